@@ -1,0 +1,3 @@
+//! The native half of unflip. It is a library only for the sake of its own benchmarks and fuzzers.
+
+pub mod exec;
