@@ -1,0 +1,151 @@
+//! What a strategy may do: run candidates, look up earlier ones, and report findings.
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::collections::BTreeMap;
+use std::future::{pending, poll_fn};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::Poll;
+
+use sha2::{Digest, Sha256};
+
+use super::runs::Runs;
+use super::{Ending, Finding, Outcome, Progress, Settings, StopReason};
+use crate::{ChangeList, Mask};
+
+/// Keeps the books for every strategy: the cache, the best hit, and the other crashes met.
+///
+/// The `guesses` that some methods take name the candidates likeliest to be wanted next, given how
+/// many could run at once. They must not affect what the strategy goes on to decide.
+#[derive(Clone)]
+pub(super) struct Lab(Rc<Shared>);
+
+struct Shared {
+    changes: Arc<ChangeList>,
+    settings: Settings,
+    runs: RefCell<Runs>,
+    runs_used: Cell<u32>,
+    cache: RefCell<BTreeMap<[u8; 32], Outcome>>,
+    progress: RefCell<Progress>,
+    findings: RefCell<Vec<Finding>>,
+}
+
+impl Lab {
+    pub fn new(changes: Arc<ChangeList>, settings: Settings, mut progress: Progress) -> Self {
+        progress.reopen();
+        Self(Rc::new(Shared {
+            changes,
+            settings,
+            runs: RefCell::default(),
+            runs_used: Cell::default(),
+            cache: RefCell::default(),
+            progress: RefCell::new(progress),
+            findings: RefCell::default(),
+        }))
+    }
+
+    pub fn changes(&self) -> &ChangeList {
+        &self.0.changes
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    pub fn progress(&self) -> Ref<'_, Progress> {
+        self.0.progress.borrow()
+    }
+
+    pub fn runs(&self) -> RefMut<'_, Runs> {
+        self.0.runs.borrow_mut()
+    }
+
+    pub fn report(&self, finding: Finding) {
+        self.0.progress.borrow_mut().apply(&finding);
+        self.0.findings.borrow_mut().push(finding);
+    }
+
+    pub fn take_findings(&self) -> Vec<Finding> {
+        self.0.findings.take()
+    }
+
+    /// What `mask` did when it was last run.
+    pub fn recall(&self, mask: &Mask) -> Option<Outcome> {
+        self.0.cache.borrow().get(&digest(mask)).cloned()
+    }
+
+    /// Judges `mask`, running it only if it is new.
+    pub async fn test(&self, mask: &Mask, guesses: impl FnOnce(usize) -> Vec<Mask>) -> Outcome {
+        let Some(outcome) = self.recall(mask) else {
+            return self.retest(mask, guesses).await;
+        };
+        self.record(mask, &outcome, true);
+        outcome
+    }
+
+    /// Judges `mask` by a fresh run.
+    pub async fn retest(&self, mask: &Mask, guesses: impl FnOnce(usize) -> Vec<Mask>) -> Outcome {
+        let ending = self.run(mask, guesses).await;
+        let outcome = Outcome::of(ending, &self.progress().hashes);
+        self.0
+            .cache
+            .borrow_mut()
+            .insert(digest(mask), outcome.clone());
+        self.record(mask, &outcome, false);
+        outcome
+    }
+
+    /// Runs `mask` and keeps no record of it.
+    pub async fn run(&self, mask: &Mask, guesses: impl FnOnce(usize) -> Vec<Mask>) -> Ending {
+        let used = self.0.runs_used.get().saturating_add(1);
+        let spent = self.settings().max_runs.is_some_and(|most| used >= most);
+        // Without a baseline there would be no result to stop with.
+        if spent && !self.progress().hashes.is_empty() {
+            self.report(Finding::Stopped {
+                reason: StopReason::MaxRuns,
+            });
+            return pending().await;
+        }
+        self.0.runs_used.set(used);
+
+        let spare = self.runs().spare_jobs();
+        let mut wanted = vec![mask.clone()];
+        if spare > 0 {
+            wanted.extend(guesses(spare).into_iter().take(spare));
+        }
+        self.runs().want(wanted);
+        poll_fn(|_| self.runs().take(mask).map_or(Poll::Pending, Poll::Ready)).await
+    }
+
+    fn record(&self, mask: &Mask, outcome: &Outcome, repeat: bool) {
+        let size = mask.len();
+        self.report(Finding::Tried {
+            size,
+            outcome: outcome.clone(),
+            repeat,
+        });
+        let beats = |known: Option<&Mask>| known.is_none_or(|known| size < known.len());
+        match outcome {
+            Outcome::SameCrash if beats(Some(&self.progress().best)) => {
+                self.report(Finding::Accepted { mask: mask.clone() });
+            }
+            Outcome::OtherCrash { hash } if beats(self.progress().other_crashes.get(hash)) => {
+                self.report(Finding::OtherCrash {
+                    hash: hash.clone(),
+                    mask: mask.clone(),
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A random subset of a million changes is too large to keep for every try.
+fn digest(mask: &Mask) -> [u8; 32] {
+    let mut hasher = Sha256::new();
+    for run in mask.ranges() {
+        hasher.update(run.start.to_le_bytes());
+        hasher.update(run.end.to_le_bytes());
+    }
+    hasher.finalize().into()
+}

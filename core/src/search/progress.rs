@@ -1,0 +1,72 @@
+//! The fold of a search's findings.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Finding, Outcome, Rate, Refusal, StopReason};
+use crate::Mask;
+
+/// All that is known so far, and all that a later search needs to go on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(default)]
+pub struct Progress {
+    /// The hashes that count as the same crash; empty before the baseline.
+    pub hashes: Vec<String>,
+    pub best: Mask,
+    pub tries: u32,
+    pub guess: Option<u32>,
+    /// What each survivor's absence does to `best`.
+    pub survivors: Vec<(Mask, Outcome)>,
+    pub causes: Vec<Mask>,
+    pub other_crashes: BTreeMap<String, Mask>,
+    pub rate_before: Option<Rate>,
+    pub rate_after: Option<Rate>,
+    pub stop_reason: Option<StopReason>,
+    pub refusal: Option<Refusal>,
+}
+
+impl Progress {
+    /// Before any run, with `count` changes.
+    pub fn new(count: u32) -> Self {
+        Self {
+            best: Mask::full(count),
+            ..Self::default()
+        }
+    }
+
+    pub fn apply(&mut self, finding: &Finding) {
+        match finding.clone() {
+            Finding::Baseline { hashes, rate } => {
+                self.hashes = hashes;
+                self.rate_before = Some(rate);
+            }
+            Finding::Tried { .. } => self.tries = self.tries.saturating_add(1),
+            Finding::Accepted { mask } => {
+                self.best = mask;
+                self.survivors.clear();
+                self.rate_after = None;
+            }
+            Finding::Guess { size } => self.guess = Some(size),
+            Finding::Survivor { changes, without } => self.survivors.push((changes, without)),
+            Finding::Cause { mask } => self.causes.push(mask),
+            Finding::OtherCrash { hash, mask } => {
+                self.other_crashes.insert(hash, mask);
+            }
+            Finding::FinalRate { rate } => self.rate_after = Some(rate),
+            Finding::Stopped { reason } => self.stop_reason = Some(reason),
+            Finding::Refused { refusal } => self.refusal = Some(refusal),
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.stop_reason.is_some() || self.refusal.is_some()
+    }
+
+    /// Forgets that a search ended, so that another can go on from here.
+    pub fn reopen(&mut self) {
+        self.stop_reason = None;
+        self.refusal = None;
+    }
+}

@@ -1,0 +1,130 @@
+//! The lines of a journal.
+
+use serde::{Deserialize, Serialize};
+
+use super::Confirmation;
+use crate::Settings;
+use crate::search::Finding;
+use crate::signature::Crash;
+
+/// The version of the stored format that this release writes.
+pub const FORMAT: u32 = 1;
+
+/// The first line of a journal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Header {
+    pub format: u32,
+    pub id: String,
+    /// In UTC, as RFC 3339.
+    pub created: String,
+    /// `None` when the crash file was minimized without a seed.
+    pub seed_name: Option<String>,
+    pub crash_name: String,
+    /// The target's command line, for people to read. It is never run.
+    pub command: String,
+    /// The SHA-256 of the target's program file.
+    pub program_digest: String,
+}
+
+/// Where the triage of a crash stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    New,
+    Investigating,
+    Duplicate,
+    Reported,
+    Fixed,
+}
+
+/// What a note is about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Anchor {
+    Session,
+    /// The columns `start..end`.
+    Bytes {
+        start: u32,
+        end: u32,
+    },
+    /// A line of the backtrace of the crash with this hash.
+    Frame {
+        hash: String,
+        index: u32,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Author {
+    /// `owner`, or a digest that tells one guest from another and gives no access.
+    pub id: String,
+    /// As they chose to be called.
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Note {
+    pub id: u32,
+    pub author: Author,
+    pub anchor: Anchor,
+    pub text: String,
+    /// When it was last written; in UTC, as RFC 3339.
+    pub time: String,
+}
+
+/// Any line of a journal after the first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// A search begins, from the best result so far.
+    Started {
+        settings: Settings,
+    },
+    /// A hash was met for the first time.
+    CrashSeen {
+        crash: Box<Crash>,
+    },
+    /// A fresh run and a fresh backtrace gave the same crash for the best mask.
+    Confirmed(Box<Confirmation>),
+    /// The search ended without a result.
+    Failed {
+        message: String,
+    },
+    /// Something that the user should know.
+    Notice {
+        message: String,
+    },
+    /// A note was written, or rewritten under the same id.
+    Noted {
+        note: Note,
+    },
+    NoteDeleted {
+        id: u32,
+    },
+    Renamed {
+        name: String,
+    },
+    Marked {
+        status: Status,
+    },
+    #[serde(untagged)]
+    Found(Finding),
+}
+
+impl Event {
+    /// Whether it makes sense for a list of `count` changes.
+    pub fn fits(&self, count: u32) -> bool {
+        match self {
+            Self::Started { settings } => settings.check().is_ok(),
+            Self::Found(finding) => finding.fits(count),
+            _ => true,
+        }
+    }
+}

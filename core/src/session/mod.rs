@@ -1,0 +1,7 @@
+//! A session as its journal tells it: a header, events, and their fold.
+
+mod event;
+mod state;
+
+pub use event::{Anchor, Author, Event, FORMAT, Header, Note, Status};
+pub use state::{Confirmation, State};

@@ -1,0 +1,114 @@
+//! The fold of a journal.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Event, Header, Note, Status};
+use crate::Settings;
+use crate::search::{Finding, Progress};
+use crate::signature::Crash;
+
+/// The final check of a search's best mask.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Confirmation {
+    pub crash: Crash,
+    /// Every execution of the target in this session, checks and wrong guesses included.
+    pub runs: u32,
+    pub seconds: f64,
+    /// A shell command that gives the crash under GDB.
+    pub reproduce: String,
+}
+
+/// A session after some of its events.
+#[derive(Clone, Debug, PartialEq)]
+pub struct State {
+    pub name: String,
+    pub status: Status,
+    /// Of the latest search; `None` before the first.
+    pub settings: Option<Settings>,
+    pub progress: Progress,
+    /// By hash.
+    pub crashes: BTreeMap<String, Crash>,
+    pub confirmation: Option<Confirmation>,
+    pub failure: Option<String>,
+    pub notices: Vec<String>,
+    pub notes: BTreeMap<u32, Note>,
+    /// Deleted notes keep their ids, so this can exceed every id in `notes`.
+    pub last_note_id: u32,
+    /// Exact at each confirmation; in between, only the runs that were judged.
+    pub runs: u32,
+    /// Spent searching, up to the latest confirmation.
+    pub seconds: f64,
+}
+
+impl State {
+    /// Before any event, with `count` changes.
+    pub fn new(header: &Header, count: u32) -> Self {
+        Self {
+            name: header.crash_name.clone(),
+            status: Status::default(),
+            settings: None,
+            progress: Progress::new(count),
+            crashes: BTreeMap::new(),
+            confirmation: None,
+            failure: None,
+            notices: Vec::new(),
+            notes: BTreeMap::new(),
+            last_note_id: 0,
+            runs: 0,
+            seconds: 0.0,
+        }
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Started { settings } => {
+                self.settings = Some(settings.clone());
+                self.progress.reopen();
+                self.confirmation = None;
+                self.failure = None;
+            }
+            Event::Found(finding) => {
+                let ran = matches!(finding, Finding::Tried { repeat: false, .. });
+                self.runs = self.runs.saturating_add(ran.into());
+                self.progress.apply(finding);
+            }
+            Event::CrashSeen { crash } => {
+                self.crashes
+                    .insert(crash.signature.hash.clone(), *crash.clone());
+            }
+            Event::Confirmed(confirmation) => {
+                self.runs = confirmation.runs;
+                self.seconds = confirmation.seconds;
+                self.confirmation = Some(*confirmation.clone());
+            }
+            Event::Failed { message } => self.failure = Some(message.clone()),
+            Event::Notice { message } => self.notices.push(message.clone()),
+            Event::Noted { note } => {
+                self.last_note_id = self.last_note_id.max(note.id);
+                self.notes.insert(note.id, note.clone());
+            }
+            Event::NoteDeleted { id } => {
+                self.notes.remove(id);
+            }
+            Event::Renamed { name } => self.name.clone_from(name),
+            Event::Marked { status } => self.status = *status,
+        }
+    }
+
+    /// The crash being minimized: as the result gives it, or until then as the crash file does.
+    pub fn crash(&self) -> Option<&Crash> {
+        match &self.confirmation {
+            Some(confirmation) => Some(&confirmation.crash),
+            None => self.crashes.get(self.progress.hashes.first()?),
+        }
+    }
+
+    /// Whether a search ran to its own end and its result was confirmed.
+    pub fn is_finished(&self) -> bool {
+        let reason = self.progress.stop_reason;
+        self.confirmation.is_some() && reason.is_some_and(|reason| reason.is_finished())
+    }
+}

@@ -1,0 +1,283 @@
+//! The messages on the websocket, one JSON object to a text frame. `docs/protocol.md` has the order.
+
+mod query;
+#[cfg(test)]
+mod typescript;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::search::{Finding, Progress};
+use crate::session::{Anchor, Author, Event, Header, Status};
+use crate::{ChangeList, Ending, Mask, Settings};
+pub use query::{Answer, Experiment, Query};
+
+/// What a page says.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ToRunner {
+    /// Must come first. `secret` is a random text that the browser keeps, by which a guest is known
+    /// again as the author of their notes.
+    Hello {
+        token: String,
+        name: String,
+        secret: String,
+    },
+    /// Asks for `Sessions`.
+    List,
+    /// Leaves the current session for another. Answered by `Joined` and all of its `Events`.
+    Join {
+        session: String,
+    },
+    /// Starts a session from files that follow in binary frames: the seed, then the crash file.
+    Upload {
+        seed: Option<FileInfo>,
+        crash: FileInfo,
+    },
+
+    /// Starts a search, or another from the best result so far.
+    Start {
+        settings: Settings,
+    },
+    Pause,
+    Resume,
+    /// Ends the search with its best result.
+    Stop,
+    /// Moves the search from its tab to the runner.
+    ContinueOnRunner,
+    /// Starts a new session for one of the other crashes met, and joins it.
+    MinimizeOther {
+        hash: String,
+    },
+
+    /// From the driver: what its search has learnt, and then what it wants run.
+    Step {
+        lease: u32,
+        findings: Vec<Finding>,
+        runs: Vec<RunOrder>,
+    },
+
+    /// Answered by `Answer` or `Error` with the same `id`. Never causes a run.
+    Ask {
+        id: u32,
+        query: Query,
+    },
+    /// Runs the target. Answered like `Ask`.
+    Try {
+        id: u32,
+        experiment: Experiment,
+    },
+
+    AddNote {
+        anchor: Anchor,
+        text: String,
+    },
+    EditNote {
+        id: u32,
+        text: String,
+    },
+    DeleteNote {
+        id: u32,
+    },
+    Rename {
+        name: String,
+    },
+    Mark {
+        status: Status,
+    },
+    /// Tells the others what this person is called and is looking at.
+    Look {
+        name: String,
+        view: View,
+    },
+
+    /// Answered by `LinkMade`.
+    MakeLink {
+        label: String,
+    },
+    RevokeLink {
+        id: u32,
+    },
+}
+
+/// What the runner says.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ToPage {
+    Welcome {
+        role: Role,
+        /// This connection, among `People`.
+        person: u32,
+        /// The `Author::id` of this person's notes.
+        author: String,
+        /// The session to join unless the page has one in mind.
+        session: Option<String>,
+        /// The target for uploaded files; `None` if this person cannot upload.
+        command: Option<String>,
+        /// From the command line.
+        settings: Settings,
+    },
+    Sessions {
+        sessions: Vec<Listing>,
+    },
+    Joined {
+        header: Header,
+        #[cfg_attr(test, ts(type = "unknown"))]
+        changes: Arc<ChangeList>,
+    },
+    /// The next lines of the journal, all of them on disk. `more` says that others follow at once.
+    Events {
+        events: Vec<Event>,
+        more: bool,
+    },
+    Activity(Activity),
+    People {
+        people: Vec<Person>,
+    },
+    /// The guest links of this session; for the owner.
+    Links {
+        links: Vec<Link>,
+    },
+    /// The only time that a link's token is shown. `base` is the `--public-url`.
+    LinkMade {
+        id: u32,
+        token: String,
+        base: Option<String>,
+    },
+
+    /// Makes this tab the driver.
+    Drive {
+        lease: u32,
+        settings: Settings,
+        jobs: u32,
+        progress: Box<Progress>,
+    },
+    /// How a `RunOrder` ended, and how many may be under way from now on.
+    Ran {
+        lease: u32,
+        id: u32,
+        ending: Ending,
+        jobs: u32,
+    },
+    /// The lease has ended; drop its search.
+    Released {
+        lease: u32,
+    },
+
+    Answer {
+        id: u32,
+        answer: Answer,
+    },
+    /// A message was refused or failed. `id` is that of its `Ask` or `Try`.
+    Error {
+        id: Option<u32>,
+        message: String,
+    },
+}
+
+/// The close code that tells a page not to reconnect: its token is wrong or has been revoked.
+pub const CLOSE_DENIED: u16 = 4401;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Owner,
+    Guest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct FileInfo {
+    pub name: String,
+    #[cfg_attr(test, ts(type = "number"))]
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct RunOrder {
+    pub id: u32,
+    pub mask: Mask,
+}
+
+/// One row of the list of sessions.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Listing {
+    pub id: String,
+    pub name: String,
+    pub created: String,
+    pub status: Status,
+    pub finished: bool,
+    pub hash: Option<String>,
+    /// The crash's kind and top frame.
+    pub crash: Option<String>,
+    #[cfg_attr(test, ts(type = "number"))]
+    pub start_bits: u64,
+    #[cfg_attr(test, ts(type = "number"))]
+    pub bits: u64,
+    pub notes: u32,
+    /// How many crash files share the signature, where the session is a triage bucket.
+    pub count: Option<u32>,
+    /// Why the session cannot be opened.
+    pub problem: Option<String>,
+}
+
+/// What the runner is doing for a session right now. None of it is stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Activity {
+    pub stage: Stage,
+    /// The person whose tab holds the lease; `None` when the runner drives, or nobody does.
+    pub driver: Option<u32>,
+    /// Why this session cannot run its target.
+    pub cannot_run: Option<String>,
+    /// Whether notes and marks are refused too.
+    pub read_only: bool,
+    pub runs: u32,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Idle,
+    /// A search is due, and no owner's tab is here to drive it.
+    Waiting,
+    Searching,
+    Paused,
+    Confirming,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Person {
+    pub id: u32,
+    pub role: Role,
+    pub author: Author,
+    pub view: View,
+}
+
+/// Enough of someone's view for another to follow it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(default)]
+pub struct View {
+    pub selection: Option<Anchor>,
+    /// The first column in sight.
+    pub column: u32,
+    /// The page's name for the panel in sight.
+    pub panel: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Link {
+    pub id: u32,
+    pub label: String,
+}

@@ -1,0 +1,1 @@
+//! Keeps the page's copy of the wire types fresh.
