@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Belief, Phase};
 use crate::Mask;
 
 /// How one run of the target ended.
@@ -125,6 +126,14 @@ pub enum Finding {
     Guess {
         size: u32,
     },
+    /// Another pass has begun.
+    Phase {
+        phase: Phase,
+    },
+    /// Takes the place of the belief before it.
+    Belief {
+        belief: Belief,
+    },
     /// What happens when `changes` alone are reverted from the best mask.
     Survivor {
         changes: Mask,
@@ -159,6 +168,7 @@ impl Finding {
             | Self::Survivor { changes: mask, .. }
             | Self::Cause { mask }
             | Self::OtherCrash { mask, .. } => mask.fits(count),
+            Self::Belief { belief } => belief.fits(count),
             _ => true,
         }
     }

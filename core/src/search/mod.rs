@@ -4,6 +4,7 @@
 //! so no runtime is involved, and it sees results in the order that it asked for them.
 
 mod baseline;
+mod belief;
 mod cert;
 mod finding;
 mod lab;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use std::task::{Context, Waker};
 
 use crate::{ChangeList, Mask};
+pub use belief::{Belief, Phase, Region};
 pub use finding::{Ending, Finding, Outcome, Rate, Refusal, StopReason};
 use lab::Lab;
 pub use progress::Progress;

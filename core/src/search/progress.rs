@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Outcome, Rate, Refusal, StopReason};
+use super::{Belief, Finding, Outcome, Phase, Rate, Refusal, StopReason};
 use crate::Mask;
 
 /// All that is known so far, and all that a later search needs to go on.
@@ -17,6 +17,8 @@ pub struct Progress {
     pub best: Mask,
     pub tries: u32,
     pub guess: Option<u32>,
+    pub phase: Option<Phase>,
+    pub belief: Option<Belief>,
     /// What each survivor's absence does to `best`.
     pub survivors: Vec<(Mask, Outcome)>,
     pub causes: Vec<Mask>,
@@ -49,6 +51,8 @@ impl Progress {
                 self.rate_after = None;
             }
             Finding::Guess { size } => self.guess = Some(size),
+            Finding::Phase { phase } => self.phase = Some(phase),
+            Finding::Belief { belief } => self.belief = Some(belief),
             Finding::Survivor { changes, without } => self.survivors.push((changes, without)),
             Finding::Cause { mask } => self.causes.push(mask),
             Finding::OtherCrash { hash, mask } => {
