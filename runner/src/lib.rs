@@ -1,3 +1,4 @@
 //! The native half of unflip. It is a library only for the sake of its own benchmarks and fuzzers.
 
 pub mod exec;
+pub mod pair;
