@@ -28,6 +28,8 @@
 pub mod changes;
 mod mask;
 #[doc(hidden)]
+pub mod report;
+#[doc(hidden)]
 pub mod search;
 #[doc(hidden)]
 pub mod session;

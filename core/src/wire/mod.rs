@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::search::{Finding, Progress};
 use crate::session::{Anchor, Author, Event, Header, Status};
 use crate::{ChangeList, Ending, Mask, Settings};
-pub use query::{Answer, Experiment, Query};
+pub use query::{Answer, Experiment, ExportFormat, Query, Subject};
 
 /// What a page says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

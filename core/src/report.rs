@@ -1,0 +1,134 @@
+//! A session explained. `minimize --json` prints it, and the page and every export show it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::changes::Difference;
+use crate::search::{Outcome, Rate};
+use crate::session::{Note, Status};
+use crate::signature::{Crash, Signature};
+use crate::{Mask, Settings, StopReason};
+
+/// What is known of a session at one moment, which may be in the middle of a search.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Report {
+    /// How many changes of how many, in which fields, which crash, and how sure.
+    pub answer: String,
+    /// The session's id.
+    pub session: String,
+    pub name: String,
+    pub status: Status,
+    pub command: String,
+    pub seed_name: Option<String>,
+    pub crash_name: String,
+
+    /// Whether the search ran to its own end and its result was confirmed.
+    pub finished: bool,
+    pub stop_reason: Option<StopReason>,
+    /// Why there is no result.
+    pub failure: Option<String>,
+    /// Every execution of the target, checks included.
+    pub runs: u32,
+    pub seconds: f64,
+
+    /// What one change is: "bit", "byte", "line" or "change".
+    pub unit: String,
+    pub start_changes: u32,
+    pub changes: u32,
+    /// An inserted, deleted or replaced byte counts as eight.
+    #[cfg_attr(test, ts(type = "number"))]
+    pub start_bits: u64,
+    #[cfg_attr(test, ts(type = "number"))]
+    pub bits: u64,
+
+    /// In file order.
+    pub survivors: Vec<Survivor>,
+    /// How many surviving changes a capped `survivors` leaves out.
+    pub unlisted: u32,
+    /// The seed's format, as fq calls it.
+    pub format: Option<String>,
+    /// Why survivors lack field names.
+    pub names_missing: Option<String>,
+
+    /// `None` until the crash file has been run.
+    pub signature: Option<Signature>,
+    /// Every hash that counts as this crash; several where one file alternates between stacks.
+    pub hashes: Vec<String>,
+    pub crash: Option<Crash>,
+    /// A shell command that gives the crash under GDB.
+    pub reproduce: Option<String>,
+    /// How often the crash file gave the crash.
+    pub rate_before: Option<Rate>,
+    /// How often the result gave it.
+    pub rate_after: Option<Rate>,
+    /// Other sets of changes that give the same crash, smallest first.
+    pub causes: Vec<Cause>,
+    /// Smallest first.
+    pub other_crashes: Vec<OtherCrash>,
+
+    pub settings: Option<Settings>,
+    pub notices: Vec<String>,
+    pub notes: Vec<Note>,
+}
+
+/// A change that the result keeps, and what it means.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Survivor {
+    #[serde(flatten)]
+    pub difference: Difference,
+    pub field: Option<Field>,
+    /// Where the file is text.
+    pub text: Option<TextPlace>,
+    /// What happens when it alone is reverted; `None` if that was not tried.
+    pub without: Option<Outcome>,
+}
+
+/// The field of the seed that a change lies in. Neighbours in one field have equal `Field`s.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Field {
+    /// Its path as fq writes it, such as `.chunks[0].width`.
+    pub name: String,
+    /// The bytes that it touches, in the seed or its member.
+    pub offset: u32,
+    pub length: u32,
+    /// Its value in the seed and in the result; `None` for a long run of raw bytes.
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// Where a change lies in a text file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct TextPlace {
+    /// In the seed, from 1.
+    pub line: u32,
+    /// In characters, from 1.
+    pub column: u32,
+    /// The line in the seed and in the result. A long one is cut around the change, with `…`.
+    pub before: String,
+    pub after: String,
+}
+
+/// Another set of changes that gives the same crash.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Cause {
+    pub mask: Mask,
+    #[cfg_attr(test, ts(type = "number"))]
+    pub bits: u64,
+    pub survivors: Vec<Survivor>,
+    pub unlisted: u32,
+}
+
+/// A different crash that some candidate gave.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct OtherCrash {
+    pub signature: Signature,
+    /// The size of the smallest candidate seen to give it, which was not minimized.
+    pub changes: u32,
+    #[cfg_attr(test, ts(type = "number"))]
+    pub bits: u64,
+}
