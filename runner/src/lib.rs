@@ -1,4 +1,5 @@
 //! The native half of unflip. It is a library only for the sake of its own benchmarks and fuzzers.
 
+pub mod assets;
 pub mod exec;
 pub mod pair;
