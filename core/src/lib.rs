@@ -36,6 +36,8 @@ pub mod session;
 #[doc(hidden)]
 pub mod signature;
 #[doc(hidden)]
+pub mod view;
+#[doc(hidden)]
 pub mod wire;
 
 #[doc(inline)]

@@ -1,0 +1,94 @@
+//! The note's Figure 1: each try, the distance found and the size guess.
+
+use serde::Serialize;
+
+use crate::search::{Finding, Outcome};
+
+/// More than this many could not be told apart on a screen.
+const MAX_POINTS: usize = 320;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Hit,
+    OtherCrash,
+    Miss,
+}
+
+/// One try, and what the search knew after it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Point {
+    /// From 1.
+    pub number: u32,
+    pub size: u32,
+    pub verdict: Verdict,
+    pub best: u32,
+    /// How many changes the search thinks are needed.
+    pub guess: Option<f32>,
+    /// The range that holds that number with nine chances in ten.
+    pub interval: Option<(u32, u32)>,
+}
+
+pub(super) struct Chart {
+    /// The first stands for the time before any try.
+    points: Vec<Point>,
+}
+
+impl Chart {
+    pub fn new(changes: u32) -> Self {
+        let start = Point {
+            number: 0,
+            size: changes,
+            verdict: Verdict::Hit,
+            best: changes,
+            guess: None,
+            interval: None,
+        };
+        Self {
+            points: vec![start],
+        }
+    }
+
+    pub fn apply(&mut self, finding: &Finding) {
+        let last = self.points.last_mut().expect("there is always a start");
+        match finding {
+            Finding::Tried { size, outcome, .. } => {
+                let point = Point {
+                    number: last.number + 1,
+                    size: *size,
+                    verdict: match outcome {
+                        Outcome::SameCrash => Verdict::Hit,
+                        Outcome::OtherCrash { .. } => Verdict::OtherCrash,
+                        Outcome::CleanExit { .. } | Outcome::Timeout => Verdict::Miss,
+                    },
+                    ..*last
+                };
+                self.points.push(point);
+            }
+            Finding::Accepted { mask } => last.best = mask.len(),
+            Finding::Guess { size } => (last.guess, last.interval) = (Some(*size as f32), None),
+            Finding::Belief { belief } => {
+                last.guess = Some(belief.mean);
+                last.interval = Some((belief.low, belief.high));
+            }
+            _ => {}
+        }
+    }
+
+    /// The start, the latest try, and one try from each stretch between them: a hit if it has one.
+    pub fn points(&self) -> Vec<Point> {
+        let [start, between @ .., latest] = &self.points[..] else {
+            return self.points.clone();
+        };
+        // With a power of two, a growing chart keeps most of the points that it has shown.
+        let stride = between.len().div_ceil(MAX_POINTS).next_power_of_two();
+        let chosen = between.chunks(stride).filter_map(|stretch| {
+            let hit = stretch.iter().rfind(|point| point.verdict == Verdict::Hit);
+            hit.or(stretch.last())
+        });
+        let points = [start].into_iter().chain(chosen).chain([latest]);
+        points.copied().collect()
+    }
+}

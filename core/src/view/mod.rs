@@ -1,0 +1,192 @@
+//! What the page draws, folded from a session's events. The HTML report draws the same.
+
+mod chart;
+mod map;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::search::{Belief, Finding, Outcome, Rate};
+use crate::session::{Event, Header, Note, State, Status};
+use crate::signature::{Crash, Signature};
+use crate::{ChangeList, Mask, Settings, StopReason};
+use chart::Chart;
+pub use chart::{Point, Verdict};
+use map::Bins;
+pub use map::{Doubt, FileMap};
+
+/// A session at one moment. Its size does not follow the number of changes or of tries.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Snapshot {
+    pub header: Header,
+    pub name: String,
+    pub status: Status,
+    pub notes: Vec<Note>,
+    pub notices: Vec<String>,
+
+    /// What one change is called.
+    pub unit: String,
+    pub columns: u32,
+    pub start_changes: u32,
+    pub changes: u32,
+    /// Rises whenever the best mask changes.
+    pub revision: u32,
+    /// The changes that the search holds to be needed. Once it has finished, all that are left are.
+    pub needed: Mask,
+
+    /// Of the latest search; `None` before the first.
+    pub settings: Option<Settings>,
+    /// What the search is doing, in words.
+    pub phase: Option<String>,
+    /// The runs that this phase is expected to take yet.
+    pub runs_left: Option<u32>,
+    pub tries: u32,
+    pub runs: u32,
+    pub seconds: f64,
+    pub stop_reason: Option<StopReason>,
+    /// Whether the best mask has passed the final check.
+    pub confirmed: bool,
+    /// Whether the search also ran to its own end.
+    pub finished: bool,
+    pub failure: Option<String>,
+
+    pub crash: Option<Crash>,
+    pub hashes: Vec<String>,
+    pub rate_before: Option<Rate>,
+    pub rate_after: Option<Rate>,
+    /// Each with the size of the smallest candidate that gave it; smallest first.
+    pub other_crashes: Vec<(Signature, u32)>,
+
+    pub chart: Vec<Point>,
+    /// How many of the crash file's changes lie in each bin of the map.
+    pub totals: Vec<u32>,
+    pub map: FileMap,
+}
+
+/// A session and its past.
+pub struct Timeline {
+    header: Header,
+    changes: Arc<ChangeList>,
+    state: State,
+    chart: Chart,
+    bins: Bins,
+    /// Each best mask, and each belief, with the number of tries that led to it.
+    bests: Vec<(u32, Mask)>,
+    beliefs: Vec<(u32, Belief)>,
+}
+
+impl Timeline {
+    pub fn new(header: Header, changes: Arc<ChangeList>) -> Self {
+        Self {
+            state: State::new(&header, changes.len()),
+            chart: Chart::new(changes.len()),
+            bins: Bins::new(&changes),
+            bests: vec![(0, Mask::full(changes.len()))],
+            beliefs: Vec::new(),
+            header,
+            changes,
+        }
+    }
+
+    /// Events about changes that do not exist are ignored.
+    pub fn apply(&mut self, event: &Event) {
+        if !event.fits(self.changes.len()) {
+            return;
+        }
+        self.state.apply(event);
+        let Event::Found(finding) = event else {
+            return;
+        };
+        self.chart.apply(finding);
+        let tries = self.state.progress.tries;
+        match finding {
+            Finding::Accepted { mask } => self.bests.push((tries, mask.clone())),
+            Finding::Belief { belief } => self.beliefs.push((tries, belief.clone())),
+            _ => {}
+        }
+    }
+
+    pub fn changes(&self) -> &Arc<ChangeList> {
+        &self.changes
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The map as it stood after this many tries.
+    pub fn map_at(&self, tries: u32) -> FileMap {
+        let best = latest(&self.bests, tries).expect("the first best precedes every try");
+        let belief = latest(&self.beliefs, tries);
+        let needed = belief.map(|belief| belief.needed.intersection(best));
+        let regions = belief.map_or(&[][..], |belief| &belief.regions);
+        self.bins.draw(best, &needed.unwrap_or_default(), regions)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let (state, progress) = (&self.state, &self.state.progress);
+        let belief = progress.belief.as_ref().filter(|_| !progress.is_over());
+        let regions = belief.map_or(&[][..], |belief| &belief.regions);
+        let needed = self.needed();
+        Snapshot {
+            header: self.header.clone(),
+            name: state.name.clone(),
+            status: state.status,
+            notes: state.notes.values().cloned().collect(),
+            notices: state.notices.clone(),
+            unit: self.changes.noun().into(),
+            columns: self.changes.columns(),
+            start_changes: self.changes.len(),
+            changes: progress.best.len(),
+            revision: self.bests.len() as u32,
+            settings: state.settings.clone(),
+            phase: progress.phase.map(|phase| phase.describe().into()),
+            runs_left: belief.map(|belief| belief.runs_left),
+            tries: progress.tries,
+            runs: state.runs,
+            seconds: state.seconds,
+            stop_reason: progress.stop_reason,
+            confirmed: state.confirmation.is_some(),
+            finished: state.is_finished(),
+            failure: state.failure.clone(),
+            crash: state.crash().cloned(),
+            hashes: progress.hashes.clone(),
+            rate_before: progress.rate_before,
+            rate_after: progress.rate_after,
+            other_crashes: self.other_crashes(),
+            chart: self.chart.points(),
+            totals: self.bins.totals(),
+            map: self.bins.draw(&progress.best, &needed, regions),
+            needed,
+        }
+    }
+
+    fn needed(&self) -> Mask {
+        let progress = &self.state.progress;
+        if self.state.is_finished() {
+            return progress.best.clone();
+        }
+        let tested = progress.survivors.iter();
+        let tested = tested.filter(|(_, without)| *without != Outcome::SameCrash);
+        let believed = progress.belief.iter().map(|belief| &belief.needed);
+        let masks = tested.map(|(changes, _)| changes).chain(believed);
+        Mask::from_ranges(masks.flat_map(Mask::ranges)).intersection(&progress.best)
+    }
+
+    fn other_crashes(&self) -> Vec<(Signature, u32)> {
+        let describe = |(hash, mask): (&String, &Mask)| {
+            Some((self.state.crashes.get(hash)?.signature.clone(), mask.len()))
+        };
+        let others = self.state.progress.other_crashes.iter();
+        let mut others: Vec<_> = others.filter_map(describe).collect();
+        others.sort_by_key(|&(_, size)| size);
+        others
+    }
+}
+
+fn latest<T>(history: &[(u32, T)], tries: u32) -> Option<&T> {
+    let known = history.partition_point(|&(since, _)| since <= tries);
+    history[..known].last().map(|(_, value)| value)
+}

@@ -1,0 +1,79 @@
+//! What the page is given to draw.
+
+use serde_json::json;
+use unflip_core::search::{Belief, Finding, Outcome, Region};
+use unflip_core::session::Event;
+use unflip_core::view::{Doubt, Timeline, Verdict};
+use unflip_core::{ChangeList, Mask};
+
+/// A file of 1,024 bytes with one bit flipped in each: four changes to a bin.
+fn timeline(findings: impl IntoIterator<Item = Finding>) -> Timeline {
+    let header = json!({
+        "format": 1, "id": "id", "created": "", "seed_name": "seed", "crash_name": "crash",
+        "command": "target", "program_digest": "",
+    });
+    let changes = ChangeList::bitwise(&[0; 1024], &[1; 1024]).unwrap();
+    let mut timeline = Timeline::new(serde_json::from_value(header).unwrap(), changes.into());
+    for finding in findings {
+        timeline.apply(&Event::Found(finding));
+    }
+    timeline
+}
+
+fn tried(size: u32, outcome: Outcome) -> Finding {
+    Finding::Tried {
+        size,
+        outcome,
+        repeat: false,
+    }
+}
+
+fn hit(mask: Mask) -> [Finding; 2] {
+    [
+        tried(mask.len(), Outcome::SameCrash),
+        Finding::Accepted { mask },
+    ]
+}
+
+#[test]
+fn the_map_can_be_drawn_as_it_stood_after_any_try() {
+    let timeline = timeline([hit(Mask::from(2..9)), hit(Mask::from(8..9))].concat());
+    assert_eq!(timeline.snapshot().totals, [4; 256]);
+    assert_eq!(timeline.map_at(0).kept, [4; 256]);
+    assert_eq!(timeline.map_at(1).kept[..4], [2, 4, 1, 0]);
+    assert_eq!(timeline.map_at(2).kept[..4], [0, 0, 1, 0]);
+    assert_eq!(timeline.map_at(99), timeline.snapshot().map);
+}
+
+#[test]
+fn a_belief_is_placed_on_the_map() {
+    let (start, end, chance) = (4, 12, 0.5);
+    let belief = Belief {
+        needed: Mask::from_iter([1023]),
+        regions: vec![Region { start, end, chance }],
+        ..Belief::default()
+    };
+    let map = timeline([Finding::Belief { belief }]).snapshot().map;
+    let (start, end) = (1, 3);
+    assert_eq!(map.needed, [255]);
+    assert_eq!(map.doubts, [Doubt { start, end, chance }]);
+}
+
+#[test]
+fn a_long_search_has_a_short_chart_that_keeps_its_hit_and_its_end() {
+    let misses = |count| vec![tried(7, Outcome::Timeout); count];
+    let findings = [misses(50_001), hit(Mask::from(0..5)).into(), misses(49_998)];
+    let chart = timeline(findings.concat()).snapshot().chart;
+    assert!(chart.len() < 400, "{} points", chart.len());
+    let hits = chart.iter().filter(|point| point.verdict == Verdict::Hit);
+    let hits: Vec<_> = hits.map(|point| (point.number, point.best)).collect();
+    assert_eq!(hits, [(0, 1024), (50_002, 5)]);
+    assert_eq!(chart.last().unwrap().number, 100_000);
+}
+
+#[test]
+fn an_event_about_changes_that_do_not_exist_is_ignored() {
+    let mask = Mask::from(1000..2000);
+    let snapshot = timeline([Finding::Accepted { mask }]).snapshot();
+    assert_eq!(snapshot.changes, 1024);
+}
