@@ -1,5 +1,8 @@
 //! Builds `web` for wasm32 and binds it, so that the binary carries its own page.
 
+#[path = "build/demo.rs"]
+mod demo;
+
 use std::env;
 use std::error::Error;
 use std::fs;
@@ -20,6 +23,7 @@ fn main() {
 
 fn build() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    demo::compile(&out)?;
     if env::var("PROFILE")? == "release" {
         // Debug builds serve the page from disk.
         println!("cargo::rerun-if-changed=../www");

@@ -1,5 +1,6 @@
 //! The native half of unflip. It is a library only for the sake of its own benchmarks and fuzzers.
 
 pub mod assets;
+pub mod demo;
 pub mod exec;
 pub mod pair;

@@ -1,0 +1,115 @@
+//! The answer in one sentence. It claims only what the search tested.
+
+use unflip_core::StopReason;
+use unflip_core::report::{Report, Survivor};
+
+use super::words::{counted, listed, number};
+
+/// More places than this are counted and not named.
+const NAMED_PLACES: usize = 3;
+
+/// `quote` is applied to each piece that came from a file or from the target.
+pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String {
+    if let Some(failure) = &report.failure {
+        return format!("There is no result: {}", quote(failure));
+    }
+    let all = counted(report.start_changes, &report.unit);
+    let Some(signature) = &report.signature else {
+        return format!("The crash file has {all} to try, and has not been run yet.");
+    };
+    let mut crash = quote(&signature.kind);
+    if let Some(frame) = signature.frames.first() {
+        crash += &format!(" in {}", quote(frame));
+    }
+    if let Some(rate) = report.rate_after.filter(|rate| rate.hits < rate.runs) {
+        crash += &format!(" on {} of {} runs", number(rate.hits), number(rate.runs));
+    }
+    let place = place(report, quote).map_or(String::new(), |place| format!(", {place},"));
+    let verb = if report.changes == 1 {
+        "causes"
+    } else {
+        "cause"
+    };
+    let kept = number(report.changes);
+    format!(
+        "{kept} of {all}{place} {verb} {crash}; {}.",
+        certainty(report)
+    )
+}
+
+fn certainty(report: &Report) -> String {
+    let confidence = report.settings.as_ref().map(|settings| {
+        // Rounded down, so that 0.99999 never reads as 100%.
+        let percent = (settings.confidence * 1e8 + 1e-4).floor() / 1e6;
+        format!(", with {percent}% confidence")
+    });
+    let confidence = confidence.unwrap_or_default();
+    let is_flaky = report.rate_before.is_some_and(|rate| rate.hits < rate.runs);
+    let if_flaky = if is_flaky { &confidence } else { "" };
+    match report.stop_reason {
+        None => "the search has not ended, so fewer may do".into(),
+        Some(reason) if reason.is_finished() && !report.finished => {
+            "a fresh run has yet to confirm it".into()
+        }
+        Some(StopReason::OneChange) if report.bits == 1 => "that is the minimum".into(),
+        Some(StopReason::OneChange) => format!("without it the crash is gone{if_flaky}"),
+        Some(StopReason::Exhausted) => format!("no smaller set of them does{if_flaky}"),
+        Some(StopReason::EachNeeded) => format!("no single one can be reverted{if_flaky}"),
+        Some(StopReason::Confidence) => format!("all of them are needed{confidence}"),
+        Some(StopReason::MaxRuns) => "the search ran out of runs, so fewer may do".into(),
+        Some(StopReason::MaxTime) => "the search ran out of time, so fewer may do".into(),
+        Some(_) => "the search was stopped early, so fewer may do".into(),
+    }
+}
+
+/// The fields, lines or members that hold the survivors, if that is known for every one.
+fn place(report: &Report, quote: &dyn Fn(&str) -> String) -> Option<String> {
+    let survivors = &report.survivors;
+    if survivors.is_empty() || report.unlisted > 0 {
+        return None;
+    }
+    let name = |items: &[String], noun| match items.len() {
+        ..=NAMED_PLACES => listed(&items.iter().map(|item| quote(item)).collect::<Vec<_>>()),
+        count => counted(count as u64, noun),
+    };
+    let members = distinct(survivors, |survivor| survivor.difference.member.clone());
+    let of_member = match members.as_deref() {
+        Some([member]) => format!(" of {}", quote(member)),
+        Some(members) => return Some(format!("in {}", name(members, "member"))),
+        None => String::new(),
+    };
+    if let Some(fields) = distinct(survivors, |it| Some(it.field.as_ref()?.name.clone())) {
+        return Some(format!("in {}{of_member}", name(&shorten(fields), "field")));
+    }
+    match distinct(survivors, |it| Some(it.text.as_ref()?.line.to_string())) {
+        Some(lines) => Some(match lines.len() {
+            1 => format!("on line {}{of_member}", listed(&lines)),
+            ..=NAMED_PLACES => format!("on lines {}{of_member}", listed(&lines)),
+            count => format!("on {count} lines{of_member}"),
+        }),
+        None => members.map(|members| format!("in {}", name(&members, "member"))),
+    }
+}
+
+/// `None` if any survivor has no `key`.
+fn distinct(
+    survivors: &[Survivor],
+    key: impl Fn(&Survivor) -> Option<String>,
+) -> Option<Vec<String>> {
+    let mut keys = Vec::new();
+    for survivor in survivors {
+        let key = key(survivor)?;
+        if !keys.contains(&key) {
+            keys.push(key);
+        }
+    }
+    Some(keys)
+}
+
+/// The last step of each path, unless two would then read alike.
+fn shorten(paths: Vec<String>) -> Vec<String> {
+    let last = |path: &String| path.rsplit('.').next().unwrap_or(path).to_owned();
+    let short: Vec<_> = paths.iter().map(last).collect();
+    let repeats = (0..short.len()).any(|at| short[..at].contains(&short[at]));
+    if repeats { paths } else { short }
+}

@@ -1,0 +1,225 @@
+//! A report for a terminal.
+
+use unflip_core::changes::{ChangeKind, Difference};
+use unflip_core::report::{Report, Survivor};
+use unflip_core::search::Outcome;
+
+use super::words::{counted, headline, number, printable_line};
+
+/// How many survivors to show where most of them may not matter.
+const PREVIEW: usize = 20;
+const SHOWN_BYTES: usize = 12;
+const SHOWN_CRASHES: usize = 10;
+
+/// The answer, each survivor under its field, and the crash. It ends with a newline.
+pub fn summary(report: &Report) -> String {
+    let mut sections = vec![vec![report.answer.clone()]];
+    if report.failure.is_none() {
+        sections.push(survivors(report));
+        sections.push(crash(report));
+        sections.extend(causes(report));
+        sections.push(other_crashes(report));
+        sections.push(closing(report));
+    }
+    sections.retain(|lines| !lines.is_empty());
+    let sections: Vec<_> = sections.iter().map(|lines| block(lines)).collect();
+    sections.join("\n")
+}
+
+/// The lines, made safe for a terminal, each with its newline.
+pub(super) fn block(lines: &[String]) -> String {
+    lines
+        .iter()
+        .map(|line| printable_line(line) + "\n")
+        .collect()
+}
+
+pub(super) fn survivors(report: &Report) -> Vec<String> {
+    let shown = if report.finished { usize::MAX } else { PREVIEW };
+    table(report, &report.survivors, report.changes, shown)
+}
+
+/// One section for each other cause.
+pub(super) fn causes(report: &Report) -> impl Iterator<Item = Vec<String>> {
+    report.causes.iter().map(|cause| {
+        let size = counted(cause.mask.len(), &report.unit);
+        let mut lines = vec![format!("Another cause of the same crash, {size}:")];
+        lines.extend(table(report, &cause.survivors, cause.mask.len(), PREVIEW));
+        lines
+    })
+}
+
+pub(super) fn other_crashes(report: &Report) -> Vec<String> {
+    let others = &report.other_crashes;
+    let mut lines = Vec::from_iter((!others.is_empty()).then(|| "Other crashes met:".to_owned()));
+    lines.extend(others.iter().take(SHOWN_CRASHES).map(|other| {
+        let (crash, size) = (
+            headline(&other.signature),
+            counted(other.changes, &report.unit),
+        );
+        format!("  {}  {crash}, with {size}", other.signature.hash)
+    }));
+    if others.len() > SHOWN_CRASHES {
+        lines.push(format!("  and {} more", others.len() - SHOWN_CRASHES));
+    }
+    lines
+}
+
+fn table(report: &Report, survivors: &[Survivor], changes: u32, limit: usize) -> Vec<String> {
+    let shown = &survivors[..survivors.len().min(limit)];
+    // Without a seed, only a place in the result means anything.
+    let place = |survivor: &Survivor| match report.seed_name {
+        Some(_) => survivor.difference.offset,
+        None => survivor.difference.result_offset,
+    };
+    let digits = shown.iter().map(|it| format!("{:x}", place(it)).len());
+    let digits = digits.max().unwrap_or(0).max(4);
+    let rows: Vec<_> = shown.iter().map(|it| row(it, place(it), digits)).collect();
+    let width = rows
+        .iter()
+        .map(|row| row.chars().count())
+        .max()
+        .unwrap_or(0);
+    let mut lines = Vec::new();
+    let mut current = Vec::new();
+    for (survivor, row) in shown.iter().zip(rows) {
+        let heading = heading(survivor);
+        if heading != current {
+            lines.extend(heading.iter().cloned());
+            if heading.is_empty() {
+                lines.push("outside any field".into());
+            }
+            current = heading;
+        }
+        lines.push(match &survivor.without {
+            Some(outcome) => format!("  {row:width$}   reverted: {}", ending(report, outcome)),
+            None => format!("  {row}"),
+        });
+    }
+    let listed = shown.iter().map(|it| it.difference.changes.len()).sum();
+    if let more @ 1.. = changes.saturating_sub(listed) {
+        lines.push(format!("  and {} more", number(more)));
+    }
+    lines
+}
+
+fn heading(survivor: &Survivor) -> Vec<String> {
+    let member = survivor.difference.member.as_ref();
+    let prefix = member.map_or(String::new(), |member| format!("{member}: "));
+    match (&survivor.field, &survivor.text) {
+        (Some(field), _) => vec![match field.before.as_ref().zip(field.after.as_ref()) {
+            Some((before, after)) => format!("{prefix}{}: {before} -> {after}", field.name),
+            None => format!("{prefix}{}", field.name),
+        }],
+        (_, Some(text)) => vec![
+            format!("{prefix}line {}", text.line),
+            format!("  - {}", text.before),
+            format!("  + {}", text.after),
+        ],
+        _ => Vec::from_iter(member.cloned()),
+    }
+}
+
+fn row(survivor: &Survivor, offset: u32, digits: usize) -> String {
+    let Difference {
+        kind,
+        bit,
+        old,
+        new,
+        ..
+    } = &survivor.difference;
+    let (old, new) = (abridged(old), abridged(new));
+    let change = match (kind, bit) {
+        (_, Some(bit)) => format!("bit {bit}  {old} -> {new}"),
+        (ChangeKind::Insert, _) => format!("insert {new}"),
+        (ChangeKind::Delete, _) => format!("delete {old}"),
+        _ => format!("change {old} -> {new}"),
+    };
+    let column = survivor
+        .text
+        .as_ref()
+        .map(|text| format!("column {:<3} ", text.column));
+    format!(
+        "0x{offset:0digits$x}  {}{change}",
+        column.unwrap_or_default()
+    )
+}
+
+fn abridged(hex: &str) -> String {
+    match hex.get(..2 * SHOWN_BYTES) {
+        Some(start) if start != hex => format!("{start}… ({} bytes)", hex.len() / 2),
+        _ => hex.to_owned(),
+    }
+}
+
+fn ending(report: &Report, outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::SameCrash => "the same crash".into(),
+        Outcome::CleanExit { code } => format!("exit status {code}"),
+        Outcome::Timeout => "a timeout".into(),
+        Outcome::OtherCrash { hash } => {
+            let other = report
+                .other_crashes
+                .iter()
+                .find(|it| it.signature.hash == *hash);
+            other.map_or(format!("another crash, {hash}"), |it| {
+                headline(&it.signature)
+            })
+        }
+    }
+}
+
+fn crash(report: &Report) -> Vec<String> {
+    let Some(crash) = &report.crash else {
+        return Vec::new();
+    };
+    let signature = &crash.signature;
+    let address = crash
+        .fault_address
+        .as_ref()
+        .map(|at| format!(" at address {at}"));
+    let (hash, kind) = (&signature.hash, &signature.kind);
+    let mut lines = vec![format!(
+        "Crash {hash}: {kind}{}",
+        address.unwrap_or_default()
+    )];
+    lines.extend(signature.frames.iter().map(|frame| format!("  {frame}")));
+    let others = report.hashes.iter().filter(|other| *other != hash);
+    lines.extend(
+        others.map(|other| format!("  The same file also gives {other}, which counts too.")),
+    );
+    lines
+}
+
+pub(super) fn rates(report: &Report) -> Option<String> {
+    let before = report.rate_before.filter(|rate| rate.hits < rate.runs)?;
+    let after = report
+        .rate_after
+        .map(|rate| format!(", the result on {} of {}", rate.hits, rate.runs));
+    let (hits, runs, after) = (before.hits, before.runs, after.unwrap_or_default());
+    Some(format!(
+        "The crash is flaky: the crash file gave it on {hits} of {runs} runs{after}."
+    ))
+}
+
+fn closing(report: &Report) -> Vec<String> {
+    let mut lines = Vec::from_iter(rates(report));
+    let has_lines = report.survivors.iter().any(|it| it.text.is_some());
+    let why = report
+        .names_missing
+        .as_ref()
+        .filter(|_| !has_lines && report.seed_name.is_some());
+    lines.extend(why.map(|why| format!("No field names: {why}.")));
+    lines.push(format!(
+        "{} in {:.1} s.",
+        counted(report.runs, "run"),
+        report.seconds
+    ));
+    lines.extend(
+        report
+            .reproduce
+            .iter()
+            .map(|command| format!("Reproduce: {command}")),
+    );
+    lines
+}

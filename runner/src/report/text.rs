@@ -1,0 +1,202 @@
+//! Lines and columns in a text file of any encoding.
+
+use std::ops::Range;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+const SAMPLE: usize = 64 << 10;
+/// How many bytes to look back and ahead for the ends of a line.
+const REACH: usize = 512;
+/// How many characters of a line are shown, and how many of those before the change.
+const SHOWN: usize = 100;
+const LEAD: usize = 40;
+
+/// `None` if the start of `file` does not read as text.
+pub fn encoding(file: &[u8]) -> Option<&'static Encoding> {
+    let sample = &file[..file.len().min(SAMPLE)];
+    let zeros = |first| {
+        sample
+            .iter()
+            .skip(first)
+            .step_by(2)
+            .filter(|&&byte| byte == 0)
+            .count()
+    };
+    let encoding = match Encoding::for_bom(sample) {
+        Some((encoding, _)) => encoding,
+        None if zeros(0) == 0 && zeros(1) * 3 > sample.len() => UTF_16LE,
+        None if zeros(1) == 0 && zeros(0) * 3 > sample.len() => UTF_16BE,
+        None if sample.contains(&0) || sample.is_empty() => return None,
+        // The sample may end inside a character.
+        None if str::from_utf8(sample)
+            .err()
+            .is_none_or(|it| it.error_len().is_none()) =>
+        {
+            UTF_8
+        }
+        None => {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(sample, sample.len() == file.len());
+            detector.guess(None, Utf8Detection::Deny)
+        }
+    };
+    let text = encoding.decode_with_bom_removal(sample).0;
+    let is_odd = |it: &char| it.is_control() && !it.is_whitespace() || *it == '\u{fffd}';
+    (text.chars().filter(is_odd).count() * 100 <= text.len()).then_some(encoding)
+}
+
+/// The whole of `file` as text, in the encoding that it seems to have.
+pub fn decode(file: &[u8]) -> String {
+    let encoding = encoding(file).unwrap_or(UTF_8);
+    encoding.decode_with_bom_removal(file).0.into_owned()
+}
+
+/// Reads a file once, to place offsets that come in rising order.
+pub(super) struct Reader<'a> {
+    file: &'a [u8],
+    encoding: &'static Encoding,
+    decoder: Decoder,
+    read: usize,
+    line: u32,
+    column: u32,
+    after_return: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(file: &'a [u8]) -> Option<Self> {
+        let encoding = encoding(file)?;
+        Some(Self {
+            file,
+            encoding,
+            decoder: encoding.new_decoder_with_bom_removal(),
+            read: 0,
+            line: 1,
+            column: 1,
+            after_return: false,
+        })
+    }
+
+    /// The line and column of the character that holds the byte at `offset`.
+    pub fn place(&mut self, offset: usize) -> (u32, u32) {
+        let mut text = String::with_capacity(4 * SAMPLE.min(offset.saturating_sub(self.read)) + 16);
+        while self.read < offset {
+            text.clear();
+            let rest = &self.file[self.read..offset];
+            self.read += self.decoder.decode_to_string(rest, &mut text, false).1;
+            for character in text.chars() {
+                match character {
+                    '\n' if self.after_return => {}
+                    '\n' | '\r' => (self.line, self.column) = (self.line + 1, 1),
+                    _ => self.column += 1,
+                }
+                self.after_return = character == '\r';
+            }
+        }
+        (self.line, self.column)
+    }
+
+    /// The bytes of the lines that hold `bytes`, as far as they are within reach.
+    pub fn lines_around(&self, bytes: Range<usize>) -> Range<usize> {
+        let unit = self.unit();
+        let first = bytes.start / unit * unit;
+        let back = (first.saturating_sub(REACH)..first).step_by(unit);
+        let start = back.rev().find(|&at| self.ends_line(at));
+        let last = bytes.end.next_multiple_of(unit).min(self.file.len());
+        let limit = (last + REACH).min(self.file.len());
+        let end = (last..limit).step_by(unit).find(|&at| self.ends_line(at));
+        start.map_or(first.saturating_sub(REACH), |at| at + unit)..end.unwrap_or(limit)
+    }
+
+    /// One version of some `lines`, cut around the byte at `offset` where they are long.
+    pub fn excerpt(&self, lines: &Range<usize>, offset: usize, version: &[u8]) -> String {
+        let decode = |bytes| self.encoding.decode_with_bom_removal(bytes).0;
+        let text = decode(version);
+        let before = decode(&self.file[lines.start..offset]).chars().count();
+        let seed_length = decode(&self.file[lines.clone()]).chars().count();
+        let skipped = if seed_length > SHOWN {
+            before.saturating_sub(LEAD)
+        } else {
+            0
+        };
+        let shown: String = text.chars().skip(skipped).take(SHOWN).collect();
+        let dots = |is_cut| if is_cut { "…" } else { "" };
+        let has_more = text.chars().count() > skipped + SHOWN;
+        format!("{}{shown}{}", dots(skipped > 0), dots(has_more))
+    }
+
+    fn unit(&self) -> usize {
+        1 + usize::from(self.encoding == UTF_16LE || self.encoding == UTF_16BE)
+    }
+
+    fn ends_line(&self, at: usize) -> bool {
+        match self.file.get(at..at + self.unit()) {
+            Some([b'\n' | b'\r']) => true,
+            Some([b'\n' | b'\r', 0]) => self.encoding == UTF_16LE,
+            Some([0, b'\n' | b'\r']) => self.encoding == UTF_16BE,
+            _ => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Where the `#` of `file` is, and its line.
+    fn find_mark(file: &[u8]) -> (u32, u32, String) {
+        let offset = file.iter().position(|&byte| byte == b'#').unwrap();
+        let mut reader = Reader::new(file).unwrap();
+        let (line, column) = reader.place(offset);
+        let lines = reader.lines_around(offset..offset + 1);
+        (
+            line,
+            column,
+            reader.excerpt(&lines, offset, &file[lines.clone()]),
+        )
+    }
+
+    #[test]
+    fn every_encoding_and_line_end_gives_the_same_place() {
+        for end in ["\n", "\r\n", "\r"] {
+            let text = ["première ligne", "", "déjà été = #1", "voilà"].join(end);
+            let marked = format!("\u{feff}{text}");
+            let files: [Vec<u8>; 6] = [
+                text.clone().into(),
+                marked.clone().into(),
+                encoding_rs::WINDOWS_1252.encode(&text).0.into(),
+                text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            ];
+            for file in files {
+                assert_eq!(
+                    find_mark(&file),
+                    (3, 12, "déjà été = #1".into()),
+                    "{file:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn columns_count_characters_in_a_double_byte_encoding() {
+        let file = encoding_rs::SHIFT_JIS
+            .encode("これは日本語の文章です。\n設定の値は#です")
+            .0;
+        assert_eq!(find_mark(&file), (2, 6, "設定の値は#です".into()));
+    }
+
+    #[test]
+    fn a_long_line_is_cut_around_the_change() {
+        let file = format!("{}#{}", "é".repeat(5000), "b".repeat(5000));
+        let expected = format!("…{}#{}…", "é".repeat(LEAD), "b".repeat(SHOWN - LEAD - 1));
+        assert_eq!(find_mark(file.as_bytes()), (1, 5001, expected));
+    }
+
+    #[test]
+    fn binary_files_are_not_text() {
+        assert_eq!(encoding(include_bytes!("../../demo/seed.wav")), None);
+        assert_eq!(encoding(&(1..=255).collect::<Vec<u8>>()), None);
+    }
+}
