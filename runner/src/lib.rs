@@ -4,3 +4,6 @@ pub mod assets;
 pub mod demo;
 pub mod exec;
 pub mod pair;
+mod random;
+pub mod session;
+mod sync;

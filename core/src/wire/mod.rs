@@ -205,7 +205,7 @@ pub struct RunOrder {
 }
 
 /// One row of the list of sessions.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Listing {
     pub id: String,
