@@ -3,6 +3,7 @@
 pub mod assets;
 pub mod demo;
 pub mod exec;
+pub mod gdb;
 pub mod pair;
 mod random;
 pub mod session;

@@ -1,6 +1,15 @@
 //! What a crash is called, and the evidence behind the name.
 
+mod report;
+mod rules;
+mod runtime;
+
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+pub use report::{SanitizerReport, panic_location, uncaught_exception};
+pub use rules::{Cause, DEEP_STACK, Rules};
+pub use runtime::is_runtime_module;
 
 /// The identity of a crash: two crashes are the same when their hashes are equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +21,32 @@ pub struct Signature {
     pub kind: String,
     /// The hashed frames, innermost first, as people read them.
     pub frames: Vec<String>,
+}
+
+impl Signature {
+    /// The signature of a failure that has no stack, only a kind and perhaps some details.
+    pub fn without_stack(kind: impl Into<String>, details: Vec<String>) -> Self {
+        let kind = kind.into();
+        let hash = hash(&kind, &details);
+        Self {
+            hash,
+            kind,
+            frames: details,
+        }
+    }
+}
+
+fn hash(kind: &str, parts: &[String]) -> String {
+    let mut digest = Sha256::new();
+    for part in std::iter::once(kind).chain(parts.iter().map(String::as_str)) {
+        digest.update((part.len() as u64).to_le_bytes());
+        digest.update(part);
+    }
+    let digest = digest.finalize();
+    let leading = digest[..8]
+        .iter()
+        .fold(0, |all, &byte| all << 8 | u64::from(byte));
+    format!("{leading:016x}")
 }
 
 /// One line of GDB's backtrace.
@@ -29,6 +64,29 @@ pub struct Frame {
     pub offset: Option<String>,
     /// Whether the signature covers this frame.
     pub hashed: bool,
+}
+
+impl Frame {
+    /// The function name of a frame whose address lies outside all code.
+    pub const WILD: &str = "<wild>";
+    /// The function name of a frame in code that the target generated while it ran.
+    pub const JIT: &str = "<jit>";
+    /// GDB's name for the frame between a signal handler and the code that it interrupted.
+    pub const SIGNAL_TRAMPOLINE: &str = "<signal handler called>";
+
+    /// The function's name without any parameter list.
+    pub fn bare_function(&self) -> Option<&str> {
+        let function = self.function.as_deref()?;
+        let parameters = function.match_indices('(').find(|&(at, _)| {
+            !function[at..].starts_with("(anonymous") && !function[..at].ends_with("operator")
+        });
+        Some(parameters.map_or(function, |(at, _)| &function[..at]))
+    }
+
+    /// The source file's name without its folder, which differs from one build to the next.
+    pub fn file_name(&self) -> Option<&str> {
+        self.file.as_deref()?.rsplit('/').next()
+    }
 }
 
 /// A register at the moment of the crash, its value in hex.

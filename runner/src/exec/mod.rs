@@ -1,1 +1,79 @@
 //! Running the target and naming how it ended.
+//!
+//! An [`Engine`] stands for one target and hands out [`Worker`]s. A worker writes a candidate to
+//! its scratch file and starts the target under the tracer, under live GDB or, for an
+//! interestingness script, on its own. What they observe becomes an [`Ending`] in `verdict`.
+
+pub(crate) mod address_space;
+pub(crate) mod cancel;
+mod command_line;
+mod engine;
+mod error;
+pub(crate) mod fault;
+pub(crate) mod launch;
+pub(crate) mod module;
+mod options;
+mod output;
+mod sanitizer;
+mod scratch;
+mod script;
+pub(crate) mod shell;
+mod target;
+mod timer;
+#[cfg(target_arch = "x86_64")]
+mod tracer;
+mod verdict;
+pub(crate) mod watch;
+mod worker;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use unflip_core::signature::Crash;
+
+pub use engine::Engine;
+pub use error::ExecError;
+pub use options::{EngineChoice, ExitStatus, SignatureChoice, TargetOptions, parse_duration};
+pub use timer::Timer;
+pub(crate) use worker::Execution;
+pub use worker::Worker;
+
+/// What a run is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// One of a session's first runs: it gets a generous limit, and sets the limit of the rest.
+    Calibrate,
+    /// A run of the search, which may take every shortcut.
+    Search,
+    /// The last word: a fresh process and a fresh backtrace from GDB.
+    Confirm,
+}
+
+/// One candidate's run.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub ending: Ending,
+    /// How long the target ran, without the time taken to name its crash.
+    pub elapsed: Duration,
+    /// The end of what the target printed.
+    pub output: String,
+    /// How often the target was started for this run, which is normally once.
+    pub executions: u32,
+}
+
+/// How a run ended. A failure of unflip's own is an [`ExecError`] instead.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    /// A crash, or whatever else was chosen to count as the failure.
+    Crash(Arc<Crash>),
+    /// The exit status; 128 plus the signal's number after a signal that is no crash, as in a shell.
+    Exit(i32),
+    Timeout,
+}
+
+/// Locks a mutex whose data stays usable even if a holder panicked.
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}

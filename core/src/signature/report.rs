@@ -1,0 +1,84 @@
+//! What sanitizers and language runtimes print as they end a program.
+
+/// The last report that a sanitizer printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SanitizerReport<'a> {
+    /// The error, such as `heap-buffer-overflow`; none if the report only relays a signal.
+    pub kind: Option<&'a str>,
+    /// The address whose use was the error.
+    pub address: Option<u64>,
+    /// The report from its first line to its summary.
+    pub text: &'a str,
+}
+
+impl<'a> SanitizerReport<'a> {
+    /// Looks through a target's output.
+    pub fn find(output: &'a str) -> Option<Self> {
+        let (summary_at, summary) = (output.rmatch_indices("SUMMARY: "))
+            .map(|(at, _)| (at, first_line(&output[at..])))
+            .find(|(_, line)| {
+                line.split(' ')
+                    .nth(1)
+                    .is_some_and(|w| w.ends_with("Sanitizer:"))
+            })?;
+        let kind = match summary.split_whitespace().nth(2)? {
+            "SEGV" | "BUS" | "FPE" | "ILL" | "ABRT" | "TRAP" => None,
+            "data" => Some("data-race"),
+            // A leak's summary starts with a number of bytes.
+            word if word.starts_with(|c: char| c.is_ascii_digit()) => Some("memory-leak"),
+            word => Some(word.trim_end_matches(':')),
+        };
+
+        let before = &output[..summary_at];
+        let headline = [
+            "==ERROR: ",
+            "WARNING: ThreadSanitizer",
+            "WARNING: MemorySanitizer",
+            ": runtime error: ",
+        ]
+        .into_iter()
+        .filter_map(|mark| before.rfind(mark))
+        .max()
+        .unwrap_or(summary_at);
+        let start = before[..headline]
+            .rfind('\n')
+            .map_or(0, |newline| newline + 1);
+        let text = &output[start..summary_at + summary.len()];
+        Some(Self {
+            kind,
+            address: address_in(first_line(text)),
+            text,
+        })
+    }
+}
+
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
+}
+
+fn address_in(headline: &str) -> Option<u64> {
+    let (_, rest) = headline
+        .split_once(" address 0x")
+        .or_else(|| headline.split_once(" on 0x"))?;
+    let digits = rest.split(|c: char| !c.is_ascii_hexdigit()).next()?;
+    u64::from_str_radix(digits, 16).ok()
+}
+
+/// The `file:line:column` of the first Rust panic in a target's output, without the folder.
+pub fn panic_location(output: &str) -> Option<&str> {
+    let (_, rest) = (output.lines().filter(|line| line.contains("thread '")))
+        .find_map(|line| line.split_once(" panicked at "))?;
+    // Before Rust 1.73 the quoted message came first.
+    let path = rest.rsplit("', ").next()?.trim_end_matches(':');
+    path.rsplit('/').next()
+}
+
+/// The type of the C++ exception that ended the target.
+pub fn uncaught_exception(output: &str) -> Option<&str> {
+    let gnu = (output.rsplit_once("terminate called after throwing an instance of '"))
+        .and_then(|(_, rest)| first_line(rest).strip_suffix('\''));
+    gnu.or_else(|| {
+        let (_, rest) = output.rsplit_once(" uncaught exception of type ")?;
+        first_line(rest).split(": ").next()
+    })
+}

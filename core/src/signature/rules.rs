@@ -1,0 +1,184 @@
+//! The rules that turn a backtrace into a signature. `docs/signatures.md` gives their reasons.
+
+use std::collections::BTreeMap;
+
+use super::runtime::{in_runtime_module, is_runtime};
+use super::{Frame, Signature, hash};
+
+/// Backtraces are cut off at this depth, and one that reaches it counts as runaway recursion.
+pub const DEEP_STACK: usize = 256;
+
+/// How often a frame must occur to count as part of a recursion.
+const REPEATS: usize = 4;
+
+/// How many frames a runtime may take up when it has no symbols to be recognized by.
+const NAMELESS_RUNTIME: usize = 20;
+
+/// Functions in which a program waits for, or sends itself, a signal at a place of its choosing.
+const SIGNAL_POINTS: &[&str] = &[
+    "raise",
+    "gsignal",
+    "kill",
+    "pthread_kill",
+    "sigqueue",
+    "pause",
+    "sigsuspend",
+];
+
+/// Why a target stopped.
+#[derive(Clone, Debug, Default)]
+pub struct Cause {
+    /// The signal's name, the sanitizer's error, or the like.
+    pub kind: String,
+    /// The target gave up on purpose, so the top of its stack is the machinery of giving up.
+    pub deliberate: bool,
+    /// A sanitizer or a Rust panic announced the crash, so such machinery is on the stack even if
+    /// no frame can be recognized as part of it.
+    pub announced: bool,
+    /// The target ran out of stack.
+    pub stack_exhausted: bool,
+}
+
+/// The user's choices about what a signature covers.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    /// How many frames to hash.
+    pub frames: usize,
+    /// Hash the top frames just as they are, as the CERT note does.
+    pub literal: bool,
+}
+
+impl Rules {
+    /// Names a crash, and marks the frames of `backtrace` that the name covers.
+    pub fn sign(
+        &self,
+        cause: &Cause,
+        backtrace: &mut [Frame],
+        is_ignored: impl Fn(&Frame) -> bool,
+    ) -> Signature {
+        let stack: Vec<(usize, &Frame)> = (backtrace.iter().enumerate())
+            .filter(|&(at, frame)| !is_ignored(frame) && !is_inlined_in_runtime(backtrace, at))
+            .collect();
+        let frames: Vec<&Frame> = stack.iter().map(|&(_, frame)| frame).collect();
+
+        let runaway = !self.literal && (cause.stack_exhausted || backtrace.len() >= DEEP_STACK);
+        let cycle = if runaway { cycle(&frames) } else { Vec::new() };
+        let top = if self.literal {
+            0..self.frames.min(frames.len())
+        } else if cause.stack_exhausted && !cycle.is_empty() {
+            // Where in the cycle the stack ran out is chance.
+            0..0
+        } else {
+            self.telling_frames(cause, &frames)
+        };
+
+        let mut identities: Vec<String> = top.clone().map(|at| identity(frames[at])).collect();
+        let mut labels: Vec<String> = top.clone().map(|at| label(frames[at])).collect();
+        identities.extend(
+            cycle
+                .iter()
+                .map(|&at| format!("{} (repeats)", identity(frames[at]))),
+        );
+        labels.extend(
+            cycle
+                .iter()
+                .map(|&at| format!("{} (repeats)", label(frames[at]))),
+        );
+
+        let hashed: Vec<usize> = top.chain(cycle).map(|at| stack[at].0).collect();
+        for at in hashed {
+            backtrace[at].hashed = true;
+        }
+        Signature {
+            hash: hash(&cause.kind, &identities),
+            kind: cause.kind.clone(),
+            frames: labels,
+        }
+    }
+
+    /// The run of frames that tells this bug from others.
+    fn telling_frames(&self, cause: &Cause, frames: &[&Frame]) -> std::ops::Range<usize> {
+        let frames = &frames[..before_interruption(frames)];
+        let Some(own) = frames.iter().position(|frame| !is_runtime(frame)) else {
+            return 0..frames.len().min(self.frames + NAMELESS_RUNTIME);
+        };
+        let runtime_may_be_linked_in = cause.announced || (cause.deliberate && own == 0);
+        let extra = match frames[own].function {
+            None if runtime_may_be_linked_in => NAMELESS_RUNTIME,
+            _ => 0,
+        };
+        // A fault inside the runtime is the crash itself, so there those frames stay.
+        let start = if cause.deliberate { own } else { 0 };
+        start..frames.len().min(own + self.frames + extra)
+    }
+}
+
+/// Whether GDB made this frame up from a runtime library's debug symbols, which few machines have.
+fn is_inlined_in_runtime(backtrace: &[Frame], at: usize) -> bool {
+    let frame = &backtrace[at];
+    let shares_address = |next: &Frame| next.offset == frame.offset && next.module == frame.module;
+    in_runtime_module(frame)
+        && (backtrace.get(at + 1))
+            .is_some_and(|next| shares_address(next) && next.function != frame.function)
+}
+
+/// How many frames lie above code that a signal interrupted at an arbitrary point.
+fn before_interruption(frames: &[&Frame]) -> usize {
+    let is_signal_point = |frame: &&Frame| {
+        let name = frame.bare_function().unwrap_or_default();
+        SIGNAL_POINTS.contains(&name.trim_start_matches("__GI_").trim_start_matches('_'))
+    };
+    (1..=frames.len())
+        .find(|&end| {
+            frames[end - 1].function.as_deref() == Some(Frame::SIGNAL_TRAMPOLINE)
+                && !frames[end..].iter().take(3).any(is_signal_point)
+        })
+        .unwrap_or(frames.len())
+}
+
+/// One position for each frame that repeats, in an order that does not depend on which is on top.
+fn cycle(frames: &[&Frame]) -> Vec<usize> {
+    // The top may hold whatever helper happened to touch the end of the stack.
+    let settled = frames.len() / 8;
+    let mut seen = BTreeMap::new();
+    for (at, frame) in frames.iter().enumerate().skip(settled) {
+        seen.entry(identity(frame)).or_insert((at, 0)).1 += 1;
+    }
+    seen.into_values()
+        .filter(|&(_, count)| count >= REPEATS)
+        .map(|(at, _)| at)
+        .collect()
+}
+
+fn source_line(frame: &Frame) -> Option<String> {
+    let function = frame.function.as_deref().unwrap_or("??");
+    Some(format!("{function} {}:{}", frame.file_name()?, frame.line?))
+}
+
+fn address(frame: &Frame) -> Option<String> {
+    Some(format!(
+        "{}+{}",
+        frame.module.as_deref()?,
+        frame.offset.as_deref()?
+    ))
+}
+
+/// What is hashed for a frame. A runtime library's names depend on the machine's debug symbols.
+fn identity(frame: &Frame) -> String {
+    let line = if in_runtime_module(frame) {
+        None
+    } else {
+        source_line(frame)
+    };
+    line.or_else(|| address(frame))
+        .or_else(|| frame.function.clone())
+        .unwrap_or_default()
+}
+
+/// What is shown for a frame.
+fn label(frame: &Frame) -> String {
+    source_line(frame).unwrap_or_else(|| match (&frame.function, address(frame)) {
+        (Some(function), Some(address)) => format!("{function} {address}"),
+        _ => identity(frame),
+    })
+}

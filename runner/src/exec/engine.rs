@@ -1,0 +1,131 @@
+//! What all the workers of one target share.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::cancel::Canceller;
+use super::command_line::{self, Habits};
+use super::module::Modules;
+use super::target::{self, Target};
+use super::verdict::Judge;
+use super::{EngineChoice, ExecError, TargetOptions, Timer, Worker, lock};
+use crate::gdb;
+
+/// One target, ready to be run by any number of workers and sessions.
+pub struct Engine {
+    pub(super) target: Target,
+    pub(super) judge: Judge,
+    pub(super) gdb: gdb::Installation,
+    pub(super) modules: Modules,
+    #[cfg(target_arch = "x86_64")]
+    pub(super) names: super::tracer::Names,
+    pub(super) canceller: Canceller,
+    /// Runs go under live GDB, by choice or because the tracer cannot follow this target.
+    pub(super) uses_live_gdb: AtomicBool,
+    pub(super) sanitizer_limits_memory: AtomicBool,
+    pub(super) habits: Mutex<Habits>,
+    notices: Mutex<Notices>,
+}
+
+#[derive(Default)]
+struct Notices {
+    all: Vec<String>,
+    taken: usize,
+}
+
+impl Engine {
+    /// Checks the target, and starts GDB without waiting for it to load.
+    pub fn start(options: &TargetOptions) -> Result<Arc<Self>, ExecError> {
+        let target = Target::check(options)?;
+        let gdb = gdb::Installation {
+            path: target::find_on_path("gdb".as_ref()),
+            cwd: target.cwd.clone(),
+        };
+        let live = options.engine != EngineChoice::Auto || !cfg!(target_arch = "x86_64");
+        let expects_crashes = !(options.script
+            || options.fail_on_hang
+            || options.fail_on_exit.is_some()
+            || options.fail_on_output.is_some());
+        if gdb.path.is_none() && (expects_crashes || (live && !options.script)) {
+            return Err(ExecError::NoGdb);
+        }
+        let engine = Self {
+            judge: Judge::new(options)?,
+            modules: Modules::default(),
+            #[cfg(target_arch = "x86_64")]
+            names: super::tracer::Names::new(gdb.clone()),
+            canceller: Canceller::default(),
+            uses_live_gdb: live.into(),
+            sanitizer_limits_memory: false.into(),
+            habits: Mutex::default(),
+            notices: Mutex::default(),
+            target,
+            gdb,
+        };
+        #[cfg(target_arch = "x86_64")]
+        if expects_crashes && !live {
+            engine.names.warm_up(engine.target.executable())?;
+        }
+        Ok(Arc::new(engine))
+    }
+
+    /// A worker whose candidates are named `input_name`. Make, use and drop it on one thread.
+    pub fn worker(self: &Arc<Self>, input_name: &OsStr) -> Result<Worker, ExecError> {
+        Worker::new(self.clone(), input_name)
+    }
+
+    /// The time limit for a new session.
+    pub fn timer(&self) -> Timer {
+        Timer::new(&self.target.options)
+    }
+
+    /// How many workers may exist at once.
+    pub fn max_workers(&self) -> usize {
+        if self.target.input_path.is_some() {
+            1
+        } else {
+            usize::MAX
+        }
+    }
+
+    /// The program's absolute path.
+    pub fn program(&self) -> &Path {
+        &self.target.program
+    }
+
+    /// A shell command that runs the target on `input`.
+    pub fn command_line(&self, input: &Path) -> String {
+        command_line::plain(&self.target, input)
+    }
+
+    /// A shell command that reproduces the crash under GDB. Ask after the crash has been seen.
+    pub fn gdb_command_line(&self, input: &Path) -> String {
+        command_line::under_gdb(&self.target, input, *lock(&self.habits))
+    }
+
+    /// Ends the runs in flight, which return [`ExecError::Cancelled`]. Later runs work again.
+    pub fn cancel(&self) {
+        self.canceller.cancel();
+    }
+
+    /// What the user should be told. Each notice is handed out once.
+    pub fn take_notices(&self) -> Vec<String> {
+        let mut notices = lock(&self.notices);
+        let count = notices.all.len();
+        let taken = std::mem::replace(&mut notices.taken, count);
+        notices.all[taken..].to_vec()
+    }
+
+    pub(super) fn notify(&self, notice: impl Into<String>) {
+        let (notice, mut notices) = (notice.into(), lock(&self.notices));
+        if !notices.all.contains(&notice) {
+            notices.all.push(notice);
+        }
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        self.uses_live_gdb.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,115 @@
+//! The options that make a sanitizer's finding a crash, and the file that its report goes to.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::TargetOptions;
+
+/// Each sanitizer's variable, with defaults that the user's own options override.
+const DEFAULTS: [(&str, &str); 4] = [
+    ("ASAN_OPTIONS", "halt_on_error=1"),
+    ("MSAN_OPTIONS", "halt_on_error=1"),
+    ("TSAN_OPTIONS", "halt_on_error=1"),
+    (
+        "UBSAN_OPTIONS",
+        "halt_on_error=1:report_error_type=1:print_stacktrace=1",
+    ),
+];
+
+/// Without an abort there is no signal to stop at, and the leak checker cannot run under ptrace.
+const REQUIRED: &str = "abort_on_error=1:detect_leaks=0";
+
+/// Where one worker's sanitizer reports go. A file survives a wrapper's `2>/dev/null`.
+pub(super) struct ReportFile {
+    stem: PathBuf,
+}
+
+impl ReportFile {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self {
+            stem: folder.join("report"),
+        }
+    }
+
+    /// Reads and removes the report of one process, if it left any.
+    pub fn take(&self, process: i32) -> Option<String> {
+        let path = self.stem.with_extension(process.to_string());
+        let report = fs::read(&path).ok()?;
+        let _ = fs::remove_file(path);
+        Some(String::from_utf8_lossy(&report).into_owned())
+    }
+}
+
+/// The variables for a run. Their length does not depend on `symbolize`, so neither does the stack.
+pub(super) fn variables(
+    options: &TargetOptions,
+    report: &ReportFile,
+    symbolize: bool,
+    memory_limit: Option<u64>,
+) -> Vec<(String, OsString)> {
+    let user_sets = |option: &str| {
+        (DEFAULTS
+            .iter()
+            .filter_map(|(name, _)| users_value(options, name)))
+        .any(|value| value.to_string_lossy().contains(option))
+    };
+    // Symbols make a report twenty times slower, but suppressions are matched against them.
+    let symbolize = (symbolize || user_sets("suppressions=")) && !user_sets("symbolize=0");
+    let mut required = OsString::from(format!(
+        "{REQUIRED}:print_summary=1:color=never:symbolize={}:log_exe_name=0:log_suffix=:log_path=",
+        u8::from(symbolize)
+    ));
+    let mark = if report.stem.as_os_str().as_bytes().contains(&b'\'') {
+        "\""
+    } else {
+        "'"
+    };
+    required.extend([mark.as_ref(), report.stem.as_os_str(), mark.as_ref()]);
+    if let Some(mebibytes) = memory_limit.map(|bytes| bytes >> 20) {
+        required.push(format!(
+            ":hard_rss_limit_mb={mebibytes}:max_allocation_size_mb={mebibytes}"
+        ));
+    }
+    combine(options, &required)
+}
+
+/// The variables for a user who reproduces the crash under GDB.
+pub(super) fn variables_for_debugging(options: &TargetOptions) -> Vec<(String, OsString)> {
+    combine(options, &REQUIRED.into())
+}
+
+fn combine(options: &TargetOptions, required: &OsString) -> Vec<(String, OsString)> {
+    let leak_checker = ("LSAN_OPTIONS", "", &OsString::from("detect_leaks=0"));
+    let others = DEFAULTS.map(|(name, defaults)| (name, defaults, required));
+    (others.into_iter().chain([leak_checker]))
+        .map(|(name, defaults, required)| {
+            let parts = [
+                defaults.into(),
+                users_value(options, name).unwrap_or_default(),
+                required.clone(),
+            ];
+            let parts: Vec<OsString> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+            (name.into(), parts.join(":".as_ref()))
+        })
+        .collect()
+}
+
+fn users_value(options: &TargetOptions, name: &str) -> Option<OsString> {
+    let given = options.env.iter().rfind(|(variable, _)| variable == name);
+    given
+        .map(|(_, value)| value.clone())
+        .or_else(|| std::env::var_os(name))
+}
+
+/// Whether a sanitizer says that it could not reserve its terabytes of address space.
+pub(super) fn was_denied_address_space(output: &str) -> bool {
+    [
+        "Perhaps you're using ulimit -v",
+        "run with limited virtual address space",
+        "can not mmap the shadow memory",
+    ]
+    .iter()
+    .any(|complaint| output.contains(complaint))
+}

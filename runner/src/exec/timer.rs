@@ -1,0 +1,87 @@
+//! How long a run may take.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::{Mode, TargetOptions, lock};
+
+/// For the very first run, when nothing is known about the target.
+const FIRST_RUN: Duration = Duration::from_secs(60);
+/// For `--fail-on-hang`, where the crash file has no running time to go by.
+const HANG: Duration = Duration::from_secs(1);
+/// The extra time that a sanitizer gets to put names in its report.
+const SYMBOLIZING: Duration = Duration::from_secs(20);
+
+/// One session's time limit: the user's, or one derived from the session's first runs.
+#[derive(Debug)]
+pub struct Timer {
+    given: Option<Duration>,
+    hang_is_failure: bool,
+    slowest: Mutex<Option<Duration>>,
+}
+
+/// The time limit of one run.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limit {
+    pub time: Duration,
+    /// Whether the clock slows down while the machine has more work than cores.
+    pub allows_for_load: bool,
+}
+
+impl Timer {
+    pub(super) fn new(options: &TargetOptions) -> Self {
+        Self {
+            given: options.timeout,
+            hang_is_failure: options.fail_on_hang,
+            slowest: Mutex::new(None),
+        }
+    }
+
+    /// The limit for a run of the search.
+    pub fn timeout(&self) -> Duration {
+        self.limit(Mode::Search).time
+    }
+
+    pub(super) fn limit(&self, mode: Mode) -> Limit {
+        // Wide margins: a good run that is cut short is a false miss, and costs more than waiting.
+        let time = self.given.unwrap_or(match (*lock(&self.slowest), mode) {
+            _ if self.hang_is_failure => HANG,
+            (None, _) => FIRST_RUN,
+            (Some(slowest), Mode::Calibrate) => slowest * 8 + Duration::from_secs(2),
+            (Some(slowest), _) => slowest * 4 + Duration::from_millis(200),
+        });
+        let symbolizes = mode == Mode::Confirm && !self.hang_is_failure;
+        Limit {
+            time: if symbolizes && self.given.is_none() {
+                time + SYMBOLIZING
+            } else {
+                time
+            },
+            allows_for_load: self.given.is_none(),
+        }
+    }
+
+    /// Takes note of a first run that ended by itself.
+    pub(super) fn calibrate(&self, elapsed: Duration) {
+        let mut slowest = lock(&self.slowest);
+        *slowest = (*slowest).max(Some(elapsed));
+    }
+}
+
+/// How many tasks want each core right now, from 1 (no waiting) up to a cap.
+pub(super) fn load() -> f64 {
+    let runnable = std::fs::read_to_string("/proc/loadavg")
+        .ok()
+        .and_then(|text| {
+            text.split(' ')
+                .nth(3)?
+                .split('/')
+                .next()?
+                .parse::<f64>()
+                .ok()
+        });
+    static CORES: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    // The thread that asks is one of the runnable.
+    ((runnable.unwrap_or(0.0) - 1.0) / *CORES as f64).clamp(1.0, 10.0)
+}

@@ -1,0 +1,72 @@
+//! The threads and processes of one run, none of which may outlive it.
+
+use std::collections::HashSet;
+use std::io;
+
+use super::thread::{self, Status, Thread};
+
+#[derive(Default)]
+pub(super) struct Family {
+    members: HashSet<Thread>,
+    /// Reports from outside the family, such as from a child whose parent has yet to announce it.
+    held: Vec<(Thread, Status)>,
+}
+
+impl Family {
+    pub fn adopt(&mut self, thread: Thread) {
+        self.members.insert(thread);
+    }
+
+    /// Waits for the next report from a member.
+    pub fn next(&mut self) -> io::Result<(Thread, Status)> {
+        let (thread, status) = loop {
+            if let Some(at) = self
+                .held
+                .iter()
+                .position(|(thread, _)| self.members.contains(thread))
+            {
+                break self.held.remove(at);
+            }
+            self.held.extend(thread::wait(None, true)?);
+        };
+        match (status, || thread.other_party()) {
+            (Status::Ended(_), _) => _ = self.members.remove(&thread),
+            (Status::Spawned, child) => self.members.extend(child()),
+            // A thread that replaces its program takes over the id of its process.
+            (Status::Executed, former) => {
+                former()
+                    .iter()
+                    .for_each(|former| _ = self.members.remove(former));
+                self.members.insert(thread);
+            }
+            _ => {}
+        }
+        Ok((thread, status))
+    }
+
+    /// Kills every member, and any child that a killed parent never got to announce.
+    pub fn kill_all(&mut self) {
+        for (thread, status) in std::mem::take(&mut self.held) {
+            self.put_down(thread, status);
+        }
+        self.members.iter().for_each(|member| member.kill());
+        while let Ok(Some((thread, status))) = thread::wait(None, !self.members.is_empty()) {
+            self.put_down(thread, status);
+        }
+        self.members.clear();
+    }
+
+    fn put_down(&mut self, thread: Thread, status: Status) {
+        if let Status::Ended(_) = status {
+            self.members.remove(&thread);
+            return;
+        }
+        if let (Status::Executed, Ok(former)) = (status, thread.other_party()) {
+            self.members.remove(&former);
+        }
+        self.members.insert(thread);
+        thread.kill();
+        // Even a killed thread stops on its way out, if it was asked to.
+        thread.resume(0);
+    }
+}

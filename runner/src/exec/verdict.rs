@@ -1,0 +1,174 @@
+//! From what an engine observed to an [`Ending`].
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use nix::sys::signal::Signal;
+use regex::RegexSet;
+use unflip_core::signature::{
+    Cause, Crash, Frame, Rules, SanitizerReport, Signature, panic_location, uncaught_exception,
+};
+
+use super::fault::{Backtrace, Event, Fault, Outcome, PANIC_STATUS};
+use super::output::Output;
+use super::{Ending, ExecError, ExitStatus, SignatureChoice, TargetOptions};
+
+/// How much of a run's output is passed on.
+const SHOWN_OUTPUT: usize = 8 << 10;
+
+/// Where Linux puts programs, heaps, libraries and stacks at random.
+const RANDOMIZED: Range<u64> = 0x5500_0000_0000..0x8000_0000_0000;
+
+pub(super) struct Judge {
+    options: TargetOptions,
+    rules: Rules,
+    ignored_frames: RegexSet,
+    output_pattern: Option<regex::bytes::Regex>,
+}
+
+impl Judge {
+    pub fn new(options: &TargetOptions) -> Result<Self, ExecError> {
+        let whole = options
+            .ignore_frame
+            .iter()
+            .map(|pattern| format!("^(?:{pattern})$"));
+        let by_line = |pattern| {
+            regex::bytes::RegexBuilder::new(pattern)
+                .multi_line(true)
+                .build()
+        };
+        Ok(Self {
+            rules: Rules {
+                frames: options.frames.into(),
+                literal: options.signature == SignatureChoice::Cert,
+            },
+            ignored_frames: RegexSet::new(whole)?,
+            output_pattern: options.fail_on_output.as_deref().map(by_line).transpose()?,
+            options: options.clone(),
+        })
+    }
+
+    /// A buffer that collects what [`Self::judge`] needs to know of the output.
+    pub fn output_buffer(&self) -> Output {
+        Output::matching(self.output_pattern.clone())
+    }
+
+    /// Judges a run, which has no outcome if it timed out. Also returns the end of its output.
+    pub fn judge(&self, outcome: Option<Outcome>, output: Output) -> (Ending, String) {
+        let (text, captured) = output.finish();
+        let shown =
+            text[text.ceil_char_boundary(text.len().saturating_sub(SHOWN_OUTPUT))..].to_owned();
+        let without_stack = |kind: &str, details| Crash {
+            signature: Signature::without_stack(kind, details),
+            ..Crash::default()
+        };
+
+        let mut crash = match (outcome, &captured) {
+            (Some(Outcome::Fault(fault)), _) => self.describe(*fault, &text),
+            (_, Some(_)) => Crash::default(),
+            (None, _) if self.options.fail_on_hang => without_stack("hang", Vec::new()),
+            (None, _) => return (Ending::Timeout, shown),
+            (Some(Outcome::Exit(status)), _) => match self.failing_exit(status, &text) {
+                Some((kind, details)) => without_stack(&kind, details),
+                None => return (Ending::Exit(status), shown),
+            },
+        };
+        if let (Some(pattern), Some(groups)) = (&self.output_pattern, captured) {
+            crash.signature = Signature::without_stack(format!("output matches {pattern}"), groups);
+            crash
+                .backtrace
+                .iter_mut()
+                .for_each(|frame| frame.hashed = false);
+        }
+        crash.output.clone_from(&shown);
+        (Ending::Crash(Arc::new(crash)), shown)
+    }
+
+    /// The kind and details of the failure, if this exit is one.
+    fn failing_exit(&self, status: i32, output: &str) -> Option<(String, Vec<String>)> {
+        if self.options.script {
+            return (status == 0).then(|| ("interesting".into(), Vec::new()));
+        }
+        if self.is_chosen(status) {
+            return Some((format!("exit status {status}"), Vec::new()));
+        }
+        // A stripped Rust program has no function to stop at, but it says where it panicked.
+        let location = panic_location(output).filter(|_| status == PANIC_STATUS)?;
+        Some(("panic".into(), vec![location.into()]))
+    }
+
+    fn is_chosen(&self, status: i32) -> bool {
+        match self.options.fail_on_exit {
+            Some(ExitStatus::Exactly(chosen)) => status == i32::from(chosen),
+            Some(ExitStatus::Nonzero) => status != 0,
+            None => false,
+        }
+    }
+
+    fn describe(&self, fault: Fault<Arc<Backtrace>>, output: &str) -> Crash {
+        let Fault { site, stack } = fault;
+        let signal = match site.event {
+            Event::Signal(signal) => Some(signal),
+            Event::Panic => None,
+        };
+        let aborted = signal == Some(Signal::SIGABRT);
+        let report = SanitizerReport::find(output);
+        let finding = report.filter(|_| aborted);
+        let address = site.address.or(finding.and_then(|report| report.address));
+
+        let mut kind = match (
+            finding.and_then(|report| report.kind),
+            uncaught_exception(output),
+        ) {
+            (Some(error), _) => error.into(),
+            (None, Some(exception)) if aborted => format!("uncaught {exception}"),
+            _ => signal.map_or("panic", Signal::as_str).to_owned(),
+        };
+        match address.filter(|_| self.options.fault_address && !site.stack_exhausted) {
+            Some(address) if RANDOMIZED.contains(&address) => {
+                kind += &format!(" at page offset {:#x}", address & 0xfff)
+            }
+            Some(address) => kind += &format!(" at {address:#x}"),
+            None => {}
+        }
+        let cause = Cause {
+            kind,
+            deliberate: aborted || signal.is_none(),
+            announced: finding.is_some() || (aborted && panic_location(output).is_some()),
+            stack_exhausted: site.stack_exhausted,
+        };
+        let mut backtrace = stack.frames.clone();
+        let mut signature = self
+            .rules
+            .sign(&cause, &mut backtrace, |frame| self.is_ignored(frame));
+        if signal.is_none() && self.is_chosen(PANIC_STATUS) {
+            signature = Signature::without_stack(format!("exit status {PANIC_STATUS}"), Vec::new());
+            backtrace.clone_from(&stack.frames);
+        }
+        Crash {
+            signature,
+            signal: signal.map(|signal| signal.as_str().into()),
+            fault_address: address.map(|address| format!("{address:#x}")),
+            instruction: stack.instruction.clone(),
+            registers: site.registers,
+            backtrace,
+            sanitizer_report: report.map(|report| report.text.into()),
+            output: String::new(),
+        }
+    }
+
+    fn is_ignored(&self, frame: &Frame) -> bool {
+        let names = || {
+            [
+                frame.bare_function(),
+                frame.file_name(),
+                frame.module.as_deref(),
+            ]
+        };
+        !self.ignored_frames.is_empty()
+            && names()
+                .into_iter()
+                .flatten()
+                .any(|name| self.ignored_frames.is_match(name))
+    }
+}

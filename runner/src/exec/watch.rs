@@ -1,0 +1,227 @@
+//! A thread beside each worker that drains the target's output and ends runs that overstay.
+
+use std::io::{self, PipeReader, PipeWriter, Read};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::cancel::Ticket;
+use super::lock;
+use super::output::Output;
+use super::timer::{self, Limit};
+
+const TICK_MILLISECONDS: u8 = 10;
+const TICK: Duration = Duration::from_millis(TICK_MILLISECONDS as u64);
+/// A longer gap between ticks means that unflip itself was suspended, which is not the run's fault.
+const LONGEST_TICK: Duration = Duration::from_millis(250);
+/// The most that a pipe can hold.
+const PIPE_CAPACITY: usize = 1 << 20;
+
+pub(crate) struct Watch {
+    shared: Arc<Shared>,
+    sink: Option<PipeWriter>,
+    thread: Option<JoinHandle<()>>,
+}
+
+struct Shared {
+    source: PipeReader,
+    state: Mutex<State>,
+    wanted: Condvar,
+}
+
+struct State {
+    output: Output,
+    buffer: Vec<u8>,
+    run: Option<Watched>,
+    closing: bool,
+}
+
+struct Watched {
+    limit: Limit,
+    ticket: Ticket,
+    /// The run's first process, and the signal that ends the run through it.
+    process: Option<(Pid, Signal)>,
+    /// When time was last counted; none while the clock is stopped.
+    counted_until: Option<Instant>,
+    elapsed: Duration,
+    /// The elapsed time, less any allowance for a busy machine.
+    charged: Duration,
+    timed_out: bool,
+}
+
+/// What the watch saw of one run.
+pub(crate) struct Sighting {
+    pub output: Output,
+    pub elapsed: Duration,
+    pub timed_out: bool,
+}
+
+impl Watch {
+    pub fn start(output: Output) -> io::Result<Self> {
+        let (source, sink) = io::pipe()?;
+        fcntl(&source, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        let state = Mutex::new(State {
+            output,
+            buffer: vec![0; 64 << 10],
+            run: None,
+            closing: false,
+        });
+        let shared = Arc::new(Shared {
+            source,
+            state,
+            wanted: Condvar::new(),
+        });
+        let thread = std::thread::Builder::new().name("watch".into()).spawn({
+            let shared = shared.clone();
+            move || shared.keep_watch()
+        })?;
+        Ok(Self {
+            shared,
+            sink: Some(sink),
+            thread: Some(thread),
+        })
+    }
+
+    /// Where the target's standard output and standard error go.
+    pub fn sink(&self) -> BorrowedFd<'_> {
+        self.sink
+            .as_ref()
+            .expect("the sink is open until the watch is dropped")
+            .as_fd()
+    }
+
+    /// Begins a run. Its clock starts with [`Self::guard`].
+    pub fn begin(&self, limit: Limit, ticket: &Ticket) {
+        lock(&self.shared.state).run = Some(Watched {
+            limit,
+            ticket: ticket.clone(),
+            process: None,
+            counted_until: None,
+            elapsed: Duration::ZERO,
+            charged: Duration::ZERO,
+            timed_out: false,
+        });
+        self.shared.wanted.notify_one();
+    }
+
+    /// Starts the clock, and names the process to signal when time is up or the run is cancelled.
+    pub fn guard(&self, process: i32, signal: Signal) {
+        self.update(|run| {
+            run.process = Some((Pid::from_raw(process), signal));
+            run.counted_until = Some(Instant::now());
+        });
+    }
+
+    /// Stops the clock and forgets the process, whose id may soon be another's.
+    pub fn release(&self) {
+        self.update(|run| {
+            run.stop_clock();
+            run.process = None;
+        });
+    }
+
+    /// Does some work of our own without charging the run for it.
+    pub fn off_the_clock<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.update(Watched::stop_clock);
+        let result = work();
+        self.update(|run| run.counted_until = Some(Instant::now()));
+        result
+    }
+
+    /// Ends a run whose processes are gone.
+    pub fn finish(&self) -> Sighting {
+        let mut state = lock(&self.shared.state);
+        state.drain(&self.shared.source, PIPE_CAPACITY);
+        let run = state.run.take();
+        let (elapsed, timed_out) = run
+            .map(|run| (run.elapsed, run.timed_out))
+            .unwrap_or_default();
+        Sighting {
+            output: state.output.take(),
+            elapsed,
+            timed_out,
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Watched)) {
+        lock(&self.shared.state).run.as_mut().map(change);
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        lock(&self.shared.state).closing = true;
+        self.shared.wanted.notify_one();
+        // Closing the pipe ends the thread's poll at once.
+        self.sink = None;
+        self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Shared {
+    fn keep_watch(&self) {
+        loop {
+            let is_idle = |state: &mut State| state.run.is_none() && !state.closing;
+            let state = self.wanted.wait_while(lock(&self.state), is_idle);
+            if state.unwrap_or_else(PoisonError::into_inner).closing {
+                return;
+            }
+            let _ = poll(
+                &mut [PollFd::new(self.source.as_fd(), PollFlags::POLLIN)],
+                TICK_MILLISECONDS,
+            );
+            let mut state = lock(&self.state);
+            state.drain(&self.source, 1);
+            state.run.as_mut().map(Watched::tick);
+        }
+    }
+}
+
+impl State {
+    /// Reads until the pipe is empty or `enough` bytes have come.
+    fn drain(&mut self, mut source: &PipeReader, enough: usize) {
+        let mut total = 0;
+        while total < enough
+            && let Ok(count @ 1..) = source.read(&mut self.buffer)
+        {
+            self.output.push(&self.buffer[..count]);
+            total += count;
+        }
+    }
+}
+
+impl Watched {
+    fn stop_clock(&mut self) {
+        if let Some(since) = self.counted_until.take() {
+            self.elapsed += since.elapsed().min(LONGEST_TICK);
+        }
+    }
+
+    fn tick(&mut self) {
+        if let Some(passed) = self
+            .counted_until
+            .map(|since| since.elapsed().min(LONGEST_TICK))
+            && passed >= TICK / 2
+        {
+            self.counted_until = Some(Instant::now());
+            self.elapsed += passed;
+            self.charged += if self.limit.allows_for_load {
+                passed.div_f64(timer::load())
+            } else {
+                passed
+            };
+            self.timed_out |= self.charged >= self.limit.time;
+        }
+        if self.timed_out || self.ticket.check().is_err() {
+            self.process
+                .take()
+                .map(|(process, signal)| kill(process, signal));
+        }
+    }
+}

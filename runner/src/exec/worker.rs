@@ -1,0 +1,206 @@
+//! Running one candidate after another.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io;
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::cancel::Ticket;
+use super::fault::{Event, Outcome};
+use super::launch::{Launch, Variant};
+use super::module::Modules;
+use super::sanitizer::{self, ReportFile};
+use super::scratch::{Scratch, WriteCandidate};
+use super::watch::Watch;
+use super::{Ending, Engine, EngineChoice, ExecError, Mode, Run, Timer, lock, script};
+use crate::gdb::Live;
+
+/// How many executions one run may take when GDB dies or the engine has to change its ways.
+const ATTEMPTS: u32 = 4;
+
+/// Runs candidates, one at a time, in a scratch folder of its own.
+pub struct Worker {
+    // Fields drop in order: processes end before their folder goes.
+    #[cfg(target_arch = "x86_64")]
+    tracer: super::tracer::Tracer,
+    live: Live,
+    watch: Watch,
+    launches: HashMap<Variant, Rc<Launch>>,
+    report: ReportFile,
+    scratch: Scratch,
+    engine: Arc<Engine>,
+    /// Only the thread that started a traced process may speak to it.
+    _one_thread: PhantomData<*const ()>,
+}
+
+/// What either engine needs for one execution.
+#[derive(Clone, Copy)]
+pub(crate) struct Execution<'a> {
+    pub launch: &'a Launch,
+    pub watch: &'a Watch,
+    pub modules: &'a Modules,
+    pub ticket: &'a Ticket,
+}
+
+impl Worker {
+    pub(super) fn new(engine: Arc<Engine>, input_name: &OsStr) -> Result<Self, ExecError> {
+        let scratch = Scratch::create(input_name, engine.target.input_path.as_deref())?;
+        let reuse_gdb = engine.target.options.engine != EngineChoice::GdbPerRun;
+        Ok(Self {
+            #[cfg(target_arch = "x86_64")]
+            tracer: super::tracer::Tracer::default(),
+            live: Live::new(
+                &engine.gdb,
+                engine.target.executable(),
+                scratch.folder(),
+                reuse_gdb,
+            ),
+            watch: Watch::start(engine.judge.output_buffer()).map_err(ExecError::Resources)?,
+            launches: HashMap::new(),
+            report: ReportFile::in_folder(scratch.folder()),
+            scratch,
+            engine,
+            _one_thread: PhantomData,
+        })
+    }
+
+    /// Runs the target on the candidate that `write` puts in the scratch file.
+    ///
+    /// The flag passed to `write` is true if the file holds exactly what `write` last left there,
+    /// and false if it is empty. `write` is called again before each further execution.
+    pub fn run(
+        &mut self,
+        write: &mut dyn FnMut(&File, bool) -> io::Result<()>,
+        timer: &Timer,
+        mode: Mode,
+    ) -> Result<Run, ExecError> {
+        let ticket = self.engine.canceller.ticket();
+        let run = self.run_fresh(write, timer, mode, &ticket)?;
+        if mode == Mode::Calibrate && !matches!(run.ending, Ending::Timeout) {
+            timer.calibrate(run.elapsed);
+        }
+        Ok(run)
+    }
+
+    /// Starts the target anew, more than once if an attempt says nothing about the candidate.
+    fn run_fresh(
+        &mut self,
+        write: &mut WriteCandidate,
+        timer: &Timer,
+        mode: Mode,
+        ticket: &Ticket,
+    ) -> Result<Run, ExecError> {
+        let mut executions = 0;
+        loop {
+            executions += 1;
+            self.scratch.fill(write)?;
+            let (launch, was_live) = (self.launch(mode)?, self.engine.is_live());
+            self.watch.begin(timer.limit(mode), ticket);
+            let outcome = self.execute(&launch, mode, ticket);
+            let run = self.conclude(outcome, ticket);
+            let again = match &run {
+                Err(ExecError::Gdb(_)) => was_live,
+                Err(ExecError::ForeignCode) => self.switch_to_live_gdb(),
+                Ok(run) if launch.address_space_limit.is_some() => {
+                    self.hand_limit_to_sanitizer(run)
+                }
+                _ => false,
+            };
+            if !again || executions == ATTEMPTS {
+                return run.map(|run| Run { executions, ..run });
+            }
+        }
+    }
+
+    fn launch(&mut self, mode: Mode) -> Result<Rc<Launch>, ExecError> {
+        let variant = Variant {
+            symbolize: mode == Mode::Confirm && self.engine.target.options.timeout.is_none(),
+            sanitizer_limits_memory: self.engine.sanitizer_limits_memory.load(Ordering::Relaxed),
+        };
+        Ok(match self.launches.entry(variant) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(slot) => {
+                let launch = Launch::new(
+                    &self.engine.target,
+                    self.scratch.input(),
+                    &self.report,
+                    variant,
+                )?;
+                slot.insert(Rc::new(launch)).clone()
+            }
+        })
+    }
+
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    fn execute(
+        &mut self,
+        launch: &Launch,
+        mode: Mode,
+        ticket: &Ticket,
+    ) -> Result<Outcome, ExecError> {
+        let execution = Execution {
+            launch,
+            watch: &self.watch,
+            modules: &self.engine.modules,
+            ticket,
+        };
+        if self.engine.target.options.script {
+            return script::run(launch, &self.watch);
+        }
+        #[cfg(target_arch = "x86_64")]
+        if !self.engine.is_live() {
+            return self
+                .tracer
+                .run(execution, &self.engine.names, mode == Mode::Confirm);
+        }
+        self.live.run(execution)
+    }
+
+    /// Joins what the engine and the watch saw. A run that the watch killed has no outcome to trust.
+    fn conclude(
+        &self,
+        outcome: Result<Outcome, ExecError>,
+        ticket: &Ticket,
+    ) -> Result<Run, ExecError> {
+        let mut seen = self.watch.finish();
+        ticket.check()?;
+        let outcome = if seen.timed_out { None } else { Some(outcome?) };
+        if let Some(Outcome::Fault(fault)) = &outcome {
+            let report = self.report.take(fault.site.process);
+            let mut habits = lock(&self.engine.habits);
+            habits.crashes_in_child = fault.site.in_child;
+            habits.panics |= fault.site.event == Event::Panic;
+            habits.sanitized |= report.is_some();
+            seen.output.push(report.unwrap_or_default().as_bytes());
+        }
+        let (ending, output) = self.engine.judge.judge(outcome, seen.output);
+        Ok(Run {
+            ending,
+            elapsed: seen.elapsed,
+            output,
+            executions: 1,
+        })
+    }
+
+    fn switch_to_live_gdb(&self) -> bool {
+        self.engine.uses_live_gdb.store(true, Ordering::Relaxed);
+        self.engine
+            .notify("the target is not x86-64 code, so every run goes under GDB, which is slower");
+        true
+    }
+
+    /// A sanitizer cannot start under a limit on address space, which would look like a crash.
+    fn hand_limit_to_sanitizer(&self, run: &Run) -> bool {
+        let denied =
+            !self.engine.target.options.script && sanitizer::was_denied_address_space(&run.output);
+        self.engine
+            .sanitizer_limits_memory
+            .fetch_or(denied, Ordering::Relaxed);
+        denied
+    }
+}

@@ -1,0 +1,115 @@
+//! Reading the selected thread's stack from GDB, the same way for a core file and a live target.
+
+use std::collections::HashSet;
+
+use unflip_core::signature::{DEEP_STACK, Frame, is_runtime_module};
+
+use super::mi::Value;
+use super::process::Gdb;
+use crate::exec::ExecError;
+use crate::exec::address_space::{AddressSpace, Place};
+use crate::exec::cancel::Ticket;
+use crate::exec::fault::Backtrace;
+use crate::exec::module::Modules;
+
+/// Returns the backtrace, and where the thread was when each signal that it is handling arrived.
+pub(super) fn read(
+    gdb: &mut Gdb,
+    space: &AddressSpace,
+    modules: &Modules,
+    ticket: &Ticket,
+) -> Result<(Backtrace, Vec<u64>), ExecError> {
+    let listed = list_frames(gdb, ticket)?;
+    let interrupted = (listed.windows(2))
+        .filter(|pair| pair[0].text("func") == Some(Frame::SIGNAL_TRAMPOLINE))
+        .filter_map(|pair| pair[1].number("addr"))
+        .collect();
+
+    let mut frames = Vec::new();
+    for frame in &listed {
+        let is_top = frames.is_empty();
+        let stand_in = |name: &str| Frame {
+            function: Some(name.into()),
+            ..Frame::default()
+        };
+        let place = space.locate(frame.number("addr").unwrap_or_default(), modules);
+        match &place {
+            Place::Code(module, offset) => frames.push(describe(frame, &module.name, *offset)),
+            Place::Jit => frames.push(stand_in(Frame::JIT)),
+            Place::Wild if is_top => frames.push(stand_in(Frame::WILD)),
+            Place::Wild => {}
+        }
+        // Below a stray call there may be a true caller, but below a stray return there is only junk.
+        if !is_top && !matches!(place, Place::Code(..)) {
+            break;
+        }
+    }
+    let pc = listed.first().and_then(|top| top.number("addr"));
+    let pc = pc.ok_or_else(|| ExecError::Gdb("it found no stack".into()))?;
+    Ok((
+        Backtrace {
+            frames,
+            instruction: instruction(gdb, pc, ticket)?,
+        },
+        interrupted,
+    ))
+}
+
+/// Lists the frames, loading the symbols of each library that the stack turns out to pass through.
+fn list_frames(gdb: &mut Gdb, ticket: &Ticket) -> Result<Vec<Value>, ExecError> {
+    let mut loaded = HashSet::new();
+    loop {
+        let answer = gdb.ask(&format!("-stack-list-frames 0 {}", DEEP_STACK - 1), ticket)?;
+        let frames: Vec<Value> = answer
+            .get("stack")
+            .into_iter()
+            .flat_map(Value::items)
+            .cloned()
+            .collect();
+        // Only the first can be trusted: without its unwind tables, the frames below are guesses.
+        let mut libraries = frames.iter().filter_map(|frame| frame.text("from"));
+        let Some(library) = libraries.find(|&library| loaded.insert(library.to_owned())) else {
+            return Ok(frames);
+        };
+        let command = format!("sharedlibrary ^{}$", pattern_for(library));
+        if is_runtime_module(library.rsplit('/').next().unwrap_or(library)) {
+            gdb.send(&command);
+        } else {
+            gdb.send_with_debug_files(&command);
+        }
+    }
+}
+
+/// A regular expression that matches `path`, with nothing in it that GDB could take for a command.
+fn pattern_for(path: &str) -> String {
+    let is_odd = |c: char| !(c.is_ascii_alphanumeric() || "/._-".contains(c));
+    path.split(is_odd).collect::<Vec<_>>().join(".*")
+}
+
+fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
+    Frame {
+        function: frame
+            .text("func")
+            .filter(|&name| name != "??")
+            .map(Into::into),
+        file: frame
+            .text("fullname")
+            .or(frame.text("file"))
+            .map(Into::into),
+        line: frame.text("line").and_then(|line| line.parse().ok()),
+        module: Some(module.into()),
+        offset: Some(format!("{offset:#x}")),
+        hashed: false,
+    }
+}
+
+fn instruction(gdb: &mut Gdb, pc: u64, ticket: &Ticket) -> Result<Option<String>, ExecError> {
+    let command = format!(
+        "-data-disassemble -s {pc:#x} -e {:#x} -- 0",
+        pc.saturating_add(1)
+    );
+    Ok(gdb.try_ask(&command, ticket)?.ok().and_then(|(answer, _)| {
+        let text = answer.get("asm_insns")?.items().next()?.text("inst")?;
+        Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
+    }))
+}

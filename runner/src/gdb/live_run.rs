@@ -1,0 +1,314 @@
+//! Following one run under live GDB until it crashes or its first process ends.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use unflip_core::signature::Register;
+
+use super::backtrace;
+use super::mi::Value;
+use super::process::Gdb;
+use crate::exec::address_space::AddressSpace;
+use crate::exec::fault::{
+    Backtrace, CRASH_SIGNALS, Event, Fault, Outcome, ProcessStatus, Site, Suspects, has_address,
+};
+use crate::exec::{ExecError, Execution};
+
+/// How long GDB may take to notice that a process has been killed.
+const CLEANING_UP: Duration = Duration::from_secs(10);
+
+pub(super) struct LiveRun<'a> {
+    gdb: Gdb,
+    execution: Execution<'a>,
+    /// The ids of the living processes, by GDB's name for each.
+    processes: HashMap<String, i32>,
+    first: Option<i32>,
+    suspects: Suspects<Arc<Backtrace>>,
+    catches_exits: bool,
+    /// After a fork or an exec, GDB does not reliably find its way back to the first program.
+    changed_program: bool,
+}
+
+/// Sets a breakpoint where Rust's panics begin, if the program has such a place.
+pub(super) fn catch_panics(gdb: &mut Gdb, program: &Path, execution: Execution) {
+    if let Some(elf) = &execution.modules.of_file(program).elf
+        && let Some(panic) = &elf.rust_panic
+    {
+        gdb.send(&format!("break {}", panic.symbol));
+    }
+}
+
+impl<'a> LiveRun<'a> {
+    pub fn new(mut gdb: Gdb, execution: Execution<'a>) -> Self {
+        gdb.forget_events();
+        Self {
+            gdb,
+            execution,
+            processes: HashMap::new(),
+            first: None,
+            suspects: Suspects::new(),
+            catches_exits: false,
+            changed_program: false,
+        }
+    }
+
+    pub fn follow(&mut self) -> Result<Outcome, ExecError> {
+        if let Err(refusal) = self.gdb.try_ask("-exec-run", self.execution.ticket)? {
+            // GDB's child reports this as an ordinary exit.
+            let denied = self.gdb.last_words().contains("ptrace");
+            return Err(if denied {
+                ExecError::PtraceDenied
+            } else {
+                ExecError::Gdb(refusal)
+            });
+        }
+        loop {
+            let (class, fields) = self.gdb.next_event(None, self.execution.ticket)?;
+            let ended = self.track(&class, &fields);
+            let outcome = match (class.as_str(), ended) {
+                (_, Some(process)) => self.ended(process, &fields)?,
+                ("stopped", _) => self
+                    .execution
+                    .watch
+                    .off_the_clock(|| self.stopped(&fields))?,
+                _ => None,
+            };
+            if let Some(outcome) = outcome {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    /// Kills every process of the run, and hands GDB back if it is fit for another.
+    pub fn clean_up(mut self) -> Option<Gdb> {
+        while !self.processes.is_empty() {
+            let inferiors: Vec<&str> = self
+                .processes
+                .keys()
+                .map(|name| name.trim_start_matches('i'))
+                .collect();
+            self.gdb
+                .send(&format!("kill inferiors {}", inferiors.join(" ")));
+            let (class, fields) = self
+                .gdb
+                .next_event(Some(CLEANING_UP), self.execution.ticket)
+                .ok()?;
+            self.track(&class, &fields);
+        }
+        if self.catches_exits {
+            self.gdb.send("delete $bpnum");
+        }
+        (!self.changed_program).then_some(self.gdb)
+    }
+
+    /// Keeps the list of processes up to date. Returns the process that has ended, if one has.
+    fn track(&mut self, class: &str, fields: &Value) -> Option<i32> {
+        let name = fields.text("id")?;
+        if class == "thread-group-started" {
+            let process = i32::try_from(fields.number("pid")?)
+                .ok()
+                .filter(|&id| id > 1)?;
+            self.processes.insert(name.into(), process);
+            if self.first.is_none() {
+                self.first = Some(process);
+                self.execution.watch.guard(process, Signal::SIGKILL);
+            }
+            self.changed_program |= self.first != Some(process);
+        }
+        if class == "thread-group-exited" {
+            self.processes.remove(name)
+        } else {
+            None
+        }
+    }
+
+    fn ended(&mut self, process: i32, fields: &Value) -> Result<Option<Outcome>, ExecError> {
+        let status = fields
+            .text("exit-code")
+            .and_then(|code| i32::from_str_radix(code, 8).ok());
+        let panic = self.suspects.exited(process, status.unwrap_or_default());
+        if panic.is_some() || self.first != Some(process) {
+            return Ok(panic);
+        }
+        self.execution.watch.release();
+        Ok(Some(Outcome::Exit(
+            status.map_or_else(|| self.killing_signal(), Ok)?,
+        )))
+    }
+
+    /// GDB names the signal that killed a process in a later event. Returns a shell's status for it.
+    fn killing_signal(&mut self) -> Result<i32, ExecError> {
+        loop {
+            let (class, fields) = self
+                .gdb
+                .next_event(Some(CLEANING_UP), self.execution.ticket)?;
+            self.track(&class, &fields);
+            if fields.text("reason") == Some("exited-signalled") {
+                let name = fields.text("signal-name").unwrap_or_default();
+                let real_time = || name.trim_start_matches("SIG").parse().unwrap_or_default();
+                return Ok(128
+                    + name
+                        .parse::<Signal>()
+                        .map_or_else(|_| real_time(), |signal| signal as i32));
+            }
+        }
+    }
+
+    fn stopped(&mut self, fields: &Value) -> Result<Option<Outcome>, ExecError> {
+        let Some(thread) = fields.text("thread-id") else {
+            return Ok(None);
+        };
+        match self.examine(thread, fields) {
+            // Another thread ended the process while we looked at this one.
+            Err(ExecError::Gdb(_) | ExecError::Trace(_))
+                if self.system_thread(thread)?.is_none() =>
+            {
+                Ok(None)
+            }
+            result => result,
+        }
+    }
+
+    fn examine(&mut self, thread: &str, fields: &Value) -> Result<Option<Outcome>, ExecError> {
+        self.gdb
+            .ask(&format!("-thread-select {thread}"), self.execution.ticket)?;
+        let signal = CRASH_SIGNALS
+            .into_iter()
+            .find(|signal| fields.text("signal-name") == Some(signal.as_str()));
+        let outcome = match (fields.text("reason"), signal) {
+            (Some("signal-received"), Some(signal)) => {
+                self.faulted(thread, Event::Signal(signal))?
+            }
+            (Some("breakpoint-hit"), _) => self.faulted(thread, Event::Panic)?,
+            (Some("syscall-entry"), _) => {
+                let site = self.capture(thread, Event::Panic)?.0.site;
+                self.suspects.exiting(site.thread, &site.interrupted)
+            }
+            (Some("exec"), _) => {
+                self.changed_program = true;
+                catch_panics(
+                    &mut self.gdb,
+                    fields.text("new-exec").unwrap_or_default().as_ref(),
+                    self.execution,
+                );
+                None
+            }
+            _ => None,
+        };
+        if outcome.is_none() {
+            // GDB keeps SIGTRAP for itself unless it is told to deliver it.
+            let deliver_trap = signal == Some(Signal::SIGTRAP);
+            self.gdb.send(&if deliver_trap {
+                "signal SIGTRAP &".into()
+            } else {
+                format!("-exec-continue --thread {thread}")
+            });
+        }
+        Ok(outcome)
+    }
+
+    fn faulted(&mut self, thread: &str, event: Event) -> Result<Option<Outcome>, ExecError> {
+        let (fault, fatal) = self.capture(thread, event)?;
+        if !fatal && event != Event::Panic && !self.catches_exits {
+            self.gdb
+                .ask("catch syscall exit_group", self.execution.ticket)?;
+            self.catches_exits = true;
+        }
+        Ok(self.suspects.consider(fault, fatal))
+    }
+
+    /// Describes the selected thread, and says whether its process would die of the event.
+    fn capture(
+        &mut self,
+        thread: &str,
+        event: Event,
+    ) -> Result<(Fault<Arc<Backtrace>>, bool), ExecError> {
+        let Execution {
+            modules, ticket, ..
+        } = self.execution;
+        let thread = self
+            .system_thread(thread)?
+            .ok_or_else(|| ExecError::Gdb("it lost a thread".into()))?;
+        let status = ProcessStatus::of(thread).map_err(ExecError::Trace)?;
+        let space = AddressSpace::of(thread).map_err(ExecError::Trace)?;
+        if self.changed_program {
+            // GDB read this program while the system's debug files were hidden from it.
+            self.gdb
+                .send_with_debug_files(&format!("symbol-file /proc/{thread}/exe"));
+        }
+        let (stack, interrupted) = backtrace::read(&mut self.gdb, &space, modules, ticket)?;
+        let stack_pointer = self.evaluate("$sp")?;
+        let address = match event {
+            Event::Signal(_) if has_address(self.evaluate("$_siginfo.si_code")? as i32) => {
+                Some(self.evaluate("$_siginfo._sifields._sigfault.si_addr")?)
+            }
+            _ => None,
+        };
+        let site = Site {
+            event,
+            process: status.process,
+            thread,
+            in_child: self.first != Some(status.process),
+            pc: self.evaluate("$pc")?,
+            stack_pointer,
+            address,
+            stack_exhausted: event == Event::Signal(Signal::SIGSEGV)
+                && address.is_some_and(|address| space.is_past_stack_end(address, stack_pointer)),
+            registers: self.registers()?,
+            interrupted,
+        };
+        Ok((
+            Fault {
+                site,
+                stack: Arc::new(stack),
+            },
+            status.dies_of(event),
+        ))
+    }
+
+    /// The kernel's id for one of GDB's threads, unless it is gone.
+    fn system_thread(&mut self, thread: &str) -> Result<Option<i32>, ExecError> {
+        let reply = self
+            .gdb
+            .try_ask(&format!("-thread-info {thread}"), self.execution.ticket)?;
+        Ok(reply.ok().and_then(|(answer, _)| {
+            let listed = answer.get("threads")?.items().next()?;
+            listed
+                .text("target-id")?
+                .rsplit([' ', '.'])
+                .next()?
+                .trim_end_matches(')')
+                .parse()
+                .ok()
+        }))
+    }
+
+    fn evaluate(&mut self, expression: &str) -> Result<u64, ExecError> {
+        let command =
+            format!("-data-evaluate-expression --language c \"(unsigned long){expression}\"");
+        let value = self
+            .gdb
+            .ask(&command, self.execution.ticket)?
+            .number("value");
+        value.ok_or_else(|| ExecError::Gdb(format!("it has no value for {expression}")))
+    }
+
+    /// The general registers, without the segment and vector mask registers that follow them.
+    fn registers(&mut self) -> Result<Vec<Register>, ExecError> {
+        let (_, table) = self
+            .gdb
+            .try_ask("info registers", self.execution.ticket)?
+            .map_err(ExecError::Gdb)?;
+        let rows = table.lines().filter_map(|line| {
+            let mut columns = line.split_whitespace();
+            Some(Register {
+                name: columns.next()?.into(),
+                value: columns.next()?.into(),
+            })
+        });
+        Ok(rows.take_while(|register| register.name != "cs").collect())
+    }
+}

@@ -1,0 +1,90 @@
+//! A warm GDB that names the stacks in core files.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use nix::sys::memfd::{MFdFlags, memfd_create};
+
+use super::backtrace;
+use super::process::{Gdb, Installation, path_of};
+use crate::exec::ExecError;
+use crate::exec::address_space::AddressSpace;
+use crate::exec::cancel::Ticket;
+use crate::exec::fault::Backtrace;
+use crate::exec::module::Modules;
+
+/// How many GDBs may die on one core file before that is an error.
+const ATTEMPTS: usize = 3;
+
+pub(crate) struct PostMortem {
+    installation: Installation,
+    /// GDB, and the program whose symbols it holds.
+    warm: Option<(Gdb, PathBuf)>,
+}
+
+impl PostMortem {
+    pub fn new(installation: Installation) -> Self {
+        Self {
+            installation,
+            warm: None,
+        }
+    }
+
+    pub fn warm_up(&mut self, executable: &Path) -> Result<(), ExecError> {
+        let executable = executable
+            .canonicalize()
+            .unwrap_or_else(|_| executable.into());
+        self.warm = Some((self.take_gdb_for(&executable)?, executable));
+        Ok(())
+    }
+
+    /// Reads a core file's stack. A GDB that fails is replaced, and asked the same again.
+    pub fn examine(
+        &mut self,
+        executable: &Path,
+        core: &[u8],
+        space: &AddressSpace,
+        modules: &Modules,
+        ticket: &Ticket,
+    ) -> Result<Backtrace, ExecError> {
+        let memory_file = memfd_create("core", MFdFlags::MFD_CLOEXEC).map_err(std::io::Error::from);
+        let mut file = File::from(memory_file.map_err(ExecError::Resources)?);
+        file.write_all(core).map_err(ExecError::Resources)?;
+
+        let mut attempt = || {
+            let mut gdb = self.take_gdb_for(executable)?;
+            gdb.hide_debug_files(ticket)?;
+            gdb.ask(&format!("core-file {}", path_of(&file)), ticket)?;
+            let (backtrace, _) = backtrace::read(&mut gdb, space, modules, ticket)?;
+            gdb.send("core-file");
+            gdb.forget_events();
+            self.warm = Some((gdb, executable.into()));
+            Ok(backtrace)
+        };
+        for _ in 1..ATTEMPTS {
+            match attempt() {
+                Err(ExecError::Gdb(_)) => {}
+                result => return result,
+            }
+        }
+        attempt()
+    }
+
+    fn take_gdb_for(&mut self, executable: &Path) -> Result<Gdb, ExecError> {
+        let mut gdb = match self.warm.take() {
+            Some((gdb, loaded)) if loaded == executable => return Ok(gdb),
+            Some((gdb, _)) => gdb,
+            None => {
+                let mut command = self.installation.command()?;
+                // Most of GDB's start-up goes on Python scripts of its own, which a backtrace never needs.
+                command
+                    .arg("--data-directory=/dev/null")
+                    .env_remove("DEBUGINFOD_URLS");
+                Gdb::start(command)?
+            }
+        };
+        gdb.load(executable)?;
+        Ok(gdb)
+    }
+}

@@ -1,0 +1,252 @@
+//! One GDB process, kept alive between questions.
+#![allow(unsafe_code)]
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use nix::sys::{prctl, signal::Signal};
+
+use super::mi::{Record, Value};
+use crate::exec::ExecError;
+use crate::exec::cancel::Ticket;
+
+const POLL: Duration = Duration::from_millis(10);
+/// Long enough to read the symbols of a browser.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+const SETTINGS: &[&str] = &[
+    // Nothing that comes with the target may run, and nothing is fetched.
+    "auto-load off",
+    "debuginfod enabled off",
+    "libthread-db-search-path /dev/null",
+    // Symbols are what GDB spends its time on, so libraries wait until a stack passes through them.
+    "auto-solib-add off",
+    "confirm off",
+    "width 0",
+    "print frame-arguments none",
+    "disassembly-flavor intel",
+];
+
+/// Where GDB is, if anywhere, and the folder in which the target's relative paths make sense.
+#[derive(Clone)]
+pub(crate) struct Installation {
+    pub path: Option<PathBuf>,
+    pub cwd: PathBuf,
+}
+
+impl Installation {
+    pub(super) fn command(&self) -> Result<Command, ExecError> {
+        let mut command = Command::new(self.path.as_ref().ok_or(ExecError::NoGdb)?);
+        command
+            .args(["-nx", "-q", "--interpreter=mi"])
+            .current_dir(&self.cwd);
+        Ok(command)
+    }
+}
+
+/// What a command returned and printed, or GDB's reason for refusing it.
+pub(super) type Reply = Result<(Value, String), String>;
+
+pub(super) struct Gdb {
+    child: Child,
+    records: Receiver<Record>,
+    /// Events that arrived while an answer was awaited.
+    events: VecDeque<(String, Value)>,
+    last_token: u64,
+    /// The last thing that GDB said outside the protocol, to explain its death.
+    last_words: String,
+    /// The folder of the system's debug files, once it has been hidden from GDB.
+    debug_folder: Option<String>,
+    /// GDB opens the program through this descriptor.
+    program: Option<File>,
+}
+
+impl Gdb {
+    /// Starts GDB without waiting for it.
+    pub fn start(command: Command) -> Result<Self, ExecError> {
+        let (started, child) = mpsc::channel();
+        let (sender, records) = mpsc::channel();
+        // The kernel kills GDB when the thread that started it ends, so that must be this one.
+        let reader = move || match spawn(command) {
+            Ok((child, output)) => {
+                let _ = started.send(Ok(child));
+                let mut lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
+                let _ = lines.try_for_each(|line| sender.send(Record::parse(&line)));
+            }
+            Err(cause) => _ = started.send(Err(cause)),
+        };
+        std::thread::Builder::new()
+            .name("gdb".into())
+            .spawn(reader)
+            .map_err(ExecError::Resources)?;
+        let child = (child.recv().map_err(io::Error::other).flatten())
+            .map_err(|cause| ExecError::Gdb(format!("it could not be started: {cause}")))?;
+        let mut gdb = Self {
+            child,
+            records,
+            events: VecDeque::new(),
+            last_token: 0,
+            last_words: String::new(),
+            debug_folder: None,
+            program: None,
+        };
+        gdb.set_all(SETTINGS);
+        Ok(gdb)
+    }
+
+    /// Sends a command whose answer does not matter. If GDB is dead, the next question finds out.
+    pub fn send(&mut self, command: &str) {
+        self.last_token += 1;
+        let line = format!("{}{command}\n", self.last_token);
+        self.child
+            .stdin
+            .as_mut()
+            .map(|input| input.write_all(line.as_bytes()));
+    }
+
+    pub fn set_all(&mut self, settings: &[&str]) {
+        settings
+            .iter()
+            .for_each(|setting| self.send(&format!("-gdb-set {setting}")));
+    }
+
+    /// Sends a command that GDB may refuse.
+    pub fn try_ask(&mut self, command: &str, ticket: &Ticket) -> Result<Reply, ExecError> {
+        self.send(command);
+        let mut printed = String::new();
+        loop {
+            match self.receive(Some(PATIENCE), ticket)? {
+                Record::Answer { token, .. } if token != Some(self.last_token) => printed.clear(),
+                Record::Answer { class, fields, .. } if class == "error" => {
+                    return Ok(Err(fields.text("msg").unwrap_or_default().into()));
+                }
+                Record::Answer { fields, .. } => return Ok(Ok((fields, printed))),
+                Record::Event { class, fields } => self.events.push_back((class, fields)),
+                Record::Console(text) => printed += &text,
+                Record::Other(_) => {}
+            }
+        }
+    }
+
+    pub fn ask(&mut self, command: &str, ticket: &Ticket) -> Result<Value, ExecError> {
+        let reply = self.try_ask(command, ticket)?;
+        reply.map(|(fields, _)| fields).map_err(ExecError::Gdb)
+    }
+
+    /// Waits for something to happen, for as long as `patience` if there is a limit.
+    pub fn next_event(
+        &mut self,
+        patience: Option<Duration>,
+        ticket: &Ticket,
+    ) -> Result<(String, Value), ExecError> {
+        loop {
+            if let Some(event) = self.events.pop_front() {
+                return Ok(event);
+            }
+            if let Record::Event { class, fields } = self.receive(patience, ticket)? {
+                return Ok((class, fields));
+            }
+        }
+    }
+
+    pub fn forget_events(&mut self) {
+        self.events.clear();
+    }
+
+    /// The last warning that GDB printed.
+    pub fn last_words(&self) -> &str {
+        &self.last_words
+    }
+
+    fn receive(
+        &mut self,
+        patience: Option<Duration>,
+        ticket: &Ticket,
+    ) -> Result<Record, ExecError> {
+        let mut waited = Duration::ZERO;
+        while patience.is_none_or(|patience| waited < patience) {
+            ticket.check()?;
+            match self.records.recv_timeout(POLL) {
+                Ok(Record::Other(text)) if text.trim().is_empty() || text == "(gdb)" => {}
+                Ok(Record::Other(text)) => self.last_words = text.trim().into(),
+                Ok(record) => return Ok(record),
+                Err(RecvTimeoutError::Timeout) => waited += POLL,
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(ExecError::Gdb(format!(
+                        "it ended unexpectedly, last saying {:?}",
+                        self.last_words
+                    )));
+                }
+            }
+        }
+        Err(ExecError::Gdb("it stopped answering".into()))
+    }
+
+    /// Has GDB read a program's symbols in the background.
+    pub fn load(&mut self, program: &Path) -> Result<(), ExecError> {
+        let file = File::open(program).map_err(|cause| ExecError::Spawn {
+            program: program.into(),
+            cause,
+        })?;
+        self.send_with_debug_files(&format!("-file-exec-and-symbols {}", path_of(&file)));
+        self.program = Some(file);
+        Ok(())
+    }
+
+    /// Keeps GDB from the system's debug files except when asked. Those of the C library triple
+    /// its time, and would add frames that other machines do not see.
+    pub fn hide_debug_files(&mut self, ticket: &Ticket) -> Result<(), ExecError> {
+        if self.debug_folder.is_none() {
+            let shown = self.ask("-gdb-show debug-file-directory", ticket)?;
+            self.debug_folder = Some(shown.text("value").unwrap_or_default().into());
+            self.send("-gdb-set debug-file-directory /dev/null");
+        }
+        Ok(())
+    }
+
+    pub fn send_with_debug_files(&mut self, command: &str) {
+        let Some(folder) = self.debug_folder.clone() else {
+            return self.send(command);
+        };
+        self.send(&format!("-gdb-set debug-file-directory {folder}"));
+        self.send(command);
+        self.send("-gdb-set debug-file-directory /dev/null");
+    }
+}
+
+impl Drop for Gdb {
+    fn drop(&mut self) {
+        // The kernel then kills whatever GDB was running.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// A name by which another process can open our descriptor, and which needs no quoting.
+pub(super) fn path_of(descriptor: &impl AsFd) -> String {
+    format!(
+        "/proc/{}/fd/{}",
+        std::process::id(),
+        descriptor.as_fd().as_raw_fd()
+    )
+}
+
+fn spawn(mut command: Command) -> io::Result<(Child, io::PipeReader)> {
+    let (output, sink) = io::pipe()?;
+    // A group of its own keeps the terminal's Ctrl-C from GDB.
+    command
+        .stdin(Stdio::piped())
+        .stdout(sink.try_clone()?)
+        .stderr(sink)
+        .process_group(0);
+    // SAFETY: the closure makes one system call.
+    unsafe { command.pre_exec(|| Ok(prctl::set_pdeathsig(Signal::SIGKILL)?)) };
+    Ok((command.spawn()?, output))
+}
