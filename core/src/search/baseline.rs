@@ -1,12 +1,169 @@
-//! The checks before the search: the crash is stable, and the seed does not give it.
+//! The checks before the search: what the crash is, how often it comes, and that the seed does not
+//! give it.
 
-use super::{Ending, Finding, Lab, Outcome, Rate, Refusal};
+use super::{Ending, Finding, Lab, Outcome, Rate, Refusal, Strategy};
 use crate::Mask;
 
 /// Runs of the crash file in the note's stability check (section 3.1).
 const STABILITY_RUNS: u32 = 3;
 
+/// Two alike are enough to begin with, since the search goes on watching for flakiness.
+const FIRST_RUNS: u32 = 2;
+
+/// A crash that comes on one run in five is overlooked once in a thousand times.
+const RUNS_WITHOUT_CRASH: u32 = 32;
+const TIMEOUTS_WITHOUT_CRASH: usize = 3;
+
+/// A flaky crash must come this often within so many runs.
+const FLAKY_CRASHES: u32 = 5;
+const MOST_RUNS: u32 = 150;
+
+/// A file that alternates between stacks is run until it has crashed this often.
+const VARIED_CRASHES: u32 = 16;
+
+/// With more signatures than this, "the same crash" would mean too little.
+pub(super) const MOST_SIGNATURES: usize = 6;
+
+/// The seed is run until it would have crashed this often if it were like the crash file.
+const SEED_CHANCES: u32 = 3;
+
 pub(super) async fn establish(lab: &Lab) -> Result<(), Refusal> {
+    match lab.settings().strategy {
+        Strategy::Auto => measure(lab).await,
+        Strategy::Cert => demand_stability(lab).await,
+    }
+}
+
+/// How the runs of the crash file have ended.
+#[derive(Default)]
+struct Sample {
+    endings: Vec<Ending>,
+    crashes: u32,
+    /// In order of appearance.
+    hashes: Vec<String>,
+}
+
+impl Sample {
+    fn runs(&self) -> u32 {
+        self.endings.len() as u32
+    }
+
+    fn add(&mut self, ending: Ending) {
+        if let Ending::Crash { hash } = &ending {
+            self.crashes += 1;
+            if !self.hashes.contains(hash) {
+                self.hashes.push(hash.clone());
+            }
+        }
+        self.endings.push(ending);
+    }
+
+    /// `known` are the hashes of the session that is being resumed, if one is.
+    fn is_enough(&self, known: &[String]) -> bool {
+        let runs = self.runs();
+        let is_new = |hash: &String| !known.is_empty() && !known.contains(hash);
+        if self.crashes == 0 {
+            let timeouts = self
+                .endings
+                .iter()
+                .filter(|ending| **ending == Ending::Timeout);
+            return runs >= RUNS_WITHOUT_CRASH || timeouts.count() >= TIMEOUTS_WITHOUT_CRASH;
+        }
+        let wanted = if self.hashes.len() > 1 || self.hashes.iter().any(is_new) {
+            VARIED_CRASHES
+        } else if self.crashes < runs {
+            FLAKY_CRASHES
+        } else {
+            FIRST_RUNS
+        };
+        self.crashes >= wanted || runs >= MOST_RUNS
+    }
+
+    /// The hashes that count as the same crash. A resumed search holds on to those it knows.
+    fn accepted(&self, mut known: Vec<String>) -> Result<Vec<String>, Refusal> {
+        let (crashes, runs) = (self.crashes, self.runs());
+        if crashes == 0 {
+            let last = self.endings.last().cloned().unwrap_or(Ending::Timeout);
+            return Err(Refusal::NoCrash { runs, last });
+        }
+        if crashes < runs && crashes < FLAKY_CRASHES {
+            let rate = Rate {
+                hits: crashes,
+                runs,
+            };
+            return Err(Refusal::TooRare { rate });
+        }
+        let (old, new): (Vec<_>, _) =
+            (self.hashes.iter().cloned()).partition(|hash| known.contains(hash));
+        if old.is_empty() && !known.is_empty() {
+            return Err(Refusal::CrashChanged { crashes });
+        }
+        known.extend(new);
+        if known.len() > MOST_SIGNATURES {
+            let signatures = known.len() as u32;
+            return Err(Refusal::TooVaried {
+                signatures,
+                crashes,
+            });
+        }
+        Ok(known)
+    }
+}
+
+async fn measure(lab: &Lab) -> Result<(), Refusal> {
+    let crash = Mask::full(lab.changes().len());
+    let known = lab.progress().hashes.clone();
+    let mut sample = Sample::default();
+    while !sample.is_enough(&known) {
+        let guesses = |count| match sample.runs() {
+            0 => vec![crash.clone(), Mask::default()],
+            1 if sample.crashes == 1 => vec![Mask::default()],
+            _ => vec![crash.clone(); count],
+        };
+        let ending = lab.run(&crash, guesses).await;
+        sample.add(ending);
+    }
+    let mut hashes = sample.accepted(known)?;
+    acquit_seed(lab, &sample, &mut hashes).await?;
+
+    let mut rate = Rate::default();
+    for ending in sample.endings {
+        let outcome = Outcome::of(ending, &hashes);
+        lab.remember(&crash, &outcome);
+        rate = rate.with(outcome.is_hit());
+    }
+    lab.report(Finding::Baseline { hashes, rate });
+    if rate.misses() > 0 && !lab.is_flaky() {
+        lab.report(Finding::Flaky { rate });
+    }
+    Ok(())
+}
+
+/// Strikes from `hashes` any that the seed gives too, since no change is to blame for those.
+async fn acquit_seed(lab: &Lab, sample: &Sample, hashes: &mut Vec<String>) -> Result<(), Refusal> {
+    let seed = Mask::default();
+    let runs = match sample.runs() {
+        FIRST_RUNS => 1,
+        runs => (SEED_CHANCES * runs * hashes.len() as u32).div_ceil(sample.crashes),
+    };
+    for left in (0..runs as usize).rev() {
+        let ending = lab
+            .run(&seed, |count| vec![seed.clone(); count.min(left)])
+            .await;
+        if let Ending::Crash { hash } = &ending {
+            hashes.retain(|accepted| accepted != hash);
+        }
+        if hashes.is_empty() {
+            return Err(Refusal::SeedCrashes);
+        }
+        let outcome = Outcome::of(ending, hashes);
+        lab.remember(&seed, &outcome);
+        lab.habits().seed = Some(outcome);
+    }
+    Ok(())
+}
+
+async fn demand_stability(lab: &Lab) -> Result<(), Refusal> {
     let crash = Mask::full(lab.changes().len());
     let seed = Mask::default();
     let mut endings = Vec::new();

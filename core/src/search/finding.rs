@@ -82,6 +82,20 @@ pub struct Rate {
     pub runs: u32,
 }
 
+impl Rate {
+    pub fn misses(self) -> u32 {
+        self.runs.saturating_sub(self.hits)
+    }
+
+    /// This rate after one more run.
+    pub(super) fn with(self, hit: bool) -> Self {
+        Self {
+            hits: self.hits.saturating_add(hit.into()),
+            runs: self.runs.saturating_add(1),
+        }
+    }
+}
+
 /// Why a crash cannot be minimized.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -99,6 +113,23 @@ pub enum Refusal {
          use --strategy auto, which allows for that", rate.hits, rate.runs
     )]
     Unstable { rate: Rate },
+    #[error(
+        "the crash is too rare to minimize: the crash file gave it in {} of {} runs; \
+         make it likelier, say with a sanitizer or a script that runs the program several times",
+        rate.hits, rate.runs
+    )]
+    TooRare { rate: Rate },
+    #[error(
+        "the crash is too varied to minimize: the crash file gave {signatures} different \
+         signatures in {crashes} crashes; build the program with a sanitizer, which stops at the \
+         first fault"
+    )]
+    TooVaried { signatures: u32, crashes: u32 },
+    #[error(
+        "the crash file crashed {crashes} times, but never with the signature that this session \
+         began with; if the program has changed, start a new session"
+    )]
+    CrashChanged { crashes: u32 },
 }
 
 /// A fact that a search has established. Masks and sizes count changes, not units.
@@ -107,8 +138,13 @@ pub enum Refusal {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Finding {
     /// The hashes that count as the same crash, and how often the crash file gave one.
+    /// It is repeated when later runs of the crash file add to either.
     Baseline {
         hashes: Vec<String>,
+        rate: Rate,
+    },
+    /// One file has both hit and missed. Files that can crash do so at about this rate.
+    Flaky {
         rate: Rate,
     },
     /// A candidate was judged. A `repeat` was answered from the cache.
@@ -139,7 +175,7 @@ pub enum Finding {
         changes: Mask,
         without: Outcome,
     },
-    /// Another set of changes that gives the same crash.
+    /// A set of changes that gives the same crash and shares none with the best mask.
     Cause {
         mask: Mask,
     },

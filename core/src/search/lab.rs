@@ -9,6 +9,8 @@ use std::task::Poll;
 
 use sha2::{Digest, Sha256};
 
+use super::auto::Habits;
+use super::history::History;
 use super::runs::Runs;
 use super::{Ending, Finding, Outcome, Progress, Settings, StopReason};
 use crate::{ChangeList, Mask};
@@ -26,6 +28,9 @@ struct Shared {
     runs: RefCell<Runs>,
     runs_used: Cell<u32>,
     cache: RefCell<BTreeMap<[u8; 32], Outcome>>,
+    history: RefCell<History>,
+    habits: RefCell<Habits>,
+    presumed: Cell<Mask>,
     progress: RefCell<Progress>,
     findings: RefCell<Vec<Finding>>,
 }
@@ -39,6 +44,9 @@ impl Lab {
             runs: RefCell::default(),
             runs_used: Cell::default(),
             cache: RefCell::default(),
+            history: RefCell::default(),
+            habits: RefCell::default(),
+            presumed: Cell::new(progress.believed_needed()),
             progress: RefCell::new(progress),
             findings: RefCell::default(),
         }))
@@ -60,6 +68,23 @@ impl Lab {
         self.0.runs.borrow_mut()
     }
 
+    pub fn history(&self) -> Ref<'_, History> {
+        self.0.history.borrow()
+    }
+
+    pub fn habits(&self) -> RefMut<'_, Habits> {
+        self.0.habits.borrow_mut()
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        self.progress().flaky.is_some()
+    }
+
+    /// The changes that the search before this one found needed. Only the first caller gets them.
+    pub fn take_presumed(&self) -> Mask {
+        self.0.presumed.take()
+    }
+
     pub fn report(&self, finding: Finding) {
         self.0.progress.borrow_mut().apply(&finding);
         self.0.findings.borrow_mut().push(finding);
@@ -69,9 +94,29 @@ impl Lab {
         self.0.findings.take()
     }
 
-    /// What `mask` did when it was last run.
+    /// A hit if `mask` ever gave one, else what it did when it was last run.
     pub fn recall(&self, mask: &Mask) -> Option<Outcome> {
         self.0.cache.borrow().get(&digest(mask)).cloned()
+    }
+
+    /// Notes how a run ended, without counting it as a try.
+    pub fn remember(&self, mask: &Mask, outcome: &Outcome) {
+        self.0.history.borrow_mut().push(mask, outcome);
+        let mut cache = self.0.cache.borrow_mut();
+        let known = cache.entry(digest(mask)).or_insert(Outcome::Timeout);
+        // A hit is proof, and a later miss takes nothing from it.
+        if !known.is_hit() {
+            *known = outcome.clone();
+        }
+    }
+
+    /// Forgets the runs that ended in `outcome`, which has turned out to be misjudged.
+    pub fn forget(&self, outcome: &Outcome) {
+        self.0.history.borrow_mut().forget(outcome);
+        self.0
+            .cache
+            .borrow_mut()
+            .retain(|_, known| known != outcome);
     }
 
     /// Judges `mask`, running it only if it is new.
@@ -87,10 +132,7 @@ impl Lab {
     pub async fn retest(&self, mask: &Mask, guesses: impl FnOnce(usize) -> Vec<Mask>) -> Outcome {
         let ending = self.run(mask, guesses).await;
         let outcome = Outcome::of(ending, &self.progress().hashes);
-        self.0
-            .cache
-            .borrow_mut()
-            .insert(digest(mask), outcome.clone());
+        self.remember(mask, &outcome);
         self.record(mask, &outcome, false);
         outcome
     }

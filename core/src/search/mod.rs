@@ -3,10 +3,12 @@
 //! A strategy is an `async fn` that awaits runs from a [`Lab`]. Nothing but [`Search`] polls it,
 //! so no runtime is involved, and it sees results in the order that it asked for them.
 
+mod auto;
 mod baseline;
 mod belief;
 mod cert;
 mod finding;
+mod history;
 mod lab;
 mod levels;
 pub mod odds;

@@ -23,6 +23,8 @@ pub struct Progress {
     pub survivors: Vec<(Mask, Outcome)>,
     pub causes: Vec<Mask>,
     pub other_crashes: BTreeMap<String, Mask>,
+    /// Set once the crash has proved flaky.
+    pub flaky: Option<Rate>,
     pub rate_before: Option<Rate>,
     pub rate_after: Option<Rate>,
     pub stop_reason: Option<StopReason>,
@@ -41,11 +43,15 @@ impl Progress {
     pub fn apply(&mut self, finding: &Finding) {
         match finding.clone() {
             Finding::Baseline { hashes, rate } => {
+                self.other_crashes.retain(|hash, _| !hashes.contains(hash));
                 self.hashes = hashes;
                 self.rate_before = Some(rate);
             }
+            Finding::Flaky { rate } => self.flaky = Some(rate),
             Finding::Tried { .. } => self.tries = self.tries.saturating_add(1),
             Finding::Accepted { mask } => {
+                self.causes
+                    .retain(|cause| cause.intersection(&mask).is_empty());
                 self.best = mask;
                 self.survivors.clear();
                 self.rate_after = None;
@@ -53,7 +59,14 @@ impl Progress {
             Finding::Guess { size } => self.guess = Some(size),
             Finding::Phase { phase } => self.phase = Some(phase),
             Finding::Belief { belief } => self.belief = Some(belief),
-            Finding::Survivor { changes, without } => self.survivors.push((changes, without)),
+            Finding::Survivor { changes, without } => {
+                // Survivors come in file order, so one that does not begins a new list.
+                let first = |mask: &Mask| mask.iter().next();
+                if (self.survivors.last()).is_some_and(|(last, _)| first(last) >= first(&changes)) {
+                    self.survivors.clear();
+                }
+                self.survivors.push((changes, without));
+            }
             Finding::Cause { mask } => self.causes.push(mask),
             Finding::OtherCrash { hash, mask } => {
                 self.other_crashes.insert(hash, mask);
@@ -66,6 +79,15 @@ impl Progress {
 
     pub fn is_over(&self) -> bool {
         self.stop_reason.is_some() || self.refusal.is_some()
+    }
+
+    /// The changes of the best mask that a search has found to be needed.
+    pub(super) fn believed_needed(&self) -> Mask {
+        match (self.phase, &self.belief) {
+            (Some(Phase::Narrowing), Some(belief)) => belief.needed.intersection(&self.best),
+            (Some(Phase::Narrowing) | None, _) => Mask::default(),
+            _ => self.best.clone(),
+        }
     }
 
     /// Forgets that a search ended, so that another can go on from here.

@@ -2,11 +2,13 @@
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod families;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
 use unflip_core::search::{Finding, Progress};
 use unflip_core::{ChangeList, Ending, Mask, Search, Settings, Strategy};
 
@@ -76,4 +78,53 @@ pub fn drive(mut search: Search, jobs: u32, mut target: impl FnMut(&Mask) -> End
         findings,
         runs,
     }
+}
+
+/// Makes `target` give its crash on only `rate` of the runs.
+pub fn flaky(
+    rate: f64,
+    seed: u64,
+    mut target: impl FnMut(&Mask) -> Ending,
+) -> impl FnMut(&Mask) -> Ending {
+    let mut rng = ChaCha8Rng::seed_from_u64(!seed);
+    move |mask| match rng.random_bool(rate) {
+        true => target(mask),
+        false => CLEAN,
+    }
+}
+
+/// How many rounds `search` takes when up to `jobs` runs start together and last equally long.
+pub fn rounds(mut search: Search, jobs: u32, mut target: impl FnMut(&Mask) -> Ending) -> u32 {
+    let mut rounds = 0;
+    while !search.is_over() {
+        let requests: Vec<_> = std::iter::from_fn(|| search.ask(jobs)).collect();
+        rounds += u32::from(!requests.is_empty());
+        for request in requests {
+            search.tell(request.id, target(&request.mask));
+        }
+    }
+    rounds
+}
+
+/// The fewest yes-or-no answers that can tell which `needed` of `count` changes are needed.
+pub fn information_bound(count: u32, needed: u32) -> f64 {
+    let ratio = |index| f64::from(count - index) / f64::from(index + 1);
+    (0..needed).map(|index| ratio(index).log2()).sum()
+}
+
+/// The goal for scattered changes.
+pub fn run_budget(count: u32, needed: u32) -> f64 {
+    1.15 * information_bound(count, needed) + f64::from(needed) + 15.0
+}
+
+impl Trial {
+    /// Every execution, with the one by which the runner confirms the result.
+    pub fn executions(&self) -> f64 {
+        self.runs.len() as f64 + 1.0
+    }
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let values = Vec::from_iter(values);
+    values.iter().sum::<f64>() / values.len() as f64
 }

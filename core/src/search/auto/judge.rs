@@ -1,0 +1,134 @@
+//! Asks the lab about sets of units, repeating a run where a miss would prove too little.
+
+use super::watch;
+use crate::Mask;
+use crate::changes::Units;
+use crate::search::{Effort, Finding, Lab, Outcome, Phase, Rate};
+
+/// The chance of a flaky hit that an optional probe may overlook.
+const PROBE_DOUBT: f64 = 0.15;
+const THOROUGH_PROBE_DOUBT: f64 = 0.02;
+
+/// No rate that the baseline accepts needs more repeats than this.
+const MOST_REPEATS: u32 = 2000;
+
+/// Every mask here counts units, not changes.
+#[derive(Clone, Copy)]
+pub(super) struct Judge<'a> {
+    pub lab: &'a Lab,
+    pub units: &'a Units,
+}
+
+impl Judge<'_> {
+    /// The units of the smallest hit so far.
+    pub fn best(&self) -> Mask {
+        self.units.touching(&self.lab.progress().best)
+    }
+
+    pub fn is_thorough(&self) -> bool {
+        self.lab.settings().effort == Effort::Thorough
+    }
+
+    pub fn enter(&self, phase: Phase) {
+        if self.lab.progress().phase != Some(phase) {
+            self.lab.report(Finding::Phase { phase });
+        }
+    }
+
+    pub fn position(&self, unit: u32) -> u64 {
+        self.units.positions()[unit as usize]
+    }
+
+    pub fn recall(&self, kept: &Mask) -> Option<Outcome> {
+        self.lab.recall(&self.units.candidate(kept))
+    }
+
+    /// Whether `kept` would take a run to judge.
+    pub fn is_open(&self, kept: &Mask) -> bool {
+        watch::known(self.lab, &self.units.candidate(kept)).is_none()
+    }
+
+    /// Whether the program did something that it does not do for the seed, such as reject the file.
+    pub fn objects(&self, outcome: &Outcome) -> bool {
+        self.lab
+            .habits()
+            .seed
+            .as_ref()
+            .is_some_and(|seed| seed != outcome)
+    }
+
+    /// How often candidates have hit that kept all of the hit `kept`.
+    pub fn rate(&self, kept: &Mask) -> Rate {
+        rate_of(self.lab, &self.units.candidate(kept))
+    }
+
+    pub async fn once(&self, kept: &Mask, guesses: impl FnOnce(usize) -> Vec<Mask>) -> Outcome {
+        let candidates = |count| {
+            let guesses = guesses(count).into_iter();
+            guesses.map(|guess| self.units.candidate(&guess)).collect()
+        };
+        watch::test(self.lab, &self.units.candidate(kept), candidates).await
+    }
+
+    /// Whether any of up to `runs` runs hits. `next` lists what is wanted if none does.
+    pub async fn hits_within(
+        &self,
+        runs: u32,
+        kept: &Mask,
+        next: impl Iterator<Item = Mask> + Clone,
+    ) -> bool {
+        for left in (0..runs as usize).rev() {
+            let later = next.clone().filter(|guess| self.is_open(guess));
+            let guesses = std::iter::repeat_n(kept.clone(), left).chain(later);
+            let guesses = |count| guesses.take(count).collect();
+            if self.once(kept, guesses).await.is_hit() {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The first of `probes` that hits.
+    pub async fn first_hit(&self, mut probes: impl Iterator<Item = Mask> + Clone) -> Option<Mask> {
+        while let Some(kept) = probes.next() {
+            let runs = probe_runs(self.lab);
+            if !kept.is_empty() && self.hits_within(runs, &kept, probes.clone()).await {
+                return Some(kept);
+            }
+        }
+        None
+    }
+}
+
+fn rate_of(lab: &Lab, hit: &Mask) -> Rate {
+    let recent = lab.history().rate(hit);
+    let stored = lab
+        .progress()
+        .flaky
+        .filter(|stored| stored.runs > recent.runs);
+    stored.unwrap_or(recent)
+}
+
+/// How many runs to give a candidate whose miss will back no claim.
+pub(in crate::search) fn probe_runs(lab: &Lab) -> u32 {
+    if !lab.is_flaky() {
+        return 1;
+    }
+    let doubt = match lab.settings().effort {
+        Effort::Normal => PROBE_DOUBT,
+        Effort::Thorough => THOROUGH_PROBE_DOUBT,
+    };
+    misses_to_rule_out(rate_of(lab, &lab.progress().best), doubt)
+}
+
+/// The fewest misses in a row that a crashing file gives with a chance of at most `doubt`. The
+/// rate is itself uncertain, so each miss makes the next likelier (Laplace's rule).
+pub(super) fn misses_to_rule_out(rate: Rate, doubt: f64) -> u32 {
+    let (runs, misses) = (f64::from(rate.runs), f64::from(rate.misses()));
+    let mut chance = 1.0;
+    let is_enough = |&count: &u32| {
+        chance *= (misses + f64::from(count)) / (runs + 1.0 + f64::from(count));
+        chance <= doubt
+    };
+    (1..MOST_REPEATS).find(is_enough).unwrap_or(MOST_REPEATS)
+}

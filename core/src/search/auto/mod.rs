@@ -1,0 +1,97 @@
+//! The default search, which `docs/search.md` explains.
+//!
+//! It assumes the simplest target, one that is stable and needs a single set of changes, because
+//! that takes the fewest runs. Cheap probes then check each part of the assumption, and only a part
+//! that fails is paid for.
+
+mod causes;
+mod escape;
+mod judge;
+mod line;
+mod narrow;
+mod picture;
+mod prior;
+mod scan;
+mod settle;
+mod survivors;
+mod untangle;
+mod watch;
+
+use super::{Finding, Lab, Phase, Refusal, StopReason};
+use crate::Mask;
+use crate::changes::Units;
+use judge::Judge;
+use narrow::Start;
+pub(super) use watch::Habits;
+
+/// Reverts as many of `units` as it can. Only the `last` level pays for the closing checks.
+pub(super) async fn minimize(lab: &Lab, units: &Units, last: bool) -> StopReason {
+    let judge = Judge { lab, units };
+    let hit = judge.best();
+    let start = Start {
+        presumed: units.touching(&lab.take_presumed()).intersection(&hit),
+        ..Start::at(hit.clone())
+    };
+    judge.enter(Phase::Narrowing);
+    let hit = narrow::narrow(judge, start).await.unwrap_or(hit);
+    believe(judge, &hit);
+    if !last {
+        return StopReason::EachNeeded;
+    }
+
+    judge.enter(Phase::Survivors);
+    let first = settle::settle(judge, hit).await;
+    survivors::record(judge, &first);
+    if first.len() > 1 || first.len() < units.count() {
+        let mut causes = causes::find(judge, first).await;
+        escape::escape(judge, &mut causes).await;
+        causes::report(judge, &causes);
+    }
+    close(lab, units).await
+}
+
+/// The closing checks: tries each unit of the best mask alone, and measures a flaky crash's rate.
+pub(super) async fn close(lab: &Lab, units: &Units) -> StopReason {
+    let judge = Judge { lab, units };
+    let mut best = judge.best();
+    loop {
+        survivors::measure_rate(judge).await;
+        judge.enter(Phase::Survivors);
+        let was_flaky = lab.is_flaky();
+        let pruned = survivors::prune(judge, best.clone()).await;
+        if pruned == best && was_flaky == lab.is_flaky() {
+            break;
+        }
+        best = pruned;
+    }
+    if lab.progress().best.is_empty() {
+        // The seed's crash was too rare for the baseline to see.
+        let refusal = Refusal::SeedCrashes;
+        lab.report(Finding::Refused { refusal });
+        return std::future::pending().await;
+    }
+    survivors::record(judge, &best);
+    believe(judge, &best);
+    match lab.progress().best.len() {
+        1 => StopReason::OneChange,
+        _ => StopReason::EachNeeded,
+    }
+}
+
+/// Judges one candidate for a pass outside this module, with repeats if the crash is flaky.
+#[allow(dead_code)]
+pub(super) async fn hits(lab: &Lab, mask: &Mask, guesses: impl Fn(usize) -> Vec<Mask>) -> bool {
+    for _ in 0..judge::probe_runs(lab) {
+        if watch::test(lab, mask, &guesses).await.is_hit() {
+            return true;
+        }
+    }
+    false
+}
+
+fn believe(judge: Judge, survivors: &Mask) {
+    let belief = picture::settled(judge.units, survivors);
+    if judge.lab.progress().belief.as_ref() != Some(&belief) {
+        judge.lab.report(Finding::Belief { belief });
+    }
+}

@@ -1,0 +1,94 @@
+//! Tries each survivor alone.
+//!
+//! Invariant: after [`prune`], reverting any one unit has been run and has missed, and for a flaky
+//! crash so often that the claim holds at the confidence asked for.
+
+use super::judge::{Judge, misses_to_rule_out};
+use crate::Mask;
+use crate::search::{Finding, Phase, Rate};
+
+/// The final rate is measured until this many hits, or for as many runs as the cap allows.
+const RATE_HITS: u32 = 8;
+const RATE_RUNS: std::ops::Range<u32> = 16..400;
+
+/// Reverts single units until none can go.
+pub(super) async fn prune(judge: Judge<'_>, mut hit: Mask) -> Mask {
+    loop {
+        let before = (hit.len(), judge.lab.habits().revision);
+        let units: Vec<u32> = hit.iter().collect();
+        for (index, &unit) in units.iter().enumerate() {
+            let rest = without(&hit, unit);
+            let next = units[index + 1..].iter().map(|&next| without(&hit, next));
+            let runs = runs_owed(judge, &hit, &rest);
+            if judge.hits_within(runs, &rest, next).await {
+                hit = rest;
+            }
+        }
+        if before == (hit.len(), judge.lab.habits().revision) {
+            return hit;
+        }
+    }
+}
+
+pub(super) fn without(hit: &Mask, unit: u32) -> Mask {
+    hit.without(&Mask::from(unit..unit + 1))
+}
+
+/// How many more misses of `rest` it takes to believe that `hit` needs the unit that it lacks.
+fn runs_owed(judge: Judge, hit: &Mask, rest: &Mask) -> u32 {
+    if !judge.lab.is_flaky() {
+        return 1;
+    }
+    let (whole, lacking) = (judge.units.candidate(hit), judge.units.candidate(rest));
+    let history = judge.lab.history();
+    let (with, with_or_without) = (history.rate(&whole), history.rate(&lacking));
+    // Any of the unneeded units could have come this far by bad luck.
+    let suspects = f64::from(judge.units.count().max(16));
+    let doubt = (1.0 - judge.lab.settings().confidence) * f64::from(hit.len()).sqrt() / suspects;
+    let owed = misses_to_rule_out(rate_now(judge, hit), doubt);
+    let paid = with_or_without.misses() - with.misses();
+    owed.saturating_sub(paid)
+        .max(u32::from(judge.recall(rest).is_none()))
+}
+
+/// The rate over the whole search, unless the result has proved to crash much less often.
+fn rate_now(judge: Judge, hit: &Mask) -> Rate {
+    let pooled = judge.rate(hit);
+    let is_lower = |own: &Rate| 2 * own.hits * pooled.runs < pooled.hits * own.runs;
+    judge
+        .lab
+        .progress()
+        .rate_after
+        .filter(is_lower)
+        .unwrap_or(pooled)
+}
+
+/// Measures how often the best file gives a flaky crash. Reverting changes may have made it rarer.
+pub(super) async fn measure_rate(judge: Judge<'_>) {
+    let lab = judge.lab;
+    if !lab.is_flaky() || lab.progress().rate_after.is_some() {
+        return;
+    }
+    judge.enter(Phase::FinalRate);
+    let best = lab.progress().best.clone();
+    let mut rate = Rate::default();
+    while rate.runs < RATE_RUNS.start || (rate.hits < RATE_HITS && rate.runs < RATE_RUNS.end) {
+        let outcome = lab.retest(&best, |count| vec![best.clone(); count]).await;
+        rate = rate.with(outcome.is_hit());
+    }
+    lab.report(Finding::FinalRate { rate });
+}
+
+/// Reports what happens without each unit of the best file, which must have been pruned.
+pub(super) fn record(judge: Judge, best: &Mask) {
+    let survivor = |unit: u32| {
+        let changes = judge.units.changes(&Mask::from(unit..unit + 1));
+        Some((changes, judge.recall(&without(best, unit))?))
+    };
+    let survivors: Vec<_> = best.iter().filter_map(survivor).collect();
+    if judge.lab.progress().survivors != survivors {
+        for (changes, without) in survivors {
+            judge.lab.report(Finding::Survivor { changes, without });
+        }
+    }
+}
