@@ -38,6 +38,10 @@ impl Connection {
 
     /// Returns what the page should hear of it.
     pub fn receive(&mut self, text: &str) -> Option<JsValue> {
+        // Answers can be large, and the search should not wait while they are read twice.
+        if text.starts_with(r#"{"type":"answer""#) {
+            return js_sys::JSON::parse(text).ok();
+        }
         let message = match serde_json::from_str(text) {
             Ok(message) => message,
             Err(error) => {

@@ -1,0 +1,22 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
+  property,
+  message: "Files, targets and people write the page's text, so it is never parsed as markup.",
+}));
+
+export default [
+  { ignores: ["target/", "**/target/", "test-results/"] },
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.browser },
+    rules: {
+      eqeqeq: "error",
+      "no-var": "error",
+      "prefer-const": ["error", { destructuring: "all" }],
+      "no-restricted-properties": ["error", ...markupSinks],
+    },
+  },
+  { files: ["tests/**", "*.config.js"], languageOptions: { globals: globals.node } },
+];

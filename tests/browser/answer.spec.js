@@ -1,0 +1,97 @@
+import { readFileSync } from "node:fs";
+import {
+  button,
+  byteAt,
+  downloaded,
+  expect,
+  expectAccessible,
+  finished,
+  survivorRows,
+  test,
+} from "./support/test.js";
+
+test("the demo gives the same file in the page as headless, and its answer comes first", async ({
+  workshop,
+  visit,
+}) => {
+  const report = JSON.parse(
+    workshop.run("demo", "--headless", "--json", "--rng-seed", "7", "-o", "headless.wav"),
+  );
+  const link = await workshop.serve("demo", "--rng-seed", "7");
+  const page = await finished(await visit(link, { viewport: { width: 1024, height: 768 } }));
+
+  expect(await downloaded(page, button(page, "Download result"))).toEqual(
+    readFileSync(workshop.path("headless.wav")),
+  );
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText(report.answer);
+  await expect(page.getByRole("heading", { level: 1 })).toBeInViewport({ ratio: 1 });
+  for (const { field } of report.survivors) {
+    const group = page.locator(".survivors tbody", { has: page.getByText(field.name, { exact: true }) });
+    await expect(group).toBeInViewport();
+    await expect(group.locator(".value")).toHaveText(`${field.before} → ${field.after}`);
+  }
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(1024);
+  expect(page.url()).not.toContain("token");
+  await expectAccessible(page);
+});
+
+test("each survivor says what happens without it, and missing names are explained", async ({
+  workshop,
+  visit,
+}) => {
+  const page = await finished(await visit(await workshop.serve("open", ...workshop.record())));
+  await expect(page.getByRole("heading", { level: 1 })).toContainText(
+    "2 of 302 bits cause SIGSEGV in copy_name",
+  );
+  await expect(survivorRows(page)).toHaveText([
+    /0x0064.*20 → a0Another crash SIGABRT/,
+    /0x02bc.*00 → 04No crash exit 0/,
+  ]);
+  await expect(survivorRows(page).first().getByRole("img")).toHaveAccessibleName("bit 7");
+  await expect(page.locator("uf-survivors .aside")).toContainText(/fq/i);
+});
+
+test("a text file shows lines before and after, and gaps where bytes come and go", async ({
+  workshop,
+  visit,
+}) => {
+  const seed = workshop.write(
+    "seed.txt",
+    Buffer.from("first line\nun caf\xe9 tr\xe8s sucr\xe9\nlast line\n", "latin1"),
+  );
+  const crash = workshop.write(
+    "crash.txt",
+    Buffer.from("line\nun caf\xe9! tr\xe8s sucr\xe9\nlast line\n", "latin1"),
+  );
+  const link = await workshop.serve(
+    "open",
+    "--seed",
+    seed,
+    "--crash",
+    crash,
+    "--",
+    workshop.compile("markup"),
+    "@@",
+  );
+  const page = await finished(await visit(link));
+
+  await expect(survivorRows(page)).toHaveText([/line 2.* 2:8.*1 byte inserted/]);
+  await expect(page.locator(".survivors .line")).toHaveText(["un café très sucré", "un café! très sucré"]);
+  await expect(page.locator(".survivors ins")).toHaveText("!");
+  await expect(byteAt(page, "seed", 18)).toHaveClass(/gap/);
+  await expect(byteAt(page, "result", 18)).toHaveText("21");
+  await expect(byteAt(page, "result", 0)).toHaveClass(/reverted/);
+
+  await page.getByLabel("Go to offset").fill("20");
+  await page.keyboard.press("Enter");
+  await expect(byteAt(page, "seed", 21)).toHaveClass(/selected/);
+  await expect(page.locator("uf-byte")).toContainText("0x0015 in the result");
+  await expectAccessible(page);
+});
+
+test("a flaky crash shows its rate", async ({ workshop, visit }) => {
+  const page = await finished(await visit(await workshop.serve("open", ...workshop.sharedCase("flaky"))));
+  await expect(page.locator(".figures")).toContainText(
+    /flaky: crashed in \d+ of \d+ runs, the result in \d+ of \d+ runs/,
+  );
+});

@@ -1,0 +1,88 @@
+import { readFileSync } from "node:fs";
+import { button, expect, expectAccessible, finished, standing, test } from "./support/test.js";
+
+test("a running search shows its belief, and can be paused and resumed", async ({ workshop, visit }) => {
+  const page = await visit(await workshop.serve("open", ...workshop.record({ held: true })));
+  await expect(standing(page)).toHaveText("Searching");
+  await expect(page.locator(".figures")).toContainText(/[\d.]+ runs\/s.*in this tab.*narrowing/);
+  await expect(page.locator("uf-survivors")).toContainText(/The crash probably needs \d+/);
+  await expect(page.locator(".map .doubt").first()).toBeAttached();
+  await expect(page.locator(".map .undecided")).toHaveAttribute("d", /M/);
+  await expectAccessible(page);
+
+  await button(page, "Pause").click();
+  await expect(standing(page)).toHaveText("Paused");
+  workshop.release();
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("the search has not ended");
+  await button(page, "Resume").click();
+  await finished(page);
+});
+
+test("a stopped search says that it is unfinished, and goes on with other options", async ({
+  workshop,
+  visit,
+}) => {
+  const page = await visit(await workshop.serve("open", ...workshop.record({ held: true })));
+  await expect(page.locator("uf-chart .caption")).toContainText("Try");
+  await button(page, "Pause").click();
+  await expect(standing(page)).toHaveText("Paused");
+  workshop.release();
+  await button(page, "Stop").click();
+  await expect(standing(page)).toHaveText("Stopped early");
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("fewer may do");
+
+  await button(page, "Options…").click();
+  await page.getByLabel("Strategy").selectOption("cert");
+  await expectAccessible(page);
+  await button(page, "Start the search").click();
+  await finished(page);
+  await expect(page.locator(".figures")).toContainText(/302 → 2 bits.*cert/);
+});
+
+test("the empty page takes files by picker and by drop, and a failure names the next step", async ({
+  workshop,
+  visit,
+}) => {
+  const { seed, crash } = workshop.recordFiles();
+  const page = await visit(await workshop.serve("open", "--", workshop.compile("record"), "@@"));
+  await expect(button(page, "Minimize")).toBeDisabled();
+  await expectAccessible(page);
+
+  await page.getByLabel("Seed", { exact: true }).setInputFiles(seed);
+  await page.getByLabel("Crash file", { exact: true }).setInputFiles(seed);
+  await button(page, "Minimize").click();
+  await expect(page.locator(".toast")).toContainText("identical");
+
+  await page
+    .getByLabel("Crash file", { exact: true })
+    .setInputFiles(workshop.write("short.rec", "too short"));
+  await button(page, "Minimize").click();
+  await expect(standing(page)).toHaveText("Failed");
+  await expect(page.getByRole("alert")).toContainText(/does not crash[^]*the record is cut short/);
+  await expectAccessible(page);
+
+  await button(page, "Choose other files").click();
+  const files = [crash, seed].map((path) => [path.split("/").at(-1), [...readFileSync(path)]]);
+  const dataTransfer = await page.evaluateHandle((files) => {
+    const transfer = new DataTransfer();
+    for (const [name, bytes] of files) transfer.items.add(new File([Uint8Array.from(bytes)], name));
+    return transfer;
+  }, files);
+  await page.locator(".drop").first().dispatchEvent("drop", { dataTransfer });
+  await expect(page.locator(".drop code")).toHaveText([/^seed.rec/, /^crash.rec/]);
+  await button(page, "Minimize").click();
+  await finished(page);
+});
+
+test("a missing token, a wrong one and a lost runner are each shown plainly", async ({ workshop, visit }) => {
+  const link = await workshop.serve("open", ...workshop.record());
+  const page = await visit(link.split("#")[0]);
+  await expect(page.getByRole("alert")).toContainText("lacks its access token");
+  await page.goto(link.replace(/=.*/, `=${"0".repeat(64)}`));
+  await expect(page.getByRole("alert")).toContainText("not valid");
+  await page.goto(link);
+  await finished(page);
+  await workshop.stopRunners();
+  await expect(page.getByRole("alert")).toContainText("No connection to the runner");
+  await expect(button(page, "Export")).toBeDisabled();
+});

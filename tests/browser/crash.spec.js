@@ -1,0 +1,39 @@
+import { button, expect, expectAccessible, finished, survivorRows, test, verdict } from "./support/test.js";
+
+test("the crash shows its frames, source and registers, and leads to other causes and crashes", async ({
+  workshop,
+  visit,
+}) => {
+  const page = await finished(
+    await visit(await workshop.serve("open", ...workshop.record({ legacy: true }))),
+  );
+  const panel = page.getByRole("tabpanel", { name: "Crash" });
+  await expect(panel.locator(".kind")).toHaveText("SIGSEGV");
+  await expect(panel.locator(".frame.hashed .function")).toHaveText(["copy_name", "read_record", "main"]);
+  await expect(panel.locator("mark")).toContainText("buffer[0] = 0; /* the planted fault */");
+  await panel.getByRole("button", { name: "read_record" }).click();
+  await expect(panel.locator("mark")).toContainText("copy_name(is_too_long");
+  await panel.getByText("Registers").click();
+  await expect(panel.locator(".registers dt").getByText(/^(rsp|sp)$/)).toBeVisible();
+
+  const cause = panel.locator(".card", { hasText: "5 bits that give the same crash" });
+  await expect(cause).toContainText("0x07d0");
+  await button(cause, "Try it").click();
+  await expect(verdict(page)).toHaveText("Same crash");
+
+  const other = panel.locator(".card", { hasText: "SIGABRT in read_record" });
+  await button(other, "Frames").click();
+  await expect(other.locator(".frame.hashed .function")).toHaveText(["read_record", "main"]);
+  await expectAccessible(page);
+  await button(other, "Minimize").click();
+  await expect(page.getByRole("heading", { level: 1 })).toContainText(/^1 of \d+ bits? causes SIGABRT/);
+  await expect(survivorRows(page)).toHaveText([/0x02bc/]);
+});
+
+test("a sanitizer's report is shown", async ({ workshop, visit }) => {
+  const page = await visit(
+    await workshop.serve("open", "--max-runs", "8", ...workshop.sharedCase("asan-overflow")),
+  );
+  await expect(page.getByLabel("Sanitizer report")).toContainText("AddressSanitizer");
+  await expect(page.locator(".kind")).toContainText("buffer-overflow");
+});

@@ -1,0 +1,17 @@
+/* Puts markup wherever a target can: in its output, its source and its source file's name. */
+#include <stdio.h>
+#include <string.h>
+
+static char text[4096];
+
+int main(int argc, char **argv)
+{
+    FILE *file = fopen(argv[argc - 1], "rb");
+    if (!file || !fread(text, 1, sizeof text - 1, file))
+        return 2;
+    fputs(text, stderr);
+    if (strchr(text, '!'))
+#line 1 "<img src=x onerror=alert('frame')>.c"
+        *(volatile char *)NULL = 0;
+    return 0;
+}

@@ -1,0 +1,95 @@
+// Playwright's `test`, with a workshop, and failing on any error in any page's console.
+
+import AxeBuilder from "@axe-core/playwright";
+import { test as base, expect } from "@playwright/test";
+import { readFileSync } from "node:fs";
+import { Workshop } from "./workshop.js";
+
+export { expect };
+
+/** Chromium logs this itself while a runner is away, and no page can prevent it. */
+const RECONNECTING = /^WebSocket connection to .* failed/;
+
+export const test = base.extend({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from its pattern.
+  async workshop({}, use) {
+    const workshop = new Workshop();
+    await use(workshop);
+    await workshop.close();
+  },
+
+  /** Opens a link in a browser context of its own, as another person would. */
+  async visit({ browser, workshop }, use) {
+    const [contexts, errors] = [[], []];
+    await use(async (link, options) => {
+      const context = await browser.newContext(options);
+      contexts.push(context);
+      context.on("weberror", (error) => errors.push(error.error().stack));
+      context.on("dialog", (dialog) => errors.push(`a script ran: ${dialog.message()}`) && dialog.dismiss());
+      context.on("console", (message) => {
+        if (message.type() === "error" && !RECONNECTING.test(message.text())) errors.push(message.text());
+      });
+      const page = await context.newPage();
+      await page.goto(link);
+      return page;
+    });
+    for (const context of contexts) await context.close();
+    expect(errors, `console errors, with the files in ${workshop.folder}`).toEqual([]);
+  },
+});
+
+export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+export const standing = (page) => page.locator(".pill");
+export const survivorRows = (page) => page.locator(".survivors tbody tr");
+export const verdict = (page) => page.locator(".verdict");
+
+/** One byte of the hex view; `side` is "seed" or "result". */
+export const byteAt = (page, side, column) => page.locator(`.hex .${side} .bytes [data-column="${column}"]`);
+
+export async function finished(page) {
+  await expect(standing(page)).toHaveText("Finished");
+  await expect(survivorRows(page).first()).toBeVisible();
+  return page;
+}
+
+export async function goTo(page, offset) {
+  await page.getByLabel("Go to offset").fill(String(offset));
+  await page.keyboard.press("Enter");
+}
+
+/** What a click on `control` downloads. */
+export async function downloaded(page, control) {
+  const [download] = await Promise.all([page.waitForEvent("download"), control.click()]);
+  return readFileSync(await download.path());
+}
+
+export async function exported(page, name) {
+  await button(page, "Export").click();
+  return downloaded(page, page.getByRole("button", { name }));
+}
+
+/** Makes a guest link on the owner's page. */
+export async function invite(page, label) {
+  await button(page, "Share").click();
+  await page.getByLabel("Who is it for?").fill(label);
+  await button(page, "Make a guest link").click();
+  const link = await page.locator("dialog li", { hasText: label }).locator("code").textContent();
+  await button(page, "Close").click();
+  return link;
+}
+
+export async function expectAccessible(page) {
+  for (const colorScheme of ["light", "dark"]) {
+    await page.emulateMedia({ colorScheme });
+    // Preloading would fetch the style sheets again, which a report's CSP forbids.
+    const { violations } = await new AxeBuilder({ page })
+      .options({ preload: false })
+      .setLegacyMode()
+      .analyze();
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    const findings = serious.flatMap(({ id, nodes }) =>
+      nodes.map((node) => `${id}: ${node.target} ${node.failureSummary}`),
+    );
+    expect(findings, `axe-core, ${colorScheme}`).toEqual([]);
+  }
+}

@@ -1,0 +1,102 @@
+// A scratch folder with targets, inputs and runners, all of which go when it is closed.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+
+export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
+const UNFLIP = resolve(ROOT, process.env.UNFLIP ?? "target/debug/unflip");
+
+/** Where record.c looks. */
+export const [LENGTH, FLAGS, LEGACY] = [100, 700, 2000];
+
+export class Workshop {
+  folder = mkdtempSync(join(tmpdir(), "unflip-browser-"));
+  #runners = [];
+
+  path(name) {
+    return join(this.folder, name);
+  }
+
+  write(name, content) {
+    writeFileSync(this.path(name), content);
+    return this.path(name);
+  }
+
+  compile(name) {
+    const source = join(ROOT, "tests/browser/support", `${name}.c`);
+    execFileSync("cc", ["-g", "-O0", "-o", this.path(name), source]);
+    return this.path(name);
+  }
+
+  /** The arguments that minimize one of `tests/cases`. */
+  sharedCase(name) {
+    const folder = join(ROOT, "tests/cases", name);
+    execFileSync(join(ROOT, "tests/cases/build"), [this.folder, name]);
+    const { seed, crash, args } = JSON.parse(readFileSync(join(folder, "case.json")));
+    return ["--seed", join(folder, seed), "--crash", join(folder, crash), "--", this.path(name), ...args];
+  }
+
+  /**
+   * Files for record.c that differ in `noise` idle bits and two needed ones: a flag, and the top
+   * bit of a length. `legacy` adds a second cause of five bits.
+   */
+  recordFiles({ size = 4096, noise = 300, legacy = false } = {}) {
+    const bytes = Buffer.alloc(size, Buffer.from(Array.from({ length: 251 }, (_, index) => index)));
+    [bytes[LENGTH], bytes[FLAGS], bytes[LEGACY]] = [0x20, 0, 0];
+    const seed = this.write("seed.rec", bytes);
+    const stride = Math.floor(size / noise);
+    for (let index = 0; index < noise; index++) {
+      const offset = index * stride;
+      bytes[[LENGTH, FLAGS, LEGACY].includes(offset) ? offset + 1 : offset] ^= 1 << (index % 8);
+    }
+    [bytes[LENGTH], bytes[FLAGS], bytes[LEGACY]] = [0xa0, 4, legacy ? 0x1f : 0];
+    return { seed, crash: this.write("crash.rec", bytes) };
+  }
+
+  /** The arguments that minimize those files. A `held` search stalls early, until `release`. */
+  record({ held = false, ...shape } = {}) {
+    const { seed, crash } = this.recordFiles(shape);
+    const target = [this.compile("record"), "@@", ...(held ? [this.write("gate", "")] : [])];
+    return ["--seed", seed, "--crash", crash, "--rng-seed", "1", "--timeout", "170", "--", ...target];
+  }
+
+  release() {
+    rmSync(this.path("gate"));
+  }
+
+  /** Runs a command to its end, and returns its output. */
+  run(command, ...args) {
+    const options = { cwd: this.folder, encoding: "utf8", stdio: "pipe" };
+    return execFileSync(UNFLIP, [command, "--state-dir", this.path("state"), ...args], options);
+  }
+
+  /** Starts `open` or `demo`, and returns the owner's link. */
+  async serve(command, ...args) {
+    const all = [command, "--no-browser", "--state-dir", this.path("state"), ...args];
+    const runner = spawn(UNFLIP, all, { cwd: this.folder });
+    let messages = "";
+    runner.stderr.on("data", (text) => (messages += text));
+    this.#runners.push({ runner, ended: once(runner, "close") });
+    for await (const link of createInterface(runner.stdout)) return link;
+    await this.stopRunners();
+    throw new Error(`unflip printed no link: ${messages}`);
+  }
+
+  async stopRunners() {
+    for (const { runner, ended } of this.#runners.splice(0)) {
+      runner.kill("SIGINT");
+      await ended;
+    }
+  }
+
+  async close() {
+    rmSync(this.path("gate"), { force: true });
+    await this.stopRunners();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,48 @@
+// A mask is a flat list that alternates between changes skipped and changes kept.
+
+/** @import { Mask } from "../wire.js" */
+
+/**
+ * The changes at which the mask turns on or off.
+ * @param {Mask} mask
+ */
+function edges(mask) {
+  let edge = 0;
+  return mask.map((step) => (edge += step));
+}
+
+/**
+ * @param {Mask} mask
+ * @returns {(change: number) => boolean}
+ */
+export function membership(mask) {
+  const sorted = edges(mask);
+  return (change) => {
+    let [low, high] = [0, sorted.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (sorted[middle] <= change) low = middle + 1;
+      else high = middle;
+    }
+    return low % 2 === 1;
+  };
+}
+
+/**
+ * The changes that exactly one of the masks keeps.
+ * @param {Mask} one
+ * @param {Mask} other
+ * @returns {Mask}
+ */
+export function toggled(one, other) {
+  const turns = new Set(edges(one));
+  for (const edge of edges(other)) if (!turns.delete(edge)) turns.add(edge);
+  const sorted = [...turns].sort((a, b) => a - b);
+  return sorted.map((edge, index) => edge - (sorted[index - 1] ?? 0));
+}
+
+/** @param {number[]} changes Without repeats. */
+export const maskOf = (changes) => changes.map((change) => [change, 1]).reduce(toggled, []);
+
+/** @param {Mask} mask */
+export const countOf = (mask) => mask.reduce((sum, step, index) => sum + (index % 2) * step, 0);

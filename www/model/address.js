@@ -1,0 +1,35 @@
+// The session and the selection, kept in the address's fragment.
+
+import { hex, parseNumber } from "../lib/format.js";
+import { whenChanged } from "../lib/reactive.js";
+import { select, selectBytes } from "./selection.js";
+import { isOffline, state } from "./state.js";
+
+export const readAddress = () => new URLSearchParams(location.hash.slice(1));
+
+export function selectFromAddress() {
+  const address = readAddress();
+  const [first, last = first] = (address.get("at") ?? "").split("-").map(parseNumber);
+  const frame = /^(\w+)\.(\d+)$/.exec(address.get("frame") ?? "");
+  if (first !== null && last !== null) selectBytes(first, last);
+  else if (frame) select({ kind: "frame", hash: frame[1], index: Number(frame[2]) });
+}
+
+function describe() {
+  const { screen, snapshot, selection } = state;
+  if (screen === "home") return "sessions";
+  if (screen === "loading" || !snapshot) return null;
+  const address = new URLSearchParams(isOffline() ? {} : { session: snapshot.header.id });
+  if (selection?.kind === "bytes") {
+    const ends = new Set([selection.start, selection.end - 1]);
+    address.set("at", [...ends].map((column) => `0x${hex(column)}`).join("-"));
+  } else if (selection?.kind === "frame") {
+    address.set("frame", `${selection.hash}.${selection.index}`);
+  }
+  return String(address);
+}
+
+export function keepAddress() {
+  // Browsers ignore a page that rewrites its address too often.
+  whenChanged(describe, (fragment) => history.replaceState(null, "", `#${fragment}`), 150);
+}

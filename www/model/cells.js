@@ -1,0 +1,39 @@
+// Cells as the views show them: with typed bytes in place, and each change's standing.
+
+import { membership } from "../lib/mask.js";
+import { state } from "./state.js";
+
+/** @import { Window } from "./state.js" */
+/** @import { Cell } from "../wire.js" */
+
+/**
+ * @typedef {"survivor" | "undecided" | "reverted" | "edited" | null} Standing
+ * @typedef {Cell & { standing: Standing }} Shown
+ */
+
+/**
+ * @param {Window | null} window
+ * @returns {(column: number) => Shown | undefined}
+ */
+export function cellsOf(window) {
+  const { snapshot, draft } = state;
+  const isNeeded = membership(snapshot?.needed ?? []);
+  const [inBase, inDraft] = [membership(draft?.base ?? []), membership(draft?.mask ?? [])];
+
+  /** @param {Cell} cell @returns {Standing} */
+  function standing({ changes, seed, result }) {
+    if (changes.length === 0) return null;
+    if (changes.some((change) => inBase(change) !== inDraft(change))) return "edited";
+    if (changes.some(isNeeded)) return "survivor";
+    return seed === result ? "reverted" : "undecided";
+  }
+
+  return (column) => {
+    const cell = window?.cells[column - window.column];
+    const typed = draft?.typed.find((byte) => byte.column === column);
+    if (!cell) return undefined;
+    return typed
+      ? { ...cell, result: typed.value, standing: "edited" }
+      : { ...cell, standing: standing(cell) };
+  };
+}

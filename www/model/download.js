@@ -1,0 +1,50 @@
+// Saving exports, and copying text.
+
+import { size } from "../lib/format.js";
+import { announce, backend, complain } from "./state.js";
+
+/** @import { ExportFormat, Subject } from "../wire.js" */
+
+/** @param {ExportFormat} format @param {Subject} [of] */
+export async function download(format, of = { kind: "best" }) {
+  try {
+    const fetchChunk = (/** @type {string | null} */ next) =>
+      backend.ask({ kind: "export", format, of, next });
+    let chunk = await fetchChunk(null);
+    // As blobs, which the browser may keep on disk.
+    const parts = [new Blob([fromBase64(chunk.data)])];
+    while (chunk.next !== null) {
+      const received = parts.reduce((sum, part) => sum + part.size, 0);
+      announce(`Fetching ${chunk.name}: ${size(received)} of ${size(chunk.size)}`);
+      chunk = await fetchChunk(chunk.next);
+      parts.push(new Blob([fromBase64(chunk.data)]));
+    }
+    const href = URL.createObjectURL(new Blob(parts, { type: "application/octet-stream" }));
+    Object.assign(document.createElement("a"), { href, download: chunk.name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  } catch (error) {
+    complain(error);
+  }
+}
+
+/** @param {string} text */
+function fromBase64(text) {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  return bytes;
+}
+
+/**
+ * Copies the text of an element. Without a clipboard, as over plain HTTP, it is left selected.
+ * @param {Element} element
+ */
+export async function copyFrom(element) {
+  try {
+    await navigator.clipboard.writeText(element.textContent ?? "");
+    announce("Copied.");
+  } catch {
+    getSelection()?.selectAllChildren(element);
+    announce("Selected: press Ctrl+C to copy.");
+  }
+}

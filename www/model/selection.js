@@ -1,0 +1,73 @@
+// What the analyst is looking at.
+
+import { address, clamp } from "../lib/format.js";
+import { announce, backend, state } from "./state.js";
+
+/** @import { Anchor, Cell, Mask } from "../wire.js" */
+
+/** @param {Anchor | null} anchor */
+export function select(anchor) {
+  if (anchor?.kind === "bytes") return selectBytes(anchor.start, anchor.end - 1);
+  state.selection = anchor?.kind === "frame" ? anchor : null;
+  if (anchor?.kind === "frame" && state.panel !== "notes") state.panel = "crash";
+}
+
+/**
+ * Selects the columns between two, both included, and brings the second into sight.
+ * @param {number} from
+ * @param {number} [to]
+ */
+export function selectBytes(from, to = from) {
+  const last = (state.snapshot?.columns ?? 1) - 1;
+  const ends = [clamp(from, 0, last), clamp(to, 0, last)];
+  state.selection = { kind: "bytes", start: Math.min(...ends), end: Math.max(...ends) + 1 };
+  state.cursor = state.reveal = ends[1];
+  if (state.panel !== "notes") state.panel = "byte";
+}
+
+/** @param {number} column */
+export function extendSelection(column) {
+  const { selection, cursor } = state;
+  if (selection?.kind !== "bytes") return selectBytes(column);
+  selectBytes(cursor === selection.start ? selection.end - 1 : selection.start, column);
+}
+
+export const selectedColumn = () => (state.selection?.kind === "bytes" ? state.selection.start : null);
+
+/**
+ * Selects the next survivor, or the one before, going round at the ends.
+ * @param {1 | -1} direction
+ */
+export function stepToSurvivor(direction) {
+  const columns = state.report?.survivors.map(({ column }) => column) ?? [];
+  if (direction < 0) columns.reverse();
+  const from = selectedColumn();
+  const next = columns.find((column) => from === null || (column - from) * direction > 0) ?? columns[0];
+  if (next !== undefined) selectBytes(next);
+}
+
+/**
+ * @param {number} column
+ * @param {Mask | null} mask
+ * @returns {Promise<Cell | undefined>}
+ */
+export async function fetchCell(column, mask) {
+  return (await backend.ask({ kind: "window", column, count: 1, mask })).cells[0];
+}
+
+/**
+ * Selects a byte of the seed. Gaps push it to a later column, which bisection finds.
+ * @param {number} offset
+ */
+export async function goToOffset(offset) {
+  const columns = state.snapshot?.columns ?? 0;
+  let [low, high, column] = [offset, columns, offset];
+  while (low < high) {
+    const cell = await fetchCell(column, null);
+    if (!cell || (cell.seed_offset === offset && cell.seed !== null)) return selectBytes(column);
+    if (cell.seed_offset > offset) high = column;
+    else low = column + 1;
+    column = Math.floor((low + high) / 2);
+  }
+  announce(`The seed ends before ${address(offset)}.`);
+}

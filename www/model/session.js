@@ -1,0 +1,105 @@
+// What the runner says, and moving between sessions.
+
+import { readAddress, selectFromAddress } from "./address.js";
+import { backend, blankSession, complain, isOpen, state } from "./state.js";
+
+/** @import { News } from "../backend.js" */
+
+/** The session that this socket has joined, or will join again when it reconnects. */
+let joined = /** @type {string | null} */ (null);
+let rejoining = false;
+
+/** @param {string} session */
+export function join(session) {
+  if (session === joined && state.snapshot) state.screen = "session";
+  else backend.send({ type: "join", session });
+}
+
+export function goHome() {
+  state.screen = "home";
+  backend.send({ type: "list" });
+}
+
+/** @param {File | null} seed @param {File} crash */
+export function upload(seed, crash) {
+  state.toast = null;
+  state.uploading = 0;
+  backend.upload(seed, crash).catch((error) => {
+    state.uploading = null;
+    complain(`cannot read the file (${error.message}); choose it again`);
+  });
+}
+
+/** Follows an address that was typed or pasted into this tab. */
+export function obeyAddress() {
+  const session = readAddress().get("session");
+  if (session && isOpen()) join(session);
+  if (!session || session === joined) selectFromAddress();
+}
+
+/** @param {News} news */
+export function receive(news) {
+  switch (news.type) {
+    case "welcome": {
+      state.welcome = news;
+      state.connection = { kind: "open" };
+      rejoining = joined !== null;
+      const address = readAddress();
+      const atHome = address.has("sessions");
+      const session = joined ?? address.get("session") ?? (atHome ? null : news.session);
+      if (session) backend.send({ type: "join", session });
+      if (!session || atHome) goHome();
+      break;
+    }
+    case "joined":
+      if (news.header.id !== joined) Object.assign(state, blankSession());
+      if (!rejoining) state.screen = state.snapshot ? "session" : "loading";
+      joined = news.header.id;
+      rejoining = false;
+      state.uploading = null;
+      state.joins++;
+      break;
+    case "snapshot": {
+      const isFirst = !state.snapshot;
+      state.snapshot = news.snapshot;
+      if (state.screen === "loading") state.screen = "session";
+      if (isFirst && (readAddress().get("session") ?? joined) === joined) selectFromAddress();
+      break;
+    }
+    case "activity":
+      state.activity = news;
+      break;
+    case "sessions":
+      state.sessions = news.sessions;
+      break;
+    case "people":
+      state.people = news.people;
+      break;
+    case "links":
+      state.links = news.links;
+      break;
+    case "link_made": {
+      const address = new URL(news.base ?? location.href);
+      address.hash = `token=${news.token}`;
+      state.linkAddresses = { ...state.linkAddresses, [news.id]: address.href };
+      break;
+    }
+    case "uploading":
+      if (state.uploading !== null) state.uploading = news.share;
+      break;
+    case "error":
+      complain(news.message);
+      state.uploading = null;
+      rejoining = false;
+      if (state.screen === "loading") goHome();
+      break;
+    case "closed":
+      state.connection = { kind: news.denied ? "denied" : "lost", reason: news.reason };
+      state.uploading = null;
+      state.people = [];
+      break;
+    case "broken":
+      state.connection = { kind: "broken", reason: news.message };
+      break;
+  }
+}

@@ -1,0 +1,135 @@
+// The answer in one sentence, the figures behind it, and the controls of the search.
+
+import { define, h } from "../lib/dom.js";
+import { capitalized, counted, duration, number } from "../lib/format.js";
+import { download } from "../model/download.js";
+import { nameOf } from "../model/people.js";
+import { backend, canRun, isBusy, isOffline, isOpen, isOwner, stage, state } from "../model/state.js";
+import { crashName, icon } from "./parts.js";
+
+/** @import { Rate, Snapshot } from "../wire.js" */
+
+/** @param {Snapshot} snapshot @returns {[tone: string, label: string]} */
+function standing({ failure, finished, confirmed, settings }) {
+  if (state.connection.kind === "lost" && stage() !== "idle") return ["held", "Disconnected"];
+  if (stage() === "searching") return ["busy", "Searching"];
+  if (stage() === "confirming") return ["busy", "Confirming"];
+  if (stage() === "paused") return ["held", "Paused"];
+  if (stage() === "waiting") return ["held", "Waiting for the owner"];
+  if (failure) return ["failed", "Failed"];
+  if (finished) return ["done", "Finished"];
+  if (confirmed) return ["held", "Stopped early"];
+  return ["held", settings ? "Unfinished" : "Not started"];
+}
+
+/** @param {Snapshot} snapshot */
+function sentence({ failure, crash, changes, start_changes, unit, header }) {
+  if (failure && !isBusy()) return `${header.crash_name} could not be minimized.`;
+  if (state.report) return state.report.answer;
+  if (!crash) return `Checking that ${header.crash_name} crashes, and that the seed does not…`;
+  return `So far ${number(changes)} of ${counted(start_changes, unit)} still give ${crashName(crash.signature)}.`;
+}
+
+/** @param {Rate} rate */
+const rateWords = ({ hits, runs }) => `${number(hits)} of ${counted(runs, "run")}`;
+
+/** @param {Snapshot} snapshot */
+function figures(snapshot) {
+  const { start_changes, changes, unit, phase, runs_left, rate_before, rate_after, settings } = snapshot;
+  const { runs, seconds } = snapshot.confirmed || !state.activity ? snapshot : state.activity;
+  const isFlaky = rate_before && (rate_after || rate_before.hits < rate_before.runs);
+  const driver = state.people.find(({ id }) => id === state.activity?.driver);
+  const place = !driver
+    ? "on the runner"
+    : driver.id === state.welcome?.person
+      ? "in this tab"
+      : `in ${nameOf(driver.author)}'s tab`;
+  const isSearching = stage() === "searching";
+  return [
+    h("b", null, `${number(start_changes)} → ${counted(changes, unit)}`),
+    counted(runs, "run"),
+    seconds > 0 && duration(seconds),
+    seconds > 0 &&
+      runs > 0 &&
+      `${runs < 10 * seconds ? (runs / seconds).toFixed(1) : number(runs / seconds)} runs/s`,
+    isFlaky &&
+      `flaky: crashed in ${rateWords(rate_before)}${rate_after ? `, the result in ${rateWords(rate_after)}` : ""}`,
+    settings &&
+      `${settings.strategy}${settings.effort === "thorough" ? ", thorough" : ""}${isSearching ? ` ${place}` : ""}`,
+    isSearching && phase && `${phase}${runs_left ? ` (about ${counted(runs_left, "more run")})` : ""}`,
+  ].map((figure) => figure && h("li", null, figure));
+}
+
+/** @param {Snapshot} snapshot */
+function controls({ confirmed, finished, failure, settings }) {
+  /** @param {"pause" | "resume" | "stop" | "continue_on_runner"} type */
+  const sends = (type) => ({ disabled: !canRun(), onclick: () => backend.send({ type }) });
+  if (stage() !== "idle") {
+    const isPaused = stage() === "paused";
+    return [
+      isOwner() &&
+        state.activity?.driver !== null &&
+        h(
+          "button.quiet",
+          { ...sends("continue_on_runner"), title: "The search then outlives this tab" },
+          "Continue on the runner",
+        ),
+      h(
+        "button",
+        sends(isPaused ? "resume" : "pause"),
+        icon(isPaused ? "play" : "pause"),
+        isPaused ? "Resume" : "Pause",
+      ),
+      h("button", sends("stop"), icon("stop"), "Stop"),
+    ];
+  }
+  const chosen = settings ?? state.welcome?.settings;
+  // A limit on runs that has been reached would end the next search at once.
+  const start = () =>
+    chosen && backend.send({ type: "start", settings: settings ? { ...chosen, max_runs: null } : chosen });
+  return [
+    h(
+      "button",
+      { disabled: !canRun(), onclick: () => (state.dialog = "options") },
+      finished ? "Search again…" : "Options…",
+    ),
+    !finished &&
+      h(
+        "button",
+        { class: confirmed ? null : "primary", disabled: !canRun(), onclick: start },
+        icon("play"),
+        failure ? "Try again" : settings ? "Continue" : "Start",
+      ),
+    confirmed &&
+      h(
+        "button.primary",
+        { disabled: !isOpen(), onclick: () => download("file") },
+        icon("download"),
+        "Download result",
+      ),
+  ];
+}
+
+define("uf-answer", () => () => {
+  const { snapshot, activity } = state;
+  if (!snapshot) return null;
+  const [tone, label] = standing(snapshot);
+  const notices = [...new Set(snapshot.notices), activity?.cannot_run];
+  return h(
+    "section.answer",
+    { "aria-label": "Answer" },
+    h("h1", null, sentence(snapshot)),
+    h("div.controls", null, !isOffline() && controls(snapshot)),
+    h(
+      "div.standing",
+      null,
+      h("span.pill", { class: tone, role: "status" }, label),
+      h("ul.figures", null, figures(snapshot)),
+    ),
+    h(
+      "ul.notices",
+      null,
+      notices.map((notice) => notice && h("li", null, capitalized(notice))),
+    ),
+  );
+});

@@ -1,0 +1,230 @@
+// The selected byte: its bits, what it may mean, and what other values of it do.
+
+import { readings } from "../lib/bytes.js";
+import { define, h, submitted } from "../lib/dom.js";
+import { address, counted, hex, visible } from "../lib/format.js";
+import { reactive } from "../lib/reactive.js";
+import { cellsOf } from "../model/cells.js";
+import { canRun, complain, state } from "../model/state.js";
+import { sweep, toggleAt, toggleChanges, typeByte } from "../model/what-if.js";
+import { sweepGrid } from "./sweep.js";
+
+/** @import { Shown } from "../model/cells.js" */
+
+const BITS = [7, 6, 5, 4, 3, 2, 1, 0];
+const STANDINGS = { survivor: "Survivor", undecided: "Undecided", reverted: "Reverted", edited: "Yours" };
+
+/** Toggles the change that flips this bit, or where there is none, types the byte. @param {Shown} cell @param {number} column @param {number} bit */
+function flip({ seed, crash, result, changes }, column, bit) {
+  const flipped =
+    seed === null || crash === null ? [] : BITS.filter((bit) => ((seed ^ crash) >> bit) & 1).reverse();
+  const isTyped = state.draft?.typed.some((byte) => byte.column === column);
+  if (!isTyped && changes.length === flipped.length && flipped.includes(bit)) {
+    toggleChanges([changes[flipped.indexOf(bit)], 1], column);
+  } else if (result !== null) {
+    typeByte(column, result ^ (1 << bit));
+  }
+}
+
+/** @param {Shown} cell @param {number} column */
+function bitTable(cell, column) {
+  /** @param {string} label @param {number | null} byte @param {boolean} [isEditable] */
+  function row(label, byte, isEditable) {
+    if (byte === null)
+      return h("tr", null, h("th", { scope: "row" }, label), h("td.muted", { colspan: 9 }, "no byte here"));
+    const digit = (/** @type {number} */ bit) => {
+      const differs = cell.seed === null || ((cell.seed ^ byte) >> bit) & 1;
+      const props = isEditable && {
+        "aria-label": `Flip bit ${bit}, now ${(byte >> bit) & 1}`,
+        onclick: () => flip(cell, column, bit),
+      };
+      return h(
+        "td",
+        null,
+        h(
+          isEditable ? "button.bit" : "span.bit",
+          { class: differs ? "differs" : null, ...props },
+          (byte >> bit) & 1,
+        ),
+      );
+    };
+    return h(
+      "tr",
+      null,
+      h("th", { scope: "row" }, label),
+      BITS.map(digit),
+      h("td.hex-value", null, hex(byte)),
+    );
+  }
+  return h(
+    "table.bit-table",
+    null,
+    h(
+      "thead",
+      null,
+      h(
+        "tr",
+        null,
+        ["Bit", ...BITS, "Hex"].map((label) => h("th", { scope: "col" }, label)),
+      ),
+    ),
+    h(
+      "tbody",
+      null,
+      row("Seed", cell.seed),
+      row("Crash file", cell.crash),
+      row(state.draft ? "What if" : "Result", cell.result, canRun()),
+    ),
+  );
+}
+
+/** @param {Shown} cell @param {number} column */
+function experiments({ changes, result }, column) {
+  /** @param {Record<string, string>} fields @param {HTMLFormElement} form */
+  function type({ value }, form) {
+    const digits = /^(?:0x)?([\da-f]{1,2})$/i.exec(value.trim());
+    if (!digits) return complain(`"${value}" is not a byte; write it in hex, from 00 to ff`);
+    typeByte(column, parseInt(digits[1], 16));
+    form.reset();
+  }
+  const isSweeping = state.sweep?.outcomes === null;
+  return h(
+    "form.experiments",
+    { onsubmit: submitted(type) },
+    h("input.small", {
+      name: "value",
+      size: 7,
+      autocomplete: "off",
+      placeholder: "Type hex",
+      "aria-label": "Type a byte in hex",
+      disabled: result === null,
+    }),
+    h(
+      "button.small",
+      { type: "button", disabled: changes.length === 0, onclick: () => toggleAt(column) },
+      "Toggle",
+    ),
+    h(
+      "button.small",
+      {
+        type: "button",
+        disabled: result === null,
+        "aria-busy": isSweeping,
+        onclick: () => isSweeping || sweep(column),
+      },
+      isSweeping ? "Trying 256 values…" : "Try all 256 values",
+    ),
+  );
+}
+
+/** @param {number} column @param {Shown} cell */
+function placeOf(column, { seed_offset }) {
+  const survivors = state.report?.survivors ?? [];
+  const inField = survivors.find(
+    ({ field, member }) =>
+      !member && field && field.offset <= seed_offset && seed_offset < field.offset + field.length,
+  );
+  const { field, text, member } = survivors.find((survivor) => survivor.column === column) ?? inField ?? {};
+  return [member, field?.name ?? (text && `line ${text.line}, column ${text.column}`)]
+    .filter(Boolean)
+    .join(" ");
+}
+
+define("uf-byte", () => {
+  const view = reactive({ littleEndian: true });
+
+  /** @param {(Shown | undefined)[]} cells */
+  function readingTable(cells) {
+    const known = cells.includes(undefined) ? cells.slice(0, cells.indexOf(undefined)) : cells;
+    const [seed, result] = /** @type {const} */ (["seed", "result"]).map((side) =>
+      readings(
+        known.flatMap((cell) => cell?.[side] ?? []),
+        view.littleEndian,
+      ),
+    );
+    const order = (/** @type {string} */ label, /** @type {boolean} */ little) =>
+      h(
+        "button",
+        { "aria-pressed": view.littleEndian === little, onclick: () => (view.littleEndian = little) },
+        label,
+      );
+    return [
+      h(
+        "div.subheading",
+        null,
+        h("h3", null, "Readings"),
+        h("span.segments", null, order("Little-endian", true), order("Big-endian", false)),
+      ),
+      h(
+        "table.readings",
+        null,
+        h(
+          "thead",
+          null,
+          h(
+            "tr",
+            null,
+            ["Type", "Seed", state.draft ? "What if" : "Result"].map((label) =>
+              h("th", { scope: "col" }, label),
+            ),
+          ),
+        ),
+        h(
+          "tbody",
+          null,
+          seed.map(({ name, value }, index) =>
+            h(
+              "tr",
+              null,
+              h("th", { scope: "row" }, name),
+              h("td", null, value ?? "–"),
+              h("td", { class: value === result[index].value ? null : "after" }, result[index].value ?? "–"),
+            ),
+          ),
+        ),
+      ),
+    ];
+  }
+
+  return () => {
+    const { selection, inspected } = state;
+    if (selection?.kind !== "bytes") {
+      return h(
+        "p.hint",
+        null,
+        "Select a byte in the hex view, or press ",
+        h("kbd", null, "n"),
+        " for the next survivor.",
+      );
+    }
+    const column = selection.start;
+    const cellAt = cellsOf(inspected?.cells[column - inspected.column] ? inspected : state.window);
+    const cell = cellAt(column);
+    if (!cell) return h("p.hint", null, "This byte is not at hand.");
+    const length = selection.end - column;
+    const details = [
+      visible(placeOf(column, cell)),
+      cell.result_offset !== cell.seed_offset && `${address(cell.result_offset)} in the result`,
+      length > 1 && `first of ${counted(length, "selected byte")}`,
+    ];
+    return [
+      h(
+        "div.subheading",
+        null,
+        h("h3.code", null, address(cell.seed_offset)),
+        h("span.aside", null, details.filter(Boolean).join(" · ")),
+        cell.standing && h("span.tag", { class: cell.standing }, STANDINGS[cell.standing]),
+      ),
+      bitTable(cell, column),
+      canRun() && experiments(cell, column),
+      h(
+        "div",
+        null,
+        state.sweep?.column === column &&
+          state.sweep.outcomes &&
+          sweepGrid(state.sweep.outcomes, cell, column),
+      ),
+      readingTable(Array.from({ length: 64 }, (_, index) => cellAt(column + index))),
+    ];
+  };
+});

@@ -1,0 +1,147 @@
+// The note's Figure 1, drawn live. Pointing at it, or its slider, takes the map back to that try.
+
+import { define, h, measure, withValue } from "../lib/dom.js";
+import { clamp, counted, number } from "../lib/format.js";
+import { reactive } from "../lib/reactive.js";
+import { state } from "../model/state.js";
+
+/** @import { Point } from "../wire.js" */
+
+const [LEFT, RIGHT, TOP, FLOOR, HEIGHT] = [44, 16, 6, 104, 122];
+const VERDICTS = { hit: "same crash", other_crash: "another crash", miss: "no crash" };
+const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
+
+/** @param {Point} point @param {string} unit */
+function caption({ number: index, size, verdict, best, guess }, unit) {
+  if (index === 0) return `The crash file: ${counted(size, unit)}`;
+  const estimate = guess === null ? "" : `, guess ${number(guess)}`;
+  return `Try ${number(index)}: ${counted(size, unit)}, ${VERDICTS[verdict]}. Best ${number(best)}${estimate}`;
+}
+
+/** A line that holds each value until the next. @param {[x: number, y: number][]} corners */
+const stairs = (corners) =>
+  corners.map(([x, y], index) => (index === 0 ? `M${x} ${y}` : `H${x}V${y}`)).join("");
+
+/** Round values up to `limit`, about four of them. @param {number} limit */
+function ticks(limit) {
+  const magnitude = 10 ** Math.floor(Math.log10(limit / 4));
+  const step = Math.max(1, ([1, 2, 5].find((factor) => limit / (factor * magnitude) <= 5) ?? 10) * magnitude);
+  return Array.from({ length: Math.floor(limit / step) + 1 }, (_, index) => index * step);
+}
+
+define("uf-chart", (host) => {
+  const box = measure(host);
+  /** The try to go back to when the pointer leaves; undefined while it is not over the chart. */
+  const pointer = reactive({ before: /** @type {number | null | undefined} */ (undefined) });
+
+  return () => {
+    const { snapshot, scrubbed } = state;
+    if (!snapshot) return null;
+    const { chart, unit, start_changes, tries } = snapshot;
+    const width = Math.max(box.width, LEFT + RIGHT + 1);
+    const [lastTry, decades] = [Math.max(tries, 4), Math.max(1, Math.log10(start_changes))];
+    const round = (/** @type {number} */ value) => Math.round(value * 10) / 10;
+    const x = (/** @type {number} */ index) => round(LEFT + ((width - LEFT - RIGHT) * index) / lastTry);
+    const y = (/** @type {number} */ size) =>
+      round(FLOOR - ((FLOOR - TOP) * Math.log10(clamp(size, 1, start_changes))) / decades);
+
+    /** @param {(point: Point) => number | null | undefined} value @returns {[number, number][]} */
+    const series = (value) =>
+      chart.flatMap((point) => {
+        const size = value(point);
+        return typeof size === "number" ? [[x(point.number), y(size)]] : [];
+      });
+    const dots = (/** @type {string} */ verdict) =>
+      series((point) => (point.verdict === verdict && point.number > 0 ? point.size : null))
+        .map(([x, y]) => `M${x} ${y}h0`)
+        .join("");
+    const band = [
+      ...series(({ interval }) => interval?.[1]),
+      ...series(({ interval }) => interval?.[0]).reverse(),
+    ];
+    const powers = Array.from({ length: Math.floor(decades) + 1 }, (_, power) => 10 ** power);
+
+    const shownIndex =
+      scrubbed === null ? chart.length - 1 : chart.findLastIndex((point) => point.number <= scrubbed);
+    const shown = chart[shownIndex];
+
+    /** @param {MouseEvent} event */
+    function hover({ clientX }) {
+      const distance = (/** @type {Point} */ point) =>
+        Math.abs(x(point.number) + host.getBoundingClientRect().left - clientX);
+      if (pointer.before === undefined) pointer.before = state.scrubbed;
+      state.scrubbed = chart.reduce((nearest, point) =>
+        distance(point) < distance(nearest) ? point : nearest,
+      ).number;
+    }
+    function leave() {
+      if (pointer.before !== undefined) state.scrubbed = pointer.before;
+      pointer.before = undefined;
+    }
+    const key = (/** @type {string} */ kind, /** @type {string} */ label) =>
+      h("li", null, h("i.swatch", { class: kind }), label);
+
+    return [
+      h(
+        "div.heading",
+        null,
+        h("h2", null, "Search"),
+        h(
+          "ul.legend",
+          null,
+          key("best", "Best"),
+          key("guess", "Guess"),
+          key("hit", "Hit"),
+          key("miss", "Miss"),
+          key("other", "Other"),
+        ),
+      ),
+      h(
+        "svg.chart",
+        {
+          width,
+          height: HEIGHT,
+          role: "img",
+          "aria-label": `The size of each of ${number(tries)} tries, on a logarithmic scale`,
+          onpointermove: hover,
+          onpointerleave: leave,
+          onclick: () => (pointer.before = state.scrubbed),
+        },
+        h("path.grid", {
+          d: powers.map((size) => `M${LEFT} ${Math.round(y(size)) + 0.5}H${width - RIGHT}`).join(""),
+        }),
+        h(
+          "g",
+          { "text-anchor": "end" },
+          powers.map((size) => h("text", { x: LEFT - 6, y: y(size) + 3 }, compact.format(size))),
+        ),
+        h(
+          "g",
+          { "text-anchor": "middle" },
+          ticks(lastTry).map((index) => h("text", { x: x(index), y: HEIGHT - 4 }, compact.format(index))),
+        ),
+        h("polygon.band", { points: band.join(" ") }),
+        h("path.dots.miss", { d: dots("miss") }),
+        h("path.dots.other", { d: dots("other_crash") }),
+        h("path.guess", { d: stairs(series(({ guess }) => guess)) }),
+        h("path.best", { d: stairs(series(({ best }) => best)) }),
+        h("path.dots.hit", { d: dots("hit") }),
+        scrubbed !== null && [
+          h("path.cursor", { d: `M${x(shown.number)} ${TOP - 4}V${FLOOR}` }),
+          h("circle.cursor", { cx: x(shown.number), cy: y(shown.size), r: 4 }),
+        ],
+      ),
+      h("input.scrubber", {
+        type: "range",
+        max: chart.length - 1,
+        value: shownIndex,
+        "aria-label": "Show the map at an earlier try",
+        "aria-valuetext": caption(shown, unit),
+        oninput: withValue(
+          (index) => (state.scrubbed = Number(index) < chart.length - 1 ? chart[Number(index)].number : null),
+        ),
+      }),
+      h("p.caption", null, caption(shown, unit)),
+    ];
+  };
+});

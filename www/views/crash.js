@@ -1,0 +1,217 @@
+// The crash: its frames, source and registers, and the other crashes and causes that were met.
+
+import { define, h } from "../lib/dom.js";
+import { address, capitalized, counted, visible } from "../lib/format.js";
+import { download } from "../model/download.js";
+import { frameInFocus } from "../model/fetching.js";
+import { colourOf, nameOf, others } from "../model/people.js";
+import { select, selectBytes } from "../model/selection.js";
+import { backend, canRun, complain, isOpen, state } from "../model/state.js";
+import { tryMask } from "../model/what-if.js";
+import { copyable, crashName, listing } from "./parts.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Anchor, Cause, Crash, Frame, Signature } from "../wire.js" */
+
+const [SHOWN_FRAMES, SHOWN_SURVIVORS, SOURCE_REACH] = [12, 12, 3];
+
+/** @param {Frame} frame */
+function location({ file, line, module, offset }) {
+  if (file) return `${file.split("/").at(-1)}:${line ?? "?"}`;
+  return [module, offset].filter(Boolean).join("+");
+}
+
+/** @param {string} hash @param {number} index @param {Frame} frame */
+function sourceOf(hash, index, { line }) {
+  if (state.source?.hash !== hash || state.source.index !== index) return null;
+  const { first_line, lines, missing } = state.source.answer;
+  if (lines.length === 0) return missing && h("p.hint", null, `${capitalized(missing)}.`);
+  const near = lines
+    .map((text, index) => ({ text, number: first_line + index }))
+    .filter(({ number }) => Math.abs(number - (line ?? number)) <= SOURCE_REACH);
+  const indent = Math.min(...near.filter(({ text }) => text.trim()).map(({ text }) => text.search(/\S/)));
+  const draw = (/** @type {(typeof near)[0]} */ { text, number }) =>
+    h(
+      number === line ? "mark" : "span",
+      null,
+      h("i", null, number),
+      visible(text.slice(indent).replaceAll("\t", "    ")),
+      "\n",
+    );
+  return h("div.source", null, listing("Source", near.map(draw)));
+}
+
+/** @param {Crash} crash */
+function backtrace({ signature: { hash }, backtrace }) {
+  const focus = frameInFocus();
+  /** @param {Frame} frame @param {number} index */
+  function draw(frame, index) {
+    const isHere = (/** @type {Anchor | null} */ anchor) =>
+      anchor?.kind === "frame" && anchor.hash === hash && anchor.index === index;
+    const isOpen = focus?.hash === hash && focus.index === index;
+    const watchers = others().filter(({ view }) => isHere(view.selection));
+    return h(
+      "li",
+      null,
+      h(
+        "button.frame",
+        {
+          class: [frame.hashed && "hashed", isHere(state.selection) && "selected"].filter(Boolean).join(" "),
+          title: frame.file ?? frame.module,
+          "aria-expanded": isOpen,
+          onclick: () => select({ kind: "frame", hash, index }),
+        },
+        h("span.index", null, index),
+        h("span.function", null, visible(frame.function ?? "??")),
+        watchers.map((person) =>
+          h("span.face.tiny", { class: colourOf(person), title: nameOf(person.author) }),
+        ),
+        h("span.place", null, visible(location(frame))),
+        h(
+          "span.hash-mark",
+          frame.hashed ? { role: "img", "aria-label": "hashed", title: "Part of the signature" } : null,
+          frame.hashed && "#",
+        ),
+      ),
+      isOpen && sourceOf(hash, index, frame),
+    );
+  }
+  const frames = backtrace.map(draw);
+  const shown = Math.max(SHOWN_FRAMES, backtrace.findIndex((frame) => frame.hashed) + 5);
+  return [
+    h("ol.frames", null, frames.slice(0, shown)),
+    frames.length > shown &&
+      fold(counted(frames.length - shown, "more frame"), h("ol.frames", null, frames.slice(shown))),
+  ];
+}
+
+/** @param {string} title @param {Child} content */
+const fold = (title, content, open = false) => h("details", { open }, h("summary", null, title), content);
+
+/** @param {Crash} crash */
+const evidence = ({ sanitizer_report, registers, instruction, output }) => [
+  sanitizer_report && fold("Sanitizer report", listing("Sanitizer report", sanitizer_report), true),
+  registers.length > 0 &&
+    fold("Registers", [
+      instruction && listing("Instruction", instruction),
+      h(
+        "dl.registers",
+        null,
+        registers.map(({ name, value }) => h("div", null, h("dt", null, name), h("dd", null, value))),
+      ),
+    ]),
+  output && fold("Output", listing("Output", output)),
+];
+
+/** @param {Cause} cause @param {number} index */
+function cause({ mask, bits, survivors, unlisted }, index) {
+  const places = [...new Map(survivors.map((survivor) => [survivor.column, survivor])).values()];
+  const place = (/** @type {(typeof places)[0]} */ { column, offset, field, text }) =>
+    h(
+      "button.link",
+      { onclick: () => selectBytes(column) },
+      visible(field?.name ?? (text ? `${text.line}:${text.column}` : address(offset))),
+    );
+  return h(
+    "li.card",
+    null,
+    h("p", null, h("b", null, counted(bits, "bit")), " that give the same crash"),
+    h(
+      "p.places",
+      null,
+      places.slice(0, SHOWN_SURVIVORS).map(place),
+      (unlisted > 0 || places.length > SHOWN_SURVIVORS) && "…",
+    ),
+    isOpen() &&
+      h(
+        "p.buttons",
+        null,
+        h("button.small", { disabled: !canRun(), onclick: () => tryMask(mask) }, "Try it"),
+        h("button.small", { onclick: () => download("file", { kind: "cause", index }) }, "Download"),
+      ),
+  );
+}
+
+/** @param {[Signature, number]} other */
+function otherCrash([signature, size]) {
+  const { hash } = signature;
+  const unfolded = state.otherCrash?.signature.hash === hash ? state.otherCrash : null;
+  const unfold = async () => (state.otherCrash = unfolded ? null : await backend.crash(hash));
+  return h(
+    "li.card",
+    null,
+    h("p", null, h("b", null, visible(crashName(signature)))),
+    h("p.muted", null, h("code", null, hash), ` · met at ${counted(size, state.snapshot?.unit ?? "change")}`),
+    h(
+      "p.buttons",
+      null,
+      h(
+        "button.small",
+        { "aria-expanded": unfolded !== null, onclick: () => unfold().catch(complain) },
+        "Frames",
+      ),
+      isOpen() && [
+        h(
+          "button.small",
+          { disabled: !canRun(), onclick: () => backend.send({ type: "minimize_other", hash }) },
+          "Minimize",
+        ),
+        h("button.small", { onclick: () => download("file", { kind: "other_crash", hash }) }, "Download"),
+      ],
+    ),
+    unfolded && [backtrace(unfolded), evidence(unfolded)],
+  );
+}
+
+/** @param {string} title @param {Child[]} cards */
+const section = (title, cards) =>
+  cards.length > 0 && [
+    h("div.subheading", null, h("h3", null, title), h("span.count", null, cards.length)),
+    h("ul", null, cards),
+  ];
+
+define("uf-crash", () => () => {
+  const { snapshot, report } = state;
+  if (!snapshot) return null;
+  const { crash, hashes, other_crashes, header } = snapshot;
+  const target = fold(
+    "Target",
+    [
+      copyable("the command", header.command),
+      h("p.hint", null, `Seed: ${header.seed_name ?? "none"}. Crash file: ${header.crash_name}.`),
+    ],
+    !crash,
+  );
+  if (!crash) return [h("p.hint", null, "No crash has been seen."), target];
+  const { signature, signal, fault_address } = crash;
+  const details = [signal !== signature.kind && signal, fault_address && `at ${fault_address}`];
+  return [
+    h(
+      "div.subheading",
+      null,
+      h("h3.kind", null, signature.kind),
+      h("span.aside", null, details.filter(Boolean).join(" ")),
+      h(
+        "code.muted",
+        { title: "The hash of the signature, which covers the frames marked #" },
+        `#${signature.hash}`,
+      ),
+    ),
+    hashes.length > 1 &&
+      h(
+        "p.hint",
+        null,
+        `One file alternates between ${hashes.length} stacks, which all count: ${hashes.join(", ")}.`,
+      ),
+    h("div", null, backtrace(crash)),
+    h(
+      "div.folds",
+      null,
+      evidence(crash),
+      report?.reproduce && fold("Reproduce", copyable("the command", report.reproduce)),
+      target,
+    ),
+    h("div", null, section("Other causes", report?.causes.map(cause) ?? [])),
+    h("div", null, section("Other crashes met", other_crashes.map(otherCrash))),
+  ];
+});

@@ -1,0 +1,238 @@
+// Options, guest links, people and keys.
+
+import { define, h, submitted, withValue } from "../lib/dom.js";
+import { address } from "../lib/format.js";
+import { colourOf, nameOf, others, setName } from "../model/people.js";
+import { backend, state } from "../model/state.js";
+import { choices, copyable, iconButton } from "./parts.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Effort, Link, Person, Strategy } from "../wire.js" */
+
+/** @type {Record<string, string>} */
+const LABELS = {
+  auto: "auto: each try chosen for what it teaches",
+  cert: "cert: the method of CERT's tech note",
+  normal: "normal",
+  thorough: "thorough: more runs, to escape local minima",
+};
+
+const KEYS = [
+  ["n  p", "Next and previous survivor"],
+  ["g", "Go to an offset of the seed"],
+  ["← ↑ → ↓", "Move in the hex view; with Shift, select a range"],
+  ["Home  End", "First and last byte"],
+  ["t  Space", "Toggle the byte's change, and run the target"],
+  ["0–9  a–f", "Type a byte, and run the target"],
+  ["Esc", "Back to the result, then clear the selection"],
+  ["Ctrl+Enter", "Send a note"],
+  ["?", "This list"],
+];
+
+const close = () => document.querySelector("dialog")?.close();
+
+/** @param {string} label @param {Child} control */
+const labelled = (label, control) => h("label.labelled", null, h("span", null, label), control);
+
+function options() {
+  const settings = state.snapshot?.settings ?? state.welcome?.settings;
+  if (!settings) return null;
+  const start = submitted(({ strategy, effort, confidence, rng_seed, max_runs }) => {
+    const chosen = {
+      strategy: /** @type {Strategy} */ (strategy),
+      effort: /** @type {Effort} */ (effort),
+      confidence: Number(confidence),
+      rng_seed,
+      max_runs: max_runs ? Number(max_runs) : null,
+    };
+    backend.send({ type: "start", settings: { ...settings, ...chosen } });
+    close();
+  });
+  const checkSeed = (/** @type {{ target: HTMLInputElement }} */ { target }) => {
+    const fits = /^\d+$/.test(target.value) && BigInt(target.value) < 2n ** 64n;
+    target.setCustomValidity(fits ? "" : "Write a whole number below 2^64.");
+  };
+  return h(
+    "form",
+    { onsubmit: start },
+    h("p.hint", null, "The search goes on from the best result so far."),
+    labelled(
+      "Strategy",
+      h(
+        "select",
+        { name: "strategy" },
+        choices(["auto", "cert"], settings.strategy, (value) => LABELS[value]),
+      ),
+    ),
+    labelled(
+      "Effort",
+      h(
+        "select",
+        { name: "effort" },
+        choices(["normal", "thorough"], settings.effort, (value) => LABELS[value]),
+      ),
+    ),
+    labelled(
+      "Confidence",
+      h("input", {
+        name: "confidence",
+        type: "number",
+        min: 1e-9,
+        max: 1 - 1e-9,
+        step: "any",
+        required: true,
+        value: settings.confidence,
+      }),
+    ),
+    labelled(
+      "RNG seed",
+      h("input", {
+        name: "rng_seed",
+        inputmode: "numeric",
+        required: true,
+        value: settings.rng_seed,
+        oninput: checkSeed,
+      }),
+    ),
+    labelled(
+      "Most runs",
+      h("input", {
+        name: "max_runs",
+        type: "number",
+        min: 1,
+        max: 2 ** 32 - 1,
+        placeholder: "No limit",
+        value: settings.max_runs,
+      }),
+    ),
+    h(
+      "p.buttons.end",
+      null,
+      h("button", { type: "button", onclick: close }, "Cancel"),
+      h("button.primary", null, "Start the search"),
+    ),
+  );
+}
+
+function share() {
+  const make = submitted(({ label }, form) => {
+    backend.send({ type: "make_link", label: label.trim() || "Guest" });
+    form.reset();
+  });
+  const draw = (/** @type {Link} */ { id, label }) =>
+    h(
+      "li.card",
+      { key: id },
+      h(
+        "p.spread",
+        null,
+        h("b", null, label),
+        h("button.small", { onclick: () => backend.send({ type: "revoke_link", id }) }, "Revoke"),
+      ),
+      state.linkAddresses[id]
+        ? copyable("the link", state.linkAddresses[id])
+        : h("p.muted", null, "A link is shown only when it is made."),
+    );
+  return [
+    h(
+      "p.hint",
+      null,
+      "A guest can view this session, download from it and write notes, but cannot run the target. Revoking a link disconnects everyone who used it.",
+    ),
+    h(
+      "form.buttons",
+      { onsubmit: make },
+      h("input.grow", {
+        name: "label",
+        autocomplete: "off",
+        placeholder: "Who is it for?",
+        "aria-label": "Who is it for?",
+      }),
+      h("button.primary", null, "Make a guest link"),
+    ),
+    h("ul", null, state.links.map(draw)),
+  ];
+}
+
+function people() {
+  /** @param {Person} person */
+  function draw(person) {
+    const {
+      id,
+      role,
+      author,
+      view: { selection },
+    } = person;
+    const at =
+      selection?.kind === "bytes"
+        ? `at ${address(selection.start)}`
+        : selection?.kind === "frame" && `at frame ${selection.index}`;
+    const follow = () => {
+      state.following = id;
+      close();
+    };
+    return h(
+      "li.card.spread",
+      null,
+      h("span.face.tiny", { class: colourOf(person) }),
+      h("b", null, nameOf(author)),
+      h(
+        "span.aside",
+        null,
+        [role, id === state.activity?.driver && "drives the search", at].filter(Boolean).join(" · "),
+      ),
+      h("button.small", { onclick: follow }, "Follow"),
+    );
+  }
+  return [
+    h(
+      "form",
+      { onsubmit: submitted(close) },
+      labelled(
+        "Your name",
+        h("input", { value: state.name, maxlength: 40, autocomplete: "name", onchange: withValue(setName) }),
+      ),
+    ),
+    others().length === 0 && h("p.hint", null, "Nobody else is here."),
+    h("ul", null, others().map(draw)),
+  ];
+}
+
+const keys = () =>
+  h(
+    "dl.keys",
+    null,
+    KEYS.map(([keys, action]) => [
+      h(
+        "dt",
+        null,
+        keys.split(/ +/).map((key) => h("kbd", null, key)),
+      ),
+      h("dd", null, action),
+    ]),
+  );
+
+/** @type {Record<string, [string, () => Child]>} */
+const DIALOGS = {
+  options: ["Search options", options],
+  share: ["Guest links", share],
+  people: ["People", people],
+  keys: ["Keyboard shortcuts", keys],
+};
+
+define("uf-dialogs", () => () => {
+  if (!state.dialog) return null;
+  const [title, content] = DIALOGS[state.dialog];
+  return h(
+    "dialog",
+    {
+      key: state.dialog,
+      "aria-label": title,
+      mounted: (/** @type {HTMLDialogElement} */ dialog) => dialog.showModal(),
+      onclose: () => (state.dialog = null),
+    },
+    h("h2", null, title),
+    h("div", null, content()),
+    iconButton("close", "Close", { onclick: close }),
+  );
+});

@@ -1,0 +1,85 @@
+// The ways to move about the hex view, and the verdict on a what-if.
+
+import { define, h, submitted } from "../lib/dom.js";
+import { counted, parseNumber } from "../lib/format.js";
+import { goToOffset, stepToSurvivor } from "../model/selection.js";
+import { canRun, complain, state } from "../model/state.js";
+import { resetDraft, toggledCount } from "../model/what-if.js";
+import { iconButton, outcomeBadge } from "./parts.js";
+
+/** @param {Record<string, string>} fields @param {HTMLFormElement} form */
+function goTo({ offset }, form) {
+  const number = parseNumber(offset);
+  if (number === null) return complain(`"${offset}" is not an offset; write it as 0x1f4 or 500`);
+  form.reset();
+  document.getElementById("hex")?.focus();
+  goToOffset(number).catch(complain);
+}
+
+define("uf-file-bar", () => () => {
+  const disabled = !state.report?.survivors.length;
+  const sample = (/** @type {string} */ kind, /** @type {string} */ label) =>
+    h("li", null, h("span.sample", { class: kind, "aria-hidden": true }, "4f"), label);
+  return h(
+    "div.heading",
+    null,
+    h("h2", null, "Hex"),
+    iconButton("left", "Previous survivor (p)", { disabled, onclick: () => stepToSurvivor(-1) }),
+    iconButton("right", "Next survivor (n)", { disabled, onclick: () => stepToSurvivor(1) }),
+    h(
+      "form",
+      { onsubmit: submitted(goTo) },
+      h("input.small", {
+        id: "go-to",
+        name: "offset",
+        size: 15,
+        autocomplete: "off",
+        placeholder: "Go to offset (g)",
+        "aria-label": "Go to offset",
+      }),
+    ),
+    h(
+      "ul.legend",
+      null,
+      sample("survivor", state.snapshot?.finished ? "Survivor" : "Needed"),
+      sample("undecided", "Undecided"),
+      sample("reverted", "Reverted"),
+      state.draft && sample("edited", "Yours"),
+    ),
+  );
+});
+
+define("uf-what-if", () => () => {
+  const { draft, verdict } = state;
+  if (!draft) {
+    return (
+      canRun() &&
+      h(
+        "p.what-if.idle",
+        null,
+        h("b", null, "What if"),
+        "Select a byte, then press ",
+        h("kbd", null, "t"),
+        " to toggle its change or type two hex digits. The target runs at once.",
+      )
+    );
+  }
+  const toggles = toggledCount(draft);
+  const edits = [
+    toggles > 0 && `${counted(toggles, state.snapshot?.unit ?? "change")} toggled`,
+    draft.typed.length > 0 && `${counted(draft.typed.length, "byte")} typed`,
+  ];
+  const isKnown = verdict?.serial === draft.serial;
+  return h(
+    "p.what-if",
+    null,
+    h("b", null, "What if"),
+    h("span.nowrap", null, `${edits.filter(Boolean).join(", ")}:`),
+    h(
+      "span.verdict",
+      { role: "status" },
+      !isKnown ? "Running…" : verdict.outcome ? outcomeBadge(verdict.outcome) : "Could not run",
+    ),
+    h("button.small", { onclick: resetDraft }, "Back to the result"),
+  );
+});

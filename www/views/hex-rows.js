@@ -1,0 +1,100 @@
+// The rows of the hex view: the seed beside the result.
+
+import { byteClass, glyph } from "../lib/bytes.js";
+import { h } from "../lib/dom.js";
+import { hex } from "../lib/format.js";
+import { cellsOf } from "../model/cells.js";
+import { colourOf, others } from "../model/people.js";
+import { state } from "../model/state.js";
+
+/** @import { Shown } from "../model/cells.js" */
+/** @import { Anchor } from "../wire.js" */
+/** @typedef {{ perRow: number, digits: number, columns: number }} Layout */
+
+/** @param {Anchor | null} anchor @param {number} column */
+const covers = (anchor, column) => anchor?.kind === "bytes" && anchor.start <= column && column < anchor.end;
+
+/** @param {Layout} layout */
+export function hexHeading({ perRow }) {
+  const pane = (/** @type {string} */ title) =>
+    h(
+      "div.pane",
+      null,
+      h("b.address", null, title),
+      h(
+        "span.bytes",
+        null,
+        Array.from({ length: perRow }, (_, index) => h("span", null, hex(index, 1))),
+      ),
+      h("span.glyphs"),
+    );
+  return h(
+    "div.row.hex-heading",
+    { "aria-hidden": true },
+    pane("Seed"),
+    pane(state.draft ? "What if" : "Result"),
+  );
+}
+
+/**
+ * @param {Layout} layout
+ * @param {number} firstRow
+ * @param {number} count
+ * @param {string} halfTyped The first digit of a byte that is being typed at the cursor.
+ */
+export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped) {
+  const cellAt = cellsOf(state.window);
+  const [people, notes] = [others(), state.snapshot?.notes ?? []];
+
+  /** @param {number} column */
+  function marks(column) {
+    const person = people.find(({ view }) => covers(view.selection, column));
+    return [
+      covers(state.selection, column) && "selected",
+      person && `watched ${colourOf(person)}`,
+      notes.some(({ anchor }) => covers(anchor, column)) && "noted",
+    ];
+  }
+
+  /** @param {{ column: number, cell: Shown | undefined, marks: unknown[] }[]} row @param {"seed" | "result"} side */
+  function pane(row, side) {
+    const offset = row[0].cell?.[`${side}_offset`] ?? row[0].column;
+    const spans = row.map(({ column, cell, marks }) => {
+      const byte = cell?.[side];
+      const kind = byte === undefined ? "unknown" : byte === null ? "gap" : byteClass(byte);
+      const props = {
+        class: [kind, cell?.standing, ...marks].filter(Boolean).join(" "),
+        "data-column": column,
+      };
+      const typing = halfTyped && side === "result" && column === state.cursor;
+      const isByte = typeof byte === "number";
+      return [
+        h("span", props, typing ? `${halfTyped}_` : isByte ? hex(byte) : byte === null ? "––" : ""),
+        h("span", props, isByte ? glyph(byte) : ""),
+      ];
+    });
+    return h(
+      "div.pane",
+      { class: side },
+      h("span.address", null, hex(offset, digits)),
+      h(
+        "span.bytes",
+        null,
+        spans.map(([digits]) => digits),
+      ),
+      h(
+        "span.glyphs",
+        null,
+        spans.map(([, glyph]) => glyph),
+      ),
+    );
+  }
+
+  return Array.from({ length: Math.min(count, Math.ceil(columns / perRow) - firstRow) }, (_, index) => {
+    const start = (firstRow + index) * perRow;
+    const row = Array.from({ length: Math.min(perRow, columns - start) }, (_, index) => start + index).map(
+      (column) => ({ column, cell: cellAt(column), marks: marks(column) }),
+    );
+    return h("div.row", null, pane(row, "seed"), pane(row, "result"));
+  });
+}

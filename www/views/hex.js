@@ -1,0 +1,188 @@
+// The hex view's scrolling, pointer and keys. Only the rows in sight exist.
+
+import { define, h, measure } from "../lib/dom.js";
+import { address, clamp, hex } from "../lib/format.js";
+import { effect, reactive } from "../lib/reactive.js";
+import { cellsOf } from "../model/cells.js";
+import { extendSelection, select, selectBytes, selectedColumn } from "../model/selection.js";
+import { canRun, isOffline, state } from "../model/state.js";
+import { resetDraft, toggleAt, typeByte } from "../model/what-if.js";
+import { hexHeading, hexRows } from "./hex-rows.js";
+
+/** As in file.css: a row's height, and the widths in characters of a column and of a pane's gaps. */
+const [ROW, COLUMN_CHARS, GAP_CHARS] = [20, 3.7, 3.5];
+/** The scroll bar and the margins around the two panes. */
+const SPARE_WIDTH = 56;
+/** Browsers limit an element's height, so past this one pixel of scrolling stands for several. */
+const MAX_HEIGHT = 4_000_000;
+
+/** What a screen reader is told of the byte at the cursor. */
+function spoken() {
+  const cell = selectedColumn() === null ? undefined : cellsOf(state.window)(state.cursor);
+  const byte = (/** @type {number | null} */ value) => (value === null ? "none" : hex(value));
+  return (
+    cell &&
+    `${address(cell.seed_offset)}: seed ${byte(cell.seed)}, result ${byte(cell.result)}. ${cell.standing ?? ""}`
+  );
+}
+
+define("uf-hex", (host) => {
+  const box = measure(host);
+  const view = reactive({
+    charWidth: 7.2,
+    halfTyped: "",
+    scroller: /** @type {HTMLElement | null} */ (null),
+  });
+  /** Where this code last put the scroll bar, so that the event which follows can be ignored. */
+  let ownScroll = 0;
+  let wheelRest = 0;
+
+  function layout() {
+    const columns = state.snapshot?.columns ?? 0;
+    const digits = Math.max(6, hex(columns).length);
+    const fits = (/** @type {number} */ count) =>
+      2 * (count * COLUMN_CHARS + digits + GAP_CHARS) * view.charWidth + SPARE_WIDTH <= box.width;
+    const perRow = [32, 16].find(fits) ?? 8;
+    const rows = Math.ceil(columns / perRow);
+    const wholeRows = Math.max(1, Math.floor(box.height / ROW) - 1);
+    const lastTop = Math.max(0, rows - wholeRows);
+    const topRow = Math.min(Math.floor(state.top / perRow), lastTop);
+    return {
+      columns,
+      digits,
+      perRow,
+      wholeRows,
+      lastTop,
+      topRow,
+      rowPixels: Math.min(ROW, MAX_HEIGHT / rows),
+    };
+  }
+
+  /** @param {number} row */
+  function scrollToRow(row) {
+    const { perRow, lastTop } = layout();
+    state.top = clamp(row, 0, lastTop) * perRow;
+  }
+
+  effect(() => {
+    const { perRow, wholeRows, topRow, rowPixels } = layout();
+    state.span = perRow * wholeRows;
+    // Once the spacer has its new height.
+    const { scroller } = view;
+    queueMicrotask(() => {
+      if (!scroller || Math.round(scroller.scrollTop / rowPixels) === topRow) return;
+      scroller.scrollTop = topRow * rowPixels;
+      ownScroll = scroller.scrollTop;
+    });
+  });
+
+  effect(() => {
+    if (state.reveal === null || box.height === 0) return;
+    const { perRow, wholeRows, topRow } = layout();
+    const row = Math.floor(state.reveal / perRow);
+    state.reveal = null;
+    view.halfTyped = "";
+    if (row < topRow - 1 || row > topRow + wholeRows) scrollToRow(row - Math.floor(wholeRows / 3));
+    else scrollToRow(clamp(topRow, row - wholeRows + 1, row));
+  });
+
+  function onscroll() {
+    const { scrollTop = 0, scrollHeight = 0, clientHeight = 0 } = view.scroller ?? {};
+    if (scrollTop === ownScroll) return;
+    ownScroll = -1;
+    const { rowPixels, lastTop } = layout();
+    scrollToRow(scrollTop + clientHeight >= scrollHeight - 1 ? lastTop : Math.round(scrollTop / rowPixels));
+  }
+
+  /** @param {WheelEvent} event */
+  function onwheel(event) {
+    const { rowPixels, topRow } = layout();
+    if (rowPixels === ROW || event.ctrlKey) return;
+    event.preventDefault();
+    wheelRest += event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? event.deltaY / ROW : event.deltaY;
+    scrollToRow(topRow + Math.trunc(wheelRest));
+    wheelRest %= 1;
+  }
+
+  /** @param {PointerEvent} event */
+  function point({ target, type, buttons, shiftKey }) {
+    const column = target instanceof HTMLElement ? target.dataset.column : undefined;
+    if (column === undefined || buttons !== 1) return;
+    (shiftKey || type !== "pointerdown" ? extendSelection : selectBytes)(Number(column));
+  }
+
+  /** @param {string} digit */
+  function typeDigit(digit) {
+    if (view.halfTyped) typeByte(state.cursor, parseInt(view.halfTyped + digit, 16));
+    view.halfTyped = view.halfTyped ? "" : digit;
+  }
+
+  function escape() {
+    if (view.halfTyped) view.halfTyped = "";
+    else if (state.draft) resetDraft();
+    else select(null);
+  }
+
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    const { perRow, wholeRows, columns, topRow } = layout();
+    const hasCursor = selectedColumn() !== null;
+    const page = perRow * wholeRows;
+    /** @type {Record<string, number | undefined>} */
+    const steps = {
+      ArrowLeft: -1,
+      ArrowRight: 1,
+      ArrowUp: -perRow,
+      ArrowDown: perRow,
+      PageUp: -page,
+      PageDown: page,
+      Home: -columns,
+      End: columns,
+    };
+    const { key } = event;
+    const step = steps[key];
+    const mayEdit = hasCursor && canRun();
+    if (event.altKey || event.metaKey || (event.ctrlKey && !step)) return;
+    if (step) {
+      const column = hasCursor || Math.abs(step) === columns ? state.cursor + step : topRow * perRow;
+      (event.shiftKey ? extendSelection : selectBytes)(column);
+    } else if (key === "Escape") escape();
+    else if (mayEdit && (key === "t" || key === " ")) toggleAt(state.cursor);
+    else if (mayEdit && /^[\da-f]$/i.test(key)) typeDigit(key.toLowerCase());
+    else return;
+    event.preventDefault();
+  }
+
+  /** @param {HTMLElement} scroller */
+  function mounted(scroller) {
+    const context = /** @type {CanvasRenderingContext2D} */ (
+      document.createElement("canvas").getContext("2d")
+    );
+    const { fontSize, fontFamily } = getComputedStyle(scroller);
+    context.font = `${fontSize} ${fontFamily}`;
+    Object.assign(view, { scroller, charWidth: context.measureText("0").width });
+  }
+
+  return () => {
+    const shape = layout();
+    const { perRow, digits, topRow, wholeRows, lastTop, rowPixels } = shape;
+    const isMissing = isOffline() && state.window && !cellsOf(state.window)(topRow * perRow);
+    return [
+      h(
+        "div.hex",
+        {
+          id: "hex",
+          tabindex: 0,
+          role: "application",
+          "aria-label": "Hex view of the seed and the result. Arrow keys select bytes.",
+          style: { "--per-row": perRow, "--digits": digits },
+          ...{ mounted, onscroll, onwheel, onkeydown, onpointerdown: point, onpointerover: point },
+        },
+        h("div.rows", null, hexHeading(shape), hexRows(shape, topRow, wholeRows + 1, view.halfTyped)),
+        h("div", { style: { height: `${lastTop * rowPixels}px` } }),
+      ),
+      isMissing && h("p.missing", null, "The report carries only the bytes around each survivor."),
+      h("span.spoken", { "aria-live": "polite" }, spoken()),
+    ];
+  };
+});

@@ -1,0 +1,101 @@
+// The survivors; or, until there are any, how far the search has come or why it failed.
+
+import { define, h } from "../lib/dom.js";
+import { capitalized, counted, number } from "../lib/format.js";
+import { countOf } from "../lib/mask.js";
+import { effect } from "../lib/reactive.js";
+import { goHome } from "../model/session.js";
+import { isBusy, isOpen, state } from "../model/state.js";
+import { listing } from "./parts.js";
+import { survivorTable } from "./survivor-table.js";
+
+/** @import { Snapshot } from "../wire.js" */
+
+/** @param {string} title @param {import("../lib/dom.js").Child} [aside] */
+const heading = (title, aside) => h("div.heading", null, h("h2", null, title), h("span.aside", null, aside));
+
+/** @param {Snapshot} snapshot */
+function belief({ chart, unit }) {
+  const { guess, interval } = chart[chart.length - 1];
+  if (interval) {
+    const [low, high] = interval;
+    const range = low === high ? counted(high, unit) : `${number(low)} to ${counted(high, unit)}`;
+    return ["The crash probably needs ", h("b", null, range), ", with nine chances in ten."];
+  }
+  return guess === null
+    ? "No estimate yet."
+    : ["The crash seems to need ", h("b", null, `at least ${counted(guess, unit)}`), "."];
+}
+
+/** @param {Snapshot} snapshot */
+function tally(snapshot) {
+  const needed = countOf(snapshot.needed);
+  /** @type {[string, string, number][]} */
+  const shares = [
+    ["survivor", "believed needed", needed],
+    ["undecided", "undecided", snapshot.changes - needed],
+    ["reverted", "reverted", snapshot.start_changes - snapshot.changes],
+  ];
+  return [
+    heading("Progress", belief(snapshot)),
+    h(
+      "div.tally",
+      null,
+      h(
+        "dl",
+        null,
+        shares.map(([kind, label, count]) =>
+          h("div", { class: kind }, h("dt", null, label), h("dd", null, number(count))),
+        ),
+      ),
+      h(
+        "div.shares",
+        null,
+        shares.map(([kind, , count]) => count > 0 && h("i", { class: kind, style: { "flex-grow": count } })),
+      ),
+    ),
+  ];
+}
+
+/** @param {string} failure */
+function explanation(failure) {
+  const [cause, ...details] = failure.trim().split("\n");
+  return [
+    heading("What went wrong"),
+    h(
+      "div.failure",
+      { role: "alert" },
+      h("p", null, capitalized(cause)),
+      details.length > 0 && listing("Details", details.join("\n")),
+      state.welcome?.command && h("button", { onclick: goHome, disabled: !isOpen() }, "Choose other files"),
+    ),
+  ];
+}
+
+define("uf-survivors", (host) => {
+  effect(() => {
+    if (state.selection)
+      requestAnimationFrame(() => host.querySelector("tr.selected")?.scrollIntoView({ block: "nearest" }));
+  });
+
+  return () => {
+    const { snapshot, report } = state;
+    if (!snapshot) return null;
+    if (snapshot.failure && !isBusy()) return explanation(snapshot.failure);
+    if (!report || (!snapshot.confirmed && report.unlisted > 0)) return tally(snapshot);
+    const { survivors, unlisted, format, names_missing, unit } = report;
+    return [
+      heading(
+        snapshot.finished ? "Survivors" : "Changes left",
+        names_missing ? capitalized(names_missing) : format && `Fields of ${format}, named by fq`,
+      ),
+      h(
+        "div.scroller",
+        { tabindex: 0, role: "group", "aria-label": "Survivors" },
+        survivorTable(survivors),
+        unlisted > 0 &&
+          h("p.more", null, `And ${counted(unlisted, `more ${unit}`)}, which the patch list has.`),
+      ),
+    ];
+  };
+});

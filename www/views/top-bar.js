@@ -1,0 +1,140 @@
+// The session's name and status, who is here, and the ways out of the page.
+
+import { define, h, withValue } from "../lib/dom.js";
+import { capitalized, moment } from "../lib/format.js";
+import { remember } from "../lib/storage.js";
+import { download } from "../model/download.js";
+import { colourOf, nameOf, others } from "../model/people.js";
+import { goHome } from "../model/session.js";
+import { backend, canWrite, isOffline, isOpen, isOwner, state } from "../model/state.js";
+import { STATUSES, choices, icon, iconButton } from "./parts.js";
+
+/** @import { ExportFormat, Person, Snapshot, Status } from "../wire.js" */
+
+const MAX_FACES = 4;
+
+/** @type {[ExportFormat, string, string][]} */
+const EXPORTS = [
+  ["file", "Minimized file", "The seed with only the survivors applied"],
+  ["patch", "Patch list", "Offsets, with old and new bytes"],
+  ["markdown", "Markdown summary", "For a bug tracker"],
+  ["json", "JSON", "For scripts"],
+  ["html", "HTML report", "These views in one file that opens offline"],
+  ["session", "Session file", "Both files and the journal, for unflip open"],
+];
+
+function switchTheme() {
+  const isDark = state.theme ? state.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  state.theme = isDark ? "light" : "dark";
+  remember("localStorage", "theme", state.theme);
+}
+
+/** @param {Snapshot} snapshot */
+function identity({ name, status, header }) {
+  if (!isOwner() || !canWrite()) {
+    return [
+      h("span.session-name", { title: name }, name),
+      h("span.status", { class: status }, capitalized(status)),
+      h(
+        "span.muted.nowrap",
+        null,
+        isOffline() ? `Report · session of ${moment(header.created)}` : !isOwner() && "Guest",
+      ),
+    ];
+  }
+  return [
+    h("input.session-name", {
+      value: name,
+      size: Math.min([...name].length + 1, 40),
+      required: true,
+      spellcheck: "false",
+      "aria-label": "Session name",
+      onchange: withValue((name) => backend.send({ type: "rename", name })),
+    }),
+    h(
+      "select.status",
+      {
+        class: status,
+        value: status,
+        "aria-label": "Status",
+        onchange: withValue((status) =>
+          backend.send({ type: "mark", status: /** @type {Status} */ (status) }),
+        ),
+      },
+      choices(STATUSES, status, capitalized),
+    ),
+  ];
+}
+
+/** @param {Person} person */
+function face(person) {
+  const [name, followed] = [nameOf(person.author), state.following === person.id];
+  return h(
+    "button.face",
+    {
+      class: colourOf(person),
+      title: `${followed ? "Stop following" : "Follow"} ${name}`,
+      "aria-label": `Follow ${name}`,
+      "aria-pressed": followed,
+      onclick: () => (state.following = followed ? null : person.id),
+    },
+    [...name][0].toUpperCase(),
+  );
+}
+
+function exportMenu() {
+  const item = (/** @type {(typeof EXPORTS)[0]} */ [format, label, about]) =>
+    h(
+      "button",
+      { popovertarget: "exports", onclick: () => download(format) },
+      h("b", null, label),
+      h("small", null, about),
+    );
+  return [
+    h("button", { popovertarget: "exports", disabled: !isOpen() }, icon("download"), "Export"),
+    h(
+      "div.menu",
+      { id: "exports", popover: "auto", role: "group", "aria-label": "Exports" },
+      EXPORTS.map(item),
+    ),
+  ];
+}
+
+define("uf-top-bar", () => () => {
+  const snapshot = state.screen === "session" ? state.snapshot : null;
+  const isShared = snapshot && !isOffline();
+  const followed = others().find(({ id }) => id === state.following);
+  return h(
+    "header.top-bar",
+    null,
+    h("span.brand", null, h("span.logo", null, h("i"), h("i"), h("i"), h("i")), "unflip"),
+    h(
+      "nav",
+      { "aria-label": "Session" },
+      snapshot &&
+        isOwner() && [
+          h("button.quiet", { onclick: goHome, disabled: !isOpen() }, "Sessions"),
+          h("span.slash"),
+        ],
+      snapshot && identity(snapshot),
+    ),
+    h(
+      "div.actions",
+      null,
+      isShared && followed && h("span.muted.nowrap", null, `Following ${nameOf(followed.author)}`),
+      isShared && h("span.faces", null, others().slice(0, MAX_FACES).map(face)),
+      isShared &&
+        h(
+          "button.quiet",
+          { onclick: () => (state.dialog = "people") },
+          state.people.length > 1 ? `People (${state.people.length})` : "People",
+        ),
+      isShared &&
+        isOwner() &&
+        h("button", { onclick: () => (state.dialog = "share"), disabled: !isOpen() }, "Share"),
+      isShared && exportMenu(),
+      snapshot && iconButton("keys", "Keyboard shortcuts", { onclick: () => (state.dialog = "keys") }),
+      iconButton("theme", "Switch between light and dark", { onclick: switchTheme }),
+    ),
+  );
+});

@@ -1,0 +1,109 @@
+// Hosts the wasm client, so that neither the search nor a hidden tab's throttling slows the other.
+
+import init, { Client, newSecret } from "./pkg/unflip_web.js";
+
+/** @import { News } from "./backend.js" */
+/** @import { ToRunner } from "./wire.js" */
+
+const SNAPSHOT_MS = 100;
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 4000;
+const FRAME_BYTES = 1 << 20;
+
+const ready = init({ module_or_path: new URL("pkg/unflip_web_bg.wasm", import.meta.url) });
+
+/** @type {Client | undefined} */
+let client;
+let retryMs = FIRST_RETRY_MS;
+/** @type {number | undefined} */
+let snapshotTimer;
+let stage = "";
+/** Rises with each refusal, which ends an upload under way. */
+let refusals = 0;
+
+/** @param {News} news */
+const tell = (news) => postMessage({ news });
+
+function cancelSnapshot() {
+  clearTimeout(snapshotTimer);
+  snapshotTimer = undefined;
+}
+
+function sendSnapshot() {
+  cancelSnapshot();
+  const snapshot = client?.snapshot();
+  if (snapshot) tell({ type: "snapshot", snapshot });
+}
+
+/** @param {News | { type: "events" }} news */
+function receive(news) {
+  if (news.type === "events") {
+    snapshotTimer ??= setTimeout(sendSnapshot, stage === "searching" ? SNAPSHOT_MS : 0);
+    return;
+  }
+  if (news.type === "welcome") retryMs = FIRST_RETRY_MS;
+  if (news.type === "error" && news.id === null) refusals++;
+  if (news.type === "joined") {
+    cancelSnapshot();
+    stage = "";
+  }
+  if (news.type === "activity" && news.stage !== stage) {
+    stage = news.stage;
+    if (snapshotTimer !== undefined) sendSnapshot();
+  }
+  tell(news);
+}
+
+/** @param {string} url @param {ToRunner} hello */
+function connect(url, hello) {
+  cancelSnapshot();
+  client?.free();
+  client = new Client(url, hello, receive, (/** @type {boolean} */ denied, /** @type {string} */ reason) => {
+    tell({ type: "closed", denied, reason });
+    if (denied) return;
+    setTimeout(() => connect(url, hello), retryMs);
+    retryMs = Math.min(retryMs * 2, LAST_RETRY_MS);
+  });
+}
+
+/** @param {File | null} seed @param {File} crash */
+async function upload(seed, crash) {
+  const [sender, refusalsBefore] = [client, refusals];
+  const backlog = () => (client === sender && refusals === refusalsBefore ? client?.backlog() : undefined);
+  const describe = (/** @type {File} */ { name, size }) => ({ name, size });
+  const files = seed ? [seed, crash] : [crash];
+  // A folder or a file that has gone fails here, before the runner starts to wait for it.
+  await Promise.all(files.map((file) => file.slice(0, 1).arrayBuffer()));
+  sender?.send({ type: "upload", seed: seed && describe(seed), crash: describe(crash) });
+  let sent = 0;
+  for (const file of files) {
+    for (let start = 0; start < file.size; start += FRAME_BYTES) {
+      const frame = new Uint8Array(await file.slice(start, start + FRAME_BYTES).arrayBuffer());
+      while ((backlog() ?? 0) > 4 * FRAME_BYTES) await new Promise((resolve) => setTimeout(resolve, 5));
+      if (backlog() === undefined) return;
+      sender?.sendBytes(frame);
+      sent += frame.length;
+      tell({ type: "uploading", share: sent / ((seed?.size ?? 0) + crash.size) });
+    }
+  }
+}
+
+/** @type {Record<string, (...args: any[]) => unknown>} */
+const methods = {
+  connect,
+  upload,
+  newSecret,
+  send: (message) => client?.send(message),
+  mapAt: (tries) => client?.mapAt(tries),
+  best: () => client?.best(),
+  crash: (hash) => client?.crash(hash),
+};
+
+addEventListener("message", async ({ data: { id, method, args } }) => {
+  try {
+    await ready;
+    postMessage({ id, value: await methods[method](...args) });
+  } catch (error) {
+    postMessage({ id, error: error instanceof Error ? error.message : String(error) });
+  }
+});
