@@ -70,14 +70,12 @@ export function frameInFocus() {
 
 /** @param {{ hash: string, index: number }} frame */
 async function fetchSource(frame) {
-  const answer = await backend
-    .ask({ kind: "source", ...frame })
-    .catch((error) => ({
-      kind: /** @type {const} */ ("source"),
-      first_line: 0,
-      lines: [],
-      missing: error.message,
-    }));
+  const answer = await backend.ask({ kind: "source", ...frame }).catch((error) => ({
+    kind: /** @type {const} */ ("source"),
+    first_line: 0,
+    lines: [],
+    missing: error.message,
+  }));
   return { ...frame, answer };
 }
 
