@@ -1,0 +1,111 @@
+//! What follows a search: confirming and writing its result, or explaining why it has none.
+
+use std::fs;
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+
+use unflip_core::search::{Progress, Rate, Refusal, odds};
+use unflip_core::session::{Confirmation, Event};
+use unflip_core::signature::Crash;
+use unflip_core::{Ending, Mask};
+
+use super::{DriveError, Runner, replace_file};
+use crate::exec::{self, ExecError};
+use crate::session::SessionError;
+
+/// A crash that seemed stable may still fail now and then.
+const LEAST_ATTEMPTS: u32 = 10;
+const MOST_ATTEMPTS: u32 = 1000;
+const OUTPUT_LINES_SHOWN: usize = 10;
+
+impl Runner {
+    /// Confirms the best mask by a fresh run and a fresh backtrace, and only then writes it.
+    pub(super) fn conclude(&self, seconds: impl Fn() -> f64) -> Result<(), DriveError> {
+        let progress = self.session.peek().progress.clone();
+        if let Some(refusal) = &progress.refusal {
+            return Err(DriveError::Refused(self.explain(refusal)?));
+        }
+        if progress.hashes.is_empty() {
+            return Err(DriveError::StoppedEarly);
+        }
+        let crash = self.confirm(&progress)?;
+        self.session.journal().sync()?;
+        let out = self.output();
+        self.write(&progress.best, &out)?;
+        let out = std::path::absolute(&out).unwrap_or(out);
+        let reproduce = self.intake.target.engine.gdb_command_line(&out);
+        let confirmation = Confirmation {
+            crash,
+            runs: self.runs(),
+            seconds: seconds(),
+            reproduce,
+        };
+        self.session
+            .record([Event::Confirmed(Box::new(confirmation))])?;
+        Ok(self.session.journal().sync()?)
+    }
+
+    fn confirm(&self, progress: &Progress) -> Result<Crash, DriveError> {
+        let rate = progress
+            .rate_after
+            .or(progress.flaky)
+            .or(progress.rate_before);
+        let attempts = attempts(rate.unwrap_or_default());
+        for _ in 0..attempts {
+            let (sender, receiver) = mpsc::channel();
+            self.submit(progress.best.clone(), true, Arc::default(), move |run| {
+                drop(sender.send(run))
+            });
+            let run = receiver.recv().map_err(|_| ExecError::Cancelled)??;
+            self.note(&run)?;
+            if let exec::Ending::Crash(crash) = run.ending
+                && progress.hashes.contains(&crash.signature.hash)
+            {
+                return Ok(Arc::unwrap_or_clone(crash));
+            }
+        }
+        Err(DriveError::Unconfirmed(attempts))
+    }
+
+    fn write(&self, mask: &Mask, path: &Path) -> Result<(), DriveError> {
+        if let Some(folder) = path
+            .parent()
+            .filter(|folder| folder.starts_with(self.session.folder()))
+        {
+            fs::create_dir_all(folder).map_err(SessionError::writing(folder))?;
+        }
+        replace_file(path, |out| self.session.pair().write_to(mask, out))
+    }
+
+    /// Where the crash file does not crash, adds what it does and how to see that by hand.
+    fn explain(&self, refusal: &Refusal) -> Result<String, DriveError> {
+        let Refusal::NoCrash { runs, last } = refusal else {
+            return Ok(refusal.to_string());
+        };
+        let ending = match last {
+            Ending::Exit { code } => format!("exited with status {code}"),
+            Ending::Timeout => "ran out of time, which --timeout can extend".to_owned(),
+            _ => "gave another crash than the one that this session began with".to_owned(),
+        };
+        let output = self.crash_file_output();
+        let lines: Vec<_> = output.trim_end().lines().collect();
+        let shown = &lines[lines.len().saturating_sub(OUTPUT_LINES_SHOWN)..];
+        let output = match shown {
+            [] => "It printed nothing.".to_owned(),
+            _ => format!("Its last output:\n    {}", shown.join("\n    ")),
+        };
+        let copy = self.own_file("unreproduced");
+        self.write(&Mask::full(self.session.pair().changes().len()), &copy)?;
+        let command = self.intake.target.engine.command_line(&copy);
+        Ok(format!(
+            "{refusal}: in the last of {runs} runs it {ending}.\n{output}\n\
+             Check the program's build, its arguments and the place of @@. To try it by hand:\n    {command}"
+        ))
+    }
+}
+
+/// Enough runs that a file with this crash rate would all but certainly crash in one.
+fn attempts(rate: Rate) -> u32 {
+    let chance = (f64::from(rate.hits) + 1.0) / (f64::from(rate.runs) + 2.0);
+    odds::allowed_misses(chance, 0.999_99).clamp(LEAST_ATTEMPTS, MOST_ATTEMPTS)
+}

@@ -1,0 +1,88 @@
+//! Writing the files that the user asked for.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::DriveError;
+
+/// Refuses, before any work is done, an output that is one of `inputs` or cannot be written.
+/// Every file in an input that is a folder is an input too.
+pub fn check_output(out: &Path, inputs: &[(&'static str, &Path)]) -> Result<(), DriveError> {
+    let failed = |cause| DriveError::Output {
+        path: out.to_owned(),
+        cause,
+    };
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    if let Ok(real) = out.canonicalize() {
+        for &(role, input) in inputs {
+            let input = identity(input);
+            if input.is_some() && real.ancestors().any(|path| identity(path) == input) {
+                return Err(DriveError::OutputIsInput {
+                    path: out.to_owned(),
+                    role,
+                });
+            }
+        }
+    }
+    if out.is_dir() || out.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        return Err(failed(io::ErrorKind::IsADirectory.into()));
+    }
+    if !is_stream(out) {
+        draft_for(&resolved(out)).map_err(failed)?;
+    }
+    Ok(())
+}
+
+/// Gives `out` all that `write` writes, or leaves it as it was.
+pub fn replace_file(
+    out: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), DriveError> {
+    let fill = |file: &File| {
+        let mut writer = BufWriter::new(file);
+        write(&mut writer)?;
+        writer.flush()
+    };
+    let replace = || {
+        if is_stream(out) {
+            return fill(&File::options().write(true).open(out)?);
+        }
+        let real = resolved(out);
+        let draft = draft_for(&real)?;
+        fill(draft.as_file())?;
+        draft.as_file().sync_data()?;
+        draft.persist(real).map(drop).map_err(|error| error.error)
+    };
+    replace().map_err(|cause| DriveError::Output {
+        path: out.to_owned(),
+        cause,
+    })
+}
+
+/// A device or a pipe is written to, never replaced.
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| !file.is_file())
+}
+
+/// A link keeps pointing at the file that takes the place of its old one.
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    let permissions =
+        fs::metadata(path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".unflip-").permissions(permissions);
+    // tempfile's own message would name the draft, which means nothing to the user.
+    builder
+        .tempfile_in(folder.unwrap_or(Path::new(".")))
+        .map_err(|error| error.kind().into())
+}

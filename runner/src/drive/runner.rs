@@ -1,0 +1,252 @@
+//! A session with its target attached: it runs masks, and keeps count.
+
+use std::ffi::{OsStr, OsString};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
+
+use unflip_core::changes::Override;
+use unflip_core::search::Outcome;
+use unflip_core::session::{Event, State};
+use unflip_core::{Ending, Mask};
+
+use super::pool::{Job, Pool};
+use super::{DriveError, Intake};
+use crate::exec::{self, ExecError, Mode, Run};
+use crate::session::{Session, SessionError};
+use crate::sync::lock;
+
+pub const MAX_JOBS: u32 = 256;
+/// Each further job is a guess that is less likely to be used, so more than these seldom pay.
+const DEFAULT_JOBS: u32 = 4;
+/// Guessing ahead is not worth its wasted runs for a target that is faster than this.
+const SLOW_RUN: Duration = Duration::from_millis(10);
+
+/// How searches are run, as opposed to what they try.
+#[derive(Clone, Debug, Default)]
+pub struct RunSettings {
+    /// `None` chooses by the target's speed.
+    pub jobs: Option<u32>,
+    pub max_time: Option<Duration>,
+    /// `None` keeps the result in the session's folder.
+    pub out: Option<PathBuf>,
+}
+
+pub struct Runner {
+    pub(super) session: Arc<Session>,
+    pub(super) intake: Intake,
+    input_name: OsString,
+    pool: Pool,
+    most_jobs: u32,
+    tally: Arc<Mutex<Tally>>,
+}
+
+/// What the workers have seen.
+#[derive(Default)]
+struct Tally {
+    runs: u32,
+    quickest_crash_run: Option<Duration>,
+    crash_file_output: String,
+}
+
+impl Runner {
+    pub(super) fn new(
+        session: Arc<Session>,
+        intake: Intake,
+        input_name: &OsStr,
+        earlier_runs: u32,
+    ) -> Self {
+        let engine = intake.target.engine.clone();
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get) as u32;
+        let jobs = intake.settings.jobs.unwrap_or(cores.min(DEFAULT_JOBS));
+        let most_threads = engine.max_workers().min(jobs as usize);
+        // The name in an imported journal must not lead out of the scratch folder.
+        let input_name = Path::new(input_name)
+            .file_name()
+            .unwrap_or(OsStr::new("input"));
+        let runs = session.peek().runs.saturating_add(earlier_runs);
+        Self {
+            pool: Pool::new(
+                engine,
+                session.pair().clone(),
+                input_name.into(),
+                most_threads,
+            ),
+            session,
+            intake,
+            input_name: input_name.into(),
+            most_jobs: most_threads as u32,
+            tally: Arc::new(Mutex::new(Tally {
+                runs,
+                ..Tally::default()
+            })),
+        }
+    }
+
+    pub fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    pub fn intake(&self) -> &Intake {
+        &self.intake
+    }
+
+    /// Every execution of the target that this session's searches have caused.
+    pub fn runs(&self) -> u32 {
+        lock(&self.tally).runs
+    }
+
+    /// Where the result goes.
+    pub fn output(&self) -> PathBuf {
+        self.intake
+            .settings
+            .out
+            .clone()
+            .unwrap_or_else(|| self.own_file("result"))
+    }
+
+    /// A path in a subfolder of the session, with the crash file's name, which may matter to the target.
+    pub(super) fn own_file(&self, subfolder: &str) -> PathBuf {
+        self.session.folder().join(subfolder).join(&self.input_name)
+    }
+
+    pub(super) fn crash_file_output(&self) -> String {
+        lock(&self.tally).crash_file_output.clone()
+    }
+
+    /// How many runs the search should keep under way.
+    pub(super) fn jobs(&self) -> u32 {
+        let is_slow = lock(&self.tally)
+            .quickest_crash_run
+            .is_some_and(|time| time >= SLOW_RUN);
+        if is_slow || self.intake.settings.jobs.is_some() {
+            self.most_jobs
+        } else {
+            1
+        }
+    }
+
+    /// Starts a run for a search. `done` is called on another thread, unless the run is `abandoned` first.
+    pub(super) fn submit(
+        &self,
+        mask: Mask,
+        confirm: bool,
+        abandoned: Arc<AtomicBool>,
+        done: impl FnOnce(Result<Run, DriveError>) + Send + 'static,
+    ) {
+        let is_crash_file = mask.len() == self.session.pair().changes().len();
+        let mode = match (confirm, is_crash_file || mask.is_empty()) {
+            (true, _) => Mode::Confirm,
+            (false, true) => Mode::Calibrate,
+            (false, false) => Mode::Search,
+        };
+        let tally = self.tally.clone();
+        let done = Box::new(move |result: Result<Run, DriveError>| {
+            lock(&tally).count(&result, is_crash_file);
+            done(result);
+        });
+        self.pool.submit(Job {
+            mask,
+            overrides: Vec::new(),
+            mode,
+            abandoned,
+            done,
+        });
+    }
+
+    /// Ends the runs that share the flag `abandoned`, and waits for none of them.
+    pub(super) fn abandon(&self, abandoned: &AtomicBool) {
+        abandoned.store(true, Ordering::Relaxed);
+        self.pool.interrupt();
+    }
+
+    /// Records what a run brought to light, and says how it ended in the search's terms.
+    pub(super) fn note(&self, run: &Run) -> Result<Ending, SessionError> {
+        let notices = self.intake.target.engine.take_notices();
+        self.session.record_with(|state: &State| {
+            let mut events: Vec<_> = notices
+                .into_iter()
+                .map(|message| Event::Notice { message })
+                .collect();
+            if let exec::Ending::Crash(crash) = &run.ending
+                && !state.crashes.contains_key(&crash.signature.hash)
+            {
+                events.push(Event::CrashSeen {
+                    crash: Box::new((**crash).clone()),
+                });
+            }
+            Ok::<_, SessionError>(events)
+        })?;
+        Ok(search_ending(&run.ending))
+    }
+
+    /// Runs `mask` once with each set of overrides, for an analyst who is trying things out. It gives
+    /// way to a search between batches, and gives up when `abandoned` is set.
+    pub fn experiment(
+        &self,
+        mask: &Mask,
+        variations: &[Vec<Override>],
+        abandoned: &Arc<AtomicBool>,
+    ) -> Result<Vec<Outcome>, DriveError> {
+        let start = |mask: &Mask, overrides: &[Override], mode| {
+            let (sender, receiver) = mpsc::channel();
+            let done = Box::new(move |result| drop(sender.send(result)));
+            let (mask, overrides) = (mask.clone(), overrides.to_vec());
+            self.pool.submit(Job {
+                mask,
+                overrides,
+                mode,
+                abandoned: abandoned.clone(),
+                done,
+            });
+            move || receiver.recv().unwrap_or(Err(ExecError::Cancelled.into()))
+        };
+        if lock(&self.tally).quickest_crash_run.is_none() {
+            let crash_file = Mask::full(self.session.pair().changes().len());
+            let run = start(&crash_file, &[], Mode::Calibrate)()?;
+            lock(&self.tally)
+                .quickest_crash_run
+                .get_or_insert(run.elapsed);
+        }
+        let mut outcomes = Vec::new();
+        for batch in variations.chunks(self.most_jobs as usize) {
+            if self.intake.stop.load(Ordering::Relaxed) {
+                return Err(ExecError::Cancelled.into());
+            }
+            let runs: Vec<_> = batch
+                .iter()
+                .map(|overrides| start(mask, overrides, Mode::Search))
+                .collect();
+            for wait in runs {
+                let ending = self.note(&wait()?)?;
+                outcomes.push(Outcome::of(ending, &self.session.peek().progress.hashes));
+            }
+        }
+        Ok(outcomes)
+    }
+}
+
+impl Tally {
+    fn count(&mut self, result: &Result<Run, DriveError>, is_crash_file: bool) {
+        // A run that was cancelled had been started all the same.
+        let executions = result.as_ref().map_or(1, |run| run.executions);
+        self.runs = self.runs.saturating_add(executions);
+        if let (Ok(run), true) = (result, is_crash_file) {
+            let quickest = self.quickest_crash_run.get_or_insert(run.elapsed);
+            *quickest = run.elapsed.min(*quickest);
+            self.crash_file_output.clone_from(&run.output);
+        }
+    }
+}
+
+pub(super) fn search_ending(ending: &exec::Ending) -> Ending {
+    match ending {
+        exec::Ending::Crash(crash) => Ending::Crash {
+            hash: crash.signature.hash.clone(),
+        },
+        exec::Ending::Exit(code) => Ending::Exit { code: *code },
+        exec::Ending::Timeout => Ending::Timeout,
+    }
+}

@@ -1,0 +1,135 @@
+//! The program under test, and how a session remembers it.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::Parser;
+use sha2::{Digest, Sha256};
+
+use super::DriveError;
+use crate::exec::{Engine, TargetOptions};
+use crate::random::hex;
+use crate::session::{Session, SessionError, Store};
+
+/// The file in a session's folder that holds the target's flags and command, each ended by a NUL.
+const ARGUMENTS: &str = "arguments";
+
+/// An engine, with what identifies its program. One target can serve many sessions.
+pub struct Target {
+    pub engine: Arc<Engine>,
+    arguments: Vec<OsString>,
+    digest: String,
+}
+
+#[derive(Parser)]
+#[command(no_binary_name = true)]
+struct Stored {
+    #[command(flatten)]
+    options: TargetOptions,
+}
+
+impl Target {
+    pub fn start(options: &TargetOptions) -> Result<Arc<Self>, DriveError> {
+        let engine = Engine::start(options)?;
+        let path = engine.program().to_owned();
+        let digest = digest(&path).map_err(|cause| DriveError::Program { path, cause })?;
+        Ok(Arc::new(Self {
+            engine,
+            arguments: options.to_args(),
+            digest,
+        }))
+    }
+
+    /// The target for an existing session: the one `given` on the command line, else the one that it
+    /// began with. A command that came from anywhere but this user's own store is never run.
+    pub fn of(
+        session: &Session,
+        given: Option<&Arc<Self>>,
+        store: &Store,
+    ) -> Result<Arc<Self>, DriveError> {
+        let target = match given {
+            Some(target) => target.clone(),
+            None if Self::is_remembered(session, store) => Self::start(&recall(session.folder())?)?,
+            None => return Err(DriveError::NoTarget),
+        };
+        target.check(session, session.folder())?;
+        Ok(target)
+    }
+
+    /// Refuses a session, kept at `place`, that began with another program.
+    pub fn check(&self, session: &Session, place: &Path) -> Result<(), DriveError> {
+        if self.digest == session.header().program_digest {
+            return Ok(());
+        }
+        Err(DriveError::TargetChanged {
+            program: self.engine.program().to_owned(),
+            place: place.to_owned(),
+        })
+    }
+
+    /// Whether [`of`](Self::of) can do without a given target.
+    pub fn is_remembered(session: &Session, store: &Store) -> bool {
+        store.owns(session.folder()) && session.folder().join(ARGUMENTS).is_file()
+    }
+
+    /// The command line, with `@@` for the input.
+    pub fn command(&self) -> String {
+        self.engine.command_line(Path::new("@@"))
+    }
+
+    /// The SHA-256 of the program.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// Lets the session in `folder` be resumed without its command being given again.
+    pub fn remember(&self, folder: &Path) -> Result<(), SessionError> {
+        let path = folder.join(ARGUMENTS);
+        let ended = |argument: &OsString| [argument.as_bytes(), b"\0"].concat();
+        let write = || {
+            let mut file = File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&path)?;
+            file.write_all(&self.arguments.iter().flat_map(ended).collect::<Vec<_>>())?;
+            file.sync_data()
+        };
+        write().map_err(SessionError::writing(&path))
+    }
+}
+
+fn recall(folder: &Path) -> Result<TargetOptions, SessionError> {
+    let path = folder.join(ARGUMENTS);
+    let bytes = fs::read(&path).map_err(SessionError::reading(&path))?;
+    let arguments = bytes
+        .strip_suffix(b"\0")
+        .unwrap_or(&bytes)
+        .split(|&byte| byte == 0);
+    match Stored::try_parse_from(arguments.map(|argument| OsString::from_vec(argument.into()))) {
+        Ok(Stored { options }) if !options.command.is_empty() => Ok(options),
+        _ => {
+            let cause = io::Error::other("it is damaged; give the command again after `--`");
+            Err(SessionError::Read { path, cause })
+        }
+    }
+}
+
+fn digest(program: &Path) -> io::Result<String> {
+    let mut reader = BufReader::with_capacity(1 << 16, File::open(program)?);
+    let mut hasher = Sha256::new();
+    loop {
+        let chunk = reader.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(hex(&hasher.finalize()));
+        }
+        hasher.update(chunk);
+        let used = chunk.len();
+        reader.consume(used);
+    }
+}
