@@ -236,6 +236,8 @@ pub struct Activity {
     pub driver: Option<u32>,
     /// Why this session cannot run its target.
     pub cannot_run: Option<String>,
+    /// Why the last search failed, where the journal could not record that, as on a full disk.
+    pub trouble: Option<String>,
     /// Whether notes and marks are refused too.
     pub read_only: bool,
     pub runs: u32,

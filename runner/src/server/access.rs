@@ -1,0 +1,168 @@
+//! Who a token belongs to, and what they may say. Tokens live in memory only.
+
+use subtle::ConstantTimeEq;
+use tokio::sync::watch;
+use unflip_core::wire::{Link, Role, ToRunner};
+
+use super::address::Route;
+use super::{Rejection, limits};
+use crate::random;
+
+/// What a token has been found to allow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pass {
+    Owner,
+    Guest { link: u32, session: String },
+}
+
+impl Pass {
+    pub fn role(&self) -> Role {
+        match self {
+            Self::Owner => Role::Owner,
+            Self::Guest { .. } => Role::Guest,
+        }
+    }
+
+    pub fn may_see(&self, id: &str) -> bool {
+        match self {
+            Self::Owner => true,
+            Self::Guest { session, .. } => session == id,
+        }
+    }
+
+    /// The one place that decides. A guest looks and annotates, and can never cause a run.
+    pub fn allows(&self, message: &ToRunner) -> bool {
+        match message {
+            ToRunner::Hello { .. }
+            | ToRunner::List
+            | ToRunner::Ask { .. }
+            | ToRunner::AddNote { .. }
+            | ToRunner::EditNote { .. }
+            | ToRunner::DeleteNote { .. }
+            | ToRunner::Mark { .. }
+            | ToRunner::Look { .. } => true,
+            ToRunner::Join { session } => self.may_see(session),
+            ToRunner::Upload { .. }
+            | ToRunner::Start { .. }
+            | ToRunner::Pause
+            | ToRunner::Resume
+            | ToRunner::Stop
+            | ToRunner::ContinueOnRunner
+            | ToRunner::MinimizeOther { .. }
+            | ToRunner::Step { .. }
+            | ToRunner::Try { .. }
+            | ToRunner::Rename { .. }
+            | ToRunner::MakeLink { .. }
+            | ToRunner::RevokeLink { .. } => *self == Self::Owner,
+        }
+    }
+}
+
+struct GuestLink {
+    link: Link,
+    session: String,
+    token: String,
+}
+
+#[derive(Default)]
+pub struct Links {
+    last_id: u32,
+    open: Vec<GuestLink>,
+}
+
+impl Links {
+    pub fn of(&self, session: &str) -> Vec<Link> {
+        let links = self.open.iter().filter(|guest| guest.session == session);
+        links.map(|guest| guest.link.clone()).collect()
+    }
+}
+
+pub struct Access {
+    owner_token: String,
+    links: watch::Sender<Links>,
+}
+
+impl Access {
+    pub fn new() -> Self {
+        Self {
+            owner_token: new_token(),
+            links: watch::Sender::default(),
+        }
+    }
+
+    pub fn owner_token(&self) -> &str {
+        &self.owner_token
+    }
+
+    /// The error is the reason for the close frame.
+    pub fn admit(&self, token: &str, route: Route) -> Result<Pass, &'static str> {
+        let matches = |known: &str| bool::from(known.as_bytes().ct_eq(token.as_bytes()));
+        if matches(&self.owner_token) {
+            return match route {
+                Route::Private => Ok(Pass::Owner),
+                Route::Plain => Err(
+                    "Only guests are admitted over plain HTTP. Use an SSH tunnel or a TLS proxy.",
+                ),
+            };
+        }
+        let links = self.links.borrow();
+        let guest = links.open.iter().find(|guest| matches(&guest.token));
+        let pass = guest.map(|guest| Pass::Guest {
+            link: guest.link.id,
+            session: guest.session.clone(),
+        });
+        pass.ok_or("This link is wrong, was revoked, or belongs to an earlier run of unflip.")
+    }
+
+    /// Returns the link's id and token.
+    pub fn make_link(&self, session: &str, label: String) -> Result<(u32, String), Rejection> {
+        if self.links.borrow().open.len() >= limits::LINKS {
+            return Err(Rejection(format!(
+                "there can be at most {} guest links; revoke one",
+                limits::LINKS
+            )));
+        }
+        let (token, mut id) = (new_token(), 0);
+        self.links.send_modify(|links| {
+            links.last_id += 1;
+            id = links.last_id;
+            links.open.push(GuestLink {
+                link: Link { id, label },
+                session: session.to_owned(),
+                token: token.clone(),
+            });
+        });
+        Ok((id, token))
+    }
+
+    pub fn revoke(&self, id: u32) -> Result<(), Rejection> {
+        let remove = |links: &mut Links| {
+            links
+                .open
+                .extract_if(.., |guest| guest.link.id == id)
+                .count()
+                > 0
+        };
+        match self.links.send_if_modified(remove) {
+            true => Ok(()),
+            false => Err(Rejection::new("there is no such link")),
+        }
+    }
+
+    pub fn watch_links(&self) -> watch::Receiver<Links> {
+        self.links.subscribe()
+    }
+
+    /// Ends when `pass` no longer holds, which for the owner is never.
+    pub async fn revocation(&self, pass: &Pass) {
+        let Pass::Guest { link, .. } = pass else {
+            return std::future::pending().await;
+        };
+        let is_gone = |links: &Links| links.open.iter().all(|guest| guest.link.id != *link);
+        drop(self.watch_links().wait_for(is_gone).await);
+    }
+}
+
+fn new_token() -> String {
+    random::hex(&random::bytes::<32>())
+}

@@ -1,0 +1,235 @@
+//! The sessions that the server can show, and the rooms of those that are open.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::thread::JoinHandle;
+
+use unflip_core::Settings;
+use unflip_core::wire::Listing;
+
+use super::Rejection;
+use super::room::Room;
+use crate::drive::{DriveError, Inputs, Intake, RunSettings, Runner, Target};
+use crate::pair::PairOptions;
+use crate::session::{self, Session, Store};
+use crate::sync::lock;
+
+/// What the command line has chosen.
+pub struct Setup {
+    pub store: Store,
+    /// The target after `--`.
+    pub given: Option<Arc<Target>>,
+    /// Its output is for the first session, or where there is none, for each upload.
+    pub run_settings: RunSettings,
+    pub search_settings: Settings,
+    pub pair_options: PairOptions,
+    pub stop: Arc<AtomicBool>,
+    /// Tells the user at the terminal.
+    pub say: fn(&str),
+}
+
+impl Setup {
+    pub fn intake(&self, target: Arc<Target>, is_first: bool) -> Intake {
+        let out = self.run_settings.out.clone().filter(|_| is_first);
+        Intake {
+            target,
+            settings: RunSettings {
+                out,
+                ..self.run_settings.clone()
+            },
+            stop: self.stop.clone(),
+        }
+    }
+}
+
+/// Which sessions are listed.
+pub enum Catalog {
+    /// The user's own.
+    Store,
+    /// The folders of a triage's buckets, each with its number of crash files.
+    Buckets(Vec<(PathBuf, u32)>),
+}
+
+pub struct Hub {
+    pub(super) setup: Setup,
+    /// By id. `None` lists the store.
+    buckets: Option<Vec<(String, PathBuf, u32)>>,
+    /// The session that the command line named. Any other closes once it is empty and idle.
+    first: Mutex<Option<Arc<Room>>>,
+    rooms: Mutex<HashMap<String, Weak<Room>>>,
+    searches: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Hub {
+    pub fn new(setup: Setup, catalog: Catalog) -> Arc<Self> {
+        let with_id =
+            |(folder, count): (PathBuf, u32)| (session::listing(&folder).id, folder, count);
+        let buckets = match catalog {
+            Catalog::Store => None,
+            Catalog::Buckets(buckets) => Some(buckets.into_iter().map(with_id).collect()),
+        };
+        Arc::new(Self {
+            setup,
+            buckets,
+            first: Mutex::default(),
+            rooms: Mutex::default(),
+            searches: Mutex::default(),
+        })
+    }
+
+    /// Opens the session that pages start in. With `search`, the first owner's tab begins one.
+    pub fn open_first(
+        &self,
+        session: Arc<Session>,
+        runner: Result<Runner, String>,
+        search: Option<Settings>,
+    ) -> Result<(), Rejection> {
+        let room = self.add(session, runner)?;
+        *lock(&self.first) = Some(room.clone());
+        search.map_or(Ok(()), |settings| self.search(&room, settings, None))
+    }
+
+    pub fn first(&self) -> Option<Arc<Session>> {
+        lock(&self.first).as_ref().map(|room| room.session.clone())
+    }
+
+    /// Blocks.
+    pub(super) fn list(&self) -> Result<Vec<Listing>, Rejection> {
+        let bucket = |(_, folder, count): &(String, PathBuf, u32)| Listing {
+            count: Some(*count),
+            ..session::listing(folder)
+        };
+        let mut rows = match &self.buckets {
+            Some(buckets) => buckets.iter().map(bucket).collect(),
+            None => self.setup.store.list()?,
+        };
+        let open: Vec<_> = lock(&self.rooms)
+            .values()
+            .filter_map(Weak::upgrade)
+            .collect();
+        for room in open {
+            match rows.iter_mut().find(|row| row.id == room.id) {
+                Some(row) if row.problem.is_none() => {}
+                Some(row) => *row = room.session.listing(),
+                None => rows.insert(0, room.session.listing()),
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Blocks. `id` is only ever compared with known ids, never used as a path.
+    pub(super) fn room(&self, id: &str) -> Result<Arc<Room>, Rejection> {
+        let mut rooms = lock(&self.rooms);
+        if let Some(room) = rooms.get(id).and_then(Weak::upgrade) {
+            return Ok(room);
+        }
+        let Setup { store, given, .. } = &self.setup;
+        let bucket = self.buckets.iter().flatten().find(|bucket| bucket.0 == id);
+        let folder = match bucket {
+            Some((_, folder, _)) => folder.clone(),
+            None => store
+                .find(Path::new(id))
+                .ok()
+                .filter(|folder| folder.ends_with(id))
+                .ok_or(Rejection::new("there is no such session"))?,
+        };
+        let session = Arc::new(Session::open(&folder)?);
+        // The command on this command line was meant for other files.
+        let given = given
+            .as_ref()
+            .filter(|_| !Target::is_remembered(&session, store));
+        let runner = Target::of(&session, given, store)
+            .map(|target| self.setup.intake(target, false).resume(session.clone()));
+        let room = Room::new(
+            id.to_owned(),
+            session,
+            runner.map_err(|error| error.to_string()),
+        )?;
+        rooms.insert(id.to_owned(), Arc::downgrade(&room));
+        Ok(room)
+    }
+
+    /// Blocks. Makes a session and begins its search, with the target of `like` or else the given one.
+    pub(super) fn create(
+        &self,
+        inputs: &Inputs,
+        like: Option<&Room>,
+    ) -> Result<Arc<Room>, Rejection> {
+        let intake = match like {
+            Some(room) => self
+                .setup
+                .intake(room.runner()?.intake().target.clone(), false),
+            None => self
+                .setup
+                .intake(self.upload_target()?.clone(), self.first().is_none()),
+        };
+        let runner = intake.store(&self.setup.store, inputs)?;
+        let room = self.add(runner.session().clone(), Ok(runner))?;
+        self.search(&room, self.setup.search_settings.clone(), None)?;
+        Ok(room)
+    }
+
+    pub(super) fn upload_target(&self) -> Result<&Arc<Target>, Rejection> {
+        let missing =
+            || Rejection::new("there is no target to run; start unflip again with `-- PROGRAM`");
+        self.setup.given.as_ref().ok_or_else(missing)
+    }
+
+    fn add(
+        &self,
+        session: Arc<Session>,
+        runner: Result<Runner, String>,
+    ) -> Result<Arc<Room>, Rejection> {
+        let room = Room::new(session.header().id.clone(), session, runner)?;
+        let mut rooms = lock(&self.rooms);
+        rooms.retain(|_, room| room.strong_count() > 0);
+        rooms.insert(room.id.clone(), Arc::downgrade(&room));
+        Ok(room)
+    }
+
+    /// Runs a search on a thread of its own, and reports its end at the terminal.
+    pub(super) fn search(
+        &self,
+        room: &Arc<Room>,
+        settings: Settings,
+        preferred: Option<u32>,
+    ) -> Result<(), Rejection> {
+        let output = room.runner()?.output();
+        let supervisor = room.begin(settings, preferred)?;
+        let (room, say) = (room.clone(), self.setup.say);
+        let thread = std::thread::Builder::new()
+            .name("search".into())
+            .spawn(move || match supervisor.run() {
+                Ok(()) => say(&format!(
+                    "{}\nwrote {output:?}",
+                    room.explainer.report().answer
+                )),
+                Err(DriveError::StoppedEarly) => {}
+                Err(error) => {
+                    room.show_trouble(&error);
+                    say(&error.to_string());
+                }
+            })?;
+        let mut searches = lock(&self.searches);
+        searches.retain(|thread| !thread.is_finished());
+        searches.push(thread);
+        Ok(())
+    }
+
+    pub(super) fn has_stopped(&self) -> bool {
+        self.setup.stop.load(Ordering::Relaxed)
+            && lock(&self.searches).iter().all(JoinHandle::is_finished)
+    }
+
+    /// Ends any search that is left, and puts the last notes on disk.
+    pub(super) fn finish(&self) {
+        self.setup.stop.store(true, Ordering::Relaxed);
+        lock(&self.searches)
+            .drain(..)
+            .for_each(|thread| drop(thread.join()));
+        self.first()
+            .inspect(|session| drop(session.journal().sync()));
+    }
+}

@@ -1,0 +1,59 @@
+//! What one client may ask of the server. `docs/sharing.md` lists the same figures.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+/// Open TCP connections on each listening address.
+pub const CONNECTIONS: usize = 400;
+/// Fewer than the connections, so that the owner always gets in.
+pub const GUESTS: usize = 256;
+pub const LINKS: usize = 256;
+
+/// For an HTTP request's head, and then for a socket's `Hello`.
+pub const GREETING_TIME: Duration = Duration::from_secs(5);
+/// For a client to take one message.
+pub const SEND_TIME: Duration = Duration::from_secs(60);
+/// Well inside the minute after which proxies drop a silent socket.
+pub const PING_EVERY: Duration = Duration::from_secs(20);
+
+pub const HELLO_BYTES: usize = 4 << 10;
+pub const GUEST_MESSAGE_BYTES: usize = 256 << 10;
+/// Room for a random half of the largest change list, twice over.
+pub const OWNER_MESSAGE_BYTES: usize = 64 << 20;
+
+/// Questions and experiments that one client may have unanswered.
+pub const OPEN_QUESTIONS: usize = 64;
+/// Of those, how many are worked on at once, which bounds the answers held for a slow client.
+pub const QUESTIONS_AT_ONCE: usize = 3;
+pub const OVERRIDES: usize = 4096;
+
+pub const NOTE_CHARACTERS: usize = 10_000;
+pub const NOTES: usize = 5_000;
+pub const NAME_CHARACTERS: usize = 100;
+
+const MESSAGES_A_SECOND: u32 = 200;
+const BURST: u32 = 400;
+
+/// Slows a client that talks too fast. Nothing that it says is dropped.
+pub struct Pace {
+    /// When the messages so far would have ended, had they come at the allowed rate.
+    caught_up: Instant,
+}
+
+impl Pace {
+    pub fn new() -> Self {
+        Self {
+            caught_up: Instant::now(),
+        }
+    }
+
+    pub async fn admit(&mut self) {
+        let interval = Duration::from_secs(1) / MESSAGES_A_SECOND;
+        let now = Instant::now();
+        self.caught_up = self.caught_up.max(now) + interval;
+        if let Some(excess) = (self.caught_up - now).checked_sub(interval * BURST) {
+            tokio::time::sleep(excess).await;
+        }
+    }
+}

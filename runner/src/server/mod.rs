@@ -1,0 +1,152 @@
+//! The page's server: static files over HTTP, and everything else over one websocket.
+//!
+//! A connection passes `http` (Host, Origin), then `socket` (token, limits), then `access` (role),
+//! before `client` acts on a message. The `hub` has a `room` for each open session.
+
+mod access;
+mod address;
+mod client;
+mod feed;
+mod http;
+mod hub;
+mod limits;
+mod metered;
+mod notes;
+mod room;
+mod socket;
+mod upload;
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+use access::Access;
+pub use address::{Address, PublicUrl};
+pub use hub::{Catalog, Hub, Setup};
+
+/// How often the stop flag is looked at, and how long pages get to hear the last events.
+const SHUTDOWN_TICK: Duration = Duration::from_millis(100);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServerError {
+    #[error("port {} is in use; choose another with --port, or leave that out for a free one", .0.port())]
+    PortInUse(SocketAddr),
+    #[error("cannot listen on {address}: {cause}; check --port and --expose")]
+    Listen {
+        address: SocketAddr,
+        cause: io::Error,
+    },
+    #[error("cannot start the server: {0}")]
+    Start(#[from] io::Error),
+}
+
+/// Why a message was not carried out, in words for the person who sent it.
+#[derive(Debug)]
+pub struct Rejection(pub String);
+
+impl Rejection {
+    fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+impl<E: std::error::Error> From<E> for Rejection {
+    fn from(error: E) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// What every connection shares.
+struct Site {
+    address: Address,
+    access: Access,
+    hub: Arc<Hub>,
+    guest_seats: Semaphore,
+}
+
+pub struct Server {
+    listeners: Vec<std::net::TcpListener>,
+    address: Address,
+    access: Access,
+}
+
+impl Server {
+    pub fn bind(mut address: Address) -> Result<Self, ServerError> {
+        let mut listeners = Vec::new();
+        for ip in address.ips() {
+            let wanted = SocketAddr::new(ip, address.port);
+            let listener =
+                std::net::TcpListener::bind(wanted).map_err(|cause| match cause.kind() {
+                    io::ErrorKind::AddrInUse => ServerError::PortInUse(wanted),
+                    _ => ServerError::Listen {
+                        address: wanted,
+                        cause,
+                    },
+                })?;
+            listener.set_nonblocking(true)?;
+            address.port = listener.local_addr()?.port();
+            listeners.push(listener);
+        }
+        Ok(Self {
+            listeners,
+            address,
+            access: Access::new(),
+        })
+    }
+
+    pub fn owner_link(&self) -> String {
+        let address = SocketAddr::from((Ipv4Addr::LOCALHOST, self.address.port));
+        format!("http://{address}/#token={}", self.access.owner_token())
+    }
+
+    /// What the user should know about who can reach the server.
+    pub fn remarks(&self) -> Vec<String> {
+        self.address.remarks()
+    }
+
+    /// Serves until the hub is told to stop and every search has written its best result.
+    pub fn serve(self, hub: &Arc<Hub>) -> Result<(), ServerError> {
+        let site = Arc::new(Site {
+            address: self.address,
+            access: self.access,
+            hub: hub.clone(),
+            guest_seats: Semaphore::new(limits::GUESTS),
+        });
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let served = runtime.block_on(async {
+            for listener in self.listeners {
+                tokio::spawn(accept(TcpListener::from_std(listener)?, site.clone()));
+            }
+            while !hub.has_stopped() {
+                tokio::time::sleep(SHUTDOWN_TICK).await;
+            }
+            tokio::time::sleep(SHUTDOWN_TICK).await;
+            Ok(())
+        });
+        drop(runtime);
+        hub.finish();
+        served
+    }
+}
+
+/// Each listener has its own allowance, so a crowd on an exposed address cannot shut the owner out.
+async fn accept(listener: TcpListener, site: Arc<Site>) {
+    let slots = Arc::new(Semaphore::new(limits::CONNECTIONS));
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                if let Ok(slot) = slots.clone().try_acquire_owned() {
+                    tokio::spawn(http::serve(stream, site.clone(), slot));
+                }
+            }
+            // Out of descriptors, most likely; they come back as connections end.
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
+    }
+}

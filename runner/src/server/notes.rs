@@ -1,0 +1,104 @@
+//! The rules for what people write in a session.
+
+use unflip_core::session::{Anchor, Author, Event, Note, State};
+use unflip_core::wire::{Person, Role};
+
+use super::{Rejection, limits};
+use crate::session::{self, Session};
+
+pub fn add(
+    session: &Session,
+    author: &Author,
+    anchor: Anchor,
+    text: String,
+) -> Result<(), Rejection> {
+    let columns = session.pair().changes().columns();
+    session.record_with(|state| {
+        if state.notes.len() >= limits::NOTES {
+            return Err(Rejection(format!(
+                "a session holds at most {} notes",
+                limits::NOTES
+            )));
+        }
+        if !exists(&anchor, state, columns) {
+            return Err(Rejection::new(
+                "the note is about bytes or a frame that this session does not have",
+            ));
+        }
+        written(state.last_note_id.saturating_add(1), author, anchor, text)
+    })
+}
+
+/// Not even the owner may put words in another's mouth.
+pub fn edit(session: &Session, author: &Author, id: u32, text: String) -> Result<(), Rejection> {
+    session.record_with(|state| match find(state, id)? {
+        note if note.author.id == author.id => written(id, author, note.anchor.clone(), text),
+        _ => Err(Rejection::new("only its author can edit a note")),
+    })
+}
+
+pub fn delete(session: &Session, person: &Person, id: u32) -> Result<(), Rejection> {
+    session.record_with(|state| match find(state, id)? {
+        note if note.author.id == person.author.id || person.role == Role::Owner => {
+            Ok(vec![Event::NoteDeleted { id }])
+        }
+        _ => Err(Rejection::new(
+            "only its author or the owner can delete a note",
+        )),
+    })
+}
+
+/// A name for a session or a link, without the blanks around it.
+pub fn name(text: &str) -> Result<String, Rejection> {
+    match text.trim() {
+        name if name.chars().count() <= limits::NAME_CHARACTERS => Ok(name.to_owned()),
+        _ => Err(Rejection(format!(
+            "a name has at most {} characters",
+            limits::NAME_CHARACTERS
+        ))),
+    }
+}
+
+fn find(state: &State, id: u32) -> Result<&Note, Rejection> {
+    state.notes.get(&id).ok_or(Rejection::new(
+        "there is no such note; it may have been deleted",
+    ))
+}
+
+fn written(
+    id: u32,
+    author: &Author,
+    anchor: Anchor,
+    text: String,
+) -> Result<Vec<Event>, Rejection> {
+    if text.trim().is_empty() {
+        return Err(Rejection::new("the note is empty"));
+    }
+    if text.chars().count() > limits::NOTE_CHARACTERS {
+        return Err(Rejection(format!(
+            "a note has at most {} characters",
+            limits::NOTE_CHARACTERS
+        )));
+    }
+    let note = Note {
+        id,
+        author: author.clone(),
+        anchor,
+        text,
+        time: session::now(),
+    };
+    Ok(vec![Event::Noted { note }])
+}
+
+pub fn exists(anchor: &Anchor, state: &State, columns: u32) -> bool {
+    match anchor {
+        Anchor::Session => true,
+        Anchor::Bytes { start, end } => start < end && *end <= columns,
+        Anchor::Frame { hash, index } => {
+            let mut crashes = state.crash().into_iter().chain(state.crashes.get(hash));
+            crashes.any(|crash| {
+                crash.signature.hash == *hash && (*index as usize) < crash.backtrace.len()
+            })
+        }
+    }
+}

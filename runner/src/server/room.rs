@@ -1,0 +1,278 @@
+//! One open session, the people in it, and its search.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, Once, Weak};
+use std::time::Duration;
+
+use tokio::sync::watch;
+use unflip_core::Settings;
+use unflip_core::changes::Override;
+use unflip_core::wire::{Activity, Answer, Experiment, Person, Query, Stage, ToPage};
+
+use super::socket::Encoded;
+use super::{Rejection, limits};
+use crate::drive::{Command, Controls, DriveError, Runner, Supervisor, Tab};
+use crate::report::Explainer;
+use crate::session::Session;
+use crate::sync::lock;
+
+/// News goes out this often, and less often to a crowd, so that viewers take little from the search.
+const PULSE: Duration = Duration::from_millis(50);
+const PULSE_PER_PERSON: Duration = Duration::from_millis(3);
+
+/// All that viewers can be told, as of one moment.
+#[derive(Clone, PartialEq)]
+pub struct Pulse {
+    /// How much of the journal is on disk.
+    pub synced: u64,
+    pub activity: Encoded,
+    pub people: Encoded,
+}
+
+pub struct Room {
+    /// As the hub knows it.
+    pub id: String,
+    pub session: Arc<Session>,
+    pub explainer: Explainer,
+    pub joined: Encoded,
+    /// Or why there is none.
+    runner: Result<Arc<Runner>, String>,
+    inner: Mutex<Inner>,
+    pulse: watch::Sender<Pulse>,
+    beating: Once,
+}
+
+#[derive(Default)]
+struct Inner {
+    /// With the tab of those who may drive.
+    people: BTreeMap<u32, (Person, Option<Tab>)>,
+    /// The latest search, and the seconds spent before it.
+    search: Option<(Controls, f64)>,
+    /// A failure that the journal could not take.
+    trouble: Option<String>,
+}
+
+impl Inner {
+    fn running(&self) -> Option<&Controls> {
+        let (controls, _) = self.search.as_ref()?;
+        (controls.stage() != Stage::Idle).then_some(controls)
+    }
+}
+
+impl Room {
+    pub fn new(
+        id: String,
+        session: Arc<Session>,
+        runner: Result<Runner, String>,
+    ) -> Result<Arc<Self>, Rejection> {
+        session.journal().sync()?;
+        let (header, changes) = (session.header().clone(), session.pair().changes().clone());
+        let nothing = Encoded("".into());
+        let room = Arc::new(Self {
+            id,
+            explainer: Explainer::new(session.clone(), runner.is_ok()),
+            session,
+            joined: ToPage::Joined { header, changes }.into(),
+            runner: runner.map(Arc::new),
+            inner: Mutex::default(),
+            pulse: watch::Sender::new(Pulse {
+                synced: 0,
+                activity: nothing.clone(),
+                people: nothing,
+            }),
+            beating: Once::new(),
+        });
+        room.publish(room.activity());
+        Ok(room)
+    }
+
+    pub fn runner(&self) -> Result<&Arc<Runner>, Rejection> {
+        self.runner.as_ref().map_err(Rejection::new)
+    }
+
+    pub fn watch(&self) -> watch::Receiver<Pulse> {
+        self.pulse.subscribe()
+    }
+
+    pub fn enter(self: &Arc<Self>, person: Person, tab: Option<Tab>) {
+        self.beating
+            .call_once(|| drop(tokio::spawn(beat(Arc::downgrade(self)))));
+        let mut inner = lock(&self.inner);
+        if let Some((controls, tab)) = inner.running().zip(tab.clone()) {
+            controls.send(Command::Offer(tab));
+        }
+        inner.people.insert(person.id, (person, tab));
+    }
+
+    pub fn update(&self, person: &Person) {
+        if let Some((known, _)) = lock(&self.inner).people.get_mut(&person.id) {
+            known.clone_from(person);
+        }
+    }
+
+    pub fn leave(&self, person: u32) {
+        let mut inner = lock(&self.inner);
+        inner.people.remove(&person);
+        if let Some(controls) = inner.running() {
+            controls.send(Command::Withdraw(person));
+        }
+    }
+
+    /// Prepares a search, and offers it to the owner's tabs, `preferred` first. The caller runs it.
+    pub fn begin(
+        &self,
+        settings: Settings,
+        preferred: Option<u32>,
+    ) -> Result<Supervisor, Rejection> {
+        settings.check().map_err(Rejection::new)?;
+        let seconds = self.session.peek().seconds;
+        let mut inner = lock(&self.inner);
+        if inner.running().is_some() {
+            return Err(Rejection::new("a search is under way; stop it first"));
+        }
+        let supervisor = Supervisor::new(self.runner()?.clone(), settings);
+        let controls = supervisor.controls();
+        let mut tabs: Vec<_> = inner
+            .people
+            .values()
+            .filter_map(|(_, tab)| tab.clone())
+            .collect();
+        tabs.sort_by_key(|tab| Some(tab.person) != preferred);
+        for tab in tabs {
+            controls.send(Command::Offer(tab));
+        }
+        inner.search = Some((controls, seconds));
+        inner.trouble = None;
+        Ok(supervisor)
+    }
+
+    pub fn command(&self, command: Command) -> Result<(), Rejection> {
+        match lock(&self.inner)
+            .running()
+            .is_some_and(|controls| controls.send(command))
+        {
+            true => Ok(()),
+            false => Err(Rejection::new("no search is under way")),
+        }
+    }
+
+    /// Shows a failure that is not in the journal, most likely because the journal is what failed.
+    pub fn show_trouble(&self, error: &DriveError) {
+        if self.session.peek().failure.is_none() {
+            lock(&self.inner).trouble = Some(error.to_string());
+        }
+    }
+
+    /// Blocks. Whatever the answer tells of is on disk when it returns.
+    pub fn answer(&self, query: &Query) -> Result<Answer, Rejection> {
+        let answer = self.explainer.answer(query)?;
+        self.session.journal().sync()?;
+        Ok(answer)
+    }
+
+    /// Blocks, until its runs have ended or been `abandoned`.
+    pub fn experiment(
+        &self,
+        experiment: Experiment,
+        abandoned: &Arc<std::sync::atomic::AtomicBool>,
+    ) -> Result<Answer, Rejection> {
+        let (mask, overrides, swept) = match experiment {
+            Experiment::WhatIf { mask, overrides } => (mask, overrides, None),
+            Experiment::Sweep {
+                mask,
+                overrides,
+                result_offset,
+            } => (mask, overrides, Some(result_offset)),
+        };
+        if !mask.fits(self.session.pair().changes().len()) {
+            return Err(Rejection::new(
+                "the mask names changes that this session does not have",
+            ));
+        }
+        if overrides.len() > limits::OVERRIDES {
+            return Err(Rejection(format!(
+                "at most {} bytes can be typed in",
+                limits::OVERRIDES
+            )));
+        }
+        let variations = match swept {
+            None => vec![overrides],
+            Some(result_offset) => {
+                let with = |value| {
+                    [
+                        &overrides[..],
+                        &[Override {
+                            result_offset,
+                            value,
+                        }],
+                    ]
+                    .concat()
+                };
+                (0..=u8::MAX).map(with).collect()
+            }
+        };
+        let outcomes = self.runner()?.experiment(&mask, &variations, abandoned)?;
+        self.session.journal().sync()?;
+        Ok(Answer::Outcomes { outcomes })
+    }
+
+    fn activity(&self) -> Activity {
+        let (runs, seconds) = {
+            let state = self.session.peek();
+            (state.runs, state.seconds)
+        };
+        let inner = lock(&self.inner);
+        let running = inner.running();
+        let live_seconds =
+            |(controls, before): &(Controls, f64)| before + controls.elapsed().as_secs_f64();
+        Activity {
+            stage: running.map_or(Stage::Idle, Controls::stage),
+            driver: running.and_then(Controls::driver),
+            cannot_run: self.runner.as_ref().err().cloned(),
+            trouble: inner.trouble.clone(),
+            read_only: !self.session.journal().is_writable(),
+            runs: self.runner.as_ref().map_or(runs, |runner| runner.runs()),
+            seconds: inner
+                .search
+                .as_ref()
+                .filter(|_| running.is_some())
+                .map_or(seconds, live_seconds),
+        }
+    }
+
+    fn publish(&self, activity: Activity) {
+        let people = lock(&self.inner)
+            .people
+            .values()
+            .map(|(person, _)| person.clone())
+            .collect();
+        let fresh = Pulse {
+            synced: self.session.journal().synced().end,
+            activity: ToPage::Activity(activity).into(),
+            people: ToPage::People { people }.into(),
+        };
+        self.pulse
+            .send_if_modified(|pulse| std::mem::replace(pulse, fresh) != *pulse);
+    }
+}
+
+/// Puts the journal on disk and only then tells the room, for as long as the room is open.
+async fn beat(room: Weak<Room>) {
+    while let Some(room) = room.upgrade() {
+        // Taken first, so that a search is never shown as over before its last events are.
+        let activity = room.activity();
+        if !room.session.journal().is_synced() {
+            let session = room.session.clone();
+            if let Ok(Err(error)) =
+                tokio::task::spawn_blocking(move || session.journal().sync()).await
+            {
+                drop(room.command(Command::Stop));
+                lock(&room.inner).trouble = Some(error.to_string());
+            }
+        }
+        room.publish(activity);
+        let crowd = lock(&room.inner).people.len() as u32;
+        drop(room);
+        tokio::time::sleep(PULSE + PULSE_PER_PERSON * crowd).await;
+    }
+}

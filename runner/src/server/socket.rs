@@ -1,0 +1,181 @@
+//! One websocket, from its greeting to its close.
+
+use std::io;
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
+use tokio::time::timeout;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
+use unflip_core::wire::{CLOSE_DENIED, ToPage, ToRunner};
+
+use super::access::Pass;
+use super::address::Route;
+use super::client::Client;
+use super::metered::Metered;
+use super::{Site, limits};
+
+/// Frame headers and control frames count against a message's allowance too.
+const FRAMING_BYTES: usize = 1 << 10;
+const CLOSING_TIME: Duration = Duration::from_secs(1);
+
+/// Why a socket ends.
+pub enum End {
+    /// The other side has left, or stopped reading.
+    Gone,
+    Denied(&'static str),
+    Full,
+    TooLarge,
+    Malformed,
+    Broken,
+}
+
+pub struct Socket {
+    stream: WebSocketStream<Metered<TokioIo<Upgraded>>>,
+    message_limit: usize,
+}
+
+impl Socket {
+    fn limit_messages(&mut self, bytes: usize) {
+        self.message_limit = bytes;
+        self.stream.get_mut().allowance = bytes + FRAMING_BYTES;
+    }
+
+    /// Safe to cancel.
+    pub async fn receive(&mut self) -> Result<Message, End> {
+        let message = self
+            .stream
+            .next()
+            .await
+            .ok_or(End::Gone)?
+            .map_err(|error| match error {
+                Error::Capacity(_) => End::TooLarge,
+                Error::Io(cause) if cause.kind() == io::ErrorKind::QuotaExceeded => End::TooLarge,
+                Error::Protocol(_) | Error::Utf8(_) => End::Malformed,
+                _ => End::Gone,
+            })?;
+        match message {
+            Message::Close(_) => return Err(End::Gone),
+            _ if message.len() > self.message_limit => return Err(End::TooLarge),
+            // These can come between the pieces of a message, so they only get their own bytes back.
+            Message::Ping(_) | Message::Pong(_) => {
+                self.stream.get_mut().allowance += message.len() + 6
+            }
+            _ => self.limit_messages(self.message_limit),
+        }
+        Ok(message)
+    }
+
+    /// Waits until the kernel has taken `message`, so that nothing piles up for a slow reader.
+    pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), End> {
+        match timeout(limits::SEND_TIME, self.stream.send(message.into())).await {
+            Ok(Ok(())) => Ok(()),
+            _ => Err(End::Gone),
+        }
+    }
+
+    async fn close(mut self, end: End) {
+        let (code, reason) = match end {
+            End::Gone => (CloseCode::Normal, ""),
+            End::Denied(reason) => (CLOSE_DENIED.into(), reason),
+            End::Full => (CloseCode::Again, "Too many guests are here."),
+            End::TooLarge => (CloseCode::Size, "The message is too large."),
+            End::Malformed => (CloseCode::Protocol, "The frame is malformed."),
+            End::Broken => (CloseCode::Error, "The session's journal cannot be read."),
+        };
+        let farewell = async {
+            drop(
+                self.stream
+                    .close(Some(CloseFrame {
+                        code,
+                        reason: reason.into(),
+                    }))
+                    .await,
+            );
+            // Leaving bytes unread would reset the connection, and could lose the reason on its way.
+            let stream = self.stream.get_mut();
+            stream.allowance = limits::OWNER_MESSAGE_BYTES;
+            drop(tokio::io::AsyncWriteExt::shutdown(stream).await);
+            drop(tokio::io::copy(stream, &mut tokio::io::sink()).await);
+        };
+        drop(timeout(CLOSING_TIME, farewell).await);
+    }
+}
+
+/// A message as it goes on the wire. Clones share their bytes.
+#[derive(Clone, PartialEq)]
+pub struct Encoded(pub Utf8Bytes);
+
+impl From<ToPage> for Encoded {
+    fn from(message: ToPage) -> Self {
+        Self(
+            serde_json::to_string(&message)
+                .expect("messages are plain data")
+                .into(),
+        )
+    }
+}
+
+impl From<Encoded> for Message {
+    fn from(Encoded(text): Encoded) -> Self {
+        Self::Text(text)
+    }
+}
+
+pub async fn converse(stream: TokioIo<Upgraded>, site: &Site, route: Route) {
+    let config = WebSocketConfig::default()
+        .read_buffer_size(16 << 10)
+        .write_buffer_size(0)
+        .max_frame_size(Some(limits::OWNER_MESSAGE_BYTES))
+        .max_message_size(Some(limits::OWNER_MESSAGE_BYTES));
+    let stream =
+        WebSocketStream::from_raw_socket(Metered::new(stream, 0), Role::Server, Some(config)).await;
+    let mut socket = Socket {
+        stream,
+        message_limit: 0,
+    };
+    let Err(end) = attend(&mut socket, site, route).await;
+    socket.close(end).await;
+}
+
+async fn attend(
+    socket: &mut Socket,
+    site: &Site,
+    route: Route,
+) -> Result<std::convert::Infallible, End> {
+    const NO_HELLO: End = End::Denied("The first message must be a hello with a token.");
+    socket.limit_messages(limits::HELLO_BYTES);
+    let Ok(Message::Text(text)) = timeout(limits::GREETING_TIME, socket.receive())
+        .await
+        .map_err(|_| NO_HELLO)?
+    else {
+        return Err(NO_HELLO);
+    };
+    let Ok(ToRunner::Hello {
+        token,
+        name,
+        secret,
+    }) = serde_json::from_str(&text)
+    else {
+        return Err(NO_HELLO);
+    };
+    let pass = site.access.admit(&token, route).map_err(End::Denied)?;
+    let (_seat, message_limit) = match pass {
+        Pass::Owner => (None, limits::OWNER_MESSAGE_BYTES),
+        Pass::Guest { .. } => (
+            Some(site.guest_seats.try_acquire().map_err(|_| End::Full)?),
+            limits::GUEST_MESSAGE_BYTES,
+        ),
+    };
+    socket.limit_messages(message_limit);
+    let mut client = Client::new(site, pass.clone(), &name, &secret);
+    tokio::select! {
+        biased;
+        () = site.access.revocation(&pass) => Err(End::Denied("The owner has revoked this link.")),
+        end = client.serve(socket) => end,
+    }
+}
