@@ -235,6 +235,20 @@ impl Journal {
     }
 }
 
+/// Gives a freshly unpacked journal an id of its own, since the original may be here too.
+pub fn adopt(folder: &Path, id: &str) -> Result<(), SessionError> {
+    let (_, header, events) = Journal::open(folder, false)?;
+    let journal = Journal::create(
+        folder,
+        &Header {
+            id: id.to_owned(),
+            ..header
+        },
+    )?;
+    journal.append(&events)?;
+    journal.sync()
+}
+
 /// Takes the writer's lock. The children of a writer that has just gone may hold it a moment longer.
 pub(super) fn claim(file: &File) -> io::Result<bool> {
     for _ in 0..50 {

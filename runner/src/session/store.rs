@@ -50,6 +50,11 @@ impl Store {
         self.sessions.join(id)
     }
 
+    /// Where the demo's files stay, so that its sessions can be reopened.
+    pub fn demo_folder(&self) -> PathBuf {
+        self.sessions.with_file_name("demo")
+    }
+
     /// Whether this user's unflip made `folder` here, so that a command in it is their own.
     pub fn owns(&self, folder: &Path) -> bool {
         let is_private = |metadata: fs::Metadata| {
@@ -117,15 +122,14 @@ impl Store {
     }
 
     /// Deletes a session that no runner has open, even a damaged one.
-    pub fn delete(&self, id: &Path) -> Result<(), SessionError> {
-        let folder = self.find(id)?;
+    pub fn delete(folder: &Path) -> Result<(), SessionError> {
         let journal = File::open(folder.join(journal::FILE_NAME));
         if let Ok(file) = &journal
-            && !journal::claim(file).map_err(SessionError::reading(&folder))?
+            && !journal::claim(file).map_err(SessionError::reading(folder))?
         {
-            return Err(SessionError::InUse(folder));
+            return Err(SessionError::InUse(folder.to_owned()));
         }
-        fs::remove_dir_all(&folder).map_err(SessionError::writing(&folder))
+        fs::remove_dir_all(folder).map_err(SessionError::writing(folder))
     }
 }
 

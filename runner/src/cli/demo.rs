@@ -1,0 +1,66 @@
+//! `unflip demo`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::minimize::{self, Reporting};
+use super::open::{self, Serving};
+use super::options::{Job, SearchOptions, StateOptions};
+use super::{Exit, Failure};
+use crate::exec::{EngineChoice, TargetOptions};
+use crate::pair::PairOptions;
+
+/// Minimize a planted crash in a small WAV reader that comes with unflip
+#[derive(Args)]
+#[command(mut_arg("json", |json| json.requires("headless")), mut_arg("report", |report| report.requires("headless")))]
+pub struct Arguments {
+    /// Run in the terminal, without a browser
+    #[arg(long, conflicts_with = "Serving")]
+    headless: bool,
+
+    /// Write the result here
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// What watches each run
+    #[arg(long, value_enum, default_value_t)]
+    engine: EngineChoice,
+
+    #[command(flatten)]
+    reporting: Reporting,
+
+    #[command(flatten)]
+    state: StateOptions,
+
+    #[command(flatten)]
+    search: SearchOptions,
+
+    #[command(flatten)]
+    serving: Serving,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    let demo = crate::demo::unpack(&arguments.state.store()?.demo_folder())?;
+    let command = vec![demo.program.into(), "@@".into()];
+    let job = Job {
+        session: None,
+        seed: Some(demo.seed),
+        crash: Some(demo.crash),
+        output: arguments.output,
+        state: arguments.state,
+        search: arguments.search,
+        pair: PairOptions::default(),
+        target: TargetOptions {
+            engine: arguments.engine,
+            ..TargetOptions::for_command(command)
+        },
+    };
+    match arguments.headless {
+        true => minimize::minimize(&job, &arguments.reporting),
+        false => open::run(open::Arguments {
+            job,
+            serving: arguments.serving,
+        }),
+    }
+}

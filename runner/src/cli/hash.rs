@@ -1,0 +1,156 @@
+//! `unflip hash`
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use clap::Args;
+use serde::Serialize;
+use unflip_core::signature::Crash;
+
+use super::options::missing_program;
+use super::{Exit, Failure, console, interrupt};
+use crate::exec::{Ending, Engine, Mode, TargetOptions};
+use crate::report::printable_line;
+
+const EXAMPLES: &str = "\
+Exits with 1 if a file could not be read or run, whether or not any crashed.
+
+Example:
+  unflip hash crashes/* -- ./reader @@";
+
+/// Run files once each and print the signatures of their crashes
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The files to run
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Print one JSON object for each file, a line each
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+#[derive(Serialize)]
+struct Line {
+    file: String,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+enum Outcome {
+    Crash {
+        hash: String,
+        #[serde(flatten)]
+        crash: Arc<Crash>,
+    },
+    CleanExit {
+        code: i32,
+    },
+    Timeout,
+    Error {
+        message: String,
+    },
+}
+
+pub fn run(
+    Arguments {
+        files,
+        json,
+        target,
+    }: Arguments,
+) -> Result<Exit, Failure> {
+    if target.command.is_empty() {
+        return Err(missing_program());
+    }
+    let (stop, engine) = (interrupt::stop_flag()?, Engine::start(&target)?);
+    let mut exit = Exit::Done;
+    for path in files {
+        let outcome = interrupt::cancelling(&engine, &stop, || run_once(&engine, &path));
+        if stop.load(Ordering::Relaxed) {
+            return Ok(Exit::StoppedEarly);
+        }
+        engine
+            .take_notices()
+            .iter()
+            .for_each(|notice| console::say(notice));
+        let line = Line {
+            file: path.to_string_lossy().into_owned(),
+            outcome: outcome?,
+        };
+        if let Outcome::Error { message } = &line.outcome {
+            console::say(message);
+            exit = Exit::Failed;
+        }
+        if json {
+            console::print_json(&line)?
+        } else {
+            console::print(&describe(&line))?
+        }
+    }
+    Ok(exit)
+}
+
+fn run_once(engine: &Arc<Engine>, path: &Path) -> Result<Outcome, Failure> {
+    let opened = match path.is_dir() {
+        true => Err(io::ErrorKind::IsADirectory.into()),
+        false => File::open(path),
+    };
+    let mut input = match opened {
+        Ok(input) => input,
+        Err(cause) => {
+            return Ok(Outcome::Error {
+                message: format!("cannot read {path:?}: {cause}"),
+            });
+        }
+    };
+    let mut write = |mut scratch: &File, intact: bool| {
+        if !intact {
+            // A pipe cannot go back, and is at its start the first time.
+            drop(input.rewind());
+            scratch.rewind()?;
+            io::copy(&mut input, &mut scratch)?;
+        }
+        Ok(())
+    };
+    let mut worker = engine.worker(path.file_name().unwrap_or("input".as_ref()))?;
+    Ok(
+        match worker
+            .run(&mut write, &engine.timer(), Mode::Calibrate)?
+            .ending
+        {
+            Ending::Crash(crash) => Outcome::Crash {
+                hash: crash.signature.hash.clone(),
+                crash,
+            },
+            Ending::Exit(code) => Outcome::CleanExit { code },
+            Ending::Timeout => Outcome::Timeout,
+        },
+    )
+}
+
+fn describe(Line { file, outcome }: &Line) -> String {
+    let (hash, what, frames) = match outcome {
+        Outcome::Crash { hash, crash } => (
+            hash.as_str(),
+            crash.signature.kind.clone(),
+            &crash.signature.frames[..],
+        ),
+        Outcome::CleanExit { code } => ("-", format!("exit status {code}"), &[][..]),
+        Outcome::Timeout => ("-", "timeout".into(), &[][..]),
+        Outcome::Error { .. } => ("-", "unreadable".into(), &[][..]),
+    };
+    let mut text = printable_line(&format!("{hash:16}  {file}  {what}"));
+    for frame in frames {
+        text += &format!("\n    {}", printable_line(frame));
+    }
+    text
+}

@@ -1,0 +1,62 @@
+//! Turning Ctrl-C into an orderly stop.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
+
+use crate::exec::Engine;
+
+/// Tools such as `timeout` send one request as two signals.
+const SAME_REQUEST: Duration = Duration::from_secs(1);
+
+/// A flag that the first request to end sets. A later request ends the process at once.
+pub fn stop_flag() -> io::Result<Arc<AtomicBool>> {
+    // Caught, a file size limit is an error like a full disk. Ignored, it would pass to the target.
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+    let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup))?;
+    let stop = Arc::new(AtomicBool::new(false));
+    let flag = stop.clone();
+    std::thread::Builder::new()
+        .name("signals".into())
+        .spawn(move || {
+            let mut first = None;
+            for signal in &mut signals {
+                flag.store(true, Ordering::Relaxed);
+                if first.get_or_insert_with(Instant::now).elapsed() > SAME_REQUEST {
+                    drop(signal_hook::low_level::emulate_default_handler(signal));
+                }
+            }
+        })?;
+    Ok(stop)
+}
+
+/// `nohup` works by ignoring the hangup, and a handler would undo that.
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+}
+
+/// Does `work`, and ends the engine's runs as soon as `stop` is set.
+pub fn cancelling<T>(engine: &Engine, stop: &AtomicBool, work: impl FnOnce() -> T) -> T {
+    let (working, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
+                if stop.load(Ordering::Relaxed) {
+                    engine.cancel();
+                }
+            }
+        });
+        let result = work();
+        drop(working);
+        result
+    })
+}

@@ -1,0 +1,165 @@
+//! `unflip open`
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::Args;
+use tempfile::TempDir;
+
+use super::options::{Job, missing_program};
+use super::{Exit, Failure, browser, console, interrupt, reopen};
+use crate::drive::{Intake, Target};
+use crate::server::{Address, Catalog, Hub, PublicUrl, Rejection, Server, Setup};
+use crate::session::{Location, Session};
+
+const SERVING: &str = "Serving the page";
+
+const EXAMPLES: &str = "\
+The owner's link is the first line of standard output. Whoever has it can run the target on any bytes.
+
+Examples:
+  unflip open --seed good.png --crash bad.png -o min.png -- ./reader @@
+  unflip open -- ./reader @@          drop the files on the page
+  unflip open 3fa9                    reopen a session
+  unflip open overflow.unflip         look at a colleague's exported session
+  unflip open bugs/                   browse the result of `unflip triage`";
+
+/// Minimize a crash in the browser, or reopen a session
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub serving: Serving,
+
+    #[command(flatten)]
+    pub job: Job,
+}
+
+#[derive(Args, Clone, Debug)]
+pub struct Serving {
+    /// Listen on this port [default: a free one]
+    #[arg(long, help_heading = SERVING)]
+    port: Option<u16>,
+
+    /// Only print the link
+    #[arg(long, help_heading = SERVING)]
+    no_browser: bool,
+
+    /// Where a proxy shows the page, such as https://triage.example/unflip/
+    #[arg(long, value_name = "URL", help_heading = SERVING)]
+    public_url: Option<PublicUrl>,
+
+    /// Also listen on this address, for guests only, and without encryption
+    #[arg(long, value_name = "IP", help_heading = SERVING)]
+    expose: Option<IpAddr>,
+}
+
+pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
+    let stop = interrupt::stop_flag()?;
+    let given = job.given_target()?;
+    let address = Address {
+        port: serving.port.unwrap_or(0),
+        expose: serving.expose,
+        public_url: serving.public_url,
+    };
+    // Before any session is made, so that a port in use leaves nothing behind.
+    let server = Server::bind(address)?;
+    let setup = Setup {
+        store: job.state.store()?,
+        given,
+        run_settings: job.search.run_settings(job.output.clone()),
+        search_settings: job.search.settings(None),
+        pair_options: job.pair.clone(),
+        stop,
+        say: console::say,
+    };
+    let (hub, _folder) = prepare(&job, setup)?;
+
+    console::print(&server.owner_link())?;
+    server
+        .remarks()
+        .iter()
+        .for_each(|remark| console::say(remark));
+    let opened = (!serving.no_browser).then(|| browser::open(&server.owner_link()));
+    if let Some(Err(cause)) = &opened {
+        console::say(&format!(
+            "cannot start a browser ({cause}); open the link above in one"
+        ));
+    }
+    console::say("serving the page; Ctrl-C ends it");
+    server.serve(&hub)?;
+
+    let Some(state) = hub.first().map(|session| session.state()) else {
+        return Ok(Exit::Done);
+    };
+    Ok(match (&state.failure, &state.confirmation) {
+        (Some(_), _) => Exit::Failed,
+        (None, Some(_)) if !state.is_finished() => Exit::StoppedEarly,
+        _ => Exit::Done,
+    })
+}
+
+fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
+    if let Some(name) = &job.session {
+        return reopen(job, name, setup);
+    }
+    let Some(inputs) = job.inputs() else {
+        if let Some(out) = &job.output {
+            job.check_output(out, setup.given.as_deref().ok_or_else(missing_program)?)?;
+        }
+        return Ok((Hub::new(setup, Catalog::Store), None));
+    };
+    let intake = intake(
+        job,
+        setup.given.clone().ok_or_else(missing_program)?,
+        &setup,
+    )?;
+    let runner = intake.store(&setup.store, &inputs)?;
+    let settings = setup.search_settings.clone();
+    let hub = Hub::new(setup, Catalog::Store);
+    hub.open_first(runner.session().clone(), Ok(runner), Some(settings))
+        .map_err(failure)?;
+    Ok((hub, None))
+}
+
+fn reopen(job: &Job, name: &Path, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
+    let is_export = matches!(setup.store.locate(name)?, Location::Export(_));
+    let (session, folder): (Session, _) = match is_export && setup.given.is_none() {
+        true => reopen::read(&setup.store, name)?,
+        false => (
+            reopen::write(&setup.store, name, setup.given.as_deref())?,
+            None,
+        ),
+    };
+    let session = Arc::new(session);
+    let runner = match Target::of(&session, setup.given.as_ref(), &setup.store) {
+        Ok(target) => Ok(intake(job, target, &setup)?.resume(session.clone())),
+        Err(error) => Err(error.to_string()),
+    };
+    if let Err(reason) = &runner {
+        console::say(&format!("nothing will be run: {reason}"));
+    }
+    let state = session.state();
+    // A finished search runs again only to write the output that was asked for.
+    let is_due = runner.is_ok() && (!state.is_finished() || job.output.is_some());
+    let hub = Hub::new(setup, Catalog::Store);
+    hub.open_first(
+        session,
+        runner,
+        is_due.then(|| job.search.settings(state.settings)),
+    )
+    .map_err(failure)?;
+    Ok((hub, folder))
+}
+
+fn intake(job: &Job, target: Arc<Target>, setup: &Setup) -> Result<Intake, Failure> {
+    if let Some(out) = &job.output {
+        job.check_output(out, &target)?;
+    }
+    Ok(setup.intake(target, true))
+}
+
+fn failure(Rejection(message): Rejection) -> Failure {
+    Failure::new(message)
+}

@@ -1,0 +1,193 @@
+//! Options that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use unflip_core::{Effort, Settings, Strategy};
+
+use super::Failure;
+use crate::drive::{Inputs, MAX_JOBS, RunSettings, Target, check_output};
+use crate::exec::{TargetOptions, parse_duration};
+use crate::pair::PairOptions;
+use crate::random;
+use crate::session::{SessionError, Store};
+
+const SEARCH: &str = "The search";
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum StrategyChoice {
+    /// Choose each candidate for what it will teach (the default)
+    Auto,
+    /// The method of CERT's technical note CMU/SEI-2012-TN-012
+    Cert,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum EffortChoice {
+    /// The default
+    Normal,
+    /// Spend more runs on escaping local minima
+    Thorough,
+}
+
+// Each is optional, so that a reopened session can keep what it had.
+#[derive(Args, Clone, Debug, Default)]
+pub struct SearchOptions {
+    /// How candidates are chosen
+    #[arg(long, value_enum, help_heading = SEARCH)]
+    strategy: Option<StrategyChoice>,
+
+    /// How hard to look for a smaller result
+    #[arg(long, value_enum, help_heading = SEARCH)]
+    effort: Option<EffortChoice>,
+
+    /// How sure a verdict drawn from misses must be [default: 0.999]
+    #[arg(long, value_name = "CHANCE", value_parser = parse_confidence, help_heading = SEARCH)]
+    confidence: Option<f64>,
+
+    /// Repeat an earlier search exactly [default: random]
+    #[arg(long, value_name = "N", help_heading = SEARCH)]
+    rng_seed: Option<u64>,
+
+    /// Runs at once; changes the time, never the result [default: 1, or up to 4 for a slow target]
+    #[arg(long, short, value_name = "N", help_heading = SEARCH,
+          value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
+    pub jobs: Option<u32>,
+
+    /// Stop with the best result so far after this long, such as 30 or 5m
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = SEARCH)]
+    pub max_time: Option<Duration>,
+
+    /// Stop with the best result so far after this many runs
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = SEARCH)]
+    max_runs: Option<u32>,
+}
+
+impl SearchOptions {
+    /// What was given, and otherwise the `earlier` settings of a reopened session or the defaults.
+    pub fn settings(&self, earlier: Option<Settings>) -> Settings {
+        let mut settings = earlier.unwrap_or_else(|| {
+            let mut fresh = Settings::default();
+            // Short enough to type again.
+            fresh.rng_seed = u32::from_le_bytes(random::bytes()).into();
+            fresh
+        });
+        settings.strategy = self
+            .strategy
+            .map_or(settings.strategy, |choice| match choice {
+                StrategyChoice::Auto => Strategy::Auto,
+                StrategyChoice::Cert => Strategy::Cert,
+            });
+        settings.effort = self.effort.map_or(settings.effort, |choice| match choice {
+            EffortChoice::Normal => Effort::Normal,
+            EffortChoice::Thorough => Effort::Thorough,
+        });
+        settings.confidence = self.confidence.unwrap_or(settings.confidence);
+        settings.rng_seed = self.rng_seed.unwrap_or(settings.rng_seed);
+        settings.max_runs = self.max_runs;
+        settings
+    }
+
+    pub fn run_settings(&self, out: Option<PathBuf>) -> RunSettings {
+        RunSettings {
+            jobs: self.jobs,
+            max_time: self.max_time,
+            out,
+        }
+    }
+}
+
+fn parse_confidence(text: &str) -> Result<f64, &'static str> {
+    let mut settings = Settings::default();
+    settings.confidence = text.parse().unwrap_or(f64::NAN);
+    settings.check().map(|()| settings.confidence)
+}
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct StateOptions {
+    /// Keep sessions here [default: $XDG_STATE_HOME/unflip, or ~/.local/state/unflip]
+    #[arg(long, value_name = "DIR", global = true)]
+    state_dir: Option<PathBuf>,
+}
+
+impl StateOptions {
+    pub fn store(&self) -> Result<Store, SessionError> {
+        Store::new(self.state_dir.as_deref())
+    }
+}
+
+// What `minimize` and `open` work on.
+#[derive(Args, Clone, Debug)]
+pub struct Job {
+    /// A session to go on with: its id, its folder, or an exported file
+    #[arg(conflicts_with_all = ["seed", "crash", "PairOptions"])]
+    pub session: Option<PathBuf>,
+
+    /// A file that the program survives, or a folder to take the nearest one from
+    #[arg(long, value_name = "FILE", requires = "crash")]
+    pub seed: Option<PathBuf>,
+
+    /// The file that crashes the program
+    #[arg(long, value_name = "FILE")]
+    pub crash: Option<PathBuf>,
+
+    /// Write the result here
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub state: StateOptions,
+
+    #[command(flatten)]
+    pub search: SearchOptions,
+
+    #[command(flatten)]
+    pub pair: PairOptions,
+
+    #[command(flatten)]
+    pub target: TargetOptions,
+}
+
+impl Job {
+    pub fn inputs(&self) -> Option<Inputs> {
+        Some(Inputs {
+            seed: self.seed.clone(),
+            crash: self.crash.clone()?,
+            options: self.pair.clone(),
+        })
+    }
+
+    /// The target after `--`, if there is one.
+    pub fn given_target(&self) -> Result<Option<Arc<Target>>, Failure> {
+        if !self.target.command.is_empty() {
+            return Ok(Some(Target::start(&self.target)?));
+        }
+        if self.session.is_some() && self.target != TargetOptions::for_command(Vec::new()) {
+            return Err(Failure::usage(
+                "a session keeps the options of its target; to change them, give the command again after `--`",
+            ));
+        }
+        Ok(None)
+    }
+
+    /// Refuses an output that would overwrite an input, or that cannot be written.
+    pub fn check_output(&self, out: &Path, target: &Target) -> Result<(), Failure> {
+        let inputs = [
+            ("seed", self.seed.as_deref()),
+            ("crash file", self.crash.as_deref()),
+            ("session", self.session.as_deref()),
+            ("program", Some(target.engine.program())),
+        ];
+        let inputs: Vec<_> = inputs
+            .into_iter()
+            .filter_map(|(role, path)| Some((role, path?)))
+            .collect();
+        Ok(check_output(out, &inputs)?)
+    }
+}
+
+pub fn missing_program() -> Failure {
+    Failure::usage(crate::exec::ExecError::NoProgram.to_string())
+}

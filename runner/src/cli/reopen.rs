@@ -1,0 +1,53 @@
+//! Opening a session that the user has named.
+
+use std::fs;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use super::{Failure, console};
+use crate::drive::Target;
+use crate::session::{self, Location, Session, Store};
+
+/// A session to look at. One from an exported file lasts as long as the folder beside it.
+pub fn read(store: &Store, name: &Path) -> Result<(Session, Option<TempDir>), Failure> {
+    match store.locate(name)? {
+        Location::Folder(folder) => Ok((Session::read(&folder)?, None)),
+        Location::Export(file) => {
+            let folder = tempfile::Builder::new()
+                .prefix("unflip-")
+                .permissions(private())
+                .tempdir()?;
+            session::unpack(&file, folder.path())?;
+            Ok((Session::read(folder.path())?, Some(folder)))
+        }
+    }
+}
+
+fn private() -> fs::Permissions {
+    std::os::unix::fs::PermissionsExt::from_mode(0o700)
+}
+
+/// A session to go on with. An exported file is never written: it needs its target `given` again,
+/// and then becomes a session of this user's own.
+pub fn write(store: &Store, name: &Path, given: Option<&Target>) -> Result<Session, Failure> {
+    let file = match store.locate(name)? {
+        Location::Folder(folder) => return Ok(Session::open(&folder)?),
+        Location::Export(file) => file,
+    };
+    let target = given.ok_or(crate::drive::DriveError::NoTarget)?;
+    let id = session::new_id();
+    let folder = store.folder(&id);
+    session::create_private_folder(&folder)?;
+    let import = || -> Result<Session, Failure> {
+        session::unpack(&file, &folder)?;
+        session::journal::adopt(&folder, &id)?;
+        let session = Session::open(&folder)?;
+        target.check(&session, &file)?;
+        target.remember(&folder)?;
+        Ok(session)
+    };
+    let session = import().inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
+    console::say(&format!("copied {file:?} into the new session {id}"));
+    Ok(session)
+}

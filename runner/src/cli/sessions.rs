@@ -1,0 +1,148 @@
+//! `unflip sessions`
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::{Args, Subcommand};
+use serde::Serialize;
+use unflip_core::wire::Listing;
+
+use super::options::StateOptions;
+use super::{Exit, Failure, console, reopen};
+use crate::drive::{check_output, replace_file};
+use crate::report::{self, Explainer, printable_line};
+use crate::session::Store;
+
+const EXAMPLES: &str = "\
+Any beginning of an id that only one session has will do.
+
+Examples:
+  unflip sessions
+  unflip sessions export 3fa9 -o overflow.unflip
+  unflip sessions delete 3fa9 c07b";
+
+/// List, show, export and delete stored sessions
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Option<Action>,
+
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+
+    #[command(flatten)]
+    state: StateOptions,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List the sessions, newest first (the default)
+    List,
+    /// Print a session's result, without running anything
+    Show {
+        /// Its id, its folder, or an exported file
+        session: PathBuf,
+    },
+    /// Write a session as one file, which a colleague can open without the target
+    Export {
+        /// Its id or its folder
+        session: PathBuf,
+        /// The file to write
+        #[arg(long, short, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Delete sessions, with their results and notes
+    Delete {
+        /// Their ids
+        #[arg(required = true, value_name = "ID")]
+        sessions: Vec<PathBuf>,
+    },
+}
+
+pub fn run(
+    Arguments {
+        action,
+        json,
+        state,
+    }: Arguments,
+) -> Result<Exit, Failure> {
+    let store = state.store()?;
+    match action.unwrap_or(Action::List) {
+        Action::List => list(&store, json)?,
+        Action::Show { session } => {
+            let (session, _folder) = reopen::read(&store, &session)?;
+            let report = Explainer::new(Arc::new(session), false).report();
+            if json {
+                console::print_json(&report)?
+            } else {
+                console::print(&report::summary(&report))?
+            }
+        }
+        Action::Export { session, output } => {
+            let (session, _folder) = reopen::read(&store, &session)?;
+            check_output(&output, &[("session", session.folder())])?;
+            replace_file(&output, |out| session.export(out).map_err(io::Error::other))?;
+        }
+        Action::Delete { sessions } => {
+            // A slip in any id deletes nothing.
+            let mut folders = sessions
+                .iter()
+                .map(|id| store.find(id))
+                .collect::<Result<Vec<_>, _>>()?;
+            folders.sort();
+            folders.dedup();
+            folders
+                .iter()
+                .try_for_each(|folder| Store::delete(folder))?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn list(store: &Store, json: bool) -> Result<(), Failure> {
+    #[derive(Serialize)]
+    struct Printed {
+        sessions: Vec<Listing>,
+    }
+    let sessions = store.list()?;
+    if json {
+        return console::print_json(&Printed { sessions });
+    }
+    if sessions.is_empty() {
+        console::say("there are no sessions yet; `unflip demo` makes one");
+        return Ok(());
+    }
+    console::print(&format!(
+        "{:10}  {:20}  {:13}  {:>16}  NAME AND CRASH",
+        "ID", "CREATED", "STATUS", "BITS"
+    ))?;
+    sessions
+        .iter()
+        .try_for_each(|listing| console::print(&printable_line(&row(listing))))
+}
+
+fn row(listing: &Listing) -> String {
+    let Listing {
+        id,
+        created,
+        name,
+        bits,
+        start_bits,
+        ..
+    } = listing;
+    if let Some(problem) = &listing.problem {
+        return format!("{id:10}  {problem}");
+    }
+    let status = format!("{:?}", listing.status).to_lowercase();
+    let size = format!("{bits} of {start_bits}");
+    let crash = listing.crash.as_deref().unwrap_or("not reproduced");
+    let unfinished = if listing.finished || listing.crash.is_none() {
+        ""
+    } else {
+        " (unfinished)"
+    };
+    format!("{id:10}  {created:20}  {status:13}  {size:>16}  {name}: {crash}{unfinished}")
+}
