@@ -52,7 +52,7 @@ test("three people share notes, and another tab takes over when the driver close
   await button(guest, "Save").click();
   await button(second.locator(".note", { hasText: "On a frame" }), "Delete").click();
   await second.getByLabel("Status").selectOption("investigating");
-  await expect(guest.locator(".top-bar .status")).toHaveText("Investigating");
+  await expect(guest.getByLabel("Status")).toHaveValue("investigating");
   await expectAccessible(guest);
 
   await driver.close();

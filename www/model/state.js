@@ -100,6 +100,9 @@ export const stage = () => state.activity?.stage ?? "idle";
 /** Whether the best mask may change at any moment. */
 export const isBusy = () => stage() === "searching" || stage() === "confirming";
 
+/** Why the latest search has no result. The journal cannot hold a failure of its own disk. */
+export const failure = () => (isBusy() ? null : (state.activity?.trouble ?? state.snapshot?.failure));
+
 /** @param {string} text */
 export function announce(text) {
   const toast = { text, isError: false };

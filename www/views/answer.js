@@ -4,27 +4,27 @@ import { define, h } from "../lib/dom.js";
 import { capitalized, counted, duration, number } from "../lib/format.js";
 import { download } from "../model/download.js";
 import { nameOf } from "../model/people.js";
-import { backend, canRun, isBusy, isOffline, isOpen, isOwner, stage, state } from "../model/state.js";
+import { backend, canRun, failure, isOffline, isOpen, isOwner, stage, state } from "../model/state.js";
 import { crashName, icon } from "./parts.js";
 
 /** @import { Rate, Snapshot } from "../wire.js" */
 
 /** @param {Snapshot} snapshot @returns {[tone: string, label: string]} */
-function standing({ failure, finished, confirmed, settings }) {
+function standing({ finished, confirmed, settings }) {
   if (state.connection.kind === "lost" && stage() !== "idle") return ["held", "Disconnected"];
   if (stage() === "searching") return ["busy", "Searching"];
   if (stage() === "confirming") return ["busy", "Confirming"];
   if (stage() === "paused") return ["held", "Paused"];
   if (stage() === "waiting") return ["held", "Waiting for the owner"];
-  if (failure) return ["failed", "Failed"];
+  if (failure()) return ["failed", "Failed"];
   if (finished) return ["done", "Finished"];
   if (confirmed) return ["held", "Stopped early"];
   return ["held", settings ? "Unfinished" : "Not started"];
 }
 
 /** @param {Snapshot} snapshot */
-function sentence({ failure, crash, changes, start_changes, unit, header }) {
-  if (failure && !isBusy()) return `${header.crash_name} could not be minimized.`;
+function sentence({ crash, changes, start_changes, unit, header }) {
+  if (failure()) return `${header.crash_name} could not be minimized.`;
   if (state.report) return state.report.answer;
   if (!crash) return `Checking that ${header.crash_name} crashes, and that the seed does not…`;
   return `So far ${number(changes)} of ${counted(start_changes, unit)} still give ${crashName(crash.signature)}.`;
@@ -61,7 +61,7 @@ function figures(snapshot) {
 }
 
 /** @param {Snapshot} snapshot */
-function controls({ confirmed, finished, failure, settings }) {
+function controls({ confirmed, finished, settings }) {
   /** @param {"pause" | "resume" | "stop" | "continue_on_runner"} type */
   const sends = (type) => ({ disabled: !canRun(), onclick: () => backend.send({ type }) });
   if (stage() !== "idle") {
@@ -98,7 +98,7 @@ function controls({ confirmed, finished, failure, settings }) {
         "button",
         { class: confirmed ? null : "primary", disabled: !canRun(), onclick: start },
         icon("play"),
-        failure ? "Try again" : settings ? "Continue" : "Start",
+        failure() ? "Try again" : settings ? "Continue" : "Start",
       ),
     confirmed &&
       h(

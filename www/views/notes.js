@@ -5,7 +5,7 @@ import { address, moment } from "../lib/format.js";
 import { effect, reactive } from "../lib/reactive.js";
 import { nameOf } from "../model/people.js";
 import { select } from "../model/selection.js";
-import { backend, canWrite, isOffline, state } from "../model/state.js";
+import { backend, canWrite, isOffline, isOwner, state } from "../model/state.js";
 
 /** @import { Anchor, Note } from "../wire.js" */
 
@@ -94,12 +94,12 @@ define("uf-notes", () => {
       ),
       isEdited ? editor(note) : h("p.text", null, text),
       !isEdited &&
-        isOwn(note) &&
+        (isOwn(note) || isOwner()) &&
         canWrite() &&
         h(
           "p.buttons",
           null,
-          h("button.link", { onclick: () => (view.editing = id) }, "Edit"),
+          isOwn(note) && h("button.link", { onclick: () => (view.editing = id) }, "Edit"),
           h("button.link", { onclick: () => backend.send({ type: "delete_note", id }) }, "Delete"),
         ),
     );

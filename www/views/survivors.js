@@ -5,7 +5,7 @@ import { capitalized, counted, number } from "../lib/format.js";
 import { countOf } from "../lib/mask.js";
 import { effect } from "../lib/reactive.js";
 import { goHome } from "../model/session.js";
-import { isBusy, isOpen, state } from "../model/state.js";
+import { failure, isOpen, state } from "../model/state.js";
 import { listing } from "./parts.js";
 import { survivorTable } from "./survivor-table.js";
 
@@ -57,9 +57,9 @@ function tally(snapshot) {
   ];
 }
 
-/** @param {string} failure */
-function explanation(failure) {
-  const [cause, ...details] = failure.trim().split("\n");
+/** @param {string} problem */
+function explanation(problem) {
+  const [cause, ...details] = problem.trim().split("\n");
   return [
     heading("What went wrong"),
     h(
@@ -81,7 +81,8 @@ define("uf-survivors", (host) => {
   return () => {
     const { snapshot, report } = state;
     if (!snapshot) return null;
-    if (snapshot.failure && !isBusy()) return explanation(snapshot.failure);
+    const problem = failure();
+    if (problem) return explanation(problem);
     if (!report || (!snapshot.confirmed && report.unlisted > 0)) return tally(snapshot);
     const { survivors, unlisted, format, names_missing, unit } = report;
     return [

@@ -31,37 +31,28 @@ function switchTheme() {
 
 /** @param {Snapshot} snapshot */
 function identity({ name, status, header }) {
-  if (!isOwner() || !canWrite()) {
-    return [
-      h("span.session-name", { title: name }, name),
-      h("span.status", { class: status }, capitalized(status)),
-      h(
-        "span.muted.nowrap",
-        null,
-        isOffline() ? `Report · session of ${moment(header.created)}` : !isOwner() && "Guest",
-      ),
-    ];
-  }
+  const rename = withValue((name) => backend.send({ type: "rename", name }));
+  const mark = withValue((status) => backend.send({ type: "mark", status: /** @type {Status} */ (status) }));
   return [
-    h("input.session-name", {
-      value: name,
-      size: Math.min([...name].length + 1, 40),
-      required: true,
-      spellcheck: "false",
-      "aria-label": "Session name",
-      onchange: withValue((name) => backend.send({ type: "rename", name })),
-    }),
+    canWrite() && isOwner()
+      ? h("input.session-name", {
+          value: name,
+          spellcheck: "false",
+          "aria-label": "Session name",
+          onchange: rename,
+        })
+      : h("span.session-name", { title: name }, name),
+    canWrite()
+      ? h(
+          "select.status",
+          { class: status, value: status, "aria-label": "Status", onchange: mark },
+          choices(STATUSES, status, capitalized),
+        )
+      : h("span.status", { class: status }, capitalized(status)),
     h(
-      "select.status",
-      {
-        class: status,
-        value: status,
-        "aria-label": "Status",
-        onchange: withValue((status) =>
-          backend.send({ type: "mark", status: /** @type {Status} */ (status) }),
-        ),
-      },
-      choices(STATUSES, status, capitalized),
+      "span.muted.nowrap",
+      null,
+      isOffline() ? `Report on a session of ${moment(header.created)}` : !isOwner() && "You are a guest",
     ),
   ];
 }
