@@ -18,7 +18,7 @@ export type Belief = { mean: number, low: number, high: number, needed: Mask, re
 
 export type Cause = { mask: Mask, bits: number, survivors: Array<Survivor>, unlisted: number, };
 
-export type Cell = { seed: number | null, crash: number | null, result: number | null, seed_offset: number, result_offset: number, changes: Array<number>, };
+export type Cell = { seed: number | null, crash: number | null, result: number | null, seed_offset: number, result_offset: number, member: string | null, changes: Array<number>, };
 
 export type ChangeKind = "flip" | "replace" | "insert" | "delete";
 
@@ -91,7 +91,7 @@ export type Override = { result_offset: number, value: number, };
 
 export type Person = { id: number, role: Role, author: Author, view: View, };
 
-export type Phase = "narrowing" | "untangling" | "other_causes" | "restarting" | "survivors" | "final_rate";
+export type Phase = "shrinking" | "narrowing" | "untangling" | "other_causes" | "restarting" | "survivors" | "final_rate";
 
 export type Point = { number: number, size: number, verdict: Verdict, best: number, guess: number | null, interval: [number, number] | null, };
 
@@ -131,7 +131,7 @@ export type Stage = "idle" | "waiting" | "searching" | "paused" | "confirming";
 
 export type Status = "new" | "investigating" | "duplicate" | "reported" | "fixed";
 
-export type StopReason = "one_change" | "exhausted" | "confidence" | "each_needed" | "max_runs" | "max_time" | "interrupted";
+export type StopReason = "one_change" | "exhausted" | "confidence" | "each_needed" | "stalled" | "max_runs" | "max_time" | "interrupted";
 
 export type Strategy = "auto" | "cert";
 

@@ -1,13 +1,35 @@
 //! How a crash file differs from its seed.
+//!
+//! The two files are laid side by side in *columns*, with gaps for insertions and deletions. An
+//! [`Edit`] covers some columns and holds one or more changes, numbered in file order.
 
+mod align;
+mod builder;
+mod candidate;
+mod edit;
+mod landmarks;
+mod lines;
 mod place;
+mod stored;
+mod text;
 mod units;
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Mask;
+pub use builder::{Builder, flipped_bits};
+pub use candidate::Candidate;
+use edit::{Edit, Grain, Span};
 pub use place::{Cell, ChangeKind, Difference, Override};
+pub use text::is_text;
 pub use units::Units;
+
+/// The most bytes that either file may have. Twice as many still fit the `u32` of a column.
+pub const MAX_LENGTH: u32 = 1 << 30;
+/// The most flipped bits, changed lines and runs of changed bytes that a list may hold.
+pub const MAX_EDITS: u32 = 10_000_000;
 
 /// Why two files have no change list.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,14 +41,58 @@ pub enum ChangeError {
     /// Bits can only be compared in files of one length.
     #[error("the seed has {seed} bytes and the crash file {crash}; they must be of one length")]
     Lengths { seed: usize, crash: usize },
+    /// A file has more than 1 GiB.
+    #[error("a file is larger than the limit of {} GiB", MAX_LENGTH >> 30)]
+    TooLong,
+    /// The files differ in more than ten million places.
+    #[error("there are more changes than the limit of {} million", MAX_EDITS / 1_000_000)]
+    TooMany,
 }
 
-/// The changes that turn a seed into its crash file, in file order. It holds no file contents.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The smallest piece that can be reverted alone. Inserted and deleted bytes never come apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Bit,
+    Byte,
+    Line,
+}
+
+/// What the crash file is reverted to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Toward {
+    /// A file of the user's.
+    Seed,
+    Empty,
+    /// A file of the same length that holds only this byte.
+    Fill(u8),
+    /// Each byte has two changes. The first half of the list makes the bytes present, as the fill
+    /// byte, and the second half gives them their values.
+    EmptyThenFill(u8),
+}
+
+impl Toward {
+    /// The file that stands in for a seed. It is empty unless the length is to be kept.
+    pub fn stand_in(self, crash: &[u8], unit: Unit) -> Vec<u8> {
+        match (self, unit) {
+            (Self::Fill(fill), Unit::Line) => text::blank_lines(crash, fill),
+            (Self::Fill(fill), _) => vec![fill; crash.len()],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// The changes that turn a seed into its crash file. It holds no file contents.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangeList {
-    length: u32,
-    /// Byte offset times eight, plus the bit.
-    flips: Vec<u64>,
+    unit: Unit,
+    toward: Toward,
+    /// In file order, and never empty.
+    edits: Vec<Edit>,
+    seed_length: u32,
+    only_flips: bool,
+    keeps_length: bool,
 }
 
 #[expect(clippy::len_without_is_empty, reason = "a change list is never empty")]
@@ -37,65 +103,225 @@ impl ChangeList {
             let (seed, crash) = (seed.len(), crash.len());
             return Err(ChangeError::Lengths { seed, crash });
         }
-        let mut flips = Vec::new();
-        for (offset, (old, new)) in (0u64..).zip(seed.iter().zip(crash)) {
-            let flipped = (0..8).filter(|bit| (old ^ new) >> bit & 1 == 1);
-            flips.extend(flipped.map(|bit| offset * 8 + bit));
-        }
-        if flips.is_empty() {
-            return Err(ChangeError::Identical);
-        }
-        let length = seed.len() as u32;
-        Ok(Self { length, flips })
+        let mut builder = Builder::new(Unit::Bit, Toward::Seed);
+        builder.add_shifted(seed, crash, &[])?;
+        builder.finish()
     }
 
     /// The number of changes.
     pub fn len(&self) -> u32 {
-        self.flips.len() as u32
+        match self.toward {
+            Toward::EmptyThenFill(_) => 2 * self.places(),
+            _ => self.places(),
+        }
     }
 
     /// The candidate that `mask` describes, given the two files that this list was made from.
     pub fn apply(&self, seed: &[u8], crash: &[u8], mask: &Mask) -> Vec<u8> {
-        let mut candidate = seed.to_vec();
-        for change in mask.iter() {
-            let (offset, bit) = (self.column(change) as usize, self.bit(change));
-            candidate[offset] = candidate[offset] & !(1 << bit) | crash[offset] & 1 << bit;
+        let candidate = self.candidate(seed, crash, mask);
+        candidate.read(0..candidate.length())
+    }
+}
+
+#[doc(hidden)]
+impl ChangeList {
+    pub fn unit(&self) -> Unit {
+        self.unit
+    }
+
+    pub fn toward(&self) -> Toward {
+        self.toward
+    }
+
+    /// Whether the empty mask is a file of the user's.
+    pub fn has_seed(&self) -> bool {
+        self.toward == Toward::Seed
+    }
+
+    /// What people call one of the things that [`size`](Self::size) counts: "bit", "byte", "line"
+    /// or "change".
+    pub fn noun(&self) -> &'static str {
+        match self.unit {
+            Unit::Bit if self.only_flips => "bit",
+            Unit::Bit => "change",
+            Unit::Byte => "byte",
+            Unit::Line => "line",
         }
-        candidate
+    }
+
+    /// How many changes of `mask` people would count: a byte and its value are one.
+    pub fn size(&self, mask: &Mask) -> u32 {
+        self.placed(mask).len()
     }
 
     /// How many bits `mask` changes; an inserted, deleted or replaced byte counts as eight.
-    #[doc(hidden)]
     pub fn bits(&self, mask: &Mask) -> u64 {
-        mask.len().into()
+        if self.only_flips {
+            return mask.len().into();
+        }
+        let bits = |span: Span| match span.edit.grain {
+            Grain::Bits(_) => span.changes.len() as u64,
+            _ => 8 * span.columns().len() as u64,
+        };
+        let placed = self.placed(mask);
+        let spans = placed.ranges().flat_map(|run| self.spans(run));
+        spans.map(bits).sum()
+    }
+
+    /// How many changes come in file order. That is all of them, but for the values of
+    /// [`Toward::EmptyThenFill`]: there `change` lies where `change % places` does.
+    pub fn places(&self) -> u32 {
+        self.last_edit().changes().end
     }
 
     /// The length of the two files laid side by side, with gaps for insertions and deletions.
-    #[doc(hidden)]
     pub fn columns(&self) -> u32 {
-        self.length
+        let last = self.last_edit();
+        last.columns().end + (self.seed_length - last.seed - last.old)
     }
 
-    /// Where `change` lies among the [columns](Self::columns).
-    #[doc(hidden)]
+    /// Where `change` starts among the [columns](Self::columns).
     pub fn column(&self, change: u32) -> u32 {
-        (self.flips[change as usize] / 8) as u32
+        self.span(change % self.places()).columns().start
     }
 
     /// The changes that lie in a range of columns.
-    #[doc(hidden)]
-    pub fn within(&self, columns: std::ops::Range<u32>) -> Mask {
-        let first = |column| self.flips.partition_point(|&at| at / 8 < u64::from(column)) as u32;
-        Mask::from(first(columns.start)..first(columns.end))
+    pub fn within(&self, columns: Range<u32>) -> Mask {
+        if columns.is_empty() {
+            return Mask::default();
+        }
+        let start = self.changes_at(columns.start).start;
+        let placed = Mask::from(start..self.changes_at(columns.end - 1).end);
+        placed.union(&self.values_of(&placed))
     }
 
-    /// What people call one change of this list: "bit", "byte", "line" or "change".
-    #[doc(hidden)]
-    pub fn noun(&self) -> &'static str {
-        "bit"
+    /// The offsets in the seed and in the crash file at which `column` starts.
+    pub fn offsets(&self, column: u32) -> (u32, u32) {
+        let Some(edit) = self.edit_up_to(column) else {
+            return (column, column);
+        };
+        let into = column - edit.column;
+        let beyond = column.saturating_sub(edit.columns().end);
+        (
+            edit.seed + into.min(edit.old) + beyond,
+            edit.crash + into.min(edit.new) + beyond,
+        )
     }
 
-    fn bit(&self, change: u32) -> u8 {
-        (self.flips[change as usize] % 8) as u8
+    /// The column that starts at these offsets in the seed and in the crash file, if one does.
+    pub fn column_at(&self, seed: u32, crash: u32) -> Option<u32> {
+        let is_before =
+            |edit: &Edit| edit.seed + edit.old <= seed && edit.crash + edit.new <= crash;
+        let column = match self.edits[..self.edits.partition_point(is_before)].last() {
+            Some(edit) => (seed - edit.seed - edit.old).checked_add(edit.columns().end)?,
+            None => seed,
+        };
+        (column <= self.columns() && self.offsets(column) == (seed, crash)).then_some(column)
     }
+
+    /// Whether this list turns `seed` into `crash`. Only then may they be given to its methods.
+    pub fn describes(&self, seed: &[u8], crash: &[u8]) -> bool {
+        let (seed_length, crash_length) = self.offsets(self.columns());
+        if (seed_length as usize, crash_length as usize) != (seed.len(), crash.len()) {
+            return false;
+        }
+        let (mut old, mut new) = (0, 0);
+        for edit in &self.edits {
+            let (at_seed, at_crash) = (edit.seed as usize, edit.crash as usize);
+            let flips_match = match edit.grain {
+                Grain::Bits(bits) => seed[at_seed] ^ crash[at_crash] == bits,
+                _ => true,
+            };
+            if !flips_match || seed[old..at_seed] != crash[new..at_crash] {
+                return false;
+            }
+            (old, new) = (at_seed + edit.old as usize, at_crash + edit.new as usize);
+        }
+        seed[old..] == crash[new..]
+    }
+
+    /// Whether the empty mask is a result. A blank file that crashes says that its length is to
+    /// blame, where a seed or an empty file that crashes says that nothing in the crash file is.
+    pub(crate) fn may_revert_all(&self) -> bool {
+        matches!(self.toward, Toward::Fill(_))
+    }
+
+    /// Whether every candidate has its bytes where the seed has them.
+    pub fn keeps_length(&self) -> bool {
+        self.keeps_length
+    }
+
+    /// The changes of `mask` that are among the [places](Self::places).
+    pub(crate) fn placed(&self, mask: &Mask) -> Mask {
+        mask.intersection(&Mask::full(self.places()))
+    }
+
+    /// The changes that give the bytes of `placed` their values, in a list that has such changes.
+    pub(crate) fn values_of(&self, placed: &Mask) -> Mask {
+        match self.toward {
+            Toward::EmptyThenFill(_) => shifted(placed, self.places()),
+            _ => Mask::default(),
+        }
+    }
+
+    /// The places whose values `mask` keeps: the inverse of [`values_of`](Self::values_of).
+    fn valued(&self, mask: &Mask) -> Mask {
+        let lower = |change: u32| change.saturating_sub(self.places());
+        Mask::from_ranges(mask.ranges().map(|run| lower(run.start)..lower(run.end)))
+    }
+
+    /// The runs of places that `mask` keeps, in file order, each with its fill byte if it is blank.
+    fn runs(&self, mask: &Mask) -> Vec<(Range<u32>, Option<u8>)> {
+        let placed = self.placed(mask);
+        let Toward::EmptyThenFill(fill) = self.toward else {
+            return placed.ranges().map(|run| (run, None)).collect();
+        };
+        let blank = placed.without(&self.valued(mask));
+        let mut runs: Vec<_> = blank.ranges().map(|run| (run, Some(fill))).collect();
+        runs.extend(placed.without(&blank).ranges().map(|run| (run, None)));
+        runs.sort_unstable_by_key(|(run, _)| run.start);
+        runs
+    }
+
+    /// A run of places, cut where one edit ends and the next begins.
+    fn spans(&self, run: Range<u32>) -> impl Iterator<Item = Span<'_>> {
+        let first = self.edits.partition_point(|edit| edit.first <= run.start) - 1;
+        self.edits[first..].iter().map_while(move |edit| {
+            let changes = run.start.max(edit.first)..run.end.min(edit.changes().end);
+            (!changes.is_empty()).then_some(Span { edit, changes })
+        })
+    }
+
+    fn span(&self, place: u32) -> Span<'_> {
+        Span {
+            edit: &self.edits[self.edits.partition_point(|edit| edit.first <= place) - 1],
+            changes: place..place + 1,
+        }
+    }
+
+    /// The places in `column`. Where it has none, the range is empty and starts at the next one.
+    fn changes_at(&self, column: u32) -> Range<u32> {
+        let Some(edit) = self.edit_up_to(column) else {
+            return 0..0;
+        };
+        let Range { start, end } = edit.changes();
+        let into = column - edit.column;
+        match edit.grain {
+            _ if column >= edit.columns().end => end..end,
+            Grain::Bytes => start + into..start + into + 1,
+            _ => start..end,
+        }
+    }
+
+    fn edit_up_to(&self, column: u32) -> Option<&Edit> {
+        self.edits[..self.edits.partition_point(|edit| edit.column <= column)].last()
+    }
+
+    fn last_edit(&self) -> &Edit {
+        &self.edits[self.edits.len() - 1]
+    }
+}
+
+fn shifted(mask: &Mask, by: u32) -> Mask {
+    Mask::from_ranges(mask.ranges().map(|run| run.start + by..run.end + by))
 }

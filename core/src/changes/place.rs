@@ -1,9 +1,14 @@
 //! Changes as people see them: where they lie and what they do to the bytes.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::ChangeList;
+use super::{ChangeList, Grain, Span};
 use crate::Mask;
+
+/// A longer run is told as several differences, so that a limit on their number bounds their size.
+const LONGEST_DIFFERENCE: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -20,7 +25,7 @@ pub enum ChangeKind {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Difference {
     pub kind: ChangeKind,
-    /// In the seed, or in the seed's `member` where there is one.
+    /// In the seed. All three offsets count from the start of `member` where there is one.
     pub offset: u32,
     /// For a flip; bit 0 is the least significant.
     pub bit: Option<u8>,
@@ -42,9 +47,11 @@ pub struct Cell {
     pub seed: Option<u8>,
     pub crash: Option<u8>,
     pub result: Option<u8>,
-    /// Of this byte, or of the next one where there is a gap.
+    /// Of this byte, or of the next one where there is a gap; from the start of `member`.
     pub seed_offset: u32,
+    /// As an [`Override`] takes it: across all members.
     pub result_offset: u32,
+    pub member: Option<String>,
     /// The changes that lie here, lowest bit first.
     pub changes: Vec<u32>,
 }
@@ -57,9 +64,9 @@ pub struct Override {
     pub value: u8,
 }
 
+#[doc(hidden)]
 impl ChangeList {
     /// The first `limit` differences between the seed and the candidate of `mask`.
-    #[doc(hidden)]
     pub fn differences(
         &self,
         seed: &[u8],
@@ -67,52 +74,79 @@ impl ChangeList {
         mask: &Mask,
         limit: usize,
     ) -> Vec<Difference> {
-        let describe = |change| {
-            let offset = self.column(change);
-            let cell = self.cell(seed, crash, mask, offset);
-            let hex = |byte: Option<u8>| byte.map_or(String::new(), |byte| format!("{byte:02x}"));
+        let candidate = self.candidate(seed, crash, mask);
+        let describe = |columns: Range<u32>, bit: Option<u8>, placed: Mask| {
+            let (offset, crash_offset) = self.offsets(columns.start);
+            let old = &seed[offset as usize..self.offsets(columns.end).0 as usize];
+            let result_offset = candidate.offset(columns.start);
+            let new = candidate.read(result_offset..candidate.offset(columns.end));
             Difference {
-                kind: ChangeKind::Flip,
+                kind: match bit {
+                    Some(_) => ChangeKind::Flip,
+                    None if old.is_empty() => ChangeKind::Insert,
+                    None if new.is_empty() => ChangeKind::Delete,
+                    None => ChangeKind::Replace,
+                },
                 offset,
-                bit: Some(self.bit(change)),
-                crash_offset: offset,
-                result_offset: offset,
+                bit,
+                crash_offset,
+                result_offset,
                 member: None,
-                old: hex(cell.seed),
-                new: hex(cell.result),
-                column: offset,
-                changes: Mask::from_iter([change]),
+                old: hex(old),
+                new: hex(&new),
+                column: columns.start,
+                changes: self.values_of(&placed).intersection(mask).union(&placed),
             }
         };
-        mask.iter().take(limit).map(describe).collect()
+
+        let mut differences = Vec::new();
+        let runs = self.runs(mask).into_iter();
+        for span in runs.flat_map(|(run, _)| self.spans(run)) {
+            let room = limit - differences.len();
+            if room == 0 {
+                break;
+            } else if let Grain::Bits(_) = span.edit.grain {
+                let flip = |(change, bit)| {
+                    describe(span.columns(), Some(bit), [change].into_iter().collect())
+                };
+                differences.extend(span.flips().map(flip).take(room));
+            } else {
+                let run = |columns: Range<u32>| {
+                    describe(columns.clone(), None, self.placed(&self.within(columns)))
+                };
+                differences.extend(in_short_runs(&span).map(run).take(room));
+            }
+        }
+        differences
     }
 
     /// The cells of those `columns` that exist.
-    #[doc(hidden)]
-    pub fn cells(
-        &self,
-        seed: &[u8],
-        crash: &[u8],
-        mask: &Mask,
-        columns: std::ops::Range<u32>,
-    ) -> Vec<Cell> {
+    pub fn cells(&self, seed: &[u8], crash: &[u8], mask: &Mask, columns: Range<u32>) -> Vec<Cell> {
+        let candidate = self.candidate(seed, crash, mask);
+        let cell = |column: u32| {
+            let (start, end) = (self.offsets(column), self.offsets(column + 1));
+            let result = candidate.offset(column)..candidate.offset(column + 1);
+            Cell {
+                seed: (start.0 < end.0).then(|| seed[start.0 as usize]),
+                crash: (start.1 < end.1).then(|| crash[start.1 as usize]),
+                seed_offset: start.0,
+                result_offset: result.start,
+                result: candidate.read(result).pop(),
+                member: None,
+                changes: self.within(column..column + 1).iter().collect(),
+            }
+        };
         let columns = columns.start..columns.end.min(self.columns());
-        columns
-            .map(|column| self.cell(seed, crash, mask, column))
-            .collect()
+        columns.map(cell).collect()
     }
+}
 
-    fn cell(&self, seed: &[u8], crash: &[u8], mask: &Mask, column: u32) -> Cell {
-        let changes: Vec<u32> = self.within(column..column + 1).iter().collect();
-        let kept = changes.iter().filter(|&&change| mask.contains(change));
-        let old = seed[column as usize];
-        Cell {
-            seed: Some(old),
-            crash: Some(crash[column as usize]),
-            result: Some(kept.fold(old, |byte, &change| byte ^ 1 << self.bit(change))),
-            seed_offset: column,
-            result_offset: column,
-            changes,
-        }
-    }
+fn in_short_runs(span: &Span) -> impl Iterator<Item = Range<u32>> {
+    let end = span.columns().end;
+    let starts = span.columns().step_by(LONGEST_DIFFERENCE as usize);
+    starts.map(move |start| start..end.min(start + LONGEST_DIFFERENCE))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -150,7 +150,9 @@ async fn acquit_seed(lab: &Lab, sample: &Sample, hashes: &mut Vec<String>) -> Re
         let ending = lab
             .run(&seed, |count| vec![seed.clone(); count.min(left)])
             .await;
-        if let Ending::Crash { hash } = &ending {
+        if let Ending::Crash { hash } = &ending
+            && !lab.changes().may_revert_all()
+        {
             hashes.retain(|accepted| accepted != hash);
         }
         if hashes.is_empty() {
@@ -194,7 +196,7 @@ async fn demand_stability(lab: &Lab) -> Result<(), Refusal> {
     if hits < STABILITY_RUNS {
         return Err(Refusal::Unstable { rate });
     }
-    if is_hit(&lab.run(&seed, |_| Vec::new()).await) {
+    if !lab.changes().may_revert_all() && is_hit(&lab.run(&seed, |_| Vec::new()).await) {
         return Err(Refusal::SeedCrashes);
     }
     lab.report(Finding::Baseline { hashes, rate });

@@ -9,6 +9,7 @@ use crate::Mask;
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
+    Shrinking,
     Narrowing,
     Untangling,
     OtherCauses,
@@ -21,6 +22,7 @@ impl Phase {
     /// The pass in words, for a status line.
     pub fn describe(self) -> &'static str {
         match self {
+            Self::Shrinking => "cutting pieces out of the file",
             Self::Narrowing => "narrowing down the needed changes",
             Self::Untangling => "reverting changes that depend on each other",
             Self::OtherCauses => "looking for another cause",

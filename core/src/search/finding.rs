@@ -62,6 +62,8 @@ pub enum StopReason {
     Confidence,
     /// Each survivor was reverted alone, and none could go.
     EachNeeded,
+    /// Thousands of blocks were each needed, so shrinking did not go on to smaller ones.
+    Stalled,
     MaxRuns,
     MaxTime,
     Interrupted,

@@ -15,6 +15,7 @@ pub mod odds;
 mod progress;
 mod runs;
 mod settings;
+mod shrink;
 
 use std::pin::Pin;
 use std::sync::Arc;

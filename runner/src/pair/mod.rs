@@ -1,21 +1,28 @@
 //! A session's seed and crash file, and the candidates between them.
 
+mod container;
+mod create;
 mod error;
+mod input;
+mod nearest;
+mod options;
+mod patcher;
+mod referee;
+mod stored;
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use container::{Container, Unpacked};
 pub use error::PairError;
-use unflip_core::changes::{Cell, Difference, Override};
+pub use nearest::nearest;
+pub use options::PairOptions;
+pub use patcher::Patcher;
+use unflip_core::changes::{Candidate, Cell, Difference, MAX_LENGTH};
 use unflip_core::{ChangeList, Ending, Mask};
-
-/// How the files are compared.
-#[derive(clap::Args, Clone, Debug, Default)]
-pub struct PairOptions {}
 
 /// Runs the target once on these bytes.
 pub type Probe<'a> =
@@ -33,50 +40,33 @@ pub struct Pair {
     seed: Vec<u8>,
     crash: Vec<u8>,
     changes: Arc<ChangeList>,
+    container: Option<Container>,
+    member_columns: Vec<Range<u32>>,
     seed_path: Option<PathBuf>,
 }
 
 impl Pair {
     /// The names that a pair may store in a session's folder.
-    pub const FILES: &[&str] = &["seed", "crash", "changes.json"];
-    pub const MAX_FILE_SIZE: u64 = 1 << 30;
+    pub const FILES: &[&str] = &[stored::SEED, stored::CRASH, stored::CHANGES];
+    pub const MAX_FILE_SIZE: u64 = MAX_LENGTH as u64;
 
-    /// Compares the inputs and stores them in `folder`. The strings are notices for the user.
-    pub fn create(
-        folder: &Path,
-        seed_path: Option<&Path>,
-        crash: &Path,
-        _options: &PairOptions,
-        _probe: &mut Probe,
-    ) -> Result<(Self, Vec<String>), PairError> {
-        let crash = read("crash file", crash)?;
-        let seed = match seed_path {
-            Some(path) => read("seed", path)?,
-            None => vec![0; crash.len()],
-        };
-        let changes = ChangeList::bitwise(&seed, &crash)?;
-        let list = serde_json::to_vec(&changes).expect("a change list is plain data");
-        for (name, bytes) in Self::FILES.iter().zip([&seed, &crash, &list]) {
-            let path = folder.join(name);
-            store(&path, bytes).map_err(|cause| PairError::Store { path, cause })?;
-        }
-        let pair = Self {
-            seed,
+    fn plain(seed: Option<Vec<u8>>, crash: Vec<u8>, changes: Arc<ChangeList>) -> Self {
+        Self {
+            seed: seed.unwrap_or_else(|| changes.toward().stand_in(&crash, changes.unit())),
             crash,
-            changes: Arc::new(changes),
-            seed_path: seed_path.map(Path::to_owned),
-        };
-        Ok((pair, Vec::new()))
+            changes,
+            container: None,
+            member_columns: Vec::new(),
+            seed_path: None,
+        }
     }
 
-    pub fn open(folder: &Path) -> Result<Self, PairError> {
-        let seed = read("seed", &folder.join("seed"))?;
-        let crash = read("crash file", &folder.join("crash"))?;
-        Ok(Self {
-            changes: Arc::new(ChangeList::bitwise(&seed, &crash)?),
-            seed,
-            crash,
-            seed_path: None,
+    /// `None` unless `changes` keeps the members apart.
+    fn of_members(members: Unpacked, changes: Arc<ChangeList>) -> Option<Self> {
+        Some(Self {
+            member_columns: members.container.columns(&changes)?,
+            container: Some(members.container),
+            ..Self::plain(Some(members.seed), members.crash, changes)
         })
     }
 
@@ -89,6 +79,7 @@ impl Pair {
         self.seed_path.as_deref()
     }
 
+    /// The first of the two byte strings that the change list compares; unpacked, for a container.
     pub fn seed(&self) -> &[u8] {
         &self.seed
     }
@@ -98,72 +89,81 @@ impl Pair {
     }
 
     pub fn parts(&self) -> Vec<Part> {
-        vec![Part {
-            member: None,
-            seed: 0..self.seed.len(),
-            crash: 0..self.crash.len(),
-        }]
+        match &self.container {
+            Some(container) => container.parts(),
+            None => vec![Part {
+                member: None,
+                seed: 0..self.seed.len(),
+                crash: 0..self.crash.len(),
+            }],
+        }
     }
 
     pub fn differences(&self, mask: &Mask, limit: usize) -> Vec<Difference> {
-        self.changes
-            .differences(&self.seed, &self.crash, mask, limit)
+        let mut differences = self
+            .changes
+            .differences(&self.seed, &self.crash, mask, limit);
+        let candidate = self.container.as_ref().map(|_| self.candidate(mask));
+        for difference in &mut differences {
+            if let Some(candidate) = &candidate
+                && let Some((name, start)) = self.member_at(difference.column)
+            {
+                let (seed_start, crash_start) = self.changes.offsets(start);
+                difference.member = Some(name);
+                difference.offset -= seed_start;
+                difference.crash_offset -= crash_start;
+                difference.result_offset -= candidate.offset(start);
+            }
+        }
+        differences
     }
 
     pub fn cells(&self, mask: &Mask, columns: Range<u32>) -> Vec<Cell> {
-        self.changes.cells(&self.seed, &self.crash, mask, columns)
+        let mut cells = self
+            .changes
+            .cells(&self.seed, &self.crash, mask, columns.clone());
+        for (cell, column) in cells.iter_mut().zip(columns) {
+            if let Some((name, start)) = self.member_at(column) {
+                cell.member = Some(name);
+                cell.seed_offset -= self.changes.offsets(start).0;
+            }
+        }
+        cells
+    }
+
+    /// The name and first column of the member that `column` lies in.
+    fn member_at(&self, column: u32) -> Option<(String, u32)> {
+        let index = self
+            .member_columns
+            .partition_point(|columns| columns.end <= column);
+        let start = self.member_columns.get(index)?.start;
+        Some((
+            self.container.as_ref()?.member_name(index).to_owned(),
+            start,
+        ))
     }
 
     /// Writes the candidate as the target sees it.
     pub fn write_to(&self, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(&self.changes.apply(&self.seed, &self.crash, mask))
+        let mut out = BufWriter::new(out);
+        if let Some(container) = &self.container {
+            container.repack(self, mask, &[], &mut out)?;
+        } else {
+            let candidate = self.candidate(mask);
+            candidate.write(0..candidate.length(), |bytes| out.write_all(bytes))?;
+        }
+        out.flush()
     }
 
     pub fn patcher(self: &Arc<Self>) -> Patcher {
-        Patcher { pair: self.clone() }
+        Patcher::new(self.clone())
+    }
+
+    fn candidate<'a>(&'a self, mask: &'a Mask) -> Candidate<'a> {
+        self.changes.candidate(&self.seed, &self.crash, mask)
     }
 }
 
-/// Turns one scratch file into one candidate after another.
-pub struct Patcher {
-    pair: Arc<Pair>,
-}
-
-impl Patcher {
-    /// `intact` says that `file` still holds the last candidate; otherwise it must be empty.
-    pub fn write(
-        &mut self,
-        file: &File,
-        _intact: bool,
-        mask: &Mask,
-        overrides: &[Override],
-    ) -> io::Result<()> {
-        let mut candidate = Vec::new();
-        self.pair.write_to(mask, &mut candidate)?;
-        for edit in overrides {
-            *candidate
-                .get_mut(edit.result_offset as usize)
-                .ok_or(io::ErrorKind::InvalidInput)? = edit.value;
-        }
-        file.write_all_at(&candidate, 0)
-    }
-}
-
-fn read(role: &'static str, path: &Path) -> Result<Vec<u8>, PairError> {
-    fs::read(path).map_err(|cause| PairError::Unreadable {
-        role,
-        path: path.to_owned(),
-        cause,
-    })
-}
-
-fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut options = OpenOptions::new();
-    let mut file = options
-        .write(true)
-        .create_new(true)
-        .mode(0o600)
-        .open(path)?;
-    file.write_all(bytes)?;
-    file.sync_all()
+fn alignment_deadline() -> Instant {
+    Instant::now() + Duration::from_secs(5)
 }

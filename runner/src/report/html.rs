@@ -79,7 +79,10 @@ pub fn render(explainer: &Explainer, report: &Report, mask: &Mask) -> Result<Str
 fn blocks(report: &Report, columns: u32) -> BTreeSet<u32> {
     let other_causes = report.causes.iter().flat_map(|cause| &cause.survivors);
     let survivors = report.survivors.iter().chain(other_causes);
-    let centres: Vec<_> = survivors.map(|it| it.difference.column / BLOCK).chain([0]).collect();
+    let centres: Vec<_> = survivors
+        .map(|it| it.difference.column / BLOCK)
+        .chain([0])
+        .collect();
     let mut chosen = BTreeSet::new();
     for reach in 0..MAX_BLOCKS as u32 {
         let around = |&centre: &u32| [centre.saturating_sub(reach), centre + reach];
@@ -110,12 +113,20 @@ fn sources<'a>(
 fn document(bundle: &Bundle) -> serde_json::Result<String> {
     let imports = script_json(&BTreeMap::from([("imports", modules())]))?;
     let imports_digest = BASE64_STANDARD.encode(Sha256::digest(&imports));
-    let mut sheets: Vec<_> = assets::paths().filter(|path| path.ends_with(".css")).collect();
+    let mut sheets: Vec<_> = assets::paths()
+        .filter(|path| path.ends_with(".css"))
+        .collect();
     sheets.sort();
-    let styles = data_url("text/css", &sheets.iter().map(|path| asset(path)).collect::<String>());
+    let styles = data_url(
+        "text/css",
+        &sheets.iter().map(|path| asset(path)).collect::<String>(),
+    );
     let icon = data_url("image/svg+xml", &asset("icon.svg"));
     let entry = data_url("text/javascript", &format!("import \"{ENTRY}\";"));
-    let (title, summary) = (escaped(&bundle.report.name), escaped(&summary(bundle.report)));
+    let (title, summary) = (
+        escaped(&bundle.report.name),
+        escaped(&summary(bundle.report)),
+    );
     let bundle = script_json(bundle)?;
     Ok(format!(
         r#"<!doctype html>

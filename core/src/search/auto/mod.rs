@@ -64,7 +64,7 @@ pub(super) async fn close(lab: &Lab, units: &Units) -> StopReason {
         }
         best = pruned;
     }
-    if lab.progress().best.is_empty() {
+    if lab.progress().best.is_empty() && !lab.changes().may_revert_all() {
         // The seed's crash was too rare for the baseline to see.
         let refusal = Refusal::SeedCrashes;
         lab.report(Finding::Refused { refusal });
@@ -79,7 +79,6 @@ pub(super) async fn close(lab: &Lab, units: &Units) -> StopReason {
 }
 
 /// Judges one candidate for a pass outside this module, with repeats if the crash is flaky.
-#[allow(dead_code)]
 pub(super) async fn hits(lab: &Lab, mask: &Mask, guesses: impl Fn(usize) -> Vec<Mask>) -> bool {
     for _ in 0..judge::probe_runs(lab) {
         if watch::test(lab, mask, &guesses).await.is_hit() {
