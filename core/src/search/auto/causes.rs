@@ -4,36 +4,45 @@
 
 use super::judge::Judge;
 use super::narrow::{Start, narrow};
-use super::settle::settle;
+use super::settle::settle_if_smallest;
+use super::survivors::without;
 use crate::Mask;
 use crate::search::{Finding, Phase};
 
 const MOST_CAUSES: usize = 2;
-const MOST_CAUSES_IF_THOROUGH: usize = 5;
+const MOST_CAUSES_IF_THOROUGH: usize = 6;
 
-/// Reverts all known causes from the crash file. If it still crashes, it holds another.
-/// Returns the causes, `first` among them.
-pub(super) async fn find(judge: Judge<'_>, first: Mask) -> Vec<Mask> {
+/// How many variants of a candidate are tried when it may miss by bad luck.
+const RETRIES: usize = 3;
+
+/// Reverts all known `causes` from the crash file. If it still crashes, it holds another.
+pub(super) async fn find(judge: Judge<'_>, causes: &mut Vec<Mask>) {
     let most = match judge.is_thorough() {
         true => MOST_CAUSES_IF_THOROUGH,
         false => MOST_CAUSES,
     };
-    let mut rest = Mask::full(judge.units.count()).without(&first);
-    let mut causes = vec![first];
     while causes.len() < most {
         judge.enter(Phase::OtherCauses);
-        let Some(hit) = judge.first_hit([rest.clone()].into_iter()).await else {
-            break;
+        let rest = causes
+            .iter()
+            .fold(judge.all(), |rest, cause| rest.without(cause));
+        let mut probes = vec![rest.clone()];
+        if judge.lab.habits().tangled || judge.lab.is_flaky() {
+            probes.extend(rest.iter().take(RETRIES).scan(rest.clone(), |fewer, unit| {
+                *fewer = without(fewer, unit);
+                Some(fewer.clone())
+            }));
+        }
+        let Some(hit) = judge.first_hit(probes.into_iter()).await else {
+            return;
         };
+        let smallest = judge.best().len();
         let Some(hit) = narrow(judge, Start::at(hit)).await else {
-            break;
+            return;
         };
-        let cause = settle(judge, hit).await;
-        rest = rest.without(&cause);
-        causes.push(cause);
-        report(judge, &causes);
+        causes.push(settle_if_smallest(judge, hit, smallest).await);
+        report(judge, causes);
     }
-    causes
 }
 
 /// Reports those of `causes` that are independent of the result and of each other.

@@ -1,22 +1,183 @@
-//! Looks for a smaller result than the local minimum.
+//! Wanders among the local minima of a target that has many, looking for a smaller one.
+//!
+//! Invariant: every minimum listed has hit and been pruned. The lab keeps the smallest hit, so no
+//! move can make the result worse.
 
-use super::judge::Judge;
+use std::collections::BTreeMap;
+
+use super::dice::Dice;
+use super::judge::{Judge, probe_runs};
 use super::narrow::{Start, narrow};
-use super::settle::settle;
-use super::survivors::without;
+use super::settle::settle_if_smallest;
 use crate::Mask;
 use crate::search::Phase;
 
-pub(super) async fn escape(judge: Judge<'_>, _causes: &mut Vec<Mask>) {
-    judge.enter(Phase::Restarting);
-    let best = judge.best();
-    let all = Mask::full(judge.units.count());
-    let units: Vec<u32> = best.iter().step_by(2).take(3).collect();
-    let probes = units.iter().map(|&unit| without(&all, unit));
-    if best.len() > 1
-        && let Some(hit) = judge.first_hit(probes).await
-        && let Some(hit) = narrow(judge, Start::at(hit)).await
-    {
-        settle(judge, hit).await;
+#[derive(Clone, Copy)]
+enum Move {
+    Elsewhere,
+    Swap(usize),
+    Vote,
+    Restart,
+}
+
+const MOVES: [Move; 6] = [
+    Move::Elsewhere,
+    Move::Swap(1),
+    Move::Swap(2),
+    Move::Vote,
+    Move::Restart,
+    Move::Vote,
+];
+
+/// How many runs without a smaller result end the walk, for each unit of the result and at most.
+const PATIENCE: (u32, u32) = (15, 80);
+const THOROUGH_PATIENCE: (u32, u32) = (300, 2400);
+
+/// How many random halves may miss before thinning ends.
+const SWAP_DRAWS: u32 = 2;
+const RESTART_DRAWS: u32 = 8;
+
+/// A scan of this many units is cheaper than thinning them further.
+const THIN_ENOUGH: u32 = 8;
+
+const BALLOTS: u32 = 4;
+
+/// Adds what it finds to `minima`.
+pub(super) async fn escape(judge: Judge<'_>, minima: &mut Vec<Mask>) {
+    let (each, most) = match judge.is_thorough() {
+        true => THOROUGH_PATIENCE,
+        false => PATIENCE,
+    };
+    let dice = Dice::new(judge.lab);
+    let mut walk = Walk {
+        judge,
+        dice,
+        minima,
+    };
+    let mut spent = 0;
+    for next in MOVES.into_iter().cycle() {
+        let (size, tries) = (walk.here().len(), judge.lab.progress().tries);
+        if size <= 1 || spent >= most.min(each.saturating_mul(size)) * probe_runs(judge.lab) {
+            return;
+        }
+        judge.enter(Phase::Restarting);
+        if let Some(hit) = walk.make(next).await {
+            let minimum = settle_if_smallest(judge, hit, size).await;
+            if !walk.minima.contains(&minimum) {
+                walk.minima.push(minimum);
+            }
+        }
+        // A move that the cache answers counts too, or a walk with nowhere to go would never end.
+        spent += judge.lab.progress().tries.saturating_sub(tries).max(1);
+        if walk.here().len() < size {
+            spent = 0;
+        }
+    }
+}
+
+struct Walk<'a> {
+    judge: Judge<'a>,
+    dice: Dice,
+    minima: &'a mut Vec<Mask>,
+}
+
+impl Walk<'_> {
+    /// The latest of the smallest minima, so that the walk moves along a plateau.
+    fn here(&self) -> Mask {
+        let smallest = self.minima.iter().rev().min_by_key(|minimum| minimum.len());
+        smallest.cloned().unwrap_or_default()
+    }
+
+    async fn make(&mut self, next: Move) -> Option<Mask> {
+        match next {
+            Move::Elsewhere => self.elsewhere().await,
+            Move::Swap(count) => self.swap(count).await,
+            Move::Vote => self.vote().await,
+            Move::Restart => self.restart().await,
+        }
+    }
+
+    /// Starts again without any unit that a minimum holds.
+    async fn elsewhere(&mut self) -> Option<Mask> {
+        let rest = self
+            .minima
+            .iter()
+            .fold(self.judge.all(), |rest, minimum| rest.without(minimum));
+        let hit = self.judge.probe(rest).await?;
+        self.descend(hit, Mask::default(), self.here().len()).await
+    }
+
+    /// Reverts `count` survivors and looks for stand-ins, which may make others needless too.
+    async fn swap(&mut self, count: usize) -> Option<Mask> {
+        let here = self.here();
+        let dropped = self.dice.pick(&here, count);
+        let (kept, pool) = (here.without(&dropped), self.judge.all().without(&here));
+        let hit = match self.thin(&pool, &kept, SWAP_DRAWS).await {
+            Some(hit) => hit,
+            None => self.judge.probe(pool.union(&kept)).await?,
+        };
+        self.descend(hit, kept, dropped.len() + 2).await
+    }
+
+    /// Tries the units that most minima hold, one fewer than the result has.
+    async fn vote(&mut self) -> Option<Mask> {
+        let mut votes = BTreeMap::<u32, u32>::new();
+        for unit in self.minima.iter().flat_map(Mask::iter) {
+            *votes.entry(unit).or_default() += 1;
+        }
+        let seats = self.here().len() as usize - 1;
+        let mut ballot = || {
+            let mut units: Vec<_> = votes.iter().collect();
+            // Chance breaks ties, and now and then overturns a lead of one vote.
+            units.sort_by_cached_key(|&(_, votes)| 100 * votes + self.dice.below(200));
+            units
+                .into_iter()
+                .rev()
+                .take(seats)
+                .map(|(&unit, _)| unit)
+                .collect()
+        };
+        let winners: Vec<Mask> = (0..BALLOTS).map(|_| ballot()).collect();
+        self.judge.first_hit(winners.into_iter()).await
+    }
+
+    /// Starts again from a random part of the crash file.
+    async fn restart(&mut self) -> Option<Mask> {
+        let (all, none) = (self.judge.all(), Mask::default());
+        let hit = match self.thin(&all, &none, RESTART_DRAWS).await {
+            Some(hit) => hit,
+            None => self.judge.probe(all).await?,
+        };
+        self.descend(hit, none, self.here().len() + 1).await
+    }
+
+    /// Halves `pool` at random for as long as one of `draws` halves hits with `kept` added. Each
+    /// halving spares a cause twice as often as one that is a unit larger.
+    async fn thin(&mut self, pool: &Mask, kept: &Mask, draws: u32) -> Option<Mask> {
+        let mut thinnest: Option<Mask> = None;
+        loop {
+            let pool = thinnest.as_ref().unwrap_or(pool).without(kept);
+            let halves: Vec<_> = (0..draws)
+                .map(|_| self.dice.half(&pool).union(kept))
+                .collect();
+            match self.judge.first_hit(halves.into_iter()).await {
+                Some(hit) if pool.len() > THIN_ENOUGH => thinnest = Some(hit),
+                hit => return hit.or(thinnest),
+            }
+        }
+    }
+
+    async fn descend(&mut self, hit: Mask, presumed: Mask, limit: u32) -> Option<Mask> {
+        let direction = self.dice.direction();
+        narrow(
+            self.judge,
+            Start {
+                hit,
+                presumed,
+                direction,
+                limit,
+            },
+        )
+        .await
     }
 }

@@ -6,8 +6,11 @@ use crate::changes::Units;
 use crate::search::{Effort, Finding, Lab, Outcome, Phase, Rate};
 
 /// The chance of a flaky hit that an optional probe may overlook.
-const PROBE_DOUBT: f64 = 0.15;
+const PROBE_DOUBT: f64 = 0.3;
 const THOROUGH_PROBE_DOUBT: f64 = 0.02;
+
+/// Units closer than this many bits form a cluster.
+const CLUSTER_GAP: u64 = 128;
 
 /// No rate that the baseline accepts needs more repeats than this.
 const MOST_REPEATS: u32 = 2000;
@@ -25,6 +28,10 @@ impl Judge<'_> {
         self.units.touching(&self.lab.progress().best)
     }
 
+    pub fn all(&self) -> Mask {
+        Mask::full(self.units.count())
+    }
+
     pub fn is_thorough(&self) -> bool {
         self.lab.settings().effort == Effort::Thorough
     }
@@ -33,6 +40,12 @@ impl Judge<'_> {
         if self.lab.progress().phase != Some(phase) {
             self.lab.report(Finding::Phase { phase });
         }
+    }
+
+    /// Splits `units`, which must rise, where they lie far apart.
+    pub fn clusters<'u>(self, units: &'u [u32]) -> Vec<&'u [u32]> {
+        let is_near = |&a: &u32, &b: &u32| self.position(b) - self.position(a) < CLUSTER_GAP;
+        units.chunk_by(is_near).collect()
     }
 
     pub fn position(&self, unit: u32) -> u64 {
@@ -86,6 +99,11 @@ impl Judge<'_> {
             }
         }
         false
+    }
+
+    /// `kept`, if it hits.
+    pub async fn probe(&self, kept: Mask) -> Option<Mask> {
+        self.first_hit(std::iter::once(kept)).await
     }
 
     /// The first of `probes` that hits.

@@ -5,12 +5,14 @@
 //! that fails is paid for.
 
 mod causes;
+mod dice;
 mod escape;
 mod judge;
 mod line;
 mod narrow;
 mod picture;
 mod prior;
+mod rivals;
 mod scan;
 mod settle;
 mod survivors;
@@ -42,12 +44,30 @@ pub(super) async fn minimize(lab: &Lab, units: &Units, last: bool) -> StopReason
     judge.enter(Phase::Survivors);
     let first = settle::settle(judge, hit).await;
     survivors::record(judge, &first);
-    if first.len() > 1 || first.len() < units.count() {
-        let mut causes = causes::find(judge, first).await;
-        escape::escape(judge, &mut causes).await;
-        causes::report(judge, &causes);
-    }
+    explore(judge, first).await;
     close(lab, units).await
+}
+
+/// Looks beyond the `first` local minimum, as far as there is reason to.
+async fn explore(judge: Judge<'_>, first: Mask) {
+    judge.enter(Phase::OtherCauses);
+    let has_rivals = rivals::exist(judge, &judge.all(), &first).await;
+    let mut minima = vec![first];
+    // Under a checksum a probe may miss by bad luck.
+    if has_rivals || judge.is_thorough() || judge.lab.habits().tangled {
+        causes::find(judge, &mut minima).await;
+    }
+
+    let best = judge.best();
+    let others = minima.iter().filter(|&cause| *cause != best);
+    let pool = others.fold(judge.all(), |pool, cause| pool.without(cause));
+    let is_rugged = judge.is_thorough()
+        || (has_rivals && (minima.len() == 1 || rivals::exist(judge, &pool, &best).await))
+        || rivals::may_be_masked(judge, &pool, &best).await;
+    if is_rugged {
+        escape::escape(judge, &mut minima).await;
+        causes::report(judge, &minima);
+    }
 }
 
 /// The closing checks: tries each unit of the best mask alone, and measures a flaky crash's rate.

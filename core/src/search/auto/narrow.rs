@@ -13,6 +13,12 @@ use crate::search::{Finding, Outcome};
 /// Finds before the first audit.
 const FIRST_AUDIT: usize = 4;
 
+/// Few crashes need more units than this, so audits come more often from here on.
+const LONG_RESULT: usize = 16;
+
+/// How many finds each audit reverts, in turn. A wider checksum lets only some counts pass.
+const AUDIT_WIDTHS: [usize; 12] = [2, 2, 4, 2, 3, 4, 8, 5, 6, 2, 7, 16];
+
 /// Guesses that are in the cache already cost time to find, so looking ahead is bounded.
 const LOOK_AHEAD: usize = 4;
 
@@ -137,6 +143,9 @@ fn likeliest_next(judge: Judge, scan: &Scan, step: Step, count: usize) -> Vec<Ma
 struct Audit {
     /// How many finds there were at the last audit.
     audited: usize,
+    count: usize,
+    /// How many audits have hit.
+    passed: u32,
     /// Whether the last miss was the program rejecting the file.
     rejected: bool,
 }
@@ -150,8 +159,9 @@ impl Audit {
 
     fn is_due(&self, scan: &Scan) -> bool {
         let due = match self.rejected {
-            true => self.audited + 2 + self.audited / 8,
-            false => FIRST_AUDIT.max(self.audited * 2),
+            true => 2.max(self.audited + 1 + self.audited / 8),
+            false if self.audited < LONG_RESULT => FIRST_AUDIT.max(self.audited * 2),
+            false => self.audited + self.audited / 4,
         };
         scan.found().len() >= due
     }
@@ -159,7 +169,12 @@ impl Audit {
     async fn run(&mut self, judge: Judge<'_>, scan: &mut Scan<'_>) {
         self.audited = scan.found().len();
         let unit = |&place: &u32| scan.line().units(place..place + 1);
-        let latest = scan.found().iter().rev().take(2);
+        let latest = scan
+            .found()
+            .iter()
+            .rev()
+            .take(AUDIT_WIDTHS[self.count % AUDIT_WIDTHS.len()]);
+        self.count += 1;
         let pair = latest.fold(Mask::default(), |pair, place| pair.union(&unit(place)));
         let next = |_| {
             let mut scan = scan.clone();
@@ -172,8 +187,11 @@ impl Audit {
             .is_hit()
         {
             scan.release(&pair);
+            self.passed += 1;
+            // Now and then a flaky crash makes a scan keep units in error all by itself.
+            let is_odd = self.passed > u32::from(judge.lab.is_flaky());
             let mut habits = judge.lab.habits();
-            if habits.revision == revision && !habits.tangled {
+            if is_odd && habits.revision == revision && !habits.tangled {
                 habits.tangled = true;
                 habits.revision += 1;
             }

@@ -12,6 +12,17 @@ use crate::Mask;
 /// Up to this many units, pairs are cheaper to try than another scan.
 const FEW: u32 = 16;
 
+/// Only prunes a hit that does not then beat `smallest`: untangling it would seldom pay.
+pub(super) async fn settle_if_smallest(judge: Judge<'_>, hit: Mask, smallest: u32) -> Mask {
+    if judge.lab.habits().tangled {
+        return settle(judge, hit).await;
+    }
+    match prune(judge, hit).await {
+        pruned if pruned.len() < smallest => settle(judge, pruned).await,
+        pruned => pruned,
+    }
+}
+
 /// `hit` is what a scan has left.
 pub(super) async fn settle(judge: Judge<'_>, mut hit: Mask) -> Mask {
     let mut direction = Direction::Forwards;

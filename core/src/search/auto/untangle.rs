@@ -11,17 +11,14 @@ use super::survivors::without;
 use crate::Mask;
 use crate::search::{Outcome, Phase};
 
-/// Survivors closer than this many bits form a cluster.
-const CLUSTER_GAP: u64 = 128;
-
 /// A cluster this large may be a record that has a checksum of its own.
 const LARGE_CLUSTER: usize = 12;
 
 /// Pairs are formed within this many survivors, which bounds the work on a large result.
 const PAIR_WINDOW: usize = 32;
 
-/// Thorough effort tries every three of this many survivors.
-const MOST_FOR_TRIPLES: usize = 12;
+/// Among this many survivors, thorough effort tries sets larger than pairs too.
+const MOST_FOR_LARGER_SETS: usize = 16;
 
 struct Survivor {
     unit: u32,
@@ -42,12 +39,14 @@ pub(super) async fn untangle(judge: Judge<'_>, hit: &Mask) -> Option<Mask> {
 
     let mut sets = same_objection(&survivors);
     sets.extend(clusters(
-        &survivors,
+        judge,
+        hit,
         if suspicious { 3 } else { LARGE_CLUSTER },
     ));
     sets.extend(pairs(judge, &survivors));
-    if suspicious && survivors.len() <= MOST_FOR_TRIPLES && judge.is_thorough() {
-        sets.extend(triples(&survivors));
+    if judge.is_thorough() && survivors.len() <= MOST_FOR_LARGER_SETS {
+        let widest = if judge.lab.habits().tangled { 4 } else { 3 };
+        sets.extend((3..=widest).flat_map(|size| every_set(&survivors, size)));
     }
     if !sets.is_empty() {
         judge.enter(Phase::Untangling);
@@ -82,13 +81,34 @@ fn same_objection(survivors: &[Survivor]) -> Vec<Mask> {
     objections.into_iter().map(group).collect()
 }
 
-fn clusters(survivors: &[Survivor], smallest: usize) -> Vec<Mask> {
-    let clusters = survivors.chunk_by(|a, b| b.position - a.position < CLUSTER_GAP);
-    let large = clusters.filter(|cluster| cluster.len() >= smallest);
-    large.map(units).collect()
+fn clusters(judge: Judge, hit: &Mask, smallest: usize) -> Vec<Mask> {
+    let units: Vec<u32> = hit.iter().collect();
+    let large = judge
+        .clusters(&units)
+        .into_iter()
+        .filter(|cluster| cluster.len() >= smallest);
+    large
+        .map(|cluster| cluster.iter().copied().collect())
+        .collect()
+}
+
+/// Signs that two survivors are tied, the strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Clues {
+    same_check: bool,
+    mirrored: bool,
+    same_bit: bool,
 }
 
 fn pairs(judge: Judge, survivors: &[Survivor]) -> Vec<Mask> {
+    let pattern = |survivor: &Survivor| -> u8 {
+        let byte = survivor.position / 8;
+        let from = survivors.partition_point(|other| other.position / 8 < byte);
+        let bits = survivors[from..]
+            .iter()
+            .take_while(|other| other.position / 8 == byte);
+        bits.fold(0, |pattern, bit| pattern | 1 << (bit.position % 8))
+    };
     let mut pairs = Vec::new();
     for (index, first) in survivors.iter().enumerate() {
         let seconds = survivors[index + 1..].iter().take(PAIR_WINDOW).zip(0u32..);
@@ -99,34 +119,43 @@ fn pairs(judge: Judge, survivors: &[Survivor]) -> Vec<Mask> {
                     first.objection,
                     Some(Outcome::CleanExit { .. } | Outcome::Timeout)
                 );
-            // Copies of a field differ from the seed in the same bit, and so do bits that cancel.
+            // Bits that cancel in a checksum have the same place in their bytes. In copies of a
+            // field, the whole bytes differ from the seed alike.
             let same_bit = first.position % 8 == second.position % 8;
+            let mirrored = same_bit && pattern(first) == pattern(second);
             pairs.push((
-                Reverse(same_check),
-                Reverse(same_bit),
+                Clues {
+                    same_check,
+                    mirrored,
+                    same_bit,
+                },
                 apart,
                 [first, second],
             ));
         }
     }
-    pairs.sort_by_key(|&(same_check, same_bit, apart, _)| (same_check, same_bit, apart));
+    pairs.sort_by_key(|&(clues, apart, _)| (Reverse(clues), apart));
 
     let count = survivors.len();
-    let checked = pairs.iter().take_while(|pair| pair.0.0).count();
-    let mirrored = pairs[checked..].iter().take_while(|pair| pair.1.0).count();
+    let checked = pairs.iter().take_while(|pair| pair.0.same_check).count();
+    let mirrored = pairs[checked..]
+        .iter()
+        .take_while(|pair| pair.0.mirrored)
+        .count();
     let allowance = if judge.is_thorough() {
         500 + 8 * count
     } else if judge.lab.habits().tangled {
         60 + count
     } else {
-        checked.min(8 + count) + mirrored.min(2)
+        // A mirror image alone is a weak clue, not worth the repeats of a flaky crash.
+        checked.min(8 + count) + mirrored.min(if judge.lab.is_flaky() { 0 } else { 2 })
     };
     let likeliest = pairs.into_iter().take(allowance);
     likeliest.map(|(.., pair)| units(pair)).collect()
 }
 
-fn triples(survivors: &[Survivor]) -> Vec<Mask> {
-    let choices = (0u32..1 << survivors.len()).filter(|choice| choice.count_ones() == 3);
+fn every_set(survivors: &[Survivor], size: u32) -> Vec<Mask> {
+    let choices = (0u32..1 << survivors.len()).filter(|choice| choice.count_ones() == size);
     let chosen = |choice: u32| {
         let places = (0..survivors.len()).filter(|place| choice >> place & 1 == 1);
         units(places.map(|place| &survivors[place]))
