@@ -20,7 +20,7 @@ pub struct Target {
 
 pub type Family = fn(File) -> Target;
 
-pub const FAMILIES: [(&str, Family); 17] = [
+pub const FAMILIES: [(&str, Family); 18] = [
     ("scattered", scattered),
     ("fields", fields),
     ("dense", dense),
@@ -38,6 +38,7 @@ pub const FAMILIES: [(&str, Family); 17] = [
     ("sum", sum),
     ("any few of many", any_few_of_many),
     ("many local minima", many_local_minima),
+    ("derailed stream", derailed_stream),
 ];
 
 pub fn family(name: &str) -> Family {
@@ -309,4 +310,28 @@ fn many_local_minima(mut file: File) -> Target {
     let sizes = [3, 3, 4, 4, 4, 4, 5, 5, 5, 5, 5, 5, 6, 6, 6, 6, 6, 6, 6, 6];
     let causes = sizes.map(|size| file.pick(&bits, size));
     file.any_of(causes.into())
+}
+
+/// As in a compressed stream, what a block does depends on all of its flips at once. The damage that
+/// the blocks do must add up to a limit; a single flip does at most 2.
+fn derailed_stream(mut file: File) -> Target {
+    let mut blocks = Vec::new();
+    for _ in 0..12 {
+        let bits = file.field(64, 3);
+        let mut damage = [0; 8].map(|_| [0, 0, 0, 1, 1, 2][file.between(0, 5)]);
+        (damage[0], damage[7]) = (0, usize::from(blocks.len() < 6));
+        if blocks.len() >= 9 {
+            damage[1] = 2;
+        }
+        blocks.push((bits, damage));
+    }
+    file.target(3, move |kept| {
+        let state = |bits: &Bits| {
+            (0..3)
+                .map(|bit| usize::from(kept.has(bits[bit])) << bit)
+                .sum::<usize>()
+        };
+        let damage = blocks.iter().map(|(bits, damage)| damage[state(bits)]);
+        crash_if(damage.sum::<usize>() >= 6)
+    })
 }

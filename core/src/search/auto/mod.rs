@@ -62,8 +62,7 @@ async fn explore(judge: Judge<'_>, first: Mask) {
     let others = minima.iter().filter(|&cause| *cause != best);
     let pool = others.fold(judge.all(), |pool, cause| pool.without(cause));
     let is_rugged = judge.is_thorough()
-        || (has_rivals && (minima.len() == 1 || rivals::exist(judge, &pool, &best).await))
-        || rivals::may_be_masked(judge, &pool, &best).await;
+        || (has_rivals && (minima.len() == 1 || rivals::exist(judge, &pool, &best).await));
     if is_rugged {
         escape::escape(judge, &mut minima).await;
         causes::report(judge, &minima);
