@@ -18,7 +18,7 @@ use super::limits::{self, Pace};
 use super::room::Room;
 use super::socket::{Encoded, End, Socket};
 use super::upload::{self, Upload};
-use super::{Rejection, Site, notes};
+use super::{Rejection, Site, experiment, notes};
 use crate::drive::{Command, MAX_JOBS, Tab};
 use crate::random;
 
@@ -213,7 +213,7 @@ impl<'a> Client<'a> {
             }
             ToRunner::Try { id, experiment } => {
                 let gone = self.gone.clone();
-                self.answer_later(id, move |room| room.experiment(experiment, &gone))?;
+                self.answer_later(id, move |room| experiment::run(room, experiment, &gone))?;
             }
 
             ToRunner::AddNote { anchor, text } => {

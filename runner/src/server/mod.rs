@@ -6,6 +6,7 @@
 mod access;
 mod address;
 mod client;
+mod experiment;
 mod feed;
 mod http;
 mod hub;

@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use unflip_core::Settings;
-use unflip_core::changes::Override;
-use unflip_core::wire::{Activity, Answer, Experiment, Person, Query, Stage, ToPage};
+use unflip_core::wire::{Activity, Answer, Person, Query, Stage, ToPage};
 
+use super::Rejection;
 use super::socket::Encoded;
-use super::{Rejection, limits};
 use crate::drive::{Command, Controls, DriveError, Runner, Supervisor, Tab};
 use crate::report::Explainer;
 use crate::session::Session;
@@ -168,52 +167,6 @@ impl Room {
         let answer = self.explainer.answer(query)?;
         self.session.journal().sync()?;
         Ok(answer)
-    }
-
-    /// Blocks, until its runs have ended or been `abandoned`.
-    pub fn experiment(
-        &self,
-        experiment: Experiment,
-        abandoned: &Arc<std::sync::atomic::AtomicBool>,
-    ) -> Result<Answer, Rejection> {
-        let (mask, overrides, swept) = match experiment {
-            Experiment::WhatIf { mask, overrides } => (mask, overrides, None),
-            Experiment::Sweep {
-                mask,
-                overrides,
-                result_offset,
-            } => (mask, overrides, Some(result_offset)),
-        };
-        if !mask.fits(self.session.pair().changes().len()) {
-            return Err(Rejection::new(
-                "the mask names changes that this session does not have",
-            ));
-        }
-        if overrides.len() > limits::OVERRIDES {
-            return Err(Rejection(format!(
-                "at most {} bytes can be typed in",
-                limits::OVERRIDES
-            )));
-        }
-        let variations = match swept {
-            None => vec![overrides],
-            Some(result_offset) => {
-                let with = |value| {
-                    [
-                        &overrides[..],
-                        &[Override {
-                            result_offset,
-                            value,
-                        }],
-                    ]
-                    .concat()
-                };
-                (0..=u8::MAX).map(with).collect()
-            }
-        };
-        let outcomes = self.runner()?.experiment(&mask, &variations, abandoned)?;
-        self.session.journal().sync()?;
-        Ok(Answer::Outcomes { outcomes })
     }
 
     fn activity(&self) -> Activity {

@@ -149,10 +149,8 @@ async fn attend(
 ) -> Result<std::convert::Infallible, End> {
     const NO_HELLO: End = End::Denied("The first message must be a hello with a token.");
     socket.limit_messages(limits::HELLO_BYTES);
-    let Ok(Message::Text(text)) = timeout(limits::GREETING_TIME, socket.receive())
-        .await
-        .map_err(|_| NO_HELLO)?
-    else {
+    let first = timeout(limits::GREETING_TIME, socket.receive()).await;
+    let Message::Text(text) = first.map_err(|_| NO_HELLO)?? else {
         return Err(NO_HELLO);
     };
     let Ok(ToRunner::Hello {

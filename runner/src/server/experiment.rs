@@ -1,0 +1,75 @@
+//! An owner's what-if runs.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use unflip_core::Mask;
+use unflip_core::changes::Override;
+use unflip_core::wire::{Answer, Experiment};
+
+use super::room::Room;
+use super::{Rejection, limits};
+use crate::pair::Pair;
+
+/// Blocks, until the runs have ended or been `abandoned`.
+pub fn run(
+    room: &Room,
+    experiment: Experiment,
+    abandoned: &Arc<AtomicBool>,
+) -> Result<Answer, Rejection> {
+    let (mask, overrides, swept) = match experiment {
+        Experiment::WhatIf { mask, overrides } => (mask, overrides, None),
+        Experiment::Sweep {
+            mask,
+            overrides,
+            result_offset,
+        } => (mask, overrides, Some(result_offset)),
+    };
+    let pair = room.session.pair();
+    if !mask.fits(pair.changes().len()) {
+        return Err(Rejection::new(
+            "the mask names changes that this session does not have",
+        ));
+    }
+    if overrides.len() > limits::OVERRIDES {
+        return Err(Rejection(format!(
+            "at most {} bytes can be typed in",
+            limits::OVERRIDES
+        )));
+    }
+    let length = length(pair, &mask);
+    let mut offsets = overrides.iter().map(|edit| edit.result_offset).chain(swept);
+    if let Some(offset) = offsets.find(|&offset| offset >= length) {
+        return Err(Rejection(format!(
+            "offset {offset} is past the end of the candidate's {length} bytes"
+        )));
+    }
+
+    let variations = match swept {
+        None => vec![overrides],
+        Some(result_offset) => {
+            let with = |value| {
+                [
+                    &overrides[..],
+                    &[Override {
+                        result_offset,
+                        value,
+                    }],
+                ]
+                .concat()
+            };
+            (0..=u8::MAX).map(with).collect()
+        }
+    };
+    let outcomes = room.runner()?.experiment(&mask, &variations, abandoned)?;
+    room.session.journal().sync()?;
+    Ok(Answer::Outcomes { outcomes })
+}
+
+fn length(pair: &Pair, mask: &Mask) -> u32 {
+    let columns = pair.changes().columns();
+    let last = pair.cells(mask, columns.saturating_sub(1)..columns).pop();
+    last.map_or(0, |cell| {
+        cell.result_offset + u32::from(cell.result.is_some())
+    })
+}
