@@ -2,5 +2,10 @@
 
 mod support;
 
+mod access;
 mod bad_input;
+mod durability;
+mod limits;
 mod minimize;
+mod remote;
+mod sharing;

@@ -8,6 +8,7 @@
 
 mod build;
 mod case;
+mod client;
 mod sandbox;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 
 pub use build::{compile, compile_with};
 pub use case::Case;
+pub use client::{Client, Served};
 pub use sandbox::{Finished, Running, Sandbox};
 
 /// Far beyond what anything takes on a busy machine; only a failing test waits this long.
@@ -43,4 +45,11 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn assert_contains(text: &str, expected: &str) {
     assert!(text.contains(expected), "expected {expected:?} in:\n{text}");
+}
+
+/// One of the sizes in a process's `/proc/PID/status`, such as `VmHWM`.
+pub fn memory_kib(pid: u32, field: &str) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
 }
