@@ -12,3 +12,4 @@ pub mod report;
 pub mod server;
 pub mod session;
 mod sync;
+pub mod triage;

@@ -6,12 +6,14 @@ mod demo;
 mod failure;
 mod hash;
 mod interrupt;
+mod merge;
 mod minimize;
 mod open;
 mod options;
 mod progress;
 mod reopen;
 mod sessions;
+mod triage;
 
 use std::process::ExitCode;
 
@@ -45,6 +47,8 @@ enum Command {
     Open(open::Arguments),
     Minimize(minimize::Arguments),
     Hash(hash::Arguments),
+    Triage(triage::Arguments),
+    Merge(merge::Arguments),
     Sessions(sessions::Arguments),
 }
 
@@ -54,6 +58,8 @@ pub fn main() -> ExitCode {
         Command::Open(arguments) => open::run(arguments),
         Command::Minimize(arguments) => minimize::run(arguments),
         Command::Hash(arguments) => hash::run(arguments),
+        Command::Triage(arguments) => triage::run(arguments),
+        Command::Merge(arguments) => merge::run(arguments),
         Command::Sessions(arguments) => sessions::run(arguments),
     };
     let exit = result.unwrap_or_else(|Failure { exit, message }| {

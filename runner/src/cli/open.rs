@@ -1,7 +1,7 @@
 //! `unflip open`
 
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
@@ -12,6 +12,7 @@ use super::{Exit, Failure, browser, console, interrupt, reopen};
 use crate::drive::{Intake, Target};
 use crate::server::{Address, Catalog, Hub, PublicUrl, Rejection, Server, Setup};
 use crate::session::{Location, Session};
+use crate::triage;
 
 const SERVING: &str = "Serving the page";
 
@@ -102,7 +103,10 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
 
 fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
     if let Some(name) = &job.session {
-        return reopen(job, name, setup);
+        return match triage::buckets(name)? {
+            Some(buckets) => browse(job, name, buckets, setup),
+            None => reopen(job, name, setup),
+        };
     }
     let Some(inputs) = job.inputs() else {
         if let Some(out) = &job.output {
@@ -121,6 +125,25 @@ fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failu
     hub.open_first(runner.session().clone(), Ok(runner), Some(settings))
         .map_err(failure)?;
     Ok((hub, None))
+}
+
+fn browse(
+    job: &Job,
+    outdir: &Path,
+    buckets: Vec<(PathBuf, u32)>,
+    setup: Setup,
+) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
+    if job.output.is_some() {
+        return Err(Failure::usage(
+            "a triage has many results, so -o does not apply; download one from the page",
+        ));
+    }
+    if buckets.is_empty() {
+        return Err(Failure::new(format!(
+            "no bucket in {outdir:?} has been minimized, so there is nothing to show; run `unflip triage` with a --per-bucket above 0"
+        )));
+    }
+    Ok((Hub::new(setup, Catalog::Buckets(buckets)), None))
 }
 
 fn reopen(job: &Job, name: &Path, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {

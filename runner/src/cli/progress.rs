@@ -34,6 +34,15 @@ pub fn show_during<T>(runner: &Runner, search: impl FnOnce() -> T) -> T {
     })
 }
 
+/// Drawn only on a terminal.
+pub fn bar(length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:24.cyan/dim} {elapsed:>3} {wide_msg}");
+    let style = style
+        .expect("the template is constant")
+        .progress_chars("━╸─");
+    ProgressBar::new(length).with_style(style)
+}
+
 struct Display {
     bar: ProgressBar,
     notices_shown: usize,
@@ -41,12 +50,8 @@ struct Display {
 
 impl Display {
     fn new(notices_shown: usize) -> Self {
-        let style = ProgressStyle::with_template("{bar:24.cyan/dim} {elapsed:>3} {wide_msg}");
-        let style = style
-            .expect("the template is constant")
-            .progress_chars("━╸─");
         Self {
-            bar: ProgressBar::new(STEPS).with_style(style),
+            bar: bar(STEPS),
             notices_shown,
         }
     }

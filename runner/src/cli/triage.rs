@@ -1,0 +1,270 @@
+//! `unflip triage`
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{env, thread};
+
+use clap::Args;
+use indicatif::ProgressBar;
+use serde_json::json;
+
+use super::options::{SearchOptions, missing_program};
+use super::{Exit, Failure, console, interrupt, progress};
+use crate::exec::{TargetOptions, shell};
+use crate::pair::PairOptions;
+use crate::report::words::counted;
+use crate::triage::{self, Baseline, Plan, Results, Shard, Stage, Triage, Watcher};
+
+const EXAMPLES: &str = "\
+It reads the folders of AFL++, libFuzzer, cargo-fuzz, honggfuzz and BFF, and plain ones. --jobs is the \
+number of cores unless you set it. --max-time and --max-runs hold for each minimization.
+
+Examples:
+  unflip triage afl-out                                print the command that AFL++ ran
+  unflip triage afl-out -o bugs -- ./reader @@
+  unflip triage . --log fuzz.log -o bugs -- ./harness @@
+  unflip triage crashes --seeds corpus --baseline last-week -o bugs -- ./reader @@
+
+Exit status: 0 done; 1 failed; 2 wrong usage; 3 stopped early; 4 a bucket is not in the baseline.";
+
+const DEFAULT_OUTDIR: &str = "unflip-triage";
+/// How long a watch waits between looks, in steps after which it notices Ctrl-C.
+const WATCH_STEP: Duration = Duration::from_millis(50);
+const WATCH_STEPS: u32 = 20;
+
+/// Turn a fuzzer's crashes into a short list of bugs, each with its smallest cause
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A fuzzer's output, any folder of crash files, or single files
+    #[arg(required = true, value_name = "DIR")]
+    inputs: Vec<PathBuf>,
+
+    /// Keep the results here, and go on from those that are there [default: unflip-triage]
+    #[arg(long, short, value_name = "OUTDIR")]
+    output: Option<PathBuf>,
+
+    /// Without -o, keep the results in a folder under this one
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+
+    /// Files that the program survives, for crashes whose parent is not known (repeatable)
+    #[arg(long, value_name = "DIR")]
+    seeds: Vec<PathBuf>,
+
+    /// libFuzzer's log, which names each crash's parent (repeatable)
+    #[arg(long, value_name = "FILE")]
+    log: Vec<PathBuf>,
+
+    /// How many files of each bucket to minimize; 0 only sorts them
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(..=100))]
+    per_bucket: u32,
+
+    /// Run each file at least this often, to find the flaky ones
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    runs: u32,
+
+    /// Keep taking up new files until Ctrl-C
+    #[arg(long)]
+    watch: bool,
+
+    /// Do share I of N, in OUTDIR/shard-I-of-N [default: this task's place in a Slurm array]
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+
+    #[command(flatten)]
+    reporting: Reporting,
+
+    #[command(flatten)]
+    search: SearchOptions,
+
+    #[command(flatten)]
+    pair: PairOptions,
+
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+// What `triage` and `merge` share.
+#[derive(Args)]
+pub struct Reporting {
+    /// Compare with an earlier result: its folder or its JSON
+    #[arg(long, value_name = "RESULT")]
+    baseline: Option<PathBuf>,
+
+    /// Print the results as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Reporting {
+    pub fn baseline(&self) -> Result<Option<Baseline>, Failure> {
+        Ok(self.baseline.as_deref().map(Baseline::read).transpose()?)
+    }
+
+    pub fn print(&self, results: &Results) -> Result<(), Failure> {
+        match self.json {
+            true => console::print_json(results),
+            false => console::print(&triage::table(results)),
+        }
+    }
+}
+
+/// Says what to do next.
+pub fn conclude(results: &Results, outdir: &Path) -> Exit {
+    let outdir = shell::quote(outdir);
+    match results.shard {
+        Some(shard) => console::say(&format!(
+            "this was shard {shard}; `unflip merge {outdir}` joins the shards"
+        )),
+        None => console::say(&format!(
+            "the results are in {outdir}; `unflip open {outdir}` shows them"
+        )),
+    }
+    match &results.baseline {
+        _ if !results.finished => Exit::StoppedEarly,
+        Some(baseline) if !baseline.new.is_empty() => Exit::NewBuckets,
+        _ => Exit::Done,
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    if arguments.target.command.is_empty() {
+        return suggest_command(&arguments);
+    }
+    let Arguments {
+        reporting, watch, ..
+    } = &arguments;
+    let plan = plan(&arguments)?;
+    let (outdir, stop) = (plan.outdir.clone(), interrupt::stop_flag()?);
+    let display = Display(progress::bar(0));
+    let triage = Triage::open(plan, reporting.baseline()?, stop.clone(), &display)?;
+
+    let mut latest = None;
+    interrupt::cancelling(triage.engine(), &stop, || {
+        loop {
+            let news = triage.pass(&display);
+            display.0.finish_and_clear();
+            if let Some(results) = news? {
+                // As JSON, a watch too prints one object: its last.
+                if !reporting.json {
+                    reporting.print(&results)?;
+                }
+                if *watch && !stop.load(Ordering::Relaxed) {
+                    let (buckets, files) =
+                        (results.buckets.len() as u64, results.counts.files as u64);
+                    let (buckets, files) = (counted(buckets, "bucket"), counted(files, "file"));
+                    console::say(&format!(
+                        "{buckets} from {files}; watching for more until Ctrl-C"
+                    ));
+                }
+                latest = Some(results);
+            }
+            if !watch || !wait(&stop) {
+                return Ok::<_, Failure>(());
+            }
+        }
+    })?;
+    let results = latest.expect("the first pass always has results");
+    if reporting.json {
+        reporting.print(&results)?;
+    }
+    if !results.finished {
+        console::say("the triage is unfinished; the same command goes on with it");
+    }
+    Ok(conclude(&results, &outdir))
+}
+
+fn plan(arguments: &Arguments) -> Result<Plan, Failure> {
+    let shard = match arguments.shard {
+        None => Shard::from_slurm(|name| env::var(name).ok()).map_err(Failure::usage)?,
+        given => given,
+    };
+    if shard.is_some() && arguments.reporting.baseline.is_some() {
+        return Err(Failure::usage(
+            "one shard cannot be compared with a baseline; give --baseline to `unflip merge`",
+        ));
+    }
+    let default_outdir = || {
+        arguments
+            .state_dir
+            .clone()
+            .unwrap_or_default()
+            .join(DEFAULT_OUTDIR)
+    };
+    let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+    Ok(Plan {
+        inputs: arguments.inputs.clone(),
+        outdir: arguments.output.clone().unwrap_or_else(default_outdir),
+        seeds: arguments.seeds.clone(),
+        logs: arguments.log.clone(),
+        shard,
+        per_bucket: arguments.per_bucket,
+        runs: arguments.runs,
+        jobs: arguments
+            .search
+            .jobs
+            .map_or_else(cores, |jobs| jobs as usize),
+        settings: arguments.search.settings(None),
+        max_time: arguments.search.max_time,
+        pair: arguments.pair.clone(),
+        target: arguments.target.clone(),
+    })
+}
+
+/// Returns false as soon as `stop` is set.
+fn wait(stop: &AtomicBool) -> bool {
+    (0..WATCH_STEPS).all(|_| {
+        thread::sleep(WATCH_STEP);
+        !stop.load(Ordering::Relaxed)
+    })
+}
+
+/// A folder may come from anyone, so the command in it is for the user to read and run.
+fn suggest_command(arguments: &Arguments) -> Result<Exit, Failure> {
+    let commands = triage::recorded_commands(&arguments.inputs)?;
+    if commands.is_empty() {
+        let reason = missing_program().message;
+        return Err(Failure::usage(format!(
+            "no fuzzer has recorded its command there, and {reason}"
+        )));
+    }
+    let typed = shell::join(env::args_os().take_while(|word| word != "--"));
+    let lines: Vec<_> = commands
+        .iter()
+        .map(|command| format!("{typed} -- {}", shell::join(command)))
+        .collect();
+    console::say(
+        "nothing was run; check the command that the fuzzer recorded, and run it from where the fuzzer ran:",
+    );
+    match arguments.reporting.json {
+        true => console::print_json(&json!({ "commands": lines }))?,
+        false => console::print(&lines.join("\n"))?,
+    }
+    Ok(Exit::Done)
+}
+
+struct Display(ProgressBar);
+
+impl Watcher for Display {
+    fn progress(&self, stage: Stage, done: usize, total: usize) {
+        if done == 0 {
+            self.0.reset();
+            self.0.set_length(total as u64);
+            self.0.enable_steady_tick(Duration::from_millis(250));
+        }
+        let what = match stage {
+            Stage::Bucketing => "files bucketed",
+            Stage::Minimizing => "buckets minimized",
+            Stage::Comparing => "files of the baseline run",
+        };
+        self.0.set_position(done as u64);
+        self.0.set_message(format!("{done} of {total} {what}"));
+    }
+
+    fn notice(&self, message: &str) {
+        self.0.suspend(|| console::say(message));
+    }
+}

@@ -1,0 +1,208 @@
+//! Compares a triage with an earlier one.
+//!
+//! That a campaign has no file for an earlier bucket does not show that its bug is gone, and any
+//! edit above a crash moves its line and so changes its hash. Both are settled by running the
+//! earlier bucket's own files on today's target.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::findings::Findings;
+use super::ledger::Folder;
+use super::record::Verdict;
+use super::results::{JSON_NAME, Results};
+use super::{Stage, Triage, TriageError, Watcher, judge};
+use crate::report::text;
+
+/// The part of an earlier result's JSON that a comparison needs.
+#[derive(Deserialize)]
+pub struct Baseline {
+    buckets: Vec<Earlier>,
+}
+
+#[derive(Deserialize)]
+struct Earlier {
+    hash: String,
+    #[serde(default)]
+    hashes: Vec<String>,
+    #[serde(default)]
+    crash: String,
+    #[serde(default)]
+    kind: String,
+    #[serde(default)]
+    frames: Vec<String>,
+    minimized: Option<PathBuf>,
+    example: Option<PathBuf>,
+    example_digest: Option<String>,
+    /// Of those of its files that are still to be had.
+    #[serde(skip)]
+    files: Vec<(PathBuf, String)>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Comparison {
+    /// The hashes of the buckets that the baseline lacks.
+    pub new: Vec<String>,
+    /// The rest are the baseline's buckets that have no file here. Their own files no longer give their crash,
+    pub no_longer_reproduce: Vec<Absent>,
+    /// or they do,
+    pub still_reproduce: Vec<Absent>,
+    /// or they could not be run.
+    pub untested: Vec<Absent>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Absent {
+    pub hash: String,
+    pub crash: String,
+}
+
+impl Baseline {
+    /// From a triage's folder or its JSON.
+    pub fn read(given: &Path) -> Result<Self, TriageError> {
+        let path = if given.is_dir() {
+            given.join(JSON_NAME)
+        } else {
+            given.to_owned()
+        };
+        let refused = |cause: String| TriageError::Baseline {
+            path: given.to_owned(),
+            cause,
+        };
+        if given.is_dir() && !path.exists() {
+            return Err(refused(format!("it has no {JSON_NAME}")));
+        }
+        let json = text::decode(&fs::read(&path).map_err(TriageError::reading(&path))?);
+        let mut baseline: Self =
+            serde_json::from_str(&json).map_err(|error| refused(error.to_string()))?;
+        let folder = Folder(path.with_file_name(""));
+        baseline
+            .buckets
+            .iter_mut()
+            .for_each(|bucket| bucket.find_files(&folder));
+        Ok(baseline)
+    }
+
+    /// Marks the new buckets in `results`, by what `findings` say of the baseline's files.
+    pub(super) fn compare(&self, findings: &Findings, results: &mut Results) {
+        let mut comparison = Comparison::default();
+        results
+            .buckets
+            .iter_mut()
+            .for_each(|bucket| bucket.new = Some(true));
+        for earlier in &self.buckets {
+            let digests = earlier
+                .files
+                .iter()
+                .map(|(_, digest)| digest)
+                .chain(&earlier.example_digest);
+            let verdicts: Vec<_> = digests
+                .filter_map(|digest| findings.verdicts.get(digest))
+                .collect();
+            let today: Vec<_> = verdicts
+                .iter()
+                .filter_map(|verdict| earlier.hash_today(verdict, findings))
+                .collect();
+            let is_same = |hash: &String| earlier.has(hash) || today.contains(&hash);
+            let mut is_here = false;
+            for bucket in results
+                .buckets
+                .iter_mut()
+                .filter(|it| it.hashes.iter().any(is_same))
+            {
+                (bucket.new, is_here) = (Some(false), true);
+            }
+            let has_ended = |verdict: &&Verdict| !matches!(verdict, Verdict::TimedOut { .. });
+            let list = match (is_here, today.is_empty(), verdicts.iter().any(has_ended)) {
+                (true, ..) => continue,
+                (_, false, _) => &mut comparison.still_reproduce,
+                (_, _, true) => &mut comparison.no_longer_reproduce,
+                _ => &mut comparison.untested,
+            };
+            list.push(Absent {
+                hash: earlier.hash.clone(),
+                crash: earlier.crash.clone(),
+            });
+        }
+        let new = results
+            .buckets
+            .iter()
+            .filter(|bucket| bucket.new == Some(true));
+        comparison.new = new.map(|bucket| bucket.hash.clone()).collect();
+        results.baseline = Some(comparison);
+    }
+}
+
+impl Earlier {
+    fn has(&self, hash: &String) -> bool {
+        self.hash == *hash || self.hashes.contains(hash)
+    }
+
+    fn find_files(&mut self, folder: &Folder) {
+        // The results may have been copied here from another machine.
+        let moved = |path: &PathBuf| {
+            Some(
+                folder
+                    .bucket(path.parent()?.file_name()?.to_str()?)
+                    .join(path.file_name()?),
+            )
+        };
+        let minimized = self
+            .minimized
+            .iter()
+            .flat_map(|path| moved(path).into_iter().chain([path.clone()]));
+        let read = |path: PathBuf| {
+            let digest = judge::digest(&path.is_file().then(|| fs::read(&path))?.ok()?);
+            Some((path, digest))
+        };
+        self.files.extend(minimized.filter_map(read).take(1));
+        let example = self.example.clone().and_then(read);
+        self.files
+            .extend(example.filter(|(_, digest)| Some(digest) == self.example_digest.as_ref()));
+    }
+
+    /// The hash in `verdict`, if that is this crash, perhaps on other lines.
+    fn hash_today<'a>(&self, verdict: &'a Verdict, findings: &Findings) -> Option<&'a String> {
+        let Verdict::Crashed { hash, .. } = verdict else {
+            return None;
+        };
+        let signature = &findings.stacks.get(hash)?.signature;
+        let has_moved = signature.kind == self.kind
+            && signature
+                .frames
+                .iter()
+                .map(without_place)
+                .eq(self.frames.iter().map(without_place));
+        (self.has(hash) || has_moved).then_some(hash)
+    }
+}
+
+/// A frame as a signature shows it, up to its line or offset.
+fn without_place(frame: &impl AsRef<str>) -> &str {
+    let frame = frame.as_ref();
+    frame.rfind([':', '+']).map_or(frame, |end| &frame[..end])
+}
+
+impl Triage {
+    /// Runs the files of the baseline's buckets that have not turned up here.
+    pub(super) fn replay(
+        &self,
+        baseline: &Baseline,
+        watcher: &dyn Watcher,
+    ) -> Result<(), TriageError> {
+        let standard = self.standard();
+        let findings = self.ledger.findings();
+        let absent = baseline
+            .buckets
+            .iter()
+            .filter(|it| !findings.stacks.keys().any(|hash| it.has(hash)));
+        let mut files: Vec<_> = absent.flat_map(|earlier| &earlier.files).collect();
+        files.retain(|(_, digest)| !findings.verdicts.contains_key(digest));
+        drop(findings);
+        self.in_parallel(Stage::Comparing, &files, watcher, |prober, (path, _)| {
+            self.judge(prober, path, &standard).map(drop)
+        })
+    }
+}

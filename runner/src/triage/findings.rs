@@ -1,0 +1,138 @@
+//! The fold of a ledger.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use unflip_core::search::Rate;
+
+use super::record::{Attempt, Entry, Record, Stack, Verdict};
+
+#[derive(Default)]
+pub struct Findings {
+    pub is_finished: bool,
+    pub files: BTreeMap<PathBuf, Entry>,
+    pub gone: BTreeSet<PathBuf>,
+    /// By digest, so that a file which is moved or copied is not run again.
+    pub verdicts: HashMap<String, Verdict>,
+    /// By hash.
+    pub stacks: BTreeMap<String, Stack>,
+    /// Oldest first.
+    pub attempts: Vec<Attempt>,
+}
+
+/// The files that give one crash.
+pub struct Bucket<'a> {
+    /// More than one where a single file was seen to give them all. The first names the bucket.
+    pub hashes: Vec<&'a str>,
+    pub files: Vec<(&'a Entry, Rate)>,
+    pub attempts: Vec<&'a Attempt>,
+}
+
+impl Findings {
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Began => self.is_finished = false,
+            Record::Finished => self.is_finished = true,
+            Record::File(entry) => {
+                self.gone.remove(&entry.path);
+                self.files.insert(entry.path.clone(), entry);
+            }
+            Record::Gone { path } => {
+                self.files.remove(&path);
+                self.gone.insert(path);
+            }
+            Record::Judged { digest, verdict } => drop(self.verdicts.insert(digest, verdict)),
+            Record::Crash(stack) => drop(self.stacks.insert(stack.signature.hash.clone(), stack)),
+            Record::Attempt(attempt) => {
+                match self
+                    .attempts
+                    .iter_mut()
+                    .rfind(|it| it.session == attempt.session)
+                {
+                    Some(earlier) => *earlier = *attempt,
+                    None => self.attempts.push(*attempt),
+                }
+            }
+        }
+    }
+
+    pub fn verdict(&self, entry: &Entry) -> Option<&Verdict> {
+        self.verdicts.get(entry.digest()?)
+    }
+
+    /// The largest first.
+    pub fn buckets(&self) -> Vec<Bucket<'_>> {
+        let aliases = self.aliases();
+        let name = |hash| aliases.get(hash).copied().unwrap_or(hash);
+        let mut buckets = BTreeMap::new();
+        for entry in self.files.values() {
+            if let Some(Verdict::Crashed { hash, rate }) = self.verdict(entry) {
+                let new = || Bucket {
+                    hashes: vec![name(hash)],
+                    files: Vec::new(),
+                    attempts: Vec::new(),
+                };
+                buckets
+                    .entry(name(hash))
+                    .or_insert_with(new)
+                    .files
+                    .push((entry, *rate));
+            }
+        }
+        for (&alias, &first) in aliases.iter().filter(|(alias, first)| alias != first) {
+            buckets
+                .entry(first)
+                .and_modify(|bucket| bucket.hashes.push(alias));
+        }
+        for attempt in &self.attempts {
+            buckets
+                .entry(name(&attempt.hash))
+                .and_modify(|bucket| bucket.attempts.push(attempt));
+        }
+        let mut buckets: Vec<_> = buckets.into_values().collect();
+        buckets.sort_by_key(|bucket| std::cmp::Reverse(bucket.files.len()));
+        buckets
+    }
+
+    /// Maps each hash that shares a file with others to the lowest of them.
+    fn aliases(&self) -> BTreeMap<&str, &str> {
+        let mut aliases = BTreeMap::<&str, &str>::new();
+        for minimized in self.attempts.iter().filter_map(Attempt::minimized) {
+            let hashes = minimized.hashes.iter().map(String::as_str);
+            let joined: Vec<&str> = hashes
+                .map(|hash| *aliases.entry(hash).or_insert(hash))
+                .collect();
+            if let [_, _, ..] = joined[..] {
+                let lowest = joined.iter().copied().min().unwrap_or_default();
+                let members = aliases.values_mut().filter(|first| joined.contains(first));
+                members.for_each(|first| *first = lowest);
+            }
+        }
+        aliases
+    }
+}
+
+impl<'a> Bucket<'a> {
+    pub fn hash(&self) -> &'a str {
+        self.hashes[0]
+    }
+
+    pub fn best(&self) -> Option<&'a Attempt> {
+        best(self.attempts.iter().copied())
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        let searched = self.attempts.iter().filter_map(|it| it.minimized()?.rate);
+        let mut rates = self.files.iter().map(|&(_, rate)| rate).chain(searched);
+        rates.any(|rate| rate.hits < rate.runs)
+    }
+}
+
+/// The smallest of the results that were kept.
+pub fn best<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> Option<&'a Attempt> {
+    let is_kept = |attempt: &&Attempt| attempt.minimized().is_some_and(|it| it.kept.is_some());
+    attempts
+        .into_iter()
+        .filter(is_kept)
+        .min_by_key(|attempt| attempt.rank())
+}

@@ -1,0 +1,216 @@
+//! AFL and AFL++: `out/<instance>/{queue,crashes,hangs}`, with the lineage in each file's name.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use super::{children, lines_of, name_of};
+
+/// What a name such as `id:000004,sync:other,src:000012+000034,op:splice` says.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Name {
+    id: u32,
+    sources: Vec<u32>,
+    /// The instance whose queue the sources are in, if not this one.
+    sync: Option<String>,
+    /// What the file was called before this run took it in.
+    original: Option<String>,
+}
+
+impl Name {
+    pub fn parse(name: &str) -> Option<Self> {
+        // Artifact stores and Windows turn `:` into `_`.
+        fn value<'a>(item: &'a str, key: &str) -> Option<&'a str> {
+            item.strip_prefix(key)?.strip_prefix([':', '_'])
+        }
+        let number = |text: &str| {
+            let digits = text.split(|it: char| !it.is_ascii_digit()).next()?;
+            digits.parse().ok().filter(|_| digits.len() >= 6)
+        };
+        let mut parsed = Self {
+            id: number(value(name, "id")?)?,
+            ..Self::default()
+        };
+        let mut rest = name;
+        while let Some((_, tail)) = rest.split_once(',') {
+            rest = tail;
+            let item = tail.split(',').next().unwrap_or(tail);
+            if let Some(original) = value(tail, "orig") {
+                parsed.original = Some(original.to_owned());
+                break;
+            } else if let Some(sources) = value(item, "src") {
+                parsed.sources = sources.split('+').filter_map(number).collect();
+            } else if let Some(instance) = value(item, "sync") {
+                parsed.sync = Some(instance.to_owned());
+            }
+        }
+        Some(parsed)
+    }
+
+    /// The name that the file had before a resumed run gave it a new number.
+    fn earlier(&self) -> Option<Self> {
+        Self::parse(self.original.as_deref()?)
+    }
+}
+
+pub fn is_instance(folder: &Path) -> bool {
+    let has = |name| folder.join(name).exists();
+    has("fuzzer_stats") || has("fuzzer_setup") || has("queue") && has("crashes")
+}
+
+/// Whether `name` is `kind`, or the copy of it that a resumed run has put aside.
+pub fn is_folder_of(kind: &str, name: &str) -> bool {
+    name.strip_prefix(kind)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// The instance that holds `file`, a crash or a queue entry.
+pub fn instance_of(file: &Path) -> Option<&Path> {
+    file.ancestors().nth(2).filter(|folder| is_instance(folder))
+}
+
+pub fn command(crash: &Path) -> Option<Vec<OsString>> {
+    let instance = instance_of(crash)?;
+    let path = instance.join("cmdline");
+    let Some(listed) = path.is_file().then(|| fs::read(path).ok()).flatten() else {
+        // This one has lost its quoting.
+        let stats = lines_of(&instance.join("fuzzer_stats"));
+        let line = stats.iter().find(|line| line.starts_with("command_line"))?;
+        return Some(
+            line.split_once(" -- ")?
+                .1
+                .split_whitespace()
+                .map(Into::into)
+                .collect(),
+        );
+    };
+    let listed = listed
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(&listed)
+        .trim_ascii_end();
+    let word = |line: &[u8]| OsString::from_vec(line.strip_suffix(b"\r").unwrap_or(line).to_vec());
+    (!listed.is_empty()).then(|| listed.split(|&byte| byte == b'\n').map(word).collect())
+}
+
+/// The `-i` folder, which has the first seeds as they were before trimming.
+pub fn input_folder(instance: &Path) -> Option<PathBuf> {
+    let setup = lines_of(&instance.join("fuzzer_setup"));
+    let words = shlex::split(
+        setup
+            .iter()
+            .skip_while(|line| !line.starts_with("# command line"))
+            .nth(1)?,
+    )?;
+    let given = words.iter().skip_while(|word| *word != "-i").nth(1)?;
+    // It is relative to wherever the fuzzer was started, which was most likely above its output.
+    let starts = instance.ancestors().skip(1).take(3).chain([Path::new(".")]);
+    starts
+        .map(|start| start.join(given))
+        .find(|folder| folder.is_dir())
+}
+
+/// The queues read so far, by instance.
+#[derive(Default)]
+pub struct Queues(HashMap<PathBuf, Queue>);
+
+#[derive(Default)]
+struct Queue {
+    by_id: HashMap<u32, PathBuf>,
+    /// A resumed run may number the queue afresh, while older names keep the numbers of before.
+    by_earlier_id: HashMap<u32, PathBuf>,
+    /// These lose their earlier number.
+    first_seeds: Vec<PathBuf>,
+}
+
+impl Queues {
+    /// The files that `file` may have been made from.
+    pub fn parents(&mut self, file: &Path) -> Vec<PathBuf> {
+        let (Some(name), Some(instance)) = (Name::parse(&name_of(file)), instance_of(file)) else {
+            return Vec::new();
+        };
+        let is_put_aside = file
+            .parent()
+            .is_some_and(|folder| name_of(folder).contains('.'));
+        let (name, is_earlier) = name
+            .earlier()
+            .map_or((name, is_put_aside), |name| (name, true));
+        if let Some(original) = &name.original {
+            let seed = input_folder(instance).map(|folder| folder.join(original));
+            return Vec::from_iter(seed.filter(|seed| seed.is_file()));
+        }
+        let owner = name
+            .sync
+            .as_ref()
+            .map_or(instance.to_owned(), |other| instance.with_file_name(other));
+        let queue = self
+            .0
+            .entry(owner)
+            .or_insert_with_key(|owner| Queue::read(owner));
+        // Nothing says whether the other instance has been resumed since.
+        let may_be_renumbered =
+            (is_earlier || name.sync.is_some()) && !queue.by_earlier_id.is_empty();
+        let mut parents = Vec::new();
+        for id in &name.sources {
+            parents.extend(queue.by_id.get(id).cloned());
+            match queue.by_earlier_id.get(id) {
+                _ if !may_be_renumbered => {}
+                Some(parent) => parents.push(parent.clone()),
+                None => parents.extend_from_slice(&queue.first_seeds),
+            }
+        }
+        parents
+    }
+}
+
+impl Queue {
+    fn read(instance: &Path) -> Self {
+        let mut queue = Self::default();
+        for path in children(&instance.join("queue")) {
+            let Some(name) = Name::parse(&name_of(&path)) else {
+                continue;
+            };
+            match name.earlier() {
+                Some(earlier) => drop(queue.by_earlier_id.insert(earlier.id, path.clone())),
+                None if name.original.is_some() => queue.first_seeds.push(path.clone()),
+                None => {}
+            }
+            queue.by_id.insert(name.id, path);
+        }
+        queue
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_give_their_lineage_with_either_separator() {
+        for separator in [":", "_"] {
+            let parse = |name: &str| Name::parse(&name.replace(':', separator)).unwrap();
+            assert_eq!(
+                parse("id:000001,sig:11,src:000012+000034,time:2,op:splice").sources,
+                [12, 34]
+            );
+            assert_eq!(parse("id:000001,sig:11,src:000007.png").sources, [7]);
+            let synced = parse("id:000009,sync:my_other,src:000003,+cov");
+            assert_eq!(
+                (synced.sync.as_deref(), synced.sources),
+                (Some("my_other"), vec![3])
+            );
+        }
+    }
+
+    #[test]
+    fn all_after_orig_is_free_text() {
+        let name = Name::parse("id:000000,time:0,orig:my seed,src:000005.bin").unwrap();
+        assert_eq!(
+            (name.original.as_deref(), name.sources),
+            (Some("my seed,src:000005.bin"), vec![])
+        );
+        assert_eq!(Name::parse("id_000003_11").map(|name| name.id), Some(3));
+        assert_eq!(Name::parse("id_rsa"), None);
+    }
+}

@@ -1,0 +1,91 @@
+//! What each fuzzer leaves behind: one module for each.
+
+pub mod afl;
+pub mod bff;
+pub mod honggfuzz;
+pub mod libfuzzer;
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use crate::report::text;
+
+/// The command that a fuzzer recorded at or above the folder of `crash`, with `@@` for the input.
+pub fn command_for(crash: &Path) -> Option<Vec<OsString>> {
+    let readers = [
+        afl::command,
+        honggfuzz::command,
+        libfuzzer::command,
+        bff::command,
+    ];
+    let mut commands = readers.iter().filter_map(|read| read(crash));
+    commands.find(|command| !command.is_empty())
+}
+
+/// Whether only a fuzzer would call a file this.
+pub fn is_crash_name(name: &str) -> bool {
+    afl::Name::parse(name).is_some()
+        || libfuzzer::artifact_kind(name).is_some()
+        || honggfuzz::is_crash_name(name)
+        || bff::seed_name(name).is_some()
+}
+
+pub fn name_of(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+/// What is in `folder`, in order. Nothing, if it cannot be read.
+pub fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// Passes on each line of a log, whatever its size, encoding and line ends, without its colours.
+fn read_log(path: &Path, mut each: impl FnMut(&str)) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let encoding = text::encoding(reader.fill_buf()?).unwrap_or(encoding_rs::UTF_8);
+    let mut decoder = encoding.new_decoder_with_bom_removal();
+    let mut pending = String::new();
+    loop {
+        let bytes = reader.fill_buf()?;
+        let is_last = bytes.is_empty();
+        pending.reserve(3 * bytes.len() + 16);
+        let read = decoder.decode_to_string(bytes, &mut pending, is_last).1;
+        reader.consume(read);
+        // A line this long is the target's noise, and need not be kept whole.
+        let cut = (is_last || pending.len() > 1 << 20).then_some(pending.len());
+        let whole = cut.or(pending.rfind(['\n', '\r'])).unwrap_or(0);
+        let lines = pending[..whole]
+            .split(['\n', '\r'])
+            .filter(|line| !line.is_empty());
+        lines.for_each(|line| each(&without_colours(line)));
+        pending.drain(..whole);
+        if is_last {
+            return Ok(());
+        }
+    }
+}
+
+fn without_colours(line: &str) -> Cow<'_, str> {
+    let Some((plain, rest)) = line.split_once("\x1b[") else {
+        return line.into();
+    };
+    let pieces = rest
+        .split("\x1b[")
+        .filter_map(|piece| Some(piece.split_once(char::is_alphabetic)?.1));
+    std::iter::once(plain).chain(pieces).collect()
+}
+
+/// The lines of a file that a fuzzer may have left; none if it did not.
+fn lines_of(path: &Path) -> Vec<String> {
+    let mut lines = Vec::new();
+    if path.is_file() {
+        drop(read_log(path, |line| lines.push(line.to_owned())));
+    }
+    lines
+}

@@ -1,0 +1,213 @@
+//! Gives every file a verdict, and so its bucket.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+use unflip_core::search::Rate;
+
+use super::error::concerns_one_file;
+use super::findings::Findings;
+use super::prober::{Prober, extension};
+use super::record::{Content, Record, Stack, Verdict};
+use super::scan::Found;
+use super::{Stage, Triage, TriageError, Watcher};
+use crate::exec::Ending;
+use crate::random::hex;
+
+/// The runs that a file gets before it counts as not reproducing, and in a flaky bucket.
+const RUNS_IN_DOUBT: u32 = 5;
+
+pub fn digest(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+/// How much running a verdict must rest on.
+pub struct Standard {
+    runs: u32,
+    timeout: Option<f64>,
+    flaky_hashes: HashSet<String>,
+}
+
+impl Standard {
+    fn runs_for(&self, hash: &str) -> u32 {
+        self.runs.max(if self.flaky_hashes.contains(hash) {
+            RUNS_IN_DOUBT
+        } else {
+            1
+        })
+    }
+
+    fn is_met_by(&self, verdict: &Verdict) -> bool {
+        match verdict {
+            Verdict::Crashed { hash, rate } => rate.runs >= self.runs_for(hash),
+            Verdict::Exited { runs, .. } => *runs >= self.runs.max(RUNS_IN_DOUBT),
+            Verdict::TimedOut { seconds } => self.timeout.is_none_or(|limit| limit <= *seconds),
+        }
+    }
+}
+
+impl Triage {
+    pub(super) fn standard(&self) -> Standard {
+        let findings = self.ledger.findings();
+        let flaky = findings
+            .buckets()
+            .into_iter()
+            .filter(|bucket| bucket.is_flaky());
+        Standard {
+            runs: self.plan.runs,
+            timeout: self.plan.target.timeout.map(|limit| limit.as_secs_f64()),
+            flaky_hashes: flaky
+                .flat_map(|bucket| bucket.hashes)
+                .map(str::to_owned)
+                .collect(),
+        }
+    }
+
+    /// Judges those of `files` that are new, have changed, or need more runs.
+    pub(super) fn judge_all(
+        &self,
+        files: &[Found],
+        watcher: &dyn Watcher,
+    ) -> Result<(), TriageError> {
+        let standard = self.standard();
+        let findings = self.ledger.findings();
+        let failed = crate::sync::lock(&self.failed);
+        let is_due =
+            |file: &&Found| !is_settled(file, &findings, &standard) && !failed.contains(&file.path);
+        let mut due: Vec<_> = files.iter().filter(is_due).collect();
+        drop((findings, failed));
+        // A worker serves one extension.
+        due.sort_by_cached_key(|file| extension(&file.path));
+        self.in_parallel(Stage::Bucketing, &due, watcher, |prober, file| {
+            let content = match &file.skipped {
+                Some(reason) => Content::Skipped(reason.clone()),
+                None => self.judge(prober, &file.path, &standard)?,
+            };
+            self.ledger.record([Record::File(file.entry(content))])
+        })?;
+        self.forget_moved(files)
+    }
+
+    /// Makes sure that the content of `path` has a verdict.
+    pub(super) fn judge(
+        &self,
+        prober: &mut Prober,
+        path: &Path,
+        standard: &Standard,
+    ) -> Result<Content, TriageError> {
+        let reason = match fs::read(path) {
+            Ok(bytes) => match self.run_until_sure(prober, path, &bytes, standard) {
+                Err(TriageError::Exec(error)) if concerns_one_file(&error) => error.to_string(),
+                result => return result.map(Content::Digest),
+            },
+            Err(cause) => format!("it cannot be read: {cause}"),
+        };
+        // The next triage tries again, but a watch does not each second.
+        crate::sync::lock(&self.failed).insert(path.to_owned());
+        Ok(Content::Skipped(reason))
+    }
+
+    fn run_until_sure(
+        &self,
+        prober: &mut Prober,
+        path: &Path,
+        bytes: &[u8],
+        standard: &Standard,
+    ) -> Result<String, TriageError> {
+        let digest = digest(bytes);
+        let (mut hits, mut runs) = (BTreeMap::<String, u32>::new(), 0);
+        match self.ledger.findings().verdicts.get(&digest) {
+            Some(verdict) if standard.is_met_by(verdict) => return Ok(digest),
+            Some(Verdict::Crashed { hash, rate }) => {
+                (hits, runs) = ([(hash.clone(), rate.hits)].into(), rate.runs)
+            }
+            _ => {}
+        }
+        let mut records = Vec::new();
+        let verdict = loop {
+            let run = prober.run(path, bytes)?;
+            runs += 1;
+            let mut verdict = match run.ending {
+                Ending::Crash(crash) => {
+                    let hash = &crash.signature.hash;
+                    if !hits.contains_key(hash) && !self.ledger.findings().stacks.contains_key(hash)
+                    {
+                        records.push(Record::Crash(Stack {
+                            signature: crash.signature.clone(),
+                            frames: crash
+                                .backtrace
+                                .iter()
+                                .filter(|it| it.hashed)
+                                .cloned()
+                                .collect(),
+                        }));
+                    }
+                    *hits.entry(hash.clone()).or_default() += 1;
+                    None
+                }
+                Ending::Exit(code) => Some(Verdict::Exited { code, runs }),
+                Ending::Timeout => Some(Verdict::TimedOut {
+                    seconds: standard.timeout.unwrap_or(run.elapsed.as_secs_f64()),
+                }),
+            };
+            if let Some((hash, &hits)) = hits.iter().max_by_key(|&(_, hits)| hits) {
+                verdict = Some(Verdict::Crashed {
+                    hash: hash.clone(),
+                    rate: Rate { hits, runs },
+                });
+            }
+            if let Some(verdict) = verdict.filter(|verdict| standard.is_met_by(verdict)) {
+                break verdict;
+            }
+        };
+        records.push(Record::Judged {
+            digest: digest.clone(),
+            verdict,
+        });
+        self.ledger.record(records)?;
+        Ok(digest)
+    }
+
+    /// A resumed AFL moves its crashes aside, and they must not count twice. A crash file that was
+    /// merely deleted stays in the results.
+    fn forget_moved(&self, files: &[Found]) -> Result<(), TriageError> {
+        let findings = self.ledger.findings();
+        let present: HashSet<_> = files.iter().map(|file| &file.path).collect();
+        let (here, others): (Vec<_>, Vec<_>) = findings
+            .files
+            .values()
+            .partition(|it| present.contains(&it.path));
+        let digests: HashSet<_> = here.iter().filter_map(|entry| entry.digest()).collect();
+        let replaced = others
+            .iter()
+            .filter(|entry| entry.digest().is_none_or(|it| digests.contains(it)));
+        let gone = replaced.filter(|entry| entry.path.symlink_metadata().is_err());
+        let records: Vec<_> = gone
+            .map(|entry| Record::Gone {
+                path: entry.path.clone(),
+            })
+            .collect();
+        drop(findings);
+        if !records.is_empty() {
+            self.begin()?;
+        }
+        self.ledger.record(records)
+    }
+}
+
+fn is_settled(file: &Found, findings: &Findings, standard: &Standard) -> bool {
+    let Some(entry) = findings.files.get(&file.path) else {
+        return false;
+    };
+    match &file.skipped {
+        Some(reason) => matches!(&entry.content, Content::Skipped(earlier) if earlier == reason),
+        None => {
+            (entry.size, entry.modified) == (file.size, file.modified)
+                && findings
+                    .verdict(entry)
+                    .is_some_and(|verdict| standard.is_met_by(verdict))
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Where a crash file came from, and which other files could serve as its seed.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sha1::{Digest, Sha1};
+
+use super::fuzzers::libfuzzer::{self, Logs};
+use super::fuzzers::{afl, bff, children, honggfuzz, name_of};
+use super::scan;
+use crate::pair::Pair;
+use crate::random::hex;
+
+/// How deep to look in a corpus, which also ends any circle of links.
+const CORPUS_DEPTH: u32 = 4;
+
+/// Reads each folder once, so it is for one pass over a campaign.
+pub struct Lineage<'a> {
+    /// From `--seeds`.
+    seeds: &'a [PathBuf],
+    logs: Logs,
+    queues: afl::Queues,
+    /// By the folder of the crash files.
+    surroundings: HashMap<PathBuf, Surroundings>,
+}
+
+/// What the crash files of one folder have in common.
+struct Surroundings {
+    corpus: Arc<[PathBuf]>,
+    honggfuzz_parents: HashMap<String, String>,
+    by_name: HashMap<String, PathBuf>,
+    /// Made when a name is not enough, since it takes reading the whole corpus.
+    by_sha1: Option<HashMap<String, PathBuf>>,
+}
+
+impl<'a> Lineage<'a> {
+    pub fn new(seeds: &'a [PathBuf], logs: Logs) -> Self {
+        Self {
+            seeds,
+            logs,
+            queues: afl::Queues::default(),
+            surroundings: HashMap::new(),
+        }
+    }
+
+    /// The files that the fuzzer says `file` was made from.
+    pub fn parents(&mut self, file: &Path) -> Vec<PathBuf> {
+        let name = name_of(file);
+        if afl::Name::parse(&name).is_some() {
+            return self.queues.parents(file);
+        }
+        let parent = match bff::seed_name(&name) {
+            Some(seed) => Some(file.with_file_name(seed)),
+            None => self.parent_in_corpus(file),
+        };
+        Vec::from_iter(parent.filter(|parent| parent.is_file()))
+    }
+
+    /// Every file that may serve as a seed for `crash`.
+    pub fn corpus(&mut self, crash: &Path) -> Arc<[PathBuf]> {
+        self.surroundings(crash).corpus.clone()
+    }
+
+    fn parent_in_corpus(&mut self, crash: &Path) -> Option<PathBuf> {
+        let around = self.surroundings(crash);
+        if let Some(name) = around.honggfuzz_parents.get(&*name_of(crash)) {
+            return around.by_name.get(name).cloned();
+        }
+        let unit = self.logs.base_unit(crash)?.to_owned();
+        let around = self.surroundings(crash);
+        if let Some(named_so) = around.by_name.get(&unit) {
+            return Some(named_so.clone());
+        }
+        let hashed =
+            |path: &PathBuf| Some((hex(&Sha1::digest(fs::read(path).ok()?)), path.clone()));
+        let all = around
+            .by_sha1
+            .get_or_insert_with(|| around.corpus.iter().filter_map(hashed).collect());
+        all.get(&unit).cloned()
+    }
+
+    fn surroundings(&mut self, crash: &Path) -> &mut Surroundings {
+        let folder = crash.parent().unwrap_or(crash);
+        self.surroundings
+            .entry(folder.to_owned())
+            .or_insert_with(|| {
+                self.logs.read_jobs(folder);
+                let mut folders = [self.seeds, &self.logs.corpora, &corpora_near(crash)].concat();
+                folders = folders
+                    .iter()
+                    .filter_map(|folder| folder.canonicalize().ok())
+                    .collect();
+                folders.sort();
+                folders.dedup();
+                let corpus: Arc<[_]> = folders
+                    .iter()
+                    .flat_map(|it| files_in(it, CORPUS_DEPTH))
+                    .collect();
+                Surroundings {
+                    by_name: corpus
+                        .iter()
+                        .map(|path| (name_of(path).into(), path.clone()))
+                        .collect(),
+                    by_sha1: None,
+                    honggfuzz_parents: honggfuzz::parents(folder),
+                    corpus,
+                }
+            })
+    }
+}
+
+fn corpora_near(crash: &Path) -> Vec<PathBuf> {
+    if let Some(instance) = afl::instance_of(crash) {
+        return [instance.join("queue")]
+            .into_iter()
+            .chain(afl::input_folder(instance))
+            .collect();
+    }
+    if let Some(corpus) = libfuzzer::corpus(crash) {
+        return vec![corpus];
+    }
+    let folder = crash.parent().unwrap_or(crash);
+    let inside = children(folder)
+        .into_iter()
+        .filter(|it| it.is_dir() && scan::is_corpus(it));
+    let beside = ["corpus", "seeds"].map(|name| folder.with_file_name(name));
+    inside
+        .chain(beside.into_iter().filter(|it| it.is_dir() && it != folder))
+        .collect()
+}
+
+fn files_in(path: &Path, depth: u32) -> Vec<PathBuf> {
+    match path.metadata() {
+        Ok(it) if it.is_file() && (1..=Pair::MAX_FILE_SIZE).contains(&it.len()) => {
+            vec![path.to_owned()]
+        }
+        Ok(it) if it.is_dir() && depth > 0 => {
+            let shown = children(path)
+                .into_iter()
+                .filter(|child| !name_of(child).starts_with('.'));
+            shown
+                .flat_map(|child| files_in(&child, depth - 1))
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,202 @@
+//! Joins the shards of a triage into a folder like that of one run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::findings::{self, Findings};
+use super::ledger::{Folder, Ledger, check_same_target};
+use super::record::{Attempt, AttemptState, Header, Record};
+use super::results::{self, Results};
+use super::{Baseline, Shard, TriageError};
+
+struct Source {
+    folder: Folder,
+    header: Header,
+    findings: Findings,
+}
+
+/// Each of `inputs` is a triage's folder, or holds shards. They are left as they are.
+pub fn merge(
+    inputs: &[PathBuf],
+    outdir: &Path,
+    baseline: Option<&Baseline>,
+) -> Result<Results, TriageError> {
+    let mut sources = Vec::new();
+    for input in inputs {
+        sources.extend(read_sources(input)?);
+    }
+    let first = sources
+        .first()
+        .ok_or_else(|| TriageError::NoShards(outdir.to_owned()))?;
+    let count = sources
+        .iter()
+        .find_map(|source| source.header.shard)
+        .map(|shard| shard.count);
+    for Source { folder, header, .. } in &sources {
+        check_same_target(&folder.0, header, &first.header)?;
+        if let Some((shard, wanted)) = header
+            .shard
+            .zip(count)
+            .filter(|(it, count)| it.count != *count)
+        {
+            return Err(TriageError::OtherSplit {
+                folder: folder.0.clone(),
+                found: shard.count,
+                wanted,
+            });
+        }
+        if outdir.canonicalize().is_ok_and(|outdir| outdir == folder.0) {
+            return Err(TriageError::OutputIsInput(outdir.to_owned()));
+        }
+    }
+    let ledger = Ledger::open(
+        outdir,
+        Header {
+            shard: None,
+            ..first.header.clone()
+        },
+    )?;
+    ledger.record([Record::Began])?;
+    for source in &sources {
+        take(&ledger, source)?;
+    }
+
+    let state = |shard| {
+        sources
+            .iter()
+            .filter(|it| it.header.shard == Some(shard))
+            .map(|it| it.findings.is_finished)
+            .max()
+    };
+    let all = count
+        .into_iter()
+        .flat_map(|count| (1..=count).map(move |index| Shard { index, count }));
+    let missing: Vec<_> = all
+        .clone()
+        .filter(|&shard| state(shard).is_none())
+        .collect();
+    let unfinished: Vec<_> = all.filter(|&shard| state(shard) == Some(false)).collect();
+    let is_whole = |source: &Source| source.header.shard.is_some() || source.findings.is_finished;
+    if missing.is_empty() && unfinished.is_empty() && sources.iter().all(is_whole) {
+        ledger.record([Record::Finished])?;
+    }
+    ledger.sync()?;
+    let mut results = Results::new(&ledger, baseline);
+    (results.missing_shards, results.unfinished_shards) = (missing, unfinished);
+    results::write(&results, &ledger.folder)?;
+    Ok(results)
+}
+
+fn read_sources(input: &Path) -> Result<Vec<Source>, TriageError> {
+    let input = input.canonicalize().map_err(TriageError::reading(input))?;
+    let shards = Shard::all_in(&input);
+    let folders = match shards.is_empty() {
+        true => vec![input.clone()],
+        false => shards.iter().map(|shard| shard.folder_in(&input)).collect(),
+    };
+    let mut sources = Vec::new();
+    for folder in folders.into_iter().map(Folder) {
+        sources.extend(folder.read()?.map(|(header, findings)| Source {
+            folder,
+            header,
+            findings,
+        }));
+    }
+    if sources.is_empty() {
+        Err(TriageError::NoShards(input))
+    } else {
+        Ok(sources)
+    }
+}
+
+/// Records what `source` knows and `ledger` does not, so that merging again adds nothing.
+fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
+    let (ours, theirs) = (ledger.findings(), &source.findings);
+    let stacks = theirs
+        .stacks
+        .iter()
+        .filter(|(hash, _)| !ours.stacks.contains_key(*hash));
+    let verdicts = theirs
+        .verdicts
+        .iter()
+        .filter(|(digest, it)| ours.verdicts.get(*digest) != Some(it));
+    let files = theirs
+        .files
+        .values()
+        .filter(|&it| ours.files.get(&it.path) != Some(it));
+    let gone = theirs
+        .gone
+        .iter()
+        .filter(|&path| ours.files.contains_key(path));
+    let records: Vec<_> = (stacks.map(|(_, stack)| Record::Crash(stack.clone())))
+        .chain(verdicts.map(|(digest, it)| Record::Judged {
+            digest: digest.clone(),
+            verdict: it.clone(),
+        }))
+        .chain(files.cloned().map(Record::File))
+        .chain(gone.map(|path| Record::Gone { path: path.clone() }))
+        .collect();
+    let is_new = |attempt: &Attempt| ours.attempts.iter().all(|it| it.session != attempt.session);
+    // One that was interrupted belongs to its shard until that has finished it.
+    let attempts: Vec<_> = theirs
+        .attempts
+        .iter()
+        .filter(|it| it.is_over() && is_new(it))
+        .collect();
+    drop(ours);
+    ledger.record(records)?;
+
+    for &attempt in &attempts {
+        let of_bucket = |findings: &Findings| {
+            findings::best(
+                findings
+                    .attempts
+                    .iter()
+                    .filter(|it| it.hash == attempt.hash),
+            )
+            .cloned()
+        };
+        let to_beat = of_bucket(&ledger.findings())
+            .as_ref()
+            .and_then(Attempt::rank);
+        let is_best = of_bucket(theirs).as_ref() == Some(attempt)
+            && to_beat.is_none_or(|it| attempt.rank() < Some(it));
+        let mut attempt = attempt.clone();
+        if let AttemptState::Ended(minimized) = &mut attempt.state {
+            minimized.kept.take_if(|_| !is_best);
+            if let Some(kept) = &minimized.kept {
+                let (from, to) = (&source.folder, &ledger.folder);
+                copy(
+                    &from.session(&attempt.session),
+                    &to.session(&attempt.session),
+                )?;
+                copy(&from.bucket(&attempt.hash), &to.bucket(&attempt.hash))?;
+                results::clear_bucket(&to.bucket(&attempt.hash), &kept.name);
+            }
+        }
+        ledger.record([Record::Attempt(Box::new(attempt))])?;
+    }
+    Ok(())
+}
+
+/// Links are left out, since one in a shard from elsewhere could lead anywhere.
+fn copy(from: &Path, to: &Path) -> Result<(), TriageError> {
+    let metadata = from
+        .symlink_metadata()
+        .map_err(TriageError::reading(from))?;
+    if metadata.is_file() {
+        fs::copy(from, to).map_err(TriageError::writing(to))?;
+    } else if metadata.is_dir() {
+        let created =
+            fs::create_dir_all(to).and_then(|()| fs::set_permissions(to, metadata.permissions()));
+        created.map_err(TriageError::writing(to))?;
+        for entry in from
+            .read_dir()
+            .map_err(TriageError::reading(from))?
+            .flatten()
+        {
+            copy(&entry.path(), &to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}

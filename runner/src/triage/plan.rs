@@ -1,0 +1,162 @@
+//! What a triage is asked to do.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use unflip_core::Settings;
+
+use super::fuzzers::{self, libfuzzer::Logs};
+use super::ledger::Folder;
+use super::record::{FORMAT, Header};
+use super::scan::{Filter, scan};
+use super::{Shard, TriageError};
+use crate::drive::Target;
+use crate::exec::TargetOptions;
+use crate::pair::PairOptions;
+
+pub struct Plan {
+    /// A fuzzer's folders, or single files.
+    pub inputs: Vec<PathBuf>,
+    pub outdir: PathBuf,
+    pub seeds: Vec<PathBuf>,
+    /// libFuzzer's.
+    pub logs: Vec<PathBuf>,
+    pub shard: Option<Shard>,
+    pub per_bucket: u32,
+    /// The least number of runs for each file.
+    pub runs: u32,
+    pub jobs: usize,
+    /// These three hold for each minimization.
+    pub settings: Settings,
+    pub max_time: Option<Duration>,
+    pub pair: PairOptions,
+    pub target: TargetOptions,
+}
+
+impl Plan {
+    /// Refuses what cannot work before anything is written, and makes the inputs' paths real.
+    pub(super) fn check(&mut self) -> Result<(), TriageError> {
+        resolve(&mut self.inputs)?;
+        resolve(&mut self.seeds)?;
+        let outdir = self.outdir.canonicalize().ok();
+        if let Some(both) = self
+            .inputs
+            .iter()
+            .chain(&self.seeds)
+            .find(|&it| Some(it) == outdir.as_ref())
+        {
+            return Err(TriageError::OutputIsInput(both.clone()));
+        }
+        if let Some(input) = self.inputs.iter().find(|input| Folder::is_at(input)) {
+            return Err(TriageError::InputIsOutput(input.clone()));
+        }
+        let Some(Shard { count: wanted, .. }) = self.shard else {
+            return Ok(());
+        };
+        match Shard::all_in(&self.outdir)
+            .iter()
+            .find(|other| other.count != wanted)
+        {
+            Some(other) => Err(TriageError::OtherSplit {
+                folder: self.outdir.clone(),
+                found: other.count,
+                wanted,
+            }),
+            None => Ok(()),
+        }
+    }
+
+    /// Also gives the logs that name no crash.
+    pub(super) fn read_logs(&self) -> Result<(Logs, Vec<&Path>), TriageError> {
+        let (mut logs, mut silent) = (Logs::default(), Vec::new());
+        for path in &self.logs {
+            if logs.read(path).map_err(TriageError::reading(path))? == 0 {
+                silent.push(path.as_path());
+            }
+        }
+        Ok((logs, silent))
+    }
+
+    pub(super) fn filter<'a>(&self, program: &'a Path) -> Filter<'a> {
+        let given = self.seeds.iter().chain(&self.logs).map(PathBuf::as_path);
+        let excluded = given
+            .chain([&self.outdir, program])
+            .filter_map(|path| path.canonicalize().ok());
+        Filter {
+            excluded: excluded.collect(),
+            program_name: program.file_name(),
+            wants_hangs: self.target.fail_on_hang,
+        }
+    }
+
+    pub(super) fn header(&self, target: &Target) -> Header {
+        // What may differ between machines or from one day to the next without changing a signature.
+        const FREE: [&str; 4] = ["--engine=", "--timeout=", "--cwd=", "--snapshot"];
+        let flags = self
+            .target
+            .to_args()
+            .into_iter()
+            .take_while(|word| word != "--");
+        let flags = flags.filter(|flag| {
+            !FREE
+                .iter()
+                .any(|it| flag.as_encoded_bytes().starts_with(it.as_bytes()))
+        });
+        // A variable's value may be a secret, and results get passed around.
+        let word = |word: OsString| match word.as_encoded_bytes() {
+            bytes if bytes.starts_with(b"--env=") => {
+                format!("--env={}", super::judge::digest(bytes))
+            }
+            _ => word.to_string_lossy().into_owned(),
+        };
+        Header {
+            format: FORMAT,
+            command: target.command(),
+            program_digest: target.digest().to_owned(),
+            setup: flags
+                .chain(self.target.command.iter().skip(1).cloned())
+                .map(word)
+                .collect(),
+            shard: self.shard,
+        }
+    }
+}
+
+/// The commands that fuzzers recorded in `inputs`, with `@@` for the input. None is run.
+pub fn recorded_commands(inputs: &[PathBuf]) -> Result<Vec<Vec<OsString>>, TriageError> {
+    let mut inputs = inputs.to_vec();
+    resolve(&mut inputs)?;
+    let mut files: Vec<_> = scan(&inputs, &Filter::default())
+        .into_iter()
+        .map(|file| file.path)
+        .collect();
+    files.dedup_by(|a, b| a.parent() == b.parent());
+    // An instance of AFL has its command before it has any crash.
+    let instances = inputs
+        .iter()
+        .flat_map(|input| [vec![input.clone()], fuzzers::children(input)].concat());
+    files.extend(
+        instances
+            .filter(|it| fuzzers::afl::is_instance(it))
+            .map(|it| it.join("crashes/any")),
+    );
+    let mut commands = Vec::new();
+    for command in files.iter().filter_map(|file| fuzzers::command_for(file)) {
+        if !commands.contains(&command) {
+            commands.push(command);
+        }
+    }
+    Ok(commands)
+}
+
+fn resolve(paths: &mut [PathBuf]) -> Result<(), TriageError> {
+    for path in paths {
+        let real = path.canonicalize().map_err(TriageError::reading(path))?;
+        if real.is_dir() {
+            real.read_dir().map_err(TriageError::reading(path))?;
+        }
+        *path = real;
+    }
+    Ok(())
+}

@@ -1,0 +1,84 @@
+//! Results for a spreadsheet.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Results;
+use crate::report::printable_line;
+
+pub fn buckets(results: &Results, out: &mut dyn Write) -> io::Result<()> {
+    #[rustfmt::skip]
+    let columns = [
+        "hash", "count", "crash", "flaky", "new", "bits", "start_bits", "places", "related",
+        "seed_source", "seed", "example", "minimized", "answer", "problem",
+    ];
+    write(&columns, &results.buckets, out)
+}
+
+pub fn files(results: &Results, out: &mut dyn Write) -> io::Result<()> {
+    write(&["path", "status", "hash", "reason"], &results.files, out)
+}
+
+/// The columns are fields of the JSON, so that both use the same words.
+fn write(columns: &[&str], rows: &[impl Serialize], out: &mut dyn Write) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(columns)?;
+    for row in rows {
+        let row = serde_json::to_value(row)?;
+        writer.write_record(columns.iter().map(|&column| as_text(&cell(&row[column]))))?;
+    }
+    writer.flush()
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(" | "),
+        Value::Object(_) => cell(&value["hash"]),
+        other => other.to_string(),
+    }
+}
+
+/// Puts an apostrophe before what a spreadsheet would take for a formula. Some split on semicolons,
+/// so what follows one counts too.
+fn as_text(cell: &str) -> String {
+    let guard = |piece: &str| match piece
+        .trim_start_matches([' ', '"'])
+        .starts_with(['=', '+', '-', '@'])
+    {
+        true => format!("'{piece}"),
+        false => piece.to_owned(),
+    };
+    printable_line(cell)
+        .split_inclusive(';')
+        .map(guard)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn what_looks_like_a_formula_stays_text() {
+        let cells = [
+            "=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\r=1", "a;=1", "a=1",
+        ]
+        .map(super::as_text);
+        assert_eq!(
+            cells,
+            [
+                "'=1+1",
+                "'+1",
+                "'-1",
+                "'@SUM(A1)",
+                "' =1",
+                "\\t=1",
+                "\\r=1",
+                "a;'=1",
+                "a=1"
+            ]
+        );
+    }
+}

@@ -1,0 +1,291 @@
+//! What a triage found, in every form that it is handed out. `docs/triage.md` lists the fields.
+
+mod bucket_folder;
+mod csv;
+mod sarif;
+mod table;
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+
+use serde::Serialize;
+use unflip_core::signature::Frame;
+
+use super::baseline::{Baseline, Comparison};
+use super::findings::{Bucket, Findings};
+use super::ledger::{Folder, Ledger};
+use super::record::{AttemptState, Content, Entry, SeedSource, Verdict};
+use super::{Shard, TriageError};
+use crate::drive::replace_file;
+use crate::report::words::headline;
+pub use bucket_folder::{clear_bucket, fill_bucket};
+pub use table::table;
+
+pub const JSON_NAME: &str = "triage.json";
+pub const FILE_NAMES: [&str; 4] = [JSON_NAME, "buckets.csv", "files.csv", "triage.sarif"];
+
+#[derive(Debug, Serialize)]
+pub struct Results {
+    pub command: String,
+    pub output: String,
+    pub finished: bool,
+    /// Executions of the target by this command alone.
+    pub runs: u64,
+    pub shard: Option<Shard>,
+    pub missing_shards: Vec<Shard>,
+    pub unfinished_shards: Vec<Shard>,
+    pub counts: Counts,
+    /// The largest first.
+    pub buckets: Vec<BucketRow>,
+    pub baseline: Option<Comparison>,
+    pub files: Vec<FileRow>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Counts {
+    pub files: usize,
+    pub crashed: usize,
+    pub flaky: usize,
+    pub not_reproduced: usize,
+    pub timed_out: usize,
+    pub skipped: usize,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct BucketRow {
+    pub hash: String,
+    pub hashes: Vec<String>,
+    pub count: usize,
+    pub crash: String,
+    pub kind: String,
+    pub frames: Vec<String>,
+    pub flaky: bool,
+    /// `None` without a baseline.
+    pub new: Option<bool>,
+    /// The file that was minimized, or else the smallest.
+    pub example: String,
+    pub example_digest: String,
+    pub seed: Option<String>,
+    pub seed_source: Option<SeedSource>,
+    pub start_bits: Option<u64>,
+    pub bits: Option<u64>,
+    /// Whether its search ran to its own end.
+    pub finished: bool,
+    pub answer: Option<String>,
+    pub places: Vec<String>,
+    pub minimized: Option<String>,
+    pub session: Option<String>,
+    /// Why it has no minimized file.
+    pub problem: Option<String>,
+    pub related: Vec<Related>,
+    #[serde(skip)]
+    stack: Vec<Frame>,
+}
+
+/// Another bucket with survivors in the same places.
+#[derive(Debug, Serialize)]
+pub struct Related {
+    pub hash: String,
+    pub places: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FileRow {
+    pub path: String,
+    pub status: FileStatus,
+    /// Of its bucket.
+    pub hash: Option<String>,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Crashed,
+    Flaky,
+    NotReproduced,
+    TimedOut,
+    Skipped,
+}
+
+impl Results {
+    pub(super) fn new(ledger: &Ledger, baseline: Option<&Baseline>) -> Self {
+        let findings = ledger.findings();
+        let buckets = findings.buckets();
+        let names = buckets
+            .iter()
+            .flat_map(|it| it.hashes.iter().map(|&hash| (hash, it.hash())))
+            .collect();
+        let files: Vec<_> = findings
+            .files
+            .values()
+            .map(|entry| file_row(entry, &findings, &names))
+            .collect();
+        let count = |status| files.iter().filter(|file| file.status == status).count();
+        let mut results = Self {
+            command: ledger.header.command.clone(),
+            output: text(&ledger.folder.0),
+            finished: findings.is_finished,
+            runs: 0,
+            shard: ledger.header.shard,
+            missing_shards: Vec::new(),
+            unfinished_shards: Vec::new(),
+            counts: Counts {
+                files: files.len(),
+                crashed: count(FileStatus::Crashed),
+                flaky: count(FileStatus::Flaky),
+                not_reproduced: count(FileStatus::NotReproduced),
+                timed_out: count(FileStatus::TimedOut),
+                skipped: count(FileStatus::Skipped),
+            },
+            buckets: buckets
+                .iter()
+                .map(|it| bucket_row(it, &findings, &ledger.folder))
+                .collect(),
+            baseline: None,
+            files,
+        };
+        relate(&mut results.buckets);
+        baseline.inspect(|baseline| baseline.compare(&findings, &mut results));
+        results
+    }
+}
+
+pub fn write(results: &Results, folder: &Folder) -> Result<(), TriageError> {
+    let [json, buckets, files, sarif] = FILE_NAMES.map(|name| folder.0.join(name));
+    replace_file(&json, |out| write_json(out, results))?;
+    replace_file(&buckets, |out| csv::buckets(results, out))?;
+    replace_file(&files, |out| csv::files(results, out))?;
+    Ok(replace_file(&sarif, |out| {
+        write_json(out, &sarif::log(results))
+    })?)
+}
+
+fn write_json(out: &mut dyn io::Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+/// `names` gives the bucket of each hash.
+fn file_row(entry: &Entry, findings: &Findings, names: &HashMap<&str, &str>) -> FileRow {
+    let (status, hash, reason) = match (&entry.content, findings.verdict(entry)) {
+        (Content::Skipped(reason), _) => (FileStatus::Skipped, None, Some(reason.clone())),
+        (_, None) => (
+            FileStatus::Skipped,
+            None,
+            Some("it has not been run".into()),
+        ),
+        (_, Some(Verdict::Crashed { hash, rate })) if rate.hits == rate.runs => {
+            (FileStatus::Crashed, Some(hash), None)
+        }
+        (_, Some(Verdict::Crashed { hash, rate })) => {
+            let reason = format!("it gave this crash in {} of {} runs", rate.hits, rate.runs);
+            (FileStatus::Flaky, Some(hash), Some(reason))
+        }
+        (_, Some(Verdict::Exited { code, runs })) => {
+            let reason = format!("no crash in {runs} runs; the last exited with status {code}");
+            (FileStatus::NotReproduced, None, Some(reason))
+        }
+        (_, Some(Verdict::TimedOut { seconds })) => {
+            let reason =
+                format!("still running after {seconds:.1} s; a longer --timeout tries it again");
+            (FileStatus::TimedOut, None, Some(reason))
+        }
+    };
+    let hash = hash
+        .and_then(|hash| names.get(hash.as_str()))
+        .map(|&name| name.to_owned());
+    FileRow {
+        path: text(&entry.path),
+        status,
+        hash,
+        reason,
+    }
+}
+
+fn bucket_row(bucket: &Bucket, findings: &Findings, folder: &Folder) -> BucketRow {
+    let mut row = BucketRow {
+        hash: bucket.hash().to_owned(),
+        hashes: bucket.hashes.iter().map(|&hash| hash.to_owned()).collect(),
+        count: bucket.files.len(),
+        flaky: bucket.is_flaky(),
+        ..BucketRow::default()
+    };
+    if let Some(stack) = bucket
+        .hashes
+        .iter()
+        .find_map(|&hash| findings.stacks.get(hash))
+    {
+        row.crash = headline(&stack.signature);
+        row.kind.clone_from(&stack.signature.kind);
+        row.frames.clone_from(&stack.signature.frames);
+        row.stack.clone_from(&stack.frames);
+    }
+    let best = bucket
+        .best()
+        .and_then(|best| Some((best, best.minimized()?, best.minimized()?.kept.as_ref()?)));
+    let Some((best, minimized, kept)) = best else {
+        if let Some((smallest, _)) = bucket.files.iter().min_by_key(|(entry, _)| entry.size) {
+            row.example = text(&smallest.path);
+            row.example_digest = smallest.digest().unwrap_or_default().to_owned();
+        }
+        row.problem = bucket
+            .attempts
+            .iter()
+            .find_map(|attempt| match &attempt.state {
+                AttemptState::Failed(problem) => Some(problem.clone()),
+                _ => None,
+            });
+        return row;
+    };
+    // The file may have been moved since.
+    let current = bucket
+        .files
+        .iter()
+        .find(|(entry, _)| entry.digest() == Some(&best.digest));
+    BucketRow {
+        example: text(current.map_or(&best.file, |(entry, _)| &entry.path)),
+        example_digest: best.digest.clone(),
+        seed: best.seed.path.as_deref().map(text),
+        seed_source: Some(best.seed.source),
+        start_bits: Some(minimized.start_bits),
+        bits: Some(minimized.bits),
+        finished: minimized
+            .stop_reason
+            .is_some_and(|reason| reason.is_finished()),
+        answer: Some(kept.answer.clone()),
+        places: kept.places.clone(),
+        minimized: Some(text(&folder.bucket(&best.hash).join(&kept.name))),
+        session: Some(text(&folder.session(&best.session))),
+        ..row
+    }
+}
+
+fn relate(buckets: &mut [BucketRow]) {
+    /// Where hundreds of buckets share a field, the first few make the point.
+    const MOST: usize = 20;
+    for index in 0..buckets.len() {
+        let bucket = &buckets[index];
+        let others = buckets
+            .iter()
+            .filter(|other| other.hash != bucket.hash)
+            .map(|other| Related {
+                hash: other.hash.clone(),
+                places: bucket
+                    .places
+                    .iter()
+                    .filter(|it| other.places.contains(it))
+                    .cloned()
+                    .collect(),
+            });
+        buckets[index].related = others
+            .filter(|it| !it.places.is_empty())
+            .take(MOST)
+            .collect();
+    }
+}

@@ -1,0 +1,208 @@
+//! Results for a terminal.
+
+use std::collections::BTreeMap;
+
+use super::{BucketRow, FileStatus, Results};
+use crate::report::printable_line;
+use crate::report::words::{counted, listed, number};
+use crate::triage::record::SeedSource;
+
+const SHOWN_PLACES: usize = 3;
+const SHOWN_REASONS: usize = 6;
+
+pub fn table(results: &Results) -> String {
+    let sections = [
+        vec![overview(results)],
+        rows(results),
+        remarks(results),
+        comparison(results),
+        others(results),
+    ];
+    let block = |lines: &Vec<String>| {
+        lines
+            .iter()
+            .map(|line| printable_line(line.trim_end()) + "\n")
+            .collect()
+    };
+    let blocks: Vec<String> = sections
+        .iter()
+        .filter(|lines| !lines.is_empty())
+        .map(block)
+        .collect();
+    blocks.join("\n")
+}
+
+fn overview(results: &Results) -> String {
+    let counts = &results.counts;
+    let all = [
+        (counts.crashed, "crashed"),
+        (counts.flaky, "flaky"),
+        (counts.not_reproduced, "did not reproduce"),
+        (counts.timed_out, "timed out"),
+        (counts.skipped, "skipped"),
+    ];
+    let some = all.iter().filter(|(count, _)| *count > 0);
+    let parts: Vec<_> = some
+        .map(|&(count, what)| format!("{} {what}", number(count as u64)))
+        .collect();
+    if parts.is_empty() {
+        return "No crash files were found.".into();
+    }
+    let (buckets, files) = (
+        counted(results.buckets.len() as u64, "bucket"),
+        counted(counts.files as u64, "file"),
+    );
+    format!("{buckets} from {files}: {}.", parts.join(", "))
+}
+
+fn rows(results: &Results) -> Vec<String> {
+    if results.buckets.is_empty() {
+        return Vec::new();
+    }
+    let heading = ["BUCKET", "FILES", "BITS", "SEED", "CRASH", "WHERE"].map(String::from);
+    let rows: Vec<_> = std::iter::once(heading)
+        .chain(results.buckets.iter().map(row))
+        .collect();
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let [a, b, c, d] = [0, 1, 2, 3].map(width);
+    // One long C++ name must not push every row's last column off the screen.
+    let e = width(4).min(60);
+    let line = |[hash, files, bits, seed, crash, places]: &[String; 6]| {
+        format!("{hash:a$}  {files:>b$}  {bits:>c$}  {seed:d$}  {crash:e$}  {places}")
+    };
+    rows.iter().map(line).collect()
+}
+
+fn row(bucket: &BucketRow) -> [String; 6] {
+    let seed = match bucket.seed_source {
+        Some(SeedSource::Parent) => "parent",
+        Some(SeedSource::Ancestor) => "ancestor",
+        Some(SeedSource::Nearest) => "nearest",
+        Some(SeedSource::None) => "none",
+        None => "-",
+    };
+    let marks = [
+        (bucket.new == Some(true), " (new)"),
+        (bucket.flaky, " (flaky)"),
+    ];
+    let marks: String = marks
+        .iter()
+        .filter_map(|&(holds, mark)| holds.then_some(mark))
+        .collect();
+    [
+        bucket.hash.clone(),
+        number(bucket.count as u64),
+        bucket.bits.map_or("-".into(), number),
+        seed.into(),
+        bucket.crash.clone() + &marks,
+        abridged(&bucket.places),
+    ]
+}
+
+fn abridged(places: &[String]) -> String {
+    match places.split_at_checked(SHOWN_PLACES) {
+        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => places.join(", "),
+    }
+}
+
+fn remarks(results: &Results) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut sharing = BTreeMap::<&String, Vec<String>>::new();
+    for bucket in &results.buckets {
+        let hash = &bucket.hash;
+        if let Some(problem) = &bucket.problem {
+            lines.push(format!(
+                "{hash} was not minimized: {}",
+                problem.lines().next().unwrap_or_default()
+            ));
+        } else if bucket.bits.is_some() && !bucket.finished {
+            lines.push(format!("{hash} may go lower: its search was cut short."));
+        }
+        bucket
+            .places
+            .iter()
+            .for_each(|place| sharing.entry(place).or_default().push(hash.clone()));
+    }
+    let mut groups = BTreeMap::<Vec<String>, Vec<String>>::new();
+    for (place, hashes) in sharing.into_iter().filter(|(_, hashes)| hashes.len() > 1) {
+        groups.entry(hashes).or_default().push(place.clone());
+    }
+    lines.extend(groups.iter().map(|(hashes, places)| {
+        format!(
+            "{} may be one bug: each has survivors in {}.",
+            listed(hashes),
+            abridged(places)
+        )
+    }));
+    lines
+}
+
+fn comparison(results: &Results) -> Vec<String> {
+    let Some(baseline) = &results.baseline else {
+        return Vec::new();
+    };
+    let mut lines = vec![format!(
+        "{} since the baseline.",
+        counted(baseline.new.len() as u64, "new bucket")
+    )];
+    for (buckets, state) in [
+        (&baseline.no_longer_reproduce, "No longer reproduces"),
+        (
+            &baseline.still_reproduce,
+            "Not found this time, but its own file still crashes",
+        ),
+        (
+            &baseline.untested,
+            "Not found this time, and its own file could not be tried",
+        ),
+    ] {
+        lines.extend(
+            buckets
+                .iter()
+                .map(|bucket| format!("{state}: {}  {}", bucket.hash, bucket.crash)),
+        );
+    }
+    lines
+}
+
+/// Why files are in no bucket, the commonest reasons first.
+fn others(results: &Results) -> Vec<String> {
+    let mut reasons = BTreeMap::<_, (u64, &String)>::new();
+    for file in results.files.iter().filter(|file| file.hash.is_none()) {
+        let what = match file.status {
+            FileStatus::Skipped => "skipped",
+            FileStatus::TimedOut => "timed out",
+            _ => "did not reproduce",
+        };
+        reasons
+            .entry((what, file.reason.as_deref().unwrap_or_default()))
+            .or_insert((0, &file.path))
+            .0 += 1;
+    }
+    let mut reasons = Vec::from_iter(reasons);
+    reasons.sort_by_key(|&(_, (count, _))| std::cmp::Reverse(count));
+    let line = |&((what, reason), (count, path)): &((&str, &str), (u64, &String))| match count {
+        1 => format!(
+            "{} {what}: {reason}",
+            path.rsplit('/').next().unwrap_or(path)
+        ),
+        _ => format!("{} {what}: {reason}", counted(count, "file")),
+    };
+    let mut lines: Vec<_> = reasons.iter().take(SHOWN_REASONS).map(line).collect();
+    if reasons.len() > SHOWN_REASONS {
+        lines.push("The rest are in files.csv.".into());
+    }
+    if results.buckets.is_empty() && results.counts.not_reproduced > 0 {
+        lines.push(format!(
+            "If these should crash, check the build and the place of @@ in: {}",
+            results.command
+        ));
+    }
+    lines
+}
