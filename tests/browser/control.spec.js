@@ -23,7 +23,7 @@ test("a stopped search says that it is unfinished, and goes on with other option
   visit,
 }) => {
   const page = await visit(await workshop.serve("open", ...workshop.record({ held: true })));
-  await expect(page.locator("uf-chart .caption")).toContainText("Try");
+  await expect(page.locator("uf-chart .caption")).toContainText(/\d+ tried/);
   await button(page, "Pause").click();
   await expect(standing(page)).toHaveText("Paused");
   workshop.release();

@@ -98,7 +98,7 @@ test("a tab reconnects through a tunnel that drops, and finishes its search", as
   link.port = tunnel.address().port;
 
   const page = await visit(link.href);
-  await expect(page.locator("uf-chart .caption")).toContainText("Try");
+  await expect(page.locator("uf-chart .caption")).toContainText(/\d+ tried/);
   await byteAt(page, "seed", LENGTH).click();
   isUp = false;
   sockets.forEach((socket) => socket.destroy());
@@ -155,4 +155,6 @@ test("a campaign's buckets can be sorted and filtered, and each opens as a sessi
   await rows.getByRole("button").click();
   await finished(page);
   await writeNote(page, "One bug");
+  await page.goBack();
+  await expect(rows.first().getByRole("cell").nth(4)).toHaveText("1");
 });

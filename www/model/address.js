@@ -29,7 +29,17 @@ function describe() {
   return String(address);
 }
 
+/** @param {URLSearchParams} address */
+const placeOf = (address) => address.get("session") ?? (address.has("sessions") ? "sessions" : null);
+
+/** Each session and the list get an entry in the history; selections do not. @param {string} fragment */
+function writeAddress(fragment) {
+  const from = placeOf(readAddress());
+  if (from && from !== placeOf(new URLSearchParams(fragment))) history.pushState(null, "", `#${fragment}`);
+  else history.replaceState(null, "", `#${fragment}`);
+}
+
 export function keepAddress() {
   // Browsers ignore a page that rewrites its address too often.
-  whenChanged(describe, (fragment) => history.replaceState(null, "", `#${fragment}`), 150);
+  whenChanged(describe, writeAddress, 150);
 }

@@ -2,7 +2,7 @@
 
 import { whenChanged } from "../lib/reactive.js";
 import { selectedColumn } from "./selection.js";
-import { backend, complain, isBusy, isOffline, isOpen, state } from "./state.js";
+import { backend, complain, isBusy, isOffline, isOpen, stage, state } from "./state.js";
 
 /** Windows start and end at multiples of this, so that most scrolling needs no new one. */
 const BLOCK = 256;
@@ -10,7 +10,7 @@ const BLOCK = 256;
 const INSPECTED = 64;
 
 /**
- * Stores the result of `load` under `field`, unless another session was joined meanwhile.
+ * Stores the result of `load` under `field`, unless it has ceased to be wanted meanwhile.
  * @template T
  * @template {keyof typeof state} Field
  * @param {Field} field
@@ -28,7 +28,7 @@ function keep(field, describe, load, pause) {
     async ({ wanted, joins }) => {
       try {
         const value = await load(wanted);
-        if (joins === state.joins) state[field] = value;
+        if (joins === state.joins && describeInSession()) state[field] = value;
       } catch (error) {
         if (joins === state.joins) complain(error);
       }
@@ -55,7 +55,7 @@ function windowAtSelection() {
 }
 
 function reportVersion() {
-  if (!state.snapshot || isBusy() || !(state.activity || isOffline())) return null;
+  if (!state.snapshot || isBusy() || stage() === "waiting" || !(state.activity || isOffline())) return null;
   const { revision, tries, confirmed, stop_reason, failure } = state.snapshot;
   return [revision, tries, confirmed, stop_reason, failure];
 }

@@ -1,7 +1,7 @@
 // What the analyst is looking at.
 
 import { address, clamp } from "../lib/format.js";
-import { announce, backend, state } from "./state.js";
+import { announce, backend, hasSeed, state } from "./state.js";
 
 /** @import { Anchor, Cell, Mask } from "../wire.js" */
 
@@ -56,11 +56,13 @@ export async function fetchCell(column, mask) {
 }
 
 /**
- * Selects a byte of the seed. Gaps push it to a later column, which bisection finds.
+ * Selects a byte of the seed, or without one, of the crash file. Gaps push a byte of the seed to
+ * a later column, which bisection finds.
  * @param {number} offset
  */
 export async function goToOffset(offset) {
   const columns = state.snapshot?.columns ?? 0;
+  if (!hasSeed() && offset < columns) return selectBytes(offset);
   let [low, high, column] = [offset, columns, offset];
   while (low < high) {
     const cell = await fetchCell(column, null);
@@ -69,5 +71,5 @@ export async function goToOffset(offset) {
     else low = column + 1;
     column = Math.floor((low + high) / 2);
   }
-  announce(`The seed ends before ${address(offset)}.`);
+  announce(`The ${hasSeed() ? "seed" : "crash file"} ends before ${address(offset)}.`);
 }

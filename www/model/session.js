@@ -30,8 +30,9 @@ export function upload(seed, crash) {
   });
 }
 
-/** Follows an address that was typed or pasted into this tab. */
+/** Follows an address that was typed, pasted or gone back to. */
 export function obeyAddress() {
+  if (readAddress().has("sessions")) return goHome();
   const session = readAddress().get("session");
   if (session && isOpen()) join(session);
   if (!session || session === joined) selectFromAddress();

@@ -93,6 +93,7 @@ export function setBackend(chosen) {
 export const isOffline = () => state.connection.kind === "offline";
 export const isOpen = () => state.connection.kind === "open";
 export const isOwner = () => state.welcome?.role === "owner";
+export const hasSeed = () => state.snapshot?.header.seed_name !== null;
 export const canWrite = () => isOpen() && state.activity?.read_only === false;
 export const canRun = () => isOpen() && isOwner() && state.activity?.cannot_run === null;
 export const stage = () => state.activity?.stage ?? "idle";

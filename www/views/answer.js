@@ -7,7 +7,7 @@ import { nameOf } from "../model/people.js";
 import { backend, canRun, failure, isOffline, isOpen, isOwner, stage, state } from "../model/state.js";
 import { crashName, icon } from "./parts.js";
 
-/** @import { Rate, Snapshot } from "../wire.js" */
+/** @import { Crash, Rate, Snapshot } from "../wire.js" */
 
 /** @param {Snapshot} snapshot @returns {[tone: string, label: string]} */
 function standing({ finished, confirmed, settings }) {
@@ -22,12 +22,32 @@ function standing({ finished, confirmed, settings }) {
   return ["held", settings ? "Unfinished" : "Not started"];
 }
 
+/**
+ * Stresses the count that a sentence starts with, and the kind of crash.
+ * @param {string} text
+ * @param {Crash | null} crash
+ */
+function stressed(text, crash) {
+  const count = /^[\d,]+ of [\d,]+ \w+/.exec(text)?.[0] ?? "";
+  const kind = crash?.signature.kind ?? "";
+  const at = text.indexOf(kind, count.length);
+  const rest =
+    at < 0
+      ? text.slice(count.length)
+      : [text.slice(count.length, at), h("em", null, kind), text.slice(at + kind.length)];
+  return [h("b", null, count), rest];
+}
+
 /** @param {Snapshot} snapshot */
-function sentence({ crash, changes, start_changes, unit, header }) {
+function sentence({ confirmed, crash, changes, start_changes, unit, header }) {
   if (failure()) return `${header.crash_name} could not be minimized.`;
-  if (state.report) return state.report.answer;
+  if (state.report) return stressed(state.report.answer, crash);
   if (!crash) return `Checking that ${header.crash_name} crashes, and that the seed does not…`;
-  return `So far ${number(changes)} of ${counted(start_changes, unit)} still give ${crashName(crash.signature)}.`;
+  const kept = `${number(changes)} of ${counted(start_changes, unit)}`;
+  return stressed(
+    `${kept} ${confirmed ? "" : "still "}${changes === 1 ? "gives" : "give"} ${crashName(crash.signature)}.`,
+    crash,
+  );
 }
 
 /** @param {Rate} rate */

@@ -141,7 +141,15 @@ define("uf-chart", (host) => {
           (index) => (state.scrubbed = Number(index) < chart.length - 1 ? chart[Number(index)].number : null),
         ),
       }),
-      h("p.caption", null, caption(shown, unit)),
+      h(
+        "p.caption",
+        null,
+        scrubbed !== null
+          ? caption(shown, unit)
+          : tries > 0
+            ? `${number(tries)} tried. Point at a try to see the map as it was.`
+            : "Nothing has been tried.",
+      ),
     ];
   };
 });

@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { hex } from "../lib/format.js";
 import { cellsOf } from "../model/cells.js";
 import { colourOf, others } from "../model/people.js";
-import { state } from "../model/state.js";
+import { hasSeed, state } from "../model/state.js";
 
 /** @import { Shown } from "../model/cells.js" */
 /** @import { Anchor } from "../wire.js" */
@@ -31,7 +31,7 @@ export function hexHeading({ perRow }) {
   return h(
     "div.row.hex-heading",
     { "aria-hidden": true },
-    pane("Seed"),
+    pane(hasSeed() ? "Seed" : "Crash"),
     pane(state.draft ? "What if" : "Result"),
   );
 }
@@ -56,9 +56,11 @@ export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped)
     ];
   }
 
-  /** @param {{ column: number, cell: Shown | undefined, marks: unknown[] }[]} row @param {"seed" | "result"} side */
+  /** @param {{ column: number, cell: Shown | undefined, marks: unknown[] }[]} row @param {"seed" | "crash" | "result"} side */
   function pane(row, side) {
-    const offset = row[0].cell?.[`${side}_offset`] ?? row[0].column;
+    const [{ cell: first, column: start }] = row;
+    // Without a seed nothing is deleted, so the crash file has a byte in every column.
+    const offset = first && side !== "crash" ? first[`${side}_offset`] : start;
     const spans = row.map(({ column, cell, marks }) => {
       const byte = cell?.[side];
       const kind = byte === undefined ? "unknown" : byte === null ? "gap" : byteClass(byte);
@@ -95,6 +97,6 @@ export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped)
     const row = Array.from({ length: Math.min(perRow, columns - start) }, (_, index) => start + index).map(
       (column) => ({ column, cell: cellAt(column), marks: marks(column) }),
     );
-    return h("div.row", null, pane(row, "seed"), pane(row, "result"));
+    return h("div.row", null, pane(row, hasSeed() ? "seed" : "crash"), pane(row, "result"));
   });
 }

@@ -39,8 +39,8 @@ export function outcomeWords(outcome) {
     case "same_crash":
       return { verdict: "Same crash", detail: "" };
     case "other_crash": {
-      const known = state.snapshot?.other_crashes.find(([{ hash }]) => hash === outcome.hash);
-      return { verdict: "Another crash", detail: known ? crashName(known[0]) : outcome.hash };
+      const known = state.snapshot?.signatures.find(({ hash }) => hash === outcome.hash);
+      return { verdict: "Another crash", detail: known ? crashName(known) : outcome.hash };
     }
     case "clean_exit":
       return { verdict: "No crash", detail: `exit ${outcome.code}` };

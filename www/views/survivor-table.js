@@ -82,9 +82,15 @@ const valuePair = (before, after) =>
     "span.pair",
     null,
     h("span.before", null, before),
-    h("span.arrow", null, " → "),
-    h("span.after", null, after),
+    " ",
+    h("span.after", null, h("span.arrow", null, "→\u00a0"), after),
   );
+
+/** A field's path, which may break before each dot. Its last part stands out. @param {string} name */
+const path = (name) =>
+  visible(name)
+    .split(/(?=\.)/)
+    .map((part, index, parts) => [h("wbr"), index < parts.length - 1 ? h("span.parent", null, part) : part]);
 
 /** @param {Row} row */
 function meaning({ field, text }) {
@@ -130,7 +136,7 @@ export function survivorTable(survivors) {
     const rowspan = group.length;
     const name = [
       member && h("span.member", null, visible(member)),
-      field ? visible(field.name) : text && `line ${text.line}`,
+      field ? path(field.name) : text && `line ${text.line}`,
     ];
     const offsets = `${address(offset)} in the seed, ${address(result_offset)} in the result, ${address(crash_offset)} in the crash file`;
     return h(

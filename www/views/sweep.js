@@ -24,7 +24,7 @@ function describe(values) {
     /** @param {(value: number) => unknown} write */
     const ranges = (write) =>
       starts.map((start, index) => [...new Set([start, ends[index]])].map(write).join("–")).join(", ");
-    return `${ranges((value) => `0x${hex(value)}`)} (${ranges(String)})`;
+    return [ranges((value) => `0x${hex(value)}`), " ", h("span.muted.whole", null, `(${ranges(String)})`)];
   }
   const pattern = [7, 6, 5, 4, 3, 2, 1, 0].map((bit) => {
     const seen = new Set(values.map((value) => (value >> bit) & 1));

@@ -31,7 +31,10 @@ function switchTheme() {
 
 /** @param {Snapshot} snapshot */
 function identity({ name, status, header }) {
-  const rename = withValue((name) => backend.send({ type: "rename", name }));
+  const rename = (/** @type {{ target: HTMLInputElement }} */ { target }) => {
+    if (target.value.trim()) backend.send({ type: "rename", name: target.value });
+    else target.value = name;
+  };
   const mark = withValue((status) => backend.send({ type: "mark", status: /** @type {Status} */ (status) }));
   return [
     canWrite() && isOwner()

@@ -58,6 +58,8 @@ pub struct Snapshot {
     pub rate_after: Option<Rate>,
     /// Each with the size of the smallest candidate that gave it; smallest first.
     pub other_crashes: Vec<(Signature, u32)>,
+    /// Of every crash seen, in experiments too.
+    pub signatures: Vec<Signature>,
 
     pub chart: Vec<Point>,
     /// How many of the crash file's changes lie in each bin of the map.
@@ -156,6 +158,11 @@ impl Timeline {
             rate_before: progress.rate_before,
             rate_after: progress.rate_after,
             other_crashes: self.other_crashes(),
+            signatures: state
+                .crashes
+                .values()
+                .map(|it| it.signature.clone())
+                .collect(),
             chart: self.chart.points(),
             totals: self.bins.totals(),
             map: self.bins.draw(&progress.best, &needed, regions),

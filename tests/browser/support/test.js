@@ -78,12 +78,17 @@ export async function invite(page, label) {
   return link;
 }
 
+/** Checking the contrast of every byte takes long, so plain rows of the hex view are left out. */
+const PLAIN_ROWS =
+  ".hex .row:not(:nth-child(-n + 2), :has(.survivor, .edited), :nth-child(1 of :has(.undecided)))";
+
 export async function expectAccessible(page) {
   for (const colorScheme of ["light", "dark"]) {
     await page.emulateMedia({ colorScheme });
     // Preloading would fetch the style sheets again, which a report's CSP forbids.
     const { violations } = await new AxeBuilder({ page })
-      .options({ preload: false })
+      .options({ preload: false, resultTypes: ["violations"] })
+      .exclude(PLAIN_ROWS)
       .setLegacyMode()
       .analyze();
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
