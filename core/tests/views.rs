@@ -1,6 +1,7 @@
 //! What the page is given to draw.
 
 use serde_json::json;
+use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::search::{Belief, Finding, Outcome, Region};
 use unflip_core::session::Event;
 use unflip_core::view::{Doubt, Timeline, Verdict};
@@ -8,11 +9,18 @@ use unflip_core::{ChangeList, Mask};
 
 /// A file of 1,024 bytes with one bit flipped in each: four changes to a bin.
 fn timeline(findings: impl IntoIterator<Item = Finding>) -> Timeline {
+    timeline_of(
+        ChangeList::bitwise(&[0; 1024], &[1; 1024]).unwrap(),
+        findings,
+    )
+}
+
+fn timeline_of(changes: ChangeList, findings: impl IntoIterator<Item = Finding>) -> Timeline {
     let header = json!({
         "format": 1, "id": "id", "created": "", "seed_name": "seed", "crash_name": "crash",
         "command": "target", "program_digest": "",
     });
-    let changes = ChangeList::bitwise(&[0; 1024], &[1; 1024]).unwrap();
+
     let mut timeline = Timeline::new(serde_json::from_value(header).unwrap(), changes.into());
     for finding in findings {
         timeline.apply(&Event::Found(finding));
@@ -69,6 +77,17 @@ fn a_long_search_has_a_short_chart_that_keeps_its_hit_and_its_end() {
     let hits: Vec<_> = hits.map(|point| (point.number, point.best)).collect();
     assert_eq!(hits, [(0, 1024), (50_002, 5)]);
     assert_eq!(chart.last().unwrap().number, 100_000);
+}
+
+#[test]
+fn without_a_seed_a_byte_and_its_value_count_once() {
+    let mut builder = Builder::new(Unit::Bit, Toward::EmptyThenFill(b'0'));
+    builder.add(&[], b"abcd", None).unwrap();
+    let timeline = timeline_of(builder.finish().unwrap(), hit(Mask::from_iter([1, 2, 6])));
+    let snapshot = timeline.snapshot();
+    assert_eq!((snapshot.start_changes, snapshot.changes), (4, 2));
+    assert_eq!(snapshot.map.kept, [0, 1, 1, 0]);
+    assert_eq!(snapshot.chart[1].best, 2);
 }
 
 #[test]

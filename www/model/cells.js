@@ -1,7 +1,7 @@
 // Cells as the views show them: with typed bytes in place, and each change's standing.
 
 import { membership } from "../lib/mask.js";
-import { state } from "./state.js";
+import { hasSeed, state } from "./state.js";
 
 /** @import { Window } from "./state.js" */
 /** @import { Cell } from "../wire.js" */
@@ -21,11 +21,12 @@ export function cellsOf(window) {
   const [inBase, inDraft] = [membership(draft?.base ?? []), membership(draft?.mask ?? [])];
 
   /** @param {Cell} cell @returns {Standing} */
-  function standing({ changes, seed, result }) {
+  function standing({ changes, seed, crash, result }) {
     if (changes.length === 0) return null;
     if (changes.some((change) => inBase(change) !== inDraft(change))) return "edited";
-    if (changes.some(isNeeded)) return "survivor";
-    return seed === result ? "reverted" : "undecided";
+    // Without a seed, a byte's last change gives it its value. A byte that lacks it is blanked.
+    if (hasSeed() ? changes.some(isNeeded) : isNeeded(changes[changes.length - 1])) return "survivor";
+    return snapshot?.finished || (hasSeed() ? result === seed : result !== crash) ? "reverted" : "undecided";
   }
 
   return (column) => {

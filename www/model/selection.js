@@ -55,21 +55,33 @@ export async function fetchCell(column, mask) {
   return (await backend.ask({ kind: "window", column, count: 1, mask })).cells[0];
 }
 
+/** The cursor if it is in sight, and else the first column that is. */
+export function columnInFocus() {
+  const { cursor, top, span } = state;
+  return cursor >= top && cursor < top + span ? cursor : top;
+}
+
 /**
- * Selects a byte of the seed, or without one, of the crash file. Gaps push a byte of the seed to
- * a later column, which bisection finds.
+ * Selects a byte of the seed, or of its member in sight, or without a seed, of the crash file.
+ * Gaps push a byte of the seed to a later column, which bisection finds.
  * @param {number} offset
  */
 export async function goToOffset(offset) {
-  const columns = state.snapshot?.columns ?? 0;
-  if (!hasSeed() && offset < columns) return selectBytes(offset);
-  let [low, high, column] = [offset, columns, offset];
+  const [columns, here] = [state.snapshot?.columns ?? 0, columnInFocus()];
+  if (!hasSeed()) {
+    return offset < columns
+      ? selectBytes(offset)
+      : announce(`The crash file ends before ${address(offset)}.`);
+  }
+  const { member = null, seed_offset = here } = (await fetchCell(here, null)) ?? {};
+  let [low, high, column] = [0, columns, Math.min(here + offset - seed_offset, columns - 1)];
   while (low < high) {
     const cell = await fetchCell(column, null);
-    if (!cell || (cell.seed_offset === offset && cell.seed !== null)) return selectBytes(column);
-    if (cell.seed_offset > offset) high = column;
+    const isInside = cell?.member === member;
+    if (!cell || (isInside && cell.seed_offset === offset && cell.seed !== null)) return selectBytes(column);
+    if (isInside ? cell.seed_offset > offset : column > here) high = column;
     else low = column + 1;
     column = Math.floor((low + high) / 2);
   }
-  announce(`The ${hasSeed() ? "seed" : "crash file"} ends before ${address(offset)}.`);
+  announce(`${member ?? "The seed"} ends before ${address(offset)}.`);
 }

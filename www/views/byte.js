@@ -5,14 +5,15 @@ import { define, h, submitted } from "../lib/dom.js";
 import { address, counted, hex, visible } from "../lib/format.js";
 import { reactive } from "../lib/reactive.js";
 import { cellsOf } from "../model/cells.js";
-import { canRun, complain, state } from "../model/state.js";
+import { canRun, complain, hasSeed, state } from "../model/state.js";
 import { sweep, toggleAt, toggleChanges, typeByte } from "../model/what-if.js";
+import { revertedWord } from "./parts.js";
 import { sweepGrid } from "./sweep.js";
 
 /** @import { Shown } from "../model/cells.js" */
 
 const BITS = [7, 6, 5, 4, 3, 2, 1, 0];
-const STANDINGS = { survivor: "Survivor", undecided: "Undecided", reverted: "Reverted", edited: "Yours" };
+const STANDINGS = { survivor: "Survivor", undecided: "Undecided", edited: "Yours" };
 
 /** Toggles the change that flips this bit, or where there is none, types the byte. @param {Shown} cell @param {number} column @param {number} bit */
 function flip({ seed, crash, result, changes }, column, bit) {
@@ -33,7 +34,7 @@ function bitTable(cell, column) {
     if (byte === null)
       return h("tr", null, h("th", { scope: "row" }, label), h("td.muted", { colspan: 9 }, "no byte here"));
     const digit = (/** @type {number} */ bit) => {
-      const differs = cell.seed === null || ((cell.seed ^ byte) >> bit) & 1;
+      const differs = hasSeed() && (cell.seed === null || ((cell.seed ^ byte) >> bit) & 1);
       const props = isEditable && {
         "aria-label": `Flip bit ${bit}, now ${(byte >> bit) & 1}`,
         onclick: () => flip(cell, column, bit),
@@ -71,7 +72,7 @@ function bitTable(cell, column) {
     h(
       "tbody",
       null,
-      row("Seed", cell.seed),
+      hasSeed() && row("Seed", cell.seed),
       row("Crash file", cell.crash),
       row(state.draft ? "What if" : "Result", cell.result, canRun()),
     ),
@@ -118,13 +119,15 @@ function experiments({ changes, result }, column) {
 }
 
 /** @param {number} column @param {Shown} cell */
-function placeOf(column, { seed_offset }) {
+function placeOf(column, { seed_offset, member }) {
   const survivors = state.report?.survivors ?? [];
   const inField = survivors.find(
-    ({ field, member }) =>
-      !member && field && field.offset <= seed_offset && seed_offset < field.offset + field.length,
+    ({ field, member: other }) =>
+      other === member && field && field.offset <= seed_offset && seed_offset < field.offset + field.length,
   );
-  const { field, text, member } = survivors.find((survivor) => survivor.column === column) ?? inField ?? {};
+  const { field, text } = survivors.find((survivor) => survivor.column === column) ?? {
+    field: inField?.field,
+  };
   return [member, field?.name ?? (text && `line ${text.line}, column ${text.column}`)]
     .filter(Boolean)
     .join(" ");
@@ -136,7 +139,7 @@ define("uf-byte", () => {
   /** @param {(Shown | undefined)[]} cells */
   function readingTable(cells) {
     const known = cells.includes(undefined) ? cells.slice(0, cells.indexOf(undefined)) : cells;
-    const [seed, result] = /** @type {const} */ (["seed", "result"]).map((side) =>
+    const [seed, result] = /** @type {const} */ ([hasSeed() ? "seed" : "crash", "result"]).map((side) =>
       readings(
         known.flatMap((cell) => cell?.[side] ?? []),
         view.littleEndian,
@@ -164,7 +167,7 @@ define("uf-byte", () => {
           h(
             "tr",
             null,
-            ["Type", "Seed", state.draft ? "What if" : "Result"].map((label) =>
+            ["Type", hasSeed() ? "Seed" : "Crash file", state.draft ? "What if" : "Result"].map((label) =>
               h("th", { scope: "col" }, label),
             ),
           ),
@@ -201,19 +204,27 @@ define("uf-byte", () => {
     const cellAt = cellsOf(inspected?.cells[column - inspected.column] ? inspected : state.window);
     const cell = cellAt(column);
     if (!cell) return h("p.hint", null, "This byte is not at hand.");
-    const length = selection.end - column;
+    const [length, offset] = [selection.end - column, hasSeed() ? cell.seed_offset : column];
     const details = [
       visible(placeOf(column, cell)),
-      cell.result_offset !== cell.seed_offset && `${address(cell.result_offset)} in the result`,
+      !cell.member &&
+        cell.result !== null &&
+        cell.result_offset !== offset &&
+        `${address(cell.result_offset)} in the result`,
       length > 1 && `first of ${counted(length, "selected byte")}`,
     ];
     return [
       h(
         "div.subheading",
         null,
-        h("h3.code", null, address(cell.seed_offset)),
+        h("h3.code", null, address(offset)),
         h("span.aside", null, details.filter(Boolean).join(" · ")),
-        cell.standing && h("span.tag", { class: cell.standing }, STANDINGS[cell.standing]),
+        cell.standing &&
+          h(
+            "span.tag",
+            { class: cell.standing },
+            cell.standing === "reverted" ? revertedWord() : STANDINGS[cell.standing],
+          ),
       ),
       bitTable(cell, column),
       canRun() && experiments(cell, column),

@@ -1,11 +1,11 @@
 // The ways to move about the hex view, and the verdict on a what-if.
 
 import { define, h, submitted } from "../lib/dom.js";
-import { counted, parseNumber } from "../lib/format.js";
-import { goToOffset, stepToSurvivor } from "../model/selection.js";
+import { counted, parseNumber, visible } from "../lib/format.js";
+import { columnInFocus, goToOffset, stepToSurvivor } from "../model/selection.js";
 import { canRun, complain, state } from "../model/state.js";
 import { resetDraft, toggledCount } from "../model/what-if.js";
-import { iconButton, outcomeBadge } from "./parts.js";
+import { iconButton, outcomeBadge, revertedWord } from "./parts.js";
 
 /** @param {Record<string, string>} fields @param {HTMLFormElement} form */
 function goTo({ offset }, form) {
@@ -17,6 +17,7 @@ function goTo({ offset }, form) {
 }
 
 define("uf-file-bar", () => () => {
+  const member = state.window?.cells[columnInFocus() - state.window.column]?.member;
   const disabled = !state.report?.survivors.length;
   const sample = (/** @type {string} */ kind, /** @type {string} */ label) =>
     h("li", null, h("span.sample", { class: kind, "aria-hidden": true }, "4f"), label);
@@ -38,12 +39,13 @@ define("uf-file-bar", () => () => {
         "aria-label": "Go to offset",
       }),
     ),
+    h("code.aside", null, member && `in ${visible(member)}`),
     h(
       "ul.legend",
       null,
       sample("survivor", state.snapshot?.finished ? "Survivor" : "Needed"),
       sample("undecided", "Undecided"),
-      sample("reverted", "Reverted"),
+      sample("reverted", revertedWord()),
       state.draft && sample("edited", "Yours"),
     ),
   );

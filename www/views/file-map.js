@@ -5,6 +5,7 @@ import { address, clamp, counted, number } from "../lib/format.js";
 import { reactive } from "../lib/reactive.js";
 import { selectBytes } from "../model/selection.js";
 import { state } from "../model/state.js";
+import { revertedWord } from "./parts.js";
 
 /** @import { Snapshot } from "../wire.js" */
 
@@ -34,7 +35,7 @@ function legend({ finished, map }) {
     null,
     key("survivor", finished && !isPast ? "Survivor" : "Believed needed"),
     key("undecided", "Undecided"),
-    key("reverted", "Reverted"),
+    key("reverted", revertedWord()),
     (isPast ? state.pastMap : map)?.doubts.length ? key("doubt", "Chance of another") : null,
   );
 }

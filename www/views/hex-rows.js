@@ -49,7 +49,9 @@ export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped)
   /** @param {number} column */
   function marks(column) {
     const person = people.find(({ view }) => covers(view.selection, column));
+    const [before, member] = [cellAt(column - 1), cellAt(column)?.member];
     return [
+      before && member && before.member !== member && "starts-member",
       covers(state.selection, column) && "selected",
       person && `watched ${colourOf(person)}`,
       notes.some(({ anchor }) => covers(anchor, column)) && "noted",
@@ -78,7 +80,8 @@ export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped)
     return h(
       "div.pane",
       { class: side },
-      h("span.address", null, hex(offset, digits)),
+      // A cell knows its place in the seed's member, but not in the result's.
+      h("span.address", null, !(first?.member && side === "result") && hex(offset, digits)),
       h(
         "span.bytes",
         null,

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { copyFrom } from "../model/download.js";
-import { state } from "../model/state.js";
+import { hasSeed, state } from "../model/state.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Outcome, Signature } from "../wire.js" */
@@ -29,6 +29,9 @@ export const icon = (name) =>
 /** @param {keyof typeof ICONS} name @param {string} label @param {Record<string, unknown>} props */
 export const iconButton = (name, label, props) =>
   h("button.quiet.square", { type: "button", "aria-label": label, title: label, ...props }, icon(name));
+
+/** What becomes of a change that is not needed. */
+export const revertedWord = () => (hasSeed() ? "Reverted" : "Removed");
 
 /** @param {Signature} signature */
 export const crashName = ({ kind, frames }) => (frames.length > 0 ? `${kind} in ${frames[0]}` : kind);

@@ -4,14 +4,12 @@ import { h } from "../lib/dom.js";
 import { address, counted, visible } from "../lib/format.js";
 import { membership, toggled } from "../lib/mask.js";
 import { selectBytes, selectedColumn } from "../model/selection.js";
-import { canRun, state } from "../model/state.js";
+import { canRun, hasSeed, state } from "../model/state.js";
 import { toggleChanges } from "../model/what-if.js";
 import { outcomeBadge } from "./parts.js";
 
 /** @import { Survivor } from "../wire.js" */
 /** @typedef {Survivor & { bits: number[] }} Row */
-
-const SHOWN_BYTES = 4;
 
 /** @param {unknown} one @param {unknown} other */
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
@@ -97,18 +95,24 @@ function meaning({ field, text }) {
   if (field && (field.before !== null || field.after !== null)) {
     return valuePair(visible(field.before ?? "?"), visible(field.after ?? "?"));
   }
-  if (text) return linePair(text.before, text.after);
+  if (text) return hasSeed() ? linePair(text.before, text.after) : visible(text.after);
   return field && h("span.muted", null, counted(field.length, "raw byte"));
 }
 
-/** @param {string} digits */
-function bytes(digits) {
-  const pairs = digits.slice(0, 2 * SHOWN_BYTES).match(/../g) ?? ["··"];
-  return pairs.join(" ") + (digits.length > 2 * SHOWN_BYTES ? "…" : "");
+/** @param {string} digits @param {number} [most] How many bytes to show. */
+function bytes(digits, most = 4) {
+  const pairs = digits.slice(0, 2 * most).match(/../g) ?? ["––"];
+  return pairs.join(" ") + (digits.length > 2 * most ? "…" : "");
 }
 
+/** Whether only the row's length matters. @param {Row} row */
+const isBlanked = ({ new: now, without }) =>
+  !without && (now.match(/../g) ?? []).every((byte) => parseInt(byte, 16) === state.snapshot?.blank);
+
 /** @param {Row} row */
-function change({ kind, bits, old, new: now }) {
+function change(row) {
+  const { kind, bits, old, new: now } = row;
+  if (!hasSeed()) return `${counted(now.length / 2, "byte")} ${isBlanked(row) ? "blanked" : "kept"}`;
   if (kind !== "flip") {
     const verb = { insert: "inserted", delete: "deleted", replace: "replaced" }[kind];
     return `${counted(Math.max(old.length, now.length) / 2, "byte")} ${verb}`;
@@ -132,13 +136,14 @@ export function survivorTable(survivors) {
 
   /** @param {Row} row @param {number} index @param {Row[]} group */
   function drawRow(row, index, group) {
-    const { member, field, text, column, offset, result_offset, crash_offset, changes, without } = row;
+    const { member, field, text, column, result_offset, crash_offset, changes, without } = row;
+    const offset = hasSeed() ? row.offset : crash_offset;
     const rowspan = group.length;
     const name = [
       member && h("span.member", null, visible(member)),
       field ? path(field.name) : text && `line ${text.line}`,
     ];
-    const offsets = `${address(offset)} in the seed, ${address(result_offset)} in the result, ${address(crash_offset)} in the crash file`;
+    const offsets = `${address(result_offset)} in the result, ${address(crash_offset)} in the crash file`;
     return h(
       "tr",
       { class: column === selected ? "selected" : null, onclick: () => selectBytes(column) },
@@ -154,8 +159,20 @@ export function survivorTable(survivors) {
         text && h("span.muted", { title: "Line and column" }, ` ${text.line}:${text.column}`),
       ),
       h("td.change", null, change(row)),
-      h("td.bytes", null, valuePair(bytes(row.old), bytes(row.new))),
-      h("td.without", null, without ? outcomeBadge(without) : h("span.muted", null, "Not tried")),
+      h(
+        "td.bytes",
+        null,
+        hasSeed()
+          ? valuePair(bytes(row.old), bytes(row.new))
+          : h(isBlanked(row) ? "span.before" : "span.after", null, bytes(row.new, 8)),
+      ),
+      h(
+        "td.without",
+        null,
+        without
+          ? outcomeBadge(without)
+          : h("span.muted", null, isBlanked(row) ? "Only its length matters" : "Not tried"),
+      ),
       canToggle &&
         h(
           "td.keep",
@@ -171,11 +188,11 @@ export function survivorTable(survivors) {
   }
 
   const headings = [
-    ...(hasNames ? [isText ? "Line" : "Field", "Seed → result"] : []),
+    ...(hasNames ? [isText ? "Line" : "Field", hasSeed() ? "Seed → result" : "Result"] : []),
     "Offset",
     survivors.every(({ kind }) => kind === "flip") ? "Bits" : "Change",
     "Bytes",
-    "If reverted alone",
+    hasSeed() ? "If reverted alone" : "Without it",
     ...(canToggle ? ["Keep"] : []),
   ];
   return h(

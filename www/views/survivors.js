@@ -2,11 +2,11 @@
 
 import { define, h } from "../lib/dom.js";
 import { capitalized, counted, number } from "../lib/format.js";
-import { countOf } from "../lib/mask.js";
+
 import { effect } from "../lib/reactive.js";
 import { goHome } from "../model/session.js";
 import { failure, isOpen, state } from "../model/state.js";
-import { listing } from "./parts.js";
+import { listing, revertedWord } from "./parts.js";
 import { survivorTable } from "./survivor-table.js";
 
 /** @import { Snapshot } from "../wire.js" */
@@ -29,12 +29,12 @@ function belief({ chart, unit }) {
 
 /** @param {Snapshot} snapshot */
 function tally(snapshot) {
-  const needed = countOf(snapshot.needed);
+  const needed = snapshot.needed_changes;
   /** @type {[string, string, number][]} */
   const shares = [
     ["survivor", "believed needed", needed],
     ["undecided", "undecided", snapshot.changes - needed],
-    ["reverted", "reverted", snapshot.start_changes - snapshot.changes],
+    ["reverted", revertedWord().toLowerCase(), snapshot.start_changes - snapshot.changes],
   ];
   return [
     heading("Progress", belief(snapshot)),
@@ -93,7 +93,9 @@ define("uf-survivors", (host) => {
       h(
         "div.scroller",
         { tabindex: 0, role: "group", "aria-label": "Survivors" },
-        survivorTable(survivors),
+        survivors.length > 0
+          ? survivorTable(survivors)
+          : h("p.more", null, "No byte matters: the length of the file alone gives the crash."),
         unlisted > 0 &&
           h("p.more", null, `And ${counted(unlisted, `more ${unit}`)}, which the patch list has.`),
       ),

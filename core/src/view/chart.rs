@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::ChangeList;
 use crate::search::{Finding, Outcome};
 
 /// More than this many could not be told apart on a screen.
@@ -51,7 +52,7 @@ impl Chart {
         }
     }
 
-    pub fn apply(&mut self, finding: &Finding) {
+    pub fn apply(&mut self, finding: &Finding, changes: &ChangeList) {
         let last = self.points.last_mut().expect("there is always a start");
         match finding {
             Finding::Tried { size, outcome, .. } => {
@@ -67,7 +68,7 @@ impl Chart {
                 };
                 self.points.push(point);
             }
-            Finding::Accepted { mask } => last.best = mask.len(),
+            Finding::Accepted { mask } => last.best = changes.size(mask),
             Finding::Guess { size } => (last.guess, last.interval) = (Some(*size as f32), None),
             Finding::Belief { belief } => {
                 last.guess = Some(belief.mean);

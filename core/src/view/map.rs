@@ -38,7 +38,7 @@ impl Bins {
         let bins = columns.min(MAX_BINS);
         let first_change = |bin: u32| {
             let column = (u64::from(bin) * u64::from(columns)).div_ceil(bins.into());
-            let (mut low, mut high) = (0, changes.len());
+            let (mut low, mut high) = (0, changes.places());
             while low < high {
                 let middle = low.midpoint(high);
                 if u64::from(changes.column(middle)) < column {
@@ -50,7 +50,10 @@ impl Bins {
             low
         };
         Self {
-            bounds: (0..bins).map(first_change).chain([changes.len()]).collect(),
+            bounds: (0..bins)
+                .map(first_change)
+                .chain([changes.places()])
+                .collect(),
         }
     }
 
@@ -62,10 +65,14 @@ impl Bins {
     pub fn draw(&self, best: &Mask, needed: &Mask, regions: &[Region]) -> FileMap {
         let needed = (0..).zip(self.count(needed));
         let needed = needed.filter_map(|(bin, count)| (count > 0).then_some(bin));
-        let doubt = |region: &Region| Doubt {
-            start: self.bin(region.start) as u32,
-            end: self.bin(region.end - 1) as u32 + 1,
-            chance: region.chance,
+        let doubt = |region: &Region| {
+            let ends = [region.start, region.end - 1]
+                .map(|change| self.bin(change % self.places()) as u32);
+            Doubt {
+                start: ends[0].min(ends[1]),
+                end: ends[0].max(ends[1]) + 1,
+                chance: region.chance,
+            }
         };
         FileMap {
             kept: self.count(best),
@@ -74,13 +81,18 @@ impl Bins {
         }
     }
 
+    /// A change beyond these gives a byte its value, and is counted with that byte.
+    fn places(&self) -> u32 {
+        self.bounds[self.bounds.len() - 1]
+    }
+
     fn bin(&self, change: u32) -> usize {
         self.bounds.partition_point(|&bound| bound <= change) - 1
     }
 
     fn count(&self, mask: &Mask) -> Vec<u32> {
         let mut counts = vec![0; self.bounds.len() - 1];
-        for mut run in mask.ranges() {
+        for mut run in mask.intersection(&Mask::full(self.places())).ranges() {
             while !run.is_empty() {
                 let bin = self.bin(run.start);
                 let end = run.end.min(self.bounds[bin + 1]);

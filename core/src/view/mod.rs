@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::changes::Toward;
 use crate::search::{Belief, Finding, Outcome, Rate};
 use crate::session::{Event, Header, Note, State, Status};
 use crate::signature::{Crash, Signature};
@@ -31,6 +32,9 @@ pub struct Snapshot {
     pub columns: u32,
     pub start_changes: u32,
     pub changes: u32,
+    pub needed_changes: u32,
+    /// Where a file is shrunk and then blanked, the byte that it is blanked with.
+    pub blank: Option<u8>,
     /// Rises whenever the best mask changes.
     pub revision: u32,
     /// The changes that the search holds to be needed. Once it has finished, all that are left are.
@@ -83,7 +87,7 @@ impl Timeline {
     pub fn new(header: Header, changes: Arc<ChangeList>) -> Self {
         Self {
             state: State::new(&header, changes.len()),
-            chart: Chart::new(changes.len()),
+            chart: Chart::new(changes.places()),
             bins: Bins::new(&changes),
             bests: vec![(0, Mask::full(changes.len()))],
             beliefs: Vec::new(),
@@ -101,7 +105,7 @@ impl Timeline {
         let Event::Found(finding) = event else {
             return;
         };
-        self.chart.apply(finding);
+        self.chart.apply(finding, &self.changes);
         let tries = self.state.progress.tries;
         match finding {
             Finding::Accepted { mask } => self.bests.push((tries, mask.clone())),
@@ -140,8 +144,13 @@ impl Timeline {
             notices: state.notices.clone(),
             unit: self.changes.noun().into(),
             columns: self.changes.columns(),
-            start_changes: self.changes.len(),
-            changes: progress.best.len(),
+            start_changes: self.changes.places(),
+            changes: self.changes.size(&progress.best),
+            needed_changes: self.changes.size(&needed),
+            blank: match self.changes.toward() {
+                Toward::EmptyThenFill(fill) => Some(fill),
+                _ => None,
+            },
             revision: self.bests.len() as u32,
             settings: state.settings.clone(),
             phase: progress.phase.map(|phase| phase.describe().into()),
@@ -184,7 +193,8 @@ impl Timeline {
 
     fn other_crashes(&self) -> Vec<(Signature, u32)> {
         let describe = |(hash, mask): (&String, &Mask)| {
-            Some((self.state.crashes.get(hash)?.signature.clone(), mask.len()))
+            let crash = self.state.crashes.get(hash)?;
+            Some((crash.signature.clone(), self.changes.size(mask)))
         };
         let others = self.state.progress.other_crashes.iter();
         let mut others: Vec<_> = others.filter_map(describe).collect();
