@@ -9,5 +9,5 @@ export default defineConfig({
   // Generous, so that a loaded machine fails nothing.
   timeout: 180_000,
   expect: { timeout: 60_000 },
-  use: { launchOptions, viewport: { width: 1440, height: 900 }, actionTimeout: 60_000 },
+  use: { launchOptions, viewport: { width: 1024, height: 900 }, actionTimeout: 60_000 },
 });

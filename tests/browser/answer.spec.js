@@ -6,6 +6,7 @@ import {
   expect,
   expectAccessible,
   finished,
+  goTo,
   survivorRows,
   test,
 } from "./support/test.js";
@@ -82,11 +83,46 @@ test("a text file shows lines before and after, and gaps where bytes come and go
   await expect(byteAt(page, "result", 18)).toHaveText("21");
   await expect(byteAt(page, "result", 0)).toHaveClass(/reverted/);
 
-  await page.getByLabel("Go to offset").fill("20");
-  await page.keyboard.press("Enter");
+  await goTo(page, 20);
   await expect(byteAt(page, "seed", 21)).toHaveClass(/selected/);
   await expect(page.locator("uf-byte")).toContainText("0x0015 in the result");
   await expectAccessible(page);
+});
+
+test("without a seed, the crash file lies beside what is kept of it", async ({ workshop, visit }) => {
+  const crash = workshop.write("crash.txt", "private words! and more");
+  const page = await finished(
+    await visit(await workshop.serve("open", "--crash", crash, "--", workshop.compile("markup"), "@@")),
+  );
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("2 of 23 bytes");
+  await expect(survivorRows(page)).toHaveText([/0x000d.*2 bytes kept21 20!/]);
+  await expect(byteAt(page, "crash", 0)).toHaveText("70");
+  await expect(byteAt(page, "result", 0)).toHaveClass(/gap reverted/);
+  await expect(byteAt(page, "result", 13)).toHaveClass(/survivor/);
+});
+
+test("a survivor in an archive names its member, and offsets count from there", async ({
+  workshop,
+  visit,
+}) => {
+  const seed = workshop.zip("seed.zip", { "a.txt": "first member", "b.txt": "Hello, world" });
+  const crash = workshop.zip("crash.zip", { "a.txt": "First member", "b.txt": "Hello! world" });
+  const link = await workshop.serve(
+    "open",
+    "--seed",
+    seed,
+    "--crash",
+    crash,
+    "--",
+    workshop.compile("markup"),
+    "@@",
+  );
+  const page = await finished(await visit(link));
+  await expect(survivorRows(page).first()).toContainText(/b\.txt.*0x0005/);
+  await page.keyboard.press("n");
+  await expect(page.locator("uf-file-bar")).toContainText("in b.txt");
+  await goTo(page, 0);
+  await expect(page.locator(".hex .seed .bytes .selected.starts-member")).toHaveText("48");
 });
 
 test("a flaky crash shows its rate", async ({ workshop, visit }) => {

@@ -64,7 +64,7 @@ test("markup in names, lines, output, frames and notes stays text, live and in t
   visit,
 }) => {
   const markup = (place) => `<img src=x onerror=alert('${place}')>`;
-  const line = `</script></noscript><!--${markup("line")}`;
+  const line = `</script>! </noscript><!--${markup("line")}`;
   const seed = workshop.write("seed.txt", `${line.replace("!", "a")}\n`);
   const crash = workshop.write(markup("name"), `${line}\n`);
   const link = await workshop.serve(

@@ -89,7 +89,6 @@ test("a toggled change or a typed byte is run at once, and a sweep shows the thr
   await expect(verdict(page)).toHaveText("No crash exit 0");
   await button(page, "Back to the result").click();
 
-  await byteAt(page, "result", 104).waitFor({ state: "detached" });
   await goTo(page, 104);
   await expect(byteAt(page, "result", 104)).toHaveClass(/selected/);
   await page.keyboard.press("t");
@@ -136,7 +135,7 @@ test("a 256 MiB file with a million changes can be browsed while it is searched"
   const top = parseInt(await firstAddress.textContent(), 16);
   await page.locator("#hex").hover();
   await page.mouse.wheel(0, 60);
-  await expect(firstAddress).toHaveText((top + 3 * 16).toString(16).padStart(8, "0"));
+  await expect(firstAddress).toHaveText((top + 3 * 8).toString(16).padStart(8, "0"));
   await page.locator("#hex").evaluate((scroller) => scroller.scrollTo(0, 0));
   await expect(firstAddress).toHaveText("00000000");
   expect(await page.locator("*").count()).toBeLessThan(5000);

@@ -1,6 +1,7 @@
 // What the analyst is looking at.
 
 import { address, clamp } from "../lib/format.js";
+import { whenChanged } from "../lib/reactive.js";
 import { announce, backend, hasSeed, state } from "./state.js";
 
 /** @import { Anchor, Cell, Mask } from "../wire.js" */
@@ -44,6 +45,18 @@ export function stepToSurvivor(direction) {
   const from = selectedColumn();
   const next = columns.find((column) => from === null || (column - from) * direction > 0) ?? columns[0];
   if (next !== undefined) selectBytes(next);
+}
+
+/** A result brings its first survivor into sight, unless the analyst has gone elsewhere. */
+export function openAtFirstSurvivor() {
+  const first = () => (state.snapshot?.finished ? (state.report?.survivors[0]?.column ?? null) : null);
+  whenChanged(
+    first,
+    (column) => {
+      if (!state.selection && state.top === 0) state.reveal = column;
+    },
+    0,
+  );
 }
 
 /**

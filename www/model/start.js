@@ -4,6 +4,7 @@ import { effect } from "../lib/reactive.js";
 import { keepAddress, selectFromAddress } from "./address.js";
 import { keepFetching } from "./fetching.js";
 import { shareView } from "./people.js";
+import { openAtFirstSurvivor } from "./selection.js";
 import { obeyAddress } from "./session.js";
 import { isBusy, setBackend, state } from "./state.js";
 import { runDrafts } from "./what-if.js";
@@ -17,6 +18,7 @@ export function start(backend) {
   keepFetching();
   runDrafts();
   shareView();
+  openAtFirstSurvivor();
   effect(() => {
     if (isBusy()) state.report = state.sweep = null;
   });

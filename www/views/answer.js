@@ -66,7 +66,7 @@ function figures(snapshot) {
       : `in ${nameOf(driver.author)}'s tab`;
   const isSearching = stage() === "searching";
   return [
-    h("b", null, `${number(start_changes)} → ${counted(changes, unit)}`),
+    h("b", null, changes < start_changes && `${number(start_changes)} → `, counted(changes, unit)),
     counted(runs, "run"),
     seconds > 0 && duration(seconds),
     seconds > 0 &&

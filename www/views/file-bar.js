@@ -56,6 +56,7 @@ define("uf-what-if", () => () => {
   if (!draft) {
     return (
       canRun() &&
+      state.snapshot?.crash &&
       h(
         "p.what-if.idle",
         null,

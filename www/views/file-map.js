@@ -74,7 +74,7 @@ define("uf-file-map", (host) => {
         ? `${address(firstColumn(snapshot, hovered))}: ${number(kept[hovered])} of ${counted(totals[hovered], unit)} kept`
         : scrubbed !== null
           ? `After try ${number(scrubbed)}: ${counted(total, unit)} left`
-          : counted(columns, "byte");
+          : "Click to go there";
     const sight = {
       x: (state.top / columns) * width,
       width: clamp((state.span / columns) * width, 3, width * (1 - state.top / columns) + 2),

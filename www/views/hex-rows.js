@@ -73,7 +73,17 @@ export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped)
       const typing = halfTyped && side === "result" && column === state.cursor;
       const isByte = typeof byte === "number";
       return [
-        h("span", props, typing ? `${halfTyped}_` : isByte ? hex(byte) : byte === null ? "––" : ""),
+        h(
+          "span",
+          props,
+          typing
+            ? `${halfTyped}_`
+            : isByte
+              ? hex(byte)
+              : byte === null && cell?.standing !== "reverted"
+                ? "––"
+                : "",
+        ),
         h("span", props, isByte ? glyph(byte) : ""),
       ];
     });

@@ -4,13 +4,15 @@ import { define, h, measure } from "../lib/dom.js";
 import { address, clamp, hex } from "../lib/format.js";
 import { effect, reactive } from "../lib/reactive.js";
 import { cellsOf } from "../model/cells.js";
-import { extendSelection, select, selectBytes, selectedColumn } from "../model/selection.js";
+import { columnInFocus, extendSelection, select, selectBytes, selectedColumn } from "../model/selection.js";
 import { canRun, isOffline, state } from "../model/state.js";
 import { resetDraft, toggleAt, typeByte } from "../model/what-if.js";
 import { hexHeading, hexRows } from "./hex-rows.js";
 
-/** As in file.css: a row's height, and the widths in characters of a column and of a pane's gaps. */
-const [ROW, COLUMN_CHARS, GAP_CHARS] = [20, 3.7, 3.5];
+/** As in file.css: a row's height, and the width of a pane's gaps in characters. */
+const [ROW, GAP_CHARS] = [20, 3.5];
+/** The width of a byte's two digits and the space around them, in characters. */
+const [TIGHT, ROOMY] = [2.7, 3.3];
 /** The scroll bar and the margins around the two panes. */
 const SPARE_WIDTH = 56;
 /** Browsers limit an element's height, so past this one pixel of scrolling stands for several. */
@@ -40,9 +42,10 @@ define("uf-hex", (host) => {
   function layout() {
     const columns = state.snapshot?.columns ?? 0;
     const digits = Math.max(6, hex(columns).length);
-    const fits = (/** @type {number} */ count) =>
-      2 * (count * COLUMN_CHARS + digits + GAP_CHARS) * view.charWidth + SPARE_WIDTH <= box.width;
-    const perRow = [32, 16].find(fits) ?? 8;
+    const paneChars = (box.width - SPARE_WIDTH) / view.charWidth / 2 - digits - GAP_CHARS;
+    // Each byte also takes one character as text.
+    const perRow = [32, 16].find((count) => count * (TIGHT + 1) <= paneChars) ?? 8;
+    const byteChars = clamp(paneChars / perRow - 1, TIGHT, ROOMY);
     const rows = Math.ceil(columns / perRow);
     const wholeRows = Math.max(1, Math.floor(box.height / ROW) - 1);
     const lastTop = Math.max(0, rows - wholeRows);
@@ -51,6 +54,7 @@ define("uf-hex", (host) => {
       columns,
       digits,
       perRow,
+      byteChars,
       wholeRows,
       lastTop,
       topRow,
@@ -66,7 +70,11 @@ define("uf-hex", (host) => {
 
   effect(() => {
     const { perRow, wholeRows, topRow, rowPixels } = layout();
-    state.span = perRow * wholeRows;
+    if (state.span !== perRow * wholeRows) {
+      // The cursor stays in sight when the view shrinks.
+      if (selectedColumn() !== null && columnInFocus() === state.cursor) state.reveal ??= state.cursor;
+      state.span = perRow * wholeRows;
+    }
     // Once the spacer has its new height.
     const { scroller } = view;
     queueMicrotask(() => {
@@ -175,7 +183,7 @@ define("uf-hex", (host) => {
           tabindex: 0,
           role: "application",
           "aria-label": "Hex view of the seed and the result. Arrow keys select bytes.",
-          style: { "--per-row": perRow, "--digits": digits },
+          style: { "--per-row": perRow, "--digits": digits, "--byte-chars": shape.byteChars },
           ...{ mounted, onscroll, onwheel, onkeydown, onpointerdown: point, onpointerover: point },
         },
         h("div.rows", null, hexHeading(shape), hexRows(shape, topRow, wholeRows + 1, view.halfTyped)),

@@ -1,5 +1,6 @@
 // Survivors as a table: a row for each byte or edit, grouped by field or line.
 
+import { glyph } from "../lib/bytes.js";
 import { h } from "../lib/dom.js";
 import { address, counted, visible } from "../lib/format.js";
 import { membership, toggled } from "../lib/mask.js";
@@ -10,6 +11,8 @@ import { outcomeBadge } from "./parts.js";
 
 /** @import { Survivor } from "../wire.js" */
 /** @typedef {Survivor & { bits: number[] }} Row */
+
+const [SHOWN_BYTES, SHOWN_GLYPHS] = [4, 32];
 
 /** @param {unknown} one @param {unknown} other */
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
@@ -99,15 +102,26 @@ function meaning({ field, text }) {
   return field && h("span.muted", null, counted(field.length, "raw byte"));
 }
 
-/** @param {string} digits @param {number} [most] How many bytes to show. */
-function bytes(digits, most = 4) {
-  const pairs = digits.slice(0, 2 * most).match(/../g) ?? ["––"];
-  return pairs.join(" ") + (digits.length > 2 * most ? "…" : "");
+/** @param {string} digits */
+function bytes(digits) {
+  const pairs = digits.slice(0, 2 * SHOWN_BYTES).match(/../g) ?? ["––"];
+  return pairs.join(" ") + (digits.length > 2 * SHOWN_BYTES ? "…" : "");
 }
 
 /** Whether only the row's length matters. @param {Row} row */
 const isBlanked = ({ new: now, without }) =>
   !without && (now.match(/../g) ?? []).every((byte) => parseInt(byte, 16) === state.snapshot?.blank);
+
+/** Without a seed there is nothing to compare with, so there is room for the bytes as text. @param {Row} row */
+function keptBytes(row) {
+  const glyphs = (row.new.slice(0, 2 * SHOWN_GLYPHS).match(/../g) ?? []).map((byte) =>
+    glyph(parseInt(byte, 16)),
+  );
+  return [
+    h("span.digits.before", null, bytes(row.new)),
+    h(isBlanked(row) ? "span.before" : "span.after", null, glyphs, row.new.length > 2 * SHOWN_GLYPHS && "…"),
+  ];
+}
 
 /** @param {Row} row */
 function change(row) {
@@ -159,13 +173,7 @@ export function survivorTable(survivors) {
         text && h("span.muted", { title: "Line and column" }, ` ${text.line}:${text.column}`),
       ),
       h("td.change", null, change(row)),
-      h(
-        "td.bytes",
-        null,
-        hasSeed()
-          ? valuePair(bytes(row.old), bytes(row.new))
-          : h(isBlanked(row) ? "span.before" : "span.after", null, bytes(row.new, 8)),
-      ),
+      h("td.bytes", null, hasSeed() ? valuePair(bytes(row.old), bytes(row.new)) : keptBytes(row)),
       h(
         "td.without",
         null,

@@ -12,7 +12,13 @@ import { survivorTable } from "./survivor-table.js";
 /** @import { Snapshot } from "../wire.js" */
 
 /** @param {string} title @param {import("../lib/dom.js").Child} [aside] */
-const heading = (title, aside) => h("div.heading", null, h("h2", null, title), h("span.aside", null, aside));
+const heading = (title, aside) =>
+  h(
+    "div.heading",
+    null,
+    h("h2", null, title),
+    h("span.aside", { title: typeof aside === "string" ? aside : null }, aside),
+  );
 
 /** @param {Snapshot} snapshot */
 function belief({ chart, unit }) {
@@ -88,7 +94,7 @@ define("uf-survivors", (host) => {
     return [
       heading(
         snapshot.finished ? "Survivors" : "Changes left",
-        names_missing ? capitalized(names_missing) : format && `Fields of ${format}, named by fq`,
+        names_missing ? `No field names: ${names_missing}` : format && `Fields of ${format}, named by fq`,
       ),
       h(
         "div.scroller",

@@ -27,6 +27,16 @@ export class Workshop {
     return this.path(name);
   }
 
+  /** An archive of these texts, stored without compression. */
+  zip(name, members) {
+    const script = `import json, sys, zipfile
+with zipfile.ZipFile(sys.argv[1], "w") as archive:
+    for name, text in json.loads(sys.argv[2]).items():
+        archive.writestr(zipfile.ZipInfo(name, (2020, 6, 6, 0, 0, 0)), text)`;
+    execFileSync("python3", ["-c", script, this.path(name), JSON.stringify(members)]);
+    return this.path(name);
+  }
+
   compile(name) {
     const source = join(ROOT, "tests/browser/support", `${name}.c`);
     execFileSync("cc", ["-g", "-O0", "-o", this.path(name), source]);
