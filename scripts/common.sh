@@ -3,10 +3,14 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/unflip
+node_folder=$cache/node
+PATH=$node_folder/bin:$PATH
+
 wasm_target=wasm32-unknown-unknown
 # conda-forge has a matching compiler and wasm32 library at this version. runner/build.rs looks here too.
 wasm_rust_version=1.96.0
-wasm_toolchain=${XDG_CACHE_HOME:-$HOME/.cache}/unflip/wasm-rust-$wasm_rust_version
+wasm_toolchain=$cache/wasm-rust-$wasm_rust_version
 
 say() { echo "unflip: $*" >&2; }
 die() { say "$*"; exit 1; }

@@ -11,8 +11,14 @@ use super::{Exit, Failure};
 use crate::exec::{EngineChoice, TargetOptions};
 use crate::pair::PairOptions;
 
+const EXAMPLES: &str = "\
+Examples:
+  unflip demo
+  unflip demo --headless --strategy cert";
+
 /// Minimize a planted crash in a small WAV reader that comes with unflip
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 #[command(mut_arg("json", |json| json.requires("headless")), mut_arg("report", |report| report.requires("headless")))]
 pub struct Arguments {
     /// Run in the terminal, without a browser

@@ -7,6 +7,7 @@ mod failure;
 mod hash;
 mod interrupt;
 mod merge;
+mod manual;
 mod minimize;
 mod open;
 mod options;
@@ -17,6 +18,7 @@ mod triage;
 
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
 use failure::{Exit, Failure};
@@ -50,10 +52,16 @@ enum Command {
     Triage(triage::Arguments),
     Merge(merge::Arguments),
     Sessions(sessions::Arguments),
+    Completions(manual::Completions),
+    Manual(manual::Manual),
 }
 
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => return explain_usage(&error),
+    };
+    let result = match command {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Open(arguments) => open::run(arguments),
         Command::Minimize(arguments) => minimize::run(arguments),
@@ -61,10 +69,23 @@ pub fn main() -> ExitCode {
         Command::Triage(arguments) => triage::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),
         Command::Sessions(arguments) => sessions::run(arguments),
+        Command::Completions(arguments) => manual::completions(arguments),
+        Command::Manual(arguments) => manual::manual(arguments),
     };
     let exit = result.unwrap_or_else(|Failure { exit, message }| {
         console::say(&message);
         exit
     });
     ExitCode::from(exit as u8)
+}
+
+/// Prints help, or what is wrong with the command line.
+fn explain_usage(error: &clap::Error) -> ExitCode {
+    drop(error.print());
+    // Without `--`, the program is taken for a session, and clap can only complain of that.
+    let is_stray = matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::ArgumentConflict);
+    if is_stray && std::env::args_os().all(|argument| argument != "--") {
+        console::say("a program and its arguments go last, after `--`, as in `-- ./reader @@`");
+    }
+    ExitCode::from(if error.use_stderr() { Exit::Usage } else { Exit::Done } as u8)
 }
