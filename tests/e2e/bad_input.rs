@@ -42,6 +42,9 @@ fn a_program_that_cannot_run_is_named() {
     with("./seed @@")
         .exited(1)
         .said(&["not executable", "chmod +x"]);
+    run(&sandbox, "minimize --seed seed --crash crash ./reader @@")
+        .exited(2)
+        .said(&["after `--`"]);
     with("").exited(2).said(&["no program was given"]);
     assert!(sandbox.sessions().is_empty());
 }

@@ -6,8 +6,8 @@ mod demo;
 mod failure;
 mod hash;
 mod interrupt;
-mod merge;
 mod manual;
+mod merge;
 mod minimize;
 mod open;
 mod options;
@@ -83,9 +83,16 @@ pub fn main() -> ExitCode {
 fn explain_usage(error: &clap::Error) -> ExitCode {
     drop(error.print());
     // Without `--`, the program is taken for a session, and clap can only complain of that.
-    let is_stray = matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::ArgumentConflict);
+    let is_stray = matches!(
+        error.kind(),
+        ErrorKind::UnknownArgument | ErrorKind::ArgumentConflict
+    );
     if is_stray && std::env::args_os().all(|argument| argument != "--") {
         console::say("a program and its arguments go last, after `--`, as in `-- ./reader @@`");
     }
-    ExitCode::from(if error.use_stderr() { Exit::Usage } else { Exit::Done } as u8)
+    ExitCode::from(if error.use_stderr() {
+        Exit::Usage
+    } else {
+        Exit::Done
+    } as u8)
 }

@@ -146,7 +146,7 @@ pub struct Job {
     #[command(flatten)]
     pub pair: PairOptions,
 
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = None)]
     pub target: TargetOptions,
 }
 

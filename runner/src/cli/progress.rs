@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use unflip_core::Mask;
 use unflip_core::search::Progress;
 
 use super::console;
@@ -60,7 +61,10 @@ impl Display {
         let changes = runner.session().pair().changes();
         let state = runner.session().peek();
         let notices = state.notices[self.notices_shown..].to_vec();
-        let (size, activity) = (state.progress.best.len(), activity(&state.progress));
+        let (size, activity) = (
+            changes.size(&state.progress.best),
+            activity(&state.progress),
+        );
         let done = fraction_done(changes.len(), &state.progress);
         drop(state);
 
@@ -68,7 +72,8 @@ impl Display {
         for notice in notices {
             self.bar.suspend(|| console::say(&notice));
         }
-        let (count, noun, runs) = (changes.len(), changes.noun(), runner.runs());
+        let count = changes.size(&Mask::full(changes.len()));
+        let (noun, runs) = (changes.noun(), runner.runs());
         self.bar.set_position((done * STEPS as f64) as u64);
         self.bar.set_message(format!(
             "{size} of {count} {noun}s left after {runs} runs: {activity}"
