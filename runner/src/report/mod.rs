@@ -136,7 +136,7 @@ impl Explainer {
         let has_ended = progress.stop_reason.is_some();
         let explain = |mask| survivors::explain(&self.session, &self.names, mask, has_ended);
         let mut best = explain(&progress.best);
-        survivors::add_outcomes(&mut best.survivors, &progress.survivors);
+        survivors::add_outcomes(&mut best.survivors, &progress.survivors, changes.places());
         let causes = causes(progress).into_iter().map(|mask| {
             let cause = explain(mask);
             Cause {
@@ -160,8 +160,8 @@ impl Explainer {
             runs: state.runs,
             seconds: state.seconds,
             unit: changes.noun().to_owned(),
-            start_changes: changes.len(),
-            changes: progress.best.len(),
+            start_changes: changes.size(&Mask::full(changes.len())),
+            changes: changes.size(&progress.best),
             start_bits: changes.bits(&Mask::full(changes.len())),
             bits: changes.bits(&progress.best),
             survivors: best.survivors,
@@ -196,7 +196,7 @@ impl Explainer {
                     .crashes
                     .get(hash)
                     .map_or_else(unseen, |it| it.signature.clone()),
-                changes: mask.len(),
+                changes: self.session.pair().changes().size(mask),
                 bits: self.session.pair().changes().bits(mask),
             }
         });

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use unflip_core::Mask;
+use unflip_core::changes::Toward;
 
 use super::words::printable_line;
 use crate::pair::Pair;
@@ -15,8 +16,17 @@ pub(super) fn write(pair: &Pair, mask: &Mask, out: &mut dyn Write) -> io::Result
         out,
         "# offset in the seed, old bytes, new bytes; in hex, with - for none"
     )?;
+    match pair.changes().toward() {
+        Toward::Seed => {}
+        Toward::Fill(byte) => writeln!(
+            out,
+            "# the seed is a file of the same length, all {byte:02x}"
+        )?,
+        Toward::Empty | Toward::EmptyThenFill(_) => writeln!(out, "# the seed is an empty file")?,
+    }
     let column = |change| pair.changes().column(change);
-    let mut changes = mask.iter().peekable();
+    let places = pair.changes().places();
+    let mut changes = mask.iter().take_while(|&change| change < places).peekable();
     let mut member = None;
     loop {
         let mut batch: Vec<u32> = changes.by_ref().take(BATCH).collect();
@@ -27,7 +37,12 @@ pub(super) fn write(pair: &Pair, mask: &Mask, out: &mut dyn Write) -> io::Result
         while let Some(change) = changes.next_if(|&change| column(change) == column(last)) {
             batch.push(change);
         }
-        let mut edits = pair.differences(&Mask::from_iter(batch), usize::MAX);
+        let values = batch
+            .iter()
+            .map(|change| change + places)
+            .filter(|&value| mask.contains(value));
+        let mut edits =
+            pair.differences(&batch.iter().copied().chain(values).collect(), usize::MAX);
         edits.dedup_by(|a, b| a.bit.is_some() && a.column == b.column);
         for edit in edits {
             if edit.member != member {

@@ -24,6 +24,9 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
     if let Some(rate) = report.rate_after.filter(|rate| rate.hits < rate.runs) {
         crash += &format!(" on {} of {} runs", number(rate.hits), number(rate.runs));
     }
+    if report.changes == 0 {
+        return format!("No byte of the crash file matters: a blank file gives {crash}.");
+    }
     let place = place(report, quote).map_or(String::new(), |place| format!(", {place},"));
     let verb = if report.changes == 1 {
         "causes"
@@ -54,6 +57,12 @@ fn certainty(report: &Report) -> String {
         Some(StopReason::OneChange) if report.bits == 1 => "that is the minimum".into(),
         Some(StopReason::OneChange) => format!("without it the crash is gone{if_flaky}"),
         Some(StopReason::Exhausted) => format!("no smaller set of them does{if_flaky}"),
+        Some(StopReason::EachNeeded) if report.seed_name.is_none() => {
+            format!("the search found none of them that could go{if_flaky}")
+        }
+        Some(StopReason::Stalled) => {
+            "thousands of blocks were each needed, so smaller cuts were not tried; --effort thorough tries them".into()
+        }
         Some(StopReason::EachNeeded) => format!("no single one can be reverted{if_flaky}"),
         Some(StopReason::Confidence) => format!("all of them are needed{confidence}"),
         Some(StopReason::MaxRuns) => "the search ran out of runs, so fewer may do".into(),

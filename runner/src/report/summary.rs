@@ -4,11 +4,13 @@ use unflip_core::changes::{ChangeKind, Difference};
 use unflip_core::report::{Report, Survivor};
 use unflip_core::search::Outcome;
 
-use super::words::{counted, headline, number, printable_line};
+use super::survivors::unhex;
+use super::words::{counted, headline, printable_line};
 
 /// How many survivors to show where most of them may not matter.
 const PREVIEW: usize = 20;
 const SHOWN_BYTES: usize = 12;
+const SHOWN_CHARACTERS: usize = 48;
 const SHOWN_CRASHES: usize = 10;
 
 /// The answer, each survivor under its field, and the crash. It ends with a newline.
@@ -36,7 +38,13 @@ pub(super) fn block(lines: &[String]) -> String {
 
 pub(super) fn survivors(report: &Report) -> Vec<String> {
     let shown = if report.finished { usize::MAX } else { PREVIEW };
-    table(report, &report.survivors, report.changes, shown)
+    table(
+        report,
+        &report.survivors,
+        report.changes,
+        report.unlisted,
+        shown,
+    )
 }
 
 /// One section for each other cause.
@@ -44,7 +52,13 @@ pub(super) fn causes(report: &Report) -> impl Iterator<Item = Vec<String>> {
     report.causes.iter().map(|cause| {
         let size = counted(cause.mask.len(), &report.unit);
         let mut lines = vec![format!("Another cause of the same crash, {size}:")];
-        lines.extend(table(report, &cause.survivors, cause.mask.len(), PREVIEW));
+        lines.extend(table(
+            report,
+            &cause.survivors,
+            cause.mask.len(),
+            cause.unlisted,
+            PREVIEW,
+        ));
         lines
     })
 }
@@ -65,7 +79,13 @@ pub(super) fn other_crashes(report: &Report) -> Vec<String> {
     lines
 }
 
-fn table(report: &Report, survivors: &[Survivor], changes: u32, limit: usize) -> Vec<String> {
+fn table(
+    report: &Report,
+    survivors: &[Survivor],
+    changes: u32,
+    unlisted: u32,
+    limit: usize,
+) -> Vec<String> {
     let shown = &survivors[..survivors.len().min(limit)];
     // Without a seed, only a place in the result means anything.
     let place = |survivor: &Survivor| match report.seed_name {
@@ -74,7 +94,19 @@ fn table(report: &Report, survivors: &[Survivor], changes: u32, limit: usize) ->
     };
     let digits = shown.iter().map(|it| format!("{:x}", place(it)).len());
     let digits = digits.max().unwrap_or(0).max(4);
-    let rows: Vec<_> = shown.iter().map(|it| row(it, place(it), digits)).collect();
+    let (has_seed, undone) = match report.seed_name {
+        Some(_) => (true, "reverted"),
+        None => (false, "without it"),
+    };
+    let row = |survivor: &Survivor| {
+        let change = if has_seed {
+            change(survivor)
+        } else {
+            kept(&survivor.difference)
+        };
+        format!("0x{:0digits$x}  {change}", place(survivor))
+    };
+    let rows: Vec<_> = shown.iter().map(row).collect();
     let width = rows
         .iter()
         .map(|row| row.chars().count())
@@ -92,13 +124,15 @@ fn table(report: &Report, survivors: &[Survivor], changes: u32, limit: usize) ->
             current = heading;
         }
         lines.push(match &survivor.without {
-            Some(outcome) => format!("  {row:width$}   reverted: {}", ending(report, outcome)),
+            Some(outcome) => format!("  {row:width$}   {undone}: {}", ending(report, outcome)),
             None => format!("  {row}"),
         });
     }
-    let listed = shown.iter().map(|it| it.difference.changes.len()).sum();
-    if let more @ 1.. = changes.saturating_sub(listed) {
-        lines.push(format!("  and {} more", number(more)));
+    if unlisted > 0 || shown.len() < survivors.len() {
+        lines.push(format!(
+            "  and more, {} in all",
+            counted(changes, &report.unit)
+        ));
     }
     lines
 }
@@ -120,7 +154,7 @@ fn heading(survivor: &Survivor) -> Vec<String> {
     }
 }
 
-fn row(survivor: &Survivor, offset: u32, digits: usize) -> String {
+fn change(survivor: &Survivor) -> String {
     let Difference {
         kind,
         bit,
@@ -128,7 +162,8 @@ fn row(survivor: &Survivor, offset: u32, digits: usize) -> String {
         new,
         ..
     } = &survivor.difference;
-    let (old, new) = (abridged(old), abridged(new));
+    let as_text = survivor.text.is_some() && bit.is_none();
+    let [old, new] = [old, new].map(|hex| if as_text { quoted(hex) } else { abridged(hex) });
     let change = match (kind, bit) {
         (_, Some(bit)) => format!("bit {bit}  {old} -> {new}"),
         (ChangeKind::Insert, _) => format!("insert {new}"),
@@ -139,10 +174,30 @@ fn row(survivor: &Survivor, offset: u32, digits: usize) -> String {
         .text
         .as_ref()
         .map(|text| format!("column {:<3} ", text.column));
-    format!(
-        "0x{offset:0digits$x}  {}{change}",
-        column.unwrap_or_default()
-    )
+    column.unwrap_or_default() + &change
+}
+
+/// Without a seed, a survivor is a piece of the crash file.
+fn kept(difference: &Difference) -> String {
+    match difference.bit {
+        Some(bit) => format!("keep bit {bit} of {}", difference.new),
+        None => format!("keep {}", quoted(&difference.new)),
+    }
+}
+
+/// As a string where the bytes are plain ASCII.
+fn quoted(hex: &str) -> String {
+    let bytes: Vec<u8> = unhex(hex).collect();
+    if !bytes
+        .iter()
+        .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+    {
+        return abridged(hex);
+    }
+    match bytes.split_at_checked(SHOWN_CHARACTERS) {
+        Some((start, [_, ..])) => format!("\"{}…\" ({} bytes)", start.escape_ascii(), bytes.len()),
+        _ => format!("\"{}\"", bytes.escape_ascii()),
+    }
 }
 
 fn abridged(hex: &str) -> String {

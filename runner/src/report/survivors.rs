@@ -38,7 +38,9 @@ pub(super) fn explain(session: &Session, names: &Names, mask: &Mask, may_wait: b
         .iter()
         .take(LISTED)
         .flat_map(|it| it.changes.ranges());
-    let unlisted = mask.without(&Mask::from_ranges(listed)).len();
+    let unlisted = pair
+        .changes()
+        .size(&mask.without(&Mask::from_ranges(listed)));
     let (mut format, mut unnamed) = (None, None);
 
     let parts = pair.parts();
@@ -82,7 +84,7 @@ pub(super) fn explain(session: &Session, names: &Names, mask: &Mask, may_wait: b
 }
 
 /// Records what reverting each survivor did, where all that was `tried` of it agrees.
-pub(super) fn add_outcomes(survivors: &mut [Survivor], tried: &[(Mask, Outcome)]) {
+pub(super) fn add_outcomes(survivors: &mut [Survivor], tried: &[(Mask, Outcome)], places: u32) {
     let mut runs: Vec<_> = tried
         .iter()
         .flat_map(|(mask, outcome)| mask.ranges().map(move |run| (run, outcome)))
@@ -93,7 +95,12 @@ pub(super) fn add_outcomes(survivors: &mut [Survivor], tried: &[(Mask, Outcome)]
         run.contains(&change).then_some(*outcome)
     };
     for survivor in survivors {
-        let mut outcomes = survivor.difference.changes.iter().map(outcome_of);
+        // A byte that is first kept and then blanked has two changes, and the second was tried last.
+        let changes = &survivor.difference.changes;
+        let values = changes.without(&Mask::full(places));
+        let mut outcomes = if values.is_empty() { changes } else { &values }
+            .iter()
+            .map(outcome_of);
         let first = outcomes.next().flatten();
         survivor.without = first
             .filter(|_| outcomes.all(|other| other == first))
@@ -200,7 +207,7 @@ impl Versions<'_> {
     }
 }
 
-fn unhex(hex: &str) -> impl Iterator<Item = u8> {
+pub(super) fn unhex(hex: &str) -> impl Iterator<Item = u8> {
     let pairs = (0..hex.len())
         .step_by(2)
         .filter_map(|at| hex.get(at..at + 2));

@@ -103,6 +103,10 @@ impl<'a> Reader<'a> {
         let back = (first.saturating_sub(REACH)..first).step_by(unit);
         let start = back.rev().find(|&at| self.ends_line(at));
         let last = bytes.end.next_multiple_of(unit).min(self.file.len());
+        let starts_line = first == 0 || self.ends_line(first - unit);
+        if starts_line && last > first && self.ends_line(last - unit) {
+            return first..last;
+        }
         let limit = (last + REACH).min(self.file.len());
         let end = (last..limit).step_by(unit).find(|&at| self.ends_line(at));
         start.map_or(first.saturating_sub(REACH), |at| at + unit)..end.unwrap_or(limit)
@@ -112,6 +116,9 @@ impl<'a> Reader<'a> {
     pub fn excerpt(&self, lines: &Range<usize>, offset: usize, version: &[u8]) -> String {
         let decode = |bytes| self.encoding.decode_with_bom_removal(bytes).0;
         let text = decode(version);
+        let text = text
+            .strip_suffix('\n')
+            .map_or(&*text, |line| line.trim_end_matches('\r'));
         let before = decode(&self.file[lines.start..offset]).chars().count();
         let seed_length = decode(&self.file[lines.clone()]).chars().count();
         let skipped = if seed_length > SHOWN {
@@ -192,6 +199,18 @@ mod tests {
         let file = format!("{}#{}", "é".repeat(5000), "b".repeat(5000));
         let expected = format!("…{}#{}…", "é".repeat(LEAD), "b".repeat(SHOWN - LEAD - 1));
         assert_eq!(find_mark(file.as_bytes()), (1, 5001, expected));
+    }
+
+    #[test]
+    fn a_change_of_whole_lines_does_not_take_in_the_next() {
+        let reader = Reader::new(b"one\ntwo\nthree\n").unwrap();
+        assert_eq!(reader.lines_around(4..8), 4..8);
+        assert_eq!(reader.excerpt(&(4..8), 4, b"2\r\n"), "2");
+        assert_eq!(
+            reader.lines_around(7..8),
+            4..13,
+            "a lost line end joins two"
+        );
     }
 
     #[test]
