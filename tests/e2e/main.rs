@@ -8,4 +8,6 @@ mod durability;
 mod limits;
 mod minimize;
 mod remote;
+mod report;
 mod sharing;
+mod triage;

@@ -142,32 +142,29 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let display = Display(progress::bar(0));
     let triage = Triage::open(plan, reporting.baseline()?, stop.clone(), &display)?;
 
-    let mut latest = None;
-    interrupt::cancelling(triage.engine(), &stop, || {
-        loop {
-            let news = triage.pass(&display);
-            display.0.finish_and_clear();
-            if let Some(results) = news? {
-                // As JSON, a watch too prints one object: its last.
-                if !reporting.json {
-                    reporting.print(&results)?;
-                }
-                if *watch && !stop.load(Ordering::Relaxed) {
-                    let (buckets, files) =
-                        (results.buckets.len() as u64, results.counts.files as u64);
-                    let (buckets, files) = (counted(buckets, "bucket"), counted(files, "file"));
-                    console::say(&format!(
-                        "{buckets} from {files}; watching for more until Ctrl-C"
-                    ));
-                }
-                latest = Some(results);
+    let mut results = None;
+    loop {
+        let news = triage.pass(&display);
+        display.0.finish_and_clear();
+        if let Some(news) = news? {
+            // As JSON, a watch too prints one object: its last.
+            if !reporting.json {
+                reporting.print(&news)?;
             }
-            if !watch || !wait(&stop) {
-                return Ok::<_, Failure>(());
+            if *watch && !stop.load(Ordering::Relaxed) {
+                let buckets = counted(news.buckets.len() as u64, "bucket");
+                let files = counted(news.counts.files as u64, "file");
+                console::say(&format!(
+                    "{buckets} from {files}; watching for more until Ctrl-C"
+                ));
             }
+            results = Some(news);
         }
-    })?;
-    let results = latest.expect("the first pass always has results");
+        if !watch || !wait(&stop) {
+            break;
+        }
+    }
+    let results = results.expect("the first pass always has results");
     if reporting.json {
         reporting.print(&results)?;
     }

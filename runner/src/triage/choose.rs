@@ -101,7 +101,7 @@ pub fn seed(
         source = SeedSource::Ancestor;
     }
     let corpus = lock(lineage).corpus(crash);
-    Ok(match first_harmless(&corpus)? {
+    Ok(match first_harmless(&corpus.files)? {
         Some(path) => (SeedSource::Nearest, Some(path)),
         None => (SeedSource::None, None),
     })

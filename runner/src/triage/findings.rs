@@ -124,7 +124,7 @@ impl<'a> Bucket<'a> {
     pub fn is_flaky(&self) -> bool {
         let searched = self.attempts.iter().filter_map(|it| it.minimized()?.rate);
         let mut rates = self.files.iter().map(|&(_, rate)| rate).chain(searched);
-        rates.any(|rate| rate.hits < rate.runs)
+        self.hashes.len() > 1 || rates.any(|rate| rate.hits < rate.runs)
     }
 }
 

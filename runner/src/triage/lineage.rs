@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use sha1::{Digest, Sha1};
 
@@ -24,15 +24,49 @@ pub struct Lineage<'a> {
     queues: afl::Queues,
     /// By the folder of the crash files.
     surroundings: HashMap<PathBuf, Surroundings>,
+    /// By the folders that they span, which thousands of folders of crash files may share.
+    corpora: HashMap<Vec<PathBuf>, Arc<Corpus>>,
 }
 
 /// What the crash files of one folder have in common.
 struct Surroundings {
-    corpus: Arc<[PathBuf]>,
+    corpus: Arc<Corpus>,
     honggfuzz_parents: HashMap<String, String>,
+}
+
+pub struct Corpus {
+    pub files: Vec<PathBuf>,
     by_name: HashMap<String, PathBuf>,
-    /// Made when a name is not enough, since it takes reading the whole corpus.
-    by_sha1: Option<HashMap<String, PathBuf>>,
+    /// Made when a name is not enough, since it takes reading every file.
+    by_sha1: OnceLock<HashMap<String, PathBuf>>,
+}
+
+impl Corpus {
+    fn read(folders: &[PathBuf]) -> Self {
+        let files: Vec<_> = folders
+            .iter()
+            .flat_map(|it| files_in(it, CORPUS_DEPTH))
+            .collect();
+        Self {
+            by_name: files
+                .iter()
+                .map(|path| (name_of(path).into(), path.clone()))
+                .collect(),
+            by_sha1: OnceLock::new(),
+            files,
+        }
+    }
+
+    /// libFuzzer names its own files so, but not those that it was given.
+    fn with_sha1(&self, sha1: &str) -> Option<&PathBuf> {
+        let hashed =
+            |path: &PathBuf| Some((hex(&Sha1::digest(fs::read(path).ok()?)), path.clone()));
+        let all = || {
+            self.by_sha1
+                .get_or_init(|| self.files.iter().filter_map(hashed).collect())
+        };
+        self.by_name.get(sha1).or_else(|| all().get(sha1))
+    }
 }
 
 impl<'a> Lineage<'a> {
@@ -42,6 +76,7 @@ impl<'a> Lineage<'a> {
             logs,
             queues: afl::Queues::default(),
             surroundings: HashMap::new(),
+            corpora: HashMap::new(),
         }
     }
 
@@ -59,29 +94,20 @@ impl<'a> Lineage<'a> {
     }
 
     /// Every file that may serve as a seed for `crash`.
-    pub fn corpus(&mut self, crash: &Path) -> Arc<[PathBuf]> {
+    pub fn corpus(&mut self, crash: &Path) -> Arc<Corpus> {
         self.surroundings(crash).corpus.clone()
     }
 
     fn parent_in_corpus(&mut self, crash: &Path) -> Option<PathBuf> {
         let around = self.surroundings(crash);
         if let Some(name) = around.honggfuzz_parents.get(&*name_of(crash)) {
-            return around.by_name.get(name).cloned();
+            return around.corpus.by_name.get(name).cloned();
         }
-        let unit = self.logs.base_unit(crash)?.to_owned();
-        let around = self.surroundings(crash);
-        if let Some(named_so) = around.by_name.get(&unit) {
-            return Some(named_so.clone());
-        }
-        let hashed =
-            |path: &PathBuf| Some((hex(&Sha1::digest(fs::read(path).ok()?)), path.clone()));
-        let all = around
-            .by_sha1
-            .get_or_insert_with(|| around.corpus.iter().filter_map(hashed).collect());
-        all.get(&unit).cloned()
+        let corpus = around.corpus.clone();
+        corpus.with_sha1(self.logs.base_unit(crash)?).cloned()
     }
 
-    fn surroundings(&mut self, crash: &Path) -> &mut Surroundings {
+    fn surroundings(&mut self, crash: &Path) -> &Surroundings {
         let folder = crash.parent().unwrap_or(crash);
         self.surroundings
             .entry(folder.to_owned())
@@ -94,18 +120,10 @@ impl<'a> Lineage<'a> {
                     .collect();
                 folders.sort();
                 folders.dedup();
-                let corpus: Arc<[_]> = folders
-                    .iter()
-                    .flat_map(|it| files_in(it, CORPUS_DEPTH))
-                    .collect();
+                let read = |folders: &Vec<_>| Arc::new(Corpus::read(folders));
                 Surroundings {
-                    by_name: corpus
-                        .iter()
-                        .map(|path| (name_of(path).into(), path.clone()))
-                        .collect(),
-                    by_sha1: None,
+                    corpus: self.corpora.entry(folders).or_insert_with_key(read).clone(),
                     honggfuzz_parents: honggfuzz::parents(folder),
-                    corpus,
                 }
             })
     }

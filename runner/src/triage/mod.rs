@@ -61,6 +61,8 @@ pub struct Triage {
     timer: Timer,
     /// Every execution of the target by this process.
     runs: AtomicU64,
+    /// How many probers are in the middle of a run.
+    probing: AtomicUsize,
     /// The files that this process could not read or run.
     failed: Mutex<HashSet<PathBuf>>,
     has_news: AtomicBool,
@@ -99,6 +101,7 @@ impl Triage {
                 stop,
             },
             runs: AtomicU64::new(0),
+            probing: AtomicUsize::new(0),
             failed: Mutex::default(),
             has_news: AtomicBool::new(true),
             plan,
@@ -106,14 +109,14 @@ impl Triage {
         })
     }
 
-    pub fn engine(&self) -> &Arc<Engine> {
+    fn engine(&self) -> &Arc<Engine> {
         &self.intake.target.engine
     }
 
     /// Takes up whatever is new in the inputs, and writes the results, also when it is stopped.
     /// `None` says that they are as the last pass left them.
     pub fn pass(&self, watcher: &dyn Watcher) -> Result<Option<Results>, TriageError> {
-        match self.work(watcher) {
+        match self.heeding_stop(|| self.work(watcher)) {
             _ if self.is_stopped() => {}
             Ok(()) if !self.ledger.findings().is_finished => {
                 self.ledger.record([Record::Finished])?

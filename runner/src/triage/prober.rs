@@ -5,9 +5,14 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use super::Triage;
 use crate::exec::{ExecError, Mode, Run, Worker};
+
+const STOP_POLL: Duration = Duration::from_millis(50);
 
 /// For one thread.
 pub struct Prober<'a> {
@@ -38,7 +43,10 @@ impl<'a> Prober<'a> {
         };
         while !self.triage.is_stopped() {
             // Any file may be the slowest so far, so each gets the generous limit of a first run.
-            match worker.run(&mut write, &self.triage.timer, Mode::Calibrate) {
+            self.triage.probing.fetch_add(1, Ordering::Relaxed);
+            let result = worker.run(&mut write, &self.triage.timer, Mode::Calibrate);
+            self.triage.probing.fetch_sub(1, Ordering::Relaxed);
+            match result {
                 // The engine is shared, so this may have been meant for a search's runs.
                 Err(ExecError::Cancelled) => {}
                 result => {
@@ -51,6 +59,26 @@ impl<'a> Prober<'a> {
             }
         }
         Err(ExecError::Cancelled)
+    }
+}
+
+impl Triage {
+    /// Does `work`, and ends its probers' runs as soon as the triage is stopped. A search that is
+    /// stopped still has to confirm its best result, so the engine is otherwise left alone.
+    pub(super) fn heeding_stop<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (working, ended) = mpsc::channel::<()>();
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                while ended.recv_timeout(STOP_POLL) == Err(RecvTimeoutError::Timeout) {
+                    if self.is_stopped() && self.probing.load(Ordering::Relaxed) > 0 {
+                        self.engine().cancel();
+                    }
+                }
+            });
+            let result = work();
+            drop(working);
+            result
+        })
     }
 }
 
