@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::runtime::{in_runtime_module, is_runtime};
+use super::runtime::{first_own, in_runtime_module};
 use super::{Frame, Signature, hash};
 
 /// Backtraces are cut off at this depth, and one that reaches it counts as runaway recursion.
@@ -64,16 +64,16 @@ impl Rules {
         let runaway = !self.literal && (cause.stack_exhausted || backtrace.len() >= DEEP_STACK);
         let cycle = if runaway { cycle(&frames) } else { Vec::new() };
         let top = if self.literal {
-            0..self.frames.min(frames.len())
+            (0..self.frames.min(frames.len())).collect()
         } else if cause.stack_exhausted && !cycle.is_empty() {
             // Where in the cycle the stack ran out is chance.
-            0..0
+            Vec::new()
         } else {
             self.telling_frames(cause, &frames)
         };
 
-        let mut identities: Vec<String> = top.clone().map(|at| identity(frames[at])).collect();
-        let mut labels: Vec<String> = top.clone().map(|at| label(frames[at])).collect();
+        let mut identities: Vec<String> = top.iter().map(|&at| identity(frames[at])).collect();
+        let mut labels: Vec<String> = top.iter().map(|&at| label(frames[at])).collect();
         identities.extend(
             cycle
                 .iter()
@@ -85,7 +85,7 @@ impl Rules {
                 .map(|&at| format!("{} (repeats)", label(frames[at]))),
         );
 
-        let hashed: Vec<usize> = top.chain(cycle).map(|at| stack[at].0).collect();
+        let hashed: Vec<usize> = top.iter().chain(&cycle).map(|&at| stack[at].0).collect();
         for at in hashed {
             backtrace[at].hashed = true;
         }
@@ -96,11 +96,11 @@ impl Rules {
         }
     }
 
-    /// The run of frames that tells this bug from others.
-    fn telling_frames(&self, cause: &Cause, frames: &[&Frame]) -> std::ops::Range<usize> {
+    /// The positions of the frames that tell this bug from others.
+    fn telling_frames(&self, cause: &Cause, frames: &[&Frame]) -> Vec<usize> {
         let frames = &frames[..before_interruption(frames)];
-        let Some(own) = frames.iter().position(|frame| !is_runtime(frame)) else {
-            return 0..frames.len().min(self.frames + NAMELESS_RUNTIME);
+        let Some(own) = first_own(frames) else {
+            return (0..frames.len().min(self.frames + NAMELESS_RUNTIME)).collect();
         };
         let runtime_may_be_linked_in = cause.announced || (cause.deliberate && own == 0);
         let extra = match frames[own].function {
@@ -109,8 +109,16 @@ impl Rules {
         };
         // A fault inside the runtime is the crash itself, so there those frames stay.
         let start = if cause.deliberate { own } else { 0 };
-        start..frames.len().min(own + self.frames + extra)
-    }
+        let end = frames.len().min(own + self.frames + extra);
+(start..end).chain(caller_behind_library(frames, end)).collect() }
+}
+
+/// If the hashed frames end inside a runtime library, as they do below a callback from `qsort`,
+/// the named function that called into it.
+fn caller_behind_library(frames: &[&Frame], end: usize) -> Option<usize> {
+    let caller = (end.checked_sub(1)?..frames.len()).find(|&at| !in_runtime_module(frames[at]))?;
+    let is_named = frames[caller].function.as_deref().is_some_and(|name| name != "_start");
+    (caller >= end && is_named).then_some(caller)
 }
 
 /// Whether GDB made this frame up from a runtime library's debug symbols, which few machines have.

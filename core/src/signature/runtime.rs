@@ -108,6 +108,9 @@ const FUNCTION_PREFIXES: &[&str] = &[
     "fuzzer::",
 ];
 
+/// Where a program hands over to the runtime for good, so that all frames above are the runtime's.
+const POINTS_OF_NO_RETURN: &[&str] = &["__asan_report_", "__msan_warning", "__ubsan_handle_", "core::panicking::"];
+
 /// Whether a module's file name is that of the C, C++, Rust or a sanitizer's runtime library.
 pub fn is_runtime_module(file_name: &str) -> bool {
     let stem = file_name.split_once(".so").map_or("", |(stem, _)| stem);
@@ -123,7 +126,19 @@ pub(super) fn in_runtime_module(frame: &Frame) -> bool {
     frame.module.as_deref().is_some_and(is_runtime_module)
 }
 
-pub(super) fn is_runtime(frame: &Frame) -> bool {
+/// The position of the first frame that is the target's own.
+pub(super) fn first_own(frames: &[&Frame]) -> Option<usize> {
+    let is_handover = |frame: &&Frame| {
+        let function = frame.function.as_deref().unwrap_or_default();
+        POINTS_OF_NO_RETURN.iter().any(|prefix| function.starts_with(prefix))
+    };
+    // Helpers above that point may have any name, but not the target's source lines.
+    let mut machinery = frames.iter().take_while(|frame| frame.file.is_none() || is_runtime(frame));
+    let handover = machinery.position(is_handover).unwrap_or(0);
+    (handover..frames.len()).find(|&at| !is_runtime(frames[at]))
+}
+
+fn is_runtime(frame: &Frame) -> bool {
     let function = frame
         .bare_function()
         .unwrap_or_default()

@@ -12,7 +12,7 @@ use unflip_core::signature::Crash;
 
 use super::options::missing_program;
 use super::{Exit, Failure, console, interrupt};
-use crate::exec::{Ending, Engine, Mode, TargetOptions};
+use crate::exec::{Ending, Engine, Mode, TargetOptions, Worker};
 use crate::report::printable_line;
 
 const EXAMPLES: &str = "\
@@ -49,6 +49,8 @@ struct Line {
 enum Outcome {
     Crash {
         hash: String,
+/// A shell command that shows the crash under GDB.
+reproduce: String,
         #[serde(flatten)]
         crash: Arc<Crash>,
     },
@@ -72,9 +74,10 @@ pub fn run(
         return Err(missing_program());
     }
     let (stop, engine) = (interrupt::stop_flag()?, Engine::start(&target)?);
-    let mut exit = Exit::Done;
+    let mut worker = engine.worker("input".as_ref())?;
+let mut exit = Exit::Done;
     for path in files {
-        let outcome = interrupt::cancelling(&engine, &stop, || run_once(&engine, &path));
+        let outcome = interrupt::cancelling(&engine, &stop, || run_once(&engine, &mut worker, &path));
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::StoppedEarly);
         }
@@ -99,7 +102,7 @@ pub fn run(
     Ok(exit)
 }
 
-fn run_once(engine: &Arc<Engine>, path: &Path) -> Result<Outcome, Failure> {
+fn run_once(engine: &Engine, worker: &mut Worker, path: &Path) -> Result<Outcome, Failure> {
     let opened = match path.is_dir() {
         true => Err(io::ErrorKind::IsADirectory.into()),
         false => File::open(path),
@@ -121,14 +124,14 @@ fn run_once(engine: &Arc<Engine>, path: &Path) -> Result<Outcome, Failure> {
         }
         Ok(())
     };
-    let mut worker = engine.worker(path.file_name().unwrap_or("input".as_ref()))?;
+    worker.rename_input(path.as_os_str());
     Ok(
         match worker
             .run(&mut write, &engine.timer(), Mode::Calibrate)?
             .ending
         {
             Ending::Crash(crash) => Outcome::Crash {
-                hash: crash.signature.hash.clone(),
+                hash: crash.signature.hash.clone(), reproduce: engine.gdb_command_line(path),
                 crash,
             },
             Ending::Exit(code) => Outcome::CleanExit { code },
@@ -139,7 +142,7 @@ fn run_once(engine: &Arc<Engine>, path: &Path) -> Result<Outcome, Failure> {
 
 fn describe(Line { file, outcome }: &Line) -> String {
     let (hash, what, frames) = match outcome {
-        Outcome::Crash { hash, crash } => (
+        Outcome::Crash { hash, crash, .. } => (
             hash.as_str(),
             crash.signature.kind.clone(),
             &crash.signature.frames[..],

@@ -1,11 +1,19 @@
 //! Commands for the user to paste, which do by hand what a run does.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::fault::{Event, Site};
 use super::sanitizer;
 use super::shell::{join, quote};
 use super::target::Target;
+
+/// Keeps every child under GDB, and goes on whenever one of them merely exits.
+const FOLLOW_CHILDREN: [&str; 2] = ["set detach-on-fork off", "set schedule-multiple on"];
+const RUN_PAST_EXITS: &str =
+    r#"python while not gdb.selected_thread(): gdb.execute("inferior 1"); gdb.execute("continue")"#;
+
+const CATCH_PANICS: [&str; 2] = ["set breakpoint pending on", "break rust_panic"];
 
 /// What the crashes seen so far say about how to catch one under GDB.
 #[derive(Clone, Copy, Default)]
@@ -15,117 +23,88 @@ pub(super) struct Habits {
     pub sanitized: bool,
 }
 
-pub(super) fn plain(target: &Target, input: &Path) -> String {
-    let (setup, input) = setup(target, input, &target.options.env);
-    let run = format!("{} {}", quote(&target.program), arguments(target, &input));
-    enclose(target, &input, &setup, run.trim_end(), true)
+impl Habits {
+    pub fn learn(&mut self, site: &Site, sanitized: bool) {
+        self.crashes_in_child |= site.in_child;
+        self.panics |= site.event == Event::Panic;
+        self.sanitized |= sanitized;
+    }
+}
+
+pub(super) fn plain(target: &Target, input: &Path, habits: Habits) -> String {
+    with_input_in_place(target, input, |input| {
+        let mut words = assignments(&target.options.env);
+        words.extend([quote(&target.program)].into_iter().chain(arguments(target, input)));
+        match memory_limit(target, habits) {
+            Some(limit) => format!("({limit} && {})", words.join(" ")),
+            None => words.join(" "),
+        }
+    })
 }
 
 pub(super) fn under_gdb(target: &Target, input: &Path, habits: Habits) -> String {
-    let (setup, input) = setup(target, input, &[]);
+    // A script does not crash; whatever it does about that is up to the script.
+    if target.options.script {
+        return plain(target, input, habits);
+    }
+    with_input_in_place(target, input, |input| {
+        let mut run = vec!["run".to_owned()];
+        if let Some(interpreter) = &target.interpreter {
+            run.extend(interpreter.argument.iter().map(quote).chain([quote(&target.program)]));
+        }
+        run.extend(arguments(target, input));
+        let (wrapper, run) = (exec_wrapper(target, habits), run.join(" "));
+
+        let mut commands: Vec<&str> = wrapper.as_deref().into_iter().collect();
+        commands.extend(CATCH_PANICS.iter().filter(|_| habits.panics));
+        commands.extend(FOLLOW_CHILDREN.iter().filter(|_| habits.crashes_in_child));
+        commands.push(&run);
+        commands.extend(habits.crashes_in_child.then_some(RUN_PAST_EXITS));
+        commands.push("backtrace");
+        let options = join(commands.into_iter().flat_map(|command| ["-ex", command]));
+        format!("gdb -q {options} {}", quote(target.executable()))
+    })
+}
+
+/// Gives the target its variables and its memory limit, which must not reach GDB itself.
+fn exec_wrapper(target: &Target, habits: Habits) -> Option<String> {
     let mut variables = target.options.env.clone();
     if habits.sanitized {
         variables.extend(sanitizer::variables_for_debugging(&target.options));
     }
-    let mut commands: Vec<String> = Vec::new();
-    // Through a wrapper, so that neither reaches GDB itself.
-    let mut wrapper: Vec<String> = variables.iter().map(assignment).collect();
-    if let Some(bytes) = target.options.memory_limit.filter(|_| !habits.sanitized) {
-        commands.push(format!(
-            "set exec-wrapper sh -c 'ulimit -v {}; exec env \"$@\"' sh",
-            bytes >> 10
-        ));
-    }
-    if !wrapper.is_empty() {
-        wrapper.insert(
-            0,
-            commands
-                .pop()
-                .unwrap_or_else(|| "set exec-wrapper env".into()),
-        );
-        commands.push(wrapper.join(" "));
-    }
-    if habits.crashes_in_child {
-        commands.push("set follow-fork-mode child".into());
-    }
-    if habits.panics {
-        commands.extend([
-            "set breakpoint pending on".into(),
-            "break rust_panic".into(),
-        ]);
-    }
-    let script = target.interpreter.iter().flat_map(|interpreter| {
-        interpreter
-            .argument
-            .iter()
-            .map(quote)
-            .chain([quote(&target.program)])
-    });
-    let run: Vec<String> = script.chain([arguments(target, &input)]).collect();
-    commands.extend([
-        format!("run {}", run.join(" ")).trim_end().into(),
-        "backtrace".into(),
-    ]);
-
-    let options = commands.iter().flat_map(|command| ["-ex", command]);
-    let gdb = format!("gdb -q {} {}", join(options), quote(target.executable()));
-    enclose(target, &input, &setup, &gdb, false)
-}
-
-fn assignment((name, value): &(String, OsString)) -> String {
-    format!("{name}={}", quote(value))
-}
-
-/// What goes before the program's name, and the path at which the program then finds the input.
-fn setup(
-    target: &Target,
-    input: &Path,
-    variables: &[(String, OsString)],
-) -> (String, std::path::PathBuf) {
-    let input = std::path::absolute(input).unwrap_or_else(|_| input.into());
-    let variables: String = variables
-        .iter()
-        .map(|variable| assignment(variable) + " ")
-        .collect();
-    match &target.input_path {
-        Some(fixed) => (
-            format!("cp {} && {variables}", join([&input, fixed])),
-            fixed.clone(),
-        ),
-        None => (variables, input),
+    let variables = assignments(&variables).join(" ");
+    // GDB counts the execs on the way to the target, so a wrapper must make exactly one.
+    match memory_limit(target, habits) {
+        Some(limit) => Some(format!("set exec-wrapper sh -c {} sh", quote(format!("{limit}; {variables} exec \"$@\"")))),
+        None if variables.is_empty() => None,
+        None => Some(format!("set exec-wrapper env {variables}")),
     }
 }
 
-fn arguments(target: &Target, input: &Path) -> String {
-    let arguments = join(target.arguments(input));
-    if target.reads_stdin() {
-        format!("{arguments} < {}", quote(input))
-            .trim_start()
-            .into()
-    } else {
-        arguments
-    }
+fn memory_limit(target: &Target, habits: Habits) -> Option<String> {
+    let bytes = target.options.memory_limit.filter(|_| !habits.sanitized)?;
+    Some(format!("ulimit -v {}", bytes >> 10))
 }
 
-/// Adds the folder and the memory limit, in a subshell so that the user's shell keeps its own.
-fn enclose(
-    target: &Target,
-    input: &Path,
-    setup: &str,
-    command: &str,
-    limit_memory: bool,
-) -> String {
-    let cwd = target.cwd_for(input);
-    let mut steps = String::new();
-    if std::env::current_dir().ok().as_deref() != Some(cwd) {
-        steps += &format!("cd {} && ", quote(cwd));
-    }
-    if let Some(bytes) = target.options.memory_limit.filter(|_| limit_memory) {
-        steps += &format!("ulimit -v {} && ", bytes >> 10);
-    }
-    if steps.is_empty() {
-        format!("{setup}{command}")
-    } else {
-        format!("({steps}{setup}{command})")
-    }
+fn assignments(variables: &[(String, OsString)]) -> Vec<String> {
+    variables.iter().map(|(name, value)| format!("{name}={}", quote(value))).collect()
+}
+
+fn arguments(target: &Target, input: &Path) -> impl Iterator<Item = String> {
+    let redirection = target.reads_stdin().then(|| format!("< {}", quote(input)));
+    target.arguments(input).into_iter().map(quote).chain(redirection)
+}
+
+/// Precedes a command with the steps that put the input, and the shell, where the target expects.
+fn with_input_in_place(target: &Target, input: &Path, command: impl FnOnce(&Path) -> String) -> String {
+    let input: PathBuf = std::path::absolute(input).unwrap_or_else(|_| input.into());
+    let command = match &target.input_path {
+        // With a backup, since the user may have a file of their own there.
+        Some(fixed) => format!("cp --backup=numbered {} && {}", join([&input, fixed]), command(fixed)),
+        None => command(&input),
+    };
+    let cwd = target.cwd_for(&input);
+if std::env::current_dir().is_ok_and(|here| here == cwd) { return command; }
+// A subshell leaves the user's shell where it was.
+format!("(cd {} && {command})", quote(cwd))
 }

@@ -10,8 +10,11 @@ use super::command_line::{self, Habits};
 use super::module::Modules;
 use super::target::{self, Target};
 use super::verdict::Judge;
-use super::{EngineChoice, ExecError, TargetOptions, Timer, Worker, lock};
+use super::{EngineChoice, ExecError, TargetOptions, Timer, Worker};
 use crate::gdb;
+use crate::sync::lock;
+
+const UNDER_GDB: &str = "runs under GDB cannot be forked";
 
 /// One target, ready to be run by any number of workers and sessions.
 pub struct Engine {
@@ -23,7 +26,12 @@ pub struct Engine {
     pub(super) names: super::tracer::Names,
     pub(super) canceller: Canceller,
     /// Runs go under live GDB, by choice or because the tracer cannot follow this target.
-    pub(super) uses_live_gdb: AtomicBool,
+    uses_live_gdb: AtomicBool,
+    uses_snapshot: AtomicBool,
+    pub(super) has_forked: AtomicBool,
+    /// The endings on which a forked run and a fresh one have agreed.
+    #[cfg(target_arch = "x86_64")]
+    pub(super) checked_endings: Mutex<std::collections::HashSet<String>>,
     pub(super) sanitizer_limits_memory: AtomicBool,
     pub(super) habits: Mutex<Habits>,
     notices: Mutex<Notices>,
@@ -44,10 +52,7 @@ impl Engine {
             cwd: target.cwd.clone(),
         };
         let live = options.engine != EngineChoice::Auto || !cfg!(target_arch = "x86_64");
-        let expects_crashes = !(options.script
-            || options.fail_on_hang
-            || options.fail_on_exit.is_some()
-            || options.fail_on_output.is_some());
+let expects_crashes = options.expects_crashes();
         if gdb.path.is_none() && (expects_crashes || (live && !options.script)) {
             return Err(ExecError::NoGdb);
         }
@@ -58,6 +63,10 @@ impl Engine {
             names: super::tracer::Names::new(gdb.clone()),
             canceller: Canceller::default(),
             uses_live_gdb: live.into(),
+            uses_snapshot: options.snapshot.into(),
+            has_forked: false.into(),
+            #[cfg(target_arch = "x86_64")]
+            checked_endings: Mutex::default(),
             sanitizer_limits_memory: false.into(),
             habits: Mutex::default(),
             notices: Mutex::default(),
@@ -67,6 +76,9 @@ impl Engine {
         #[cfg(target_arch = "x86_64")]
         if expects_crashes && !live {
             engine.names.warm_up(engine.target.executable())?;
+        }
+        if live {
+            engine.give_up_snapshot(UNDER_GDB);
         }
         Ok(Arc::new(engine))
     }
@@ -97,7 +109,7 @@ impl Engine {
 
     /// A shell command that runs the target on `input`.
     pub fn command_line(&self, input: &Path) -> String {
-        command_line::plain(&self.target, input)
+        command_line::plain(&self.target, input, *lock(&self.habits))
     }
 
     /// A shell command that reproduces the crash under GDB. Ask after the crash has been seen.
@@ -116,6 +128,31 @@ impl Engine {
         let count = notices.all.len();
         let taken = std::mem::replace(&mut notices.taken, count);
         notices.all[taken..].to_vec()
+    }
+
+    /// Whether any run came from a snapshot, so that what was found must be checked afresh.
+    pub fn has_forked(&self) -> bool {
+        self.has_forked.load(Ordering::Relaxed)
+    }
+
+    /// Has every later run start afresh, and tells the user why.
+    pub fn give_up_snapshot(&self, reason: &str) {
+        if self.uses_snapshot.swap(false, Ordering::Relaxed) {
+            self.notify(format!(
+                "--snapshot is off, since {reason}; every run now starts afresh"
+            ));
+        }
+    }
+
+    /// Whether the search's runs are forked from a snapshot.
+    pub fn uses_snapshot(&self) -> bool {
+        self.uses_snapshot.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn switch_to_live_gdb(&self) {
+        self.uses_live_gdb.store(true, Ordering::Relaxed);
+        self.notify("the target is not x86-64 code, so every run goes under GDB, which is slower");
+        self.give_up_snapshot(UNDER_GDB);
     }
 
     pub(super) fn notify(&self, notice: impl Into<String>) {

@@ -9,6 +9,8 @@ use super::ExecError;
 use super::sanitizer::{self, ReportFile};
 use super::target::Target;
 
+const RUST_BACKTRACE: &str = "RUST_BACKTRACE";
+
 /// The ways in which the launches of one worker differ.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
@@ -24,6 +26,8 @@ pub(crate) struct Launch {
     /// What is set on top of unflip's own environment.
     pub variables: Vec<(String, OsString)>,
     pub cwd: PathBuf,
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    pub input: PathBuf,
     pub stdin: PathBuf,
     pub address_space_limit: Option<u64>,
     pub aslr: bool,
@@ -55,7 +59,11 @@ impl Launch {
         let mut command = target.arguments(input);
         command.insert(0, target.program.clone().into());
         let mut variables = vec![("PWD".to_owned(), cwd.clone().into())];
-        variables.extend_from_slice(&options.env);
+        // Many shells export this, and it makes each panic a hundred times slower. GDB has the stack.
+if options.expects_crashes() && std::env::var_os(RUST_BACKTRACE).is_some() {
+  variables.push((RUST_BACKTRACE.into(), "0".into()));
+}
+variables.extend_from_slice(&options.env);
         // A script is its own judge, and may well expect the sanitizers' usual ways.
         if !options.script {
             variables.extend(sanitizer::variables(
@@ -92,6 +100,7 @@ impl Launch {
             command,
             variables,
             cwd,
+            input: input.into(),
             stdin,
             address_space_limit,
             aslr: options.aslr,

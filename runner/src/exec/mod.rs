@@ -70,10 +70,3 @@ pub enum Ending {
     Exit(i32),
     Timeout,
 }
-
-/// Locks a mutex whose data stays usable even if a holder panicked.
-pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 
-use super::lock;
+use crate::sync::lock;
 
 /// Every module met so far, by path and inode.
 #[derive(Default)]

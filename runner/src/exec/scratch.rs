@@ -20,6 +20,9 @@ pub(super) struct Scratch {
     written: Option<(File, Stamp)>,
     /// How the input's folder looked then, if the folder is ours to keep clean.
     folder_stamp: Option<Stamp>,
+    /// When the candidate was last written, and how many files have held it.
+    filled_at: SystemTime,
+    files_made: u64,
     borrowed: Option<BorrowedPath>,
     root: TempDir,
 }
@@ -69,25 +72,44 @@ impl Scratch {
             .permissions(fs::Permissions::from_mode(0o700))
             .tempdir()
             .map_err(failed)?;
-        let name = Path::new(input_name)
-            .file_name()
-            .unwrap_or("input".as_ref());
+        
         Ok(Self {
-            input: fixed_path.map_or_else(|| root.path().join("in").join(name), Path::to_owned),
+            input: fixed_path.map_or_else(|| input_in(root.path(), input_name), Path::to_owned),
             written: None,
             folder_stamp: None,
+            filled_at: SystemTime::now(),
+            files_made: 0,
             borrowed: fixed_path.map(BorrowedPath::borrow).transpose()?,
             root,
         })
     }
 
-    /// A private folder for whatever else a run needs.
+    /// Starts over with an empty file, under a new name unless the path is fixed.
+pub fn reset(&mut self, input_name: &OsStr) {
+  if self.borrowed.is_none() { self.input = input_in(self.root.path(), input_name); }
+  (self.written, self.folder_stamp) = (None, None);
+}
+
+/// A private folder for whatever else a run needs.
     pub fn folder(&self) -> &Path {
         self.root.path()
     }
 
     pub fn input(&self) -> &Path {
         &self.input
+    }
+
+    /// Changes whenever the input is replaced by a new file.
+    #[cfg(target_arch = "x86_64")]
+    pub fn generation(&self) -> u64 {
+        self.files_made
+    }
+
+    /// How long the candidate lay before it was first read, if the file system keeps access times.
+    #[cfg(target_arch = "x86_64")]
+    pub fn time_until_read(&self) -> Option<Duration> {
+        let read_at = self.written.as_ref()?.0.metadata().ok()?.accessed().ok()?;
+        read_at.duration_since(self.filled_at).ok()
     }
 
     /// Writes the candidate, first undoing whatever the last run did to the file or beside it.
@@ -118,17 +140,23 @@ impl Scratch {
             Some((file, _)) => file,
             None => {
                 remove(&self.input)?;
+                self.files_made += 1;
                 File::create_new(&self.input)?
             }
         };
         write(&file, intact)?;
         let stamp = Stamp::set(&file)?;
         self.written = Some((file, stamp));
+        self.filled_at = SystemTime::now();
         if let Some(folder) = folder.filter(|_| folder_changed.is_some() || !intact) {
             self.folder_stamp = Some(Stamp::set(&File::open(folder)?)?);
         }
         Ok(())
     }
+}
+
+fn input_in(root: &Path, name: &OsStr) -> PathBuf {
+ root.join("in").join(Path::new(name).file_name().unwrap_or("input".as_ref()))
 }
 
 /// Removes what a target left beside its input, which could change its next run.

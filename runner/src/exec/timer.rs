@@ -3,14 +3,13 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{Mode, TargetOptions, lock};
+use super::{Mode, TargetOptions};
+use crate::sync::lock;
 
 /// For the very first run, when nothing is known about the target.
 const FIRST_RUN: Duration = Duration::from_secs(60);
 /// For `--fail-on-hang`, where the crash file has no running time to go by.
 const HANG: Duration = Duration::from_secs(1);
-/// The extra time that a sanitizer gets to put names in its report.
-const SYMBOLIZING: Duration = Duration::from_secs(20);
 
 /// One session's time limit: the user's, or one derived from the session's first runs.
 #[derive(Debug)]
@@ -50,13 +49,8 @@ impl Timer {
             (Some(slowest), Mode::Calibrate) => slowest * 8 + Duration::from_secs(2),
             (Some(slowest), _) => slowest * 4 + Duration::from_millis(200),
         });
-        let symbolizes = mode == Mode::Confirm && !self.hang_is_failure;
         Limit {
-            time: if symbolizes && self.given.is_none() {
-                time + SYMBOLIZING
-            } else {
-                time
-            },
+            time,
             allows_for_load: self.given.is_none(),
         }
     }

@@ -12,9 +12,9 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::cancel::Ticket;
-use super::lock;
 use super::output::Output;
 use super::timer::{self, Limit};
+use crate::sync::lock;
 
 const TICK_MILLISECONDS: u8 = 10;
 const TICK: Duration = Duration::from_millis(TICK_MILLISECONDS as u64);
@@ -94,6 +94,12 @@ impl Watch {
             .as_ref()
             .expect("the sink is open until the watch is dropped")
             .as_fd()
+    }
+
+    /// Has the next run's output start with this.
+    #[cfg(target_arch = "x86_64")]
+    pub fn preload(&self, output: Output) {
+        lock(&self.shared.state).output = output;
     }
 
     /// Begins a run. Its clock starts with [`Self::guard`].

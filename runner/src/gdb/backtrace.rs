@@ -1,7 +1,9 @@
 //! Reading the selected thread's stack from GDB, the same way for a core file and a live target.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use unflip_core::signature::{DEEP_STACK, Frame, is_runtime_module};
 
 use super::mi::Value;
@@ -11,6 +13,8 @@ use crate::exec::address_space::{AddressSpace, Place};
 use crate::exec::cancel::Ticket;
 use crate::exec::fault::Backtrace;
 use crate::exec::module::Modules;
+
+const CALL_LENGTH: u64 = if cfg!(target_arch = "x86_64") { 5 } else { 4 };
 
 /// Returns the backtrace, and where the thread was when each signal that it is handling arrived.
 pub(super) fn read(
@@ -44,7 +48,8 @@ pub(super) fn read(
             break;
         }
     }
-    let pc = listed.first().and_then(|top| top.number("addr"));
+    name_library_routine(gdb, &mut frames, &listed, ticket)?;
+let pc = listed.first().and_then(|top| top.number("addr"));
     let pc = pc.ok_or_else(|| ExecError::Gdb("it found no stack".into()))?;
     Ok((
         Backtrace {
@@ -90,8 +95,7 @@ fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
     Frame {
         function: frame
             .text("func")
-            .filter(|&name| name != "??")
-            .map(Into::into),
+            .filter(|&name| name != "??").map(without_crate_ids),
         file: frame
             .text("fullname")
             .or(frame.text("file"))
@@ -101,6 +105,25 @@ fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
         offset: Some(format!("{offset:#x}")),
         hashed: false,
     }
+}
+
+/// Rust's symbols tag each crate, as in `std[e28293b1aa0f68bd]::panicking`.
+fn without_crate_ids(function: &str) -> String {
+    static CRATE_ID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[[0-9a-f]{8,16}\]::").expect("the pattern is valid"));
+    if function.contains("]::") { CRATE_ID.replace_all(function, "::").into() } else { function.into() }
+}
+
+/// The C library's `strlen` and its like have no symbols of their own, but the call to them does.
+fn name_library_routine(gdb: &mut Gdb, frames: &mut [Frame], listed: &[Value], ticket: &Ticket) -> Result<(), ExecError> {
+    let inside = frames.iter().take_while(|frame| frame.module.as_deref().is_some_and(is_runtime_module)).count();
+    if let Some(routine @ Frame { function: None, .. }) = frames[..inside].last_mut()
+        && let Some(return_address) = listed.get(inside).and_then(|caller| caller.number("addr"))
+    {
+        let call = instruction(gdb, return_address.wrapping_sub(CALL_LENGTH), ticket)?.unwrap_or_default();
+        let callee = call.strip_suffix("@plt>").and_then(|call| call.split_once('<'));
+        routine.function = callee.map(|(_, name)| name.into()).filter(|name: &String| !name.starts_with('*'));
+    }
+    Ok(())
 }
 
 fn instruction(gdb: &mut Gdb, pc: u64, ticket: &Ticket) -> Result<Option<String>, ExecError> {

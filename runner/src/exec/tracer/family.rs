@@ -17,6 +17,14 @@ impl Family {
         self.members.insert(thread);
     }
 
+    pub fn disown(&mut self, thread: Thread) {
+        self.members.remove(&thread);
+    }
+
+    pub fn is_only(&self, thread: Thread) -> bool {
+        self.members.iter().eq([&thread])
+    }
+
     /// Waits for the next report from a member.
     pub fn next(&mut self) -> io::Result<(Thread, Status)> {
         let (thread, status) = loop {
@@ -42,6 +50,20 @@ impl Family {
             _ => {}
         }
         Ok((thread, status))
+    }
+
+    /// Waits for the next report from one thread, which need not be a member.
+    pub fn next_from(&mut self, wanted: Thread) -> io::Result<Status> {
+        let status = loop {
+            if let Some(at) = self.held.iter().position(|&(thread, _)| thread == wanted) {
+                break self.held.remove(at).1;
+            }
+            self.held.extend(thread::wait(None, true)?);
+        };
+        if let Status::Ended(_) = status {
+            self.members.remove(&wanted);
+        }
+        Ok(status)
     }
 
     /// Kills every member, and any child that a killed parent never got to announce.

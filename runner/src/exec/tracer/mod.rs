@@ -6,9 +6,11 @@
 mod capture;
 mod core_file;
 mod family;
+mod first_touch;
 mod follow;
 mod memory;
 mod names;
+mod snapshot;
 mod spawn;
 mod thread;
 mod unwind;
@@ -16,17 +18,21 @@ mod unwind;
 use nix::sys::signal::Signal;
 
 pub(super) use names::Names;
+pub(super) use snapshot::Unfit;
 
 use super::fault::{Fault, Outcome};
 use super::{ExecError, Execution};
-use capture::Camera;
+use capture::{Camera, Stack};
 use family::Family;
+use snapshot::Snapshot;
+use thread::Thread;
 
 #[derive(Default)]
 pub(super) struct Tracer {
     family: Family,
     spawner: spawn::Spawner,
     unwinder: unwind::Unwinder,
+    snapshot: Option<Snapshot>,
 }
 
 impl Tracer {
@@ -37,27 +43,87 @@ impl Tracer {
         names: &Names,
         ask_anew: bool,
     ) -> Result<Outcome, ExecError> {
+        let first = self.spawn(execution)?;
+        let outcome = follow::plant_panic_breakpoint(first, execution.modules)
+            .map_err(ExecError::Trace)
+            .and_then(|()| self.follow(first, execution, (!ask_anew).then_some(names)));
+        self.family.kill_all();
+        name(outcome?, execution, names)
+    }
+
+    /// Runs the target up to its first touch of the input, and keeps it there.
+    pub fn take_snapshot(&mut self, execution: Execution) -> Result<(), Unfit> {
+        let first = self.spawn(execution).map_err(std::io::Error::other)?;
+        execution.watch.guard(first.id, Signal::SIGKILL);
+        let touch = first_touch::run_up_to(first, &mut self.family, execution);
+        execution.watch.release();
+        let snapshot = touch.and_then(|touch| {
+            Snapshot::take(first, touch, &mut self.family, execution.watch.sink())
+        });
+        self.family.kill_all();
+        self.snapshot = Some(snapshot?);
+        Ok(())
+    }
+
+    /// Runs a copy of the snapshot.
+    pub fn run_copy(&mut self, execution: Execution, names: &Names) -> Result<Outcome, ExecError> {
+        let mut snapshot = (self.snapshot.take())
+            .ok_or_else(|| ExecError::Trace(std::io::ErrorKind::NotFound.into()))?;
+        let outcome = snapshot
+            .next_copy(&mut self.family)
+            .map_err(ExecError::Trace)
+            .and_then(|copy| {
+                let outcome = self.follow(copy, execution, Some(names));
+                snapshot
+                    .collect(&mut self.family)
+                    .map_err(ExecError::Trace)
+                    .and(outcome)
+            });
+        self.family.kill_all();
+        self.snapshot = Some(snapshot);
+        name(outcome?, execution, names)
+    }
+
+    pub fn discard_snapshot(&mut self) {
+        if let Some(snapshot) = self.snapshot.take() {
+            snapshot.discard(&mut self.family);
+        }
+    }
+
+    fn spawn(&mut self, execution: Execution) -> Result<Thread, ExecError> {
         let first = self
             .spawner
             .spawn(execution.launch, execution.watch.sink())?;
         self.family.adopt(first);
-        execution.watch.guard(first.id, Signal::SIGKILL);
+        Ok(first)
+    }
+
+    fn follow(
+        &mut self,
+        first: Thread,
+        execution: Execution,
+        names: Option<&Names>,
+    ) -> Result<Outcome<Stack>, ExecError> {
         let camera = Camera {
             unwinder: &mut self.unwinder,
             modules: execution.modules,
-            names: (!ask_anew).then_some(names),
+            names,
         };
-        let outcome = follow::plant_panic_breakpoint(first, execution.modules)
-            .map_err(ExecError::Trace)
-            .and_then(|()| follow::follow(first, &mut self.family, camera, execution.watch));
+        execution.watch.guard(first.id, Signal::SIGKILL);
+        let outcome = follow::follow(first, &mut self.family, camera, execution.watch);
         execution.watch.release();
-        self.family.kill_all();
-        name(outcome?, execution, names)
+        outcome
+    }
+}
+
+impl Drop for Tracer {
+    fn drop(&mut self) {
+        self.discard_snapshot();
     }
 }
 
 fn name(
-    outcome: Outcome<capture::Stack>,
+    outcome: Outcome<Stack>,
     execution: Execution,
     names: &Names,
 ) -> Result<Outcome, ExecError> {

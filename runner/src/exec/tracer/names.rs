@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 
 use super::capture::Stack;
 use super::unwind::Fingerprint;
+use crate::exec::ExecError;
 use crate::exec::cancel::Ticket;
 use crate::exec::fault::Backtrace;
 use crate::exec::module::Modules;
-use crate::exec::{ExecError, lock};
 use crate::gdb::{Installation, PostMortem};
+use crate::sync::lock;
 
 /// A target with endless different stacks must not fill the memory.
 const MOST_REMEMBERED: usize = 2048;

@@ -93,6 +93,10 @@ impl Thread {
         self.restart(libc::PTRACE_CONT, signal);
     }
 
+    pub fn resume_to_system_call(self, signal: c_int) {
+        self.restart(libc::PTRACE_SYSCALL, signal);
+    }
+
     pub fn step(self) {
         self.restart(libc::PTRACE_SINGLESTEP, 0);
     }

@@ -1,41 +1,57 @@
 //! Running one candidate after another.
 
+#[cfg(target_arch = "x86_64")]
+mod forking;
+
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
-use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use super::cancel::Ticket;
-use super::fault::{Event, Outcome};
+use super::fault::Outcome;
 use super::launch::{Launch, Variant};
 use super::module::Modules;
 use super::sanitizer::{self, ReportFile};
 use super::scratch::{Scratch, WriteCandidate};
 use super::watch::Watch;
-use super::{Ending, Engine, EngineChoice, ExecError, Mode, Run, Timer, lock, script};
+use super::{Ending, Engine, EngineChoice, ExecError, Mode, Run, Timer, script};
 use crate::gdb::Live;
+use crate::sync::lock;
 
 /// How many executions one run may take when GDB dies or the engine has to change its ways.
 const ATTEMPTS: u32 = 4;
+/// The extra time that a sanitizer gets to put names in its report.
+const SYMBOLIZING: Duration = Duration::from_secs(30);
 
 /// Runs candidates, one at a time, in a scratch folder of its own.
+///
+/// It is not `Send`, since only the thread that started a traced process may speak to it.
 pub struct Worker {
     // Fields drop in order: processes end before their folder goes.
     #[cfg(target_arch = "x86_64")]
     tracer: super::tracer::Tracer,
+    #[cfg(target_arch = "x86_64")]
+    forking: Option<forking::Forking>,
     live: Live,
     watch: Watch,
     launches: HashMap<Variant, Rc<Launch>>,
     report: ReportFile,
     scratch: Scratch,
     engine: Arc<Engine>,
-    /// Only the thread that started a traced process may speak to it.
-    _one_thread: PhantomData<*const ()>,
+}
+
+/// One call of [`Worker::run`].
+struct Order<'a> {
+    write: &'a mut WriteCandidate<'a>,
+    timer: &'a Timer,
+    mode: Mode,
+    ticket: Ticket,
 }
 
 /// What either engine needs for one execution.
@@ -54,6 +70,8 @@ impl Worker {
         Ok(Self {
             #[cfg(target_arch = "x86_64")]
             tracer: super::tracer::Tracer::default(),
+            #[cfg(target_arch = "x86_64")]
+            forking: None,
             live: Live::new(
                 &engine.gdb,
                 engine.target.executable(),
@@ -65,11 +83,18 @@ impl Worker {
             report: ReportFile::in_folder(scratch.folder()),
             scratch,
             engine,
-            _one_thread: PhantomData,
         })
     }
 
-    /// Runs the target on the candidate that `write` puts in the scratch file.
+    /// Turns to candidates with another name, starting from an empty file.
+pub fn rename_input(&mut self, input_name: &OsStr) {
+  #[cfg(target_arch = "x86_64")]
+  self.stop_forking();
+  self.scratch.reset(input_name);
+  self.launches.clear();
+}
+
+/// Runs the target on the candidate that `write` puts in the scratch file.
     ///
     /// The flag passed to `write` is true if the file holds exactly what `write` last left there,
     /// and false if it is empty. `write` is called again before each further execution.
@@ -79,33 +104,48 @@ impl Worker {
         timer: &Timer,
         mode: Mode,
     ) -> Result<Run, ExecError> {
-        let ticket = self.engine.canceller.ticket();
-        let run = self.run_fresh(write, timer, mode, &ticket)?;
+        let order = &mut Order {
+            write,
+            timer,
+            mode,
+            ticket: self.engine.canceller.ticket(),
+        };
+        #[cfg(target_arch = "x86_64")]
+        match (self.engine.uses_snapshot(), mode) {
+            (true, Mode::Search) => return self.run_forked(order),
+            (true, _) => {}
+            (false, _) => self.stop_forking(),
+        }
+        let run = self.run_fresh(order)?;
         if mode == Mode::Calibrate && !matches!(run.ending, Ending::Timeout) {
             timer.calibrate(run.elapsed);
+            #[cfg(target_arch = "x86_64")]
+            self.suggest_snapshot(&run);
         }
         Ok(run)
     }
 
     /// Starts the target anew, more than once if an attempt says nothing about the candidate.
-    fn run_fresh(
-        &mut self,
-        write: &mut WriteCandidate,
-        timer: &Timer,
-        mode: Mode,
-        ticket: &Ticket,
-    ) -> Result<Run, ExecError> {
+    fn run_fresh(&mut self, order: &mut Order) -> Result<Run, ExecError> {
+        let symbolize = order.mode == Mode::Confirm && lock(&self.engine.habits).sanitized;
+        let mut limit = order.timer.limit(order.mode);
+        if symbolize && !self.engine.target.options.fail_on_hang {
+            limit.time += SYMBOLIZING;
+        }
         let mut executions = 0;
         loop {
             executions += 1;
-            self.scratch.fill(write)?;
-            let (launch, was_live) = (self.launch(mode)?, self.engine.is_live());
-            self.watch.begin(timer.limit(mode), ticket);
-            let outcome = self.execute(&launch, mode, ticket);
-            let run = self.conclude(outcome, ticket);
+            self.scratch.fill(order.write)?;
+            let (launch, was_live) = (self.launch(symbolize)?, self.engine.is_live());
+            self.watch.begin(limit, &order.ticket);
+            let outcome = self.execute(&launch, order);
+            let run = self.conclude(outcome, &order.ticket);
             let again = match &run {
                 Err(ExecError::Gdb(_)) => was_live,
-                Err(ExecError::ForeignCode) => self.switch_to_live_gdb(),
+                Err(ExecError::ForeignCode) => {
+                    self.engine.switch_to_live_gdb();
+                    true
+                }
                 Ok(run) if launch.address_space_limit.is_some() => {
                     self.hand_limit_to_sanitizer(run)
                 }
@@ -117,10 +157,11 @@ impl Worker {
         }
     }
 
-    fn launch(&mut self, mode: Mode) -> Result<Rc<Launch>, ExecError> {
+    fn launch(&mut self, symbolize: bool) -> Result<Rc<Launch>, ExecError> {
+        let sanitizer_limits_memory = self.engine.sanitizer_limits_memory.load(Ordering::Relaxed);
         let variant = Variant {
-            symbolize: mode == Mode::Confirm && self.engine.target.options.timeout.is_none(),
-            sanitizer_limits_memory: self.engine.sanitizer_limits_memory.load(Ordering::Relaxed),
+            symbolize,
+            sanitizer_limits_memory,
         };
         Ok(match self.launches.entry(variant) {
             Entry::Occupied(known) => known.get().clone(),
@@ -136,18 +177,12 @@ impl Worker {
         })
     }
 
-    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-    fn execute(
-        &mut self,
-        launch: &Launch,
-        mode: Mode,
-        ticket: &Ticket,
-    ) -> Result<Outcome, ExecError> {
+    fn execute(&mut self, launch: &Launch, order: &Order) -> Result<Outcome, ExecError> {
         let execution = Execution {
             launch,
             watch: &self.watch,
             modules: &self.engine.modules,
-            ticket,
+            ticket: &order.ticket,
         };
         if self.engine.target.options.script {
             return script::run(launch, &self.watch);
@@ -156,7 +191,7 @@ impl Worker {
         if !self.engine.is_live() {
             return self
                 .tracer
-                .run(execution, &self.engine.names, mode == Mode::Confirm);
+                .run(execution, &self.engine.names, order.mode == Mode::Confirm);
         }
         self.live.run(execution)
     }
@@ -172,10 +207,7 @@ impl Worker {
         let outcome = if seen.timed_out { None } else { Some(outcome?) };
         if let Some(Outcome::Fault(fault)) = &outcome {
             let report = self.report.take(fault.site.process);
-            let mut habits = lock(&self.engine.habits);
-            habits.crashes_in_child = fault.site.in_child;
-            habits.panics |= fault.site.event == Event::Panic;
-            habits.sanitized |= report.is_some();
+            lock(&self.engine.habits).learn(&fault.site, report.is_some());
             seen.output.push(report.unwrap_or_default().as_bytes());
         }
         let (ending, output) = self.engine.judge.judge(outcome, seen.output);
@@ -185,13 +217,6 @@ impl Worker {
             output,
             executions: 1,
         })
-    }
-
-    fn switch_to_live_gdb(&self) -> bool {
-        self.engine.uses_live_gdb.store(true, Ordering::Relaxed);
-        self.engine
-            .notify("the target is not x86-64 code, so every run goes under GDB, which is slower");
-        true
     }
 
     /// A sanitizer cannot start under a limit on address space, which would look like a crash.

@@ -1,0 +1,29 @@
+//! Planted panics. The input is a word that picks one, then a number that does not matter.
+
+use std::hint::black_box;
+
+#[inline(never)]
+fn look_up(index: usize) -> u8 {
+    black_box([1, 2, 3])[index]
+}
+
+#[inline(never)]
+fn insist(value: Option<u8>) -> u8 {
+    black_box(value).unwrap()
+}
+
+fn main() {
+    let input = std::fs::read_to_string(std::env::args().nth(1).unwrap()).unwrap();
+    let (word, number) = input.trim().split_once(' ').unwrap_or((input.trim(), "0"));
+    let index = 3 + number.parse::<usize>().unwrap_or(0);
+    if word.starts_with("caught") {
+        black_box(std::panic::catch_unwind(|| insist(None)).is_err());
+    }
+    black_box(match word {
+        "index" | "caught-then-index" => look_up(index),
+        "unwrap" => insist(None),
+        "thread" => std::thread::spawn(move || look_up(index)).join().unwrap(),
+        "status" => std::process::exit(101),
+        _ => 0,
+    });
+}
