@@ -4,10 +4,17 @@ mod support;
 
 mod access;
 mod bad_input;
+mod containment;
 mod durability;
+mod failures;
+mod launch;
 mod limits;
 mod minimize;
+mod planted;
 mod remote;
 mod report;
 mod sharing;
 mod triage;
+mod sanitizers;
+mod signatures;
+mod snapshot;

@@ -67,9 +67,12 @@ fn address_in(headline: &str) -> Option<u64> {
 /// The `file:line:column` of the Rust panic to blame, without the folder. That is the last panic
 /// of the first thread to have one: its earlier ones were caught, and other threads only follow.
 pub fn panic_location(output: &str) -> Option<&str> {
-    let mut panics = (output.lines()).filter_map(|line| line.rsplit_once("thread '")?.1.split_once(" panicked at "));
+    let mut panics = (output.lines())
+        .filter_map(|line| line.rsplit_once("thread '")?.1.split_once(" panicked at "));
     let first = panics.next()?;
-    let (_, rest) = panics.rfind(|(thread, _)| *thread == first.0).unwrap_or(first);
+    let (_, rest) = panics
+        .rfind(|(thread, _)| *thread == first.0)
+        .unwrap_or(first);
     // Before Rust 1.73 the quoted message came first.
     let path = rest.rsplit("', ").next()?.trim_end_matches(':');
     path.rsplit('/').next()

@@ -57,7 +57,7 @@ impl Rules {
         is_ignored: impl Fn(&Frame) -> bool,
     ) -> Signature {
         let stack: Vec<(usize, &Frame)> = (backtrace.iter().enumerate())
-            .filter(|&(at, frame)| !is_ignored(frame) && !is_inlined_in_runtime(backtrace, at))
+            .filter(|(_, frame)| !is_ignored(frame))
             .collect();
         let frames: Vec<&Frame> = stack.iter().map(|&(_, frame)| frame).collect();
 
@@ -110,24 +110,21 @@ impl Rules {
         // A fault inside the runtime is the crash itself, so there those frames stay.
         let start = if cause.deliberate { own } else { 0 };
         let end = frames.len().min(own + self.frames + extra);
-(start..end).chain(caller_behind_library(frames, end)).collect() }
+        (start..end)
+            .chain(caller_behind_library(frames, end))
+            .collect()
+    }
 }
 
 /// If the hashed frames end inside a runtime library, as they do below a callback from `qsort`,
 /// the named function that called into it.
 fn caller_behind_library(frames: &[&Frame], end: usize) -> Option<usize> {
     let caller = (end.checked_sub(1)?..frames.len()).find(|&at| !in_runtime_module(frames[at]))?;
-    let is_named = frames[caller].function.as_deref().is_some_and(|name| name != "_start");
+    let is_named = frames[caller]
+        .function
+        .as_deref()
+        .is_some_and(|name| name != "_start");
     (caller >= end && is_named).then_some(caller)
-}
-
-/// Whether GDB made this frame up from a runtime library's debug symbols, which few machines have.
-fn is_inlined_in_runtime(backtrace: &[Frame], at: usize) -> bool {
-    let frame = &backtrace[at];
-    let shares_address = |next: &Frame| next.offset == frame.offset && next.module == frame.module;
-    in_runtime_module(frame)
-        && (backtrace.get(at + 1))
-            .is_some_and(|next| shares_address(next) && next.function != frame.function)
 }
 
 /// How many frames lie above code that a signal interrupted at an arbitrary point.

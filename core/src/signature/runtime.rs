@@ -109,7 +109,12 @@ const FUNCTION_PREFIXES: &[&str] = &[
 ];
 
 /// Where a program hands over to the runtime for good, so that all frames above are the runtime's.
-const POINTS_OF_NO_RETURN: &[&str] = &["__asan_report_", "__msan_warning", "__ubsan_handle_", "core::panicking::"];
+const POINTS_OF_NO_RETURN: &[&str] = &[
+    "__asan_report_",
+    "__msan_warning",
+    "__ubsan_handle_",
+    "core::panicking::",
+];
 
 /// Whether a module's file name is that of the C, C++, Rust or a sanitizer's runtime library.
 pub fn is_runtime_module(file_name: &str) -> bool {
@@ -130,10 +135,14 @@ pub(super) fn in_runtime_module(frame: &Frame) -> bool {
 pub(super) fn first_own(frames: &[&Frame]) -> Option<usize> {
     let is_handover = |frame: &&Frame| {
         let function = frame.function.as_deref().unwrap_or_default();
-        POINTS_OF_NO_RETURN.iter().any(|prefix| function.starts_with(prefix))
+        POINTS_OF_NO_RETURN
+            .iter()
+            .any(|prefix| function.starts_with(prefix))
     };
     // Helpers above that point may have any name, but not the target's source lines.
-    let mut machinery = frames.iter().take_while(|frame| frame.file.is_none() || is_runtime(frame));
+    let mut machinery = frames
+        .iter()
+        .take_while(|frame| frame.file.is_none() || is_runtime(frame));
     let handover = machinery.position(is_handover).unwrap_or(0);
     (handover..frames.len()).find(|&at| !is_runtime(frames[at]))
 }

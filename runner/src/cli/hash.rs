@@ -49,8 +49,8 @@ struct Line {
 enum Outcome {
     Crash {
         hash: String,
-/// A shell command that shows the crash under GDB.
-reproduce: String,
+        /// A shell command that shows the crash under GDB.
+        reproduce: String,
         #[serde(flatten)]
         crash: Arc<Crash>,
     },
@@ -75,9 +75,10 @@ pub fn run(
     }
     let (stop, engine) = (interrupt::stop_flag()?, Engine::start(&target)?);
     let mut worker = engine.worker("input".as_ref())?;
-let mut exit = Exit::Done;
+    let mut exit = Exit::Done;
     for path in files {
-        let outcome = interrupt::cancelling(&engine, &stop, || run_once(&engine, &mut worker, &path));
+        let outcome =
+            interrupt::cancelling(&engine, &stop, || run_once(&engine, &mut worker, &path));
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::StoppedEarly);
         }
@@ -131,7 +132,8 @@ fn run_once(engine: &Engine, worker: &mut Worker, path: &Path) -> Result<Outcome
             .ending
         {
             Ending::Crash(crash) => Outcome::Crash {
-                hash: crash.signature.hash.clone(), reproduce: engine.gdb_command_line(path),
+                hash: crash.signature.hash.clone(),
+                reproduce: engine.gdb_command_line(path),
                 crash,
             },
             Ending::Exit(code) => Outcome::CleanExit { code },

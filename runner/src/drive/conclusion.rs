@@ -45,19 +45,14 @@ impl Runner {
         Ok(self.session.journal().sync()?)
     }
 
-    fn confirm(&self, progress: &Progress) -> Result<Crash, DriveError> {
+    pub(super) fn confirm(&self, progress: &Progress) -> Result<Crash, DriveError> {
         let rate = progress
             .rate_after
             .or(progress.flaky)
             .or(progress.rate_before);
         let attempts = attempts(rate.unwrap_or_default());
         for _ in 0..attempts {
-            let (sender, receiver) = mpsc::channel();
-            self.submit(progress.best.clone(), true, Arc::default(), move |run| {
-                drop(sender.send(run))
-            });
-            let run = receiver.recv().map_err(|_| ExecError::Cancelled)??;
-            self.note(&run)?;
+            let (run, _) = self.run_afresh(progress.best.clone())?;
             if let exec::Ending::Crash(crash) = run.ending
                 && progress.hashes.contains(&crash.signature.hash)
             {
@@ -65,6 +60,17 @@ impl Runner {
             }
         }
         Err(DriveError::Unconfirmed(attempts))
+    }
+
+    /// Runs a mask in a new process, and has GDB name any crash anew.
+    pub(super) fn run_afresh(&self, mask: Mask) -> Result<(exec::Run, Ending), DriveError> {
+        let (sender, receiver) = mpsc::channel();
+        self.submit(mask, true, Arc::default(), move |run| {
+            drop(sender.send(run))
+        });
+        let run = receiver.recv().map_err(|_| ExecError::Cancelled)??;
+        let ending = self.note(&run)?;
+        Ok((run, ending))
     }
 
     fn write(&self, mask: &Mask, path: &Path) -> Result<(), DriveError> {

@@ -121,6 +121,8 @@ impl Runner {
         let is_slow = lock(&self.tally)
             .quickest_crash_run
             .is_some_and(|time| time >= SLOW_RUN);
+        // A snapshot skips what made those first runs slow.
+        let is_slow = is_slow && !self.intake.target.engine.uses_snapshot();
         if is_slow || self.intake.settings.jobs.is_some() {
             self.most_jobs
         } else {

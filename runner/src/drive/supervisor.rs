@@ -46,6 +46,11 @@ impl Supervisor {
         let earlier_seconds = session.peek().seconds;
         let result = self.search().and_then(|()| {
             self.controls.show(Stage::Confirming, None);
+            if self.runner.audit_snapshot()? {
+                self.controls.send(Command::DriveHere);
+                self.search()?;
+                self.controls.show(Stage::Confirming, None);
+            }
             self.runner
                 .conclude(|| earlier_seconds + self.controls.elapsed().as_secs_f64())
         });

@@ -34,7 +34,11 @@ impl Habits {
 pub(super) fn plain(target: &Target, input: &Path, habits: Habits) -> String {
     with_input_in_place(target, input, |input| {
         let mut words = assignments(&target.options.env);
-        words.extend([quote(&target.program)].into_iter().chain(arguments(target, input)));
+        words.extend(
+            [quote(&target.program)]
+                .into_iter()
+                .chain(arguments(target, input)),
+        );
         match memory_limit(target, habits) {
             Some(limit) => format!("({limit} && {})", words.join(" ")),
             None => words.join(" "),
@@ -50,7 +54,13 @@ pub(super) fn under_gdb(target: &Target, input: &Path, habits: Habits) -> String
     with_input_in_place(target, input, |input| {
         let mut run = vec!["run".to_owned()];
         if let Some(interpreter) = &target.interpreter {
-            run.extend(interpreter.argument.iter().map(quote).chain([quote(&target.program)]));
+            run.extend(
+                interpreter
+                    .argument
+                    .iter()
+                    .map(quote)
+                    .chain([quote(&target.program)]),
+            );
         }
         run.extend(arguments(target, input));
         let (wrapper, run) = (exec_wrapper(target, habits), run.join(" "));
@@ -75,7 +85,10 @@ fn exec_wrapper(target: &Target, habits: Habits) -> Option<String> {
     let variables = assignments(&variables).join(" ");
     // GDB counts the execs on the way to the target, so a wrapper must make exactly one.
     match memory_limit(target, habits) {
-        Some(limit) => Some(format!("set exec-wrapper sh -c {} sh", quote(format!("{limit}; {variables} exec \"$@\"")))),
+        Some(limit) => Some(format!(
+            "set exec-wrapper sh -c {} sh",
+            quote(format!("{limit}; {variables} exec \"$@\""))
+        )),
         None if variables.is_empty() => None,
         None => Some(format!("set exec-wrapper env {variables}")),
     }
@@ -87,24 +100,41 @@ fn memory_limit(target: &Target, habits: Habits) -> Option<String> {
 }
 
 fn assignments(variables: &[(String, OsString)]) -> Vec<String> {
-    variables.iter().map(|(name, value)| format!("{name}={}", quote(value))).collect()
+    variables
+        .iter()
+        .map(|(name, value)| format!("{name}={}", quote(value)))
+        .collect()
 }
 
 fn arguments(target: &Target, input: &Path) -> impl Iterator<Item = String> {
     let redirection = target.reads_stdin().then(|| format!("< {}", quote(input)));
-    target.arguments(input).into_iter().map(quote).chain(redirection)
+    target
+        .arguments(input)
+        .into_iter()
+        .map(quote)
+        .chain(redirection)
 }
 
 /// Precedes a command with the steps that put the input, and the shell, where the target expects.
-fn with_input_in_place(target: &Target, input: &Path, command: impl FnOnce(&Path) -> String) -> String {
+fn with_input_in_place(
+    target: &Target,
+    input: &Path,
+    command: impl FnOnce(&Path) -> String,
+) -> String {
     let input: PathBuf = std::path::absolute(input).unwrap_or_else(|_| input.into());
     let command = match &target.input_path {
         // With a backup, since the user may have a file of their own there.
-        Some(fixed) => format!("cp --backup=numbered {} && {}", join([&input, fixed]), command(fixed)),
+        Some(fixed) => format!(
+            "cp --backup=numbered {} && {}",
+            join([&input, fixed]),
+            command(fixed)
+        ),
         None => command(&input),
     };
     let cwd = target.cwd_for(&input);
-if std::env::current_dir().is_ok_and(|here| here == cwd) { return command; }
-// A subshell leaves the user's shell where it was.
-format!("(cd {} && {command})", quote(cwd))
+    if std::env::current_dir().is_ok_and(|here| here == cwd) {
+        return command;
+    }
+    // A subshell leaves the user's shell where it was.
+    format!("(cd {} && {command})", quote(cwd))
 }

@@ -52,7 +52,7 @@ impl Engine {
             cwd: target.cwd.clone(),
         };
         let live = options.engine != EngineChoice::Auto || !cfg!(target_arch = "x86_64");
-let expects_crashes = options.expects_crashes();
+        let expects_crashes = options.expects_crashes();
         if gdb.path.is_none() && (expects_crashes || (live && !options.script)) {
             return Err(ExecError::NoGdb);
         }

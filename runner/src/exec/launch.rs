@@ -60,10 +60,10 @@ impl Launch {
         command.insert(0, target.program.clone().into());
         let mut variables = vec![("PWD".to_owned(), cwd.clone().into())];
         // Many shells export this, and it makes each panic a hundred times slower. GDB has the stack.
-if options.expects_crashes() && std::env::var_os(RUST_BACKTRACE).is_some() {
-  variables.push((RUST_BACKTRACE.into(), "0".into()));
-}
-variables.extend_from_slice(&options.env);
+        if options.expects_crashes() && std::env::var_os(RUST_BACKTRACE).is_some() {
+            variables.push((RUST_BACKTRACE.into(), "0".into()));
+        }
+        variables.extend_from_slice(&options.env);
         // A script is its own judge, and may well expect the sanitizers' usual ways.
         if !options.script {
             variables.extend(sanitizer::variables(

@@ -136,11 +136,14 @@ impl TargetOptions {
     }
 
     /// Whether the failure is a crash, rather than one of the other choices.
-pub(super) fn expects_crashes(&self) -> bool {
- !(self.script || self.fail_on_hang || self.fail_on_exit.is_some() || self.fail_on_output.is_some())
-}
+    pub(super) fn expects_crashes(&self) -> bool {
+        !(self.script
+            || self.fail_on_hang
+            || self.fail_on_exit.is_some()
+            || self.fail_on_output.is_some())
+    }
 
-/// Arguments that parse back to these options, and mean the same from any folder.
+    /// Arguments that parse back to these options, and mean the same from any folder.
     pub fn to_args(&self) -> Vec<OsString> {
         let mut args = Vec::new();
         let mut set = |flag: &str, value: Option<OsString>| {

@@ -72,7 +72,7 @@ impl Scratch {
             .permissions(fs::Permissions::from_mode(0o700))
             .tempdir()
             .map_err(failed)?;
-        
+
         Ok(Self {
             input: fixed_path.map_or_else(|| input_in(root.path(), input_name), Path::to_owned),
             written: None,
@@ -85,12 +85,14 @@ impl Scratch {
     }
 
     /// Starts over with an empty file, under a new name unless the path is fixed.
-pub fn reset(&mut self, input_name: &OsStr) {
-  if self.borrowed.is_none() { self.input = input_in(self.root.path(), input_name); }
-  (self.written, self.folder_stamp) = (None, None);
-}
+    pub fn reset(&mut self, input_name: &OsStr) {
+        if self.borrowed.is_none() {
+            self.input = input_in(self.root.path(), input_name);
+        }
+        (self.written, self.folder_stamp) = (None, None);
+    }
 
-/// A private folder for whatever else a run needs.
+    /// A private folder for whatever else a run needs.
     pub fn folder(&self) -> &Path {
         self.root.path()
     }
@@ -156,7 +158,8 @@ pub fn reset(&mut self, input_name: &OsStr) {
 }
 
 fn input_in(root: &Path, name: &OsStr) -> PathBuf {
- root.join("in").join(Path::new(name).file_name().unwrap_or("input".as_ref()))
+    root.join("in")
+        .join(Path::new(name).file_name().unwrap_or("input".as_ref()))
 }
 
 /// Removes what a target left beside its input, which could change its next run.

@@ -140,6 +140,13 @@ impl Watch {
         result
     }
 
+    pub fn has_timed_out(&self) -> bool {
+        lock(&self.shared.state)
+            .run
+            .as_ref()
+            .is_some_and(|run| run.timed_out)
+    }
+
     /// Ends a run whose processes are gone.
     pub fn finish(&self) -> Sighting {
         let mut state = lock(&self.shared.state);

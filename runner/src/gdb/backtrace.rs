@@ -49,7 +49,7 @@ pub(super) fn read(
         }
     }
     name_library_routine(gdb, &mut frames, &listed, ticket)?;
-let pc = listed.first().and_then(|top| top.number("addr"));
+    let pc = listed.first().and_then(|top| top.number("addr"));
     let pc = pc.ok_or_else(|| ExecError::Gdb("it found no stack".into()))?;
     Ok((
         Backtrace {
@@ -95,7 +95,8 @@ fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
     Frame {
         function: frame
             .text("func")
-            .filter(|&name| name != "??").map(without_crate_ids),
+            .filter(|&name| name != "??")
+            .map(without_crate_ids),
         file: frame
             .text("fullname")
             .or(frame.text("file"))
@@ -109,19 +110,37 @@ fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
 
 /// Rust's symbols tag each crate, as in `std[e28293b1aa0f68bd]::panicking`.
 fn without_crate_ids(function: &str) -> String {
-    static CRATE_ID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[[0-9a-f]{8,16}\]::").expect("the pattern is valid"));
-    if function.contains("]::") { CRATE_ID.replace_all(function, "::").into() } else { function.into() }
+    static CRATE_ID: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[[0-9a-f]{8,16}\]::").expect("the pattern is valid"));
+    if function.contains("]::") {
+        CRATE_ID.replace_all(function, "::").into()
+    } else {
+        function.into()
+    }
 }
 
 /// The C library's `strlen` and its like have no symbols of their own, but the call to them does.
-fn name_library_routine(gdb: &mut Gdb, frames: &mut [Frame], listed: &[Value], ticket: &Ticket) -> Result<(), ExecError> {
-    let inside = frames.iter().take_while(|frame| frame.module.as_deref().is_some_and(is_runtime_module)).count();
+fn name_library_routine(
+    gdb: &mut Gdb,
+    frames: &mut [Frame],
+    listed: &[Value],
+    ticket: &Ticket,
+) -> Result<(), ExecError> {
+    let inside = frames
+        .iter()
+        .take_while(|frame| frame.module.as_deref().is_some_and(is_runtime_module))
+        .count();
     if let Some(routine @ Frame { function: None, .. }) = frames[..inside].last_mut()
         && let Some(return_address) = listed.get(inside).and_then(|caller| caller.number("addr"))
     {
-        let call = instruction(gdb, return_address.wrapping_sub(CALL_LENGTH), ticket)?.unwrap_or_default();
-        let callee = call.strip_suffix("@plt>").and_then(|call| call.split_once('<'));
-        routine.function = callee.map(|(_, name)| name.into()).filter(|name: &String| !name.starts_with('*'));
+        let call =
+            instruction(gdb, return_address.wrapping_sub(CALL_LENGTH), ticket)?.unwrap_or_default();
+        let callee = call
+            .strip_suffix("@plt>")
+            .and_then(|call| call.split_once('<'));
+        routine.function = callee
+            .map(|(_, name)| name.into())
+            .filter(|name: &String| !name.starts_with('*'));
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use unflip_core::signature::Register;
 
 use super::backtrace;
 use super::mi::Value;
-use super::process::Gdb;
+use super::process::{Gdb, POLL, silent};
 use crate::exec::address_space::AddressSpace;
 use crate::exec::fault::{
     Backtrace, CRASH_SIGNALS, Event, Fault, Outcome, ProcessStatus, Site, Suspects, has_address,
@@ -65,8 +65,10 @@ impl<'a> LiveRun<'a> {
                 ExecError::Gdb(refusal)
             });
         }
-        loop {
-            let (class, fields) = self.gdb.next_event(None, self.execution.ticket)?;
+        while !self.execution.watch.has_timed_out() {
+            let Some((class, fields)) = self.gdb.next_event(POLL, self.execution.ticket)? else {
+                continue;
+            };
             let ended = self.track(&class, &fields);
             let outcome = match (class.as_str(), ended) {
                 (_, Some(process)) => self.ended(process, &fields)?,
@@ -80,22 +82,20 @@ impl<'a> LiveRun<'a> {
                 return Ok(outcome);
             }
         }
+        Ok(Outcome::Exit(128 + Signal::SIGKILL as i32))
     }
 
-    /// Kills every process of the run, and hands GDB back if it is fit for another.
+    /// Ends the run's processes, and hands GDB back if it is fit for another run. If it is not,
+    /// they die with it.
     pub fn clean_up(mut self) -> Option<Gdb> {
-        while !self.processes.is_empty() {
-            let inferiors: Vec<&str> = self
-                .processes
-                .keys()
-                .map(|name| name.trim_start_matches('i'))
-                .collect();
-            self.gdb
-                .send(&format!("kill inferiors {}", inferiors.join(" ")));
+        if !self.changed_program && !self.processes.is_empty() {
+            self.gdb.send("kill");
+        }
+        while !self.changed_program && !self.processes.is_empty() {
             let (class, fields) = self
                 .gdb
-                .next_event(Some(CLEANING_UP), self.execution.ticket)
-                .ok()?;
+                .next_event(CLEANING_UP, self.execution.ticket)
+                .ok()??;
             self.track(&class, &fields);
         }
         if self.catches_exits {
@@ -144,7 +144,8 @@ impl<'a> LiveRun<'a> {
         loop {
             let (class, fields) = self
                 .gdb
-                .next_event(Some(CLEANING_UP), self.execution.ticket)?;
+                .next_event(CLEANING_UP, self.execution.ticket)?
+                .ok_or_else(silent)?;
             self.track(&class, &fields);
             if fields.text("reason") == Some("exited-signalled") {
                 let name = fields.text("signal-name").unwrap_or_default();

@@ -17,7 +17,7 @@ use super::mi::{Record, Value};
 use crate::exec::ExecError;
 use crate::exec::cancel::Ticket;
 
-const POLL: Duration = Duration::from_millis(10);
+pub(super) const POLL: Duration = Duration::from_millis(10);
 /// Long enough to read the symbols of a browser.
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -122,7 +122,7 @@ impl Gdb {
         self.send(command);
         let mut printed = String::new();
         loop {
-            match self.receive(Some(PATIENCE), ticket)? {
+            match self.receive(PATIENCE, ticket)?.ok_or_else(silent)? {
                 Record::Answer { token, .. } if token != Some(self.last_token) => printed.clear(),
                 Record::Answer { class, fields, .. } if class == "error" => {
                     return Ok(Err(fields.text("msg").unwrap_or_default().into()));
@@ -140,20 +140,20 @@ impl Gdb {
         reply.map(|(fields, _)| fields).map_err(ExecError::Gdb)
     }
 
-    /// Waits for something to happen, for as long as `patience` if there is a limit.
+    /// Waits for something to happen, unless GDB stays silent for as long as `patience`.
     pub fn next_event(
         &mut self,
-        patience: Option<Duration>,
+        patience: Duration,
         ticket: &Ticket,
-    ) -> Result<(String, Value), ExecError> {
-        loop {
-            if let Some(event) = self.events.pop_front() {
-                return Ok(event);
-            }
-            if let Record::Event { class, fields } = self.receive(patience, ticket)? {
-                return Ok((class, fields));
+    ) -> Result<Option<(String, Value)>, ExecError> {
+        while self.events.is_empty()
+            && let Some(record) = self.receive(patience, ticket)?
+        {
+            if let Record::Event { class, fields } = record {
+                self.events.push_back((class, fields));
             }
         }
+        Ok(self.events.pop_front())
     }
 
     pub fn forget_events(&mut self) {
@@ -167,16 +167,16 @@ impl Gdb {
 
     fn receive(
         &mut self,
-        patience: Option<Duration>,
+        patience: Duration,
         ticket: &Ticket,
-    ) -> Result<Record, ExecError> {
+    ) -> Result<Option<Record>, ExecError> {
         let mut waited = Duration::ZERO;
-        while patience.is_none_or(|patience| waited < patience) {
+        while waited < patience {
             ticket.check()?;
             match self.records.recv_timeout(POLL) {
                 Ok(Record::Other(text)) if text.trim().is_empty() || text == "(gdb)" => {}
                 Ok(Record::Other(text)) => self.last_words = text.trim().into(),
-                Ok(record) => return Ok(record),
+                Ok(record) => return Ok(Some(record)),
                 Err(RecvTimeoutError::Timeout) => waited += POLL,
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(ExecError::Gdb(format!(
@@ -186,7 +186,7 @@ impl Gdb {
                 }
             }
         }
-        Err(ExecError::Gdb("it stopped answering".into()))
+        Ok(None)
     }
 
     /// Has GDB read a program's symbols in the background.
@@ -227,6 +227,10 @@ impl Drop for Gdb {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+pub(super) fn silent() -> ExecError {
+    ExecError::Gdb("it stopped answering".into())
 }
 
 /// A name by which another process can open our descriptor, and which needs no quoting.

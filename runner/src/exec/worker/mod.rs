@@ -87,14 +87,14 @@ impl Worker {
     }
 
     /// Turns to candidates with another name, starting from an empty file.
-pub fn rename_input(&mut self, input_name: &OsStr) {
-  #[cfg(target_arch = "x86_64")]
-  self.stop_forking();
-  self.scratch.reset(input_name);
-  self.launches.clear();
-}
+    pub fn rename_input(&mut self, input_name: &OsStr) {
+        #[cfg(target_arch = "x86_64")]
+        self.stop_forking();
+        self.scratch.reset(input_name);
+        self.launches.clear();
+    }
 
-/// Runs the target on the candidate that `write` puts in the scratch file.
+    /// Runs the target on the candidate that `write` puts in the scratch file.
     ///
     /// The flag passed to `write` is true if the file holds exactly what `write` last left there,
     /// and false if it is empty. `write` is called again before each further execution.

@@ -1,0 +1,61 @@
+//! Checking what a search found in forked runs against fresh ones.
+
+use unflip_core::Mask;
+use unflip_core::search::{Finding, Outcome, Phase, Progress};
+use unflip_core::session::Event;
+
+use super::{DriveError, Runner};
+
+impl Runner {
+    /// Runs the result, and the result without each survivor, in fresh processes. On a disagreement
+    /// it turns snapshots off and takes back what does not hold. Returns whether to search again.
+    pub(super) fn audit_snapshot(&self) -> Result<bool, DriveError> {
+        let engine = &self.intake.target.engine;
+        let progress = self.session.peek().progress.clone();
+        if !engine.has_forked() || progress.refusal.is_some() || progress.hashes.is_empty() {
+            return Ok(false);
+        }
+        let finished = progress
+            .stop_reason
+            .is_some_and(|reason| reason.is_finished());
+        let (reason, trusted) = match self.confirm(&progress) {
+            Err(DriveError::Unconfirmed(_)) => (
+                "its result does not crash in a fresh run",
+                Mask::full(self.session.pair().changes().len()),
+            ),
+            Err(error) => return Err(error),
+            Ok(_) if finished && !self.survivors_hold(&progress)? => (
+                "a survivor behaves differently in a fresh run",
+                progress.best,
+            ),
+            Ok(_) => return Ok(false),
+        };
+        engine.give_up_snapshot(reason);
+        let notices = engine
+            .take_notices()
+            .into_iter()
+            .map(|message| Event::Notice { message });
+        let retraction = [
+            Finding::Accepted { mask: trusted },
+            Finding::Phase {
+                phase: Phase::Narrowing,
+            },
+        ];
+        self.session
+            .record(notices.chain(retraction.map(Event::Found)))?;
+        Ok(finished)
+    }
+
+    fn survivors_hold(&self, progress: &Progress) -> Result<bool, DriveError> {
+        for (changes, claimed) in &progress.survivors {
+            if self.intake.stop.load(std::sync::atomic::Ordering::Relaxed) {
+                break;
+            }
+            let (_, ending) = self.run_afresh(progress.best.without(changes))?;
+            if Outcome::of(ending, &progress.hashes) != *claimed {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
