@@ -62,7 +62,7 @@ fn compare(program: &Path, input: &Path) -> Result<Vec<(&'static str, f64)>> {
         snapshot: true,
         ..options.clone()
     };
-    let mut methods = vec![
+    let mut methods = [
         ("bare spawn", bare_spawn(program.into(), input.into())),
         ("tracer", through_engine(&options, input)?),
         ("--snapshot", through_engine(&snapshot, input)?),

@@ -3,6 +3,8 @@
 mod report;
 mod rules;
 mod runtime;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

@@ -194,3 +194,43 @@ impl Parser<'_> {
         self.rest.first() == Some(&expected) && self.byte().is_some()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_is_read_with_its_token_lists_and_escapes() {
+        let line =
+            br#"12^done,stack=[frame={addr="0x1f",func="caf\303\251 \"}\\"},frame={}],none=[]"#;
+        let Record::Answer {
+            token: Some(12),
+            class,
+            fields,
+        } = Record::parse(line)
+        else {
+            panic!()
+        };
+        let frames: Vec<&Value> = fields.get("stack").unwrap().items().collect();
+        assert_eq!((class.as_str(), frames.len()), ("done", 2));
+        assert_eq!(frames[0].number("addr"), Some(0x1f));
+        assert_eq!(frames[0].text("func"), Some("café \"}\\"));
+    }
+
+    #[test]
+    fn a_malformed_line_is_not_a_record() {
+        let too_deep = format!("^done,a={}", "[".repeat(100_000));
+        for line in [
+            "",
+            "(gdb)",
+            "^done,",
+            "^done,a=\"",
+            "*stopped,a={b=\"c\"]",
+            "~\"\\",
+            "^done x",
+            &too_deep,
+        ] {
+            assert_eq!(Record::parse(line.as_bytes()), Record::Other(line.into()));
+        }
+    }
+}

@@ -1,0 +1,152 @@
+use proptest::prelude::*;
+
+use super::*;
+
+const RULES: Rules = Rules {
+    frames: 5,
+    literal: false,
+};
+
+/// Reads `function`, `function@module` or `function=file`, innermost first.
+fn stack(frames: &[&str]) -> Vec<Frame> {
+    let frame = |text: &&str| {
+        let (text, module) = text.split_once('@').unwrap_or((text, "program"));
+        let (function, file) = text
+            .split_once('=')
+            .map_or((text, None), |(f, file)| (f, Some(file)));
+        Frame {
+            function: Some(function.into()),
+            file: file.map(Into::into),
+            line: file.map(|_| 1),
+            module: Some(module.into()),
+            offset: Some(format!("{:#x}", function.len())),
+            hashed: false,
+        }
+    };
+    frames.iter().map(frame).collect()
+}
+
+fn hashed(cause: Cause, frames: &[&str]) -> Vec<String> {
+    let mut backtrace = stack(frames);
+    RULES.sign(&cause, &mut backtrace, |_| false);
+    backtrace
+        .into_iter()
+        .filter(|frame| frame.hashed)
+        .filter_map(|frame| frame.function)
+        .collect()
+}
+
+fn abort() -> Cause {
+    Cause {
+        kind: "SIGABRT".into(),
+        deliberate: true,
+        ..Cause::default()
+    }
+}
+
+#[test]
+fn a_stored_hash_keeps_its_meaning() {
+    // Python's hashlib over each part, preceded by its length in eight little-endian bytes.
+    let signature = RULES.sign(
+        &abort(),
+        &mut stack(&["raise@libc.so.6", "check=/src/a.c", "main"]),
+        |_| false,
+    );
+    assert_eq!(signature.hash, "3e155f76d5069220");
+    assert_eq!(signature.frames, ["check a.c:1", "main program+0x4"]);
+}
+
+#[test]
+fn a_users_function_is_not_hidden_for_resembling_the_runtimes() {
+    assert_eq!(
+        hashed(abort(), &["abort", "free", "free_node", "main"]),
+        ["free_node", "main"]
+    );
+    assert_eq!(
+        hashed(abort(), &["abort", "free=pool.c", "main"]),
+        ["free", "main"]
+    );
+    assert_eq!(hashed(abort(), &["abort", "f=my_library/core/f.rs"]), ["f"]);
+    for (name, expected) in [
+        ("libc.so.6", true),
+        ("libc-2.31.so", true),
+        ("libcurl.so.4", false),
+        ("libc-client.so", false),
+        ("libc", false),
+    ] {
+        assert_eq!(is_runtime_module(name), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_callback_is_named_together_with_the_caller_of_the_library() {
+    let sort = "sort@libc.so.6";
+    let frames = ["compare", sort, sort, sort, sort, sort, "load", "main"];
+    assert_eq!(
+        hashed(Cause::default(), &frames),
+        ["compare", "sort", "sort", "sort", "sort", "load"]
+    );
+}
+
+#[test]
+fn a_fault_below_deep_recursion_keeps_its_own_frames() {
+    let below = |top| [&[top][..], &["walk"; DEEP_STACK]].concat();
+    let sign = |top, stack_exhausted| {
+        RULES
+            .sign(
+                &Cause {
+                    stack_exhausted,
+                    ..Cause::default()
+                },
+                &mut stack(&below(top)),
+                |_| false,
+            )
+            .hash
+    };
+    assert_ne!(sign("read", false), sign("write", false));
+    assert_eq!(sign("read", true), sign("write", true));
+}
+
+#[test]
+fn the_last_sanitizer_report_is_read() {
+    let output = "a.c:1:2: runtime error: shift\nSUMMARY: UndefinedBehaviorSanitizer: invalid-shift-base a.c\n\
+        ==7==ERROR: AddressSanitizer: attempting double-free on 0x6020 in thread T0:\n    #0 0x1\n\
+        SUMMARY: AddressSanitizer: double-free (libasan.so.8+0xb76a8)\nSUMMARY: libFuzzer: deadly signal\n";
+    let report = SanitizerReport::find(output).unwrap();
+    assert_eq!(
+        (report.kind, report.address),
+        (Some("double-free"), Some(0x6020))
+    );
+    assert!(report.text.starts_with("==7==ERROR") && report.text.ends_with("0xb76a8)"));
+    assert_eq!(SanitizerReport::find("SUMMARY: 3 tests passed"), None);
+}
+
+#[test]
+fn panics_and_exceptions_are_read_in_their_old_and_new_forms() {
+    assert_eq!(
+        panic_location("thread 'main' (9) panicked at src/a.rs:7:5:\nboom"),
+        Some("a.rs:7:5")
+    );
+    assert_eq!(
+        panic_location("thread 'main' panicked at 'it's, like, bad', src/a.rs:7:5"),
+        Some("a.rs:7:5")
+    );
+    assert_eq!(
+        uncaught_exception("terminate called after throwing an instance of 'int'\n"),
+        Some("int")
+    );
+    let llvm = "libc++abi: terminating due to uncaught exception of type std::logic_error: no";
+    assert_eq!(uncaught_exception(llvm), Some("std::logic_error"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_output_can_be_read(output in "(SUMMARY: |XSanitizer: |==ERROR: | on 0x|thread '| panicked at |\r|\n| |é|f){0,12}") {
+        if let Some(report) = SanitizerReport::find(&output) {
+            prop_assert!(output.contains(report.text) && report.text.contains("SUMMARY: "));
+        }
+        prop_assert!(panic_location(&output).is_none_or(|place| !place.contains('\n')));
+    }
+}
