@@ -33,7 +33,14 @@ fn assert_nothing_left(sandbox: &Sandbox) {
 
 #[test]
 fn targets_that_never_end_time_out_and_leave_nothing() {
-    let inputs = ["spin", "sleep", "flood", "daemon-sleep", "forks"];
+    let inputs = [
+        "spin",
+        "sleep",
+        "flood",
+        "daemon-sleep",
+        "forks",
+        "faults-for-ever",
+    ];
     for way in WAYS_TO_RUN {
         let sandbox = Sandbox::new();
         let seen = Outcomes::parse(sandbox.run(hash_arguments(
@@ -135,13 +142,13 @@ fn no_process_survives_a_sigkill() {
     for way in WAYS_TO_RUN {
         let sandbox = Sandbox::new();
         let running = start_hanging(&sandbox, way);
-        assert!(
+        let targets = || {
             processes_of(&sandbox)
-                .iter()
+                .into_iter()
                 .filter(|(_, name)| name == "unruly")
                 .count()
-                >= 2
-        );
+        };
+        wait_for("the daemon to start", || (targets() >= 2).then_some(()));
         running.signal(Signal::SIGKILL);
         wait_for("the last process to die", || {
             processes_of(&sandbox).is_empty().then_some(())

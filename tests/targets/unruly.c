@@ -16,6 +16,8 @@ static void daemonize(void)
         pause();
 }
 
+static void shrug(int signal) { sink = signal; }
+
 int main(int argc, char **argv)
 {
     read_input(argc, argv);
@@ -29,6 +31,7 @@ int main(int argc, char **argv)
     if (IS("chatter")) puts("first words");
     for (int line = 0; IS("chatter") && line < 200000; line++) printf("line %d\n", line);
     while (IS("forks")) if (usleep(500), !fork()) for (;;) pause();
+    if (IS("faults-for-ever")) signal(SIGSEGV, shrug), *nowhere = 1;
     if (IS("greedy") && !malloc(1 << 30)) abort();
     fflush(stdout);
     if (strstr(word, "crash") || IS("chatter")) *nowhere = 1;

@@ -21,15 +21,34 @@ const DEFAULTS: [(&str, &str); 4] = [
 /// Without an abort there is no signal to stop at, and the leak checker cannot run under ptrace.
 const REQUIRED: &str = "abort_on_error=1:detect_leaks=0";
 
+const REPORT: &str = "report";
+const RUNS_PER_SWEEP: u64 = 128;
+
 /// Where one worker's sanitizer reports go. A file survives a wrapper's `2>/dev/null`.
 pub(super) struct ReportFile {
     stem: PathBuf,
+    runs: u64,
 }
 
 impl ReportFile {
     pub fn in_folder(folder: &Path) -> Self {
         Self {
-            stem: folder.join("report"),
+            stem: folder.join(REPORT),
+            runs: 0,
+        }
+    }
+
+    /// Call after each run. Now and then removes the reports of errors that a target ran past.
+    pub fn sweep(&mut self) {
+        self.runs += 1;
+        if self.runs.is_multiple_of(RUNS_PER_SWEEP)
+            && let Some(Ok(entries)) = self.stem.parent().map(fs::read_dir)
+        {
+            let reports = entries
+                .flatten()
+                .map(|entry| entry.path())
+                .filter(|path| path.file_stem() == Some(REPORT.as_ref()));
+            reports.for_each(|path| _ = fs::remove_file(path));
         }
     }
 

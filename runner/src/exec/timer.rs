@@ -3,11 +3,11 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{Mode, TargetOptions};
+use super::{Ending, Mode, Run, TargetOptions};
 use crate::sync::lock;
 
 /// For the very first run, when nothing is known about the target.
-const FIRST_RUN: Duration = Duration::from_secs(60);
+const FIRST_RUN: Duration = Duration::from_secs(30);
 /// For `--fail-on-hang`, where the crash file has no running time to go by.
 const HANG: Duration = Duration::from_secs(1);
 
@@ -55,8 +55,14 @@ impl Timer {
         }
     }
 
-    /// Takes note of a first run that ended by itself.
-    pub(super) fn calibrate(&self, elapsed: Duration) {
+    /// Takes note of one of the first runs.
+    pub(super) fn calibrate(&self, run: &Run) {
+        // A run that never ended has no time to offer, but the next need not wait as long again.
+        let elapsed = if let Ending::Timeout = run.ending {
+            Duration::ZERO
+        } else {
+            run.elapsed
+        };
         let mut slowest = lock(&self.slowest);
         *slowest = (*slowest).max(Some(elapsed));
     }

@@ -113,7 +113,7 @@ impl Judge {
         };
         let aborted = signal == Some(Signal::SIGABRT);
         let report = SanitizerReport::find(output);
-        let finding = report.filter(|_| aborted);
+        let finding = report.filter(|_| aborted || site.stack_exhausted);
         let address = site.address.or(finding.and_then(|report| report.address));
 
         let mut kind = match (

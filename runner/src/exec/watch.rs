@@ -20,6 +20,8 @@ const TICK_MILLISECONDS: u8 = 10;
 const TICK: Duration = Duration::from_millis(TICK_MILLISECONDS as u64);
 /// A longer gap between ticks means that unflip itself was suspended, which is not the run's fault.
 const LONGEST_TICK: Duration = Duration::from_millis(250);
+/// A target that faults and recovers without end must still run out of time.
+const FREE_PAUSES: u32 = 4;
 /// The most that a pipe can hold.
 const PIPE_CAPACITY: usize = 1 << 20;
 
@@ -50,8 +52,10 @@ struct Watched {
     /// When time was last counted; none while the clock is stopped.
     counted_until: Option<Instant>,
     elapsed: Duration,
-    /// The elapsed time, less any allowance for a busy machine.
+    /// The elapsed time less any allowance for a busy machine, and the part yet to be added.
     charged: Duration,
+    uncharged: Duration,
+    pauses: u32,
     timed_out: bool,
 }
 
@@ -111,6 +115,8 @@ impl Watch {
             counted_until: None,
             elapsed: Duration::ZERO,
             charged: Duration::ZERO,
+            uncharged: Duration::ZERO,
+            pauses: 0,
             timed_out: false,
         });
         self.shared.wanted.notify_one();
@@ -134,9 +140,14 @@ impl Watch {
 
     /// Does some work of our own without charging the run for it.
     pub fn off_the_clock<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.update(Watched::stop_clock);
+        self.update(|run| {
+            run.pauses = run.pauses.saturating_add(1);
+            if run.pauses <= FREE_PAUSES {
+                run.stop_clock();
+            }
+        });
         let result = work();
-        self.update(|run| run.counted_until = Some(Instant::now()));
+        self.update(|run| run.counted_until = run.counted_until.or_else(|| Some(Instant::now())));
         result
     }
 
@@ -151,6 +162,8 @@ impl Watch {
     pub fn finish(&self) -> Sighting {
         let mut state = lock(&self.shared.state);
         state.drain(&self.shared.source, PIPE_CAPACITY);
+        // The next run shares the sink, which this one may have made non-blocking.
+        let _ = fcntl(self.sink(), FcntlArg::F_SETFL(OFlag::empty()));
         let run = state.run.take();
         let (elapsed, timed_out) = run
             .map(|run| (run.elapsed, run.timed_out))
@@ -210,25 +223,31 @@ impl State {
 }
 
 impl Watched {
-    fn stop_clock(&mut self) {
-        if let Some(since) = self.counted_until.take() {
-            self.elapsed += since.elapsed().min(LONGEST_TICK);
+    /// Adds the time since it was last counted.
+    fn count(&mut self) {
+        if let Some(since) = &mut self.counted_until {
+            let passed = std::mem::replace(since, Instant::now())
+                .elapsed()
+                .min(LONGEST_TICK);
+            self.elapsed += passed;
+            self.uncharged += passed;
         }
     }
 
+    fn stop_clock(&mut self) {
+        self.count();
+        self.counted_until = None;
+    }
+
     fn tick(&mut self) {
-        if let Some(passed) = self
-            .counted_until
-            .map(|since| since.elapsed().min(LONGEST_TICK))
-            && passed >= TICK / 2
-        {
-            self.counted_until = Some(Instant::now());
-            self.elapsed += passed;
-            self.charged += if self.limit.allows_for_load {
-                passed.div_f64(timer::load())
+        self.count();
+        if self.uncharged >= TICK / 2 {
+            let load = if self.limit.allows_for_load {
+                timer::load()
             } else {
-                passed
+                1.0
             };
+            self.charged += std::mem::take(&mut self.uncharged).div_f64(load);
             self.timed_out |= self.charged >= self.limit.time;
         }
         if self.timed_out || self.ticket.check().is_err() {

@@ -32,6 +32,14 @@ pub(super) struct LiveRun<'a> {
     changed_program: bool,
 }
 
+/// The selected thread, by the kernel's id.
+struct Stopped {
+    thread: i32,
+    space: AddressSpace,
+    stack: Backtrace,
+    interrupted: Vec<u64>,
+}
+
 /// Sets a breakpoint where Rust's panics begin, if the program has such a place.
 pub(super) fn catch_panics(gdb: &mut Gdb, program: &Path, execution: Execution) {
     if let Some(elf) = &execution.modules.of_file(program).elf
@@ -185,8 +193,12 @@ impl<'a> LiveRun<'a> {
             }
             (Some("breakpoint-hit"), _) => self.faulted(thread, Event::Panic)?,
             (Some("syscall-entry"), _) => {
-                let site = self.capture(thread, Event::Panic)?.0.site;
-                self.suspects.exiting(site.thread, &site.interrupted)
+                let Stopped {
+                    thread,
+                    interrupted,
+                    ..
+                } = self.read_stack(thread)?;
+                self.suspects.exiting(thread, &interrupted)
             }
             (Some("exec"), _) => {
                 self.changed_program = true;
@@ -227,20 +239,13 @@ impl<'a> LiveRun<'a> {
         thread: &str,
         event: Event,
     ) -> Result<(Fault<Arc<Backtrace>>, bool), ExecError> {
-        let Execution {
-            modules, ticket, ..
-        } = self.execution;
-        let thread = self
-            .system_thread(thread)?
-            .ok_or_else(|| ExecError::Gdb("it lost a thread".into()))?;
+        let Stopped {
+            thread,
+            space,
+            stack,
+            interrupted,
+        } = self.read_stack(thread)?;
         let status = ProcessStatus::of(thread).map_err(ExecError::Trace)?;
-        let space = AddressSpace::of(thread).map_err(ExecError::Trace)?;
-        if self.changed_program {
-            // GDB read this program while the system's debug files were hidden from it.
-            self.gdb
-                .send_with_debug_files(&format!("symbol-file /proc/{thread}/exe"));
-        }
-        let (stack, interrupted) = backtrace::read(&mut self.gdb, &space, modules, ticket)?;
         let stack_pointer = self.evaluate("$sp")?;
         let address = match event {
             Event::Signal(_) if has_address(self.evaluate("$_siginfo.si_code")? as i32) => {
@@ -268,6 +273,28 @@ impl<'a> LiveRun<'a> {
             },
             status.dies_of(event),
         ))
+    }
+
+    fn read_stack(&mut self, thread: &str) -> Result<Stopped, ExecError> {
+        let Execution {
+            modules, ticket, ..
+        } = self.execution;
+        let thread = self
+            .system_thread(thread)?
+            .ok_or_else(|| ExecError::Gdb("it lost a thread".into()))?;
+        let space = AddressSpace::of(thread).map_err(ExecError::Trace)?;
+        if self.changed_program {
+            // GDB read this program while the system's debug files were hidden from it.
+            self.gdb
+                .send_with_debug_files(&format!("symbol-file /proc/{thread}/exe"));
+        }
+        let (stack, interrupted) = backtrace::read(&mut self.gdb, &space, modules, ticket)?;
+        Ok(Stopped {
+            thread,
+            space,
+            stack,
+            interrupted,
+        })
     }
 
     /// The kernel's id for one of GDB's threads, unless it is gone.

@@ -1,13 +1,10 @@
 //! A warm GDB that names the stacks in core files.
 
-use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use nix::sys::memfd::{MFdFlags, memfd_create};
-
 use super::backtrace;
-use super::process::{Gdb, Installation, path_of};
+use super::process::{Gdb, Installation, memory_file, path_of};
 use crate::exec::ExecError;
 use crate::exec::address_space::AddressSpace;
 use crate::exec::cancel::Ticket;
@@ -48,8 +45,7 @@ impl PostMortem {
         modules: &Modules,
         ticket: &Ticket,
     ) -> Result<Backtrace, ExecError> {
-        let memory_file = memfd_create("core", MFdFlags::MFD_CLOEXEC).map_err(std::io::Error::from);
-        let mut file = File::from(memory_file.map_err(ExecError::Resources)?);
+        let mut file = memory_file()?;
         file.write_all(core).map_err(ExecError::Resources)?;
 
         let mut attempt = || {

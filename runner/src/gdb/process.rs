@@ -11,6 +11,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::{prctl, signal::Signal};
 
 use super::mi::{Record, Value};
@@ -231,6 +232,12 @@ impl Drop for Gdb {
 
 pub(super) fn silent() -> ExecError {
     ExecError::Gdb("it stopped answering".into())
+}
+
+pub(super) fn memory_file() -> Result<File, ExecError> {
+    memfd_create("unflip", MFdFlags::MFD_CLOEXEC)
+        .map(File::from)
+        .map_err(|errno| ExecError::Resources(errno.into()))
 }
 
 /// A name by which another process can open our descriptor, and which needs no quoting.

@@ -128,6 +128,7 @@ impl Worker {
         let start_up = self.scratch.time_until_read();
         if let Some(start_up) =
             start_up.filter(|_| !(options.snapshot || options.script || self.engine.is_live()))
+            && !matches!(run.ending, Ending::Timeout)
             && start_up.div_f64(timer::load()) >= SLOW_START
             && start_up >= run.elapsed.mul_f64(0.75)
         {

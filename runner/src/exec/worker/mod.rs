@@ -20,7 +20,7 @@ use super::module::Modules;
 use super::sanitizer::{self, ReportFile};
 use super::scratch::{Scratch, WriteCandidate};
 use super::watch::Watch;
-use super::{Ending, Engine, EngineChoice, ExecError, Mode, Run, Timer, script};
+use super::{Engine, EngineChoice, ExecError, Mode, Run, Timer, script};
 use crate::gdb::Live;
 use crate::sync::lock;
 
@@ -72,12 +72,7 @@ impl Worker {
             tracer: super::tracer::Tracer::default(),
             #[cfg(target_arch = "x86_64")]
             forking: None,
-            live: Live::new(
-                &engine.gdb,
-                engine.target.executable(),
-                scratch.folder(),
-                reuse_gdb,
-            ),
+            live: Live::new(&engine.gdb, engine.target.executable(), reuse_gdb),
             watch: Watch::start(engine.judge.output_buffer()).map_err(ExecError::Resources)?,
             launches: HashMap::new(),
             report: ReportFile::in_folder(scratch.folder()),
@@ -117,8 +112,8 @@ impl Worker {
             (false, _) => self.stop_forking(),
         }
         let run = self.run_fresh(order)?;
-        if mode == Mode::Calibrate && !matches!(run.ending, Ending::Timeout) {
-            timer.calibrate(run.elapsed);
+        if mode == Mode::Calibrate {
+            timer.calibrate(&run);
             #[cfg(target_arch = "x86_64")]
             self.suggest_snapshot(&run);
         }
@@ -198,7 +193,7 @@ impl Worker {
 
     /// Joins what the engine and the watch saw. A run that the watch killed has no outcome to trust.
     fn conclude(
-        &self,
+        &mut self,
         outcome: Result<Outcome, ExecError>,
         ticket: &Ticket,
     ) -> Result<Run, ExecError> {
@@ -210,6 +205,7 @@ impl Worker {
             lock(&self.engine.habits).learn(&fault.site, report.is_some());
             seen.output.push(report.unwrap_or_default().as_bytes());
         }
+        self.report.sweep();
         let (ending, output) = self.engine.judge.judge(outcome, seen.output);
         Ok(Run {
             ending,

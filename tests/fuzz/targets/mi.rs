@@ -1,0 +1,23 @@
+//! Any line from GDB is read without a panic, and any text that GDB escapes comes back whole.
+#![no_main]
+
+use unflip::gdb::mi::{Record, Value};
+
+libfuzzer_sys::fuzz_target!(|line: &[u8]| {
+    if let Record::Answer { fields, .. } | Record::Event { fields, .. } = Record::parse(line) {
+        visit(&fields);
+    }
+    let escape = |&byte: &u8| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    let printed = format!("~\"{}\"", line.iter().map(escape).collect::<String>());
+    let text = String::from_utf8_lossy(line).into_owned();
+    assert_eq!(Record::parse(printed.as_bytes()), Record::Console(text));
+});
+
+fn visit(value: &Value) {
+    assert!(value.number("addr").is_none() || value.text("addr").is_some());
+    value.items().for_each(visit);
+}
