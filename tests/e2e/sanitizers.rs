@@ -98,9 +98,17 @@ fn a_report_survives_a_wrapper_that_discards_the_output() {
 
 #[test]
 fn a_memory_limit_does_not_keep_a_sanitizer_from_starting() {
-    let seen = hash_in_both(&with_asan(), &["--memory-limit=256M"], &["fine", "greedy"]);
-    assert_eq!(seen.exit_status("fine"), Some(0));
-    assert_eq!(seen.kind("greedy"), "allocation-size-too-big");
+    let sandbox = Sandbox::new();
+    let wrapper = script(
+        &sandbox,
+        "wrapper",
+        &format!("exec {} \"$1\"", with_asan().display()),
+    );
+    for program in [with_asan(), wrapper] {
+        let seen = hash_in_both(&program, &["--memory-limit=256M"], &["fine", "greedy"]);
+        assert_eq!(seen.exit_status("fine"), Some(0));
+        assert_eq!(seen.kind("greedy"), "allocation-size-too-big");
+    }
 }
 
 #[test]

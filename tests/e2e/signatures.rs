@@ -272,6 +272,26 @@ fn separate_debug_files_of_a_program_and_its_plugin_are_used() {
 }
 
 #[test]
+fn a_program_started_through_the_dynamic_linker_keeps_its_frames() {
+    let sandbox = Sandbox::new();
+    let body = format!(
+        "exec /lib64/ld-linux-x86-64.so.2 {} \"$1\"",
+        faults().display()
+    );
+    let inputs = ["left", "right", "width", "height"];
+    let seen = hash_in_both(
+        &crate::planted::script(&sandbox, "bundle", &body),
+        &[],
+        &inputs,
+    );
+    seen.assert_distinct(&inputs);
+    assert_eq!(
+        seen.functions("right")[..3],
+        ["store", "from_right", "main"]
+    );
+}
+
+#[test]
 fn a_32_bit_program_falls_back_to_gdb() {
     let (sandbox, program) = (
         Sandbox::new(),

@@ -79,7 +79,7 @@ impl Target {
 
     /// The command line, with `@@` for the input.
     pub fn command(&self) -> String {
-        self.engine.command_line(Path::new("@@"))
+        self.engine.command()
     }
 
     /// The SHA-256 of the program.

@@ -14,6 +14,7 @@ const STACK_REACH: u64 = 64 << 10;
 
 pub(crate) struct AddressSpace {
     pub mappings: Vec<Mapping>,
+    pub executable: PathBuf,
 }
 
 /// One line of `/proc/PID/maps`.
@@ -40,6 +41,7 @@ impl AddressSpace {
     pub fn of(thread: i32) -> io::Result<Self> {
         let text = read_proc(thread, "maps")?;
         Ok(Self {
+            executable: std::fs::read_link(format!("/proc/{thread}/exe"))?,
             mappings: text
                 .split(|&byte| byte == b'\n')
                 .filter_map(Mapping::parse)

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::fault::{Event, Site};
-use super::sanitizer;
+use super::sanitizer::Reporters;
 use super::shell::{join, quote};
 use super::target::Target;
 
@@ -20,14 +20,14 @@ const CATCH_PANICS: [&str; 2] = ["set breakpoint pending on", "break rust_panic"
 pub(super) struct Habits {
     pub crashes_in_child: bool,
     pub panics: bool,
-    pub sanitized: bool,
+    pub sanitizers: Reporters,
 }
 
 impl Habits {
-    pub fn learn(&mut self, site: &Site, sanitized: bool) {
+    pub fn learn(&mut self, site: &Site, report: &str) {
         self.crashes_in_child |= site.in_child;
         self.panics |= site.event == Event::Panic;
-        self.sanitized |= sanitized;
+        self.sanitizers.hear(report);
     }
 }
 
@@ -79,9 +79,7 @@ pub(super) fn under_gdb(target: &Target, input: &Path, habits: Habits) -> String
 /// Gives the target its variables and its memory limit, which must not reach GDB itself.
 fn exec_wrapper(target: &Target, habits: Habits) -> Option<String> {
     let mut variables = target.options.env.clone();
-    if habits.sanitized {
-        variables.extend(sanitizer::variables_for_debugging(&target.options));
-    }
+    variables.extend(habits.sanitizers.variables(&target.options));
     let variables = assignments(&variables).join(" ");
     // GDB counts the execs on the way to the target, so a wrapper must make exactly one.
     match memory_limit(target, habits) {
@@ -95,7 +93,10 @@ fn exec_wrapper(target: &Target, habits: Habits) -> Option<String> {
 }
 
 fn memory_limit(target: &Target, habits: Habits) -> Option<String> {
-    let bytes = target.options.memory_limit.filter(|_| !habits.sanitized)?;
+    let bytes = target
+        .options
+        .memory_limit
+        .filter(|_| !habits.sanitizers.any())?;
     Some(format!("ulimit -v {}", bytes >> 10))
 }
 

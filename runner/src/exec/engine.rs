@@ -10,7 +10,7 @@ use super::command_line::{self, Habits};
 use super::module::Modules;
 use super::target::{self, Target};
 use super::verdict::Judge;
-use super::{EngineChoice, ExecError, TargetOptions, Timer, Worker};
+use super::{EngineChoice, ExecError, TargetOptions, Timer, Worker, shell};
 use crate::gdb;
 use crate::sync::lock;
 
@@ -56,9 +56,18 @@ impl Engine {
         if gdb.path.is_none() && (expects_crashes || (live && !options.script)) {
             return Err(ExecError::NoGdb);
         }
+        let modules = Modules::default();
+        let has_shadow_memory = || {
+            modules
+                .of_file(&target.program)
+                .elf
+                .as_ref()
+                .is_some_and(|elf| elf.has_shadow_memory)
+        };
+        let sanitizer_limits_memory = options.memory_limit.is_some() && has_shadow_memory();
         let engine = Self {
             judge: Judge::new(options)?,
-            modules: Modules::default(),
+            modules,
             #[cfg(target_arch = "x86_64")]
             names: super::tracer::Names::new(gdb.clone()),
             canceller: Canceller::default(),
@@ -67,7 +76,7 @@ impl Engine {
             has_forked: false.into(),
             #[cfg(target_arch = "x86_64")]
             checked_endings: Mutex::default(),
-            sanitizer_limits_memory: false.into(),
+            sanitizer_limits_memory: sanitizer_limits_memory.into(),
             habits: Mutex::default(),
             notices: Mutex::default(),
             target,
@@ -105,6 +114,12 @@ impl Engine {
     /// The program's absolute path.
     pub fn program(&self) -> &Path {
         &self.target.program
+    }
+
+    /// The program and its arguments as they were given, `@@` and all, quoted for a shell.
+    pub fn command(&self) -> String {
+        let arguments = self.target.options.command[1..].iter().map(Path::new);
+        shell::join([self.program()].into_iter().chain(arguments))
     }
 
     /// A shell command that runs the target on `input`.

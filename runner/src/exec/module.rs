@@ -19,6 +19,7 @@ pub(crate) struct Modules(Mutex<HashMap<(PathBuf, u64), Arc<Module>>>);
 pub(crate) struct Module {
     /// Tells this module from the others of one engine.
     pub id: usize,
+    pub path: PathBuf,
     pub name: String,
     /// None unless the file is readable ELF. Its addresses are those in the file, before loading.
     pub elf: Option<Elf>,
@@ -36,6 +37,8 @@ pub(crate) struct Elf {
     /// The address of the table through which the dynamic linker lists the loaded libraries.
     pub dynamic: Option<u64>,
     pub rust_panic: Option<PanicFunction>,
+    /// Whether it uses a sanitizer that reserves terabytes of address space.
+    pub has_shadow_memory: bool,
 }
 
 /// The function that every Rust panic passes through.
@@ -67,6 +70,7 @@ impl Modules {
                 .into_owned();
             Arc::new(Module {
                 id,
+                path: path.into(),
                 name,
                 elf: Elf::read(path),
             })
@@ -122,6 +126,12 @@ impl Elf {
                 .section_by_name(".dynamic")
                 .map(|section| section.address()),
             rust_panic,
+            has_shadow_memory: (elf.dynamic_symbols()).any(|symbol| {
+                matches!(
+                    symbol.name(),
+                    Ok("__asan_init" | "__msan_init" | "__tsan_init")
+                )
+            }),
             segments,
         })
     }

@@ -1,22 +1,72 @@
 //! The options that make a sanitizer's finding a crash, and the file that its report goes to.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::TargetOptions;
 
-/// Each sanitizer's variable, with defaults that the user's own options override.
-const DEFAULTS: [(&str, &str); 4] = [
-    ("ASAN_OPTIONS", "halt_on_error=1"),
-    ("MSAN_OPTIONS", "halt_on_error=1"),
-    ("TSAN_OPTIONS", "halt_on_error=1"),
-    (
-        "UBSAN_OPTIONS",
-        "halt_on_error=1:report_error_type=1:print_stacktrace=1",
-    ),
+struct Sanitizer {
+    /// How its reports name it.
+    name: &'static str,
+    variable: &'static str,
+    /// What the user's own options override.
+    defaults: &'static str,
+}
+
+const HALT: &str = "halt_on_error=1";
+const SANITIZERS: [Sanitizer; 4] = [
+    Sanitizer {
+        name: "AddressSanitizer",
+        variable: "ASAN_OPTIONS",
+        defaults: HALT,
+    },
+    Sanitizer {
+        name: "MemorySanitizer",
+        variable: "MSAN_OPTIONS",
+        defaults: HALT,
+    },
+    Sanitizer {
+        name: "ThreadSanitizer",
+        variable: "TSAN_OPTIONS",
+        defaults: HALT,
+    },
+    Sanitizer {
+        name: "UndefinedBehaviorSanitizer",
+        variable: "UBSAN_OPTIONS",
+        defaults: "halt_on_error=1:report_error_type=1:print_stacktrace=1",
+    },
 ];
+
+/// The sanitizers that have been heard from.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reporters([bool; SANITIZERS.len()]);
+
+impl Reporters {
+    pub fn hear(&mut self, report: &str) {
+        for (heard, sanitizer) in self.0.iter_mut().zip(&SANITIZERS) {
+            *heard |= report.contains(sanitizer.name);
+        }
+    }
+
+    pub fn any(self) -> bool {
+        self.0.contains(&true)
+    }
+
+    /// The variables for a user who reproduces their reports under GDB.
+    pub fn variables(self, options: &TargetOptions) -> impl Iterator<Item = (String, OsString)> {
+        let heard = SANITIZERS.iter().zip(self.0).filter(|&(_, heard)| heard);
+        heard.map(|(sanitizer, _)| {
+            combine(
+                options,
+                sanitizer.variable,
+                sanitizer.defaults,
+                REQUIRED.as_ref(),
+            )
+        })
+    }
+}
 
 /// Without an abort there is no signal to stop at, and the leak checker cannot run under ptrace.
 const REQUIRED: &str = "abort_on_error=1:detect_leaks=0";
@@ -69,9 +119,9 @@ pub(super) fn variables(
     memory_limit: Option<u64>,
 ) -> Vec<(String, OsString)> {
     let user_sets = |option: &str| {
-        (DEFAULTS
+        (SANITIZERS
             .iter()
-            .filter_map(|(name, _)| users_value(options, name)))
+            .filter_map(|sanitizer| users_value(options, sanitizer.variable)))
         .any(|value| value.to_string_lossy().contains(option))
     };
     // Symbols make a report twenty times slower, but suppressions are matched against them.
@@ -91,28 +141,24 @@ pub(super) fn variables(
             ":hard_rss_limit_mb={mebibytes}:max_allocation_size_mb={mebibytes}"
         ));
     }
-    combine(options, &required)
+    let leak_checker = combine(options, "LSAN_OPTIONS", "", "detect_leaks=0".as_ref());
+    let others = SANITIZERS
+        .iter()
+        .map(|sanitizer| combine(options, sanitizer.variable, sanitizer.defaults, &required));
+    others.chain([leak_checker]).collect()
 }
 
-/// The variables for a user who reproduces the crash under GDB.
-pub(super) fn variables_for_debugging(options: &TargetOptions) -> Vec<(String, OsString)> {
-    combine(options, &REQUIRED.into())
-}
-
-fn combine(options: &TargetOptions, required: &OsString) -> Vec<(String, OsString)> {
-    let leak_checker = ("LSAN_OPTIONS", "", &OsString::from("detect_leaks=0"));
-    let others = DEFAULTS.map(|(name, defaults)| (name, defaults, required));
-    (others.into_iter().chain([leak_checker]))
-        .map(|(name, defaults, required)| {
-            let parts = [
-                defaults.into(),
-                users_value(options, name).unwrap_or_default(),
-                required.clone(),
-            ];
-            let parts: Vec<OsString> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-            (name.into(), parts.join(":".as_ref()))
-        })
-        .collect()
+/// Of two settings of one option, a sanitizer takes the later.
+fn combine(
+    options: &TargetOptions,
+    variable: &str,
+    defaults: &str,
+    required: &OsStr,
+) -> (String, OsString) {
+    let users = users_value(options, variable).unwrap_or_default();
+    let mut parts = vec![defaults.as_ref(), users.as_os_str(), required];
+    parts.retain(|part| !part.is_empty());
+    (variable.into(), parts.join(":".as_ref()))
 }
 
 fn users_value(options: &TargetOptions, name: &str) -> Option<OsString> {

@@ -1,13 +1,15 @@
 //! Reading the selected thread's stack from GDB, the same way for a core file and a live target.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use unflip_core::signature::{DEEP_STACK, Frame, is_runtime_module};
 
 use super::mi::Value;
-use super::process::Gdb;
+use super::process::{Gdb, path_of};
 use crate::exec::ExecError;
 use crate::exec::address_space::{AddressSpace, Place};
 use crate::exec::cancel::Ticket;
@@ -23,7 +25,7 @@ pub(super) fn read(
     modules: &Modules,
     ticket: &Ticket,
 ) -> Result<(Backtrace, Vec<u64>), ExecError> {
-    let listed = list_frames(gdb, ticket)?;
+    let listed = list_frames(gdb, space, modules, ticket)?;
     let interrupted = (listed.windows(2))
         .filter(|pair| pair[0].text("func") == Some(Frame::SIGNAL_TRAMPOLINE))
         .filter_map(|pair| pair[1].number("addr"))
@@ -61,8 +63,13 @@ pub(super) fn read(
 }
 
 /// Lists the frames, loading the symbols of each library that the stack turns out to pass through.
-fn list_frames(gdb: &mut Gdb, ticket: &Ticket) -> Result<Vec<Value>, ExecError> {
-    let mut loaded = HashSet::new();
+fn list_frames(
+    gdb: &mut Gdb,
+    space: &AddressSpace,
+    modules: &Modules,
+    ticket: &Ticket,
+) -> Result<Vec<Value>, ExecError> {
+    let (mut loaded, mut added) = (HashSet::new(), Vec::new());
     loop {
         let answer = gdb.ask(&format!("-stack-list-frames 0 {}", DEEP_STACK - 1), ticket)?;
         let frames: Vec<Value> = answer
@@ -72,16 +79,78 @@ fn list_frames(gdb: &mut Gdb, ticket: &Ticket) -> Result<Vec<Value>, ExecError> 
             .cloned()
             .collect();
         // Only the first can be trusted: without its unwind tables, the frames below are guesses.
-        let mut libraries = frames.iter().filter_map(|frame| frame.text("from"));
-        let Some(library) = libraries.find(|&library| loaded.insert(library.to_owned())) else {
+        let mut libraries = frames
+            .iter()
+            .filter_map(|frame| Library::of(frame, space, modules));
+        let Some(library) = libraries.find(|library| loaded.insert(library.path.clone())) else {
+            for (_, address) in added {
+                gdb.send(&format!("remove-symbol-file -a {address:#x}"));
+            }
             return Ok(frames);
         };
-        let command = format!("sharedlibrary ^{}$", pattern_for(library));
-        if is_runtime_module(library.rsplit('/').next().unwrap_or(library)) {
+        let command = match library.unlisted {
+            None => format!(
+                "sharedlibrary ^{}$",
+                pattern_for(&library.path.to_string_lossy())
+            ),
+            Some(Placement { address, bias }) => {
+                let file = File::open(&library.path).map_err(ExecError::Trace)?;
+                let command = format!("add-symbol-file {} -o {bias:#x}", path_of(&file));
+                added.push((file, address));
+                command
+            }
+        };
+        if is_runtime_module(
+            &library
+                .path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy(),
+        ) {
             gdb.send(&command);
         } else {
             gdb.send_with_debug_files(&command);
         }
+    }
+}
+
+/// A module whose symbols GDB may not have read.
+struct Library {
+    path: PathBuf,
+    /// Set if GDB does not know of it at all: a crash can damage the dynamic linker's list, and a
+    /// program that was started through the linker is not on it.
+    unlisted: Option<Placement>,
+}
+
+struct Placement {
+    /// Any address in the module's code.
+    address: u64,
+    /// How far the module lies from the addresses in its file.
+    bias: u64,
+}
+
+impl Library {
+    fn of(frame: &Value, space: &AddressSpace, modules: &Modules) -> Option<Self> {
+        if let Some(path) = frame.text("from") {
+            return Some(Self {
+                path: path.into(),
+                unlisted: None,
+            });
+        }
+        let address = frame
+            .number("addr")
+            .filter(|_| frame.text("func") == Some("??"))?;
+        let Place::Code(module, offset) = space.locate(address, modules) else {
+            return None;
+        };
+        let bias = address
+            .wrapping_sub(offset)
+            .wrapping_sub(module.elf.as_ref()?.base);
+        let library = Self {
+            path: module.path.clone(),
+            unlisted: Some(Placement { address, bias }),
+        };
+        (library.path != space.executable).then_some(library)
     }
 }
 

@@ -39,12 +39,12 @@ impl PostMortem {
     /// Reads a core file's stack. A GDB that fails is replaced, and asked the same again.
     pub fn examine(
         &mut self,
-        executable: &Path,
         core: &[u8],
         space: &AddressSpace,
         modules: &Modules,
         ticket: &Ticket,
     ) -> Result<Backtrace, ExecError> {
+        let executable = &space.executable;
         let mut file = memory_file()?;
         file.write_all(core).map_err(ExecError::Resources)?;
 

@@ -16,11 +16,12 @@ use nix::sys::{prctl, signal::Signal};
 
 use super::mi::{Record, Value};
 use crate::exec::ExecError;
+use crate::exec::address_space::read_proc;
 use crate::exec::cancel::Ticket;
 
 pub(super) const POLL: Duration = Duration::from_millis(10);
-/// Long enough to read the symbols of a browser.
-const PATIENCE: Duration = Duration::from_secs(300);
+/// GDB may work on a question for as long as it likes, but this long without working is a hang.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 const SETTINGS: &[&str] = &[
     // Nothing that comes with the target may run, and nothing is fetched.
@@ -123,7 +124,7 @@ impl Gdb {
         self.send(command);
         let mut printed = String::new();
         loop {
-            match self.receive(PATIENCE, ticket)?.ok_or_else(silent)? {
+            match self.receive_while_busy(ticket)? {
                 Record::Answer { token, .. } if token != Some(self.last_token) => printed.clear(),
                 Record::Answer { class, fields, .. } if class == "error" => {
                     return Ok(Err(fields.text("msg").unwrap_or_default().into()));
@@ -164,6 +165,32 @@ impl Gdb {
     /// The last warning that GDB printed.
     pub fn last_words(&self) -> &str {
         &self.last_words
+    }
+
+    fn receive_while_busy(&mut self, ticket: &Ticket) -> Result<Record, ExecError> {
+        let mut spent = None;
+        loop {
+            if let Some(record) = self.receive(PATIENCE, ticket)? {
+                return Ok(record);
+            }
+            let earlier = spent.replace(self.processor_time());
+            if earlier == spent {
+                return Err(silent());
+            }
+        }
+    }
+
+    /// GDB's time in user and kernel mode so far, in the kernel's words.
+    fn processor_time(&self) -> Vec<String> {
+        let status = read_proc(self.child.id().cast_signed(), "stat").unwrap_or_default();
+        let status = String::from_utf8_lossy(&status);
+        let after_name = status.rsplit(") ").next().unwrap_or_default();
+        after_name
+            .split(' ')
+            .skip(11)
+            .take(2)
+            .map(Into::into)
+            .collect()
     }
 
     fn receive(

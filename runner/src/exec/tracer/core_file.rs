@@ -2,7 +2,6 @@
 //! dynamic linker's list of libraries. Its size does not depend on the target's.
 
 use std::io;
-use std::path::PathBuf;
 
 use libc::user_regs_struct;
 
@@ -25,7 +24,6 @@ const HEADER_SIZE: u16 = 64;
 const SEGMENT_HEADER_SIZE: u16 = 56;
 
 pub(super) struct Core {
-    pub executable: PathBuf,
     pub bytes: Vec<u8>,
     pub space: AddressSpace,
 }
@@ -60,9 +58,8 @@ impl Core {
 
         let mut notes = note(NT_PRSTATUS, &thread_status(thread, registers));
         notes.extend(note(NT_AUXV, &read_proc(thread.id, "auxv")?));
-        let executable = std::fs::read_link(format!("/proc/{}/exe", thread.id))?;
+
         Ok(Self {
-            executable,
             bytes: assemble(&notes, &memory),
             space,
         })

@@ -53,8 +53,7 @@ impl Names {
         if let Some(backtrace) = fingerprint.as_ref().and_then(|print| self.recall(print)) {
             return Ok(backtrace);
         }
-        let backtrace =
-            Arc::new(gdb.examine(&core.executable, &core.bytes, &core.space, modules, ticket)?);
+        let backtrace = Arc::new(gdb.examine(&core.bytes, &core.space, modules, ticket)?);
         if let Some(fingerprint) = fingerprint {
             let mut known = lock(&self.known);
             if known.len() == MOST_REMEMBERED {

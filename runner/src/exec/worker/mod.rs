@@ -122,7 +122,7 @@ impl Worker {
 
     /// Starts the target anew, more than once if an attempt says nothing about the candidate.
     fn run_fresh(&mut self, order: &mut Order) -> Result<Run, ExecError> {
-        let symbolize = order.mode == Mode::Confirm && lock(&self.engine.habits).sanitized;
+        let symbolize = order.mode == Mode::Confirm && lock(&self.engine.habits).sanitizers.any();
         let mut limit = order.timer.limit(order.mode);
         if symbolize && !self.engine.target.options.fail_on_hang {
             limit.time += SYMBOLIZING;
@@ -201,9 +201,9 @@ impl Worker {
         ticket.check()?;
         let outcome = if seen.timed_out { None } else { Some(outcome?) };
         if let Some(Outcome::Fault(fault)) = &outcome {
-            let report = self.report.take(fault.site.process);
-            lock(&self.engine.habits).learn(&fault.site, report.is_some());
-            seen.output.push(report.unwrap_or_default().as_bytes());
+            let report = self.report.take(fault.site.process).unwrap_or_default();
+            lock(&self.engine.habits).learn(&fault.site, &report);
+            seen.output.push(report.as_bytes());
         }
         self.report.sweep();
         let (ending, output) = self.engine.judge.judge(outcome, seen.output);
@@ -215,7 +215,7 @@ impl Worker {
         })
     }
 
-    /// A sanitizer cannot start under a limit on address space, which would look like a crash.
+    /// A sanitizer behind a wrapper cannot start under a limit on address space, and says so.
     fn hand_limit_to_sanitizer(&self, run: &Run) -> bool {
         let denied =
             !self.engine.target.options.script && sanitizer::was_denied_address_space(&run.output);
