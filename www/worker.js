@@ -17,6 +17,7 @@ let client;
 let retryMs = FIRST_RETRY_MS;
 /** @type {number | undefined} */
 let snapshotTimer;
+let snapshotPauseMs = SNAPSHOT_MS;
 let stage = "";
 /** Rises with each refusal, which ends an upload under way. */
 let refusals = 0;
@@ -31,14 +32,17 @@ function cancelSnapshot() {
 
 function sendSnapshot() {
   cancelSnapshot();
+  const start = performance.now();
   const snapshot = client?.snapshot();
   if (snapshot) tell({ type: "snapshot", snapshot });
+  // However many notes a session gathers, the search keeps nine tenths of this thread.
+  snapshotPauseMs = Math.max(SNAPSHOT_MS, 9 * (performance.now() - start));
 }
 
 /** @param {News | { type: "events" }} news */
 function receive(news) {
   if (news.type === "events") {
-    snapshotTimer ??= setTimeout(sendSnapshot, stage === "searching" ? SNAPSHOT_MS : 0);
+    snapshotTimer ??= setTimeout(sendSnapshot, stage === "searching" ? snapshotPauseMs : 0);
     return;
   }
   if (news.type === "welcome") retryMs = FIRST_RETRY_MS;

@@ -11,7 +11,7 @@ import { crashName, icon } from "./parts.js";
 
 /** @param {Snapshot} snapshot @returns {[tone: string, label: string]} */
 function standing({ finished, confirmed, settings }) {
-  if (state.connection.kind === "lost" && stage() !== "idle") return ["held", "Disconnected"];
+  if (!isOpen() && stage() !== "idle") return ["held", "Disconnected"];
   if (stage() === "searching") return ["busy", "Searching"];
   if (stage() === "confirming") return ["busy", "Confirming"];
   if (stage() === "paused") return ["held", "Paused"];

@@ -4,7 +4,7 @@ import { define, h } from "../lib/dom.js";
 import { capitalized, counted } from "../lib/format.js";
 import { effect } from "../lib/reactive.js";
 import { stepToSurvivor } from "../model/selection.js";
-import { isBusy, state } from "../model/state.js";
+import { isBusy, isOwner, state } from "../model/state.js";
 import { iconButton } from "./parts.js";
 import "./answer.js";
 import "./chart.js";
@@ -36,12 +36,12 @@ function trouble() {
       return ["This address lacks its access token.", reopen];
     case "denied":
       return ["This link is not valid, or has been revoked.", reopen];
-    case "lost":
-      return [
-        "No connection to the runner. Reconnecting…",
-        `${connection.reason && `${capitalized(connection.reason)}. `}Nothing is lost. If the runner has ended, ` +
-          `go on with: unflip ${state.snapshot ? `open ${state.snapshot.header.id}` : "open"} -- PROGRAM`,
-      ];
+    case "lost": {
+      const reason = connection.reason && `${capitalized(connection.reason)}. `;
+      const id = isOwner() && state.snapshot?.header.id;
+      const resume = id ? ` If the runner has ended, go on with: unflip open ${id}` : "";
+      return ["No connection to the runner. Reconnecting…", `${reason}Nothing is lost.${resume}`];
+    }
     case "broken":
       return [
         "The page's search engine has stopped.",

@@ -44,7 +44,11 @@ export function hexHeading({ perRow }) {
  */
 export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped) {
   const cellAt = cellsOf(state.window);
-  const [people, notes] = [others(), state.snapshot?.notes ?? []];
+  const people = others();
+  const notes = (state.snapshot?.notes ?? []).filter(
+    ({ anchor }) =>
+      anchor.kind === "bytes" && anchor.end > firstRow * perRow && anchor.start < (firstRow + count) * perRow,
+  );
 
   /** @param {number} column */
   function marks(column) {
