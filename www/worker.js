@@ -5,7 +5,7 @@ import init, { Client, newSecret } from "./pkg/unflip_web.js";
 /** @import { News } from "./backend.js" */
 /** @import { ToRunner } from "./wire.js" */
 
-const SNAPSHOT_MS = 100;
+const SNAPSHOT_MS = 200;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4000;
 const FRAME_BYTES = 1 << 20;

@@ -67,7 +67,12 @@ function placeElement(parent, current, shape) {
   if (!tag.includes("-")) patch(element, shape.children);
   const old = stays ? before.props : {};
   for (const name in { ...old, ...props }) {
-    if (old[name] !== props[name] || name === "checked") setProp(element, name, props[name]);
+    const isSame =
+      name === "style"
+        ? JSON.stringify(old.style) === JSON.stringify(props.style)
+        : old[name] === props[name];
+    // The user may have changed a checkbox since it was drawn.
+    if (!isSame || name === "checked") setProp(element, name, props[name]);
   }
   drawn.set(element, shape);
   if (stays) return;

@@ -67,9 +67,13 @@ export function receive(news) {
       if (isFirst && (readAddress().get("session") ?? joined) === joined) selectFromAddress();
       break;
     }
-    case "activity":
-      state.activity = news;
+    case "activity": {
+      // The clock ticks many times a second, and few views show it.
+      const { runs, seconds, ...activity } = news;
+      state.clock = { runs, seconds };
+      if (JSON.stringify(activity) !== JSON.stringify(state.activity)) state.activity = activity;
       break;
+    }
     case "sessions":
       state.sessions = news.sessions;
       break;

@@ -26,7 +26,8 @@ import { recall } from "../lib/storage.js";
 /** What belongs to one session, as it is before that session is known. */
 export const blankSession = () => ({
   snapshot: /** @type {wire.Snapshot | null} */ (null),
-  activity: /** @type {wire.Activity | null} */ (null),
+  activity: /** @type {Omit<wire.Activity, "runs" | "seconds"> | null} */ (null),
+  clock: /** @type {Pick<wire.Activity, "runs" | "seconds"> | null} */ (null),
   /** Only while no search is running. */
   report: /** @type {wire.Report | null} */ (null),
   people: /** @type {wire.Person[]} */ ([]),

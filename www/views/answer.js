@@ -56,7 +56,7 @@ const rateWords = ({ hits, runs }) => `${number(hits)} of ${counted(runs, "run")
 /** @param {Snapshot} snapshot */
 function figures(snapshot) {
   const { start_changes, changes, unit, phase, runs_left, rate_before, rate_after, settings } = snapshot;
-  const { runs, seconds } = snapshot.confirmed || !state.activity ? snapshot : state.activity;
+  const { runs, seconds } = snapshot.confirmed || !state.clock ? snapshot : state.clock;
   const isFlaky = rate_before && (rate_after || rate_before.hits < rate_before.runs);
   const driver = state.people.find(({ id }) => id === state.activity?.driver);
   const place = !driver

@@ -8,7 +8,7 @@ import { colourOf, nameOf, others } from "../model/people.js";
 import { select, selectBytes } from "../model/selection.js";
 import { backend, canRun, complain, isOpen, state } from "../model/state.js";
 import { tryMask } from "../model/what-if.js";
-import { copyable, crashName, listing } from "./parts.js";
+import { copyable, listing, otherCrashName } from "./parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Anchor, Cause, Crash, Frame, Signature } from "../wire.js" */
@@ -77,12 +77,17 @@ function backtrace({ signature: { hash }, backtrace }) {
     );
   }
   const frames = backtrace.map(draw);
-  const shown = Math.max(SHOWN_FRAMES, backtrace.findIndex((frame) => frame.hashed) + 5);
-  return [
-    h("ol.frames", null, frames.slice(0, shown)),
-    frames.length > shown &&
-      fold(counted(frames.length - shown, "more frame"), h("ol.frames", null, frames.slice(shown))),
-  ];
+  const firstHashed = backtrace.findIndex((frame) => frame.hashed);
+  const start = firstHashed > 1 ? firstHashed : 0;
+  const [runtime, rest] = [frames.slice(0, start), frames.slice(start + SHOWN_FRAMES)];
+  const list = (/** @type {Child[]} */ items) => h("ol.frames", null, items);
+  return h(
+    "div.backtrace",
+    null,
+    runtime.length > 0 && fold(counted(runtime.length, "skipped frame"), list(runtime)),
+    list(frames.slice(start, start + SHOWN_FRAMES)),
+    rest.length > 0 && fold(counted(rest.length, "more frame"), list(rest)),
+  );
 }
 
 /** @param {string} title @param {Child} content */
@@ -140,7 +145,7 @@ function otherCrash([signature, size]) {
   return h(
     "li.card",
     null,
-    h("p", null, h("b", null, visible(crashName(signature)))),
+    h("p", null, h("b", null, visible(otherCrashName(signature)))),
     h("p.muted", null, h("code", null, hash), ` · met at ${counted(size, state.snapshot?.unit ?? "change")}`),
     h(
       "p.buttons",
@@ -203,7 +208,7 @@ define("uf-crash", () => () => {
         null,
         `One file alternates between ${hashes.length} stacks, which all count: ${hashes.join(", ")}.`,
       ),
-    h("div", null, backtrace(crash)),
+    backtrace(crash),
     h(
       "div.folds",
       null,

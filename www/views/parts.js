@@ -36,6 +36,16 @@ export const revertedWord = () => (hasSeed() ? "Reverted" : "Removed");
 /** @param {Signature} signature */
 export const crashName = ({ kind, frames }) => (frames.length > 0 ? `${kind} in ${frames[0]}` : kind);
 
+/** Where another crash would be called the same as the session's, the frame that tells them apart is added. @param {Signature} other */
+export function otherCrashName(other) {
+  const own = state.snapshot?.crash?.signature;
+  const caller =
+    own &&
+    crashName(own) === crashName(other) &&
+    other.frames.find((frame, index) => frame !== own.frames[index]);
+  return crashName(other) + (caller ? `, from ${caller}` : "");
+}
+
 /** @param {Outcome} outcome */
 export function outcomeWords(outcome) {
   switch (outcome.kind) {
@@ -43,7 +53,7 @@ export function outcomeWords(outcome) {
       return { verdict: "Same crash", detail: "" };
     case "other_crash": {
       const known = state.snapshot?.signatures.find(({ hash }) => hash === outcome.hash);
-      return { verdict: "Another crash", detail: known ? crashName(known) : outcome.hash };
+      return { verdict: "Another crash", detail: known ? otherCrashName(known) : outcome.hash };
     }
     case "clean_exit":
       return { verdict: "No crash", detail: `exit ${outcome.code}` };
