@@ -36,11 +36,6 @@ impl Timer {
         }
     }
 
-    /// The limit for a run of the search.
-    pub fn timeout(&self) -> Duration {
-        self.limit(Mode::Search).time
-    }
-
     pub(super) fn limit(&self, mode: Mode) -> Limit {
         // Wide margins: a good run that is cut short is a false miss, and costs more than waiting.
         let time = self.given.unwrap_or(match (*lock(&self.slowest), mode) {
