@@ -84,7 +84,7 @@ const valuePair = (before, after) =>
     null,
     h("span.before", null, before),
     " ",
-    h("span.after", null, h("span.arrow", null, "→\u00a0"), after),
+    h("span.after", null, h("span.arrow", null, "→ "), after),
   );
 
 /** A field's path, which may break before each dot. Its last part stands out. @param {string} name */

@@ -78,23 +78,26 @@ export async function invite(page, label) {
   return link;
 }
 
-/** Checking the contrast of every byte takes long, so plain rows of the hex view are left out. */
-const PLAIN_ROWS =
-  ".hex .row:not(:nth-child(-n + 2), :has(.survivor, .edited), :nth-child(1 of :has(.undecided)))";
+/** axe-core takes long over hundreds of bytes, so it sees only one row of each kind. */
+const SAMPLE_ROWS = ["", ":has(.survivor)", ":has(.edited)", ":has(.undecided)"].map(
+  (kind) => `:nth-child(1 of .row:not(.hex-heading)${kind})`,
+);
 
 export async function expectAccessible(page) {
-  for (const colorScheme of ["light", "dark"]) {
+  const otherRows = page.locator(`.hex .row:not(.hex-heading, ${SAMPLE_ROWS})`);
+  await otherRows.evaluateAll((rows) => rows.forEach((row) => (row.hidden = true)));
+  for (const colorScheme of ["dark", "light"]) {
     await page.emulateMedia({ colorScheme });
     // Preloading would fetch the style sheets again, which a report's CSP forbids.
-    const { violations } = await new AxeBuilder({ page })
-      .options({ preload: false, resultTypes: ["violations"] })
-      .exclude(PLAIN_ROWS)
-      .setLegacyMode()
-      .analyze();
+    const axe = new AxeBuilder({ page }).options({ preload: false, resultTypes: ["violations"] });
+    // The themes differ only in colour.
+    if (colorScheme === "dark") axe.withRules(["color-contrast", "link-in-text-block"]);
+    const { violations } = await axe.setLegacyMode().analyze();
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     const findings = serious.flatMap(({ id, nodes }) =>
       nodes.map((node) => `${id}: ${node.target} ${node.failureSummary}`),
     );
     expect(findings, `axe-core, ${colorScheme}`).toEqual([]);
   }
+  await page.locator(".hex .row[hidden]").evaluateAll((rows) => rows.forEach((row) => (row.hidden = false)));
 }
