@@ -106,27 +106,24 @@ function setProp(element, name, value) {
 
 /**
  * Defines a custom element. `setUp` runs once for each, and returns the function that draws it.
+ * It is given an `effect` that ends when the element leaves the document.
  * @param {string} tag
- * @param {(host: HTMLElement) => () => Child} setUp
+ * @param {(host: HTMLElement, effect: (action: () => void) => void) => () => Child} setUp
  */
 export function define(tag, setUp) {
   class View extends HTMLElement {
-    /** @type {(() => void) | undefined} */
-    #stop;
+    /** @type {(() => void)[]} */
+    #stops = [];
 
     connectedCallback() {
-      this.#stop = effect(() => {
-        this.#draw ??= setUp(this);
-        patch(this, this.#draw());
-      });
+      const ownEffect = (/** @type {() => void} */ action) => this.#stops.push(effect(action));
+      const draw = setUp(this, ownEffect);
+      ownEffect(() => patch(this, draw()));
     }
 
     disconnectedCallback() {
-      this.#stop?.();
+      this.#stops.splice(0).forEach((stop) => stop());
     }
-
-    /** @type {(() => Child) | undefined} */
-    #draw;
   }
   customElements.define(tag, View);
 }

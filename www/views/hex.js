@@ -2,7 +2,7 @@
 
 import { define, h, measure } from "../lib/dom.js";
 import { address, clamp, hex } from "../lib/format.js";
-import { effect, reactive } from "../lib/reactive.js";
+import { reactive } from "../lib/reactive.js";
 import { cellsOf } from "../model/cells.js";
 import { columnInFocus, extendSelection, select, selectBytes, selectedColumn } from "../model/selection.js";
 import { canRun, isOffline, state } from "../model/state.js";
@@ -28,7 +28,7 @@ function spoken() {
   );
 }
 
-define("uf-hex", (host) => {
+define("uf-hex", (host, effect) => {
   const box = measure(host);
   const view = reactive({
     charWidth: 7.2,

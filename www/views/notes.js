@@ -2,7 +2,7 @@
 
 import { define, h, submitted } from "../lib/dom.js";
 import { address, moment } from "../lib/format.js";
-import { effect, reactive } from "../lib/reactive.js";
+import { reactive } from "../lib/reactive.js";
 import { nameOf } from "../model/people.js";
 import { select } from "../model/selection.js";
 import { backend, canWrite, isOffline, isOwner, state } from "../model/state.js";
@@ -25,7 +25,7 @@ function submitOnControlEnter({ key, ctrlKey, metaKey, target }) {
     /** @type {HTMLTextAreaElement} */ (target).form?.requestSubmit();
 }
 
-define("uf-notes", () => {
+define("uf-notes", (_, effect) => {
   const view = reactive({
     editing: /** @type {number | null} */ (null),
     /** A form keeps its text until the runner has stored it, so that a refusal loses nothing. */

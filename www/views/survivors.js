@@ -3,7 +3,6 @@
 import { define, h } from "../lib/dom.js";
 import { capitalized, counted, number } from "../lib/format.js";
 
-import { effect } from "../lib/reactive.js";
 import { goHome } from "../model/session.js";
 import { failure, isOpen, state } from "../model/state.js";
 import { listing, revertedWord } from "./parts.js";
@@ -78,7 +77,7 @@ function explanation(problem) {
   ];
 }
 
-define("uf-survivors", (host) => {
+define("uf-survivors", (host, effect) => {
   effect(() => {
     if (state.selection)
       requestAnimationFrame(() => host.querySelector("tr.selected")?.scrollIntoView({ block: "nearest" }));
