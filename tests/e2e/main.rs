@@ -3,10 +3,12 @@
 mod support;
 
 mod access;
+mod archives;
 mod bad_input;
 mod containment;
 mod durability;
 mod failures;
+mod inputs;
 mod launch;
 mod limits;
 mod minimize;

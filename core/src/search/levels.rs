@@ -4,6 +4,8 @@ use super::{Finding, Lab, StopReason, Strategy, auto, cert, shrink};
 use crate::Mask;
 use crate::changes::{Toward, Unit, Units};
 
+/// A level with more units would take too much memory.
+const MOST_UNITS: u32 = 1 << 20;
 /// How many blocks a level has where single changes would be too many.
 const BLOCKS: u32 = 1024;
 /// Each such level has blocks at least this many times smaller than the last.
@@ -41,7 +43,7 @@ impl Levels<'_> {
     async fn revert(&mut self) -> StopReason {
         let changes = self.lab.changes();
         let all = Mask::full(changes.len());
-        if changes.keeps_length() && changes.len() <= self.most_units() {
+        if changes.keeps_length() && changes.len() <= MOST_UNITS {
             return self.run(&changes.units(&all), true).await;
         }
         loop {
@@ -56,7 +58,7 @@ impl Levels<'_> {
             // What has been reverted comes along in coarse units, as another cause may lie there.
             let (kept, reverted) = (self.best(), all.without(&self.best()));
             let mut others = changes.edit_units(&reverted);
-            if others.count() > self.most_units() {
+            if others.count() > MOST_UNITS {
                 others = changes.block_units(&reverted, reverted.len() / BLOCKS);
             }
             let units = changes.interleave(&changes.units(&kept), &others);
@@ -120,7 +122,7 @@ impl Levels<'_> {
             let best = self.best();
             let count = changes.size(&open(&best));
             size = (count / BLOCKS).min(size / REFINEMENT);
-            if count <= self.most_units() || size <= 1 {
+            if count <= MOST_UNITS || size <= 1 {
                 return;
             }
             let units = adapt(changes.block_units(&open(&best), size), &best);
@@ -131,7 +133,7 @@ impl Levels<'_> {
     /// Runs a level unless it has nothing to choose, or is no coarser than single changes.
     async fn coarse(&mut self, units: &Units) {
         let singles = self.lab.changes().size(&self.best());
-        if (2..singles.min(self.most_units())).contains(&units.count()) {
+        if (2..singles.min(MOST_UNITS)).contains(&units.count()) {
             self.run(units, false).await;
         }
     }
@@ -147,14 +149,6 @@ impl Levels<'_> {
                 }
                 cert::minimize(lab, units).await
             }
-        }
-    }
-
-    /// The note's method keeps to single changes for as long as memory allows.
-    fn most_units(&self) -> u32 {
-        match self.lab.settings().strategy {
-            Strategy::Auto => 1 << 16,
-            Strategy::Cert => 1 << 20,
         }
     }
 

@@ -15,13 +15,17 @@ use crate::changes::Units;
 /// A sweep of more blocks than this that cuts nothing is the last, since each costs twice as much.
 const MOST_FUTILE_BLOCKS: u32 = 2048;
 /// A sweep of this many blocks that cuts little suggests records, so random cuts come next.
-const BLOCKS_BEFORE_RANDOM: u32 = 16;
-/// How many random cuts may miss in a row: at first, and once one has hit.
-const PATIENCE: u32 = 48;
-const PATIENCE_AFTER_HIT: u32 = 256;
-const THOROUGH_FACTOR: u32 = 32;
-/// Half of the random cuts are no longer than this, as most records are not.
-const SHORT_RECORD: u32 = 64;
+const BLOCKS_BEFORE_RANDOM: u32 = 8;
+/// How many random cuts may miss in a row: for each block of that sweep, and at the most.
+const PATIENCE_PER_BLOCK: u32 = 4;
+const MOST_PATIENCE: u32 = 512;
+/// After a hit they may miss this many times as long as they have had to so far, but not more than
+/// this many times for each byte that it cut.
+const PATIENCE_AFTER_HIT: u32 = 8;
+const SHORTEST_WAIT: u32 = 16;
+const THOROUGH_FACTOR: u32 = 16;
+/// Half of the random cuts favour short lengths, down to those below 2 to this power.
+const SHORT_CUT_LOG: u32 = 5;
 
 pub(super) async fn shrink(lab: &Lab) -> StopReason {
     let changes = lab.changes();
@@ -41,7 +45,8 @@ pub(super) async fn shrink(lab: &Lab) -> StopReason {
         if !row.halve(true).await {
             return StopReason::Stalled;
         }
-        if row.kept.len() == before && !row.cut_at_random().await {
+        while row.sweep(1).await > 0 || row.cut_at_random(row.kept.len() / 2).await {}
+        if !row.is_thorough() || row.kept.len() == before {
             return StopReason::EachNeeded;
         }
     }
@@ -54,8 +59,8 @@ struct Row<'a> {
     lines: Option<Units>,
     start: Mask,
     kept: Mask,
-    /// The length at which random cuts last gave up.
-    gave_up_at: u32,
+    /// The greatest common divisor of the random cuts that hit: perhaps the size of a record.
+    period: u32,
 }
 
 impl<'a> Row<'a> {
@@ -70,7 +75,7 @@ impl<'a> Row<'a> {
             lines,
             start,
             kept,
-            gave_up_at: u32::MAX,
+            period: 0,
         }
     }
 
@@ -98,31 +103,28 @@ impl<'a> Row<'a> {
             size = (size / 2)
                 .min(self.kept.len().next_power_of_two() / 2)
                 .max(1);
-            let before = self.kept.len();
-            self.sweep(size).await;
-            let (blocks, length) = (before / size, self.kept.len());
-            let cut_little = blocks >= BLOCKS_BEFORE_RANDOM && before - length < before / 8;
-            if expects_records && cut_little && size > 2 && length < self.gave_up_at / 2 {
-                self.cut_at_random().await;
+            let length = self.kept.len();
+            let (blocks, cut) = (length / size, self.sweep(size).await);
+            if expects_records && size > 4 && blocks >= BLOCKS_BEFORE_RANDOM && cut < length / 8 {
+                self.cut_at_random(PATIENCE_PER_BLOCK * blocks).await;
             }
-            let is_futile = blocks > MOST_FUTILE_BLOCKS && self.kept.len() == before;
-            if is_futile && size > 1 && self.lab.settings().effort == Effort::Normal {
+            if blocks > MOST_FUTILE_BLOCKS && cut == 0 && size > 1 && !self.is_thorough() {
                 return false;
             }
         }
         true
     }
 
-    /// Tries to cut each block. Powers of two keep aligned data aligned.
-    async fn sweep(&mut self, size: u32) {
-        let mut from = 0;
+    /// Tries to cut each block. Powers of two keep aligned data aligned. Returns how much went.
+    async fn sweep(&mut self, size: u32) -> u32 {
+        let (before, mut from) = (self.kept.len(), 0);
         loop {
             let length = self.kept.len();
             let starts = (from..length).step_by(size as usize);
             let windows = starts.map(|start| start..length.min(start + size));
             match self.cut_first(windows).await {
                 Some(cut) => from = cut.start,
-                None => return,
+                None => return before - length,
             }
         }
     }
@@ -130,40 +132,45 @@ impl<'a> Row<'a> {
     /// Records must go whole, and their size is seldom a power of two. But a cut need only have the
     /// right length, not the right ends, so one random cut in a few dozen fits.
     /// Returns whether any did.
-    async fn cut_at_random(&mut self) -> bool {
+    async fn cut_at_random(&mut self, patience: u32) -> bool {
         let before = self.kept.len();
-        let mut patience = PATIENCE.min(before);
-        while self.kept.len() != self.gave_up_at {
-            let Some(cut) = self
-                .cut_first(self.random_windows(patience).into_iter())
-                .await
-            else {
-                self.gave_up_at = self.kept.len();
-                break;
+        let least = patience.clamp(SHORTEST_WAIT, MOST_PATIENCE);
+        let (mut patience, mut longest_wait) = (least, SHORTEST_WAIT);
+        loop {
+            let windows = self.random_windows(patience);
+            let Some(cut) = self.cut_first(windows.iter().cloned()).await else {
+                return self.kept.len() < before;
             };
+            let wait = windows.iter().take_while(|&window| *window != cut).count() as u32;
+            let size = cut.end - cut.start;
+            longest_wait = wait.clamp(longest_wait, MOST_PATIENCE);
+            patience = least.max(PATIENCE_AFTER_HIT * longest_wait.min(size));
+            self.period = greatest_common_divisor(self.period, size);
             self.repeat(cut).await;
-            patience = PATIENCE_AFTER_HIT.min(2 * self.kept.len());
         }
-        self.kept.len() < before
     }
 
-    fn random_windows(&self, mut count: u32) -> Vec<Range<u32>> {
-        let length = self.kept.len();
-        if length < 4 {
-            return Vec::new();
-        }
-        if self.lab.settings().effort == Effort::Thorough {
-            count *= THOROUGH_FACTOR;
-        }
+    fn random_windows(&self, patience: u32) -> Vec<Range<u32>> {
+        let (length, period) = (self.kept.len(), self.period);
+        let longest = length / 2;
+        let count = match self.is_thorough() {
+            _ if longest < 2 => 0,
+            true => THOROUGH_FACTOR * patience,
+            false => patience.min(2 * length),
+        };
         let mut rng = ChaCha8Rng::seed_from_u64(self.lab.settings().rng_seed);
-        rng.set_stream(length.into());
+        rng.set_stream(u64::from(length) << 32 | u64::from(patience));
         let window = |turn: u32| {
-            let longest = if turn.is_multiple_of(2) {
-                SHORT_RECORD
+            let scale = rng.random_range(SHORT_CUT_LOG..=SHORT_CUT_LOG.max(longest.ilog2() + 1));
+            let limit = if turn & 1 == 0 {
+                longest
             } else {
-                length
+                longest.min(1 << scale)
             };
-            let size = rng.random_range(2..=longest.min(length / 2));
+            let mut size = rng.random_range(2..=limit);
+            if turn & 2 == 0 && (2..=longest).contains(&period) {
+                size = (size / period).max(1) * period;
+            }
             let start = rng.random_range(0..=length - size);
             start..start + size
         };
@@ -201,6 +208,10 @@ impl<'a> Row<'a> {
         None
     }
 
+    fn is_thorough(&self) -> bool {
+        self.lab.settings().effort == Effort::Thorough
+    }
+
     fn without(&self, window: &Range<u32>) -> Mask {
         let piece = |mut rank: u32| {
             for run in self.kept.ranges() {
@@ -225,5 +236,13 @@ impl<'a> Row<'a> {
                 .intersection(&self.start)
                 .union(kept),
         }
+    }
+}
+
+fn greatest_common_divisor(a: u32, b: u32) -> u32 {
+    if b == 0 {
+        a
+    } else {
+        greatest_common_divisor(b, a % b)
     }
 }

@@ -126,7 +126,12 @@ pub struct Job {
     pub session: Option<PathBuf>,
 
     /// A file that the program survives, or a folder to take the nearest one from
-    #[arg(long, value_name = "FILE", requires = "crash")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "crash",
+        conflicts_with = "toward"
+    )]
     pub seed: Option<PathBuf>,
 
     /// The file that crashes the program

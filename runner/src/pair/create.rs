@@ -25,9 +25,6 @@ impl Pair {
         options: &PairOptions,
         probe: &mut Probe,
     ) -> Result<(Self, Vec<String>), PairError> {
-        if seed.is_some() && options.names_a_goal() {
-            return Err(PairError::SeedAndGoal);
-        }
         if let Some(seed) = seed.filter(|seed| !seed.is_dir()) {
             input::check(SEED, seed)?;
         }

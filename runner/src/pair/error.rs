@@ -54,8 +54,6 @@ pub enum PairError {
          use a closer seed, a coarser --unit, or --toward empty", limit = MAX_EDITS / 1_000_000
     )]
     TooManyChanges(PathBuf),
-    #[error("--toward is for a crash file with no seed; leave out either --seed or --toward")]
-    SeedAndGoal,
     #[error(
         "the seed folder {0:?} has no readable file that differs from the crash file; \
          name another folder, or leave out --seed"

@@ -33,10 +33,6 @@ enum Goal {
 }
 
 impl PairOptions {
-    pub(super) fn names_a_goal(&self) -> bool {
-        self.toward.is_some()
-    }
-
     pub(super) fn unit(&self, toward: Toward) -> Unit {
         match self.unit {
             Some(UnitFlag::Line) => Unit::Line,

@@ -9,6 +9,7 @@
 mod build;
 mod case;
 mod client;
+pub mod samples;
 mod sandbox;
 
 use std::path::{Path, PathBuf};

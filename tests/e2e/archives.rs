@@ -1,0 +1,213 @@
+//! Zip archives and gzip streams, made and read by the ordinary tools.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::{fs, sync::Arc};
+
+use serde_json::json;
+use unflip::pair::{Pair, PairOptions};
+use unflip_core::changes::Override;
+use unflip_core::{Ending, Mask};
+
+use crate::inputs::{minimize, settings_files, survivors};
+use crate::support::samples::Noise;
+use crate::support::{Running, Sandbox};
+
+const ZIPS: &str = "
+    for side in seed crash; do
+        mkdir $side.d && cd $side.d && printf text/plain > mimetype && cp ../$side app.conf
+        echo unused $side > readme && echo extra > only-$side
+        zip -q -0 ../$side.zip mimetype && zip -q ../$side.zip readme only-$side app.conf && cd ..
+    done";
+
+fn shell(sandbox: &Sandbox, script: &str) -> String {
+    let mut command = sandbox.program("sh");
+    Running::new(command.args(["-ec", script]))
+        .wait()
+        .exited(0)
+        .stdout
+}
+
+/// The files of `length-text`, packed by `pack`, and a target that feeds it what `unpack` prints.
+fn packed(pack: &str, unpack: &str) -> (Sandbox, PathBuf) {
+    let (sandbox, case) = settings_files();
+    shell(&sandbox, pack);
+    let reader = case.program.display();
+    let script = format!("#!/bin/sh\nexec '{reader}' <<END\n$({unpack})\nEND\n");
+    let target = sandbox.write("target", script);
+    fs::set_permissions(&target, fs::Permissions::from_mode(0o755)).unwrap();
+    (sandbox, target)
+}
+
+#[test]
+fn a_zip_is_minimized_inside_and_keeps_the_seeds_order_and_methods() {
+    let (sandbox, target) = packed(ZIPS, r#"unzip -p "$1" app.conf"#);
+    let run = minimize(&sandbox, "--seed seed.zip --crash crash.zip", &target).exited(0);
+    let report = run.said(&["inside the zip archive"]).json();
+    assert_eq!(report["changes"], 4);
+    assert_eq!(
+        survivors(&report, &["member", "offset", "new"])[0],
+        json!(["app.conf", 558, "2d"])
+    );
+    let listing = |file| {
+        shell(
+            &sandbox,
+            &format!("unzip -tqq {file}; unzip -Z {file} | awk '/^-/ {{ print $6, $7, $8, $9 }}'"),
+        )
+    };
+    assert_eq!(listing("out"), listing("seed.zip"));
+    assert_eq!(shell(&sandbox, "unzip -p out readme"), "unused seed\n");
+}
+
+#[test]
+fn a_gzip_stream_is_minimized_inside_with_or_without_a_seed() {
+    let (sandbox, target) = packed("gzip -k seed crash", r#"gzip -dc < "$1""#);
+    let report = minimize(&sandbox, "--seed seed.gz --crash crash.gz", &target)
+        .exited(0)
+        .json();
+    assert_eq!(
+        survivors(&report, &["member", "offset"])[0],
+        json!(["seed", 558])
+    );
+    assert_eq!(
+        shell(&sandbox, "gzip -dc < out").len(),
+        sandbox.read("seed").len() + 2
+    );
+
+    minimize(
+        &sandbox,
+        "--crash crash.gz --toward empty --unit line",
+        &target,
+    )
+    .exited(0);
+    assert_eq!(shell(&sandbox, "gzip -dc < out").lines().count(), 3);
+}
+
+#[test]
+fn raw_bytes_are_used_where_an_archive_is_damaged_or_repacking_loses_the_crash() {
+    let (sandbox, _) = packed(
+        "gzip -n < seed > seed.gz; gzip -n < crash > crash.gz",
+        "true",
+    );
+    // Offset 4 is the low byte of the time in the header, which repacking takes from the seed.
+    let spots = crate::support::compile("spots.c");
+    let mut crash = sandbox.read("crash.gz");
+    crash[4] = 1;
+    let mut damaged = sandbox.read("seed.gz");
+    (damaged[4], damaged[200]) = (1, !damaged[200]);
+    for (crash, reason) in [(crash, "once it is repacked"), (damaged, "damaged")] {
+        sandbox.write("crash.gz", crash);
+        let mut command =
+            sandbox.command("minimize --seed seed.gz --crash crash.gz -o out --json --".split(' '));
+        let run = Running::new(command.arg(&spots).args(["@@", "4"]))
+            .wait()
+            .exited(0);
+        let report = run.said(&["raw bytes", reason]).json();
+        assert_eq!(
+            survivors(&report, &["member", "offset", "bit"]),
+            json!([[null, 4, 0]])
+        );
+    }
+}
+
+fn create(sandbox: &Sandbox, folder: &str, seed: &str, crash: &str) -> Pair {
+    let (folder, seed) = (sandbox.path(folder), sandbox.path(seed));
+    fs::create_dir(&folder).unwrap();
+    let probe = &mut |_: &[u8]| Ok(Ending::Crash { hash: "any".into() });
+    Pair::create(
+        &folder,
+        Some(&seed),
+        &sandbox.path(crash),
+        &PairOptions::default(),
+        probe,
+    )
+    .unwrap()
+    .0
+}
+
+fn written(pair: &Pair, mask: &Mask) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    pair.write_to(mask, &mut bytes).unwrap();
+    bytes
+}
+
+#[test]
+fn streamed_and_zip64_archives_repack_soundly() {
+    let pack = "for side in seed crash; do zip -q - - < $side | cat > $side.zip; zip -q -fz $side.64.zip $side; done";
+    let (sandbox, _) = packed(pack, "true");
+    for kind in ["zip", "64.zip"] {
+        let pair = create(
+            &sandbox,
+            kind,
+            &format!("seed.{kind}"),
+            &format!("crash.{kind}"),
+        );
+        assert!(pair.parts()[0].member.is_some());
+        for (mask, side) in [
+            (Mask::default(), "seed"),
+            (Mask::full(pair.changes().len()), "crash"),
+        ] {
+            sandbox.write("out", written(&pair, &mask));
+            shell(
+                &sandbox,
+                &format!("unzip -tqq out; python3 -m zipfile -t out; unzip -p out | cmp - {side}"),
+            );
+        }
+    }
+}
+
+#[test]
+fn a_patcher_writes_what_a_reopened_pair_would() {
+    let (sandbox, _) = packed(ZIPS, "true");
+    let noise = &mut Noise(2);
+    for (folder, seed, crash) in [("plain", "seed", "crash"), ("zip", "seed.zip", "crash.zip")] {
+        let pair = Arc::new(create(&sandbox, folder, seed, crash));
+        let reopened = Pair::open(&sandbox.path(folder)).unwrap();
+        assert_eq!(written(&pair, &Mask::default()), sandbox.read(seed));
+        let (mut patcher, file) = (
+            pair.patcher(),
+            fs::File::create(sandbox.path("scratch")).unwrap(),
+        );
+        for turn in 0..20 {
+            let mask: Mask = (0..pair.changes().len())
+                .filter(|_| noise.below(20) < turn)
+                .collect();
+            let at = |result_offset| {
+                [Override {
+                    result_offset,
+                    value: 1,
+                }]
+            };
+            patcher.write(&file, turn > 0, &mask, &at(3)).unwrap();
+            assert_ne!(sandbox.read("scratch"), written(&reopened, &mask));
+            patcher.write(&file, true, &mask, &[]).unwrap();
+            assert_eq!(sandbox.read("scratch"), written(&reopened, &mask));
+            assert!(pair.patcher().write(&file, true, &mask, &at(9999)).is_err());
+        }
+    }
+}
+
+#[test]
+fn a_damaged_session_folder_is_refused_or_harmless() {
+    let (sandbox, _) = packed(ZIPS, "true");
+    create(&sandbox, "session", "seed.zip", "crash.zip");
+    let (noise, mut refused) = (&mut Noise(3), 0);
+    for name in Pair::FILES.iter().cycle().take(300) {
+        let path = format!("session/{name}");
+        let sound = sandbox.read(&path);
+        let mut damaged = sound.clone();
+        damaged[noise.below(sound.len())] ^= 1 << noise.below(8);
+        sandbox.write(&path, damaged);
+        match Pair::open(&sandbox.path("session")) {
+            Err(error) => refused += usize::from(error.to_string().contains("is damaged")),
+            Ok(pair) => {
+                let all = Mask::full(pair.changes().len());
+                assert!(
+                    !written(&pair, &all).is_empty() && !pair.differences(&all, 999).is_empty()
+                );
+            }
+        }
+        sandbox.write(&path, sound);
+    }
+    assert!(refused > 150, "{refused}");
+}
