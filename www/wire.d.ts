@@ -70,7 +70,7 @@ export type Finding = { "type": "baseline", hashes: Array<string>, rate: Rate, }
 
 export type Frame = { function: string | null, file: string | null, line: number | null, module: string | null, offset: string | null, hashed: boolean, };
 
-export type Header = { format: number, id: string, created: string, seed_name: string | null, crash_name: string, command: string, program_digest: string, };
+export type Header = { format: number, id: string, created: string, seed_name: string | null, crash_name: string, command: string, program_digest: string, signature_flags: Array<string>, };
 
 export type Link = { id: number, label: string, };
 

@@ -94,6 +94,21 @@ fn a_file_that_does_not_crash_shows_what_it_does_instead() {
 }
 
 #[test]
+fn common_slips_get_the_advice_that_fits() {
+    let sandbox = desk();
+    let with = |rest| run(&sandbox, &format!("minimize -o out {rest}"));
+    with("--seed seed --crash crash -- ./reader ./crash")
+        .exited(2)
+        .said(&["put @@ in its place"]);
+    with("--seed crash --crash seed -- ./reader @@")
+        .exited(1)
+        .said(&["swapped"]);
+    with("--seed seed --crash crash -- false @@")
+        .exited(1)
+        .said(&["--fail-on-exit 1"]);
+}
+
+#[test]
 fn a_seed_that_gives_the_same_crash_is_refused() {
     let sandbox = desk();
     fs::copy(Case::named("threshold").best, sandbox.path("seed")).unwrap();

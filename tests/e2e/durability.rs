@@ -9,12 +9,12 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 use unflip_core::session::{Anchor, Event};
-use unflip_core::wire::{Experiment, Stage, ToRunner};
+use unflip_core::wire::ToRunner;
 
 use crate::support::{Case, Running, Sandbox, Served, assert_contains};
 
 /// An unfinished session of the case `typical`: its id and its journal.
-fn interrupted(sandbox: &Sandbox, arguments: Vec<String>) -> (String, PathBuf) {
+pub fn interrupted(sandbox: &Sandbox, arguments: Vec<String>) -> (String, PathBuf) {
     let report = sandbox.run(arguments).exited(3).json();
     let id = report["session"].as_str().unwrap().to_owned();
     let journal = sandbox
@@ -24,7 +24,7 @@ fn interrupted(sandbox: &Sandbox, arguments: Vec<String>) -> (String, PathBuf) {
     (id, journal)
 }
 
-fn halfway() -> Vec<String> {
+pub fn halfway() -> Vec<String> {
     let flags = [
         "-o",
         "early",
@@ -307,82 +307,4 @@ fn a_hundred_kills_lose_nothing_that_was_acknowledged() {
         .filter(|event| matches!(event, Event::Noted { .. }))
         .count();
     assert!(report["notes"].as_array().unwrap().len() >= notes);
-}
-
-#[test]
-fn an_export_opens_read_only_and_its_command_is_never_run() {
-    let (here, there) = (Sandbox::new(), Sandbox::new());
-    let (id, journal) = interrupted(&here, halfway());
-    let served = Served::start(&here, ["open", &id]);
-    let mut author = served.owner();
-    author.note("look at the codec");
-    let export = there.path("shared.unflip");
-    here.run(["sessions", "export", &id, "-o", export.to_str().unwrap()])
-        .exited(0);
-    let exported = fs::read(&export).unwrap();
-
-    let colleague = Served::start(&there, ["open", "shared.unflip"]);
-    let mut reader = colleague.owner();
-    assert_eq!(reader.events, author.events);
-    assert!(reader.expect_stage(Stage::Idle).read_only);
-    let experiment = Experiment::WhatIf {
-        mask: Default::default(),
-        overrides: Vec::new(),
-    };
-    for message in [
-        ToRunner::Start {
-            settings: Default::default(),
-        },
-        ToRunner::Try { id: 1, experiment },
-    ] {
-        assert_contains(&reader.refusal(&message), "give the command again");
-    }
-    assert_contains(
-        &reader.refusal(&ToRunner::AddNote {
-            anchor: Anchor::Session,
-            text: "a".into(),
-        }),
-        "read-only",
-    );
-    colleague.process.interrupt();
-    assert!(there.list("tmp").is_empty());
-
-    // Nor is a command run from a folder that merely looks like one's own.
-    drop(served);
-    for name in ["shared.unflip", journal.parent().unwrap().to_str().unwrap()] {
-        there
-            .run(["minimize", name])
-            .exited(1)
-            .said(&["give the command again"]);
-    }
-    let again = ["minimize", "shared.unflip", "--json"]
-        .map(String::from)
-        .into_iter()
-        .chain(Case::named("typical").target());
-    let report = there.run(again).exited(0).json();
-    assert_eq!(
-        (&report["bits"], &report["notes"][0]["text"]),
-        (&json!(10), &json!("look at the codec"))
-    );
-    assert_ne!(report["session"], id);
-    assert_eq!(fs::read(&export).unwrap(), exported);
-}
-
-#[test]
-fn a_damaged_export_is_named() {
-    let sandbox = Sandbox::new();
-    let (id, _) = interrupted(&sandbox, halfway());
-    sandbox
-        .run(["sessions", "export", &id, "-o", "whole"])
-        .exited(0);
-    let whole = sandbox.read("whole");
-    let mut flipped = whole.clone();
-    flipped[whole.len() / 2] ^= 1;
-    for bytes in [&whole[..whole.len() / 2], &flipped, b"just text"] {
-        sandbox.write("broken", bytes);
-        sandbox
-            .run(["sessions", "show", "broken"])
-            .exited(1)
-            .said(&["\"broken\" is not a session"]);
-    }
 }

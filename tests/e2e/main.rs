@@ -13,6 +13,7 @@ mod launch;
 mod limits;
 mod minimize;
 mod planted;
+mod portability;
 mod remote;
 mod report;
 mod sanitizers;

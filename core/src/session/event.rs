@@ -25,6 +25,9 @@ pub struct Header {
     pub command: String,
     /// The SHA-256 of the target's program file.
     pub program_digest: String,
+    /// The flags that made its hashes differ from the default ones.
+    #[serde(default)]
+    pub signature_flags: Vec<String>,
 }
 
 /// Where the triage of a crash stands.

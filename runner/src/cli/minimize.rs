@@ -12,7 +12,7 @@ use unflip_core::wire::{ExportFormat, Subject};
 
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, console, interrupt, progress, reopen};
-use crate::drive::{Intake, Runner, Supervisor, Target, replace_file};
+use crate::drive::{Intake, Runner, Supervisor, Target, check_session_output, replace_file};
 use crate::report::{self, Explainer};
 
 const EXAMPLES: &str = "\
@@ -127,6 +127,9 @@ fn prepare(job: &Job, reporting: &Reporting) -> Result<Runner, Failure> {
     };
     if let Some(name) = &job.session {
         let session = reopen::write(&store, name, given.as_deref())?;
+        for out in job.output.iter().chain(&reporting.report) {
+            check_session_output(out, session.folder())?;
+        }
         let target = Target::of(&session, given.as_ref(), &store)?;
         return Ok(intake(target)?.resume(Arc::new(session)));
     }

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, browser, console, interrupt, reopen};
-use crate::drive::{Intake, Target};
+use crate::drive::{Intake, Target, check_session_output};
 use crate::server::{Address, Catalog, Hub, PublicUrl, Rejection, Server, Setup};
 use crate::session::{Location, Session};
 use crate::triage;
@@ -155,6 +155,9 @@ fn reopen(job: &Job, name: &Path, setup: Setup) -> Result<(Arc<Hub>, Option<Temp
             None,
         ),
     };
+    if let Some(out) = &job.output {
+        check_session_output(out, session.folder())?;
+    }
     let session = Arc::new(session);
     let runner = match Target::of(&session, setup.given.as_ref(), &setup.store) {
         Ok(target) => Ok(intake(job, target, &setup)?.resume(session.clone())),

@@ -1,5 +1,6 @@
 //! Options that several commands share.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -166,6 +167,11 @@ impl Job {
 
     /// The target after `--`, if there is one.
     pub fn given_target(&self) -> Result<Option<Arc<Target>>, Failure> {
+        if let Some(argument) = self.input_in_place_of_candidate() {
+            return Err(Failure::usage(format!(
+                "the program would read {argument:?} on every run, and never the candidate; put @@ in its place"
+            )));
+        }
         if !self.target.command.is_empty() {
             return Ok(Some(Target::start(&self.target)?));
         }
@@ -175,6 +181,22 @@ impl Job {
             ));
         }
         Ok(None)
+    }
+
+    /// An argument that names the crash file, in a command that has no `@@`.
+    fn input_in_place_of_candidate(&self) -> Option<&OsString> {
+        let crash = self.crash.as_ref()?.canonicalize().ok()?;
+        let arguments = self.target.command.get(1..)?;
+        let has_place = |argument: &OsString| argument.to_string_lossy().contains("@@");
+        if self.target.input_path.is_some() || self.target.script || arguments.iter().any(has_place)
+        {
+            return None;
+        }
+        arguments.iter().find(|argument| {
+            Path::new(argument)
+                .canonicalize()
+                .is_ok_and(|path| path == crash)
+        })
     }
 
     /// Refuses an output that would overwrite an input, or that cannot be written.

@@ -10,7 +10,7 @@ use unflip_core::wire::Listing;
 
 use super::options::StateOptions;
 use super::{Exit, Failure, console, reopen};
-use crate::drive::{check_output, replace_file};
+use crate::drive::{check_session_output, replace_file};
 use crate::report::{self, Explainer, printable_line};
 use crate::session::Store;
 
@@ -83,7 +83,7 @@ pub fn run(
         }
         Action::Export { session, output } => {
             let (session, _folder) = reopen::read(&store, &session)?;
-            check_output(&output, &[("session", session.folder())])?;
+            check_session_output(&output, session.folder())?;
             replace_file(&output, |out| session.export(out).map_err(io::Error::other))?;
         }
         Action::Delete { sessions } => {

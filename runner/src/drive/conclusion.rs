@@ -103,10 +103,29 @@ impl Runner {
         let copy = self.own_file("unreproduced");
         self.write(&Mask::full(self.session.pair().changes().len()), &copy)?;
         let command = self.intake.target.engine.command_line(&copy);
+        let advice = self.advice(last)?;
         Ok(format!(
             "{refusal}: in the last of {runs} runs it {ending}.\n{output}\n\
-             Check the program's build, its arguments and the place of @@. To try it by hand:\n    {command}"
+             {advice}\nTo try it by hand:\n    {command}"
         ))
+    }
+
+    /// The likeliest reasons why a crash file that ends like this does not crash.
+    fn advice(&self, ending: &Ending) -> Result<String, DriveError> {
+        const CHECK: &str = "Check the program's build, its arguments and the place of @@.";
+        let Ending::Exit { code } = ending else {
+            return Ok(CHECK.to_owned());
+        };
+        let has_seed = self.session.header().seed_name.is_some();
+        if has_seed && matches!(self.run_afresh(Mask::default())?.1, Ending::Crash { .. }) {
+            return Ok("The seed does crash it. Are --seed and --crash swapped?".to_owned());
+        }
+        Ok(match code {
+            0 => CHECK.to_owned(),
+            _ => format!(
+                "{CHECK} If that is the failure, add --fail-on-exit {code} or --fail-on-output."
+            ),
+        })
     }
 }
 

@@ -24,6 +24,11 @@ pub enum DriveError {
          restore that build, or start a new session from the seed and crash file in {place:?}"
     )]
     TargetChanged { program: PathBuf, place: PathBuf },
+    #[error(
+        "this session has its own flags for what counts as the same crash; \
+         give exactly these before `--`: {0}"
+    )]
+    OtherSignature(String),
     #[error("this session came without its target; give the command again after `--` to run it")]
     NoTarget,
     #[error("cannot read the program {path:?}: {cause}; GDB needs to read it too")]

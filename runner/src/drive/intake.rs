@@ -86,6 +86,7 @@ impl Intake {
             crash_name: input_name.to_string_lossy().into_owned(),
             command: self.target.command(),
             program_digest: self.target.digest().to_owned(),
+            signature_flags: self.target.signature_flags(),
         };
         let session = Session::create(folder, header, pair)?;
         session.record(notices.into_iter().map(|message| Event::Notice { message }))?;

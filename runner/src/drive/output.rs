@@ -37,6 +37,23 @@ pub fn check_output(out: &Path, inputs: &[(&'static str, &Path)]) -> Result<(), 
     Ok(())
 }
 
+/// Refuses an output that is one of a stored session's inputs. The session knows those only by
+/// its copies of them.
+pub fn check_session_output(out: &Path, folder: &Path) -> Result<(), DriveError> {
+    let size = |path: &Path| Some(path.metadata().ok().filter(fs::Metadata::is_file)?.len());
+    for (role, name) in [("seed", "seed"), ("crash file", "crash")] {
+        let copy = folder.join(name);
+        let is_alike = size(out).is_some() && size(out) == size(&copy);
+        if is_alike && fs::read(out).ok() == fs::read(copy).ok() {
+            return Err(DriveError::OutputIsInput {
+                path: out.to_owned(),
+                role,
+            });
+        }
+    }
+    check_output(out, &[("session", folder)])
+}
+
 /// Gives `out` all that `write` writes, or leaves it as it was.
 pub fn replace_file(
     out: &Path,
@@ -84,5 +101,8 @@ fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
     // tempfile's own message would name the draft, which means nothing to the user.
     builder
         .tempfile_in(folder.unwrap_or(Path::new(".")))
-        .map_err(|error| error.kind().into())
+        .map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+            kind => kind.into(),
+        })
 }

@@ -12,12 +12,21 @@ use clap::Parser;
 use sha2::{Digest, Sha256};
 
 use super::DriveError;
-use crate::exec::{Engine, TargetOptions};
+use crate::exec::{Engine, TargetOptions, shell};
 use crate::random::hex;
 use crate::session::{Session, SessionError, Store};
 
 /// The file in a session's folder that holds the target's flags and command, each ended by a NUL.
 const ARGUMENTS: &str = "arguments";
+
+const SIGNATURE_FLAGS: [&str; 6] = [
+    "--frames",
+    "--signature",
+    "--ignore-frame",
+    "--fault-address",
+    "--fail-on-",
+    "--script",
+];
 
 /// An engine, with what identifies its program. One target can serve many sessions.
 pub struct Target {
@@ -61,15 +70,40 @@ impl Target {
         Ok(target)
     }
 
-    /// Refuses a session, kept at `place`, that began with another program.
+    /// Refuses a session, kept at `place`, whose hashes this target would not give.
     pub fn check(&self, session: &Session, place: &Path) -> Result<(), DriveError> {
-        if self.digest == session.header().program_digest {
-            return Ok(());
+        let header = session.header();
+        if self.digest != header.program_digest {
+            return Err(DriveError::TargetChanged {
+                program: self.engine.program().to_owned(),
+                place: place.to_owned(),
+            });
         }
-        Err(DriveError::TargetChanged {
-            program: self.engine.program().to_owned(),
-            place: place.to_owned(),
-        })
+        if self.signature_flags() != header.signature_flags {
+            return Err(DriveError::OtherSignature(
+                match &header.signature_flags[..] {
+                    [] => "no such flags".to_owned(),
+                    flags => shell::join(flags.iter().map(Path::new)),
+                },
+            ));
+        }
+        Ok(())
+    }
+
+    /// Those of its flags that change what a failure is called.
+    pub fn signature_flags(&self) -> Vec<String> {
+        let defaults = TargetOptions::for_command(Vec::new()).to_args();
+        let flags = self
+            .arguments
+            .iter()
+            .take_while(|&argument| argument != "--");
+        let mut flags: Vec<_> = flags
+            .filter(|flag| !defaults.contains(flag))
+            .map(|flag| flag.to_string_lossy().into_owned())
+            .filter(|flag| SIGNATURE_FLAGS.iter().any(|name| flag.starts_with(name)))
+            .collect();
+        flags.sort();
+        flags
     }
 
     /// Whether [`of`](Self::of) can do without a given target.

@@ -67,7 +67,8 @@ fn places(report: &Report) -> Vec<String> {
                  }: &Survivor| {
         let place = match (field, text) {
             (Some(field), _) => field.name.clone(),
-            (_, Some(text)) => format!("line {}", text.line),
+            // The first line may be the whole file, which every bucket would share.
+            (_, Some(text)) if text.line > 1 => format!("line {}", text.line),
             _ => format!("byte {:#x}", difference.offset),
         };
         difference
