@@ -6,7 +6,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::support::samples::{self, Noise};
-use crate::support::{Case, Finished, Running, Sandbox, compile, compile_with, tests_path};
+use crate::support::{
+    Case, Finished, Running, Sandbox, assert_contains, compile, compile_with, tests_path,
+};
 
 /// `unflip minimize FLAGS -o out --json -- PROGRAM @@`
 pub fn minimize(sandbox: &Sandbox, flags: &str, program: &Path) -> Finished {
@@ -98,6 +100,22 @@ fn with_no_seed_the_file_is_shrunk_then_blanked() {
 
     minimize(&sandbox, "--crash crash --toward empty", &case.program).exited(0);
     assert_eq!(sandbox.read("out").len(), 37);
+}
+
+#[test]
+fn with_no_seed_the_summary_counts_bytes_and_shows_them_as_text() {
+    let (sandbox, case) = settings_files();
+    sandbox.write(
+        "crash",
+        "indent = -4\ntitle = \"café\ncolumns = 99999\nend\n",
+    );
+    let summary = |flags: &[&str]| {
+        let start = ["minimize", "--crash", "crash", "-o", "out"];
+        let words = start.iter().chain(flags).map(|word| word.to_string());
+        sandbox.run(words.chain(case.target())).exited(0).stdout
+    };
+    assert_contains(&summary(&[]), "37 of 47 bytes");
+    assert_contains(&summary(&["--unit", "line"]), r#"keep "title = \"café\n""#);
 }
 
 #[test]

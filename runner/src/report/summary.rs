@@ -185,18 +185,23 @@ fn kept(difference: &Difference) -> String {
     }
 }
 
-/// As a string where the bytes are plain ASCII.
+/// As a string where the bytes are UTF-8 text.
 fn quoted(hex: &str) -> String {
     let bytes: Vec<u8> = unhex(hex).collect();
-    if !bytes
-        .iter()
-        .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
-    {
+    let is_text = |text: &&str| {
+        text.chars()
+            .all(|it| !it.is_control() || it.is_whitespace())
+    };
+    let Some(text) = str::from_utf8(&bytes).ok().filter(is_text) else {
         return abridged(hex);
-    }
-    match bytes.split_at_checked(SHOWN_CHARACTERS) {
-        Some((start, [_, ..])) => format!("\"{}…\" ({} bytes)", start.escape_ascii(), bytes.len()),
-        _ => format!("\"{}\"", bytes.escape_ascii()),
+    };
+    match text.char_indices().nth(SHOWN_CHARACTERS) {
+        Some((end, _)) => format!(
+            "\"{}…\" ({} bytes)",
+            text[..end].escape_debug(),
+            bytes.len()
+        ),
+        None => format!("\"{}\"", text.escape_debug()),
     }
 }
 
