@@ -99,6 +99,20 @@ fn the_printed_command_reproduces_each_kind_of_crash_under_gdb() {
     );
     let targets = [
         (pipeline, "--aslr", "left", "in from_left"),
+        (faults(), "--cwd=/", "recovers-then-crashes", "in from_left"),
+        (
+            faults(),
+            "--engine=gdb",
+            "recovers-then-aborts",
+            "in free_node",
+        ),
+        (faults(), "--cwd=/", "pipe-then-crashes", "in from_left"),
+        (
+            build("panics.rs", "rustc --edition=2021 -g"),
+            "--cwd=/",
+            "caught-then-index",
+            "in panics::look_up",
+        ),
         (
             build("sanitized.c", "gcc -g -w -fsanitize=undefined"),
             "--cwd=/",

@@ -89,6 +89,11 @@ impl Outcomes {
             .collect()
     }
 
+    /// The frame that the crash is named after.
+    pub fn culprit(&self, input: &str) -> &str {
+        self.frames(input)[self.of(input)["signature"]["culprit"].as_u64().unwrap_or(0) as usize]
+    }
+
     pub fn exit_status(&self, input: &str) -> Option<i64> {
         self.of(input)["code"].as_i64()
     }

@@ -187,3 +187,20 @@ fn rust_panics_that_abort_differ_even_without_symbols() {
         seen.assert_distinct(&["index 0", "unwrap"]);
     }
 }
+
+#[test]
+fn rust_panics_stay_apart_behind_an_aborting_hook_or_a_resume() {
+    let inputs = ["hook-index", "hook-unwrap", "resume-index", "resume-unwrap"];
+    for flags in ["-g", "-O -Cstrip=debuginfo", "-O -Cstrip=symbols"] {
+        let seen = hash_in_both(
+            &build("panics.rs", &format!("rustc --edition=2021 {flags}")),
+            &[],
+            &inputs,
+        );
+        seen.assert_distinct(&inputs);
+        assert_contains(seen.culprit("resume-index"), "panics.rs:7:");
+        if !flags.ends_with("symbols") {
+            assert_contains(seen.culprit("hook-index"), "look_up");
+        }
+    }
+}

@@ -188,6 +188,29 @@ fn cpp_names_are_demangled_and_uncaught_exceptions_differ() {
 }
 
 #[test]
+fn cpp_bugs_stay_apart_behind_templates_handlers_and_rethrows() {
+    let reads = ["read_head", "read_body"];
+    let bugs = [
+        ("map", ["set_width", "set_height"]),
+        ("grow", ["grow_rows", "grow_columns"]),
+        ("terminate", reads),
+        ("again", reads),
+        ("future", reads),
+        ("noexcept", reads),
+    ];
+    let inputs = bugs.map(|(word, _)| [0, 1].map(|number| format!("{word} {number}")));
+    let inputs: Vec<&str> = inputs.iter().flatten().map(String::as_str).collect();
+    let seen = hash_in_both(&build("exceptions.cpp", "g++ -g"), &[], &inputs);
+    seen.assert_distinct(&inputs);
+    for (input, function) in inputs
+        .iter()
+        .zip(bugs.iter().flat_map(|(_, functions)| functions))
+    {
+        assert_contains(seen.culprit(input), function);
+    }
+}
+
+#[test]
 fn the_hash_is_the_same_with_randomized_addresses_and_from_another_folder() {
     let inputs = ["left", "width", "title", "thread", "jit", "ping"];
     let program = build("faults.c", "gcc -O1 -s -pthread -fPIE -pie");

@@ -120,6 +120,8 @@ KEEP static void crash_in_child(void)
 int main(int argc, char **argv)
 {
     read_input(argc, argv);
+    if (IS("recovers-then-aborts")) recover(), free_node();
+    if (IS("pipe-then-crashes")) signal(SIGPIPE, SIG_IGN), raise(SIGPIPE), from_left();
     if (IS("exits-in-handler")) signal(SIGSEGV, exit_in_handler);
     if (IS("aborts-in-handler")) signal(SIGSEGV, abort_in_handler);
     if (IS("raises-again")) signal(SIGSEGV, raise_again);

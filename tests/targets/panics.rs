@@ -19,7 +19,13 @@ fn main() {
     if word.starts_with("caught") {
         black_box(std::panic::catch_unwind(|| insist(None)).is_err());
     }
+    if word.starts_with("hook") {
+        std::panic::set_hook(Box::new(|_| std::process::abort()));
+    }
+    let either = || if word.ends_with("index") { look_up(index) } else { insist(None) };
     black_box(match word {
+        "hook-index" | "hook-unwrap" => either(),
+        "resume-index" | "resume-unwrap" => std::panic::catch_unwind(either).unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         "index" | "caught-then-index" => look_up(index),
         "unwrap" => insist(None),
         "thread" => std::thread::spawn(move || look_up(index)).join().unwrap(),

@@ -34,7 +34,8 @@ export const iconButton = (name, label, props) =>
 export const revertedWord = () => (hasSeed() ? "Reverted" : "Removed");
 
 /** @param {Signature} signature */
-export const crashName = ({ kind, frames }) => (frames.length > 0 ? `${kind} in ${frames[0]}` : kind);
+export const crashName = ({ kind, frames, culprit = 0 }) =>
+  frames.length > 0 ? `${kind} in ${frames[culprit]}` : kind;
 
 /** Where another crash would be called the same as the session's, the frame that tells them apart is added. @param {Signature} other */
 export function otherCrashName(other) {

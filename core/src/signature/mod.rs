@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 pub use report::{SanitizerReport, panic_location, uncaught_exception};
 pub use rules::{Cause, DEEP_STACK, Rules};
-pub use runtime::is_runtime_module;
+pub use runtime::{is_resumed_panic, is_rethrown_exception, is_runtime_module};
 
 /// The identity of a crash: two crashes are the same when their hashes are equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,10 @@ pub struct Signature {
     pub kind: String,
     /// The hashed frames, innermost first, as people read them.
     pub frames: Vec<String>,
+    /// The position in `frames` of the target's own code at fault, if that is not the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub culprit: Option<u32>,
 }
 
 impl Signature {
@@ -34,7 +38,22 @@ impl Signature {
             hash,
             kind,
             frames: details,
+            culprit: None,
         }
+    }
+
+    /// The frame to name the crash after.
+    pub fn culprit_frame(&self) -> Option<&String> {
+        self.frames.get(self.culprit.unwrap_or(0) as usize)
+    }
+
+    /// The signature of a failure that began here and was passed on to end as `later`.
+    pub fn followed_by(mut self, later: Self) -> Self {
+        self.hash = hash(&later.kind, &[self.hash, later.hash]);
+        self.kind = later.kind;
+        self.frames
+            .extend(later.frames.into_iter().map(|frame| frame + " (passed on)"));
+        self
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::runtime::{first_own, in_runtime_module};
+use super::runtime::{handover, in_runtime_module, is_cpp_library, is_runtime};
 use super::{Frame, Signature, hash};
 
 /// Backtraces are cut off at this depth, and one that reaches it counts as runaway recursion.
@@ -32,7 +32,7 @@ pub struct Cause {
     pub kind: String,
     /// The target gave up on purpose, so the top of its stack is the machinery of giving up.
     pub deliberate: bool,
-    /// A sanitizer or a Rust panic announced the crash, so such machinery is on the stack even if
+    /// A sanitizer or Rust's runtime had a hand in it, so such machinery is on the stack even if
     /// no frame can be recognized as part of it.
     pub announced: bool,
     /// The target ran out of stack.
@@ -63,11 +63,11 @@ impl Rules {
 
         let runaway = !self.literal && (cause.stack_exhausted || backtrace.len() >= DEEP_STACK);
         let cycle = if runaway { cycle(&frames) } else { Vec::new() };
-        let top = if self.literal {
-            (0..self.frames.min(frames.len())).collect()
+        let (top, culprit) = if self.literal {
+            ((0..self.frames.min(frames.len())).collect(), 0)
         } else if cause.stack_exhausted && !cycle.is_empty() {
             // Where in the cycle the stack ran out is chance.
-            Vec::new()
+            (Vec::new(), 0)
         } else {
             self.telling_frames(cause, &frames)
         };
@@ -93,38 +93,68 @@ impl Rules {
             hash: hash(&cause.kind, &identities),
             kind: cause.kind.clone(),
             frames: labels,
+            culprit: top
+                .iter()
+                .position(|&at| at == culprit)
+                .filter(|&place| place > 0)
+                .map(|place| place as u32),
         }
     }
 
-    /// The positions of the frames that tell this bug from others.
-    fn telling_frames(&self, cause: &Cause, frames: &[&Frame]) -> Vec<usize> {
+    /// The positions of the frames that tell this bug from others, and of the one at fault.
+    fn telling_frames(&self, cause: &Cause, frames: &[&Frame]) -> (Vec<usize>, usize) {
         let frames = &frames[..before_interruption(frames)];
-        let Some(own) = first_own(frames) else {
-            return (0..frames.len().min(self.frames + NAMELESS_RUNTIME)).collect();
+        let handover = if cause.deliberate {
+            handover(frames)
+        } else {
+            0
         };
+        let Some(own) = (handover..frames.len()).find(|&at| !is_runtime(frames[at])) else {
+            return (
+                (0..frames.len().min(self.frames + NAMELESS_RUNTIME)).collect(),
+                0,
+            );
+        };
+        // The C++ library's templates are hashed, but must not use up the count.
+        let culprit = (own..frames.len())
+            .find(|&at| !is_library(frames[at]))
+            .unwrap_or(own);
         let runtime_may_be_linked_in = cause.announced || (cause.deliberate && own == 0);
-        let extra = match frames[own].function {
+        let extra = match frames[culprit].function {
             None if runtime_may_be_linked_in => NAMELESS_RUNTIME,
             _ => 0,
         };
         // A fault inside the runtime is the crash itself, so there those frames stay.
         let start = if cause.deliberate { own } else { 0 };
-        let end = frames.len().min(own + self.frames + extra);
-        (start..end)
-            .chain(caller_behind_library(frames, end))
-            .collect()
+        let end = frames.len().min(culprit + self.frames + extra);
+        // A panic hook or a terminate handler may have a bug of its own.
+        let hooks =
+            (0..handover).filter(|&at| frames[at].file.is_some() && !is_library(frames[at]));
+        (
+            hooks
+                .chain(start..end)
+                .chain(caller_behind_library(frames, end))
+                .collect(),
+            culprit,
+        )
     }
 }
 
-/// If the hashed frames end inside a runtime library, as they do below a callback from `qsort`,
-/// the named function that called into it.
+fn is_library(frame: &Frame) -> bool {
+    is_runtime(frame) || is_cpp_library(frame)
+}
+
+/// If the hashed frames end inside a library, as they do below a callback from a sort, the
+/// function that called into it.
 fn caller_behind_library(frames: &[&Frame], end: usize) -> Option<usize> {
-    let caller = (end.checked_sub(1)?..frames.len()).find(|&at| !in_runtime_module(frames[at]))?;
-    let is_named = frames[caller]
-        .function
-        .as_deref()
-        .is_some_and(|name| name != "_start");
-    (caller >= end && is_named).then_some(caller)
+    let caller = (end.checked_sub(1)?..frames.len()).find(|&at| !is_library(frames[at]))?;
+    // These two start every program, so they say nothing unless they are the target's own source.
+    let is_telling = frames[caller].file.is_some()
+        || frames[caller]
+            .function
+            .as_deref()
+            .is_some_and(|name| !["_start", "main"].contains(&name));
+    (caller >= end && is_telling).then_some(caller)
 }
 
 /// How many frames lie above code that a signal interrupted at an arbitrary point.

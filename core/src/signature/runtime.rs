@@ -108,12 +108,26 @@ const FUNCTION_PREFIXES: &[&str] = &[
     "fuzzer::",
 ];
 
-/// Where a program hands over to the runtime for good, so that all frames above are the runtime's.
+/// Where a program hands over to the runtime for good. Above lie only the runtime's own helpers,
+/// and whatever handler or hook it calls on its way out.
 const POINTS_OF_NO_RETURN: &[&str] = &[
     "__asan_report_",
     "__msan_warning",
     "__ubsan_handle_",
+    "__cxa_throw",
+    "__cxa_rethrow",
+    "std::rethrow_exception",
+    "std::terminate",
+    "std::panicking::begin_panic",
     "core::panicking::",
+];
+
+/// On the stack when a C++ exception ends a program after the frames that threw it are gone.
+const AFTER_UNWINDING: &[&str] = &[
+    "__cxa_rethrow",
+    "std::rethrow_exception",
+    "std::terminate",
+    "_Unwind_Resume",
 ];
 
 /// Whether a module's file name is that of the C, C++, Rust or a sanitizer's runtime library.
@@ -131,23 +145,54 @@ pub(super) fn in_runtime_module(frame: &Frame) -> bool {
     frame.module.as_deref().is_some_and(is_runtime_module)
 }
 
-/// The position of the first frame that is the target's own.
-pub(super) fn first_own(frames: &[&Frame]) -> Option<usize> {
-    let is_handover = |frame: &&Frame| {
-        let function = frame.function.as_deref().unwrap_or_default();
-        POINTS_OF_NO_RETURN
-            .iter()
-            .any(|prefix| function.starts_with(prefix))
-    };
-    // Helpers above that point may have any name, but not the target's source lines.
-    let mut machinery = frames
-        .iter()
-        .take_while(|frame| frame.file.is_none() || is_runtime(frame));
-    let handover = machinery.position(is_handover).unwrap_or(0);
-    (handover..frames.len()).find(|&at| !is_runtime(frames[at]))
+/// Whether a C++ exception ended the program somewhere other than where it was thrown.
+pub fn is_rethrown_exception(backtrace: &[Frame]) -> bool {
+    let passes_through = |names: &[&str]| backtrace.iter().any(|frame| is_named(frame, names));
+    passes_through(AFTER_UNWINDING) && !passes_through(&["__cxa_throw"])
 }
 
-fn is_runtime(frame: &Frame) -> bool {
+/// Whether a Rust panic only carries on an earlier one that was caught.
+pub fn is_resumed_panic(backtrace: &[Frame]) -> bool {
+    let resumes = [
+        "std::panic::resume_unwind",
+        "std::panicking::resume_unwind",
+        "std::panicking::rust_panic_without_hook",
+    ];
+    backtrace.iter().any(|frame| is_named(frame, &resumes))
+}
+
+fn is_named(frame: &Frame, prefixes: &[&str]) -> bool {
+    (frame.function.as_deref())
+        .is_some_and(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+/// The position at which the target handed over to the runtime for good, or zero.
+pub(super) fn handover(frames: &[&Frame]) -> usize {
+    frames
+        .iter()
+        .position(|frame| is_named(frame, POINTS_OF_NO_RETURN))
+        .unwrap_or(0)
+}
+
+/// Whether a frame is in one of the C++ library's templates, which are compiled into the target.
+pub(super) fn is_cpp_library(frame: &Frame) -> bool {
+    match (&frame.file, frame.bare_function()) {
+        (Some(file), _) => lies_in(file, "include/c++/"),
+        // A template's symbol may start with its return type.
+        (None, function) => {
+            let before_arguments = function
+                .unwrap_or_default()
+                .split('<')
+                .next()
+                .unwrap_or_default();
+            before_arguments
+                .split(' ')
+                .any(|word| word.starts_with("std::") || word.starts_with("__gnu_cxx::"))
+        }
+    }
+}
+
+pub(super) fn is_runtime(frame: &Frame) -> bool {
     let function = frame
         .bare_function()
         .unwrap_or_default()

@@ -133,7 +133,7 @@ fn run_once(engine: &Engine, worker: &mut Worker, path: &Path) -> Result<Outcome
         {
             Ending::Crash(crash) => Outcome::Crash {
                 hash: crash.signature.hash.clone(),
-                reproduce: engine.gdb_command_line(path),
+                reproduce: engine.gdb_command_line(path, &crash.signature),
                 crash,
             },
             Ending::Exit(code) => Outcome::CleanExit { code },

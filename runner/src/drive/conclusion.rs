@@ -33,7 +33,11 @@ impl Runner {
         let out = self.output();
         self.write(&progress.best, &out)?;
         let out = std::path::absolute(&out).unwrap_or(out);
-        let reproduce = self.intake.target.engine.gdb_command_line(&out);
+        let reproduce = self
+            .intake
+            .target
+            .engine
+            .gdb_command_line(&out, &crash.signature);
         let confirmation = Confirmation {
             crash,
             runs: self.runs(),

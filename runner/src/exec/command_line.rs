@@ -31,6 +31,26 @@ impl Habits {
     }
 }
 
+/// A crash that comes after signals or panics that the target survived.
+#[derive(Clone, Copy)]
+pub(super) struct Recovery {
+    pub event: Event,
+    /// How many of those were the same event as the crash.
+    pub times: u32,
+}
+
+impl Recovery {
+    /// Has GDB run past all that was survived. Any panic breakpoint must be the latest one set.
+    fn commands(self) -> Vec<String> {
+        let mut commands = vec!["handle all nostop noprint pass".to_owned()];
+        if let Event::Signal(signal) = self.event {
+            commands.push(format!("catch signal {signal}"));
+        }
+        commands.extend((self.times > 0).then(|| format!("ignore $bpnum {}", self.times)));
+        commands
+    }
+}
+
 pub(super) fn plain(target: &Target, input: &Path, habits: Habits) -> String {
     with_input_in_place(target, input, |input| {
         let mut words = assignments(&target.options.env);
@@ -46,7 +66,12 @@ pub(super) fn plain(target: &Target, input: &Path, habits: Habits) -> String {
     })
 }
 
-pub(super) fn under_gdb(target: &Target, input: &Path, habits: Habits) -> String {
+pub(super) fn under_gdb(
+    target: &Target,
+    input: &Path,
+    habits: Habits,
+    recovery: Option<Recovery>,
+) -> String {
     // A script does not crash; whatever it does about that is up to the script.
     if target.options.script {
         return plain(target, input, habits);
@@ -66,7 +91,10 @@ pub(super) fn under_gdb(target: &Target, input: &Path, habits: Habits) -> String
         let (wrapper, run) = (exec_wrapper(target, habits), run.join(" "));
 
         let mut commands: Vec<&str> = wrapper.as_deref().into_iter().collect();
-        commands.extend(CATCH_PANICS.iter().filter(|_| habits.panics));
+        let panics = recovery.map_or(habits.panics, |recovery| recovery.event == Event::Panic);
+        commands.extend(CATCH_PANICS.iter().filter(|_| panics));
+        let skipping = recovery.map(Recovery::commands).unwrap_or_default();
+        commands.extend(skipping.iter().map(String::as_str));
         commands.extend(FOLLOW_CHILDREN.iter().filter(|_| habits.crashes_in_child));
         commands.push(&run);
         commands.extend(habits.crashes_in_child.then_some(RUN_PAST_EXITS));

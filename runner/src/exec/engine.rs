@@ -1,12 +1,15 @@
 //! What all the workers of one target share.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use unflip_core::signature::Signature;
+
 use super::cancel::Canceller;
-use super::command_line::{self, Habits};
+use super::command_line::{self, Habits, Recovery};
 use super::module::Modules;
 use super::target::{self, Target};
 use super::verdict::Judge;
@@ -34,6 +37,8 @@ pub struct Engine {
     pub(super) checked_endings: Mutex<std::collections::HashSet<String>>,
     pub(super) sanitizer_limits_memory: AtomicBool,
     pub(super) habits: Mutex<Habits>,
+    /// By hash, for the crashes whose latest run survived something first.
+    recoveries: Mutex<HashMap<String, Recovery>>,
     notices: Mutex<Notices>,
 }
 
@@ -78,6 +83,7 @@ impl Engine {
             checked_endings: Mutex::default(),
             sanitizer_limits_memory: sanitizer_limits_memory.into(),
             habits: Mutex::default(),
+            recoveries: Mutex::default(),
             notices: Mutex::default(),
             target,
             gdb,
@@ -128,8 +134,17 @@ impl Engine {
     }
 
     /// A shell command that reproduces the crash under GDB. Ask after the crash has been seen.
-    pub fn gdb_command_line(&self, input: &Path) -> String {
-        command_line::under_gdb(&self.target, input, *lock(&self.habits))
+    pub fn gdb_command_line(&self, input: &Path, crash: &Signature) -> String {
+        let recovery = lock(&self.recoveries).get(&crash.hash).copied();
+        command_line::under_gdb(&self.target, input, *lock(&self.habits), recovery)
+    }
+
+    pub(super) fn remember_recovery(&self, crash: &Signature, recovery: Option<Recovery>) {
+        let mut recoveries = lock(&self.recoveries);
+        match recovery {
+            Some(recovery) => recoveries.insert(crash.hash.clone(), recovery),
+            None => recoveries.remove(&crash.hash),
+        };
     }
 
     /// Ends the runs in flight, which return [`ExecError::Cancelled`]. Later runs work again.

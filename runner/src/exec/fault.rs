@@ -31,6 +31,7 @@ pub(crate) const PANIC_STATUS: i32 = 101;
 pub(crate) struct Backtrace {
     pub frames: Vec<Frame>,
     pub instruction: Option<String>,
+    pub passes_through_rust: bool,
 }
 
 /// How a run ended, with the stack of any fault in the form `S`.
@@ -39,7 +40,7 @@ pub(crate) enum Outcome<S = Arc<Backtrace>> {
     Exit(i32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Event {
     Signal(Signal),
     Panic,
@@ -64,12 +65,18 @@ pub(crate) struct Site {
     pub registers: Vec<Register>,
     /// Where the thread was when each signal that it is still handling arrived.
     pub interrupted: Vec<u64>,
+    /// Where the process last threw a C++ exception, in a run that keeps track.
+    pub last_throw: Option<Arc<Backtrace>>,
+    /// If the run survived anything that a debugger stops at, how often that was this same event.
+    pub survived_before: Option<u32>,
 }
 
 /// The faults that each process has so far survived.
 pub(crate) struct Suspects<S> {
     signals: HashMap<i32, Fault<S>>,
     panics: HashMap<i32, Fault<S>>,
+    counts: HashMap<Event, u32>,
+    survived_any: bool,
 }
 
 impl<S> Suspects<S> {
@@ -77,11 +84,29 @@ impl<S> Suspects<S> {
         Self {
             signals: HashMap::new(),
             panics: HashMap::new(),
+            counts: HashMap::new(),
+            survived_any: false,
         }
     }
 
+    /// Takes note of a signal that is no crash.
+    #[cfg(target_arch = "x86_64")]
+    pub fn pass(&mut self, signal: i32) {
+        use libc::{SIGALRM, SIGCHLD, SIGPROF, SIGSTOP, SIGURG, SIGVTALRM, SIGWINCH};
+        // GDB lets these go by, or never sees them.
+        self.survived_any |= ![
+            SIGALRM, SIGCHLD, SIGPROF, SIGSTOP, SIGURG, SIGVTALRM, SIGWINCH,
+        ]
+        .contains(&signal);
+    }
+
     /// Takes in a fault, and returns the one to blame if this is the end of the process.
-    pub fn consider(&mut self, fault: Fault<S>, fatal: bool) -> Option<Outcome<S>> {
+    pub fn consider(&mut self, mut fault: Fault<S>, fatal: bool) -> Option<Outcome<S>> {
+        let count = self.counts.entry(fault.site.event).or_default();
+        fault.site.survived_before =
+            std::mem::replace(&mut self.survived_any, true).then_some(*count);
+        *count = count.saturating_add(1);
+
         let Site {
             process,
             thread,

@@ -39,6 +39,8 @@ pub(crate) struct Elf {
     pub rust_panic: Option<PanicFunction>,
     /// Whether it uses a sanitizer that reserves terabytes of address space.
     pub has_shadow_memory: bool,
+    /// Whether rustc had a part in it, which it notes even in a stripped file.
+    pub is_rust: bool,
 }
 
 /// The function that every Rust panic passes through.
@@ -126,6 +128,14 @@ impl Elf {
                 .section_by_name(".dynamic")
                 .map(|section| section.address()),
             rust_panic,
+            is_rust: (elf
+                .section_by_name(".comment")
+                .and_then(|section| section.data().ok()))
+            .is_some_and(|notes| {
+                notes
+                    .split(|&byte| byte == 0)
+                    .any(|note| note.starts_with(b"rustc"))
+            }),
             has_shadow_memory: (elf.dynamic_symbols()).any(|symbol| {
                 matches!(
                     symbol.name(),

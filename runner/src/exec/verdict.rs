@@ -6,10 +6,11 @@ use std::sync::Arc;
 use nix::sys::signal::Signal;
 use regex::RegexSet;
 use unflip_core::signature::{
-    Cause, Crash, Frame, Rules, SanitizerReport, Signature, panic_location, uncaught_exception,
+    Cause, Crash, Frame, Rules, SanitizerReport, Signature, is_resumed_panic,
+    is_rethrown_exception, panic_location, uncaught_exception,
 };
 
-use super::fault::{Backtrace, Event, Fault, Outcome, PANIC_STATUS};
+use super::fault::{Backtrace, Event, Fault, Outcome, PANIC_STATUS, Site};
 use super::output::Output;
 use super::{Ending, ExecError, ExitStatus, SignatureChoice, TargetOptions};
 
@@ -134,13 +135,16 @@ impl Judge {
         let cause = Cause {
             kind,
             deliberate: aborted || signal.is_none(),
-            announced: finding.is_some() || (aborted && panic_location(output).is_some()),
+            announced: finding.is_some() || (aborted && stack.passes_through_rust),
             stack_exhausted: site.stack_exhausted,
         };
         let mut backtrace = stack.frames.clone();
         let mut signature = self
             .rules
             .sign(&cause, &mut backtrace, |frame| self.is_ignored(frame));
+        if let Some(origin) = self.origin(&site, &stack, &cause, output) {
+            signature = origin.followed_by(signature);
+        }
         if signal.is_none() && self.is_chosen(PANIC_STATUS) {
             signature = Signature::without_stack(format!("exit status {PANIC_STATUS}"), Vec::new());
             backtrace.clone_from(&stack.frames);
@@ -155,6 +159,30 @@ impl Judge {
             sanitizer_report: report.map(|report| report.text.into()),
             output: String::new(),
         }
+    }
+
+    /// Where an exception or a panic began, if it was caught and passed on before it ended the run.
+    fn origin(
+        &self,
+        site: &Site,
+        stack: &Backtrace,
+        cause: &Cause,
+        output: &str,
+    ) -> Option<Signature> {
+        if self.rules.literal {
+            return None;
+        }
+        if let Some(throw) = site
+            .last_throw
+            .as_ref()
+            .filter(|_| is_rethrown_exception(&stack.frames))
+        {
+            return Some(self.rules.sign(cause, &mut throw.frames.clone(), |frame| {
+                self.is_ignored(frame)
+            }));
+        }
+        let location = panic_location(output).filter(|_| is_resumed_panic(&stack.frames))?;
+        Some(Signature::without_stack("panic", vec![location.into()]))
     }
 
     fn is_ignored(&self, frame: &Frame) -> bool {

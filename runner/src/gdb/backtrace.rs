@@ -31,7 +31,7 @@ pub(super) fn read(
         .filter_map(|pair| pair[1].number("addr"))
         .collect();
 
-    let mut frames = Vec::new();
+    let (mut frames, mut passes_through_rust) = (Vec::new(), false);
     for frame in &listed {
         let is_top = frames.is_empty();
         let stand_in = |name: &str| Frame {
@@ -40,7 +40,10 @@ pub(super) fn read(
         };
         let place = space.locate(frame.number("addr").unwrap_or_default(), modules);
         match &place {
-            Place::Code(module, offset) => frames.push(describe(frame, &module.name, *offset)),
+            Place::Code(module, offset) => {
+                passes_through_rust |= module.elf.as_ref().is_some_and(|elf| elf.is_rust);
+                frames.push(describe(frame, &module.name, *offset));
+            }
             Place::Jit => frames.push(stand_in(Frame::JIT)),
             Place::Wild if is_top => frames.push(stand_in(Frame::WILD)),
             Place::Wild => {}
@@ -56,6 +59,7 @@ pub(super) fn read(
     Ok((
         Backtrace {
             frames,
+            passes_through_rust,
             instruction: instruction(gdb, pc, ticket)?,
         },
         interrupted,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use nix::sys::signal::Signal;
 
-use super::live_run::{LiveRun, catch_panics};
+use super::live_run::{LiveRun, THROW, catch_panics};
 use super::process::{Gdb, Installation, memory_file, path_of};
 use crate::exec::fault::{CRASH_SIGNALS, Outcome};
 use crate::exec::shell::{join, quote};
@@ -28,6 +28,7 @@ pub(crate) struct Live {
     executable: PathBuf,
 
     reuse: bool,
+    tracks_throws: bool,
     /// GDB, and the shell script through which it starts each run.
     warm: Option<(Gdb, File)>,
 }
@@ -38,7 +39,16 @@ impl Live {
             installation: installation.clone(),
             executable: executable.into(),
             reuse,
+            tracks_throws: false,
             warm: None,
+        }
+    }
+
+    /// Also stops wherever a C++ exception is thrown, to remember the place.
+    pub fn tracking_throws(self) -> Self {
+        Self {
+            tracks_throws: true,
+            ..self
         }
     }
 
@@ -86,6 +96,10 @@ impl Live {
         gdb.send("catch exec");
         gdb.hide_debug_files(execution.ticket)?;
         catch_panics(&mut gdb, &self.executable, execution);
+        if self.tracks_throws {
+            gdb.send("-gdb-set auto-solib-add on");
+            gdb.send(&format!("break {THROW}"));
+        }
         Ok((gdb, launcher))
     }
 }

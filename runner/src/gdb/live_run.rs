@@ -20,6 +20,9 @@ use crate::exec::{ExecError, Execution};
 /// How long GDB may take to notice that a process has been killed.
 const CLEANING_UP: Duration = Duration::from_secs(10);
 
+/// The function that every C++ `throw` of a new exception calls.
+pub(super) const THROW: &str = "__cxa_throw";
+
 pub(super) struct LiveRun<'a> {
     gdb: Gdb,
     execution: Execution<'a>,
@@ -27,6 +30,7 @@ pub(super) struct LiveRun<'a> {
     processes: HashMap<String, i32>,
     first: Option<i32>,
     suspects: Suspects<Arc<Backtrace>>,
+    last_throw: Option<Arc<Backtrace>>,
     catches_exits: bool,
     /// After a fork or an exec, GDB does not reliably find its way back to the first program.
     changed_program: bool,
@@ -58,6 +62,7 @@ impl<'a> LiveRun<'a> {
             processes: HashMap::new(),
             first: None,
             suspects: Suspects::new(),
+            last_throw: None,
             catches_exits: false,
             changed_program: false,
         }
@@ -187,9 +192,19 @@ impl<'a> LiveRun<'a> {
         let signal = CRASH_SIGNALS
             .into_iter()
             .find(|signal| fields.text("signal-name") == Some(signal.as_str()));
+        let function = fields
+            .get("frame")
+            .and_then(|frame| frame.text("func"))
+            .unwrap_or_default()
+            .trim_start_matches("__cxxabiv1::");
         let outcome = match (fields.text("reason"), signal) {
             (Some("signal-received"), Some(signal)) => {
                 self.faulted(thread, Event::Signal(signal))?
+            }
+            (Some("breakpoint-hit"), _) if function.starts_with(THROW) => {
+                // A call through a stub stops twice, and the second stop has the whole stack.
+                self.last_throw = Some(Arc::new(self.read_stack(thread)?.stack));
+                None
             }
             (Some("breakpoint-hit"), _) => self.faulted(thread, Event::Panic)?,
             (Some("syscall-entry"), _) => {
@@ -265,6 +280,8 @@ impl<'a> LiveRun<'a> {
                 && address.is_some_and(|address| space.is_past_stack_end(address, stack_pointer)),
             registers: self.registers()?,
             interrupted,
+            last_throw: self.last_throw.clone(),
+            survived_before: None,
         };
         Ok((
             Fault {

@@ -189,7 +189,7 @@ impl Explainer {
             let unseen = || Signature {
                 hash: hash.clone(),
                 kind: "a crash".into(),
-                frames: Vec::new(),
+                ..Signature::default()
             };
             OtherCrash {
                 signature: state

@@ -18,7 +18,7 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
         return format!("The crash file has {all} to try, and has not been run yet.");
     };
     let mut crash = quote(&signature.kind);
-    if let Some(frame) = signature.frames.first() {
+    if let Some(frame) = signature.culprit_frame() {
         crash += &format!(" in {}", quote(frame));
     }
     if let Some(rate) = report.rate_after.filter(|rate| rate.hits < rate.runs) {

@@ -63,7 +63,7 @@ pub fn listed(items: &[String]) -> String {
 
 /// The crash's kind and its top frame.
 pub fn headline(signature: &Signature) -> String {
-    match signature.frames.first() {
+    match signature.culprit_frame() {
         Some(frame) => format!("{} in {frame}", signature.kind),
         None => signature.kind.clone(),
     }

@@ -137,7 +137,7 @@ impl Session {
             status: state.status,
             finished: state.is_finished(),
             hash: signature.map(|signature| signature.hash.clone()),
-            crash: signature.map(|signature| match signature.frames.first() {
+            crash: signature.map(|signature| match signature.culprit_frame() {
                 Some(frame) => format!("{} in {frame}", signature.kind),
                 None => signature.kind.clone(),
             }),

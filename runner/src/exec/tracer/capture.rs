@@ -84,6 +84,8 @@ impl Camera<'_> {
             stack_exhausted,
             registers: list(&registers),
             interrupted: unwound.interrupted,
+            last_throw: None,
+            survived_before: None,
         };
         Ok(Fault { site, stack })
     }

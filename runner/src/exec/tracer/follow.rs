@@ -36,7 +36,10 @@ pub(super) fn follow(
             Status::Signal(number) => match CRASH_SIGNALS.into_iter().find(|&s| s as i32 == number)
             {
                 Some(signal) => watch.off_the_clock(|| run.faulted(thread, signal)),
-                None => Ok(pass_on(thread, number)),
+                None => {
+                    run.suspects.pass(number);
+                    Ok(pass_on(thread, number))
+                }
             },
             Status::Exiting => watch.off_the_clock(|| run.exiting(thread)),
             Status::Executed => plant_panic_breakpoint(thread, run.camera.modules)

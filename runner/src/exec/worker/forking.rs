@@ -47,6 +47,9 @@ impl Worker {
             }
             run => run?,
         };
+        if self.hides_throw(&forked) {
+            return self.run_fresh(order).map(after(executions + 1));
+        }
         if !self.is_due_for_check(&forked.ending) {
             return Ok(after(executions)(forked));
         }

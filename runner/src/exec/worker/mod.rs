@@ -13,21 +13,24 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use unflip_core::signature::is_rethrown_exception;
+
 use super::cancel::Ticket;
+use super::command_line::Recovery;
 use super::fault::Outcome;
 use super::launch::{Launch, Variant};
 use super::module::Modules;
 use super::sanitizer::{self, ReportFile};
 use super::scratch::{Scratch, WriteCandidate};
 use super::watch::Watch;
-use super::{Engine, EngineChoice, ExecError, Mode, Run, Timer, script};
+use super::{Ending, Engine, EngineChoice, ExecError, Mode, Run, SignatureChoice, Timer, script};
 use crate::gdb::Live;
 use crate::sync::lock;
 
 /// How many executions one run may take when GDB dies or the engine has to change its ways.
 const ATTEMPTS: u32 = 4;
-/// The extra time that a sanitizer gets to put names in its report.
-const SYMBOLIZING: Duration = Duration::from_secs(30);
+/// The extra time for a sanitizer to put names in its report, or for GDB to stop at each throw.
+const EXTRA_TIME: Duration = Duration::from_secs(30);
 
 /// Runs candidates, one at a time, in a scratch folder of its own.
 ///
@@ -39,6 +42,8 @@ pub struct Worker {
     #[cfg(target_arch = "x86_64")]
     forking: Option<forking::Forking>,
     live: Live,
+    /// Repeats the runs that end in an exception thrown earlier, to see where.
+    throw_tracker: Live,
     watch: Watch,
     launches: HashMap<Variant, Rc<Launch>>,
     report: ReportFile,
@@ -73,6 +78,8 @@ impl Worker {
             #[cfg(target_arch = "x86_64")]
             forking: None,
             live: Live::new(&engine.gdb, engine.target.executable(), reuse_gdb),
+            throw_tracker: Live::new(&engine.gdb, engine.target.executable(), reuse_gdb)
+                .tracking_throws(),
             watch: Watch::start(engine.judge.output_buffer()).map_err(ExecError::Resources)?,
             launches: HashMap::new(),
             report: ReportFile::in_folder(scratch.folder()),
@@ -125,18 +132,23 @@ impl Worker {
         let symbolize = order.mode == Mode::Confirm && lock(&self.engine.habits).sanitizers.any();
         let mut limit = order.timer.limit(order.mode);
         if symbolize && !self.engine.target.options.fail_on_hang {
-            limit.time += SYMBOLIZING;
+            limit.time += EXTRA_TIME;
         }
-        let mut executions = 0;
+        let (mut executions, mut track_throws) = (0, false);
         loop {
             executions += 1;
             self.scratch.fill(order.write)?;
             let (launch, was_live) = (self.launch(symbolize)?, self.engine.is_live());
             self.watch.begin(limit, &order.ticket);
-            let outcome = self.execute(&launch, order);
+            let outcome = self.execute(&launch, order, track_throws);
             let run = self.conclude(outcome, &order.ticket);
             let again = match &run {
-                Err(ExecError::Gdb(_)) => was_live,
+                Err(ExecError::Gdb(_)) => was_live || track_throws,
+                Ok(run) if !track_throws && self.hides_throw(run) => {
+                    track_throws = true;
+                    limit.time += EXTRA_TIME;
+                    true
+                }
                 Err(ExecError::ForeignCode) => {
                     self.engine.switch_to_live_gdb();
                     true
@@ -172,7 +184,12 @@ impl Worker {
         })
     }
 
-    fn execute(&mut self, launch: &Launch, order: &Order) -> Result<Outcome, ExecError> {
+    fn execute(
+        &mut self,
+        launch: &Launch,
+        order: &Order,
+        track_throws: bool,
+    ) -> Result<Outcome, ExecError> {
         let execution = Execution {
             launch,
             watch: &self.watch,
@@ -181,6 +198,9 @@ impl Worker {
         };
         if self.engine.target.options.script {
             return script::run(launch, &self.watch);
+        }
+        if track_throws {
+            return self.throw_tracker.run(execution);
         }
         #[cfg(target_arch = "x86_64")]
         if !self.engine.is_live() {
@@ -200,19 +220,35 @@ impl Worker {
         let mut seen = self.watch.finish();
         ticket.check()?;
         let outcome = if seen.timed_out { None } else { Some(outcome?) };
+        let mut recovery = None;
         if let Some(Outcome::Fault(fault)) = &outcome {
+            recovery = fault.site.survived_before.map(|times| Recovery {
+                event: fault.site.event,
+                times,
+            });
             let report = self.report.take(fault.site.process).unwrap_or_default();
             lock(&self.engine.habits).learn(&fault.site, &report);
             seen.output.push(report.as_bytes());
         }
         self.report.sweep();
         let (ending, output) = self.engine.judge.judge(outcome, seen.output);
+        if let Ending::Crash(crash) = &ending {
+            self.engine.remember_recovery(&crash.signature, recovery);
+        }
         Ok(Run {
             ending,
             elapsed: seen.elapsed,
             output,
             executions: 1,
         })
+    }
+
+    /// Whether a run ended in a C++ exception whose stack no longer shows where it was thrown.
+    fn hides_throw(&self, run: &Run) -> bool {
+        let options = &self.engine.target.options;
+        options.expects_crashes()
+            && options.signature == SignatureChoice::Default
+            && matches!(&run.ending, Ending::Crash(crash) if is_rethrown_exception(&crash.backtrace))
     }
 
     /// A sanitizer behind a wrapper cannot start under a limit on address space, and says so.
