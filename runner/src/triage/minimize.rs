@@ -67,6 +67,8 @@ impl Triage {
             .attempts
             .iter()
             .filter(|it| work.hashes.contains(&it.hash))
+            // A file that had no seed gets another turn once there is more to find one by.
+            .filter(|it| it.seed.path.is_some() || it.seed.leads >= self.leads())
             .collect();
         if findings::best(attempts.iter().copied()).and_then(Attempt::rank) == Some((false, 1)) {
             return None;
@@ -86,6 +88,10 @@ impl Triage {
         None
     }
 
+    fn leads(&self) -> usize {
+        self.plan.seeds.len() + self.plan.logs.len()
+    }
+
     /// Finds the seed for `entry`.
     fn prepare(
         &self,
@@ -102,7 +108,11 @@ impl Triage {
             hash: work.hashes[0].clone(),
             file: entry.path.clone(),
             digest: entry.digest().unwrap_or_default().to_owned(),
-            seed: Seed { source, path },
+            seed: Seed {
+                source,
+                path,
+                leads: self.leads(),
+            },
             state: AttemptState::Started,
         })
     }

@@ -115,6 +115,9 @@ pub struct Seed {
     pub source: SeedSource,
     #[serde(with = "any_path::optional")]
     pub path: Option<PathBuf>,
+    /// How many folders of seeds and logs the user had given to find it by.
+    #[serde(default)]
+    pub leads: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -35,6 +35,17 @@ fn a_repeated_triage_runs_only_what_is_new() {
 }
 
 #[test]
+fn seeds_that_are_given_later_are_used_once() {
+    let sandbox = plain_campaign();
+    fs::rename(sandbox.path("seeds"), sandbox.path("later")).unwrap();
+    let sources = |results: &Value| columns(&results["buckets"], &["seed_source"]).to_string();
+    assert!(!sources(&triage(&sandbox, "in -o out").exited(0).json()).contains("nearest"));
+    let with_seeds = || triage(&sandbox, "in --seeds later -o out").exited(0).json();
+    assert!(!sources(&with_seeds()).contains("none"));
+    assert_eq!(with_seeds()["runs"], 0);
+}
+
+#[test]
 fn a_triage_that_is_stopped_while_it_minimizes_goes_on_in_the_same_session() {
     for (signal, status) in [(Signal::SIGINT, 3), (Signal::SIGKILL, 137)] {
         let sandbox = Sandbox::new();
