@@ -1,13 +1,14 @@
 //! Sessions that come from a colleague, or from an earlier release.
 
 use std::fs;
+use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use unflip_core::session::Anchor;
 use unflip_core::wire::{Experiment, Stage, ToRunner};
 
 use crate::durability::{halfway, interrupted};
-use crate::support::{Case, Sandbox, Served, assert_contains};
+use crate::support::{Case, Sandbox, Served, assert_contains, tests_path};
 
 #[test]
 fn an_export_opens_read_only_and_its_command_is_never_run() {
@@ -128,4 +129,52 @@ fn no_command_on_a_stored_session_overwrites_its_inputs() {
             .said(&["is the crash file"]);
     }
     assert_eq!(sandbox.read("original"), crash);
+}
+
+/// Written by the first release. It must never be changed, and every later release must open it.
+#[test]
+fn a_session_of_format_1_opens_whole() {
+    let sandbox = Sandbox::new();
+    let folder = tests_path("fixtures/session-v1");
+    for path in sandbox.list(&folder) {
+        sandbox.write(
+            Path::new("old").join(path.file_name().unwrap()),
+            fs::read(&path).unwrap(),
+        );
+    }
+    let report = sandbox
+        .run(["sessions", "show", "old", "--json"])
+        .exited(0)
+        .json();
+    let survivors = report["survivors"].as_array().unwrap().iter();
+    let places: Value = survivors
+        .map(|survivor| json!([survivor["offset"], survivor["bit"]]))
+        .collect();
+    assert_eq!(places, Case::named("neighbours").facts["needed"]);
+    assert_eq!(
+        (&report["finished"], &report["start_bits"]),
+        (&json!(true), &json!(1200))
+    );
+    assert_eq!(
+        (&report["name"], &report["status"]),
+        (&json!("slots assertion"), &json!("reported"))
+    );
+    assert_eq!(report["notes"].as_array().unwrap().len(), 2);
+    assert_eq!(report["notes"][0]["text"], "the slot count, edited");
+    assert!(!report["other_crashes"].as_array().unwrap().is_empty());
+
+    let journal = fs::read_to_string(folder.join("journal.jsonl")).unwrap();
+    let served = Served::start(&sandbox, ["open", "old"]);
+    let mut owner = served.owner();
+    assert_eq!(owner.events.len(), journal.lines().count() - 1);
+    owner.note("still writable");
+    assert!(
+        sandbox
+            .read("old/journal.jsonl")
+            .starts_with(journal.as_bytes())
+    );
+
+    let exported = tests_path("fixtures/session-v1.unflip");
+    let shown = sandbox.run(["sessions", "show", exported.to_str().unwrap(), "--json"]);
+    assert_eq!(shown.exited(0).json(), report);
 }
