@@ -159,6 +159,17 @@ fn an_output_that_cannot_be_written_is_refused_before_the_search() {
 }
 
 #[test]
+fn the_input_path_may_be_the_crash_file_but_not_the_output() {
+    let sandbox = desk();
+    let crash = sandbox.read("crash");
+    let line = "minimize --seed seed --crash crash --input-path crash -o result -- ./reader crash";
+    sandbox.run(line.split(' ')).exited(0);
+    assert_eq!(sandbox.read("crash"), crash);
+    let line = "minimize --seed seed --crash crash --input-path fixed -o ./fixed -- ./reader fixed";
+    run(&sandbox, line).exited(2).said(&["is the --input-path"]);
+}
+
+#[test]
 fn a_port_in_use_is_named() {
     let (sandbox, taken) = (desk(), TcpListener::bind("127.0.0.1:0").unwrap());
     let port = taken.local_addr().unwrap().port();

@@ -123,6 +123,30 @@ fn a_search_goes_on_from_its_best_without_the_original_files() {
 }
 
 #[test]
+fn a_search_that_fails_leaves_an_earlier_result_standing() {
+    let (sandbox, case) = (Sandbox::new(), Case::named("typical"));
+    let mut arguments = case.arguments("minimize", &["--json"]);
+    let program = arguments.len() - 2;
+    arguments.splice(
+        program..program,
+        ["sh", "-c", r#"[ -e broken ] || exec "$@""#, "sh"].map(String::from),
+    );
+    let before = sandbox.run(arguments).exited(0).json();
+    let id = before["session"].as_str().unwrap();
+
+    sandbox.write("broken", "");
+    sandbox
+        .run(["minimize", id])
+        .exited(1)
+        .said(&["does not crash"]);
+    let after = sandbox.run(["sessions", "show", id, "--json"]).json();
+    for field in ["answer", "finished", "survivors", "reproduce"] {
+        assert_eq!(after[field], before[field]);
+    }
+    assert_contains(&after["notices"].to_string(), "a later search failed");
+}
+
+#[test]
 fn a_torn_last_line_is_dropped() {
     let sandbox = Sandbox::new();
     let (id, journal) = interrupted(&sandbox, halfway());

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Header, Note, Status};
-use crate::Settings;
 use crate::search::{Finding, Progress};
 use crate::signature::Crash;
+use crate::{Settings, StopReason};
 
 /// The final check of a search's best mask.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub struct State {
     pub runs: u32,
     /// Spent searching, up to the latest confirmation.
     pub seconds: f64,
+    /// The confirmed result that the latest search set out from, until that search improves on it.
+    standing: Option<(Confirmation, StopReason)>,
 }
 
 impl State {
@@ -59,6 +61,7 @@ impl State {
             last_note_id: 0,
             runs: 0,
             seconds: 0.0,
+            standing: None,
         }
     }
 
@@ -66,13 +69,18 @@ impl State {
         match event {
             Event::Started { settings } => {
                 self.settings = Some(settings.clone());
+                if let Some(result) = self.confirmation.take().zip(self.progress.stop_reason) {
+                    self.standing = Some(result);
+                }
                 self.progress.reopen();
-                self.confirmation = None;
                 self.failure = None;
             }
             Event::Found(finding) => {
                 let ran = matches!(finding, Finding::Tried { repeat: false, .. });
                 self.runs = self.runs.saturating_add(ran.into());
+                if let Finding::Accepted { .. } = finding {
+                    self.standing = None;
+                }
                 self.progress.apply(finding);
             }
             Event::CrashSeen { crash } => {
@@ -84,7 +92,7 @@ impl State {
                 self.seconds = confirmation.seconds;
                 self.confirmation = Some(*confirmation.clone());
             }
-            Event::Failed { message } => self.failure = Some(message.clone()),
+            Event::Failed { message } => self.fail(message),
             Event::Notice { message } => self.notices.push(message.clone()),
             Event::Noted { note } => {
                 self.last_note_id = self.last_note_id.max(note.id);
@@ -96,6 +104,20 @@ impl State {
             Event::Renamed { name } => self.name.clone_from(name),
             Event::Marked { status } => self.status = *status,
         }
+    }
+
+    /// A search that fails, say for want of a library, takes nothing away from an earlier result.
+    fn fail(&mut self, message: &str) {
+        let Some((confirmation, reason)) = self.standing.take() else {
+            self.failure = Some(message.to_owned());
+            return;
+        };
+        self.progress.reopen();
+        self.progress.stop_reason = Some(reason);
+        self.confirmation = Some(confirmation);
+        self.notices.push(format!(
+            "a later search failed, so this result stands: {message}"
+        ));
     }
 
     /// The crash being minimized: as the result gives it, or until then as the crash file does.

@@ -201,6 +201,18 @@ impl Job {
 
     /// Refuses an output that would overwrite an input, or that cannot be written.
     pub fn check_output(&self, out: &Path, target: &Target) -> Result<(), Failure> {
+        let cwd = self.target.cwd.clone().unwrap_or_default();
+        let absolute = |path: &Path| std::path::absolute(path).ok();
+        if self
+            .target
+            .input_path
+            .as_ref()
+            .is_some_and(|path| absolute(&cwd.join(path)) == absolute(out))
+        {
+            return Err(Failure::usage(
+                "-o is the --input-path, which every run overwrites; choose another",
+            ));
+        }
         let inputs = [
             ("seed", self.seed.as_deref()),
             ("crash file", self.crash.as_deref()),

@@ -55,7 +55,7 @@ impl Intake {
     fn fill(&self, folder: &Path, id: String, inputs: &Inputs) -> Result<Runner, DriveError> {
         let engine = &self.target.engine;
         let input_name = inputs.crash.file_name().unwrap_or(OsStr::new("input"));
-        let (mut worker, timer) = (engine.worker(input_name)?, engine.timer());
+        let (mut worker, timer) = (None, engine.timer());
         let mut probes = 0;
         let mut probe = |bytes: &[u8]| {
             if self.stop.load(Ordering::Relaxed) {
@@ -64,6 +64,11 @@ impl Intake {
             let mut write = |file: &fs::File, _| {
                 file.write_all_at(bytes, 0)?;
                 file.set_len(bytes.len() as u64)
+            };
+            // Not sooner, since with --input-path a worker moves aside what may be the crash file.
+            let worker = match &mut worker {
+                Some(worker) => worker,
+                none => none.insert(engine.worker(input_name)?),
             };
             let run = worker.run(&mut write, &timer, Mode::Calibrate)?;
             probes += run.executions;
