@@ -35,6 +35,14 @@ fn address_sanitizer_errors_differ_by_kind_even_on_one_line() {
 }
 
 #[test]
+fn a_bad_read_and_a_bad_write_on_one_line_differ() {
+    let seen = hash_in_both(&with_asan(), &[], &["reads", "writes"]);
+    assert_eq!(seen.frames("reads"), seen.frames("writes"));
+    assert_eq!(seen.kind("reads"), seen.kind("writes"));
+    seen.assert_distinct(&["reads", "writes"]);
+}
+
+#[test]
 fn undefined_behaviour_is_a_crash_of_its_own_kind() {
     for compiler in [
         "gcc -g -w -fsanitize=undefined",
@@ -117,6 +125,10 @@ fn a_libfuzzer_harness_runs_on_one_file() {
         "sanitized.c",
         "clang -g -w -DHARNESS -fsanitize=address,fuzzer",
     );
+    Sandbox::new()
+        .run(["hash", "any", "--", harness.to_str().unwrap()])
+        .exited(1)
+        .said(&["add @@"]);
     let seen = hash_in_both(&harness, &[], &["overflow", "null", "abort", "fine"]);
     assert_eq!(
         ["overflow", "null", "abort"].map(|input| seen.kind(input)),

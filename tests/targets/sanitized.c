@@ -13,6 +13,8 @@ KEEP static void misbehave(void)
     poke(block + (IS("overflow") ? 8 + number : 0));
     if (IS("copy"))
         memcpy(block, word, 12 + number);
+    if (IS("reads") || IS("writes"))
+        memcpy(IS("reads") ? word : block, IS("reads") ? block : word, 12 + number);
     if (IS("null"))
         poke((char *)nowhere + 64);
     if (IS("abort"))

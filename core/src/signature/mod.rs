@@ -47,6 +47,12 @@ impl Signature {
         self.frames.get(self.culprit.unwrap_or(0) as usize)
     }
 
+    /// The same signature, with one more detail in its hash.
+    pub fn refined_by(mut self, detail: &str) -> Self {
+        self.hash = hash(detail, &[self.hash]);
+        self
+    }
+
     /// The signature of a failure that began here and was passed on to end as `later`.
     pub fn followed_by(mut self, later: Self) -> Self {
         self.hash = hash(&later.kind, &[self.hash, later.hash]);

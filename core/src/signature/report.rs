@@ -7,6 +7,8 @@ pub struct SanitizerReport<'a> {
     pub kind: Option<&'a str>,
     /// The address whose use was the error.
     pub address: Option<u64>,
+    /// `READ` or `WRITE`, for a bad access.
+    pub access: Option<&'a str>,
     /// The report from its first line to its summary.
     pub text: &'a str,
 }
@@ -47,6 +49,10 @@ impl<'a> SanitizerReport<'a> {
         Some(Self {
             kind,
             address: address_in(first_line(text)),
+            access: (text.lines().nth(1))
+                .and_then(|line| line.split_once(" of size "))
+                .map(|(access, _)| access.trim_start())
+                .filter(|access| ["READ", "WRITE"].contains(access)),
             text,
         })
     }

@@ -62,6 +62,16 @@ impl Engine {
             return Err(ExecError::NoGdb);
         }
         let modules = Modules::default();
+        let has_libfuzzer = || {
+            modules
+                .of_file(&target.program)
+                .elf
+                .as_ref()
+                .is_some_and(|elf| elf.has_libfuzzer)
+        };
+        if target.reads_stdin() && !options.script && has_libfuzzer() {
+            return Err(ExecError::WouldFuzz(target.program));
+        }
         let has_shadow_memory = || {
             modules
                 .of_file(&target.program)

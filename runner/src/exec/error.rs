@@ -49,6 +49,11 @@ pub enum ExecError {
     )]
     ZeroByte,
 
+    #[error(
+        "{0:?} is a libFuzzer harness, which would start fuzzing instead of reading standard input; add @@ after it"
+    )]
+    WouldFuzz(PathBuf),
+
     #[error("a pattern cannot be used: {0}")]
     Pattern(#[from] regex::Error),
 

@@ -6,11 +6,15 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
+use regex::bytes::Regex;
 
 use crate::sync::lock;
+
+static LIBFUZZER_MESSAGE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"ERROR:\x20libFuzzer:").expect("the pattern is valid"));
 
 /// Every module met so far, by path and inode.
 #[derive(Default)]
@@ -41,6 +45,7 @@ pub(crate) struct Elf {
     pub has_shadow_memory: bool,
     /// Whether rustc had a part in it, which it notes even in a stripped file.
     pub is_rust: bool,
+    pub has_libfuzzer: bool,
 }
 
 /// The function that every Rust panic passes through.
@@ -128,6 +133,10 @@ impl Elf {
                 .section_by_name(".dynamic")
                 .map(|section| section.address()),
             rust_panic,
+            has_libfuzzer: (elf
+                .section_by_name(".rodata")
+                .and_then(|section| section.data().ok()))
+            .is_some_and(|text| LIBFUZZER_MESSAGE.is_match(text)),
             is_rust: (elf
                 .section_by_name(".comment")
                 .and_then(|section| section.data().ok()))

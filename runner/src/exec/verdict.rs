@@ -142,6 +142,9 @@ impl Judge {
         let mut signature = self
             .rules
             .sign(&cause, &mut backtrace, |frame| self.is_ignored(frame));
+        if let Some(access) = finding.and_then(|report| report.access) {
+            signature = signature.refined_by(access);
+        }
         if let Some(origin) = self.origin(&site, &stack, &cause, output) {
             signature = origin.followed_by(signature);
         }
