@@ -20,18 +20,22 @@ enum Move {
     Restart,
 }
 
-const MOVES: [Move; 6] = [
+const MOVES: [Move; 8] = [
     Move::Elsewhere,
     Move::Swap(1),
+    Move::Vote,
     Move::Swap(2),
+    Move::Swap(1),
     Move::Vote,
     Move::Restart,
     Move::Vote,
 ];
 
-/// How many runs without a smaller result end the walk, for each unit of the result and at most.
-const PATIENCE: (u32, u32) = (15, 80);
-const THOROUGH_PATIENCE: (u32, u32) = (300, 2400);
+/// How many runs without a smaller result end the walk, for each cluster of the result. Finding a
+/// cluster is what a move spends most of its runs on.
+const PATIENCE: u32 = 35;
+const THOROUGH_PATIENCE: u32 = 500;
+const MOST_CLUSTERS: usize = 5;
 
 /// How many random halves may miss before thinning ends.
 const SWAP_DRAWS: u32 = 2;
@@ -44,10 +48,6 @@ const BALLOTS: u32 = 4;
 
 /// Adds what it finds to `minima`.
 pub(super) async fn escape(judge: Judge<'_>, minima: &mut Vec<Mask>) {
-    let (each, most) = match judge.is_thorough() {
-        true => THOROUGH_PATIENCE,
-        false => PATIENCE,
-    };
     let dice = Dice::new(judge.lab);
     let mut walk = Walk {
         judge,
@@ -57,7 +57,7 @@ pub(super) async fn escape(judge: Judge<'_>, minima: &mut Vec<Mask>) {
     let mut spent = 0;
     for next in MOVES.into_iter().cycle() {
         let (size, tries) = (walk.here().len(), judge.lab.progress().tries);
-        if size <= 1 || spent >= most.min(each.saturating_mul(size)) * probe_runs(judge.lab) {
+        if size <= 1 || spent >= walk.patience() {
             return;
         }
         judge.enter(Phase::Restarting);
@@ -86,6 +86,18 @@ impl Walk<'_> {
     fn here(&self) -> Mask {
         let smallest = self.minima.iter().rev().min_by_key(|minimum| minimum.len());
         smallest.cloned().unwrap_or_default()
+    }
+
+    fn patience(&self) -> u32 {
+        let clusters = self
+            .judge
+            .clusters(&Vec::from_iter(self.here().iter()))
+            .len();
+        let each = match self.judge.is_thorough() {
+            true => THOROUGH_PATIENCE,
+            false => PATIENCE,
+        };
+        each * clusters.min(MOST_CLUSTERS) as u32 * probe_runs(self.judge.lab)
     }
 
     async fn make(&mut self, next: Move) -> Option<Mask> {

@@ -11,7 +11,7 @@ use crate::Mask;
 use crate::search::{Finding, Outcome};
 
 /// Finds before the first audit.
-const FIRST_AUDIT: usize = 4;
+const FIRST_AUDIT: usize = 6;
 
 /// Few crashes need more units than this, so audits come more often from here on.
 const LONG_RESULT: usize = 16;

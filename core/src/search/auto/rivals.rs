@@ -14,6 +14,9 @@ const MOST_PROBES: usize = 4;
 /// A crash spread over this many places leaves room for other changes to hide a rival.
 const SPREAD_OUT: usize = 3;
 
+/// A reverted unit less than this far from a cluster may belong to the same number.
+const FIELD_BYTES: u64 = 2;
+
 /// Whether `pool` still hits without some unit of `result`.
 pub(super) async fn exist(judge: Judge<'_>, pool: &Mask, result: &Mask) -> bool {
     let mut dice = Dice::new(judge.lab);
@@ -40,7 +43,14 @@ pub(super) async fn exist(judge: Judge<'_>, pool: &Mask, result: &Mask) -> bool 
 /// likeliest to have a stand-in, and that lies in the first byte or the last.
 fn weakest(judge: Judge, cluster: &[u32]) -> impl Iterator<Item = u32> {
     let byte = |unit: u32| judge.position(unit) / 8;
-    let mut bytes = cluster.chunk_by(|&a, &b| byte(a) == byte(b));
-    let ends = [bytes.next(), bytes.next_back()];
-    ends.into_iter().flatten().map(|bits| bits[0])
+    let (first, last) = (cluster[0], cluster[cluster.len() - 1]);
+    let around = first.saturating_sub(1)..judge.units.count().min(last + 2);
+    let is_near =
+        |unit: u32| byte(unit) + FIELD_BYTES > byte(first) && byte(unit) < byte(last) + FIELD_BYTES;
+    let has_stand_in = around.filter(|&unit| is_near(unit)).count() > cluster.len();
+    let last_byte = cluster
+        .iter()
+        .copied()
+        .find(|&unit| has_stand_in && byte(unit) == byte(last));
+    std::iter::once(first).chain(last_byte)
 }
