@@ -95,9 +95,17 @@ impl Walk<'_> {
             .len();
         let each = match self.judge.is_thorough() {
             true => THOROUGH_PATIENCE,
+            false if self.is_flat() => PATIENCE / 4,
             false => PATIENCE,
         };
         each * clusters.min(MOST_CLUSTERS) as u32 * probe_runs(self.judge.lab)
+    }
+
+    /// Whether two independent causes are as small as each other, as when any few of many will do.
+    fn is_flat(&self) -> bool {
+        let here = self.here();
+        let is_twin = |other: &Mask| other.len() == here.len() && other.intersection(&here).is_empty();
+        self.minima.iter().any(is_twin)
     }
 
     async fn make(&mut self, next: Move) -> Option<Mask> {
