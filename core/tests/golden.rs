@@ -40,3 +40,8 @@ fn check_transcript(name: &str, strategy: Strategy) {
 fn cert_follows_its_transcript() {
     check_transcript("cert", Strategy::Cert);
 }
+
+#[test]
+fn auto_follows_its_transcript() {
+    check_transcript("auto", Strategy::Auto);
+}

@@ -160,13 +160,12 @@ impl Lab {
     }
 
     fn record(&self, mask: &Mask, outcome: &Outcome, repeat: bool) {
-        let size = mask.len();
         self.report(Finding::Tried {
-            size,
+            size: self.changes().size(mask),
             outcome: outcome.clone(),
             repeat,
         });
-        let beats = |known: Option<&Mask>| known.is_none_or(|known| size < known.len());
+        let beats = |known: Option<&Mask>| known.is_none_or(|known| mask.len() < known.len());
         match outcome {
             Outcome::SameCrash if beats(Some(&self.progress().best)) => {
                 self.report(Finding::Accepted { mask: mask.clone() });

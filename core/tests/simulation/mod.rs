@@ -128,3 +128,23 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let values = Vec::from_iter(values);
     values.iter().sum::<f64>() / values.len() as f64
 }
+
+/// Drives a search that goes on from `progress`, and adds its findings to that.
+pub fn resume(
+    changes: Arc<ChangeList>,
+    settings: &Settings,
+    mut progress: Progress,
+    target: impl FnMut(&Mask) -> Ending,
+) -> Trial {
+    let trial = drive(
+        Search::resume(changes, settings, progress.clone()),
+        1,
+        target,
+    );
+    progress.reopen();
+    trial
+        .findings
+        .iter()
+        .for_each(|finding| progress.apply(finding));
+    Trial { progress, ..trial }
+}

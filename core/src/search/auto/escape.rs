@@ -104,7 +104,8 @@ impl Walk<'_> {
     /// Whether two independent causes are as small as each other, as when any few of many will do.
     fn is_flat(&self) -> bool {
         let here = self.here();
-        let is_twin = |other: &Mask| other.len() == here.len() && other.intersection(&here).is_empty();
+        let is_twin =
+            |other: &Mask| other.len() == here.len() && other.intersection(&here).is_empty();
         self.minima.iter().any(is_twin)
     }
 
