@@ -7,9 +7,12 @@ use super::judge::{Judge, misses_to_rule_out};
 use crate::Mask;
 use crate::search::{Finding, Phase, Rate};
 
-/// The final rate is measured until this many hits, or for as many runs as the cap allows.
+/// The final rate is measured until this many hits, within the bounds on runs.
 const RATE_HITS: u32 = 5;
-const RATE_RUNS: std::ops::Range<u32> = 16..400;
+const RATE_RUNS: std::ops::Range<u32> = 16..600;
+
+/// A rate that seems to have fallen will decide the repeats, and a vague one would inflate them.
+const FALLEN_RATE_HITS: u32 = 30;
 
 /// Reverts single units until none can go.
 pub(super) async fn prune(judge: Judge<'_>, mut hit: Mask) -> Mask {
@@ -54,13 +57,13 @@ fn runs_owed(judge: Judge, hit: &Mask, rest: &Mask) -> u32 {
 /// The rate over the whole search, unless the result has proved to crash much less often.
 fn rate_now(judge: Judge, hit: &Mask) -> Rate {
     let pooled = judge.rate(hit);
-    let is_lower = |own: &Rate| 2 * own.hits * pooled.runs < pooled.hits * own.runs;
-    judge
-        .lab
-        .progress()
-        .rate_after
-        .filter(is_lower)
-        .unwrap_or(pooled)
+    let own = judge.lab.progress().rate_after;
+    own.filter(|&own| has_fallen(own, pooled)).unwrap_or(pooled)
+}
+
+fn has_fallen(own: Rate, pooled: Rate) -> bool {
+    let cross = |a: Rate, b: Rate| u64::from(a.hits) * u64::from(b.runs);
+    2 * cross(own, pooled) < cross(pooled, own)
 }
 
 /// Measures how often the best file gives a flaky crash. Reverting changes may have made it rarer.
@@ -72,7 +75,11 @@ pub(super) async fn measure_rate(judge: Judge<'_>) {
     judge.enter(Phase::FinalRate);
     let best = lab.progress().best.clone();
     let mut rate = Rate::default();
-    while rate.runs < RATE_RUNS.start || (rate.hits < RATE_HITS && rate.runs < RATE_RUNS.end) {
+    let wanted_hits = |rate| match has_fallen(rate, judge.rate(&judge.best())) {
+        true => FALLEN_RATE_HITS,
+        false => RATE_HITS,
+    };
+    while rate.runs < RATE_RUNS.start || (rate.runs < RATE_RUNS.end && rate.hits < wanted_hits(rate)) {
         let outcome = lab.retest(&best, |count| vec![best.clone(); count]).await;
         rate = rate.with(outcome.is_hit());
     }

@@ -1,0 +1,95 @@
+//! The default search against real programs.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{Case, Sandbox, compile};
+
+fn minimize(name: &str) -> Value {
+    let (sandbox, case) = (Sandbox::new(), Case::named(name));
+    let flags = ["-o", "out", "--json", "--rng-seed", "1", "--jobs", "1"];
+    let report = sandbox.run(case.arguments("minimize", &flags)).exited(0).json();
+    assert_eq!(sandbox.read("out"), fs::read(&case.best).unwrap(), "{name}");
+    report
+}
+
+fn count(list: &Value) -> usize {
+    list.as_array().unwrap().len()
+}
+
+#[test]
+fn the_proven_best_is_found_within_a_budget_of_runs() {
+    for (name, budget) in [("figure1", 416), ("typical", 60), ("parity", 220), ("threshold", 100)] {
+        let runs = minimize(name)["runs"].as_u64().unwrap();
+        assert!(runs <= budget, "{name}: {runs}");
+    }
+}
+
+#[test]
+fn the_larger_of_two_causes_is_reported_beside_the_result() {
+    let report = minimize("two-causes");
+    assert_eq!(count(&report["causes"]), 1);
+    assert_eq!(report["causes"][0]["bits"], 12);
+}
+
+#[test]
+fn neighbouring_crashes_are_kept_and_never_accepted() {
+    let report = minimize("neighbours");
+    assert_eq!(count(&report["hashes"]), 1);
+    assert!(count(&report["other_crashes"]) >= 2);
+    assert_eq!(report["survivors"][0]["without"]["kind"], "other_crash");
+}
+
+/// Counts its runs in a file, so that it varies from run to run and yet every test sees the same.
+const VARYING: &str = r#"
+#include <stdio.h>
+#include <string.h>
+static void release(int *count) { --*count; }
+static void on_timer(int *count) { release(count); }
+static void on_close(int *count) { release(count); }
+int main(int argc, char **argv) {
+    char in[64] = {0};
+    fread(in, 1, sizeof in, stdin);
+    FILE *runs = fopen("runs", "a");
+    fputc('.', runs);
+    long run = ftell(runs);
+    fclose(runs);
+    int count = 1, *shared = in[5] & in[40] & 2 ? NULL : &count;
+    if (!strcmp(argv[1], "stacks"))
+        run > 2 && run % 3 ? on_timer(shared) : on_close(shared);
+    else if (!strcmp(argv[1], "flaky") ? run % 3 : run == 1)
+        on_close(shared);
+    return 0;
+}
+"#;
+
+fn run_varying(mode: &str) -> crate::support::Finished {
+    let (sandbox, program) = (Sandbox::new(), compile(VARYING));
+    sandbox.write("seed", [b'a'; 64]);
+    sandbox.write("crash", [b'c'; 64]);
+    let command = "minimize --seed seed --crash crash -o out --json --rng-seed 1 --jobs 1 --";
+    sandbox.run(command.split(' ').chain([program.to_str().unwrap(), mode]))
+}
+
+#[test]
+fn flakiness_that_the_first_runs_hide_is_noticed_and_measured() {
+    let report = run_varying("flaky").exited(0).json();
+    assert_eq!(report["bits"], 2);
+    for rate in [&report["rate_before"], &report["rate_after"]] {
+        let share = rate["hits"].as_f64().unwrap() / rate["runs"].as_f64().unwrap();
+        assert!((0.55..0.8).contains(&share), "{rate}");
+    }
+}
+
+#[test]
+fn a_second_stack_of_the_crash_file_is_accepted_when_it_shows() {
+    let report = run_varying("stacks").exited(0).json();
+    assert_eq!(report["bits"], 2);
+    assert_eq!((count(&report["hashes"]), count(&report["other_crashes"])), (2, 0));
+}
+
+#[test]
+fn a_crash_that_is_too_rare_is_refused_with_counts() {
+    run_varying("rare").exited(1).said(&["too rare", "1 of 150 runs"]);
+}
