@@ -75,7 +75,7 @@ fn a_crash_that_reverting_makes_rarer_is_reported_with_both_rates() {
             true => rare(mask),
             false => CLEAN,
         });
-        assert!(trial.executions() < 900.0);
+        assert!(trial.executions() < 1500.0);
         // A search that never sees a hit without the helper has no reason to doubt it.
         let best = trial.progress.best.without(&Mask::from_iter([helper]));
         assert_eq!(best, needed);

@@ -17,6 +17,7 @@ mod portability;
 mod remote;
 mod report;
 mod sanitizers;
+mod search;
 mod sharing;
 mod signatures;
 mod snapshot;

@@ -4,12 +4,15 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Case, Sandbox, compile};
+use crate::support::{Case, Finished, Sandbox, compile};
 
 fn minimize(name: &str) -> Value {
     let (sandbox, case) = (Sandbox::new(), Case::named(name));
     let flags = ["-o", "out", "--json", "--rng-seed", "1", "--jobs", "1"];
-    let report = sandbox.run(case.arguments("minimize", &flags)).exited(0).json();
+    let report = sandbox
+        .run(case.arguments("minimize", &flags))
+        .exited(0)
+        .json();
     assert_eq!(sandbox.read("out"), fs::read(&case.best).unwrap(), "{name}");
     report
 }
@@ -20,7 +23,12 @@ fn count(list: &Value) -> usize {
 
 #[test]
 fn the_proven_best_is_found_within_a_budget_of_runs() {
-    for (name, budget) in [("figure1", 416), ("typical", 60), ("parity", 220), ("threshold", 100)] {
+    for (name, budget) in [
+        ("figure1", 416),
+        ("typical", 60),
+        ("parity", 220),
+        ("threshold", 100),
+    ] {
         let runs = minimize(name)["runs"].as_u64().unwrap();
         assert!(runs <= budget, "{name}: {runs}");
     }
@@ -64,7 +72,7 @@ int main(int argc, char **argv) {
 }
 "#;
 
-fn run_varying(mode: &str) -> crate::support::Finished {
+fn run_varying(mode: &str) -> Finished {
     let (sandbox, program) = (Sandbox::new(), compile(VARYING));
     sandbox.write("seed", [b'a'; 64]);
     sandbox.write("crash", [b'c'; 64]);
@@ -86,10 +94,15 @@ fn flakiness_that_the_first_runs_hide_is_noticed_and_measured() {
 fn a_second_stack_of_the_crash_file_is_accepted_when_it_shows() {
     let report = run_varying("stacks").exited(0).json();
     assert_eq!(report["bits"], 2);
-    assert_eq!((count(&report["hashes"]), count(&report["other_crashes"])), (2, 0));
+    assert_eq!(
+        (count(&report["hashes"]), count(&report["other_crashes"])),
+        (2, 0)
+    );
 }
 
 #[test]
 fn a_crash_that_is_too_rare_is_refused_with_counts() {
-    run_varying("rare").exited(1).said(&["too rare", "1 of 150 runs"]);
+    run_varying("rare")
+        .exited(1)
+        .said(&["too rare", "1 of 150 runs"]);
 }

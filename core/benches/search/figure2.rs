@@ -27,9 +27,15 @@ struct Fit(f64, f64, f64);
 
 impl Series {
     fn measure(name: &'static str, colour: &'static str, tries: impl Fn(u32, u64) -> f64) -> Self {
-        let point = |size| (f64::from(size), mean((0..TRIALS).map(|seed| tries(size, seed))));
+        let point = |size| {
+            (
+                f64::from(size),
+                mean((0..TRIALS).map(|seed| tries(size, seed))),
+            )
+        };
         let points = DISTANCES.map(point);
-        let Fit(exponent, ln_factor, r_squared) = least_squares(&points.map(|(x, y)| (x.ln(), y.ln())));
+        let Fit(exponent, ln_factor, r_squared) =
+            least_squares(&points.map(|(x, y)| (x.ln(), y.ln())));
         Self {
             name,
             colour,
@@ -53,7 +59,10 @@ fn least_squares(points: &[Point]) -> Fit {
     let average = |value: &dyn Fn(f64, f64) -> f64| mean(points.iter().map(|&(x, y)| value(x, y)));
     let (x0, y0) = (average(&|x, _| x), average(&|_, y| y));
     let xy = average(&|x, y| (x - x0) * (y - y0));
-    let (xx, yy) = (average(&|x, _| (x - x0).powi(2)), average(&|_, y| (y - y0).powi(2)));
+    let (xx, yy) = (
+        average(&|x, _| (x - x0).powi(2)),
+        average(&|_, y| (y - y0).powi(2)),
+    );
     Fit(xy / xx, y0 - xy / xx * x0, xy * xy / (xx * yy))
 }
 
@@ -112,7 +121,10 @@ fn text((x, y): Point, attributes: &str, words: &str) -> String {
 
 fn line(points: impl IntoIterator<Item = Point>, attributes: &str) -> String {
     let points = Vec::from_iter(points.into_iter().map(|(x, y)| format!("{x:.1},{y:.1}")));
-    format!(r#"<polyline fill="none" {attributes} points="{}"/>"#, points.join(" "))
+    format!(
+        r#"<polyline fill="none" {attributes} points="{}"/>"#,
+        points.join(" ")
+    )
 }
 
 fn axes() -> Vec<String> {
@@ -120,8 +132,16 @@ fn axes() -> Vec<String> {
     let title = format!("Tries to find scattered bits among {START} (means of {TRIALS} trials)");
     let mut parts = vec![
         text((LEFT, 28.0), r#"font-size="16" font-weight="bold""#, &title),
-        text(((LEFT + RIGHT) / 2.0, BOTTOM + 42.0), centred, "final distance in bits, x"),
-        text((-(TOP + BOTTOM) / 2.0, 20.0), &format!(r#"{centred} transform="rotate(-90)""#), "tries, y"),
+        text(
+            ((LEFT + RIGHT) / 2.0, BOTTOM + 42.0),
+            centred,
+            "final distance in bits, x",
+        ),
+        text(
+            (-(TOP + BOTTOM) / 2.0, 20.0),
+            &format!(r#"{centred} transform="rotate(-90)""#),
+            "tries, y",
+        ),
     ];
     for distance in [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0] {
         let (x, _) = place((distance, FEWEST_TRIES));
@@ -131,7 +151,11 @@ fn axes() -> Vec<String> {
     for tries in [10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10_000.0] {
         let (_, y) = place((1.0, tries));
         parts.push(line([(LEFT, y), (RIGHT, y)], grid));
-        parts.push(text((LEFT - 8.0, y + 4.0), r#"text-anchor="end""#, &tries.to_string()));
+        parts.push(text(
+            (LEFT - 8.0, y + 4.0),
+            r#"text-anchor="end""#,
+            &tries.to_string(),
+        ));
     }
     parts
 }
@@ -139,17 +163,31 @@ fn axes() -> Vec<String> {
 fn svg(all: &[Series]) -> String {
     let mut parts = axes();
     for (series, row) in all.iter().zip(0..) {
-        let Series { colour, linear, power, .. } = series;
+        let Series {
+            colour,
+            linear,
+            power,
+            ..
+        } = series;
         let (left, top) = (RIGHT + 30.0, TOP + 20.0 + 90.0 * f64::from(row));
         let fill = format!(r#"fill="{colour}""#);
-        parts.push(text((left, top), &format!(r#"{fill} font-weight="bold""#), series.name));
+        parts.push(text(
+            (left, top),
+            &format!(r#"{fill} font-weight="bold""#),
+            series.name,
+        ));
         let fits: [(&dyn Fn(f64) -> f64, &str); 2] = [
             (&|x| power.0 * x.powf(power.1), "none"),
             (&|x| linear.0 * x + linear.1, "5 4"),
         ];
-        for (((fit, dashes), equation), down) in fits.iter().zip(series.equations()).zip([22.0, 44.0]) {
-            let stroke = format!(r#"stroke="{colour}" stroke-width="1.5" stroke-dasharray="{dashes}""#);
-            let curve = (0..=60).map(|step| 64f64.powf(f64::from(step) / 60.0)).map(|x| (x, fit(x)));
+        for (((fit, dashes), equation), down) in
+            fits.iter().zip(series.equations()).zip([22.0, 44.0])
+        {
+            let stroke =
+                format!(r#"stroke="{colour}" stroke-width="1.5" stroke-dasharray="{dashes}""#);
+            let curve = (0..=60)
+                .map(|step| 64f64.powf(f64::from(step) / 60.0))
+                .map(|x| (x, fit(x)));
             let visible = curve.filter(|(_, y)| (FEWEST_TRIES..=MOST_TRIES).contains(y));
             let y = top + down;
             parts.push(line(visible.map(place), &stroke));
@@ -157,7 +195,9 @@ fn svg(all: &[Series]) -> String {
             parts.push(text((left + 32.0, y), "", &equation));
         }
         for (x, y) in series.points.iter().copied().map(place) {
-            parts.push(format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="3.5" {fill}/>"#));
+            parts.push(format!(
+                r#"<circle cx="{x:.1}" cy="{y:.1}" r="3.5" {fill}/>"#
+            ));
         }
     }
     format!(

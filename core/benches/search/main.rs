@@ -1,9 +1,13 @@
 //! Measures the searches on simulated targets, and prints the goals beside the figures.
 //!
 //!     cargo bench -p unflip-core --bench search [-- TABLE...]
+//!     cargo bench -p unflip-core --bench search -- figure2
 
 #[path = "../../tests/simulation/mod.rs"]
 mod simulation;
+
+mod ddmin;
+mod figure2;
 
 use std::time::Instant;
 
@@ -24,6 +28,9 @@ fn main() {
         .skip(1)
         .filter(|word| word != "--bench")
         .collect();
+    if wanted == ["figure2"] {
+        return figure2::draw();
+    }
     if let Some(word) = wanted
         .iter()
         .find(|word| TABLES.iter().all(|table| table.0 != *word))
@@ -146,7 +153,9 @@ fn overhead() {
     const COUNT: u32 = 1_000_000;
     let one_cause = [scattered(COUNT, 20, 1)];
     let two_causes = [scattered(COUNT, 20, 1), scattered(COUNT, 8, 2)];
-    for causes in [&one_cause[..], &two_causes] {
+    let shared = scattered(COUNT, 4, 3);
+    let rivals = [4, 5, 6].map(|seed| scattered(COUNT, seed as u32, seed).union(&shared));
+    for causes in [&one_cause[..], &two_causes, &rivals] {
         let target = |mask: &Mask| crash_if(causes.iter().any(|cause| cause.is_subset(mask)));
         let (search, start) = (auto(COUNT, 1), Instant::now());
         let runs = rounds(search, 1, target);

@@ -43,7 +43,7 @@ impl Judge<'_> {
     }
 
     /// Splits `units`, which must rise, where they lie far apart.
-    pub fn clusters<'u>(self, units: &'u [u32]) -> Vec<&'u [u32]> {
+    pub fn clusters(self, units: &[u32]) -> Vec<&[u32]> {
         let is_near = |&a: &u32, &b: &u32| self.position(b) - self.position(a) < CLUSTER_GAP;
         units.chunk_by(is_near).collect()
     }

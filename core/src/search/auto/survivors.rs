@@ -79,7 +79,9 @@ pub(super) async fn measure_rate(judge: Judge<'_>) {
         true => FALLEN_RATE_HITS,
         false => RATE_HITS,
     };
-    while rate.runs < RATE_RUNS.start || (rate.runs < RATE_RUNS.end && rate.hits < wanted_hits(rate)) {
+    while rate.runs < RATE_RUNS.start
+        || (rate.runs < RATE_RUNS.end && rate.hits < wanted_hits(rate))
+    {
         let outcome = lab.retest(&best, |count| vec![best.clone(); count]).await;
         rate = rate.with(outcome.is_hit());
     }
