@@ -55,6 +55,7 @@ export type FileInfo = { name: string, size: number, };
 export type FileMap = { kept: Array<number>, needed: Array<number>, doubts: Array<Doubt>, };
 
 export type Finding = { "type": "baseline", hashes: Array<string>, rate: Rate, }
+  | { "type": "disowned", hashes: Array<string>, }
   | { "type": "flaky", rate: Rate, }
   | { "type": "tried", size: number, outcome: Outcome, repeat?: boolean, }
   | { "type": "accepted", mask: Mask, }
@@ -95,7 +96,7 @@ export type Phase = "shrinking" | "narrowing" | "untangling" | "other_causes" | 
 
 export type Point = { number: number, size: number, verdict: Verdict, best: number, guess: number | null, interval: [number, number] | null, };
 
-export type Progress = { hashes: Array<string>, best: Mask, tries: number, guess: number | null, phase: Phase | null, belief: Belief | null, survivors: Array<[Mask, Outcome]>, causes: Array<Mask>, other_crashes: { [key in string]: Mask }, flaky: Rate | null, rate_before: Rate | null, rate_after: Rate | null, stop_reason: StopReason | null, refusal: Refusal | null, };
+export type Progress = { hashes: Array<string>, disowned?: Array<string>, best: Mask, tries: number, guess: number | null, phase: Phase | null, belief: Belief | null, survivors: Array<[Mask, Outcome]>, causes: Array<Mask>, other_crashes: { [key in string]: Mask }, flaky: Rate | null, rate_before: Rate | null, rate_after: Rate | null, stop_reason: StopReason | null, refusal: Refusal | null, };
 
 export type Query = { "kind": "window", column: number, count: number, mask: Mask | null, }
   | { "kind": "report" }
@@ -109,7 +110,8 @@ export type Refusal = { "kind": "no_crash", runs: number, last: Ending, }
   | { "kind": "unstable", rate: Rate, }
   | { "kind": "too_rare", rate: Rate, }
   | { "kind": "too_varied", signatures: number, crashes: number, }
-  | { "kind": "crash_changed", crashes: number, };
+  | { "kind": "crash_changed", crashes: number, }
+  | { "kind": "input_ignored", rate: Rate, };
 
 export type Region = { start: number, end: number, chance: number, };
 

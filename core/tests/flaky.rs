@@ -2,10 +2,13 @@
 
 mod simulation;
 
+use std::sync::Arc;
+
 use simulation::families::{File, family};
 use simulation::*;
+use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::search::{Progress, Rate, Refusal};
-use unflip_core::{Ending, Mask, Search, Strategy};
+use unflip_core::{ChangeList, Ending, Mask, Search, Strategy};
 
 fn auto(count: u32, rng_seed: u64, target: impl FnMut(&Mask) -> Ending) -> Trial {
     drive(
@@ -227,4 +230,64 @@ fn a_resumed_search_remembers_the_flakiness_and_holds_on_to_the_signature() {
     let rebuilt = resume(spread(800), &unlimited, stopped, |_| crash("another bug")).progress;
     assert_eq!(rebuilt.refusal, Some(Refusal::CrashChanged { crashes: 16 }));
     assert_eq!(rebuilt.hashes, ["planted"]);
+}
+
+#[test]
+fn a_flaky_bug_in_front_of_a_stable_one_is_not_lost_to_it() {
+    let needed = Mask::from_iter([20, 21, 22]);
+    let mut exact = 0;
+    for seed in 0..30 {
+        let target = |seed| {
+            let mut front = flaky(0.8, seed, |mask| crash_if(needed.is_subset(mask)));
+            move |mask: &Mask| match front(mask) {
+                CLEAN if mask.contains(20) => crash("behind"),
+                ending => ending,
+            }
+        };
+        let (mut rest, mut is_first) = (target(seed), true);
+        // Had the first two runs both shown the rarer bug, that would be the crash to minimize.
+        let trial = auto(200, seed, |mask| match std::mem::take(&mut is_first) {
+            true => crash("planted"),
+            false => rest(mask),
+        });
+
+        assert!(trial.executions() < 350.0);
+        assert!(needed.is_subset(&trial.progress.best));
+        // A search this short may end before the flakiness shows, and keep a spare change.
+        exact += u32::from(trial.progress.best == needed);
+
+        let settings = settings(Strategy::Auto, seed);
+        let resumed = resume(spread(200), &settings, trial.progress, target(seed + 100));
+        assert!(needed.is_subset(&resumed.progress.best));
+    }
+    assert!(exact >= 28, "{exact}");
+}
+
+#[test]
+fn with_no_seed_a_program_that_crashes_at_random_on_anything_is_refused() {
+    let mut caught_late = 0;
+    for seed in 0..100 {
+        let mut target = flaky(0.4, seed, |_| crash("planted"));
+        let mut runs = 0;
+        let search = Search::new(
+            seedless(b"any file at all"),
+            &settings(Strategy::Auto, seed),
+        );
+        let trial = drive(search, 1, |mask| {
+            runs += 1;
+            if runs == 1 { CLEAN } else { target(mask) }
+        });
+        match trial.progress.refusal {
+            Some(Refusal::SeedCrashes) => {}
+            Some(Refusal::InputIgnored { .. }) => caught_late += 1,
+            other => panic!("{seed}: {other:?}"),
+        }
+    }
+    assert!(caught_late > 0);
+}
+
+fn seedless(crash: &[u8]) -> Arc<ChangeList> {
+    let mut builder = Builder::new(Unit::Byte, Toward::EmptyThenFill(b'0'));
+    builder.add(&[], crash, None).unwrap();
+    Arc::new(builder.finish().unwrap())
 }

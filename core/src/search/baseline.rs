@@ -124,6 +124,7 @@ async fn measure(lab: &Lab) -> Result<(), Refusal> {
         sample.add(ending);
     }
     let mut hashes = sample.accepted(known)?;
+    hashes.retain(|hash| !lab.progress().disowned.contains(hash));
     acquit_seed(lab, &sample, &mut hashes).await?;
 
     let mut rate = Rate::default();

@@ -132,6 +132,12 @@ pub enum Refusal {
          began with; if the program has changed, start a new session"
     )]
     CrashChanged { crashes: u32 },
+    #[error(
+        "the crash comes at random ({} of {} runs) and comes with an empty or blank file too; \
+         check that the program reads the file, which may take @@ among its arguments",
+        rate.hits, rate.runs
+    )]
+    InputIgnored { rate: Rate },
 }
 
 /// A fact that a search has established. Masks and sizes count changes, not units.
@@ -144,6 +150,10 @@ pub enum Finding {
     Baseline {
         hashes: Vec<String>,
         rate: Rate,
+    },
+    /// The crash file gives these too, but they have proved to be other bugs.
+    Disowned {
+        hashes: Vec<String>,
     },
     /// One file has both hit and missed. Files that can crash do so at about this rate.
     Flaky {

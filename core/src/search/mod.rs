@@ -105,11 +105,16 @@ impl Search {
 }
 
 async fn conduct(lab: Lab) {
-    let end = match baseline::establish(&lab).await {
-        Ok(()) => Finding::Stopped {
-            reason: levels::minimize(&lab).await,
-        },
+    lab.report(match search(&lab).await {
+        Ok(reason) => Finding::Stopped { reason },
         Err(refusal) => Finding::Refused { refusal },
-    };
-    lab.report(end);
+    });
+}
+
+async fn search(lab: &Lab) -> Result<StopReason, Refusal> {
+    baseline::establish(lab).await?;
+    match lab.settings().strategy {
+        Strategy::Auto => auto::anchored(lab, async || levels::minimize(lab).await).await,
+        Strategy::Cert => Ok(levels::minimize(lab).await),
+    }
 }

@@ -14,6 +14,10 @@ use crate::Mask;
 pub struct Progress {
     /// The hashes that count as the same crash; empty before the baseline.
     pub hashes: Vec<String>,
+    /// Hashes of the crash file that must never count as the same crash again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<Vec<String>>", optional))]
+    pub disowned: Vec<String>,
     pub best: Mask,
     pub tries: u32,
     pub guess: Option<u32>,
@@ -47,6 +51,7 @@ impl Progress {
                 self.hashes = hashes;
                 self.rate_before = Some(rate);
             }
+            Finding::Disowned { hashes } => self.disowned.extend(hashes),
             Finding::Flaky { rate } => self.flaky = Some(rate),
             Finding::Tried { .. } => self.tries = self.tries.saturating_add(1),
             Finding::Accepted { mask } => {

@@ -4,6 +4,7 @@
 //! that takes the fewest runs. Cheap probes then check each part of the assumption, and only a part
 //! that fails is paid for.
 
+mod anchor;
 mod causes;
 mod dice;
 mod escape;
@@ -22,6 +23,7 @@ mod watch;
 use super::{Finding, Lab, Phase, Refusal, StopReason};
 use crate::Mask;
 use crate::changes::Units;
+pub(super) use anchor::anchored;
 use judge::Judge;
 use narrow::Start;
 pub(super) use watch::Habits;

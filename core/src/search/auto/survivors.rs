@@ -54,16 +54,23 @@ fn runs_owed(judge: Judge, hit: &Mask, rest: &Mask) -> u32 {
         .max(u32::from(judge.recall(rest).is_none()))
 }
 
-/// The rate over the whole search, unless the result has proved to crash much less often.
+/// The rate over the whole search, unless the result has proved to crash less often.
 fn rate_now(judge: Judge, hit: &Mask) -> Rate {
-    let pooled = judge.rate(hit);
     let own = judge.lab.progress().rate_after;
-    own.filter(|&own| has_fallen(own, pooled)).unwrap_or(pooled)
+    own.filter(|&own| has_fallen(judge, own))
+        .unwrap_or_else(|| judge.rate(hit))
 }
 
-fn has_fallen(own: Rate, pooled: Rate) -> bool {
+/// Whether the result's `own` rate is well below that of the search, or that of the crash file.
+fn has_fallen(judge: Judge, own: Rate) -> bool {
     let cross = |a: Rate, b: Rate| u64::from(a.hits) * u64::from(b.runs);
-    2 * cross(own, pooled) < cross(pooled, own)
+    let before = judge
+        .lab
+        .progress()
+        .rate_before
+        .filter(|rate| rate.hits > RATE_HITS);
+    let mut earlier = before.into_iter().chain([judge.rate(&judge.best())]);
+    earlier.any(|rate| 3 * cross(own, rate) < 2 * cross(rate, own))
 }
 
 /// Measures how often the best file gives a flaky crash. Reverting changes may have made it rarer.
@@ -75,7 +82,7 @@ pub(super) async fn measure_rate(judge: Judge<'_>) {
     judge.enter(Phase::FinalRate);
     let best = lab.progress().best.clone();
     let mut rate = Rate::default();
-    let wanted_hits = |rate| match has_fallen(rate, judge.rate(&judge.best())) {
+    let wanted_hits = |rate| match has_fallen(judge, rate) {
         true => FALLEN_RATE_HITS,
         false => RATE_HITS,
     };

@@ -141,6 +141,7 @@ async fn run_crash_file(lab: &Lab) -> bool {
     let crashed = matches!(outcome, Outcome::SameCrash | Outcome::OtherCrash { .. });
     if let Outcome::OtherCrash { hash } = &outcome
         && hashes.len() < MOST_SIGNATURES
+        && !lab.progress().disowned.contains(hash)
         && lab.habits().seed.as_ref() != Some(&outcome)
     {
         hashes.push(hash.clone());
