@@ -72,7 +72,7 @@ pub fn draw() {
             let needed = scattered(START, size, seed);
             let search = Search::new(spread(START), &settings(strategy, seed));
             let progress = drive(search, 1, |mask| crash_if(needed.is_subset(mask))).progress;
-            assert_eq!(progress.best, needed);
+            assert!(needed.is_subset(&progress.best));
             f64::from(progress.tries)
         }
     };

@@ -32,9 +32,10 @@ const MOVES: [Move; 8] = [
 ];
 
 /// How many runs without a smaller result end the walk, for each cluster of the result. Finding a
-/// cluster is what a move spends most of its runs on.
-const PATIENCE: u32 = 35;
-const THOROUGH_PATIENCE: u32 = 500;
+/// cluster is what a move spends most of its runs on. The first counts half: a lone field has few
+/// minima.
+const PATIENCE: u32 = 40;
+const THOROUGH_PATIENCE: u32 = 600;
 const MOST_CLUSTERS: usize = 5;
 
 /// How many random halves may miss before thinning ends.
@@ -98,7 +99,7 @@ impl Walk<'_> {
             false if self.is_flat() => PATIENCE / 4,
             false => PATIENCE,
         };
-        each * clusters.min(MOST_CLUSTERS) as u32 * probe_runs(self.judge.lab)
+        (each * clusters.clamp(1, MOST_CLUSTERS) as u32 - each / 2) * probe_runs(self.judge.lab)
     }
 
     /// Whether two independent causes are as small as each other, as when any few of many will do.
