@@ -109,11 +109,15 @@ export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped)
     );
   }
 
-  return Array.from({ length: Math.min(count, Math.ceil(columns / perRow) - firstRow) }, (_, index) => {
+  // A row keeps its element for as long as it is in sight, so scrolling redraws only the rows that enter.
+  return Array.from({ length: count }, (_, slot) => {
+    const index = (slot + count - (firstRow % count)) % count;
     const start = (firstRow + index) * perRow;
+    if (start >= columns) return null;
     const row = Array.from({ length: Math.min(perRow, columns - start) }, (_, index) => start + index).map(
       (column) => ({ column, cell: cellAt(column), marks: marks(column) }),
     );
-    return h("div.row", null, pane(row, hasSeed() ? "seed" : "crash"), pane(row, "result"));
+    const style = { transform: `translateY(${index * 100}%)` };
+    return h("div.row.placed", { style }, pane(row, hasSeed() ? "seed" : "crash"), pane(row, "result"));
   });
 }

@@ -9,7 +9,7 @@ import { canRun, isOffline, state } from "../model/state.js";
 import { resetDraft, toggleAt, typeByte } from "../model/what-if.js";
 import { hexHeading, hexRows } from "./hex-rows.js";
 
-/** As in file.css: a row's height, and the width of a pane's gaps in characters. */
+/** As in hex.css: a row's height, and the width of a pane's gaps in characters. */
 const [ROW, GAP_CHARS] = [20, 3.5];
 /** The width of a byte's two digits and the space around them, in characters. */
 const [TIGHT, ROOMY] = [2.7, 3.3];
