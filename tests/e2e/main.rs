@@ -11,6 +11,7 @@ mod failures;
 mod inputs;
 mod launch;
 mod limits;
+mod manual;
 mod minimize;
 mod planted;
 mod portability;

@@ -19,7 +19,8 @@ pub fn compile(source: &str) -> PathBuf {
 pub fn compile_with(source: &Path, command: &[impl AsRef<str>]) -> PathBuf {
     let command: Vec<_> = command.iter().map(AsRef::as_ref).collect();
     let mut hasher = DefaultHasher::new();
-    (source, fs::read(source).unwrap(), &command).hash(&mut hasher);
+    let header = fs::read(tests_path("targets/planted.h")).unwrap();
+    (source, fs::read(source).unwrap(), header, &command).hash(&mut hasher);
     let folder =
         Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("targets/{:016x}", hasher.finish()));
     fs::create_dir_all(&folder).unwrap();
