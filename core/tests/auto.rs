@@ -291,12 +291,12 @@ proptest! {
     }
 
     #[test]
-    fn a_plain_target_never_sees_a_candidate_twice(count in 1..300u32, share in 0.0..1.0f64, seed: u64) {
+    fn a_plain_target_never_sees_a_miss_twice(count in 1..300u32, share in 0.0..1.0f64, seed: u64) {
         let needed = scattered(count, 1 + (share.powi(3) * f64::from(count)) as u32, seed);
         let trial = find(count, &needed, seed);
         prop_assert_eq!(&trial.progress.best, &needed);
-        // The crash file is run twice at the start.
-        prop_assert_eq!(trial.runs.iter().collect::<HashSet<_>>().len(), trial.runs.len() - 1);
+        let mut seen = HashSet::new();
+        prop_assert!(trial.runs.iter().all(|mask| seen.insert(mask) || needed.is_subset(mask)));
     }
 
     /// No assumption of the search holds for a target that is a table of random answers.

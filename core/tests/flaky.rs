@@ -53,6 +53,21 @@ fn a_flaky_crash_is_minimized_exactly_in_twice_the_runs_over_its_rate() {
 }
 
 #[test]
+fn flakiness_shows_even_among_a_handful_of_changes() {
+    let needed = Mask::from(1..4);
+    let exact = mean((0..200).map(|seed| {
+        let trial = auto(
+            6,
+            seed,
+            flaky(0.7, seed, |mask| crash_if(needed.is_subset(mask))),
+        );
+        assert!(trial.executions() < 300.0);
+        f64::from(trial.progress.best == needed)
+    }));
+    assert!(exact >= 0.98, "{exact}");
+}
+
+#[test]
 fn a_higher_confidence_repeats_more() {
     let needed = scattered(500, 4, 1);
     let runs = |confidence| {
@@ -101,7 +116,7 @@ fn a_flaky_crash_still_shows_its_smaller_cause() {
         let target = family("separate causes")(File::new(seed));
         let search = Search::new(target.changes, &settings(Strategy::Auto, seed));
         let trial = drive(search, 1, flaky(0.6, seed, target.run));
-        assert!(trial.executions() < 1200.0);
+        assert!(trial.executions() < 2000.0);
         f64::from(trial.progress.best.len() == target.fewest)
     }));
     assert!(at_best >= 0.9, "{at_best}");

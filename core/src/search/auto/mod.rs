@@ -44,6 +44,9 @@ pub(super) async fn minimize(lab: &Lab, units: &Units, last: bool) -> StopReason
     }
 
     judge.enter(Phase::Survivors);
+    if hit.len() > 1 {
+        watch::check_stability(lab, &units.candidate(&hit)).await;
+    }
     let first = settle::settle(judge, hit).await;
     survivors::record(judge, &first);
     explore(judge, first).await;

@@ -47,7 +47,7 @@ fn runs_owed(judge: Judge, hit: &Mask, rest: &Mask) -> u32 {
     let (with, with_or_without) = (history.rate(&whole), history.rate(&lacking));
     // Any of the unneeded units could have come this far by bad luck.
     let suspects = f64::from(judge.units.count().max(16));
-    let doubt = (1.0 - judge.lab.settings().confidence) * f64::from(hit.len()) / (2.0 * suspects);
+    let doubt = (1.0 - judge.lab.settings().confidence) * f64::from(hit.len()) / (3.0 * suspects);
     let owed = misses_to_rule_out(rate_now(judge, hit), doubt);
     let paid = with_or_without.misses() - with.misses();
     owed.saturating_sub(paid)

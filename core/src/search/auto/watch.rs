@@ -12,6 +12,9 @@ use crate::search::{Finding, Lab, Outcome, Rate};
 /// After this many hits in a row with one signature, an even alternation would have shown.
 const CONVINCING_HITS: u32 = 8;
 
+/// A crash is not taken to be stable on fewer hits than this.
+const STABLE_HITS: u32 = 13;
+
 /// How often the crash file must crash without a suspected signature to clear it.
 const CRASHES_TO_CLEAR: u32 = 10;
 const MOST_RUNS_TO_CLEAR: u32 = 100;
@@ -71,11 +74,30 @@ async fn explain_hit(lab: &Lab, hit: &Mask) {
     let Some((miss, outcome)) = lab.history().covering(hit).find(is_miss).cloned() else {
         return;
     };
-    let varies = lab.is_flaky() || repeats_differ(lab, hit, &miss, &outcome).await;
-    if !varies {
-        return;
+    if lab.is_flaky() || repeats_differ(lab, hit, &miss, &outcome).await {
+        explain_variation(lab, hit, &outcome).await;
     }
-    if let Outcome::OtherCrash { hash } = &outcome
+}
+
+/// A short search gives flakiness little chance to show, so its result makes up the missing hits.
+pub(super) async fn check_stability(lab: &Lab, hit: &Mask) {
+    let seen = lab.history().rate(hit).hits;
+    for left in (0..STABLE_HITS.saturating_sub(seen) as usize).rev() {
+        if lab.is_flaky() {
+            return;
+        }
+        let outcome = lab
+            .retest(hit, |count| vec![hit.clone(); count.min(left)])
+            .await;
+        if !outcome.is_hit() {
+            return explain_variation(lab, hit, &outcome).await;
+        }
+    }
+}
+
+/// A file that can hit has ended in `outcome`: on another stack of the same crash, or by chance.
+async fn explain_variation(lab: &Lab, hit: &Mask, outcome: &Outcome) {
+    if let Outcome::OtherCrash { hash } = outcome
         && compare_with_crash_file(lab, hash, CRASHES_TO_CLEAR).await
     {
         return;
