@@ -116,7 +116,7 @@ fn a_flaky_crash_still_shows_its_smaller_cause() {
         let target = family("separate causes")(File::new(seed));
         let search = Search::new(target.changes, &settings(Strategy::Auto, seed));
         let trial = drive(search, 1, flaky(0.6, seed, target.run));
-        assert!(trial.executions() < 2000.0);
+        assert!(trial.executions() < 1200.0);
         f64::from(trial.progress.best.len() == target.fewest)
     }));
     assert!(at_best >= 0.9, "{at_best}");

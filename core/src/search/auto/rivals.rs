@@ -30,6 +30,10 @@ pub(super) async fn exist(judge: Judge<'_>, pool: &Mask, result: &Mask) -> bool 
         .map(|unit| without(pool, unit))
         .collect();
 
+    if judge.lab.is_flaky() {
+        // A lone probe would overlook a flaky rival too often.
+        probes = probes.into_iter().cycle().take(MOST_PROBES).collect();
+    }
     // In a compressed stream, say, one change can undo another. A random half escapes some of that.
     if clusters.len() >= SPREAD_OUT && !judge.lab.is_flaky() && !judge.lab.habits().tangled {
         for unit in dice.pick(&suspects, MOST_PROBES.min(clusters.len())).iter() {
