@@ -24,7 +24,7 @@ COMPARED = ["typical", "single-bit", "figure1", "png-spans"]
 DRIFTING = ["neighbours", "stripped-stdin"]
 TRIALS = 5
 # picire would need hours on these files; it is scored on the best that it has reached by then.
-PICIRE_SECONDS = 30
+PICIRE_SECONDS = 10
 
 # picire's test: the same signal and frames under a new GDB. It keeps the count and the smallest hit.
 GDB_TEST = """#!/bin/sh
@@ -133,6 +133,23 @@ def compare(case: Case, name: str, tool: Callable[[Case, Path, int], Trial], tri
     return trial.cost.seconds
 
 
+def compare_fork_servers(case: Case) -> str:
+    """The cost of one more run: the note's method makes enough of them for a difference to show."""
+    def attempt(tool: Callable[[Case, Path, int], Trial]) -> Trial:
+        with tempfile.TemporaryDirectory(prefix="peers-") as folder:
+            return tool(case, Path(folder), 0)
+
+    ours, theirs = [], []
+    for _ in range(TRIALS):
+        short, long = (attempt(unflip("--snapshot", "--jobs", "1", *flags)) for flags in ([], ["--strategy", "cert"]))
+        ours.append((long.cost.seconds - short.cost.seconds) / (long.runs - short.runs))
+        trial = attempt(afl_tmin)
+        theirs.append(trial.cost.seconds / trial.runs)
+    snapshot, fork_server = statistics.median(ours) * 1000, statistics.median(theirs) * 1000
+    return (f"a run of {case.name} with --snapshot: {snapshot:.2f} ms, {snapshot / fork_server:.2f}x "
+            f"the {fork_server:.2f} ms of afl-tmin's fork server (goal: at most 1x)")
+
+
 def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
@@ -150,8 +167,10 @@ def main() -> None:
         if case.name in COMPARED:
             against_afl.append(theirs / ours)
         compare(case, "picire", picire, 1)
-        # On figure1 this alone would take several minutes.
-        if case.name != "figure1":
+        # On figure1 the note with a new GDB per run would take several minutes.
+        if case.name == "figure1":
+            ratios.append(compare_fork_servers(case))
+        else:
             note = compare(case, "the note", unflip("--strategy", "cert", "--engine", "gdb-per-run", "--jobs", "1"), 1)
             if case.name == "typical":
                 ratios.append(f"against the note with a new GDB per run, on typical: {note / ours:.0f}x faster (goal: 50x)")
