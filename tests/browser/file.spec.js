@@ -130,14 +130,21 @@ test("a 256 MiB file with a million changes can be browsed while it is searched"
   await goTo(page, 0x8000000);
   await expect(byteAt(page, "seed", 0x8000000)).toBeInViewport();
 
-  const firstAddress = page.locator(".hex .seed .address").first();
+  // Rows are placed by style, so their order on the screen is not that of the document.
+  const topAddresses = () =>
+    page.locator(".hex .seed .address").evaluateAll((addresses) =>
+      addresses
+        .toSorted((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
+        .slice(0, 3)
+        .map((address) => parseInt(address.textContent, 16)),
+    );
   await expect(byteAt(page, "seed", 0x8000000)).not.toBeEmpty();
-  const top = parseInt(await firstAddress.textContent(), 16);
+  const [top] = await topAddresses();
   await page.locator("#hex").hover();
   await page.mouse.wheel(0, 60);
-  await expect(firstAddress).toHaveText((top + 3 * 8).toString(16).padStart(8, "0"));
+  await expect.poll(topAddresses).toEqual([3, 4, 5].map((rows) => top + rows * 8));
   await page.locator("#hex").evaluate((scroller) => scroller.scrollTo(0, 0));
-  await expect(firstAddress).toHaveText("00000000");
+  await expect.poll(topAddresses).toEqual([0, 8, 16]);
   expect(await page.locator("*").count()).toBeLessThan(5000);
 
   workshop.release();
