@@ -195,6 +195,28 @@ fn a_miss_that_is_a_timeout_is_provoked_less_often() {
 }
 
 #[test]
+fn thorough_effort_does_not_sit_through_hundreds_of_timeouts() {
+    let needed = Mask::from_iter([100, 400]);
+    let target = |mask: &Mask| {
+        let disagree = |first: u32| mask.contains(first) != mask.contains(first + 150);
+        match [20, 130, 300].into_iter().any(disagree) {
+            true => Ending::Timeout,
+            false => crash_if(needed.is_subset(mask)),
+        }
+    };
+    let mut settings = settings(Strategy::Auto, 1);
+    settings.effort = Effort::Thorough;
+    let trial = drive(Search::new(spread(600), &settings), 1, target);
+    assert_eq!(trial.progress.best, needed);
+    let timeouts = trial
+        .runs
+        .iter()
+        .filter(|mask| target(mask) == Ending::Timeout)
+        .count();
+    assert!(timeouts < 100, "{timeouts}");
+}
+
+#[test]
 fn the_belief_is_honest_and_narrows_to_the_result() {
     let (mut covered, mut foreseen) = (Vec::new(), Vec::new());
     for seed in 0..60 {

@@ -38,6 +38,9 @@ const PATIENCE: u32 = 40;
 const THOROUGH_PATIENCE: u32 = 600;
 const MOST_CLUSTERS: usize = 5;
 
+/// A timeout takes as long as many runs, and wears out patience accordingly.
+const TIMEOUT_COST: u32 = 40;
+
 /// How many random halves may miss before thinning ends.
 const SWAP_DRAWS: u32 = 2;
 const RESTART_DRAWS: u32 = 8;
@@ -55,9 +58,16 @@ pub(super) async fn escape(judge: Judge<'_>, minima: &mut Vec<Mask>) {
         dice,
         minima,
     };
+    let cost = || {
+        judge
+            .lab
+            .progress()
+            .tries
+            .saturating_add(TIMEOUT_COST * judge.lab.habits().timeouts)
+    };
     let mut spent = 0;
     for next in MOVES.into_iter().cycle() {
-        let (size, tries) = (walk.here().len(), judge.lab.progress().tries);
+        let (size, before) = (walk.here().len(), cost());
         if size <= 1 || spent >= walk.patience() {
             return;
         }
@@ -69,7 +79,7 @@ pub(super) async fn escape(judge: Judge<'_>, minima: &mut Vec<Mask>) {
             }
         }
         // A move that the cache answers counts too, or a walk with nowhere to go would never end.
-        spent += judge.lab.progress().tries.saturating_sub(tries).max(1);
+        spent += (cost() - before).max(1);
         if walk.here().len() < size {
             spent = 0;
         }

@@ -30,6 +30,7 @@ pub(in crate::search) struct Habits {
     pub surprises: u32,
     /// Rises whenever earlier misses lose their meaning.
     pub revision: u32,
+    pub timeouts: u32,
     hits: u32,
     /// For each other crash, how many crashes of the crash file have been compared with it.
     compared: BTreeMap<String, u32>,
@@ -50,6 +51,7 @@ pub(super) async fn test(
             lab.habits().hits += 1;
             explain_hit(lab, mask).await;
         }
+        Outcome::Timeout => lab.habits().timeouts += 1,
         Outcome::OtherCrash { hash } if lab.habits().hits < CONVINCING_HITS => {
             let compared = lab.habits().compared.get(hash).copied().unwrap_or(0);
             if compare_with_crash_file(lab, hash, (compared + 1).min(2)).await {
