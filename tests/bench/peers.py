@@ -153,6 +153,8 @@ def compare_fork_servers(case: Case) -> str:
 def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
+    # A background job ignores SIGINT, and picire would inherit that and never stop.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     chosen = sys.argv[3:] or [*COMPARED, *DRIFTING, "slow-start"]
     subprocess.run([CASES / "build", PROGRAMS, *chosen], check=True, stdout=subprocess.DEVNULL)
     print("| Case | Tool | Runs | Seconds | Peak MiB | Result | Same crash |\n|---|---|--:|--:|--:|--:|---|")

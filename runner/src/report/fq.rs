@@ -12,6 +12,8 @@ use serde::Deserialize;
 
 const SECONDS: u64 = 10;
 const MEMORY_KIB: u64 = 2 << 20;
+/// Trying every format on a file costs fq several times the file's size in memory.
+const MOST_BYTES_TO_GUESS: usize = 16 << 20;
 const SHELL_FOUND_NO_PROGRAM: i32 = 127;
 const FQ_CANNOT_DECODE: i32 = 4;
 
@@ -47,6 +49,8 @@ pub enum Unnamed {
     NoFq,
     #[error("fq did not recognize the seed's format")]
     UnknownFormat,
+    #[error("the seed is over {} MiB and starts like no format that fq knows", MOST_BYTES_TO_GUESS >> 20)]
+    LargeAndUnknown,
     #[error("fq could not read the seed within {SECONDS} seconds and {} GiB", MEMORY_KIB >> 20)]
     OverLimit,
     #[error("fq could not be run: {0}")]
@@ -66,6 +70,9 @@ pub fn decode(
     limit: usize,
     cancelled: &AtomicBool,
 ) -> Result<Layout, Unnamed> {
+    if file.len() > MOST_BYTES_TO_GUESS && !looks_known(file) {
+        return Err(Unnamed::LargeAndUnknown);
+    }
     let (code, output) =
         run(file, wanted, limit, cancelled).map_err(|error| Unnamed::Failed(error.to_string()))?;
     let mut lines = output.split(|&byte| byte == b'\n');
@@ -143,4 +150,16 @@ pub fn looks_known(file: &[u8]) -> bool {
     ];
     let starts = |&(at, magic): &(usize, &[u8])| file.get(at..at + magic.len()) == Some(magic);
     MAGIC.iter().any(starts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_file_of_no_known_format_is_not_shown_to_fq() {
+        let file = vec![0; MOST_BYTES_TO_GUESS + 1];
+        let layout = decode(&file, None, 1, &AtomicBool::new(false));
+        assert_eq!(layout.err(), Some(Unnamed::LargeAndUnknown));
+    }
 }
