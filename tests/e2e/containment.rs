@@ -358,3 +358,14 @@ fn many_runs_leave_descriptors_threads_and_children_flat() {
     );
     running.wait().exited(0);
 }
+
+#[test]
+fn a_process_that_is_loaded_ahead_reads_the_next_candidate_even_if_the_file_was_replaced() {
+    let sandbox = Sandbox::new();
+    let program = unruly();
+    let (seed, crash) = ("unlink-..................", "unlink-crashxxxxxxxxxxxxx");
+    let rest = ["--strategy=cert", "--", program.to_str().unwrap()];
+    minimize(&sandbox, seed, crash, &rest).exited(0);
+    assert_eq!(sandbox.read("out"), b"unlink-crash.............");
+    assert_nothing_left(&sandbox);
+}

@@ -22,6 +22,8 @@ int main(int argc, char **argv)
 {
     read_input(argc, argv);
     if (strstr(word, "daemon")) daemonize();
+    char input[4096] = "";
+    if (strstr(word, "unlink") && readlink("/proc/self/fd/0", input, sizeof input - 1) > 0) unlink(input);
     /* Tells a test that the run is under way. */
     if (getenv("STARTED")) fclose(fopen(getenv("STARTED"), "w"));
     if (strstr(word, "nap")) usleep(1000 * number);

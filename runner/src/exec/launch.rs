@@ -31,6 +31,8 @@ pub(crate) struct Launch {
     pub stdin: PathBuf,
     pub address_space_limit: Option<u64>,
     pub aslr: bool,
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    pub(super) variant: Variant,
     /// The same again, ready for the kernel.
     #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     pub raw: RawLaunch,
@@ -104,6 +106,7 @@ impl Launch {
             stdin,
             address_space_limit,
             aslr: options.aslr,
+            variant,
             raw,
         })
     }

@@ -78,6 +78,14 @@ impl Family {
         self.members.clear();
     }
 
+    /// Kills processes that were held stopped outside the family.
+    pub fn dismiss(&mut self, processes: impl IntoIterator<Item = Thread>) {
+        // A process that no longer answers is gone, and its id may be another's.
+        let is_alive = |process: &Thread| process.registers().is_ok();
+        self.members.extend(processes.into_iter().filter(is_alive));
+        self.kill_all();
+    }
+
     fn put_down(&mut self, thread: Thread, status: Status) {
         if let Status::Ended(_) = status {
             self.members.remove(&thread);

@@ -15,7 +15,7 @@ use crate::exec::watch::Watch;
 
 const BREAKPOINT: u8 = 0xcc;
 
-/// Resumes `first`, which must be stopped and in `family`, and follows it to the end.
+/// Follows `first`, which must be running and in `family`, to the end.
 pub(super) fn follow(
     first: Thread,
     family: &mut Family,
@@ -28,7 +28,6 @@ pub(super) fn follow(
         suspects: Suspects::new(),
         stepping: Vec::new(),
     };
-    first.resume(0);
     loop {
         let (thread, status) = family.next().map_err(ExecError::Trace)?;
         let outcome = match status {

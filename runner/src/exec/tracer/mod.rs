@@ -21,6 +21,7 @@ pub(super) use names::Names;
 pub(super) use snapshot::Unfit;
 
 use super::fault::{Fault, Outcome};
+use super::launch::Variant;
 use super::{ExecError, Execution};
 use capture::{Camera, Stack};
 use family::Family;
@@ -33,20 +34,52 @@ pub(super) struct Tracer {
     spawner: spawn::Spawner,
     unwinder: unwind::Unwinder,
     snapshot: Option<Snapshot>,
+    /// The next run's process, held before its first instruction.
+    standby: Option<(Thread, Conditions)>,
+}
+
+/// How far a run in a new process may cut corners.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Haste {
+    /// GDB names even a familiar stack.
+    None,
+    RecallNames,
+    /// The next process is also loaded while this one runs, for a run under the same conditions.
+    LoadAhead(Conditions),
+}
+
+/// What may differ between a worker's runs, and is fixed once a process is loaded.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Conditions {
+    pub variant: Variant,
+    pub input_generation: u64,
 }
 
 impl Tracer {
-    /// Runs the target in a new process. With `ask_anew`, GDB names even a familiar stack.
+    /// Runs the target in a new process.
     pub fn run(
         &mut self,
         execution: Execution,
         names: &Names,
-        ask_anew: bool,
+        haste: Haste,
     ) -> Result<Outcome, ExecError> {
-        let first = self.spawn(execution)?;
-        let outcome = follow::plant_panic_breakpoint(first, execution.modules)
-            .map_err(ExecError::Trace)
-            .and_then(|()| self.follow(first, execution, (!ask_anew).then_some(names)));
+        let fits = |(standby, conditions): &mut (Thread, Conditions)| {
+            haste == Haste::LoadAhead(*conditions) && standby.registers().is_ok()
+        };
+        let first = match self.standby.take_if(fits) {
+            Some((standby, _)) => standby,
+            None => {
+                self.dismiss_standby();
+                self.load(execution)?
+            }
+        };
+        self.family.adopt(first);
+        start(first, execution);
+        if let Haste::LoadAhead(conditions) = haste {
+            // A failure here will come again, and be reported, when the process is needed.
+            self.standby = self.load(execution).ok().zip(Some(conditions));
+        }
+        let outcome = self.follow(first, execution, (haste != Haste::None).then_some(names));
         self.family.kill_all();
         name(outcome?, execution, names)
     }
@@ -54,6 +87,7 @@ impl Tracer {
     /// Runs the target up to its first touch of the input, and keeps it there.
     pub fn take_snapshot(&mut self, execution: Execution) -> Result<(), Unfit> {
         let first = self.spawn(execution).map_err(std::io::Error::other)?;
+        self.family.adopt(first);
         execution.watch.guard(first.id, Signal::SIGKILL);
         let touch = first_touch::run_up_to(first, &mut self.family, execution);
         execution.watch.release();
@@ -73,6 +107,7 @@ impl Tracer {
             .next_copy(&mut self.family)
             .map_err(ExecError::Trace)
             .and_then(|copy| {
+                start(copy, execution);
                 let outcome = self.follow(copy, execution, Some(names));
                 snapshot
                     .collect(&mut self.family)
@@ -90,12 +125,22 @@ impl Tracer {
         }
     }
 
+    fn dismiss_standby(&mut self) {
+        self.family
+            .dismiss(self.standby.take().map(|(standby, _)| standby));
+    }
+
     fn spawn(&mut self, execution: Execution) -> Result<Thread, ExecError> {
-        let first = self
-            .spawner
-            .spawn(execution.launch, execution.watch.sink())?;
-        self.family.adopt(first);
-        Ok(first)
+        self.spawner.spawn(execution.launch, execution.watch.sink())
+    }
+
+    /// A process that is ready to run, and not yet in the family.
+    fn load(&mut self, execution: Execution) -> Result<Thread, ExecError> {
+        let process = self.spawn(execution)?;
+        follow::plant_panic_breakpoint(process, execution.modules)
+            .map(|()| process)
+            .map_err(ExecError::Trace)
+            .inspect_err(|_| process.kill_and_wait())
     }
 
     fn follow(
@@ -109,7 +154,6 @@ impl Tracer {
             modules: execution.modules,
             names,
         };
-        execution.watch.guard(first.id, Signal::SIGKILL);
         let outcome = follow::follow(first, &mut self.family, camera, execution.watch);
         execution.watch.release();
         outcome
@@ -118,8 +162,14 @@ impl Tracer {
 
 impl Drop for Tracer {
     fn drop(&mut self) {
+        self.dismiss_standby();
         self.discard_snapshot();
     }
+}
+
+fn start(first: Thread, execution: Execution) {
+    execution.watch.guard(first.id, Signal::SIGKILL);
+    first.resume(0);
 }
 
 fn name(

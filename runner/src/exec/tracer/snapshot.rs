@@ -151,13 +151,7 @@ impl Snapshot {
     }
 
     pub fn discard(self, family: &mut Family) {
-        // A process that no longer answers is gone, and its id may be another's.
-        let alive = [self.parent]
-            .into_iter()
-            .chain(self.spare)
-            .filter(|process| process.registers().is_ok());
-        alive.for_each(|process| family.adopt(process));
-        family.kill_all();
+        family.dismiss([self.parent].into_iter().chain(self.spare));
     }
 }
 

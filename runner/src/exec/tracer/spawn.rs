@@ -81,8 +81,7 @@ impl Spawner {
             ))),
         };
         if ready.is_err() && !matches!(status, Some(Status::Ended(_))) {
-            child.kill();
-            let _ = thread::wait(Some(child), true);
+            child.kill_and_wait();
         }
         ready.map(|()| child)
     }

@@ -111,6 +111,12 @@ impl Thread {
         let _ = kill(self.pid(), Signal::SIGKILL);
     }
 
+    /// Ends a process that has yet to run, and so has no threads or children.
+    pub fn kill_and_wait(self) {
+        self.kill();
+        let _ = wait(Some(self), true);
+    }
+
     pub fn follow_descendants(self) -> io::Result<()> {
         Ok(ptrace::setoptions(self.pid(), OPTIONS)?)
     }

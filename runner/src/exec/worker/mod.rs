@@ -22,6 +22,8 @@ use super::launch::{Launch, Variant};
 use super::module::Modules;
 use super::sanitizer::{self, ReportFile};
 use super::scratch::{Scratch, WriteCandidate};
+#[cfg(target_arch = "x86_64")]
+use super::tracer::{Conditions, Haste, Tracer};
 use super::watch::Watch;
 use super::{Ending, Engine, EngineChoice, ExecError, Mode, Run, SignatureChoice, Timer, script};
 use crate::gdb::Live;
@@ -31,6 +33,9 @@ use crate::sync::lock;
 const ATTEMPTS: u32 = 4;
 /// The extra time for a sanitizer to put names in its report, or for GDB to stop at each throw.
 const EXTRA_TIME: Duration = Duration::from_secs(30);
+/// A slower target gains little from being loaded ahead, and might look for its twin.
+#[cfg(target_arch = "x86_64")]
+const QUICK_RUN: Duration = Duration::from_millis(3);
 
 /// Runs candidates, one at a time, in a scratch folder of its own.
 ///
@@ -38,9 +43,12 @@ const EXTRA_TIME: Duration = Duration::from_secs(30);
 pub struct Worker {
     // Fields drop in order: processes end before their folder goes.
     #[cfg(target_arch = "x86_64")]
-    tracer: super::tracer::Tracer,
+    tracer: Tracer,
     #[cfg(target_arch = "x86_64")]
     forking: Option<forking::Forking>,
+    /// How long the latest run took.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    last_elapsed: Duration,
     live: Live,
     /// Repeats the runs that end in an exception thrown earlier, to see where.
     throw_tracker: Live,
@@ -74,9 +82,10 @@ impl Worker {
         let reuse_gdb = engine.target.options.engine != EngineChoice::GdbPerRun;
         Ok(Self {
             #[cfg(target_arch = "x86_64")]
-            tracer: super::tracer::Tracer::default(),
+            tracer: Tracer::default(),
             #[cfg(target_arch = "x86_64")]
             forking: None,
+            last_elapsed: Duration::MAX,
             live: Live::new(&engine.gdb, engine.target.executable(), reuse_gdb),
             throw_tracker: Live::new(&engine.gdb, engine.target.executable(), reuse_gdb)
                 .tracking_throws(),
@@ -204,11 +213,23 @@ impl Worker {
         }
         #[cfg(target_arch = "x86_64")]
         if !self.engine.is_live() {
-            return self
-                .tracer
-                .run(execution, &self.engine.names, order.mode == Mode::Confirm);
+            let haste = self.haste(launch, order.mode);
+            return self.tracer.run(execution, &self.engine.names, haste);
         }
         self.live.run(execution)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn haste(&self, launch: &Launch, mode: Mode) -> Haste {
+        let is_quick = self.last_elapsed < QUICK_RUN && !self.engine.uses_snapshot();
+        match mode {
+            Mode::Confirm => Haste::None,
+            Mode::Search if is_quick => Haste::LoadAhead(Conditions {
+                variant: launch.variant,
+                input_generation: self.scratch.generation(),
+            }),
+            _ => Haste::RecallNames,
+        }
     }
 
     /// Joins what the engine and the watch saw. A run that the watch killed has no outcome to trust.
@@ -218,6 +239,7 @@ impl Worker {
         ticket: &Ticket,
     ) -> Result<Run, ExecError> {
         let mut seen = self.watch.finish();
+        self.last_elapsed = seen.elapsed;
         ticket.check()?;
         let outcome = if seen.timed_out { None } else { Some(outcome?) };
         let mut recovery = None;
