@@ -259,11 +259,14 @@ fn a_flaky_bug_in_front_of_a_stable_one_is_not_lost_to_it() {
                 ending => ending,
             }
         };
-        let (mut rest, mut is_first) = (target(seed), true);
-        // Had the first two runs both shown the rarer bug, that would be the crash to minimize.
-        let trial = auto(200, seed, |mask| match std::mem::take(&mut is_first) {
-            true => crash("planted"),
-            false => rest(mask),
+        let (mut rest, mut runs) = (target(seed), 0);
+        // In every other trial, the first two runs both show the rarer bug.
+        let trial = auto(200, seed, |mask| {
+            runs += 1;
+            match runs <= 2 && seed % 2 == 0 {
+                true => crash("behind"),
+                false => rest(mask),
+            }
         });
 
         assert!(trial.executions() < 350.0);

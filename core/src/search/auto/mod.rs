@@ -44,6 +44,7 @@ pub(super) async fn minimize(lab: &Lab, units: &Units, last: bool) -> StopReason
     }
 
     judge.enter(Phase::Survivors);
+    watch::check_crash_file(lab, &units.candidate(&hit)).await;
     if hit.len() > 1 {
         watch::check_stability(lab, &units.candidate(&hit)).await;
     }

@@ -14,6 +14,8 @@ const CONVINCING_HITS: u32 = 8;
 
 /// A crash is not taken to be stable on fewer hits than this.
 const STABLE_HITS: u32 = 13;
+/// How many of those may be asked of the crash file after the search.
+const SECOND_LOOKS: u32 = 2;
 
 /// How often the crash file must crash without a suspected signature to clear it.
 const CRASHES_TO_CLEAR: u32 = 10;
@@ -81,10 +83,23 @@ async fn explain_hit(lab: &Lab, hit: &Mask) {
     }
 }
 
-/// A short search gives flakiness little chance to show, so its result makes up the missing hits.
+/// A short search gives flakiness little chance to show, so it makes up the missing hits. The first
+/// come from the crash file, which may have a commoner crash than the one that it has shown.
+pub(super) async fn check_crash_file(lab: &Lab, hit: &Mask) {
+    for _ in 0..missing_hits(lab, hit).min(SECOND_LOOKS) {
+        if !lab.is_flaky() && !run_crash_file(lab).await {
+            declare_flaky(lab, &Mask::full(lab.changes().len()));
+        }
+    }
+}
+
+fn missing_hits(lab: &Lab, hit: &Mask) -> u32 {
+    STABLE_HITS.saturating_sub(lab.history().rate(hit).hits)
+}
+
+/// Makes up the hits that are still missing by running the result again.
 pub(super) async fn check_stability(lab: &Lab, hit: &Mask) {
-    let seen = lab.history().rate(hit).hits;
-    for left in (0..STABLE_HITS.saturating_sub(seen) as usize).rev() {
+    for left in (0..missing_hits(lab, hit) as usize).rev() {
         if lab.is_flaky() {
             return;
         }
