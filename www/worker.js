@@ -19,6 +19,8 @@ let retryMs = FIRST_RETRY_MS;
 let snapshotTimer;
 let snapshotPauseMs = SNAPSHOT_MS;
 let stage = "";
+/** The runner's latest word on a search, held so that the page draws it in one frame with the snapshot. */
+let heldActivity = /** @type {News | undefined} */ (undefined);
 /** Rises with each refusal, which ends an upload under way. */
 let refusals = 0;
 
@@ -27,21 +29,25 @@ const tell = (news) => postMessage({ news });
 
 function cancelSnapshot() {
   clearTimeout(snapshotTimer);
-  snapshotTimer = undefined;
+  snapshotTimer = heldActivity = undefined;
 }
 
 function sendSnapshot() {
+  const activity = heldActivity;
   cancelSnapshot();
   const start = performance.now();
   const snapshot = client?.snapshot();
   if (snapshot) tell({ type: "snapshot", snapshot });
+  if (activity) tell(activity);
   // However many notes a session gathers, the search keeps nine tenths of this thread.
   snapshotPauseMs = Math.max(SNAPSHOT_MS, 9 * (performance.now() - start));
 }
 
 /** @param {News | { type: "events" }} news */
 function receive(news) {
-  if (news.type === "events") {
+  const isTick = news.type === "activity" && news.stage === "searching" && stage === "searching";
+  if (news.type === "activity") heldActivity = isTick ? news : undefined;
+  if (news.type === "events" || isTick) {
     snapshotTimer ??= setTimeout(sendSnapshot, stage === "searching" ? snapshotPauseMs : 0);
     return;
   }

@@ -4,7 +4,7 @@
 import { effect, reactive } from "./reactive.js";
 
 /** @typedef {Record<string, any>} Props */
-/** @typedef {{ tag: string, props: Props, children: Child[] }} Shape */
+/** @typedef {{ tag: string, props: Props, children: Child[], lazy?: { from: string, draw: () => Child } }} Shape */
 /** @typedef {Shape | string | number | false | null | undefined | Children} Child */
 /** @typedef {Child[]} Children */
 
@@ -26,6 +26,15 @@ export function h(selector, props, ...children) {
   if (props?.class) classes.push(props.class);
   return { tag, props: { ...props, class: classes.join(" ") || null }, children };
 }
+
+/**
+ * Gives an element children that are drawn again only when `from` has changed.
+ * @param {Shape} shape
+ * @param {unknown} from All that `draw` depends on. It is compared as JSON.
+ * @param {() => Child} draw
+ * @returns {Shape}
+ */
+export const lazily = (shape, from, draw) => ({ ...shape, lazy: { from: JSON.stringify(from), draw } });
 
 /**
  * Elements that stay are kept, along with their focus, scroll position and typed text.
@@ -59,12 +68,13 @@ function placeText(parent, current, text) {
 
 /** @param {Element} parent @param {ChildNode | null} current @param {Shape} shape */
 function placeElement(parent, current, shape) {
-  const { tag, props } = shape;
+  const { tag, props, lazy } = shape;
   const before = current && drawn.get(current);
   const stays = before?.tag === tag && before.props.key === props.key;
   const element = /** @type {HTMLElement} */ (stays ? current : create(parent, tag));
+  const isCurrent = stays && lazy && lazy.from === before.lazy?.from;
   // A custom element draws its own content.
-  if (!tag.includes("-")) patch(element, shape.children);
+  if (!isCurrent && !tag.includes("-")) patch(element, lazy ? lazy.draw() : shape.children);
   const old = stays ? before.props : {};
   for (const name in { ...old, ...props }) {
     const isSame =

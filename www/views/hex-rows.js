@@ -1,7 +1,7 @@
 // The rows of the hex view: the seed beside the result.
 
 import { byteClass, glyph } from "../lib/bytes.js";
-import { h } from "../lib/dom.js";
+import { h, lazily } from "../lib/dom.js";
 import { hex } from "../lib/format.js";
 import { cellsOf } from "../model/cells.js";
 import { colourOf, others } from "../model/people.js";
@@ -13,6 +13,25 @@ import { hasSeed, state } from "../model/state.js";
 
 /** @param {Anchor | null} anchor @param {number} column */
 const covers = (anchor, column) => anchor?.kind === "bytes" && anchor.start <= column && column < anchor.end;
+
+/**
+ * How one side of a cell is drawn.
+ * @param {Shown | undefined} cell
+ * @param {"seed" | "crash" | "result"} side
+ * @param {unknown[]} marks
+ * @param {string} halfTyped
+ */
+function look(cell, side, marks, halfTyped) {
+  const byte = cell?.[side];
+  const isByte = typeof byte === "number";
+  const kind = isByte ? byteClass(byte) : byte === null ? "gap" : "unknown";
+  const absent = byte === null && cell?.standing !== "reverted" ? "––" : "";
+  return {
+    classes: [kind, cell?.standing, ...marks].filter(Boolean).join(" "),
+    digits: halfTyped ? `${halfTyped}_` : isByte ? hex(byte) : absent,
+    glyph: isByte ? glyph(byte) : "",
+  };
+}
 
 /** @param {Layout} layout */
 export function hexHeading({ perRow }) {
@@ -67,46 +86,21 @@ export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped)
     const [{ cell: first, column: start }] = row;
     // Without a seed nothing is deleted, so the crash file has a byte in every column.
     const offset = first && side !== "crash" ? first[`${side}_offset`] : start;
-    const spans = row.map(({ column, cell, marks }) => {
-      const byte = cell?.[side];
-      const kind = byte === undefined ? "unknown" : byte === null ? "gap" : byteClass(byte);
-      const props = {
-        class: [kind, cell?.standing, ...marks].filter(Boolean).join(" "),
-        "data-column": column,
-      };
-      const typing = halfTyped && side === "result" && column === state.cursor;
-      const isByte = typeof byte === "number";
-      return [
-        h(
-          "span",
-          props,
-          typing
-            ? `${halfTyped}_`
-            : isByte
-              ? hex(byte)
-              : byte === null && cell?.standing !== "reverted"
-                ? "––"
-                : "",
-        ),
-        h("span", props, isByte ? glyph(byte) : ""),
-      ];
+    // A cell knows its place in the seed's member, but not in the result's.
+    const label = !(first?.member && side === "result") && hex(offset, digits);
+    const looks = row.map(({ column, cell, marks }) => {
+      const isTyping = halfTyped && side === "result" && column === state.cursor;
+      return look(cell, side, marks, isTyping ? halfTyped : "");
     });
-    return h(
-      "div.pane",
-      { class: side },
-      // A cell knows its place in the seed's member, but not in the result's.
-      h("span.address", null, !(first?.member && side === "result") && hex(offset, digits)),
-      h(
-        "span.bytes",
-        null,
-        spans.map(([digits]) => digits),
-      ),
-      h(
-        "span.glyphs",
-        null,
-        spans.map(([, glyph]) => glyph),
-      ),
-    );
+    const spans = (/** @type {"digits" | "glyph"} */ part) =>
+      looks.map((look, index) =>
+        h("span", { class: look.classes, "data-column": start + index }, look[part]),
+      );
+    return lazily(h("div.pane", { class: side }), [start, label, looks], () => [
+      h("span.address", null, label),
+      h("span.bytes", null, spans("digits")),
+      h("span.glyphs", null, spans("glyph")),
+    ]);
   }
 
   // A row keeps its element for as long as it is in sight, so scrolling redraws only the rows that enter.

@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -95,6 +95,17 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
     for await (const link of createInterface(runner.stdout)) return link;
     await this.stopRunners();
     throw new Error(`unflip printed no link: ${messages}`);
+  }
+
+  get runnerId() {
+    return this.#runners.at(-1).runner.pid;
+  }
+
+  /** The journal of the only session. */
+  events() {
+    const [id] = readdirSync(this.path("state/sessions"));
+    const lines = readFileSync(this.path(`state/sessions/${id}/journal.jsonl`), "utf8");
+    return lines.trim().split("\n").map(JSON.parse);
   }
 
   async stopRunners() {
