@@ -100,16 +100,14 @@ fn a_pattern_is_found_anywhere_in_a_long_output() {
 #[test]
 fn a_hang_can_be_the_failure() {
     let (sandbox, program) = (Sandbox::new(), build("unruly.c", "gcc -g"));
-    let rest = [
-        "--fail-on-hang",
-        "--jobs=4",
-        "--",
-        program.to_str().unwrap(),
-        "@@",
-    ];
-    let result = minimize(&sandbox, "rleep 0", "sleep 1", &rest).exited(0);
-    assert_eq!(result.json()["signature"]["kind"], "hang");
-    assert_eq!(sandbox.read("out"), b"sleep 0");
+    for engine in ENGINES {
+        let target = ["--", program.to_str().unwrap(), "@@"];
+        let rest = [[engine, "--fail-on-hang", "--jobs=4"], target].concat();
+        let result = minimize(&sandbox, "rleep 0", "sleep 1", &rest).exited(0);
+        assert_eq!(result.json()["signature"]["kind"], "hang");
+        assert_contains(&result.json()["answer"].to_string(), "causes a hang;");
+        assert_eq!(sandbox.read("out"), b"sleep 0");
+    }
 }
 
 #[test]
@@ -133,6 +131,8 @@ fn a_script_finds_the_candidate_wherever_its_convention_looks() {
         )
         .exited(0);
         assert_eq!(result.json()["signature"]["kind"], "interesting");
+        let answer = result.json()["answer"].to_string();
+        assert_contains(&answer, "causes the script to find the file interesting;");
         assert_eq!(sandbox.read("out"), b"0100", "{test}");
     }
 }

@@ -17,6 +17,8 @@ use crate::session::SessionError;
 const LEAST_ATTEMPTS: u32 = 10;
 const MOST_ATTEMPTS: u32 = 1000;
 const OUTPUT_LINES_SHOWN: usize = 10;
+const EMPTY_FILE_CRASHES: &str = "an empty file gives the same crash, so no byte of the crash file \
+    is to blame; check the program's arguments and the place of @@";
 
 impl Runner {
     /// Confirms the best mask by a fresh run and a fresh backtrace, and only then writes it.
@@ -89,6 +91,9 @@ impl Runner {
 
     /// Where the crash file does not crash, adds what it does and how to see that by hand.
     fn explain(&self, refusal: &Refusal) -> Result<String, DriveError> {
+        if *refusal == Refusal::SeedCrashes && self.session.header().seed_name.is_none() {
+            return Ok(EMPTY_FILE_CRASHES.to_owned());
+        }
         let Refusal::NoCrash { runs, last } = refusal else {
             return Ok(refusal.to_string());
         };

@@ -17,7 +17,7 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
     let Some(signature) = &report.signature else {
         return format!("The crash file has {all} to try, and has not been run yet.");
     };
-    let mut crash = quote(&signature.kind);
+    let mut crash = failure(&signature.kind, quote);
     if let Some(frame) = signature.culprit_frame() {
         crash += &format!(" in {}", quote(frame));
     }
@@ -38,6 +38,16 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
         "{kept} of {all}{place} {verb} {crash}; {}.",
         certainty(report)
     )
+}
+
+/// A signature's kind as the thing that changes cause.
+fn failure(kind: &str, quote: &dyn Fn(&str) -> String) -> String {
+    match (kind, kind.strip_prefix("output matches ")) {
+        (_, Some(pattern)) => format!("output that matches {}", quote(pattern)),
+        ("interesting", _) => "the script to find the file interesting".into(),
+        ("hang" | "panic", _) => format!("a {kind}"),
+        _ => quote(kind),
+    }
 }
 
 fn certainty(report: &Report) -> String {
