@@ -6,7 +6,7 @@
 mod gzip;
 mod zip;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Write};
 use std::ops::Range;
 
@@ -151,6 +151,7 @@ pub(super) struct Unpacked {
     pub container: Container,
     pub seed: Vec<u8>,
     pub crash: Vec<u8>,
+    names: HashSet<String>,
 }
 
 impl Unpacked {
@@ -214,17 +215,22 @@ impl Unpacked {
             },
             seed,
             crash: Vec::new(),
+            names: HashSet::new(),
         }
     }
 
     fn push(
         &mut self,
-        entry: Entry,
+        mut entry: Entry,
         is_seeds: bool,
         presence: Presence,
         seed: Range<usize>,
         new: &[u8],
     ) {
+        // Reports tell members apart by name, and gzip streams may share one.
+        while !self.names.insert(entry.name.clone()) {
+            entry.name += &format!(" (member {})", self.container.members.len() + 1);
+        }
         let start = self.crash.len();
         self.crash.extend_from_slice(new);
         self.container.members.push(Member {

@@ -10,6 +10,8 @@ use super::{Archive, Entry, UnpackError, crc32, deflate};
 
 /// Two archives together must fit the 16-bit count of a directory.
 const MOST_MEMBERS: usize = (u16::MAX / 2) as usize;
+/// Deflate spends at least two bits on a match, of at most 258 bytes.
+const MOST_EXPANSION: u64 = 258 * 4;
 
 /// Offsets in a local header (APPNOTE.TXT 4.3.7). In a record (4.3.12) they are two bytes later.
 const FLAGS: usize = 6;
@@ -48,6 +50,12 @@ pub(super) fn unpack(bytes: &[u8], archive: &mut Archive) -> Result<(), UnpackEr
     for index in 0..zip.len() {
         let member = zip.by_index_data(index)?;
         starts.push(member.header_start());
+        let packed = member.compressed_size().min(bytes.len() as u64);
+        if member.size() > packed * MOST_EXPANSION {
+            return Err(unsound(
+                "a member declares a size that its data cannot have",
+            ));
+        }
         size = size.saturating_add(member.size());
     }
     archive.reserve(size)?;
