@@ -121,6 +121,41 @@ fn a_seed_that_gives_the_same_crash_is_refused() {
 }
 
 #[test]
+fn with_no_seed_a_program_that_fails_on_an_empty_file_is_refused() {
+    let line = "minimize --crash crash -o out --fail-on-exit 1 -- false @@";
+    run(&desk(), line)
+        .exited(1)
+        .said(&["an empty file gives the same crash"]);
+}
+
+#[test]
+fn a_report_may_not_take_the_results_place_under_any_name() {
+    let sandbox = desk();
+    std::os::unix::fs::symlink(".", sandbox.path("here")).unwrap();
+    for report in ["out", "./out", "here/out"] {
+        let line =
+            format!("minimize --seed seed --crash crash -o out --report {report} -- ./reader @@");
+        run(&sandbox, &line).exited(2).said(&["the same file"]);
+    }
+}
+
+#[test]
+fn commands_that_run_side_by_side_choose_different_outputs() {
+    let sandbox = desk();
+    let line = "minimize --seed seed --crash crash --json -- ./reader @@";
+    let running = [(); 3].map(|()| sandbox.start(line.split(' ')));
+    let mut outputs = running.map(|it| it.wait().exited(0).json()["output"].to_string());
+    outputs.sort();
+    assert_eq!(
+        outputs,
+        [r#""crash.min""#, r#""crash.min2""#, r#""crash.min3""#]
+    );
+    let is_hidden =
+        |path: &std::path::PathBuf| path.file_name().unwrap().to_str().unwrap().starts_with('.');
+    assert!(!sandbox.list("").iter().any(is_hidden));
+}
+
+#[test]
 fn an_output_that_is_an_input_is_refused_under_any_name() {
     let sandbox = desk();
     let before = (sandbox.read("seed"), sandbox.read("crash"));

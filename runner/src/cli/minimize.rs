@@ -1,6 +1,5 @@
 //! `unflip minimize`
 
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,9 +9,12 @@ use serde::Serialize;
 use unflip_core::report::Report;
 use unflip_core::wire::{ExportFormat, Subject};
 
+use super::free_name::FreeName;
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, console, interrupt, progress, reopen};
-use crate::drive::{Intake, Runner, Supervisor, Target, check_session_output, replace_file};
+use crate::drive::{
+    Intake, Runner, Supervisor, Target, check_session_output, is_same_output, replace_file,
+};
 use crate::report::{self, Explainer};
 
 const EXAMPLES: &str = "\
@@ -54,9 +56,10 @@ struct Printed<'a> {
 }
 
 pub fn run(Arguments { reporting, mut job }: Arguments) -> Result<Exit, Failure> {
-    if let (None, Some(name)) = (&job.output, job.crash.as_deref().and_then(Path::file_name)) {
-        job.output = Some(free_name(Path::new(name)));
-    }
+    let crash_name = job.crash.as_deref().and_then(Path::file_name);
+    let claim =
+        (crash_name.filter(|_| job.output.is_none())).map(|name| FreeName::claim(name.as_ref()));
+    job.output = job.output.or(claim.as_ref().map(|it| it.path.clone()));
     minimize(&job, &reporting)
 }
 
@@ -105,7 +108,9 @@ fn prepare(job: &Job, reporting: &Reporting) -> Result<Runner, Failure> {
             "give the crash file with --crash, or a session to go on with",
         ));
     }
-    if reporting.report.is_some() && reporting.report == job.output {
+    if let (Some(report), Some(output)) = (&reporting.report, &job.output)
+        && is_same_output(report, output)
+    {
         return Err(Failure::usage(
             "--report and -o name the same file; choose another for one",
         ));
@@ -135,25 +140,4 @@ fn prepare(job: &Job, reporting: &Reporting) -> Result<Runner, Failure> {
     }
     let (target, inputs) = given.zip(job.inputs()).ok_or_else(missing_program)?;
     Ok(intake(target)?.store(&store, &inputs)?)
-}
-
-/// `crash.min.png`, or the first of `crash.min2.png` and so on that would overwrite nothing.
-fn free_name(crash: &Path) -> PathBuf {
-    let name = |number: u32| {
-        let mut name = OsString::from(crash.file_stem().unwrap_or_default());
-        name.push(if number == 1 {
-            ".min".into()
-        } else {
-            format!(".min{number}")
-        });
-        if let Some(extension) = crash.extension() {
-            name.push(".");
-            name.push(extension);
-        }
-        PathBuf::from(name)
-    };
-    (1..)
-        .map(name)
-        .find(|path| path.symlink_metadata().is_err())
-        .unwrap_or_default()
 }

@@ -4,6 +4,7 @@ mod browser;
 mod console;
 mod demo;
 mod failure;
+mod free_name;
 mod hash;
 mod interrupt;
 mod manual;

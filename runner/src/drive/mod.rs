@@ -21,7 +21,7 @@ pub use controls::{Command, Controls};
 pub use error::DriveError;
 pub use intake::{Inputs, Intake};
 pub use lease::Tab;
-pub use output::{check_output, check_session_output, replace_file};
+pub use output::{check_output, check_session_output, is_same_output, replace_file};
 pub use runner::{MAX_JOBS, RunSettings, Runner};
 pub use supervisor::Supervisor;
 pub use target::Target;

@@ -85,22 +85,31 @@ fn is_stream(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| !file.is_file())
 }
 
+/// Whether writing to one would replace the other. Neither need exist.
+pub fn is_same_output(one: &Path, other: &Path) -> bool {
+    resolved(one) == resolved(other)
+}
+
 /// A link keeps pointing at the file that takes the place of its old one.
 fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    let in_real_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
+    let real = path.canonicalize().ok().or_else(in_real_folder);
+    real.unwrap_or_else(|| path.to_owned())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+    folder.unwrap_or(Path::new("."))
 }
 
 fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
     let permissions =
         fs::metadata(path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
     let mut builder = tempfile::Builder::new();
     builder.prefix(".unflip-").permissions(permissions);
     // tempfile's own message would name the draft, which means nothing to the user.
     builder
-        .tempfile_in(folder.unwrap_or(Path::new(".")))
+        .tempfile_in(folder_of(path))
         .map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
             kind => kind.into(),
