@@ -6,12 +6,15 @@ use std::{fs, sync::Arc};
 
 use serde_json::json;
 use unflip::pair::{Pair, PairOptions};
+use unflip::report::Explainer;
+use unflip::session::Session;
 use unflip_core::changes::Override;
+use unflip_core::wire::{ExportFormat, Subject};
 use unflip_core::{Ending, Mask};
 
 use crate::inputs::{minimize, settings_files, survivors};
 use crate::support::samples::Noise;
-use crate::support::{Running, Sandbox};
+use crate::support::{Running, Sandbox, assert_contains};
 
 const ZIPS: &str = "
     for side in seed crash; do
@@ -210,4 +213,53 @@ fn a_damaged_session_folder_is_refused_or_harmless() {
         sandbox.write(&path, sound);
     }
     assert!(refused > 150, "{refused}");
+}
+
+#[test]
+fn gzip_streams_of_one_name_are_told_apart() {
+    let pack = "for side in seed crash; do
+        echo '# first' > log && gzip -c log > $side.gz && cp $side log && gzip -c log >> $side.gz
+    done";
+    let (sandbox, target) = packed(pack, r#"gzip -dc < "$1" | tail -n +2"#);
+    let report = minimize(&sandbox, "--seed seed.gz --crash crash.gz", &target).exited(0);
+    assert_eq!(
+        survivors(&report.json(), &["member", "offset"])[0],
+        json!(["log (member 2)", 558])
+    );
+}
+
+#[test]
+fn a_flipped_bit_in_a_zips_declared_size_is_damage_and_not_excess() {
+    let (sandbox, _) = packed(ZIPS, "true");
+    let mut bytes = sandbox.read("seed.zip");
+    let record = bytes.windows(4).position(|it| it == b"PK\x01\x02").unwrap();
+    bytes[record + 27] ^= 0x80;
+    sandbox.write("crash.zip", bytes);
+    let line =
+        "minimize --seed seed.zip --crash crash.zip --json --fail-on-exit 1 -- cmp -s seed.zip @@";
+    let run = sandbox.run(line.split(' ')).exited(0);
+    assert_eq!(run.said(&["Using the raw bytes"]).json()["bits"], 1);
+}
+
+#[test]
+fn a_note_in_an_export_names_its_bytes_as_the_survivors_do() {
+    let (sandbox, target) = packed(ZIPS, r#"unzip -p "$1" app.conf"#);
+    let report = minimize(&sandbox, "--seed seed.zip --crash crash.zip", &target).json();
+    let start = report["survivors"][0]["column"].as_u64().unwrap() as u32;
+    let session = Arc::new(Session::open(&sandbox.sessions()[0]).unwrap());
+    let note = json!({"type": "noted", "note": {
+        "id": 1, "author": {"id": "owner", "name": ""}, "time": "", "text": "here", "edited": false,
+        "anchor": {"kind": "bytes", "start": start, "end": start + 1},
+    }});
+    session
+        .record([serde_json::from_value(note).unwrap()])
+        .unwrap();
+    let mut markdown = Vec::new();
+    Explainer::new(session, false)
+        .export(ExportFormat::Markdown, &Subject::Best, &mut markdown)
+        .unwrap();
+    assert_contains(
+        &String::from_utf8(markdown).unwrap(),
+        "on bytes 0x22e of `app.conf` to",
+    );
 }

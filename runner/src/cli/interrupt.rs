@@ -3,13 +3,13 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use crate::exec::Engine;
+use crate::sync::ticking;
 
 /// Tools such as `timeout` send one request as two signals.
 const SAME_REQUEST: Duration = Duration::from_secs(1);
@@ -46,17 +46,10 @@ fn is_ignored(signal: i32) -> bool {
 
 /// Does `work`, and ends the engine's runs as soon as `stop` is set.
 pub fn cancelling<T>(engine: &Engine, stop: &AtomicBool, work: impl FnOnce() -> T) -> T {
-    let (working, ended) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            while ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
-                if stop.load(Ordering::Relaxed) {
-                    engine.cancel();
-                }
-            }
-        });
-        let result = work();
-        drop(working);
-        result
-    })
+    let heed_stop = || {
+        if stop.load(Ordering::Relaxed) {
+            engine.cancel();
+        }
+    };
+    ticking(Duration::from_millis(50), heed_stop, work)
 }

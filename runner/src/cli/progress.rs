@@ -1,6 +1,5 @@
 //! The progress bar of a headless search.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -9,30 +8,22 @@ use unflip_core::search::Progress;
 
 use super::console;
 use crate::drive::Runner;
+use crate::sync::ticking;
 
 const REDRAW: Duration = Duration::from_millis(80);
 const STEPS: u64 = 1000;
 
 /// Runs `search`, and meanwhile shows its notices and, on a terminal, its progress.
 pub fn show_during<T>(runner: &Runner, search: impl FnOnce() -> T) -> T {
-    let (running, ended) = mpsc::channel::<()>();
     let earlier_notices = match runner.session().peek() {
         state if state.settings.is_some() => state.notices.len(),
         _ => 0,
     };
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let mut display = Display::new(earlier_notices);
-            while ended.recv_timeout(REDRAW) == Err(RecvTimeoutError::Timeout) {
-                display.update(runner);
-            }
-            display.update(runner);
-            display.bar.finish_and_clear();
-        });
-        let result = search();
-        drop(running);
-        result
-    })
+    let mut display = Display::new(earlier_notices);
+    let result = ticking(REDRAW, || display.update(runner), search);
+    display.update(runner);
+    display.bar.finish_and_clear();
+    result
 }
 
 /// Drawn only on a terminal.

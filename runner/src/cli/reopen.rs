@@ -14,18 +14,11 @@ pub fn read(store: &Store, name: &Path) -> Result<(Session, Option<TempDir>), Fa
     match store.locate(name)? {
         Location::Folder(folder) => Ok((Session::read(&folder)?, None)),
         Location::Export(file) => {
-            let folder = tempfile::Builder::new()
-                .prefix("unflip-")
-                .permissions(private())
-                .tempdir()?;
+            let folder = crate::temporary::private_folder()?;
             session::unpack(&file, folder.path())?;
             Ok((Session::read(folder.path())?, Some(folder)))
         }
     }
-}
-
-fn private() -> fs::Permissions {
-    std::os::unix::fs::PermissionsExt::from_mode(0o700)
 }
 
 /// A session to go on with. An exported file is never written: it needs its target `given` again,

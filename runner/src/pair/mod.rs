@@ -143,6 +143,11 @@ impl Pair {
         ))
     }
 
+    /// How many bytes the candidate has; unpacked, for a container.
+    pub fn length(&self, mask: &Mask) -> u32 {
+        self.candidate(mask).length()
+    }
+
     /// Writes the candidate as the target sees it.
     pub fn write_to(&self, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
         let mut out = BufWriter::new(out);

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use unflip_core::wire::Answer;
 
 use super::ExplainError;
+use crate::sync::lock;
 
 /// One MiB in base64.
 const CHUNK: u64 = 768 << 10;
@@ -34,7 +35,7 @@ struct Download {
 impl Downloads {
     /// The first chunk of `file`.
     pub fn start(&self, name: String, file: File) -> Result<Answer, ExplainError> {
-        let mut open = self.open();
+        let mut open = lock(&self.0);
         open.last_id += 1;
         let id = open.last_id;
         drop(open);
@@ -46,7 +47,7 @@ impl Downloads {
         let find = || {
             let (id, offset) = next.split_once(':')?;
             let (id, offset) = (id.parse::<u64>().ok()?, offset.parse().ok()?);
-            let mut open = self.open();
+            let mut open = lock(&self.0);
             let index = open
                 .downloads
                 .iter()
@@ -68,7 +69,7 @@ impl Downloads {
             (end < size).then(|| format!("{}:{end}", download.id)),
         );
         if next.is_some() {
-            let mut open = self.open();
+            let mut open = lock(&self.0);
             if open.downloads.len() == KEPT {
                 open.downloads.pop_front();
             }
@@ -81,9 +82,5 @@ impl Downloads {
             data,
             next,
         })
-    }
-
-    fn open(&self) -> MutexGuard<'_, Open> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -49,8 +49,13 @@ pub enum Unnamed {
     NoFq,
     #[error("fq did not recognize the seed's format")]
     UnknownFormat,
-    #[error("the seed is over {} MiB and starts like no format that fq knows", MOST_BYTES_TO_GUESS >> 20)]
-    LargeAndUnknown,
+    #[error("the seed does not start like a format that fq knows")]
+    Unfamiliar,
+    #[error(
+        "fq reads no more than {} members for one report",
+        super::names::MEMBERS
+    )]
+    TooManyMembers,
     #[error("fq could not read the seed within {SECONDS} seconds and {} GiB", MEMORY_KIB >> 20)]
     OverLimit,
     #[error("fq could not be run: {0}")]
@@ -71,7 +76,7 @@ pub fn decode(
     cancelled: &AtomicBool,
 ) -> Result<Layout, Unnamed> {
     if file.len() > MOST_BYTES_TO_GUESS && !looks_known(file) {
-        return Err(Unnamed::LargeAndUnknown);
+        return Err(Unnamed::Unfamiliar);
     }
     let (code, output) =
         run(file, wanted, limit, cancelled).map_err(|error| Unnamed::Failed(error.to_string()))?;
@@ -160,6 +165,6 @@ mod tests {
     fn a_large_file_of_no_known_format_is_not_shown_to_fq() {
         let file = vec![0; MOST_BYTES_TO_GUESS + 1];
         let layout = decode(&file, None, 1, &AtomicBool::new(false));
-        assert_eq!(layout.err(), Some(Unnamed::LargeAndUnknown));
+        assert_eq!(layout.err(), Some(Unnamed::Unfamiliar));
     }
 }

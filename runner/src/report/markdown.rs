@@ -3,16 +3,18 @@
 //! Whatever came from a file, the target or a person stands in a code span or block, where
 //! trackers follow no markup, link or mention.
 
+use unflip_core::Mask;
 use unflip_core::report::Report;
 use unflip_core::session::{Anchor, Note};
 
 use super::sentence;
 use super::summary::{self, block};
 use super::words::{self, counted, headline, printable, printable_line};
+use crate::pair::Pair;
 
 const FRAMES: usize = 30;
 
-pub fn markdown(report: &Report) -> String {
+pub(super) fn render(report: &Report, pair: &Pair) -> String {
     let title = report
         .signature
         .as_ref()
@@ -62,7 +64,7 @@ pub fn markdown(report: &Report) -> String {
     section("Notices", &report.notices.join("\n"));
     if !report.notes.is_empty() {
         parts.push("## Notes".into());
-        parts.extend(report.notes.iter().map(note));
+        parts.extend(report.notes.iter().map(|it| note(it, pair)));
     }
     parts.join("\n\n") + "\n"
 }
@@ -102,16 +104,30 @@ fn facts(report: &Report) -> String {
     lines.join("\n")
 }
 
-fn note(note: &Note) -> String {
+fn note(note: &Note, pair: &Pair) -> String {
     let about = match &note.anchor {
         Anchor::Session => String::new(),
         Anchor::Bytes { start, end } => {
-            format!(" on bytes {start:#x} to {:#x}", end.saturating_sub(1))
+            let [first, last] = [*start, end.saturating_sub(1)].map(|column| place(pair, column));
+            format!(" on bytes {first} to {last}")
         }
         Anchor::Frame { hash, index } => format!(" on frame {index} of {}", span(hash)),
     };
     let (author, time) = (span(&note.author.name), span(&note.time));
     format!("From {author}{about}, {time}:\n\n{}", fenced(&note.text))
+}
+
+/// A column as the survivors' table would name it.
+fn place(pair: &Pair, column: u32) -> String {
+    let cell = pair
+        .cells(&Mask::default(), column..column.saturating_add(1))
+        .pop();
+    let cell = cell.filter(|_| pair.changes().has_seed());
+    let offset = cell.as_ref().map_or(column, |cell| cell.seed_offset);
+    match cell.and_then(|cell| cell.member) {
+        Some(member) => format!("{offset:#x} of {}", span(&member)),
+        None => format!("{offset:#x}"),
+    }
 }
 
 fn span(text: &str) -> String {

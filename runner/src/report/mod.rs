@@ -1,5 +1,6 @@
 //! Explains a session: its report, the page's questions, and the exports.
 
+mod compose;
 mod download;
 mod fq;
 mod html;
@@ -10,7 +11,7 @@ mod sentence;
 mod source;
 mod summary;
 mod survivors;
-pub(crate) mod text;
+mod text;
 mod value;
 pub(crate) mod words;
 
@@ -19,15 +20,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use unflip_core::Mask;
-use unflip_core::report::{Cause, OtherCrash, Report};
-use unflip_core::search::Progress;
-use unflip_core::session::State;
-use unflip_core::signature::Signature;
+use unflip_core::report::Report;
 use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
 
 use crate::session::Session;
 use download::Downloads;
-pub use markdown::markdown;
 use names::Names;
 pub use summary::summary;
 pub use words::{printable, printable_line};
@@ -58,8 +55,8 @@ pub struct Explainer {
 }
 
 impl Explainer {
-    /// Starts looking up field names. A journal from elsewhere can name any path as a source file,
-    /// so `may_read_sources` is only for a session made here, with its target attached.
+    /// Starts looking up field names. `may_read_sources` is only for a session with its target
+    /// attached, since any other's frames are of a program that may not be here.
     pub fn new(session: Arc<Session>, may_read_sources: bool) -> Self {
         Self {
             names: Names::new(session.clone()),
@@ -107,7 +104,7 @@ impl Explainer {
         subject: &Subject,
         out: &mut impl Write,
     ) -> Result<(), ExplainError> {
-        let state = focus(self.session.state(), subject)?;
+        let state = compose::focus(self.session.state(), subject)?;
         let (pair, mask) = (self.session.pair(), &state.progress.best);
         let mut out = BufWriter::new(out);
         match format {
@@ -118,7 +115,7 @@ impl Explainer {
                 writeln!(out, "{}", json.map_err(io::Error::from)?)?;
             }
             ExportFormat::Markdown => {
-                out.write_all(markdown(&self.report_on(&state)).as_bytes())?
+                out.write_all(markdown::render(&self.report_on(&state), pair).as_bytes())?
             }
             ExportFormat::Html => {
                 out.write_all(html::render(self, &self.report_on(&state), mask)?.as_bytes())?;
@@ -126,83 +123,6 @@ impl Explainer {
             ExportFormat::Session => self.session.export(&mut out).map_err(io::Error::other)?,
         }
         Ok(out.flush()?)
-    }
-
-    fn report_on(&self, state: &State) -> Report {
-        let (header, changes) = (self.session.header(), self.session.pair().changes());
-        let progress = &state.progress;
-        let refusal = progress.refusal.as_ref().map(ToString::to_string);
-        let failure = state.failure.clone().or(refusal);
-        let has_ended = progress.stop_reason.is_some();
-        let explain = |mask| survivors::explain(&self.session, &self.names, mask, has_ended);
-        let mut best = explain(&progress.best);
-        survivors::add_outcomes(&mut best.survivors, &progress.survivors, changes.places());
-        let causes = causes(progress).into_iter().map(|mask| {
-            let cause = explain(mask);
-            Cause {
-                mask: mask.clone(),
-                bits: changes.bits(mask),
-                survivors: cause.survivors,
-                unlisted: cause.unlisted,
-            }
-        });
-        let mut report = Report {
-            answer: String::new(),
-            session: header.id.clone(),
-            name: state.name.clone(),
-            status: state.status,
-            command: header.command.clone(),
-            seed_name: header.seed_name.clone(),
-            crash_name: header.crash_name.clone(),
-            finished: state.is_finished(),
-            stop_reason: progress.stop_reason,
-            failure,
-            runs: state.runs,
-            seconds: state.seconds,
-            unit: changes.noun().to_owned(),
-            start_changes: changes.size(&Mask::full(changes.len())),
-            changes: changes.size(&progress.best),
-            start_bits: changes.bits(&Mask::full(changes.len())),
-            bits: changes.bits(&progress.best),
-            survivors: best.survivors,
-            unlisted: best.unlisted,
-            format: best.format,
-            names_missing: best.unnamed.map(|reason| reason.to_string()),
-            signature: state.crash().map(|crash| crash.signature.clone()),
-            hashes: progress.hashes.clone(),
-            crash: state.crash().cloned(),
-            reproduce: state.confirmation.as_ref().map(|it| it.reproduce.clone()),
-            rate_before: progress.rate_before,
-            rate_after: progress.rate_after,
-            causes: causes.collect(),
-            other_crashes: self.other_crashes(state),
-            settings: state.settings.clone(),
-            notices: state.notices.clone(),
-            notes: state.notes.values().cloned().collect(),
-        };
-        report.answer = sentence::answer(&report, &str::to_owned);
-        report
-    }
-
-    fn other_crashes(&self, state: &State) -> Vec<OtherCrash> {
-        let others = state.progress.other_crashes.iter().map(|(hash, mask)| {
-            let unseen = || Signature {
-                hash: hash.clone(),
-                kind: "a crash".into(),
-                ..Signature::default()
-            };
-            OtherCrash {
-                signature: state
-                    .crashes
-                    .get(hash)
-                    .map_or_else(unseen, |it| it.signature.clone()),
-                changes: self.session.pair().changes().size(mask),
-                bits: self.session.pair().changes().bits(mask),
-            }
-        });
-        let mut others: Vec<_> = others.collect();
-        others.sort_by_key(|other| other.bits);
-        others
     }
 
     fn window(&self, column: u32, count: u32, mask: Option<&Mask>) -> Result<Answer, ExplainError> {
@@ -264,47 +184,4 @@ impl Explainer {
             "_",
         )
     }
-}
-
-/// In the order of the report.
-fn causes(progress: &Progress) -> Vec<&Mask> {
-    let mut causes: Vec<_> = progress
-        .causes
-        .iter()
-        .filter(|&it| *it != progress.best)
-        .collect();
-    causes.sort_by_key(|mask| mask.len());
-    causes
-}
-
-/// `state` as if `subject` were the best mask of a search that stopped there. What was tested on
-/// the real best mask is dropped, since it says nothing about another.
-fn focus(mut state: State, subject: &Subject) -> Result<State, ExplainError> {
-    let progress = &state.progress;
-    let (best, hashes) = match subject {
-        Subject::Best => return Ok(state),
-        Subject::Cause { index } => {
-            let mask = causes(progress).get(*index as usize).copied();
-            (
-                mask.ok_or(ExplainError::Unknown("cause"))?,
-                progress.hashes.clone(),
-            )
-        }
-        Subject::OtherCrash { hash } => {
-            let mask = progress.other_crashes.get(hash);
-            (
-                mask.ok_or(ExplainError::Unknown("crash"))?,
-                vec![hash.clone()],
-            )
-        }
-    };
-    state.progress = Progress {
-        best: best.clone(),
-        hashes,
-        stop_reason: Some(unflip_core::StopReason::Interrupted),
-        ..Progress::default()
-    };
-    state.confirmation = None;
-    state.failure = None;
-    Ok(state)
 }

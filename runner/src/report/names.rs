@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use super::fq::{self, Layout, Unnamed};
-use super::text;
+use crate::encoding;
 use crate::session::Session;
+use crate::sync::lock;
 
 /// Listing a field costs fq a third of a millisecond. Past this many it is quicker to start it
 /// again for the few that hold survivors.
@@ -55,7 +56,7 @@ impl Names {
         let pair = session.pair();
         let is_plain = pair.parts().iter().all(|part| part.member.is_none());
         let has_seed = session.header().seed_name.is_some();
-        let ahead = (is_plain && has_seed && text::encoding(pair.seed()).is_none()).then(|| {
+        let ahead = (is_plain && has_seed && encoding::guess(pair.seed()).is_none()).then(|| {
             let (session, cancelled) = (session.clone(), cancelled.clone());
             thread::spawn(move || fq::decode(session.pair().seed(), None, LISTED_AHEAD, &cancelled))
         });
@@ -79,19 +80,24 @@ impl Names {
     ) -> Result<Arc<Layout>, Unnamed> {
         let file = &self.session.pair().seed()[part.clone()];
         let mut lookups = match may_wait {
-            true => self.lookups.lock().unwrap_or_else(PoisonError::into_inner),
+            true => lock(&self.lookups),
             false => self.lookups.try_lock().map_err(|_| Unnamed::NotYet)?,
         };
         if !lookups.known.contains_key(part) {
             let layout = match lookups.ahead.take_if(|ahead| ahead.is_finished()) {
                 Some(ahead) => ahead.join().unwrap_or(Err(Unnamed::UnknownFormat)),
-                None if !fq::looks_known(file) => return Err(Unnamed::UnknownFormat),
+                None if !fq::looks_known(file) => return Err(Unnamed::Unfamiliar),
                 None if !may_wait => return Err(Unnamed::NotYet),
                 None => match lookups.ahead.take() {
                     Some(ahead) => ahead.join().unwrap_or(Err(Unnamed::UnknownFormat)),
                     None => fq::decode(file, None, LISTED_AHEAD, &self.cancelled),
                 },
             };
+            // The reason must not depend on whether fq had finished.
+            let layout = layout.map_err(|reason| match reason {
+                Unnamed::UnknownFormat if !fq::looks_known(file) => Unnamed::Unfamiliar,
+                reason => reason,
+            });
             lookups
                 .known
                 .insert(part.clone(), Known::from_first_fields(layout));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use unflip_core::signature::Frame;
 
-use super::text;
+use crate::encoding;
 
 const CONTEXT: u32 = 5;
 const LARGEST_FILE: u64 = 32 << 20;
@@ -18,6 +18,9 @@ pub(super) fn around(frame: &Frame, command: &str) -> Result<(u32, Vec<String>),
     let (Some(file), Some(line @ 1..)) = (&frame.file, frame.line) else {
         return Err("this frame has no debug information; build the target with -g".into());
     };
+    if !is_source(Path::new(file)) {
+        return Err(format!("{file} is not named like a source file"));
+    }
     let places = [
         Some(PathBuf::from(file)),
         beside_program(command, Path::new(file)),
@@ -40,6 +43,16 @@ pub(super) fn around(frame: &Frame, command: &str) -> Result<(u32, Vec<String>),
     Ok((first, lines))
 }
 
+/// A session from elsewhere can name any path as a frame's file, and reports get published.
+fn is_source(file: &Path) -> bool {
+    const EXTENSIONS: &str = "c h i cc cp cpp cxx c++ hh hpp hxx h++ inc inl ipp tcc tpp def m mm cu s asm \
+        l y ll yy lex rl rs go zig d nim swift pas pp adb ads f for f90 f95 f03 f08 ml hs pyx pxd vala v odin cr";
+    let extension = file.extension().unwrap_or_default();
+    EXTENSIONS
+        .split_whitespace()
+        .any(|known| extension.eq_ignore_ascii_case(known))
+}
+
 fn beside_program(command: &str, file: &Path) -> Option<PathBuf> {
     let program = PathBuf::from(shlex::Shlex::new(command).next()?);
     program
@@ -49,6 +62,27 @@ fn beside_program(command: &str, file: &Path) -> Option<PathBuf> {
 
 fn read(path: &Path) -> Option<String> {
     let metadata = fs::metadata(path).ok()?;
-    let is_source = metadata.is_file() && (1..=LARGEST_FILE).contains(&metadata.len());
-    Some(text::decode(&is_source.then(|| fs::read(path))?.ok()?))
+    let is_plain = metadata.is_file() && (1..=LARGEST_FILE).contains(&metadata.len());
+    Some(encoding::decode(&is_plain.then(|| fs::read(path))?.ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_source_files_are_read() {
+        let lines_of = |name: &str| {
+            let frame = Frame {
+                file: Some(format!("{}/{name}", env!("CARGO_MANIFEST_DIR"))),
+                line: Some(1),
+                ..Frame::default()
+            };
+            around(&frame, "").map(|(_, lines)| lines.len())
+        };
+        assert_eq!(lines_of("demo/wavpeak.c"), Ok(6));
+        for name in ["Cargo.toml", "demo/make-files"] {
+            assert!(lines_of(name).unwrap_err().contains("not named like"));
+        }
+    }
 }

@@ -71,7 +71,7 @@ pub(super) fn explain(session: &Session, names: &Names, mask: &Mask, may_wait: b
                 name_fields(group, &versions, &layout);
                 format.get_or_insert(layout.format.clone());
             }
-            Err(Unnamed::NotYet) if may_wait => unnamed = Some(Unnamed::OverLimit),
+            Err(Unnamed::NotYet) if may_wait => unnamed = Some(Unnamed::TooManyMembers),
             Err(reason) => unnamed = Some(reason),
         }
     }

@@ -2,55 +2,15 @@
 
 use std::ops::Range;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Decoder, Encoding, UTF_16BE, UTF_16LE};
 
-const SAMPLE: usize = 64 << 10;
+/// About how much of the file is decoded at a time.
+const PIECE: usize = 64 << 10;
 /// How many bytes to look back and ahead for the ends of a line.
 const REACH: usize = 512;
 /// How many characters of a line are shown, and how many of those before the change.
 const SHOWN: usize = 100;
 const LEAD: usize = 40;
-
-/// `None` if the start of `file` does not read as text.
-pub fn encoding(file: &[u8]) -> Option<&'static Encoding> {
-    let sample = &file[..file.len().min(SAMPLE)];
-    let zeros = |first| {
-        sample
-            .iter()
-            .skip(first)
-            .step_by(2)
-            .filter(|&&byte| byte == 0)
-            .count()
-    };
-    let encoding = match Encoding::for_bom(sample) {
-        Some((encoding, _)) => encoding,
-        None if zeros(0) == 0 && zeros(1) * 3 > sample.len() => UTF_16LE,
-        None if zeros(1) == 0 && zeros(0) * 3 > sample.len() => UTF_16BE,
-        None if sample.contains(&0) || sample.is_empty() => return None,
-        // The sample may end inside a character.
-        None if str::from_utf8(sample)
-            .err()
-            .is_none_or(|it| it.error_len().is_none()) =>
-        {
-            UTF_8
-        }
-        None => {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(sample, sample.len() == file.len());
-            detector.guess(None, Utf8Detection::Deny)
-        }
-    };
-    let text = encoding.decode_with_bom_removal(sample).0;
-    let is_odd = |it: &char| it.is_control() && !it.is_whitespace() || *it == '\u{fffd}';
-    (text.chars().filter(is_odd).count() * 100 <= text.len()).then_some(encoding)
-}
-
-/// The whole of `file` as text, in the encoding that it seems to have.
-pub fn decode(file: &[u8]) -> String {
-    let encoding = encoding(file).unwrap_or(UTF_8);
-    encoding.decode_with_bom_removal(file).0.into_owned()
-}
 
 /// Reads a file once, to place offsets that come in rising order.
 pub(super) struct Reader<'a> {
@@ -65,7 +25,7 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(file: &'a [u8]) -> Option<Self> {
-        let encoding = encoding(file)?;
+        let encoding = crate::encoding::guess(file)?;
         Some(Self {
             file,
             encoding,
@@ -79,7 +39,7 @@ impl<'a> Reader<'a> {
 
     /// The line and column of the character that holds the byte at `offset`.
     pub fn place(&mut self, offset: usize) -> (u32, u32) {
-        let mut text = String::with_capacity(4 * SAMPLE.min(offset.saturating_sub(self.read)) + 16);
+        let mut text = String::with_capacity(4 * PIECE.min(offset.saturating_sub(self.read)) + 16);
         while self.read < offset {
             text.clear();
             let rest = &self.file[self.read..offset];
@@ -211,11 +171,5 @@ mod tests {
             4..13,
             "a lost line end joins two"
         );
-    }
-
-    #[test]
-    fn binary_files_are_not_text() {
-        assert_eq!(encoding(include_bytes!("../../demo/seed.wav")), None);
-        assert_eq!(encoding(&(1..=255).collect::<Vec<u8>>()), None);
     }
 }

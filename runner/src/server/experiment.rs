@@ -3,13 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use unflip_core::Mask;
 use unflip_core::changes::Override;
 use unflip_core::wire::{Answer, Experiment};
 
 use super::room::Room;
 use super::{Rejection, limits};
-use crate::pair::Pair;
+use crate::report::ExplainError;
 
 /// Blocks, until the runs have ended or been `abandoned`.
 pub fn run(
@@ -27,9 +26,7 @@ pub fn run(
     };
     let pair = room.session.pair();
     if !mask.fits(pair.changes().len()) {
-        return Err(Rejection::new(
-            "the mask names changes that this session does not have",
-        ));
+        return Err(ExplainError::ForeignMask.into());
     }
     if overrides.len() > limits::OVERRIDES {
         return Err(Rejection(format!(
@@ -37,7 +34,7 @@ pub fn run(
             limits::OVERRIDES
         )));
     }
-    let length = length(pair, &mask);
+    let length = pair.length(&mask);
     let mut offsets = overrides.iter().map(|edit| edit.result_offset).chain(swept);
     if let Some(offset) = offsets.find(|&offset| offset >= length) {
         return Err(Rejection(format!(
@@ -64,12 +61,4 @@ pub fn run(
     let outcomes = room.runner()?.experiment(&mask, &variations, abandoned)?;
     room.session.journal().sync()?;
     Ok(Answer::Outcomes { outcomes })
-}
-
-fn length(pair: &Pair, mask: &Mask) -> u32 {
-    let columns = pair.changes().columns();
-    let last = pair.cells(mask, columns.saturating_sub(1)..columns).pop();
-    last.map_or(0, |cell| {
-        cell.result_offset + u32::from(cell.result.is_some())
-    })
 }

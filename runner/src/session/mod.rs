@@ -137,10 +137,7 @@ impl Session {
             status: state.status,
             finished: state.is_finished(),
             hash: signature.map(|signature| signature.hash.clone()),
-            crash: signature.map(|signature| match signature.culprit_frame() {
-                Some(frame) => format!("{} in {frame}", signature.kind),
-                None => signature.kind.clone(),
-            }),
+            crash: signature.map(crate::report::words::headline),
             start_bits: changes.bits(&unflip_core::Mask::full(changes.len())),
             bits: changes.bits(&state.progress.best),
             notes: state.notes.len() as u32,

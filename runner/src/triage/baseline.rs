@@ -14,7 +14,7 @@ use super::ledger::Folder;
 use super::record::Verdict;
 use super::results::{JSON_NAME, Results};
 use super::{Stage, Triage, TriageError, Watcher, judge};
-use crate::report::text;
+use crate::encoding;
 
 /// The part of an earlier result's JSON that a comparison needs.
 #[derive(Deserialize)]
@@ -74,7 +74,7 @@ impl Baseline {
         if given.is_dir() && !path.exists() {
             return Err(refused(format!("it has no {JSON_NAME}")));
         }
-        let json = text::decode(&fs::read(&path).map_err(TriageError::reading(&path))?);
+        let json = encoding::decode(&fs::read(&path).map_err(TriageError::reading(&path))?);
         let mut baseline: Self =
             serde_json::from_str(&json).map_err(|error| refused(error.to_string()))?;
         let folder = Folder(path.with_file_name(""));

@@ -103,7 +103,7 @@ impl Plan {
                 .iter()
                 .any(|it| flag.as_encoded_bytes().starts_with(it.as_bytes()))
         });
-        // A variable's value may be a secret, and results get passed around.
+        // The ledger need only tell one setup from another, and a value may be a secret.
         let word = |word: OsString| match word.as_encoded_bytes() {
             bytes if bytes.starts_with(b"--env=") => {
                 format!("--env={}", super::judge::digest(bytes))

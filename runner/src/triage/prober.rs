@@ -5,12 +5,11 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::Duration;
 
 use super::Triage;
 use crate::exec::{ExecError, Mode, Run, Worker};
+use crate::sync::ticking;
 
 const STOP_POLL: Duration = Duration::from_millis(50);
 
@@ -66,19 +65,12 @@ impl Triage {
     /// Does `work`, and ends its probers' runs as soon as the triage is stopped. A search that is
     /// stopped still has to confirm its best result, so the engine is otherwise left alone.
     pub(super) fn heeding_stop<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (working, ended) = mpsc::channel::<()>();
-        thread::scope(|scope| {
-            scope.spawn(move || {
-                while ended.recv_timeout(STOP_POLL) == Err(RecvTimeoutError::Timeout) {
-                    if self.is_stopped() && self.probing.load(Ordering::Relaxed) > 0 {
-                        self.engine().cancel();
-                    }
-                }
-            });
-            let result = work();
-            drop(working);
-            result
-        })
+        let heed_stop = || {
+            if self.is_stopped() && self.probing.load(Ordering::Relaxed) > 0 {
+                self.engine().cancel();
+            }
+        };
+        ticking(STOP_POLL, heed_stop, work)
     }
 }
 

@@ -11,7 +11,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use crate::report::text;
+use crate::encoding;
 
 /// The command that a fuzzer recorded at or above the folder of `crash`, with `@@` for the input.
 pub fn command_for(crash: &Path) -> Option<Vec<OsString>> {
@@ -48,7 +48,7 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
 /// Passes on each line of a log, whatever its size, encoding and line ends, without its colours.
 fn read_log(path: &Path, mut each: impl FnMut(&str)) -> io::Result<()> {
     let mut reader = BufReader::with_capacity(1 << 16, File::open(path)?);
-    let encoding = text::encoding(reader.fill_buf()?).unwrap_or(encoding_rs::UTF_8);
+    let encoding = encoding::guess(reader.fill_buf()?).unwrap_or(encoding_rs::UTF_8);
     let mut decoder = encoding.new_decoder_with_bom_removal();
     let mut pending = String::new();
     loop {
