@@ -25,7 +25,7 @@ pub struct Engine {
     pub(super) judge: Judge,
     pub(super) gdb: gdb::Installation,
     pub(super) modules: Modules,
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(tracer)]
     pub(super) names: super::tracer::Names,
     pub(super) canceller: Canceller,
     /// Runs go under live GDB, by choice or because the tracer cannot follow this target.
@@ -33,7 +33,7 @@ pub struct Engine {
     uses_snapshot: AtomicBool,
     pub(super) has_forked: AtomicBool,
     /// The endings on which a forked run and a fresh one have agreed.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(tracer)]
     pub(super) checked_endings: Mutex<std::collections::HashSet<String>>,
     pub(super) sanitizer_limits_memory: AtomicBool,
     pub(super) habits: Mutex<Habits>,
@@ -56,7 +56,7 @@ impl Engine {
             path: target::find_on_path("gdb".as_ref()),
             cwd: target.cwd.clone(),
         };
-        let live = options.engine != EngineChoice::Auto || !cfg!(target_arch = "x86_64");
+        let live = options.engine != EngineChoice::Auto || !cfg!(tracer);
         let expects_crashes = options.expects_crashes();
         if gdb.path.is_none() && (expects_crashes || (live && !options.script)) {
             return Err(ExecError::NoGdb);
@@ -83,13 +83,13 @@ impl Engine {
         let engine = Self {
             judge: Judge::new(options)?,
             modules,
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(tracer)]
             names: super::tracer::Names::new(gdb.clone()),
             canceller: Canceller::default(),
             uses_live_gdb: live.into(),
             uses_snapshot: options.snapshot.into(),
             has_forked: false.into(),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(tracer)]
             checked_endings: Mutex::default(),
             sanitizer_limits_memory: sanitizer_limits_memory.into(),
             habits: Mutex::default(),
@@ -98,7 +98,7 @@ impl Engine {
             target,
             gdb,
         };
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(tracer)]
         if expects_crashes && !live {
             engine.names.warm_up(engine.target.executable())?;
         }

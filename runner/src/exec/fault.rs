@@ -90,7 +90,7 @@ impl<S> Suspects<S> {
     }
 
     /// Takes note of a signal that is no crash.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(tracer)]
     pub fn pass(&mut self, signal: i32) {
         use libc::{SIGALRM, SIGCHLD, SIGPROF, SIGSTOP, SIGURG, SIGVTALRM, SIGWINCH};
         // GDB lets these go by, or never sees them.

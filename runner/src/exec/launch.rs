@@ -26,19 +26,19 @@ pub(crate) struct Launch {
     /// What is set on top of unflip's own environment.
     pub variables: Vec<(String, OsString)>,
     pub cwd: PathBuf,
-    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    #[cfg_attr(not(tracer), allow(dead_code))]
     pub input: PathBuf,
     pub stdin: PathBuf,
     pub address_space_limit: Option<u64>,
     pub aslr: bool,
-    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    #[cfg_attr(not(tracer), allow(dead_code))]
     pub(super) variant: Variant,
     /// The same again, ready for the kernel.
-    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    #[cfg_attr(not(tracer), allow(dead_code))]
     pub raw: RawLaunch,
 }
 
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#[cfg_attr(not(tracer), allow(dead_code))]
 pub(crate) struct RawLaunch {
     pub command: Vec<CString>,
     pub environment: Vec<CString>,

@@ -20,7 +20,7 @@ mod script;
 pub(crate) mod shell;
 mod target;
 mod timer;
-#[cfg(target_arch = "x86_64")]
+#[cfg(tracer)]
 mod tracer;
 mod verdict;
 pub(crate) mod watch;

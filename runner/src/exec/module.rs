@@ -1,6 +1,6 @@
 //! What unflip reads from the programs and libraries that a target maps.
 #![allow(unsafe_code)]
-#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#![cfg_attr(not(tracer), allow(dead_code))]
 
 use std::collections::HashMap;
 use std::fs::File;

@@ -68,10 +68,7 @@ impl Scratch {
             path: std::env::temp_dir(),
             cause,
         };
-        let root = (tempfile::Builder::new().prefix("unflip-"))
-            .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir()
-            .map_err(failed)?;
+        let root = crate::temporary::private_folder().map_err(failed)?;
 
         Ok(Self {
             input: fixed_path.map_or_else(|| input_in(root.path(), input_name), Path::to_owned),
@@ -102,13 +99,13 @@ impl Scratch {
     }
 
     /// Changes whenever the input is replaced by a new file.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(tracer)]
     pub fn generation(&self) -> u64 {
         self.files_made
     }
 
     /// How long the candidate lay before it was first read, if the file system keeps access times.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(tracer)]
     pub fn time_until_read(&self) -> Option<Duration> {
         let read_at = self.written.as_ref()?.0.metadata().ok()?.accessed().ok()?;
         read_at.duration_since(self.filled_at).ok()

@@ -65,18 +65,27 @@ impl Timer {
 
 /// How many tasks want each core right now, from 1 (no waiting) up to a cap.
 pub(super) fn load() -> f64 {
-    let runnable = std::fs::read_to_string("/proc/loadavg")
-        .ok()
-        .and_then(|text| {
-            text.split(' ')
-                .nth(3)?
-                .split('/')
-                .next()?
-                .parse::<f64>()
-                .ok()
-        });
     static CORES: std::sync::LazyLock<usize> =
         std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let averages = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    load_of(&averages, *CORES)
+}
+
+fn load_of(averages: &str, cores: usize) -> f64 {
+    let tasks = averages.split(' ').nth(3).and_then(|it| it.split_once('/'));
+    let runnable = tasks.and_then(|(runnable, _)| runnable.parse().ok());
     // The thread that asks is one of the runnable.
-    ((runnable.unwrap_or(0.0) - 1.0) / *CORES as f64).clamp(1.0, 10.0)
+    ((runnable.unwrap_or(0.0) - 1.0) / cores as f64).clamp(1.0, 10.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_load_is_the_other_runnable_tasks_for_each_core() {
+        let load = |runnable| load_of(&format!("0.20 0.18 0.12 {runnable}/80 11206\n"), 2);
+        assert_eq!([1, 3, 9, 500].map(load), [1.0, 1.0, 4.0, 10.0]);
+        assert_eq!(load_of("", 2), 1.0);
+    }
 }

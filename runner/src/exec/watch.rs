@@ -101,7 +101,7 @@ impl Watch {
     }
 
     /// Has the next run's output start with this.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(tracer)]
     pub fn preload(&self, output: Output) {
         lock(&self.shared.state).output = output;
     }

@@ -1,6 +1,6 @@
 //! Running one candidate after another.
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(tracer)]
 mod forking;
 
 use std::collections::HashMap;
@@ -22,7 +22,7 @@ use super::launch::{Launch, Variant};
 use super::module::Modules;
 use super::sanitizer::{self, ReportFile};
 use super::scratch::{Scratch, WriteCandidate};
-#[cfg(target_arch = "x86_64")]
+#[cfg(tracer)]
 use super::tracer::{Conditions, Haste, Tracer};
 use super::watch::Watch;
 use super::{Ending, Engine, EngineChoice, ExecError, Mode, Run, SignatureChoice, Timer, script};
@@ -34,7 +34,7 @@ const ATTEMPTS: u32 = 4;
 /// The extra time for a sanitizer to put names in its report, or for GDB to stop at each throw.
 const EXTRA_TIME: Duration = Duration::from_secs(30);
 /// A slower target gains little from being loaded ahead, and might look for its twin.
-#[cfg(target_arch = "x86_64")]
+#[cfg(tracer)]
 const QUICK_RUN: Duration = Duration::from_millis(3);
 
 /// Runs candidates, one at a time, in a scratch folder of its own.
@@ -42,12 +42,12 @@ const QUICK_RUN: Duration = Duration::from_millis(3);
 /// It is not `Send`, since only the thread that started a traced process may speak to it.
 pub struct Worker {
     // Fields drop in order: processes end before their folder goes.
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(tracer)]
     tracer: Tracer,
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(tracer)]
     forking: Option<forking::Forking>,
     /// How long the latest run took.
-    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    #[cfg_attr(not(tracer), allow(dead_code))]
     last_elapsed: Duration,
     live: Live,
     /// Repeats the runs that end in an exception thrown earlier, to see where.
@@ -81,9 +81,9 @@ impl Worker {
         let scratch = Scratch::create(input_name, engine.target.input_path.as_deref())?;
         let reuse_gdb = engine.target.options.engine != EngineChoice::GdbPerRun;
         Ok(Self {
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(tracer)]
             tracer: Tracer::default(),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(tracer)]
             forking: None,
             last_elapsed: Duration::MAX,
             live: Live::new(&engine.gdb, engine.target.executable(), reuse_gdb),
@@ -99,7 +99,7 @@ impl Worker {
 
     /// Turns to candidates with another name, starting from an empty file.
     pub fn rename_input(&mut self, input_name: &OsStr) {
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(tracer)]
         self.stop_forking();
         self.scratch.reset(input_name);
         self.launches.clear();
@@ -121,7 +121,7 @@ impl Worker {
             mode,
             ticket: self.engine.canceller.ticket(),
         };
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(tracer)]
         match (self.engine.uses_snapshot(), mode) {
             (true, Mode::Search) => return self.run_forked(order),
             (true, _) => {}
@@ -130,7 +130,7 @@ impl Worker {
         let run = self.run_fresh(order)?;
         if mode == Mode::Calibrate {
             timer.calibrate(&run);
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(tracer)]
             self.suggest_snapshot(&run);
         }
         Ok(run)
@@ -211,7 +211,7 @@ impl Worker {
         if track_throws {
             return self.throw_tracker.run(execution);
         }
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(tracer)]
         if !self.engine.is_live() {
             let haste = self.haste(launch, order.mode);
             return self.tracer.run(execution, &self.engine.names, haste);
@@ -219,7 +219,7 @@ impl Worker {
         self.live.run(execution)
     }
 
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(tracer)]
     fn haste(&self, launch: &Launch, mode: Mode) -> Haste {
         let is_quick = self.last_elapsed < QUICK_RUN && !self.engine.uses_snapshot();
         match mode {
