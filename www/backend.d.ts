@@ -7,7 +7,7 @@ export interface Backend {
     query: wire.Query & { kind: Kind },
   ): Promise<Extract<wire.Answer, { kind: Kind }>>;
   run(experiment: wire.Experiment): Promise<wire.Outcome[]>;
-  upload(seed: File | null, crash: File): Promise<void>;
+  upload(seed: File | null, crash: File, reverting: wire.Reverting): Promise<void>;
   mapAt(tries: number): Promise<wire.FileMap | null>;
   best(): Promise<wire.Mask | null>;
   crash(hash: string): Promise<wire.Crash | null>;

@@ -119,9 +119,13 @@ export type Register = { name: string, value: string, };
 
 export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, reproduce: string | null, rate_before: Rate | null, rate_after: Rate | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
+export type Reverting = { unit: Unit | null, toward: Seedless | null, unpack: boolean | null, };
+
 export type Role = "owner" | "guest";
 
 export type RunOrder = { id: number, mask: Mask, };
+
+export type Seedless = "empty" | "fill";
 
 export type Settings = { strategy: Strategy, effort: Effort, confidence: number, rng_seed: string, max_runs: number | null, };
 
@@ -161,7 +165,7 @@ export type ToPage = { "type": "welcome", role: Role, person: number, author: st
 export type ToRunner = { "type": "hello", token: string, name: string, secret: string, }
   | { "type": "list" }
   | { "type": "join", session: string, }
-  | { "type": "upload", seed: FileInfo | null, crash: FileInfo, }
+  | { "type": "upload", seed: FileInfo | null, crash: FileInfo, reverting: Reverting | null, }
   | { "type": "start", settings: Settings, }
   | { "type": "pause" }
   | { "type": "resume" }
@@ -179,6 +183,8 @@ export type ToRunner = { "type": "hello", token: string, name: string, secret: s
   | { "type": "look", name: string, view: View, }
   | { "type": "make_link", label: string, }
   | { "type": "revoke_link", id: number, };
+
+export type Unit = "bit" | "byte" | "line";
 
 export type Verdict = "hit" | "other_crash" | "miss";
 

@@ -3,7 +3,7 @@
 import init, { Client, newSecret } from "./pkg/unflip_web.js";
 
 /** @import { News } from "./backend.js" */
-/** @import { ToRunner } from "./wire.js" */
+/** @import { Reverting, ToRunner } from "./wire.js" */
 
 const SNAPSHOT_MS = 200;
 const FIRST_RETRY_MS = 250;
@@ -76,15 +76,15 @@ function connect(url, hello) {
   });
 }
 
-/** @param {File | null} seed @param {File} crash */
-async function upload(seed, crash) {
+/** @param {File | null} seed @param {File} crash @param {Reverting} reverting */
+async function upload(seed, crash, reverting) {
   const [sender, refusalsBefore] = [client, refusals];
   const backlog = () => (client === sender && refusals === refusalsBefore ? client?.backlog() : undefined);
   const describe = (/** @type {File} */ { name, size }) => ({ name, size });
   const files = seed ? [seed, crash] : [crash];
   // A folder or a file that has gone fails here, before the runner starts to wait for it.
   await Promise.all(files.map((file) => file.slice(0, 1).arrayBuffer()));
-  sender?.send({ type: "upload", seed: seed && describe(seed), crash: describe(crash) });
+  sender?.send({ type: "upload", seed: seed && describe(seed), crash: describe(crash), reverting });
   let sent = 0;
   for (const file of files) {
     for (let start = 0; start < file.size; start += FRAME_BYTES) {

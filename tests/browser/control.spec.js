@@ -74,6 +74,29 @@ test("the empty page takes files by picker and by drop, and a failure names the 
   await finished(page);
 });
 
+test("an upload can be reverted by bytes, or only blanked", async ({ workshop, visit }) => {
+  const { seed, crash } = workshop.recordFiles();
+  const page = await visit(await workshop.serve("open", "--", workshop.compile("record"), "@@"));
+  await page.getByLabel("Crash file", { exact: true }).setInputFiles(crash);
+  await page.getByLabel("With no seed").selectOption("fill");
+  await button(page, "Minimize").click();
+  await finished(page);
+  await expect(page.locator(".figures")).toContainText("→ 2 bytes");
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    button(page, "Download result").click(),
+  ]);
+  const blanked = readFileSync(await download.path());
+  expect([blanked.length, blanked.filter(Boolean).length]).toEqual([4096, 2]);
+
+  await button(page, "Sessions").click();
+  await page.getByLabel("Seed", { exact: true }).setInputFiles(seed);
+  await page.getByLabel("Crash file", { exact: true }).setInputFiles(crash);
+  await page.getByLabel("Smallest piece").selectOption("byte");
+  await button(page, "Minimize").click();
+  await expect(page.locator(".figures")).toContainText("302 → 2 bytes");
+});
+
 test("a missing token, a wrong one and a lost runner are each shown plainly", async ({ workshop, visit }) => {
   const link = await workshop.serve("open", ...workshop.record());
   const page = await visit(link.split("#")[0]);

@@ -132,6 +132,27 @@ test("the list has every stored session, with its name and status", async ({ wor
   await finished(page);
 });
 
+test("the list has buckets that are not minimized yet, and follows the triage", async ({
+  workshop,
+  visit,
+}) => {
+  const { seed, crash } = workshop.recordFiles();
+  mkdirSync(workshop.path("seeds"));
+  copyFileSync(seed, workshop.path("seeds/seed"));
+  const target = ["--", workshop.compile("record"), "@@"];
+  const triage = (...flags) =>
+    workshop.run("triage", crash, "--seeds", "seeds", "-o", "bugs", ...flags, ...target);
+  triage("--per-bucket", "0");
+  const page = await visit(await workshop.serve("open", "bugs"));
+  const rows = page.locator(".sessions tbody tr");
+  await expect(rows).toHaveText([/crash.rec.*SIGSEGV.*Not minimized yet/]);
+  await expect(rows.getByRole("button")).toBeDisabled();
+  triage();
+  await page.reload();
+  await rows.getByRole("button").click();
+  await finished(page);
+});
+
 test("a campaign's buckets can be sorted and filtered, and each opens as a session", async ({
   workshop,
   visit,

@@ -128,6 +128,7 @@ fn what_is_over_a_limit_is_refused_by_name() {
         ),
         (
             ToRunner::Upload {
+                reverting: None,
                 seed: None,
                 crash: huge,
             },

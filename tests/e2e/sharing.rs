@@ -221,8 +221,12 @@ fn a_paused_search_runs_nothing_and_a_stopped_one_keeps_its_best() {
     owner.send(&ToRunner::ContinueOnRunner);
     owner.note("paused");
     let runs = owner.expect_stage(Stage::Paused).runs;
-    owner.note("a pulse later");
-    assert_eq!(owner.activity.as_ref().unwrap().runs, runs);
+    // Each note takes a pulse, and the search would make many runs in any one of them.
+    for pulse in 0..10 {
+        owner.note(&format!("{pulse} pulses later"));
+    }
+    let activity = owner.activity.as_ref().unwrap();
+    assert_eq!((activity.stage, activity.runs), (Stage::Paused, runs));
 
     owner.send(&ToRunner::Stop);
     owner.expect_confirmation();
@@ -301,6 +305,7 @@ fn uploaded_files_make_a_session_and_other_crashes_branch_from_it() {
             size: 4096,
         };
         owner.send(&ToRunner::Upload {
+            reverting: None,
             seed: Some(file("seed.bin")),
             crash: file(name),
         });

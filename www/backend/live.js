@@ -98,7 +98,7 @@ export function connect(token, name, receive) {
     send,
     ask: (query) => question((id) => send({ type: "ask", id, query })),
     run: async (experiment) => (await question((id) => send({ type: "try", id, experiment }))).outcomes,
-    upload: (seed, crash) => call("upload", seed, crash),
+    upload: (seed, crash, reverting) => call("upload", seed, crash, reverting),
     mapAt: (tries) => call("mapAt", tries),
     best: () => call("best"),
     crash: (hash) => call("crash", hash),

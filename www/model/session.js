@@ -4,6 +4,7 @@ import { readAddress, selectFromAddress } from "./address.js";
 import { backend, blankSession, complain, isOpen, state } from "./state.js";
 
 /** @import { News } from "../backend.js" */
+/** @import { Reverting } from "../wire.js" */
 
 /** The session that this socket has joined, or will join again when it reconnects. */
 let joined = /** @type {string | null} */ (null);
@@ -20,11 +21,11 @@ export function goHome() {
   backend.send({ type: "list" });
 }
 
-/** @param {File | null} seed @param {File} crash */
-export function upload(seed, crash) {
+/** @param {File | null} seed @param {File} crash @param {Reverting} reverting */
+export function upload(seed, crash, reverting) {
   state.toast = null;
   state.uploading = 0;
-  backend.upload(seed, crash).catch((error) => {
+  backend.upload(seed, crash, reverting).catch((error) => {
     state.uploading = null;
     complain(`cannot read the file (${error.message}); choose it again`);
   });

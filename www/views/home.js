@@ -5,9 +5,10 @@ import { size } from "../lib/format.js";
 import { reactive } from "../lib/reactive.js";
 import { upload } from "../model/session.js";
 import { isOpen, state } from "../model/state.js";
-import { icon, iconButton } from "./parts.js";
+import { choices, icon, iconButton } from "./parts.js";
 import "./sessions.js";
 
+/** @import { Reverting } from "../wire.js" */
 /** @typedef {"seed" | "crash"} Slot */
 
 /** Names that fuzzers and people give to crash files. */
@@ -15,6 +16,30 @@ const CRASH_NAME = /crash|sig[:_]|^sig[a-z]+\.|poc/i;
 
 // A file dropped beside the form would otherwise replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
+
+/** @param {string} name @param {string} title @param {Record<string, string>} labels */
+function choice(name, title, labels) {
+  const options = choices(["", ...Object.keys(labels)], "", (value) => labels[value] ?? "Default");
+  return h("label", null, title, h("select", { name }, options));
+}
+
+/** @param {boolean} hasSeed */
+const revertingControls = (hasSeed) =>
+  h(
+    "p.reverting",
+    null,
+    choice("unit", "Smallest piece", { bit: "Bit", byte: "Byte", line: "Line" }),
+    choice("unpack", "Zip and gzip", { inside: "Look inside", raw: "Use the raw bytes" }),
+    !hasSeed && choice("toward", "With no seed", { empty: "Only shrink", fill: "Only blank" }),
+  );
+
+/** @param {Record<string, string>} fields */
+const reverting = ({ unit, toward, unpack }) =>
+  /** @type {Reverting} */ ({
+    unit: unit || null,
+    toward: toward || null,
+    unpack: unpack ? unpack === "inside" : null,
+  });
 
 define("uf-home", () => {
   const form = reactive({
@@ -70,7 +95,7 @@ define("uf-home", () => {
     const { uploading } = state;
     return h(
       "form.starter",
-      { onsubmit: submitted(() => crash && upload(seed, crash)) },
+      { onsubmit: submitted((fields) => crash && upload(seed, crash, reverting(fields))) },
       h("h1", null, "Which changes cause the crash?"),
       h(
         "p.lead",
@@ -83,6 +108,7 @@ define("uf-home", () => {
         dropZone("seed", "Seed", "The file before fuzzing; optional"),
         dropZone("crash", "Crash file", "The file that crashes the target"),
       ),
+      revertingControls(seed !== null),
       h(
         "p.spread",
         null,
@@ -106,7 +132,7 @@ define("uf-home", () => {
         null,
         crash &&
           !seed &&
-          "Without a seed, unflip shrinks the file and then blanks the bytes that do not matter.",
+          "Without a seed, the default is to shrink the file and then blank the bytes that do not matter.",
       ),
     );
   }

@@ -24,10 +24,10 @@ const COLUMNS = [
   {
     title: "Crash",
     key: ({ crash }) => crash ?? "",
-    draw: ({ crash, hash, problem }) =>
-      problem
-        ? h("span.problem", null, capitalized(problem))
-        : [visible(crash ?? "–"), " ", h("code.muted", null, hash)],
+    draw: ({ crash, hash, problem }) => [
+      (crash || !problem) && [visible(crash ?? "–"), " ", h("code.muted", null, hash)],
+      problem && h("div.problem", null, capitalized(problem)),
+    ],
   },
   {
     title: "Files",
@@ -39,11 +39,14 @@ const COLUMNS = [
     title: "Bits",
     isNumeric: true,
     key: ({ bits }) => bits,
-    draw: ({ start_bits, bits, finished }) => [
-      !finished && h("span.tag", null, "unfinished"),
-      h("span.muted", null, ` ${number(start_bits)} → `),
-      h("b", null, number(bits)),
-    ],
+    draw: ({ start_bits, bits, finished, problem }) =>
+      problem
+        ? "–"
+        : [
+            !finished && h("span.tag", null, "unfinished"),
+            h("span.muted", null, ` ${number(start_bits)} → `),
+            h("b", null, number(bits)),
+          ],
   },
   { title: "Notes", isNumeric: true, key: ({ notes }) => notes, draw: ({ notes }) => notes || "–" },
   {

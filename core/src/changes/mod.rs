@@ -51,6 +51,7 @@ pub enum ChangeError {
 
 /// The smallest piece that can be reverted alone. Inserted and deleted bytes never come apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
     Bit,

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::changes::Unit;
 use crate::search::{Finding, Progress};
 use crate::session::{Anchor, Author, Event, Header, Status};
 use crate::{ChangeList, Ending, Mask, Settings};
@@ -35,6 +36,7 @@ pub enum ToRunner {
     Upload {
         seed: Option<FileInfo>,
         crash: FileInfo,
+        reverting: Option<Reverting>,
     },
 
     /// Starts a search, or another from the best result so far.
@@ -202,6 +204,25 @@ pub struct FileInfo {
 pub struct RunOrder {
     pub id: u32,
     pub mask: Mask,
+}
+
+/// What to revert in an upload. Where a field is `None`, the runner's command line decides.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Reverting {
+    pub unit: Option<Unit>,
+    pub toward: Option<Seedless>,
+    /// Whether to look inside zip and gzip files.
+    pub unpack: Option<bool>,
+}
+
+/// What becomes of a crash file that has no seed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Seedless {
+    Empty,
+    Fill,
 }
 
 /// One row of the list of sessions.

@@ -1,7 +1,7 @@
 //! `unflip open`
 
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
@@ -10,9 +10,9 @@ use tempfile::TempDir;
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, browser, console, interrupt, reopen};
 use crate::drive::{Intake, Target, check_session_output};
-use crate::server::{Address, Catalog, Hub, PublicUrl, Rejection, Server, Setup};
+use crate::server::{Address, Hub, PublicUrl, Rejection, Server, Setup};
 use crate::session::{Location, Session};
-use crate::triage;
+use crate::triage::Campaign;
 
 const SERVING: &str = "Serving the page";
 
@@ -103,8 +103,8 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
 
 fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
     if let Some(name) = &job.session {
-        return match triage::buckets(name)? {
-            Some(buckets) => browse(job, name, buckets, setup),
+        return match Campaign::at(name)? {
+            Some(campaign) => browse(job, name, campaign, setup),
             None => reopen(job, name, setup),
         };
     }
@@ -112,7 +112,7 @@ fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failu
         if let Some(out) = &job.output {
             job.check_output(out, setup.given.as_deref().ok_or_else(missing_program)?)?;
         }
-        return Ok((Hub::new(setup, Catalog::Store), None));
+        return Ok((Hub::new(setup, None), None));
     };
     let intake = intake(
         job,
@@ -121,7 +121,7 @@ fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failu
     )?;
     let runner = intake.store(&setup.store, &inputs)?;
     let settings = setup.search_settings.clone();
-    let hub = Hub::new(setup, Catalog::Store);
+    let hub = Hub::new(setup, None);
     hub.open_first(runner.session().clone(), Ok(runner), Some(settings))
         .map_err(failure)?;
     Ok((hub, None))
@@ -130,7 +130,7 @@ fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failu
 fn browse(
     job: &Job,
     outdir: &Path,
-    buckets: Vec<(PathBuf, u32)>,
+    campaign: Campaign,
     setup: Setup,
 ) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
     if job.output.is_some() {
@@ -138,12 +138,12 @@ fn browse(
             "a triage has many results, so -o does not apply; download one from the page",
         ));
     }
-    if buckets.is_empty() {
+    if campaign.buckets()?.is_empty() {
         return Err(Failure::new(format!(
-            "no bucket in {outdir:?} has been minimized, so there is nothing to show; run `unflip triage` with a --per-bucket above 0"
+            "no file of the triage in {outdir:?} has crashed, so there is nothing to show"
         )));
     }
-    Ok((Hub::new(setup, Catalog::Buckets(buckets)), None))
+    Ok((Hub::new(setup, Some(campaign)), None))
 }
 
 fn reopen(job: &Job, name: &Path, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
@@ -169,7 +169,7 @@ fn reopen(job: &Job, name: &Path, setup: Setup) -> Result<(Arc<Hub>, Option<Temp
     let state = session.state();
     // A finished search runs again only to write the output that was asked for.
     let is_due = runner.is_ok() && (!state.is_finished() || job.output.is_some());
-    let hub = Hub::new(setup, Catalog::Store);
+    let hub = Hub::new(setup, None);
     hub.open_first(
         session,
         runner,

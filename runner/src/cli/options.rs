@@ -52,7 +52,7 @@ pub struct SearchOptions {
     #[arg(long, value_name = "N", help_heading = SEARCH)]
     rng_seed: Option<u64>,
 
-    /// Runs at once; changes the time, never the result [default: 1, or up to 4 for a slow target]
+    /// Runs at once; changes the time, never the result [default: 1, or up to 4 for a slow target; in a triage, every core]
     #[arg(long, short, value_name = "N", help_heading = SEARCH,
           value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
     pub jobs: Option<u32>,

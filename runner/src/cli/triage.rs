@@ -18,8 +18,8 @@ use crate::report::words::counted;
 use crate::triage::{self, Baseline, Plan, Results, Shard, Stage, Triage, Watcher};
 
 const EXAMPLES: &str = "\
-It reads the folders of AFL++, libFuzzer, cargo-fuzz, honggfuzz and BFF, and plain ones. --jobs is the \
-number of cores unless you set it. --max-time and --max-runs hold for each minimization.
+It reads the folders of AFL++, libFuzzer, cargo-fuzz, honggfuzz and BFF, and plain ones. --max-time \
+and --max-runs hold for each minimization.
 
 Examples:
   unflip triage afl-out                                print the command that AFL++ ran

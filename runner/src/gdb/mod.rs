@@ -4,11 +4,11 @@ mod backtrace;
 mod live;
 mod live_run;
 pub mod mi;
-#[cfg(target_arch = "x86_64")]
+#[cfg(tracer)]
 mod post_mortem;
 mod process;
 
 pub(crate) use live::Live;
-#[cfg(target_arch = "x86_64")]
+#[cfg(tracer)]
 pub(crate) use post_mortem::PostMortem;
 pub(crate) use process::Installation;

@@ -1,6 +1,9 @@
 //! The flags that choose a change list.
 
 use unflip_core::changes::{Toward, Unit, is_text};
+use unflip_core::wire::{Reverting, Seedless};
+
+use super::Pair;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "What to revert")]
@@ -32,7 +35,44 @@ enum Goal {
     Fill(Option<u8>),
 }
 
+impl From<Unit> for UnitFlag {
+    fn from(unit: Unit) -> Self {
+        match unit {
+            Unit::Bit => Self::Bit,
+            Unit::Byte => Self::Byte,
+            Unit::Line => Self::Line,
+        }
+    }
+}
+
 impl PairOptions {
+    /// Those that `pair` was made with, as far as it shows them.
+    pub fn like(pair: &Pair) -> Self {
+        Self {
+            unit: Some(pair.changes.unit().into()),
+            toward: match pair.changes.toward() {
+                Toward::Empty => Some(Goal::Empty),
+                Toward::Fill(byte) => Some(Goal::Fill(Some(byte))),
+                Toward::Seed | Toward::EmptyThenFill(_) => None,
+            },
+            no_unpack: pair.container.is_none(),
+        }
+    }
+
+    /// With what a page has chosen.
+    pub fn overridden(&self, chosen: Reverting) -> Self {
+        let toward = chosen.toward.map(|toward| match (toward, self.toward) {
+            (Seedless::Empty, _) => Goal::Empty,
+            (Seedless::Fill, Some(fill @ Goal::Fill(_))) => fill,
+            (Seedless::Fill, _) => Goal::Fill(None),
+        });
+        Self {
+            unit: chosen.unit.map(Into::into).or(self.unit),
+            toward: toward.or(self.toward),
+            no_unpack: chosen.unpack.map_or(self.no_unpack, |unpack| !unpack),
+        }
+    }
+
     pub(super) fn unit(&self, toward: Toward) -> Unit {
         match self.unit {
             Some(UnitFlag::Line) => Unit::Line,

@@ -13,11 +13,12 @@ use unflip_core::session::{Author, Event};
 use unflip_core::wire::{Answer, Person, ToPage, ToRunner, View};
 
 use super::access::{Links, Pass};
+use super::branch::branch;
 use super::feed::Feed;
 use super::limits::{self, Pace};
 use super::room::Room;
 use super::socket::{Encoded, End, Socket};
-use super::upload::{self, Upload};
+use super::upload::Upload;
 use super::{Rejection, Site, experiment, notes};
 use crate::drive::{Command, MAX_JOBS, Tab};
 use crate::random;
@@ -175,15 +176,22 @@ impl<'a> Client<'a> {
             ToRunner::Hello { .. } => return Err(Rejection::new("hello has been said already")),
             ToRunner::List => self.list()?,
             ToRunner::Join { session } => self.enter(move || hub.room(&session)).await?,
-            ToRunner::Upload { seed, crash } => {
+            ToRunner::Upload {
+                seed,
+                crash,
+                reverting,
+            } => {
                 self.uploading = Uploading::Refused;
                 hub.upload_target()?;
-                self.uploading = Uploading::Yes(Upload::begin(seed.as_ref(), &crash)?);
+                self.uploading = Uploading::Yes(Upload::begin(
+                    seed.as_ref(),
+                    &crash,
+                    reverting.unwrap_or_default(),
+                )?);
             }
             ToRunner::MinimizeOther { hash } => {
                 let room = self.room()?.clone();
-                self.enter(move || upload::branch(&hub, &room, &hash))
-                    .await?;
+                self.enter(move || branch(&hub, &room, &hash)).await?;
             }
 
             ToRunner::Start { settings } => {

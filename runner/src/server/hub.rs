@@ -13,8 +13,9 @@ use super::Rejection;
 use super::room::Room;
 use crate::drive::{DriveError, Inputs, Intake, RunSettings, Runner, Target};
 use crate::pair::PairOptions;
-use crate::session::{self, Session, Store};
+use crate::session::{Session, Store};
 use crate::sync::lock;
+use crate::triage::Campaign;
 
 /// What the command line has chosen.
 pub struct Setup {
@@ -44,18 +45,12 @@ impl Setup {
     }
 }
 
-/// Which sessions are listed.
-pub enum Catalog {
-    /// The user's own.
-    Store,
-    /// The folders of a triage's buckets, each with its number of crash files.
-    Buckets(Vec<(PathBuf, u32)>),
-}
-
 pub struct Hub {
     pub(super) setup: Setup,
-    /// By id. `None` lists the store.
-    buckets: Option<Vec<(String, PathBuf, u32)>>,
+    /// Its buckets are listed in place of the user's own sessions.
+    campaign: Option<Campaign>,
+    /// The folder of each session that has been listed for a bucket, by id.
+    bucket_folders: Mutex<HashMap<String, PathBuf>>,
     /// The session that the command line named. Any other closes once it is empty and idle.
     first: Mutex<Option<Arc<Room>>>,
     rooms: Mutex<HashMap<String, Weak<Room>>>,
@@ -63,16 +58,11 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn new(setup: Setup, catalog: Catalog) -> Arc<Self> {
-        let with_id =
-            |(folder, count): (PathBuf, u32)| (session::listing(&folder).id, folder, count);
-        let buckets = match catalog {
-            Catalog::Store => None,
-            Catalog::Buckets(buckets) => Some(buckets.into_iter().map(with_id).collect()),
-        };
+    pub fn new(setup: Setup, campaign: Option<Campaign>) -> Arc<Self> {
         Arc::new(Self {
             setup,
-            buckets,
+            campaign,
+            bucket_folders: Mutex::default(),
             first: Mutex::default(),
             rooms: Mutex::default(),
             searches: Mutex::default(),
@@ -97,12 +87,8 @@ impl Hub {
 
     /// Blocks.
     pub(super) fn list(&self) -> Result<Vec<Listing>, Rejection> {
-        let bucket = |(_, folder, count): &(String, PathBuf, u32)| Listing {
-            count: Some(*count),
-            ..session::listing(folder)
-        };
-        let mut rows = match &self.buckets {
-            Some(buckets) => buckets.iter().map(bucket).collect(),
+        let mut rows = match &self.campaign {
+            Some(campaign) => self.list_buckets(campaign)?,
             None => self.setup.store.list()?,
         };
         let open: Vec<_> = lock(&self.rooms)
@@ -119,6 +105,21 @@ impl Hub {
         Ok(rows)
     }
 
+    fn list_buckets(&self, campaign: &Campaign) -> Result<Vec<Listing>, Rejection> {
+        let (rows, folders): (Vec<_>, Vec<_>) = campaign.buckets()?.into_iter().unzip();
+        let by_id = |(row, folder): (&Listing, Option<PathBuf>)| Some((row.id.clone(), folder?));
+        lock(&self.bucket_folders).extend(rows.iter().zip(folders).filter_map(by_id));
+        Ok(rows)
+    }
+
+    fn bucket_folder(&self, id: &str) -> Result<Option<PathBuf>, Rejection> {
+        let known = || lock(&self.bucket_folders).get(id).cloned();
+        if let (None, Some(campaign)) = (known(), &self.campaign) {
+            self.list_buckets(campaign)?;
+        }
+        Ok(known())
+    }
+
     /// Blocks. `id` is only ever compared with known ids, never used as a path.
     pub(super) fn room(&self, id: &str) -> Result<Arc<Room>, Rejection> {
         let mut rooms = lock(&self.rooms);
@@ -126,9 +127,8 @@ impl Hub {
             return Ok(room);
         }
         let Setup { store, given, .. } = &self.setup;
-        let bucket = self.buckets.iter().flatten().find(|bucket| bucket.0 == id);
-        let folder = match bucket {
-            Some((_, folder, _)) => folder.clone(),
+        let folder = match self.bucket_folder(id)? {
+            Some(folder) => folder,
             None => store
                 .find(Path::new(id))
                 .ok()

@@ -5,6 +5,7 @@
 
 mod access;
 mod address;
+mod branch;
 mod client;
 mod experiment;
 mod feed;
@@ -15,6 +16,7 @@ mod metered;
 mod notes;
 mod room;
 mod socket;
+mod staging;
 mod upload;
 
 use std::io;
@@ -27,7 +29,7 @@ use tokio::sync::Semaphore;
 
 use access::Access;
 pub use address::{Address, PublicUrl};
-pub use hub::{Catalog, Hub, Setup};
+pub use hub::{Hub, Setup};
 
 /// How often the stop flag is looked at, and how long pages get to hear the last events.
 const SHUTDOWN_TICK: Duration = Duration::from_millis(100);
@@ -136,12 +138,17 @@ impl Server {
     }
 }
 
-/// Each listener has its own allowance, so a crowd on an exposed address cannot shut the owner out.
+/// Loopback has an allowance of its own, so a crowd on an exposed address cannot shut the owner out.
 async fn accept(listener: TcpListener, site: Arc<Site>) {
-    let slots = Arc::new(Semaphore::new(limits::CONNECTIONS));
+    let [near, far] = [(); 2].map(|()| Arc::new(Semaphore::new(limits::CONNECTIONS)));
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => {
+            Ok((stream, peer)) => {
+                let slots = if peer.ip().to_canonical().is_loopback() {
+                    &near
+                } else {
+                    &far
+                };
                 if let Ok(slot) = slots.clone().try_acquire_owned() {
                     tokio::spawn(http::serve(stream, site.clone(), slot));
                 }

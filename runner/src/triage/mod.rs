@@ -5,6 +5,7 @@
 //! pass that is killed or repeated redoes nothing. The [`results`] are derived from the ledger.
 
 mod baseline;
+mod browse;
 mod choose;
 mod error;
 mod findings;
@@ -22,7 +23,7 @@ mod scan;
 mod shard;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -31,8 +32,9 @@ use crate::drive::{Intake, RunSettings, Target};
 use crate::exec::{Engine, Timer};
 use crate::sync::lock;
 pub use baseline::Baseline;
+pub use browse::Campaign;
 pub use error::TriageError;
-use ledger::{Folder, Ledger};
+use ledger::Ledger;
 pub use merge::merge;
 pub use plan::{Plan, recorded_commands};
 use prober::Prober;
@@ -213,34 +215,4 @@ impl Triage {
         });
         lock(&failure).take().map_or(Ok(()), Err)
     }
-}
-
-/// Each bucket's best session and its number of files, the largest first. `None` if `outdir` is not
-/// a triage's folder. It may be in use.
-pub fn buckets(outdir: &Path) -> Result<Option<Vec<(PathBuf, u32)>>, TriageError> {
-    if !Folder::is_at(outdir) {
-        return match Shard::all_in(outdir).is_empty() {
-            true => Ok(None),
-            false => Err(TriageError::Unmerged(outdir.to_owned())),
-        };
-    }
-    let folder = Folder(outdir.to_owned());
-    let findings = folder
-        .read()?
-        .map(|(_, findings)| findings)
-        .unwrap_or_default();
-    let session = |bucket: &findings::Bucket| {
-        // A session that failed still shows the crash, and says why.
-        let attempts = bucket
-            .best()
-            .into_iter()
-            .chain(bucket.attempts.iter().copied());
-        let session = attempts
-            .map(|it| folder.session(&it.session))
-            .find(|it| it.is_dir())?;
-        Some((session, bucket.files.len() as u32))
-    };
-    Ok(Some(
-        findings.buckets().iter().filter_map(session).collect(),
-    ))
 }

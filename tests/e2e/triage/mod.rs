@@ -17,6 +17,14 @@ const NULL_GAIN: (usize, u8) = (4, 0x80);
 const ZERO_STEPS: (usize, u8) = (8, 0x60);
 const BAD_FLAG: (usize, u8) = (12, 0x10);
 
+/// The files and bits of each bucket, as the page lists them.
+fn listed(outdir: &Path) -> Vec<(u32, u64)> {
+    let campaign = unflip::triage::Campaign::at(outdir).unwrap().unwrap();
+    let rows = campaign.buckets().unwrap().into_iter().map(|(row, _)| row);
+    let sound = rows.filter(|row| row.problem.is_none());
+    sound.map(|row| (row.count.unwrap(), row.bits)).collect()
+}
+
 /// A record that `three_bugs.c` accepts; those of different families are far apart.
 fn seed(family: u8) -> Vec<u8> {
     let mut record = b"REC1\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b\x0c".to_vec();

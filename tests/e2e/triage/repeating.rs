@@ -214,15 +214,5 @@ fn the_first_format_of_a_triage_still_opens() {
         columns(&results["buckets"], &["count", "bits", "seed_source"]),
         json!([[3, 2, "nearest"]])
     );
-    let (session, count) = &unflip::triage::buckets(&fixture).unwrap().unwrap()[0];
-    assert_eq!(
-        (
-            unflip::session::Session::read(session)
-                .unwrap()
-                .listing()
-                .bits,
-            *count
-        ),
-        (2, 3)
-    );
+    assert_eq!(listed(&fixture), [(3, 2)]);
 }

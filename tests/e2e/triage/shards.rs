@@ -47,13 +47,8 @@ fn shards_under_gnu_parallel_merge_to_the_result_of_one_run() {
         fs::remove_dir_all(sandbox.path(format!("out/shard-{index}-of-3"))).unwrap()
     });
     assert_cause(bucket(&merged, "apply_scale"), "nearest", "one", ZERO_STEPS);
-    let sessions = unflip::triage::buckets(&sandbox.path("out"))
-        .unwrap()
-        .unwrap();
-    assert_eq!(
-        sessions.iter().map(|&(_, count)| count).collect::<Vec<_>>(),
-        [6, 4, 2]
-    );
+    let counts = listed(&sandbox.path("out")).into_iter().map(|row| row.0);
+    assert_eq!(counts.collect::<Vec<_>>(), [6, 4, 2]);
     assert_eq!(
         triage(&sandbox, "in --seeds seeds -o out --per-bucket 1")
             .exited(0)

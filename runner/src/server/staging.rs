@@ -1,0 +1,61 @@
+//! Files on their way to a new session.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tempfile::TempDir;
+
+use super::room::Room;
+use super::{Hub, Rejection};
+use crate::drive::Inputs;
+use crate::pair::PairOptions;
+
+/// What file systems allow.
+const NAME_BYTES: usize = 255;
+
+/// A private folder that holds the files under their own names until the session has copied them.
+pub struct Staging(TempDir);
+
+impl Staging {
+    pub fn new() -> Result<Self, Rejection> {
+        Ok(Self(crate::temporary::private_folder()?))
+    }
+
+    /// The name is only a label, kept since a target may go by the extension. It cannot be a path.
+    pub fn create(&self, role: &str, name: &str) -> Result<(PathBuf, File), Rejection> {
+        if ["", ".", ".."].contains(&name) || name.contains(['/', '\0']) || name.len() > NAME_BYTES
+        {
+            return Err(Rejection(format!(
+                "the {role}'s name is not a plain file name; rename it"
+            )));
+        }
+        let folder = self.0.path().join(role);
+        fs::create_dir(&folder)?;
+        let path = folder.join(name);
+        let file = File::create_new(&path)?;
+        Ok((path, file))
+    }
+
+    /// Blocks. Errors speak of the files by their names, since the folder means nothing to the user.
+    pub fn submit(
+        self,
+        hub: &Hub,
+        seed: Option<PathBuf>,
+        crash: PathBuf,
+        options: PairOptions,
+        like: Option<&Room>,
+    ) -> Result<Arc<Room>, Rejection> {
+        let inputs = Inputs {
+            seed,
+            crash,
+            options,
+        };
+        hub.create(&inputs, like).map_err(|Rejection(message)| {
+            let hide = |message: String, role| {
+                message.replace(&format!("{}/{role}/", self.0.path().display()), "")
+            };
+            Rejection(["seed", "crash file"].into_iter().fold(message, hide))
+        })
+    }
+}
