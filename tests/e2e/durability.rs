@@ -8,6 +8,7 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
+use unflip_core::search::Finding;
 use unflip_core::session::{Anchor, Event};
 use unflip_core::wire::ToRunner;
 
@@ -316,11 +317,12 @@ fn a_hundred_kills_lose_nothing_that_was_acknowledged() {
         killer.join().unwrap();
         acknowledged = owner.events;
     }
-    assert!(
-        acknowledged
-            .iter()
-            .any(|event| matches!(event, Event::Noted { .. }))
-    );
+    let has = |wanted: fn(&Event) -> bool| acknowledged.iter().any(wanted);
+    assert!(has(|event| matches!(event, Event::Noted { .. })));
+    assert!(has(|event| matches!(
+        event,
+        Event::Found(Finding::Accepted { .. })
+    )));
     let report = sandbox
         .run(["minimize", &arguments[1], "--json"])
         .exited(0)

@@ -35,6 +35,27 @@ fn the_proven_best_is_found_within_a_budget_of_runs() {
 }
 
 #[test]
+fn every_kind_of_crash_ends_at_its_best_size_with_the_same_crash() {
+    for name in [
+        "asan-overflow",
+        "recursion",
+        "smashed-return",
+        "thread",
+        "shell-wrapper",
+        "hang-and-flood",
+        "rust-panic",
+        "flaky-stacks",
+    ] {
+        let (sandbox, case) = (Sandbox::new(), Case::named(name));
+        let flags = ["-o", "out", "--rng-seed", "1"];
+        sandbox.run(case.arguments("minimize", &flags)).exited(0);
+        let verdict = case.referee(&sandbox.path("out"));
+        assert_eq!(verdict["same_crash"], true, "{name}");
+        assert_eq!(verdict["bits"], case.facts["best_bits"], "{name}");
+    }
+}
+
+#[test]
 fn the_larger_of_two_causes_is_reported_beside_the_result() {
     let report = minimize("two-causes");
     assert_eq!(count(&report["causes"]), 1);
