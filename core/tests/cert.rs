@@ -37,6 +37,14 @@ fn run_counts_match_independent_implementations_of_the_note() {
 }
 
 #[test]
+fn what_its_draws_showed_of_each_survivor_is_reported() {
+    let needed = scattered(500, 4, 1);
+    let survivors = find(500, &needed, 1, 1).progress.survivors;
+    let alone = |change| (Mask::from_iter([change]), Outcome::of(CLEAN, &[]));
+    assert_eq!(survivors, needed.iter().map(alone).collect::<Vec<_>>());
+}
+
+#[test]
 fn each_stopping_rule_ends_the_search_that_it_fits() {
     let reason = |size| {
         find(500, &scattered(500, size, 1), 1, 1)

@@ -155,7 +155,7 @@ export function survivorTable(survivors) {
     const rowspan = group.length;
     const name = [
       member && h("span.member", null, visible(member)),
-      field ? path(field.name) : text && `line ${text.line}`,
+      field ? path(field.name) : text && h("span.nowrap", null, `line ${text.line}`),
     ];
     const offsets = `${address(result_offset)} in the result, ${address(crash_offset)} in the crash file`;
     return h(

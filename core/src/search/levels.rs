@@ -147,7 +147,11 @@ impl Levels<'_> {
                 if follows_another {
                     lab.report(Finding::Guess { size: 1 });
                 }
-                cert::minimize(lab, units).await
+                let reason = cert::minimize(lab, units).await;
+                if last {
+                    auto::record_survivors(lab, units);
+                }
+                reason
             }
         }
     }

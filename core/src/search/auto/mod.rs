@@ -103,6 +103,12 @@ pub(super) async fn close(lab: &Lab, units: &Units) -> StopReason {
     }
 }
 
+/// For another strategy: reports each unit of the best mask that happens to have been reverted alone.
+pub(super) fn record_survivors(lab: &Lab, units: &Units) {
+    let judge = Judge { lab, units };
+    survivors::record(judge, &judge.best());
+}
+
 /// Judges one candidate for a pass outside this module, with repeats if the crash is flaky.
 pub(super) async fn hits(lab: &Lab, mask: &Mask, guesses: impl Fn(usize) -> Vec<Mask>) -> bool {
     for _ in 0..judge::probe_runs(lab) {

@@ -95,7 +95,7 @@ pub(super) async fn measure_rate(judge: Judge<'_>) {
     lab.report(Finding::FinalRate { rate });
 }
 
-/// Reports what happens without each unit of the best file, which must have been pruned.
+/// Reports what happens without each unit of the best file, as far as that is known.
 pub(super) fn record(judge: Judge, best: &Mask) {
     let survivor = |unit: u32| {
         let changes = judge.units.changes(&Mask::from(unit..unit + 1));
