@@ -129,7 +129,7 @@ export type Seedless = "empty" | "fill";
 
 export type Settings = { strategy: Strategy, effort: Effort, confidence: number, rng_seed: string, max_runs: number | null, };
 
-export type Signature = { hash: string, kind: string, frames: Array<string>, culprit?: number, };
+export type Signature = { hash: string, kind: string, frames: Array<string>, culprit?: number, detail?: string, };
 
 export type Snapshot = { header: Header, name: string, status: Status, notes: Array<Note>, notices: Array<string>, unit: string, columns: number, start_changes: number, changes: number, needed_changes: number, blank: number | null, revision: number, needed: Mask, settings: Settings | null, phase: string | null, runs_left: number | null, tries: number, runs: number, seconds: number, stop_reason: StopReason | null, confirmed: boolean, finished: boolean, failure: string | null, crash: Crash | null, hashes: Array<string>, rate_before: Rate | null, rate_after: Rate | null, other_crashes: Array<[Signature, number]>, signatures: Array<Signature>, chart: Array<Point>, totals: Array<number>, map: FileMap, };
 

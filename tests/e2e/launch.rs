@@ -132,6 +132,12 @@ fn the_printed_command_reproduces_each_kind_of_crash_under_gdb() {
             "in panics::look_up",
         ),
         (
+            build("panics.rs", "rustc --edition=2021 -O -Cstrip=symbols"),
+            "--cwd=/",
+            "index",
+            "in _Unwind_RaiseException",
+        ),
+        (
             build("unruly.c", "gcc -g"),
             "--memory-limit=64M",
             "greedy",

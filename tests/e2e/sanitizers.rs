@@ -16,7 +16,7 @@ fn address_sanitizer_errors_differ_by_kind_even_on_one_line() {
         let seen = hash_in_both(
             &program,
             &[],
-            &["overflow", "freed", "copy", "null", "leak"],
+            &["overflow", "freed", "dropped", "copy", "null", "leak"],
         );
         assert_eq!(
             ["overflow", "freed", "null"].map(|input| seen.kind(input)),
@@ -25,7 +25,8 @@ fn address_sanitizer_errors_differ_by_kind_even_on_one_line() {
         assert_eq!(seen.frames("overflow"), seen.frames("freed"));
         assert_eq!(seen.functions("null"), ["poke", "misbehave", "main"]);
         assert_eq!(seen.functions("copy"), ["misbehave", "main"]);
-        seen.assert_distinct(&["overflow", "freed", "copy", "null"]);
+        assert_eq!(seen.frames("dropped"), seen.frames("freed"));
+        seen.assert_distinct(&["overflow", "freed", "dropped", "copy", "null"]);
         assert_eq!(seen.exit_status("leak"), Some(0));
         assert_contains(
             seen.of("freed")["sanitizer_report"].as_str().unwrap(),
@@ -153,6 +154,10 @@ fn a_result_carries_a_report_with_names() {
     .exited(0);
     assert_eq!(sandbox.read("out"), b"freed 00");
     assert_contains(&result.stdout, "in misbehave ");
+    assert_eq!(
+        result.json()["signature"]["detail"],
+        "WRITE, freed by misbehave"
+    );
 }
 
 #[test]
@@ -163,10 +168,14 @@ fn a_rust_panic_that_unwinds_counts_only_if_it_ends_the_program() {
         let seen = hash_in_both(
             &program,
             &[],
-            &[&indexes[..], &["unwrap", "thread", "caught", "status"]].concat(),
+            &[
+                &indexes[..],
+                &["unwrap", "thread", "caught", "status", "elsewhere"],
+            ]
+            .concat(),
         );
         seen.assert_same(&indexes);
-        seen.assert_distinct(&["index 0", "unwrap"]);
+        seen.assert_distinct(&["index 0", "unwrap", "elsewhere"]);
         assert_eq!(seen.kind("unwrap"), "panic");
         assert_eq!(
             ["caught", "status"].map(|input| seen.exit_status(input)),

@@ -104,3 +104,15 @@ fn a_crash_that_is_too_rare_is_refused_with_counts() {
         .exited(1)
         .said(&["too rare", "1 of 150 runs"]);
 }
+
+#[test]
+fn a_seed_that_crashes_in_another_way_is_pointed_out() {
+    let (sandbox, program) = (Sandbox::new(), crate::planted::faults());
+    let target = ["--", program.to_str().unwrap(), "@@"];
+    crate::planted::minimize(&sandbox, "left ", "right", &target)
+        .exited(0)
+        .said(&[
+            "The seed is not harmless: it gives SIGSEGV in store",
+            ", from from_left",
+        ]);
+}

@@ -345,3 +345,21 @@ fn both_engines_agree_on_every_case_and_its_best_result() {
         traced.assert_same(&files);
     }
 }
+
+#[test]
+fn a_double_free_is_not_the_overflow_that_fails_at_the_same_call() {
+    let program = build("overflows.c", "gcc -g -w");
+    let seen = hash_in_both(&program, &[], &["heap 65", "heap 0", "twice"]);
+    assert_eq!(seen.frames("heap 0"), seen.frames("twice"));
+    seen.assert_same(&["heap 65", "heap 0"]);
+    seen.assert_distinct(&["heap 0", "twice"]);
+}
+
+#[test]
+fn an_overwritten_stack_protector_is_one_bug_however_far_the_overflow_reaches() {
+    let program = build("overflows.c", "gcc -g -w -fstack-protector-all");
+    let inputs = ["stack 26", "stack 41", "stack 64"];
+    let seen = hash_in_both(&program, &[], &inputs);
+    seen.assert_same(&inputs);
+    assert_eq!(seen.functions("stack 26"), ["fill"]);
+}

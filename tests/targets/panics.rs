@@ -27,6 +27,7 @@ fn main() {
         "hook-index" | "hook-unwrap" => either(),
         "resume-index" | "resume-unwrap" => std::panic::catch_unwind(either).unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         "index" | "caught-then-index" => look_up(index),
+        "elsewhere" => look_up(index + 1) ^ 1,
         "unwrap" => insist(None),
         "thread" => std::thread::spawn(move || look_up(index)).join().unwrap(),
         "status" => std::process::exit(101),

@@ -9,6 +9,8 @@ KEEP static void misbehave(void)
     char *block = malloc(8);
     if (IS("freed"))
         free(block);
+    if (IS("dropped"))
+        free(block), sink++;
     /* One line, two different errors. */
     poke(block + (IS("overflow") ? 8 + number : 0));
     if (IS("copy"))

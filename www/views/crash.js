@@ -189,7 +189,11 @@ define("uf-crash", () => () => {
   );
   if (!crash) return [h("p.hint", null, "No crash has been seen."), target];
   const { signature, signal, fault_address } = crash;
-  const details = [signal !== signature.kind && signal, fault_address && `at ${fault_address}`];
+  const details = [
+    signal !== signature.kind && signal,
+    signature.detail,
+    fault_address && `at ${fault_address}`,
+  ];
   return [
     h(
       "div.subheading",

@@ -37,14 +37,16 @@ export const revertedWord = () => (hasSeed() ? "Reverted" : "Removed");
 export const crashName = ({ kind, frames, culprit = 0 }) =>
   frames.length > 0 ? `${kind} in ${frames[culprit]}` : kind;
 
-/** Where another crash would be called the same as the session's, the frame that tells them apart is added. @param {Signature} other */
+/** Where another crash would be called the same as the session's, what tells them apart is added. @param {Signature} other */
 export function otherCrashName(other) {
   const own = state.snapshot?.crash?.signature;
-  const caller =
-    own &&
-    crashName(own) === crashName(other) &&
-    other.frames.find((frame, index) => frame !== own.frames[index]);
-  return crashName(other) + (caller ? `, from ${caller}` : "");
+  const name = crashName(other);
+  if (!own || crashName(own) !== name || own.hash === other.hash) return name;
+  const caller = other.frames.find((frame, index) => frame !== own.frames[index]);
+  if (caller) return `${name}, from ${caller}`;
+  return other.detail && other.detail !== own.detail
+    ? `${name} (${other.detail})`
+    : `${name}, but not the same`;
 }
 
 /** @param {Outcome} outcome */

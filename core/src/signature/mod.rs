@@ -9,7 +9,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use report::{SanitizerReport, panic_location, uncaught_exception};
+pub use report::{SanitizerReport, is_double_free, panic_location, uncaught_exception};
 pub use rules::{Cause, DEEP_STACK, Rules};
 pub use runtime::{is_resumed_panic, is_rethrown_exception, is_runtime_module};
 
@@ -27,6 +27,10 @@ pub struct Signature {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub culprit: Option<u32>,
+    /// What else the hash covers, as people read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub detail: Option<String>,
 }
 
 impl Signature {
@@ -39,6 +43,7 @@ impl Signature {
             kind,
             frames: details,
             culprit: None,
+            detail: None,
         }
     }
 
@@ -47,9 +52,13 @@ impl Signature {
         self.frames.get(self.culprit.unwrap_or(0) as usize)
     }
 
-    /// The same signature, with one more detail in its hash.
-    pub fn refined_by(mut self, detail: &str) -> Self {
-        self.hash = hash(detail, &[self.hash]);
+    /// The same signature with one more `fact` in its hash, which people read as `words`.
+    pub fn refined_by(mut self, fact: &str, words: &str) -> Self {
+        self.hash = hash(fact, &[self.hash]);
+        self.detail = Some(match self.detail {
+            Some(earlier) => format!("{earlier}, {words}"),
+            None => words.to_owned(),
+        });
         self
     }
 

@@ -56,6 +56,25 @@ impl<'a> SanitizerReport<'a> {
             text,
         })
     }
+
+    /// The call that had freed the memory: its address's offset in the page, which is the same with
+    /// or without names and wherever the code is loaded, and its function or else its module.
+    pub fn freed_by(&self) -> Option<(u64, &'a str)> {
+        let (_, stack) = self.text.split_once("\nfreed by thread ")?;
+        let mut frames = stack.lines().skip(1).map_while(|line| {
+            let (_, frame) = line.trim_start().strip_prefix('#')?.split_once(" 0x")?;
+            let (address, place) = frame.split_once(' ')?;
+            Some((u64::from_str_radix(address, 16).ok()?, place.trim_start()))
+        });
+        // Later callers are found by frame pointers, which optimized code fills with anything.
+        let (interceptor, _) = frames.next()?;
+        let (address, place) = frames.find(|&(address, _)| address != interceptor)?;
+        let name = match place.strip_prefix("in ") {
+            Some(function) => function.split([' ', '(']).next()?,
+            None => place.split(')').next()?.rsplit(['/', '(']).next()?,
+        };
+        Some((address & 0xfff, name))
+    }
 }
 
 fn first_line(text: &str) -> &str {
@@ -82,6 +101,17 @@ pub fn panic_location(output: &str) -> Option<&str> {
     // Before Rust 1.73 the quoted message came first.
     let path = rest.rsplit("', ").next()?.trim_end_matches(':');
     path.rsplit('/').next()
+}
+
+/// Whether glibc is sure that a block was freed twice. One overflow can give any of its other
+/// complaints, so those tell nothing apart.
+pub fn is_double_free(output: &str) -> bool {
+    let complaints = [
+        "free(): double free detected in tcache 2",
+        "double free or corruption (fasttop)",
+        "double free or corruption (top)",
+    ];
+    complaints.iter().any(|it| output.trim_end().ends_with(it))
 }
 
 /// The type of the C++ exception that ended the target.

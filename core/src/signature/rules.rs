@@ -25,6 +25,9 @@ const SIGNAL_POINTS: &[&str] = &[
     "sigsuspend",
 ];
 
+/// What a function calls on finding its stack protector overwritten.
+const CANARY_CHECK: &str = "stack_chk_fail";
+
 /// Why a target stopped.
 #[derive(Clone, Debug, Default)]
 pub struct Cause {
@@ -98,6 +101,7 @@ impl Rules {
                 .position(|&at| at == culprit)
                 .filter(|&place| place > 0)
                 .map(|place| place as u32),
+            detail: None,
         }
     }
 
@@ -119,6 +123,13 @@ impl Rules {
         let culprit = (own..frames.len())
             .find(|&at| !is_library(frames[at]))
             .unwrap_or(own);
+        // The buffer that overflowed is this function's own, and below it may lie input.
+        if frames[..own]
+            .iter()
+            .any(|frame| is_named(frame, &[CANARY_CHECK]))
+        {
+            return (vec![own], own);
+        }
         let runtime_may_be_linked_in = cause.announced || (cause.deliberate && own == 0);
         let extra = match frames[culprit].function {
             None if runtime_may_be_linked_in => NAMELESS_RUNTIME,
@@ -157,12 +168,15 @@ fn caller_behind_library(frames: &[&Frame], end: usize) -> Option<usize> {
     (caller >= end && is_telling).then_some(caller)
 }
 
+/// Under any of the aliases that the C library has for one of `names`.
+fn is_named(frame: &Frame, names: &[&str]) -> bool {
+    let name = frame.bare_function().unwrap_or_default();
+    names.contains(&name.trim_start_matches("__GI_").trim_start_matches('_'))
+}
+
 /// How many frames lie above code that a signal interrupted at an arbitrary point.
 fn before_interruption(frames: &[&Frame]) -> usize {
-    let is_signal_point = |frame: &&Frame| {
-        let name = frame.bare_function().unwrap_or_default();
-        SIGNAL_POINTS.contains(&name.trim_start_matches("__GI_").trim_start_matches('_'))
-    };
+    let is_signal_point = |frame: &&Frame| is_named(frame, SIGNAL_POINTS);
     (1..=frames.len())
         .find(|&end| {
             frames[end - 1].function.as_deref() == Some(Frame::SIGNAL_TRAMPOLINE)

@@ -11,6 +11,7 @@ use unflip_core::{Ending, Mask};
 
 use super::{DriveError, Runner, replace_file};
 use crate::exec::{self, ExecError};
+use crate::report::words::headline_beside;
 use crate::session::SessionError;
 
 /// A crash that seemed stable may still fail now and then.
@@ -31,6 +32,7 @@ impl Runner {
             return Err(DriveError::StoppedEarly);
         }
         let crash = self.confirm(&progress)?;
+        self.warn_of_harmful_seed(&crash)?;
         self.session.journal().sync()?;
         let out = self.output();
         self.write(&progress.best, &out)?;
@@ -49,6 +51,21 @@ impl Runner {
         self.session
             .record([Event::Confirmed(Box::new(confirmation))])?;
         Ok(self.session.journal().sync()?)
+    }
+
+    fn warn_of_harmful_seed(&self, own: &Crash) -> Result<(), SessionError> {
+        let has_seed = self.session.header().seed_name.is_some();
+        let Some(other) = self.seed_crash().filter(|_| has_seed) else {
+            return Ok(());
+        };
+        let message = format!(
+            "The seed is not harmless: it gives {}. Changes that both crashes need are in the seed \
+             already, and so are not among the survivors.",
+            headline_beside(&other, Some(&own.signature))
+        );
+        let is_new = !self.session.peek().notices.contains(&message);
+        self.session
+            .record(is_new.then_some(Event::Notice { message }))
     }
 
     pub(super) fn confirm(&self, progress: &Progress) -> Result<Crash, DriveError> {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use unflip_core::changes::Override;
 use unflip_core::search::Outcome;
 use unflip_core::session::{Event, State};
+use unflip_core::signature::Signature;
 use unflip_core::{Ending, Mask};
 
 use super::pool::{Job, Pool};
@@ -49,6 +50,7 @@ struct Tally {
     runs: u32,
     quickest_crash_run: Option<Duration>,
     crash_file_output: String,
+    seed_crash: Option<Signature>,
 }
 
 impl Runner {
@@ -116,6 +118,10 @@ impl Runner {
         lock(&self.tally).crash_file_output.clone()
     }
 
+    pub(super) fn seed_crash(&self) -> Option<Signature> {
+        lock(&self.tally).seed_crash.clone()
+    }
+
     /// How many runs the search should keep under way.
     pub(super) fn jobs(&self) -> u32 {
         let is_slow = lock(&self.tally)
@@ -139,14 +145,15 @@ impl Runner {
         done: impl FnOnce(Result<Run, DriveError>) + Send + 'static,
     ) {
         let is_crash_file = mask.len() == self.session.pair().changes().len();
-        let mode = match (confirm, is_crash_file || mask.is_empty()) {
+        let is_seed = mask.is_empty();
+        let mode = match (confirm, is_crash_file || is_seed) {
             (true, _) => Mode::Confirm,
             (false, true) => Mode::Calibrate,
             (false, false) => Mode::Search,
         };
         let tally = self.tally.clone();
         let done = Box::new(move |result: Result<Run, DriveError>| {
-            lock(&tally).count(&result, is_crash_file);
+            lock(&tally).count(&result, is_crash_file, is_seed);
             done(result);
         });
         self.pool.submit(Job {
@@ -231,7 +238,7 @@ impl Runner {
 }
 
 impl Tally {
-    fn count(&mut self, result: &Result<Run, DriveError>, is_crash_file: bool) {
+    fn count(&mut self, result: &Result<Run, DriveError>, is_crash_file: bool, is_seed: bool) {
         // A run that was cancelled had been started all the same.
         let executions = result.as_ref().map_or(1, |run| run.executions);
         self.runs = self.runs.saturating_add(executions);
@@ -239,6 +246,11 @@ impl Tally {
             let quickest = self.quickest_crash_run.get_or_insert(run.elapsed);
             *quickest = run.elapsed.min(*quickest);
             self.crash_file_output.clone_from(&run.output);
+        }
+        if let (Ok(exec::Ending::Crash(crash)), true) =
+            (result.as_ref().map(|run| &run.ending), is_seed)
+        {
+            self.seed_crash = Some(crash.signature.clone());
         }
     }
 }

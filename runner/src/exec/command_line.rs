@@ -2,8 +2,10 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::fault::{Event, Site};
+use super::fault::{Backtrace, Event, Fault};
+use super::panic_site::RAISE;
 use super::sanitizer::Reporters;
 use super::shell::{join, quote};
 use super::target::Target;
@@ -13,18 +15,18 @@ const FOLLOW_CHILDREN: [&str; 2] = ["set detach-on-fork off", "set schedule-mult
 const RUN_PAST_EXITS: &str =
     r#"python while not gdb.selected_thread(): gdb.execute("inferior 1"); gdb.execute("continue")"#;
 
-const CATCH_PANICS: [&str; 2] = ["set breakpoint pending on", "break rust_panic"];
-
 /// What the crashes seen so far say about how to catch one under GDB.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Habits {
     pub crashes_in_child: bool,
     pub panics: bool,
+    pub is_stripped_rust: bool,
     pub sanitizers: Reporters,
 }
 
 impl Habits {
-    pub fn learn(&mut self, site: &Site, report: &str) {
+    pub fn learn(&mut self, Fault { site, stack }: &Fault<Arc<Backtrace>>, report: &str) {
+        self.is_stripped_rust |= stack.below_raise.is_some();
         self.crashes_in_child |= site.in_child;
         self.panics |= site.event == Event::Panic;
         self.sanitizers.hear(report);
@@ -92,7 +94,19 @@ pub(super) fn under_gdb(
 
         let mut commands: Vec<&str> = wrapper.as_deref().into_iter().collect();
         let panics = recovery.map_or(habits.panics, |recovery| recovery.event == Event::Panic);
-        commands.extend(CATCH_PANICS.iter().filter(|_| panics));
+        let stop = format!(
+            "break {}",
+            if habits.is_stripped_rust {
+                RAISE
+            } else {
+                "rust_panic"
+            }
+        );
+        commands.extend(
+            ["set breakpoint pending on", &stop]
+                .iter()
+                .filter(|_| panics),
+        );
         let skipping = recovery.map(Recovery::commands).unwrap_or_default();
         commands.extend(skipping.iter().map(String::as_str));
         commands.extend(FOLLOW_CHILDREN.iter().filter(|_| habits.crashes_in_child));

@@ -32,6 +32,9 @@ pub(crate) struct Backtrace {
     pub frames: Vec<Frame>,
     pub instruction: Option<String>,
     pub passes_through_rust: bool,
+    /// In a stripped Rust program, its first frame that is not the call which begins to unwind.
+    /// The tracer stops before that call, and GDB inside it.
+    pub below_raise: Option<usize>,
 }
 
 /// How a run ended, with the stack of any fault in the form `S`.

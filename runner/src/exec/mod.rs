@@ -14,6 +14,7 @@ pub(crate) mod launch;
 pub(crate) mod module;
 mod options;
 mod output;
+pub(crate) mod panic_site;
 mod sanitizer;
 mod scratch;
 mod script;

@@ -11,6 +11,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 use regex::bytes::Regex;
 
+use super::panic_site::PanicSite;
 use crate::sync::lock;
 
 static LIBFUZZER_MESSAGE: LazyLock<Regex> =
@@ -40,19 +41,12 @@ pub(crate) struct Elf {
     pub eh_frame_index: std::sync::OnceLock<Vec<(u64, usize)>>,
     /// The address of the table through which the dynamic linker lists the loaded libraries.
     pub dynamic: Option<u64>,
-    pub rust_panic: Option<PanicFunction>,
+    pub rust_panic: Option<PanicSite>,
     /// Whether it uses a sanitizer that reserves terabytes of address space.
     pub has_shadow_memory: bool,
     /// Whether rustc had a part in it, which it notes even in a stripped file.
     pub is_rust: bool,
     pub has_libfuzzer: bool,
-}
-
-/// The function that every Rust panic passes through.
-pub(crate) struct PanicFunction {
-    pub symbol: String,
-    pub address: u64,
-    pub first_byte: u8,
 }
 
 struct Segment {
@@ -104,25 +98,14 @@ impl Elf {
             })
             .collect();
         let first = segments.first()?;
-        let is_rust_panic = |name: &[u8]| {
-            let is_mangled = || {
-                name.ends_with(b"_rustc10rust_panic")
-                    && name
-                        .iter()
-                        .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
-            };
-            name == b"rust_panic" || is_mangled()
-        };
-        let rust_panic = (elf.symbols())
-            .find(|symbol| symbol.is_definition() && symbol.name_bytes().is_ok_and(is_rust_panic))
-            .and_then(|symbol| {
-                let code = elf.section_by_index(symbol.section_index()?).ok()?;
-                Some(PanicFunction {
-                    symbol: symbol.name().ok()?.into(),
-                    address: symbol.address(),
-                    first_byte: *code.data_range(symbol.address(), 1).ok()??.first()?,
-                })
-            });
+        let is_rust = (elf
+            .section_by_name(".comment")
+            .and_then(|section| section.data().ok()))
+        .is_some_and(|notes| {
+            notes
+                .split(|&byte| byte == 0)
+                .any(|note| note.starts_with(b"rustc"))
+        });
         Some(Self {
             entry: elf.entry(),
             base: first.address.wrapping_sub(first.file_offset),
@@ -132,19 +115,12 @@ impl Elf {
             dynamic: elf
                 .section_by_name(".dynamic")
                 .map(|section| section.address()),
-            rust_panic,
+            rust_panic: PanicSite::find(&elf, is_rust),
             has_libfuzzer: (elf
                 .section_by_name(".rodata")
                 .and_then(|section| section.data().ok()))
             .is_some_and(|text| LIBFUZZER_MESSAGE.is_match(text)),
-            is_rust: (elf
-                .section_by_name(".comment")
-                .and_then(|section| section.data().ok()))
-            .is_some_and(|notes| {
-                notes
-                    .split(|&byte| byte == 0)
-                    .any(|note| note.starts_with(b"rustc"))
-            }),
+            is_rust,
             has_shadow_memory: (elf.dynamic_symbols()).any(|symbol| {
                 matches!(
                     symbol.name(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nix::sys::signal::Signal;
 use regex::RegexSet;
 use unflip_core::signature::{
-    Cause, Crash, Frame, Rules, SanitizerReport, Signature, is_resumed_panic,
+    Cause, Crash, Frame, Rules, SanitizerReport, Signature, is_double_free, is_resumed_panic,
     is_rethrown_exception, panic_location, uncaught_exception,
 };
 
@@ -16,6 +16,8 @@ use super::{Ending, ExecError, ExitStatus, SignatureChoice, TargetOptions};
 
 /// How much of a run's output is passed on.
 const SHOWN_OUTPUT: usize = 8 << 10;
+
+const DOUBLE_FREE: &str = "double free";
 
 /// Where Linux puts programs, heaps, libraries and stacks at random.
 const RANDOMIZED: Range<u64> = 0x5500_0000_0000..0x8000_0000_0000;
@@ -93,7 +95,7 @@ impl Judge {
         if self.is_chosen(status) {
             return Some((format!("exit status {status}"), Vec::new()));
         }
-        // A stripped Rust program has no function to stop at, but it says where it panicked.
+        // A stripped and static Rust program has no place to stop at, but it says where it panicked.
         let location = panic_location(output).filter(|_| status == PANIC_STATUS)?;
         Some(("panic".into(), vec![location.into()]))
     }
@@ -139,11 +141,25 @@ impl Judge {
             stack_exhausted: site.stack_exhausted,
         };
         let mut backtrace = stack.frames.clone();
-        let mut signature = self
-            .rules
-            .sign(&cause, &mut backtrace, |frame| self.is_ignored(frame));
+        let raiser = stack.below_raise.filter(|_| site.event == Event::Panic);
+        let mut signature =
+            self.rules
+                .sign(&cause, &mut backtrace[raiser.unwrap_or(0)..], |frame| {
+                    self.is_ignored(frame)
+                });
         if let Some(access) = finding.and_then(|report| report.access) {
-            signature = signature.refined_by(access);
+            signature = signature.refined_by(access, access);
+        }
+        if !self.rules.literal {
+            if let Some((place, name)) = finding.and_then(|report| report.freed_by()) {
+                signature = signature.refined_by(&place.to_string(), &format!("freed by {name}"));
+            } else if aborted && is_double_free(output) {
+                signature = signature.refined_by(DOUBLE_FREE, DOUBLE_FREE);
+            } else if let Some(location) = raiser.and_then(|_| panic_location(output)) {
+                // Its message says more to people than any of those frames.
+                signature = Signature::without_stack("panic", vec![location.into()])
+                    .refined_by(&signature.hash, "with its callers");
+            }
         }
         if let Some(origin) = self.origin(&site, &stack, &cause, output) {
             signature = origin.followed_by(signature);

@@ -15,6 +15,7 @@ use crate::exec::address_space::{AddressSpace, Place};
 use crate::exec::cancel::Ticket;
 use crate::exec::fault::Backtrace;
 use crate::exec::module::Modules;
+use crate::exec::panic_site::RAISE;
 
 const CALL_LENGTH: u64 = if cfg!(target_arch = "x86_64") { 5 } else { 4 };
 
@@ -32,6 +33,7 @@ pub(super) fn read(
         .collect();
 
     let (mut frames, mut passes_through_rust) = (Vec::new(), false);
+    let mut below_raise = None;
     for frame in &listed {
         let is_top = frames.is_empty();
         let stand_in = |name: &str| Frame {
@@ -42,6 +44,12 @@ pub(super) fn read(
         match &place {
             Place::Code(module, offset) => {
                 passes_through_rust |= module.elf.as_ref().is_some_and(|elf| elf.is_rust);
+                if let Some(elf) = &module.elf
+                    && let Some(site) = elf.rust_panic.as_ref().filter(|site| site.symbol == RAISE)
+                {
+                    let is_raising = site.covers(elf.base.wrapping_add(*offset));
+                    below_raise.get_or_insert(frames.len() + usize::from(is_raising));
+                }
                 frames.push(describe(frame, &module.name, *offset));
             }
             Place::Jit => frames.push(stand_in(Frame::JIT)),
@@ -60,6 +68,7 @@ pub(super) fn read(
         Backtrace {
             frames,
             passes_through_rust,
+            below_raise,
             instruction: instruction(gdb, pc, ticket)?,
         },
         interrupted,

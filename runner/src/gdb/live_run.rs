@@ -15,6 +15,7 @@ use crate::exec::address_space::AddressSpace;
 use crate::exec::fault::{
     Backtrace, CRASH_SIGNALS, Event, Fault, Outcome, ProcessStatus, Site, Suspects, has_address,
 };
+use crate::exec::panic_site::RAISE;
 use crate::exec::{ExecError, Execution};
 
 /// How long GDB may take to notice that a process has been killed.
@@ -49,6 +50,9 @@ pub(super) fn catch_panics(gdb: &mut Gdb, program: &Path, execution: Execution) 
     if let Some(elf) = &execution.modules.of_file(program).elf
         && let Some(panic) = &elf.rust_panic
     {
+        if panic.symbol == RAISE {
+            gdb.send("-gdb-set auto-solib-add on");
+        }
         gdb.send(&format!("break {}", panic.symbol));
     }
 }

@@ -7,6 +7,8 @@ use super::words::{counted, listed, number};
 
 /// More places than this are counted and not named.
 const NAMED_PLACES: usize = 3;
+/// How the kind of `--fail-on-output` begins.
+const OUTPUT_MATCHES: &str = "output matches ";
 
 /// `quote` is applied to each piece that came from a file or from the target.
 pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String {
@@ -19,7 +21,12 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
     };
     let mut crash = failure(&signature.kind, quote);
     if let Some(frame) = signature.culprit_frame() {
-        crash += &format!(" in {}", quote(frame));
+        let is_captured = signature.kind.starts_with(OUTPUT_MATCHES);
+        crash += &format!(
+            " {} {}",
+            if is_captured { "with" } else { "in" },
+            quote(frame)
+        );
     }
     if let Some(rate) = report.rate_after.filter(|rate| rate.hits < rate.runs) {
         crash += &format!(" on {} of {} runs", number(rate.hits), number(rate.runs));
@@ -42,7 +49,7 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
 
 /// A signature's kind as the thing that changes cause.
 fn failure(kind: &str, quote: &dyn Fn(&str) -> String) -> String {
-    match (kind, kind.strip_prefix("output matches ")) {
+    match (kind, kind.strip_prefix(OUTPUT_MATCHES)) {
         (_, Some(pattern)) => format!("output that matches {}", quote(pattern)),
         ("interesting", _) => "the script to find the file interesting".into(),
         ("hang" | "panic", _) => format!("a {kind}"),

@@ -5,13 +5,14 @@ use unflip_core::report::{Report, Survivor};
 use unflip_core::search::Outcome;
 
 use super::survivors::unhex;
-use super::words::{counted, headline, printable_line};
+use super::words::{counted, headline_beside, printable_line};
 
 /// How many survivors to show where most of them may not matter.
 const PREVIEW: usize = 20;
 const SHOWN_BYTES: usize = 12;
 const SHOWN_CHARACTERS: usize = 48;
 const SHOWN_CRASHES: usize = 10;
+const SHOWN_OUTPUT: usize = 200;
 
 /// The answer, each survivor under its field, and the crash. It ends with a newline.
 pub fn summary(report: &Report) -> String {
@@ -68,7 +69,7 @@ pub(super) fn other_crashes(report: &Report) -> Vec<String> {
     let mut lines = Vec::from_iter((!others.is_empty()).then(|| "Other crashes met:".to_owned()));
     lines.extend(others.iter().take(SHOWN_CRASHES).map(|other| {
         let (crash, size) = (
-            headline(&other.signature),
+            headline_beside(&other.signature, report.signature.as_ref()),
             counted(other.changes, &report.unit),
         );
         format!("  {}  {crash}, with {size}", other.signature.hash)
@@ -223,7 +224,7 @@ fn ending(report: &Report, outcome: &Outcome) -> String {
                 .iter()
                 .find(|it| it.signature.hash == *hash);
             other.map_or(format!("another crash, {hash}"), |it| {
-                headline(&it.signature)
+                headline_beside(&it.signature, report.signature.as_ref())
             })
         }
     }
@@ -239,11 +240,26 @@ fn crash(report: &Report) -> Vec<String> {
         .as_ref()
         .map(|at| format!(" at address {at}"));
     let (hash, kind) = (&signature.hash, &signature.kind);
+    let detail = signature.detail.as_ref().map(|it| format!(" ({it})"));
     let mut lines = vec![format!(
-        "Crash {hash}: {kind}{}",
+        "Crash {hash}: {kind}{}{}",
+        detail.unwrap_or_default(),
         address.unwrap_or_default()
     )];
     lines.extend(signature.frames.iter().map(|frame| format!("  {frame}")));
+    // An assertion, the allocator and a panic all give their reason just before they abort.
+    let last_words = crash
+        .output
+        .trim_end()
+        .lines()
+        .last()
+        .filter(|_| kind == "SIGABRT");
+    lines.extend(last_words.map(|line| {
+        format!(
+            "  Its last output: {}",
+            line.chars().take(SHOWN_OUTPUT).collect::<String>()
+        )
+    }));
     let others = report.hashes.iter().filter(|other| *other != hash);
     lines.extend(
         others.map(|other| format!("  The same file also gives {other}, which counts too.")),

@@ -69,6 +69,29 @@ pub fn headline(signature: &Signature) -> String {
     }
 }
 
+/// The headline of `other`, with what tells it from `own` if they would read alike.
+pub fn headline_beside(other: &Signature, own: Option<&Signature>) -> String {
+    let name = headline(other);
+    let Some(own) = own.filter(|own| headline(own) == name) else {
+        return name;
+    };
+    match (first_difference(&other.frames, &own.frames), &other.detail) {
+        (Some(caller), _) => format!("{name}, from {caller}"),
+        (None, Some(detail)) if other.detail != own.detail => format!("{name} ({detail})"),
+        _ => format!("{name}, but not the same"),
+    }
+}
+
+/// The first of `frames` that `others` does not have in its place.
+pub fn first_difference<'a>(frames: &'a [String], others: &[String]) -> Option<&'a String> {
+    let differs = |&(at, frame): &(usize, &String)| others.get(at) != Some(frame);
+    frames
+        .iter()
+        .enumerate()
+        .find(differs)
+        .map(|(_, frame)| frame)
+}
+
 pub(super) fn frame(frame: &Frame) -> String {
     let function = frame.function.as_deref().unwrap_or("??");
     match (&frame.file, frame.line, &frame.module, &frame.offset) {
@@ -87,6 +110,19 @@ mod tests {
         let text = "é\x1b[2J\u{9b}\r\u{202e}\t\n";
         assert_eq!(printable(text), "é\\x1b[2J\\x9b\\r\\u{202e}\t\n");
         assert_eq!(printable_line(text), "é\\x1b[2J\\x9b\\r\\u{202e}\\t\\n");
+    }
+
+    #[test]
+    fn a_crash_that_would_read_like_the_sessions_own_says_how_it_differs() {
+        let via =
+            |caller: &str| Signature::without_stack("SIGSEGV", vec!["get".into(), caller.into()]);
+        let name = |other: Signature| headline_beside(&other, Some(&via("left")));
+        assert_eq!(name(via("right")), "SIGSEGV in get, from right");
+        assert_eq!(
+            name(via("left").refined_by("", "READ")),
+            "SIGSEGV in get (READ)"
+        );
+        assert_eq!(name(Signature::without_stack("hang", Vec::new())), "hang");
     }
 
     #[test]

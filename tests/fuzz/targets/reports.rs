@@ -8,7 +8,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let report = SanitizerReport::find(&output);
     assert!(report.is_none_or(|report| report.text.contains("SUMMARY: ")));
     let kind = report.and_then(|report| report.kind);
-    for found in [kind, panic_location(&output), uncaught_exception(&output)] {
+    let freer = report.and_then(|report| Some(report.freed_by()?.1));
+    for found in [
+        kind,
+        freer,
+        panic_location(&output),
+        uncaught_exception(&output),
+    ] {
         assert!(found.is_none_or(|text| !text.contains('\n')));
     }
     let frame = Frame {

@@ -249,7 +249,7 @@ impl Worker {
                 times,
             });
             let report = self.report.take(fault.site.process).unwrap_or_default();
-            lock(&self.engine.habits).learn(&fault.site, &report);
+            lock(&self.engine.habits).learn(fault, &report);
             seen.output.push(report.as_bytes());
         }
         self.report.sweep();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{BucketRow, FileStatus, Results};
 use crate::report::printable_line;
-use crate::report::words::{counted, listed, number};
+use crate::report::words::{counted, first_difference, listed, number};
 use crate::triage::record::SeedSource;
 
 const SHOWN_PLACES: usize = 3;
@@ -61,7 +61,7 @@ fn rows(results: &Results) -> Vec<String> {
     }
     let heading = ["BUCKET", "FILES", "BITS", "SEED", "CRASH", "WHERE"].map(String::from);
     let rows: Vec<_> = std::iter::once(heading)
-        .chain(results.buckets.iter().map(row))
+        .chain(results.buckets.iter().map(|it| row(it, &results.buckets)))
         .collect();
     let width = |column: usize| {
         rows.iter()
@@ -78,7 +78,7 @@ fn rows(results: &Results) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
-fn row(bucket: &BucketRow) -> [String; 6] {
+fn row(bucket: &BucketRow, all: &[BucketRow]) -> [String; 6] {
     let seed = match bucket.seed_source {
         Some(SeedSource::Parent) => "parent",
         Some(SeedSource::Ancestor) => "ancestor",
@@ -94,12 +94,15 @@ fn row(bucket: &BucketRow) -> [String; 6] {
         .iter()
         .filter_map(|&(holds, mark)| holds.then_some(mark))
         .collect();
+    let mut alike = all.iter().filter(|other| other.crash == bucket.crash);
+    let caller = alike.find_map(|other| first_difference(&bucket.frames, &other.frames));
+    let caller = caller.map_or(String::new(), |frame| format!(", from {frame}"));
     [
         bucket.hash.clone(),
         number(bucket.count as u64),
         bucket.bits.map_or("-".into(), number),
         seed.into(),
-        bucket.crash.clone() + &marks,
+        bucket.crash.clone() + &caller + &marks,
         abridged(&bucket.places),
     ]
 }
