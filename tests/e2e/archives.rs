@@ -263,3 +263,11 @@ fn a_note_in_an_export_names_its_bytes_as_the_survivors_do() {
         "on bytes 0x22e of `app.conf` to",
     );
 }
+
+#[test]
+fn no_unpack_compares_sound_archives_as_they_are() {
+    let (sandbox, _) = packed(ZIPS, "true");
+    let line = "minimize --seed seed.zip --crash crash.zip --no-unpack --json --fail-on-exit 1 -- cmp -s seed.zip @@";
+    let report = sandbox.run(line.split(' ')).exited(0).json();
+    assert_eq!(survivors(&report, &["member"]), json!([[null]]));
+}

@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use serde_json::{Value, json};
+use unflip_core::wire::ToRunner;
 
 use crate::support::samples::{self, Noise};
 use crate::support::{
-    Case, Finished, Running, Sandbox, assert_contains, compile, compile_with, tests_path,
+    Case, Finished, Running, Sandbox, Served, assert_contains, compile, compile_with, tests_path,
 };
 
 /// `unflip minimize FLAGS -o out --json -- PROGRAM @@`
@@ -294,4 +295,32 @@ fn inputs_that_make_no_sense_are_named() {
             .exited(status)
             .said(&[phrase]);
     }
+}
+
+#[test]
+fn whole_bytes_stay_the_unit_when_another_crash_is_minimized_later() {
+    let (sandbox, case) = (Sandbox::new(), Case::named("neighbours"));
+    let arguments = case.arguments("minimize", &["--unit", "byte", "--json"]);
+    let report = sandbox.run(arguments).exited(0).json();
+    assert_eq!(report["unit"], "byte");
+    assert_eq!(report["bits"], 8 * report["changes"].as_u64().unwrap());
+
+    let served = Served::start(&sandbox, ["open", report["session"].as_str().unwrap()]);
+    let mut owner = served.owner();
+    let hash = report["other_crashes"][0]["signature"]["hash"]
+        .as_str()
+        .unwrap()
+        .into();
+    owner.send(&ToRunner::MinimizeOther { hash });
+    owner.arrive();
+    let shown = sandbox
+        .run([
+            "sessions",
+            "show",
+            owner.session.as_ref().unwrap(),
+            "--json",
+        ])
+        .json();
+    assert_ne!(shown["session"], report["session"]);
+    assert_eq!(shown["unit"], "byte");
 }

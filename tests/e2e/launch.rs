@@ -264,14 +264,17 @@ fn a_target_may_rewrite_or_delete_its_input_or_litter_beside_it() {
         r#"mkdir "$1.out" || exit 1"#,
         r#"chmod 0 "$1""#,
     ];
-    for vandal in vandals {
+    for (vandal, engine) in vandals
+        .iter()
+        .flat_map(|it| ENGINES.map(|engine| (it, engine)))
+    {
         let sandbox = Sandbox::new();
         let body = format!(
             "text=$(cat \"$1\"); {vandal}; echo \"$text\" | {}",
             faults().display()
         );
         script(&sandbox, "vandal", &body);
-        minimize(&sandbox, SEED, CRASH, &["--", "./vandal", "@@"]).exited(0);
+        minimize(&sandbox, SEED, CRASH, &[engine, "--", "./vandal", "@@"]).exited(0);
         assert_eq!(sandbox.read("out"), RESULT, "{vandal}");
         assert_eq!(sandbox.read("crash.txt"), CRASH.as_bytes());
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// Open TCP connections on each listening address.
+/// Open TCP connections on each listening address, from loopback and again from elsewhere.
 pub const CONNECTIONS: usize = 400;
 /// Fewer than the connections, so that the owner always gets in.
 pub const GUESTS: usize = 256;

@@ -270,6 +270,17 @@ fn every_file_is_accounted_for_and_none_stops_the_batch() {
 }
 
 #[test]
+fn more_runs_show_a_file_to_be_flaky_that_crashed_at_first() {
+    for (runs, status) in [(1, "crashed"), (6, "flaky")] {
+        let sandbox = Sandbox::new();
+        sandbox.write("in/flaky", "flaky");
+        let words = format!("in --per-bucket 0 --runs {runs}");
+        let results = sandbox.run(arguments(&words, &moods())).exited(0).json();
+        assert_eq!(results["files"][0]["status"], status);
+    }
+}
+
+#[test]
 fn what_cannot_work_is_refused_before_anything_is_written() {
     let sandbox = plain_campaign();
     sandbox.write("mine/files.csv", "my own");
