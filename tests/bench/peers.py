@@ -23,6 +23,8 @@ COMPARED = ["typical", "single-bit", "figure1", "png-spans"]
 # These show whether a tool stays with the crash.
 DRIFTING = ["neighbours", "stripped-stdin"]
 TRIALS = 5
+# The fork servers are close, and their times vary from one trial to the next.
+FORK_SERVER_TRIALS = 15
 # picire would need hours on these files; it is scored on the best that it has reached by then.
 PICIRE_SECONDS = 10
 
@@ -140,7 +142,7 @@ def compare_fork_servers(case: Case) -> str:
             return tool(case, Path(folder), 0)
 
     ours, theirs = [], []
-    for _ in range(TRIALS):
+    for _ in range(FORK_SERVER_TRIALS):
         short, long = (attempt(unflip("--snapshot", "--jobs", "1", *flags)) for flags in ([], ["--strategy", "cert"]))
         ours.append((long.cost.seconds - short.cost.seconds) / (long.runs - short.runs))
         trial = attempt(afl_tmin)
