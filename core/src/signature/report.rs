@@ -68,7 +68,10 @@ impl<'a> SanitizerReport<'a> {
         });
         // Later callers are found by frame pointers, which optimized code fills with anything.
         let (interceptor, _) = frames.next()?;
-        let (address, place) = frames.find(|&(address, _)| address != interceptor)?;
+        let call = frames.find(|&(address, _)| address != interceptor)?;
+        // Inlined functions share the address, and the outermost is likeliest to be the target's.
+        let inlined = frames.take_while(|&(address, _)| address == call.0);
+        let (address, place) = inlined.last().unwrap_or(call);
         let name = match place.strip_prefix("in ") {
             Some(function) => function.split([' ', '(']).next()?,
             None => place.split(')').next()?.rsplit(['/', '(']).next()?,
@@ -111,7 +114,7 @@ pub fn is_double_free(output: &str) -> bool {
         "double free or corruption (fasttop)",
         "double free or corruption (top)",
     ];
-    complaints.iter().any(|it| output.trim_end().ends_with(it))
+    complaints.iter().any(|it| output.contains(it))
 }
 
 /// The type of the C++ exception that ended the target.

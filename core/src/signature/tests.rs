@@ -150,3 +150,20 @@ proptest! {
         prop_assert!(panic_location(&output).is_none_or(|place| !place.contains('\n')));
     }
 }
+
+#[test]
+fn the_call_that_freed_memory_is_the_same_with_and_without_names() {
+    let freed_by = |frames: &str| {
+        let output = format!(
+            "==1==ERROR: AddressSanitizer: heap-use-after-free\nfreed by thread T0 here:\n{frames}\n\
+             SUMMARY: AddressSanitizer: heap-use-after-free"
+        );
+        let (place, name) = SanitizerReport::find(&output)?.freed_by()?;
+        Some(format!("{place:x} {name}"))
+    };
+    let named = "#0 0x7f01 in free\n#1 0x552be in deleter() a.h:1\n#2 0x552be in drop(int) a.c:2\n#3 0x55300 in main";
+    assert_eq!(freed_by(named).unwrap(), "2be drop");
+    let bare = "#0 0x7f01  (/lib/libasan.so+0x1)\n#1 0x772be  (/bin/a+0x12be) (BuildId: 1)";
+    assert_eq!(freed_by(bare).unwrap(), "2be a+0x12be");
+    assert_eq!(freed_by("<empty stack>"), None);
+}
