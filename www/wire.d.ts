@@ -79,7 +79,7 @@ export type Listing = { id: string, name: string, created: string, status: Statu
 
 export type Mask = number[];
 
-export type Note = { id: number, author: Author, anchor: Anchor, text: string, time: string, };
+export type Note = { id: number, author: Author, anchor: Anchor, places?: [Place, Place], text: string, time: string, };
 
 export type OtherCrash = { signature: Signature, changes: number, bits: number, };
 
@@ -93,6 +93,8 @@ export type Override = { result_offset: number, value: number, };
 export type Person = { id: number, role: Role, author: Author, view: View, };
 
 export type Phase = "shrinking" | "narrowing" | "untangling" | "other_causes" | "restarting" | "survivors" | "final_rate";
+
+export type Place = { offset: number, member: string | null, };
 
 export type Point = { number: number, size: number, verdict: Verdict, best: number, guess: number | null, interval: [number, number] | null, };
 

@@ -97,6 +97,15 @@ impl Mask {
         self.without(other).is_empty()
     }
 
+    /// Whether both keep some change. It is quick if `self` has few ranges.
+    #[doc(hidden)]
+    pub fn meets(&self, other: &Self) -> bool {
+        self.runs.iter().any(|ours| {
+            let next = other.runs.partition_point(|run| run.end <= ours.start);
+            other.runs.get(next).is_some_and(|run| run.start < ours.end)
+        })
+    }
+
     fn edges(&self) -> impl Iterator<Item = u32> + '_ {
         self.runs.iter().flat_map(|run| [run.start, run.end])
     }

@@ -24,6 +24,7 @@ proptest! {
         prop_assert_eq!(set(&ours.without(&theirs)), &a - &b);
         prop_assert_eq!(set(&ours.symmetric_difference(&theirs)), &a ^ &b);
         prop_assert_eq!(ours.is_subset(&theirs), a.is_subset(&b));
+        prop_assert_eq!(ours.meets(&theirs), !a.is_disjoint(&b));
         prop_assert!((0..61).all(|change| ours.contains(change) == a.contains(&change)));
     }
 

@@ -1,6 +1,6 @@
 //! Zip archives and gzip streams, made and read by the ordinary tools.
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::PathBuf;
 use std::{fs, sync::Arc};
 
@@ -188,6 +188,83 @@ fn a_patcher_writes_what_a_reopened_pair_would() {
             assert!(pair.patcher().write(&file, true, &mask, &at(9999)).is_err());
         }
     }
+}
+
+/// Texts of several blocks with edits all over, in every kind of member, after an untouched one.
+fn large_members() -> Sandbox {
+    let (sandbox, noise) = (Sandbox::new(), &mut Noise(4));
+    let letters = |bytes: Vec<u8>| bytes.iter().map(|byte| b'a' + byte % 16).collect();
+    let seed: Vec<u8> = letters(noise.bytes(600_000));
+    let mut crash = seed.clone();
+    for edit in 0..12 {
+        let at = noise.below(crash.len() - 9);
+        crash.splice(at..at + edit % 3 * 4, b"#".repeat(edit % 4 + 1));
+    }
+    sandbox.write("seed", seed);
+    sandbox.write("crash", crash);
+    sandbox.write("idle", noise.bytes(100_000));
+    let pack = "for side in seed crash; do
+        cp $side text && zip -q $side.zip idle text && zip -q -0 $side.0.zip idle text
+        gzip -c idle text > $side.gz
+    done";
+    shell(&sandbox, pack);
+    sandbox
+}
+
+#[test]
+fn a_large_member_is_repacked_soundly_whatever_came_before() {
+    let (sandbox, noise) = (large_members(), &mut Noise(5));
+    let unzip = "unzip -p scratch";
+    for (kind, unpack) in [
+        ("zip", unzip),
+        ("0.zip", unzip),
+        ("gz", "gzip -dc < scratch"),
+    ] {
+        let (seed, crash) = (format!("seed.{kind}"), format!("crash.{kind}"));
+        let pair = Arc::new(create(&sandbox, kind, &seed, &crash));
+        let file = fs::File::create(sandbox.path("scratch")).unwrap();
+        let (mut patcher, mut mask) = (pair.patcher(), Mask::default());
+        for turn in 0..12 {
+            let start = noise.below(pair.changes().len() as usize - 9) as u32;
+            mask = mask.symmetric_difference(&Mask::from(start..start + 9));
+            let typed = (turn % 3 == 1).then(|| Override {
+                result_offset: noise.below(600_000) as u32,
+                value: b'!',
+            });
+            patcher
+                .write(&file, turn > 0, &mask, typed.as_slice())
+                .unwrap();
+
+            let mut expected = pair.changes().apply(pair.seed(), pair.crash(), &mask);
+            match typed {
+                Some(typed) => expected[typed.result_offset as usize] = typed.value,
+                None => assert!(sandbox.read("scratch") == written(&pair, &mask)),
+            }
+            shell(&sandbox, &format!("{unpack} > contents"));
+            assert!(sandbox.read("contents") == expected, "{kind}, turn {turn}");
+        }
+    }
+}
+
+#[test]
+fn a_patcher_leaves_alone_what_comes_before_a_change_in_an_archive() {
+    let sandbox = large_members();
+    let pair = Arc::new(create(&sandbox, "session", "seed.zip", "crash.zip"));
+    let file = fs::File::create(sandbox.path("scratch")).unwrap();
+    let (mut patcher, count) = (pair.patcher(), pair.changes().len());
+    patcher
+        .write(&file, false, &Mask::full(count), &[])
+        .unwrap();
+
+    // In the untouched member, and in the first block of the other.
+    let (mask, marked) = (Mask::full(count - 1), [50_000, 110_000]);
+    let mut expected = written(&pair, &mask);
+    for at in marked {
+        expected[at] ^= 0xff;
+        file.write_all_at(&expected[at..=at], at as u64).unwrap();
+    }
+    patcher.write(&file, true, &mask, &[]).unwrap();
+    assert!(sandbox.read("scratch") == expected);
 }
 
 #[test]

@@ -31,6 +31,13 @@ pub fn script(sandbox: &Sandbox, name: &str, body: &str) -> PathBuf {
     path
 }
 
+/// Where a program is on `PATH`.
+pub fn installed(name: &str) -> PathBuf {
+    let folders = std::env::var_os("PATH").unwrap();
+    let mut places = std::env::split_paths(&folders).map(|folder| folder.join(name));
+    places.find(|path| path.exists()).unwrap()
+}
+
 /// What `unflip hash --json` said about each input.
 pub struct Outcomes(BTreeMap<String, Value>);
 

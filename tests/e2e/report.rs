@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -14,6 +14,7 @@ use unflip_core::Mask;
 use unflip_core::session::{Anchor, Author, Event, Note};
 use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
 
+use crate::planted::{installed, processes_of, script};
 use crate::support::{Case, Finished, Sandbox, assert_contains, compile};
 
 fn minimize_demo(sandbox: &Sandbox, flags: &[&str], path: Option<&Path>) -> Finished {
@@ -136,28 +137,31 @@ fn an_unfinished_search_claims_nothing_of_its_survivors() {
     assert_eq!(report["finished"], false);
 }
 
-#[test]
-fn without_fq_the_result_is_the_same_and_says_why_names_are_missing() {
-    let sandbox = Sandbox::new();
-    let on_path =
-        std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect::<Vec<PathBuf>>();
-    let gdb = on_path
-        .iter()
-        .map(|folder| folder.join("gdb"))
-        .find(|path| path.exists());
-    fs::create_dir(sandbox.path("bin")).unwrap();
-    symlink(gdb.unwrap(), sandbox.path("bin/gdb")).unwrap();
-    let report = minimize_demo(&sandbox, &["--json"], Some(&sandbox.path("bin")))
+/// Why the demo's result, which must be as ever, has no names with only GDB and `bin` to be found.
+fn why_unnamed(sandbox: &Sandbox) -> String {
+    fs::create_dir_all(sandbox.path("bin")).unwrap();
+    symlink(installed("gdb"), sandbox.path("bin/gdb")).unwrap();
+    let report = minimize_demo(sandbox, &["--json"], Some(&sandbox.path("bin")))
         .exited(0)
         .json();
     assert_eq!(
         (&report["bits"], &report["survivors"][0]["field"]),
         (&json!(4), &Value::Null)
     );
-    assert_contains(
-        report["names_missing"].as_str().unwrap(),
-        "fq is not installed",
-    );
+    report["names_missing"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn without_fq_the_result_is_the_same_and_says_why_names_are_missing() {
+    assert_contains(&why_unnamed(&Sandbox::new()), "fq is not installed");
+}
+
+#[test]
+fn an_fq_that_never_answers_is_ended() {
+    let sandbox = Sandbox::new();
+    script(&sandbox, "bin/fq", "exec /bin/sleep 1000");
+    assert_contains(&why_unnamed(&sandbox), "within 10 seconds");
+    assert_eq!(processes_of(&sandbox), []);
 }
 
 /// The failure is that `script` succeeds on the candidate.
@@ -374,6 +378,7 @@ fn markup_and_control_characters_stay_text() {
         id: 1,
         author,
         anchor: Anchor::Session,
+        places: None,
         text,
         time: "now".into(),
     };

@@ -1,22 +1,37 @@
 // Notes on a byte range, a frame or the session.
 
 import { define, h, submitted } from "../lib/dom.js";
-import { address, moment } from "../lib/format.js";
+import { address, counted, moment, visible } from "../lib/format.js";
 import { reactive } from "../lib/reactive.js";
 import { nameOf } from "../model/people.js";
 import { select } from "../model/selection.js";
 import { backend, canWrite, isOffline, isOwner, state } from "../model/state.js";
 
-/** @import { Anchor, Note } from "../wire.js" */
+/** @import { Anchor, Note, Place } from "../wire.js" */
 
-/** @param {Anchor} anchor */
-function anchorName(anchor) {
+/** @param {Place[]} places The first byte and the last. */
+function bytesName(places) {
+  const inMember = (/** @type {Place} */ { member }) => (member ? ` of ${visible(member)}` : "");
+  const [first, last] = places;
+  if (first.member !== last.member) return places.map((it) => address(it.offset) + inMember(it)).join(" – ");
+  return [...new Set([first.offset, last.offset])].map(address).join("–") + inMember(first);
+}
+
+/** @param {Anchor} anchor @param {Place[]} [places] */
+function anchorName(anchor, places) {
   if (anchor.kind === "session") return "the session";
-  if (anchor.kind === "bytes") return [...new Set([anchor.start, anchor.end - 1])].map(address).join("–");
+  if (anchor.kind === "bytes") return places ? bytesName(places) : counted(anchor.end - anchor.start, "byte");
   const { crash } = state.snapshot ?? {};
   const name =
     crash?.signature.hash === anchor.hash ? crash.backtrace[anchor.index]?.function : `#${anchor.hash}`;
   return `frame ${anchor.index}${name ? ` (${name})` : ""}`;
+}
+
+function selectionName() {
+  const { selection } = state;
+  if (selection?.kind !== "bytes") return anchorName(selection ?? { kind: "session" });
+  const count = selection.end - selection.start;
+  return count === 1 ? "the selected byte" : `the ${counted(count, "selected byte")}`;
 }
 
 /** @param {KeyboardEvent} event */
@@ -78,7 +93,7 @@ define("uf-notes", (_, effect) => {
 
   /** @param {Note} note */
   function draw(note) {
-    const { id, author, anchor, text, time } = note;
+    const { id, author, anchor, places, text, time } = note;
     const isEdited = view.editing === id;
     return h(
       "li.card.note",
@@ -89,7 +104,8 @@ define("uf-notes", (_, effect) => {
         h("b", null, nameOf(author)),
         // Guests choose their own names, so the role is shown apart from the name.
         author.name && h("span.muted", null, author.id === "owner" ? "owner" : "guest"),
-        anchor.kind !== "session" && h("button.link", { onclick: () => select(anchor) }, anchorName(anchor)),
+        anchor.kind !== "session" &&
+          h("button.link", { onclick: () => select(anchor) }, anchorName(anchor, places)),
         h("time", { datetime: time }, moment(time)),
       ),
       isEdited ? editor(note) : h("p.text", null, text),
@@ -121,7 +137,7 @@ define("uf-notes", (_, effect) => {
         "p.buttons",
         null,
         h("button.small.primary", { disabled: !canWrite() }, "Add note"),
-        h("span.aside", null, `on ${anchorName(state.selection ?? { kind: "session" })}`),
+        h("span.aside", null, `on ${selectionName()}`),
         state.selection &&
           h("button.link", { type: "button", onclick: () => select(null) }, "On the session instead"),
       ),

@@ -76,9 +76,21 @@ pub struct Note {
     pub id: u32,
     pub author: Author,
     pub anchor: Anchor,
+    /// The first and last of the bytes that the note is about, if it is about bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub places: Option<[Place; 2]>,
     pub text: String,
     /// When it was last written; in UTC, as RFC 3339.
     pub time: String,
+}
+
+/// A column as the survivors would name it: by its offset in the seed, or with none, the crash file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Place {
+    pub offset: u32,
+    pub member: Option<String>,
 }
 
 /// Any line of a journal after the first.

@@ -16,12 +16,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use container::{Container, Unpacked};
+use container::{Container, Packer, Unpacked};
 pub use error::PairError;
 pub use nearest::nearest;
 pub use options::PairOptions;
 pub use patcher::Patcher;
 use unflip_core::changes::{Candidate, Cell, Difference, MAX_LENGTH};
+use unflip_core::session::Place;
 use unflip_core::{ChangeList, Ending, Mask};
 
 /// Runs the target once on these bytes.
@@ -131,6 +132,18 @@ impl Pair {
         cells
     }
 
+    pub fn place(&self, column: u32) -> Place {
+        let (member, start) = self.member_at(column).unzip();
+        let offset = |column| match (self.changes.has_seed(), self.changes.offsets(column)) {
+            (true, (seed, _)) => seed,
+            (false, (_, crash)) => crash,
+        };
+        Place {
+            offset: offset(column) - offset(start.unwrap_or(0)),
+            member,
+        }
+    }
+
     /// The name and first column of the member that `column` lies in.
     fn member_at(&self, column: u32) -> Option<(String, u32)> {
         let index = self
@@ -152,7 +165,8 @@ impl Pair {
     pub fn write_to(&self, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
         let mut out = BufWriter::new(out);
         if let Some(container) = &self.container {
-            container.repack(self, mask, &[], &mut out)?;
+            let pieces = Packer::default().pack(self, container, mask, &[])?;
+            pieces.iter().try_for_each(|piece| out.write_all(piece))?;
         } else {
             let candidate = self.candidate(mask);
             candidate.write(0..candidate.length(), |bytes| out.write_all(bytes))?;

@@ -1,5 +1,6 @@
 //! Turns a scratch file from one candidate into the next.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
@@ -9,6 +10,7 @@ use unflip_core::Mask;
 use unflip_core::changes::Override;
 
 use super::Pair;
+use super::container::{Packer, Piece};
 
 /// Writing this many unchanged bytes costs about as much as another system call.
 const SLACK: u32 = 4096;
@@ -17,6 +19,9 @@ const BUFFER: usize = 64 << 10;
 pub struct Patcher {
     pair: Arc<Pair>,
     last: Option<Written>,
+    packer: Packer,
+    /// What the file holds at each offset, if it is a container.
+    pieces: HashMap<u64, Piece>,
 }
 
 struct Written {
@@ -27,7 +32,12 @@ struct Written {
 
 impl Patcher {
     pub(super) fn new(pair: Arc<Pair>) -> Self {
-        Self { pair, last: None }
+        Self {
+            pair,
+            last: None,
+            packer: Packer::default(),
+            pieces: HashMap::new(),
+        }
     }
 
     /// `intact` says that `file` still holds the last candidate; otherwise it must be empty.
@@ -39,19 +49,18 @@ impl Patcher {
         overrides: &[Override],
     ) -> io::Result<()> {
         let last = self.last.take().filter(|_| intact);
+        let mut present = std::mem::take(&mut self.pieces);
+        present.retain(|_, _| intact);
         let candidate = self.pair.candidate(mask);
         let length = candidate.length();
         if overrides.iter().any(|edit| edit.result_offset >= length) {
             let problem = "a changed byte lies past the end of the file";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
-        let writer = |offset| BufWriter::with_capacity(BUFFER, At { file, offset });
-
         if let Some(container) = &self.pair.container {
-            let mut out = writer(0);
-            container.repack(&self.pair, mask, overrides, &mut out)?;
-            out.flush()?;
-            return file.set_len(out.get_ref().offset);
+            let pieces = self.packer.pack(&self.pair, container, mask, overrides)?;
+            self.pieces = write_pieces(file, pieces, &present)?;
+            return Ok(());
         }
 
         let mut stale = Vec::new();
@@ -64,7 +73,7 @@ impl Patcher {
             }
         }
         for offsets in stale {
-            let mut out = writer(offsets.start.into());
+            let mut out = writer(file, offsets.start.into());
             candidate.write(offsets, |bytes| out.write_all(bytes))?;
             out.flush()?;
         }
@@ -81,6 +90,33 @@ impl Patcher {
         });
         Ok(())
     }
+}
+
+/// Writes the pieces that are not `present` in their places already, and returns all by offset.
+fn write_pieces(
+    file: &File,
+    pieces: Vec<Piece>,
+    present: &HashMap<u64, Piece>,
+) -> io::Result<HashMap<u64, Piece>> {
+    let (mut out, mut offset, mut placed) = (writer(file, 0), 0, HashMap::new());
+    for piece in pieces {
+        let end = offset + piece.len() as u64;
+        if (present.get(&offset)).is_some_and(|old| Arc::ptr_eq(old, &piece)) {
+            out.flush()?;
+            out.get_mut().offset = end;
+        } else {
+            out.write_all(&piece)?;
+        }
+        placed.insert(offset, piece);
+        offset = end;
+    }
+    out.flush()?;
+    file.set_len(offset)?;
+    Ok(placed)
+}
+
+fn writer(file: &File, offset: u64) -> BufWriter<At<'_>> {
+    BufWriter::with_capacity(BUFFER, At { file, offset })
 }
 
 /// Leaves the file's own position alone, which the target's standard input may share.

@@ -3,9 +3,8 @@
 //! Whatever came from a file, the target or a person stands in a code span or block, where
 //! trackers follow no markup, link or mention.
 
-use unflip_core::Mask;
 use unflip_core::report::Report;
-use unflip_core::session::{Anchor, Note};
+use unflip_core::session::{Anchor, Note, Place};
 
 use super::sentence;
 use super::summary::{self, block};
@@ -108,7 +107,8 @@ fn note(note: &Note, pair: &Pair) -> String {
     let about = match &note.anchor {
         Anchor::Session => String::new(),
         Anchor::Bytes { start, end } => {
-            let [first, last] = [*start, end.saturating_sub(1)].map(|column| place(pair, column));
+            let [first, last] =
+                [*start, end.saturating_sub(1)].map(|column| place(pair.place(column)));
             format!(" on bytes {first} to {last}")
         }
         Anchor::Frame { hash, index } => format!(" on frame {index} of {}", span(hash)),
@@ -117,14 +117,8 @@ fn note(note: &Note, pair: &Pair) -> String {
     format!("From {author}{about}, {time}:\n\n{}", fenced(&note.text))
 }
 
-/// A column as the survivors' table would name it.
-fn place(pair: &Pair, column: u32) -> String {
-    let cell = pair
-        .cells(&Mask::default(), column..column.saturating_add(1))
-        .pop();
-    let cell = cell.filter(|_| pair.changes().has_seed());
-    let offset = cell.as_ref().map_or(column, |cell| cell.seed_offset);
-    match cell.and_then(|cell| cell.member) {
+fn place(Place { offset, member }: Place) -> String {
+    match member {
         Some(member) => format!("{offset:#x} of {}", span(&member)),
         None => format!("{offset:#x}"),
     }

@@ -25,14 +25,22 @@ pub fn add(
                 "the note is about bytes or a frame that this session does not have",
             ));
         }
-        written(state.last_note_id.saturating_add(1), author, anchor, text)
+        written(
+            session,
+            state.last_note_id.saturating_add(1),
+            author,
+            anchor,
+            text,
+        )
     })
 }
 
 /// Not even the owner may put words in another's mouth.
 pub fn edit(session: &Session, author: &Author, id: u32, text: String) -> Result<(), Rejection> {
     session.record_with(|state| match find(state, id)? {
-        note if note.author.id == author.id => written(id, author, note.anchor.clone(), text),
+        note if note.author.id == author.id => {
+            written(session, id, author, note.anchor.clone(), text)
+        }
         _ => Err(Rejection::new("only its author can edit a note")),
     })
 }
@@ -66,6 +74,7 @@ fn find(state: &State, id: u32) -> Result<&Note, Rejection> {
 }
 
 fn written(
+    session: &Session,
     id: u32,
     author: &Author,
     anchor: Anchor,
@@ -80,10 +89,17 @@ fn written(
             limits::NOTE_CHARACTERS
         )));
     }
+    let places = match anchor {
+        Anchor::Bytes { start, end } => {
+            Some([start, end.saturating_sub(1)].map(|column| session.pair().place(column)))
+        }
+        _ => None,
+    };
     let note = Note {
         id,
         author: author.clone(),
         anchor,
+        places,
         text,
         time: session::now(),
     };

@@ -1,10 +1,11 @@
 //! Gzip streams (RFC 1952). Several in a row are members, matched by their order.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 
 use flate2::bufread::GzDecoder;
 
-use super::{Archive, Entry, Pair, UnpackError, crc32, deflate};
+use super::packer::{Piece, Repacked};
+use super::{Archive, Entry, Pair, UnpackError};
 
 const MOST_STREAMS: usize = u16::MAX as usize;
 
@@ -27,7 +28,7 @@ pub(super) fn unpack(bytes: &[u8], archive: &mut Archive) -> Result<(), UnpackEr
             name,
             contents,
             header,
-            packed: packed.to_vec(),
+            packed: packed.into(),
             record: Vec::new(),
         });
     }
@@ -51,16 +52,12 @@ fn measure(mut rest: &[u8]) -> Result<Vec<u64>, UnpackError> {
     Ok(sizes)
 }
 
-pub(super) fn write_member(
-    entry: &Entry,
-    changed: Option<&[u8]>,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let Some(contents) = changed else {
-        return out.write_all(&entry.packed);
+pub(super) fn add_member(entry: &Entry, repacked: Option<Repacked>, pieces: &mut Vec<Piece>) {
+    let Some(Repacked { data, crc }) = repacked else {
+        return pieces.push(entry.packed.clone());
     };
-    out.write_all(&entry.header)?;
-    out.write_all(&deflate(contents)?)?;
-    out.write_all(&crc32(contents).to_le_bytes())?;
-    out.write_all(&(contents.len() as u32).to_le_bytes())
+    pieces.push(entry.header[..].into());
+    pieces.extend(data);
+    let trailer = [crc.sum(), crc.amount()].map(u32::to_le_bytes);
+    pieces.push(trailer.as_flattened().into());
 }

@@ -4,16 +4,17 @@
 //! with the seed's own headers, so that nothing differs from the seed but what the mask keeps.
 
 mod gzip;
+mod packer;
 mod zip;
 
 use std::collections::{HashMap, HashSet};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::ops::Range;
 
-use unflip_core::changes::Override;
-use unflip_core::{ChangeList, Mask};
+use unflip_core::ChangeList;
 
 use super::{Pair, Part};
+pub(super) use packer::{Packer, Piece};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
@@ -67,7 +68,7 @@ struct Entry {
     contents: Range<usize>,
     header: Vec<u8>,
     /// The header and all that follows it, as the file has them.
-    packed: Vec<u8>,
+    packed: Piece,
     /// A zip member's record in the central directory.
     record: Vec<u8>,
 }
@@ -265,60 +266,4 @@ impl Container {
     pub fn member_name(&self, index: usize) -> &str {
         &self.members[index].entry.name
     }
-
-    /// Writes the candidate of `mask`. The offsets of `overrides` count unpacked bytes.
-    pub fn repack(
-        &self,
-        pair: &Pair,
-        mask: &Mask,
-        overrides: &[Override],
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let candidate = pair.candidate(mask);
-        let mut directory = zip::Directory::default();
-        for (member, columns) in self.members.iter().zip(&pair.member_columns) {
-            let offsets = candidate.offset(columns.start)..candidate.offset(columns.end);
-            let is_gone = match member.presence {
-                Presence::Both => false,
-                Presence::SeedOnly => offsets.is_empty() && !member.seed.is_empty(),
-                Presence::CrashOnly => offsets.is_empty(),
-            };
-            if is_gone {
-                continue;
-            }
-            let mut contents = candidate.read(offsets.clone());
-            for edit in overrides
-                .iter()
-                .filter(|edit| offsets.contains(&edit.result_offset))
-            {
-                contents[(edit.result_offset - offsets.start) as usize] = edit.value;
-            }
-            let as_packed = match member.is_seeds {
-                true => &pair.seed[member.seed.clone()],
-                false => &pair.crash[member.crash.clone()],
-            };
-            let changed = (contents != as_packed).then_some(&contents[..]);
-            match self.format {
-                Format::Zip => directory.write_member(&member.entry, changed, out)?,
-                Format::Gzip => gzip::write_member(&member.entry, changed, out)?,
-            }
-        }
-        match self.format {
-            Format::Zip => directory.finish(&self.comment, out),
-            Format::Gzip => Ok(()),
-        }
-    }
-}
-
-fn deflate(contents: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder =
-        flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::default());
-    encoder.write_all(contents)?;
-    encoder.finish()
-}
-
-fn crc32(contents: &[u8]) -> u32 {
-    let mut crc = flate2::Crc::new();
-    crc.update(contents);
-    crc.sum()
 }

@@ -1,12 +1,13 @@
 //! Zip archives. A library reads them; writing patches the original headers, because a library's
 //! writer would replace the times, flags and extra fields with its own.
 
-use std::io::{self, Cursor, Write};
+use std::io::{self, Cursor};
 
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::{Archive, Entry, UnpackError, crc32, deflate};
+use super::packer::{Piece, Repacked};
+use super::{Archive, Entry, UnpackError};
 
 /// Two archives together must fit the 16-bit count of a directory.
 const MOST_MEMBERS: usize = (u16::MAX / 2) as usize;
@@ -92,7 +93,7 @@ pub(super) fn unpack(bytes: &[u8], archive: &mut Archive) -> Result<(), UnpackEr
             name,
             contents,
             header,
-            packed: packed.to_vec(),
+            packed: packed.into(),
             record,
         });
     }
@@ -141,38 +142,40 @@ pub(super) struct Directory {
 }
 
 impl Directory {
-    pub fn write_member(
+    pub fn add_member(
         &mut self,
         entry: &Entry,
-        changed: Option<&[u8]>,
-        out: &mut dyn Write,
+        repacked: Option<Repacked>,
+        pieces: &mut Vec<Piece>,
     ) -> io::Result<()> {
-        let mut record = entry.record.clone();
+        let start = self.records.len();
+        self.records.extend(&entry.record);
+        let record = &mut self.records[start..];
         record[HEADER_OFFSET..][..4].copy_from_slice(&self.offset.to_le_bytes());
-        match changed {
-            None => self.write(&entry.packed, out)?,
-            Some(contents) => {
-                let is_stored = number(&record, METHOD + IN_RECORD) == Some(0);
-                let deflated = (!is_stored).then(|| deflate(contents)).transpose()?;
-                let data = deflated.as_deref().unwrap_or(contents);
-                let (mut header, crc) = (entry.header.clone(), crc32(contents));
+        let first = pieces.len();
+        match repacked {
+            None => pieces.push(entry.packed.clone()),
+            Some(Repacked { data, crc }) => {
+                let mut header = entry.header.clone();
                 for fields in [&mut header[..], &mut record[IN_RECORD..]] {
                     fields[FLAGS] &= !HAS_DESCRIPTOR;
-                    put(fields, crc, [data.len() as u32, contents.len() as u32]);
+                    put(fields, crc.sum(), [length(&data) as u32, crc.amount()]);
                 }
-                self.write(&header, out)?;
-                self.write(data, out)?;
+                pieces.push(header.into());
+                pieces.extend(data);
             }
         }
-        self.records.extend(record);
+        let end = u64::from(self.offset) + length(&pieces[first..]);
+        self.offset = end.try_into().map_err(|_| io::ErrorKind::FileTooLarge)?;
         self.count += 1;
         Ok(())
     }
 
-    /// Writes the records and the end record (APPNOTE.TXT 4.3.16).
-    pub fn finish(self, comment: &[u8], out: &mut dyn Write) -> io::Result<()> {
+    /// The records and the end record (APPNOTE.TXT 4.3.16).
+    pub fn finish(self, comment: &[u8]) -> Piece {
         let count = self.count.to_le_bytes();
-        let end: [&[u8]; 7] = [
+        let parts: [&[u8]; 8] = [
+            &self.records,
             b"PK\x05\x06\0\0\0\0",
             &count,
             &count,
@@ -181,15 +184,14 @@ impl Directory {
             &(comment.len() as u16).to_le_bytes(),
             comment,
         ];
-        out.write_all(&self.records)?;
-        out.write_all(&end.concat())
+        parts.concat().into()
     }
+}
 
-    fn write(&mut self, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
-        let end = u32::try_from(bytes.len())
-            .ok()
-            .and_then(|length| self.offset.checked_add(length));
-        self.offset = end.ok_or(io::ErrorKind::FileTooLarge)?;
-        out.write_all(bytes)
-    }
+pub(super) fn is_stored(entry: &Entry) -> bool {
+    number(&entry.record, METHOD + IN_RECORD) == Some(0)
+}
+
+fn length(pieces: &[Piece]) -> u64 {
+    pieces.iter().map(|piece| piece.len() as u64).sum()
 }
