@@ -1,3 +1,4 @@
+import type { Folder } from "./lib/folder.js";
 import type * as wire from "./wire.js";
 
 /** Where the views get their data: a runner, or what a report carries. */
@@ -7,7 +8,7 @@ export interface Backend {
     query: wire.Query & { kind: Kind },
   ): Promise<Extract<wire.Answer, { kind: Kind }>>;
   run(experiment: wire.Experiment): Promise<wire.Outcome[]>;
-  upload(seed: File | null, crash: File, reverting: wire.Reverting): Promise<void>;
+  upload(seed: File | Folder | null, crash: File, reverting: wire.Reverting): Promise<void>;
   mapAt(tries: number): Promise<wire.FileMap | null>;
   best(): Promise<wire.Mask | null>;
   crash(hash: string): Promise<wire.Crash | null>;

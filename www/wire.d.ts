@@ -24,6 +24,8 @@ export type ChangeKind = "flip" | "replace" | "insert" | "delete";
 
 export type Confirmation = { crash: Crash, runs: number, seconds: number, reproduce: string, };
 
+export type Corpus = { name: string, files: Array<FileInfo>, };
+
 export type Crash = { signature: Signature, signal: string | null, fault_address: string | null, instruction: string | null, registers: Array<Register>, backtrace: Array<Frame>, sanitizer_report: string | null, output: string, };
 
 export type Doubt = { start: number, end: number, chance: number, };
@@ -167,7 +169,7 @@ export type ToPage = { "type": "welcome", role: Role, person: number, author: st
 export type ToRunner = { "type": "hello", token: string, name: string, secret: string, }
   | { "type": "list" }
   | { "type": "join", session: string, }
-  | { "type": "upload", seed: FileInfo | null, crash: FileInfo, reverting: Reverting | null, }
+  | { "type": "upload", seed: FileInfo | null, corpus?: Corpus | null, crash: FileInfo, reverting: Reverting | null, }
   | { "type": "start", settings: Settings, }
   | { "type": "pause" }
   | { "type": "resume" }

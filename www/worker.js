@@ -1,8 +1,10 @@
 // Hosts the wasm client, so that neither the search nor a hidden tab's throttling slows the other.
 
+import { filesOf } from "./lib/folder.js";
 import init, { Client, newSecret } from "./pkg/unflip_web.js";
 
 /** @import { News } from "./backend.js" */
+/** @import { Folder } from "./lib/folder.js" */
 /** @import { Reverting, ToRunner } from "./wire.js" */
 
 const SNAPSHOT_MS = 200;
@@ -76,25 +78,26 @@ function connect(url, hello) {
   });
 }
 
-/** @param {File | null} seed @param {File} crash @param {Reverting} reverting */
+/** @param {File | Folder | null} seed @param {File} crash @param {Reverting} reverting */
 async function upload(seed, crash, reverting) {
   const [sender, refusalsBefore] = [client, refusals];
   const backlog = () => (client === sender && refusals === refusalsBefore ? client?.backlog() : undefined);
   const describe = (/** @type {File} */ { name, size }) => ({ name, size });
-  const files = seed ? [seed, crash] : [crash];
-  // A folder or a file that has gone fails here, before the runner starts to wait for it.
-  await Promise.all(files.map((file) => file.slice(0, 1).arrayBuffer()));
-  sender?.send({ type: "upload", seed: seed && describe(seed), crash: describe(crash), reverting });
-  let sent = 0;
-  for (const file of files) {
-    for (let start = 0; start < file.size; start += FRAME_BYTES) {
-      const frame = new Uint8Array(await file.slice(start, start + FRAME_BYTES).arrayBuffer());
-      while ((backlog() ?? 0) > 4 * FRAME_BYTES) await new Promise((resolve) => setTimeout(resolve, 5));
-      if (backlog() === undefined) return;
-      sender?.sendBytes(frame);
-      sent += frame.length;
-      tell({ type: "uploading", share: sent / ((seed?.size ?? 0) + crash.size) });
-    }
+  const bytes = new Blob([...(seed ? filesOf(seed) : []), crash]);
+  const read = (/** @type {number} */ start) => bytes.slice(start, start + FRAME_BYTES).arrayBuffer();
+  // A folder as the crash file, or a file that has gone, fails here, before the runner waits for it.
+  await Promise.all([crash.slice(0, 1).arrayBuffer(), read(0)]);
+  const seeds =
+    seed && "files" in seed
+      ? { seed: null, corpus: { name: seed.name, files: seed.files.map(describe) } }
+      : { seed: seed && describe(seed) };
+  sender?.send({ type: "upload", ...seeds, crash: describe(crash), reverting });
+  for (let start = 0; start < bytes.size; start += FRAME_BYTES) {
+    const frame = new Uint8Array(await read(start));
+    while ((backlog() ?? 0) > 4 * FRAME_BYTES) await new Promise((resolve) => setTimeout(resolve, 5));
+    if (backlog() === undefined) return;
+    sender?.sendBytes(frame);
+    tell({ type: "uploading", share: (start + frame.length) / bytes.size });
   }
 }
 

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { button, expect, expectAccessible, finished, standing, test } from "./support/test.js";
 
 test("a running search shows its belief, and can be paused and resumed", async ({ workshop, visit }) => {
@@ -95,6 +95,45 @@ test("an upload can be reverted by bytes, or only blanked", async ({ workshop, v
   await page.getByLabel("Smallest piece").selectOption("byte");
   await button(page, "Minimize").click();
   await expect(page.locator(".figures")).toContainText("302 → 2 bytes");
+});
+
+test("a folder of seeds can be picked or dropped, and gives its nearest harmless file", async ({
+  workshop,
+  visit,
+}) => {
+  const { seed, crash } = workshop.recordFiles();
+  const [harmless, crashing] = [seed, crash].map((path) => readFileSync(path));
+  for (const folder of ["queue", ".state"]) mkdirSync(workshop.path(`corpus/${folder}`), { recursive: true });
+  workshop.write("corpus/queue/parent", harmless);
+  workshop.write("corpus/.state/parent", harmless);
+  workshop.write("corpus/parent", Buffer.from(crashing).fill(1, 3000, 3001));
+  workshop.write("corpus/empty", "");
+  workshop.write(`corpus/queue/${"é".repeat(127)}`, "far");
+  for (let index = 0; index < 150; index++) workshop.write(`corpus/${index}`, `far ${index}`);
+
+  const page = await visit(await workshop.serve("open", "--", workshop.compile("record"), "@@"));
+  async function minimize() {
+    await expect(page.locator(".drop code")).toHaveText([/^corpus · 153 files/, /^crash.rec/]);
+    await button(page, "Minimize").click();
+    await finished(page);
+    await expect(page.locator(".figures")).toContainText("302 → 2 bits");
+    await expect(page.locator("body")).toContainText(
+      'Using "corpus/queue › parent" as the seed, as one nearer',
+    );
+  }
+
+  await expectAccessible(page);
+  await page.getByLabel("or a folder of seeds").setInputFiles(workshop.path("corpus"));
+  await page.getByLabel("Crash file", { exact: true }).setInputFiles(crash);
+  await minimize();
+
+  await button(page, "Sessions").click();
+  const { x, y } = await page.locator(".drop").first().boundingBox();
+  const data = { items: [], files: [crash, workshop.path("corpus")], dragOperationsMask: 1 };
+  const devtools = await page.context().newCDPSession(page);
+  for (const type of ["dragEnter", "dragOver", "drop"])
+    await devtools.send("Input.dispatchDragEvent", { type, x: x + 20, y: y + 20, data });
+  await minimize();
 });
 
 test("a missing token, a wrong one and a lost runner are each shown plainly", async ({ workshop, visit }) => {

@@ -1,14 +1,15 @@
 //! Clients that send too much, read too little, or make no sense.
 
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use tokio_tungstenite::tungstenite::Message;
 use unflip_core::session::Anchor;
-use unflip_core::wire::{FileInfo, Query, ToPage, ToRunner};
+use unflip_core::wire::{Corpus, FileInfo, Query, ToPage, ToRunner};
 
-use crate::support::{Case, Client, Sandbox, Served, assert_contains, memory_kib};
+use crate::support::{Case, Client, Sandbox, Served, assert_contains, memory_kib, wait_for};
 
 const TOO_LARGE: Option<u16> = Some(1009);
 const MALFORMED: Option<u16> = Some(1002);
@@ -85,9 +86,18 @@ fn what_is_over_a_limit_is_refused_by_name() {
         anchor,
         text: text.into(),
     };
-    let huge = FileInfo {
-        name: "huge".into(),
-        size: u64::MAX,
+    let file = |name: &str, size| FileInfo {
+        name: name.into(),
+        size,
+    };
+    let corpus = |files| ToRunner::Upload {
+        reverting: None,
+        seed: None,
+        corpus: Some(Corpus {
+            name: "corpus".into(),
+            files,
+        }),
+        crash: file("crash", 1),
     };
     let window = Query::Window {
         column: 0,
@@ -130,10 +140,15 @@ fn what_is_over_a_limit_is_refused_by_name() {
             ToRunner::Upload {
                 reverting: None,
                 seed: None,
-                crash: huge,
+                corpus: None,
+                crash: file("huge", u64::MAX),
             },
             "over the limit",
         ),
+        (corpus(vec![file("a", 1); 100_001]), "100000 files"),
+        (corpus(vec![file("a", u64::MAX), file("b", 2)]), "4 GiB"),
+        (corpus(vec![file("a", 1); 2]), "two seeds are called"),
+        (corpus(vec![file("../a", 1)]), "not a plain file name"),
         (
             ToRunner::Ask {
                 id: 1,
@@ -181,6 +196,51 @@ fn guests_cannot_crowd_the_owner_out() {
     let _crowd: Vec<_> = (0..256).map(|_| knock().unwrap()).collect();
     assert_eq!(knock().err(), Some(TRY_LATER));
     served.owner().note("there is room for me");
+}
+
+#[test]
+fn links_and_notes_are_refused_at_their_limits_until_one_goes() {
+    let sandbox = Sandbox::new();
+    let (served, mut owner, _) = serve(&sandbox);
+    let links: Vec<_> = (1..256).map(|_| owner.make_link().0).collect();
+    let link = ToRunner::MakeLink { label: "".into() };
+    assert_contains(&owner.refusal(&link), "256");
+    owner.send(&ToRunner::RevokeLink { id: links[0] });
+    owner.make_link();
+
+    let note = ToRunner::AddNote {
+        anchor: Anchor::Session,
+        text: "a".into(),
+    };
+    // Each socket's burst is enough for its share.
+    for share in 0..20 {
+        let mut writer = served.owner();
+        (1..250).for_each(|_| writer.send(&note));
+        writer.note(&share.to_string());
+    }
+    assert_contains(&owner.refusal(&note), "at most 5000 notes");
+    owner.send(&ToRunner::DeleteNote { id: 1 });
+    assert_eq!(owner.note("one more").id, 5001);
+}
+
+#[test]
+fn a_connection_past_the_limit_is_dropped_until_one_ends() {
+    let sandbox = Sandbox::new();
+    let (served, _owner, _) = serve(&sandbox);
+    let greeted = || {
+        let mut client = served.connect();
+        client.hello(&served.token, "Owner");
+        client
+    };
+    let is_served = || {
+        let (mut stream, mut reply) = (TcpStream::connect(served.host()).unwrap(), [0]);
+        drop(stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"));
+        stream.read_exact(&mut reply).is_ok()
+    };
+    let mut crowd: Vec<_> = (1..400).map(|_| greeted()).collect();
+    assert!(!is_served());
+    crowd.pop();
+    wait_for("a free place", || is_served().then_some(()));
 }
 
 #[test]

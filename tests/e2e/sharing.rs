@@ -307,6 +307,7 @@ fn uploaded_files_make_a_session_and_other_crashes_branch_from_it() {
         owner.send(&ToRunner::Upload {
             reverting: None,
             seed: Some(file("seed.bin")),
+            corpus: None,
             crash: file(name),
         });
         for chunk in [&fs::read(&case.seed).unwrap(), crash]

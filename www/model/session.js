@@ -4,6 +4,7 @@ import { readAddress, selectFromAddress } from "./address.js";
 import { backend, blankSession, complain, isOpen, state } from "./state.js";
 
 /** @import { News } from "../backend.js" */
+/** @import { Folder } from "../lib/folder.js" */
 /** @import { Reverting } from "../wire.js" */
 
 /** The session that this socket has joined, or will join again when it reconnects. */
@@ -21,7 +22,7 @@ export function goHome() {
   backend.send({ type: "list" });
 }
 
-/** @param {File | null} seed @param {File} crash @param {Reverting} reverting */
+/** @param {File | Folder | null} seed @param {File} crash @param {Reverting} reverting */
 export function upload(seed, crash, reverting) {
   state.toast = null;
   state.uploading = 0;

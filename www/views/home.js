@@ -1,13 +1,15 @@
 // Where no session is open: files to start one from, and the sessions that there are.
 
 import { define, h, submitted } from "../lib/dom.js";
-import { size } from "../lib/format.js";
+import { droppedFolder, pickedFolder, totalSize } from "../lib/folder.js";
+import { counted, size } from "../lib/format.js";
 import { reactive } from "../lib/reactive.js";
 import { upload } from "../model/session.js";
-import { isOpen, state } from "../model/state.js";
+import { complain, isOpen, state } from "../model/state.js";
 import { choices, icon, iconButton } from "./parts.js";
 import "./sessions.js";
 
+/** @import { Folder } from "../lib/folder.js" */
 /** @import { Reverting } from "../wire.js" */
 /** @typedef {"seed" | "crash"} Slot */
 
@@ -41,17 +43,21 @@ const reverting = ({ unit, toward, unpack }) =>
     unpack: unpack ? unpack === "inside" : null,
   });
 
+/** @param {File | Folder} input */
+const extent = (input) =>
+  "files" in input
+    ? `${counted(input.files.length, "file")}, ${size(totalSize(input.files))}`
+    : size(input.size);
+
 define("uf-home", () => {
   const form = reactive({
-    seed: /** @type {File | null} */ (null),
+    seed: /** @type {File | Folder | null} */ (null),
     crash: /** @type {File | null} */ (null),
     hovered: /** @type {Slot | null} */ (null),
   });
 
-  /** @param {Slot} slot @param {FileList | null | undefined} list */
-  function take(slot, list) {
-    const files = [...(list ?? [])];
-    form.hovered = null;
+  /** @param {Slot} slot @param {File[]} files */
+  function take(slot, files) {
     if (files.length === 1) form[slot] = files[0];
     if (files.length < 2) return;
     const [first, second] = files;
@@ -59,11 +65,46 @@ define("uf-home", () => {
       CRASH_NAME.test(first.name) && !CRASH_NAME.test(second.name) ? [second, first] : [first, second];
   }
 
+  /**
+   * A folder can only hold seeds, so a file that comes with one is the crash file.
+   * @param {Slot} slot
+   * @param {DragEvent} event
+   */
+  function drop(slot, { dataTransfer }) {
+    form.hovered = null;
+    const entries = [...(dataTransfer?.items ?? [])].map((item) => item.webkitGetAsEntry());
+    const folder = entries.find((entry) => entry?.isDirectory);
+    const files = [...(dataTransfer?.files ?? [])].filter(({ name }) => name !== folder?.name);
+    if (!folder) return take(slot, files);
+    if (slot === "crash" && files.length === 0)
+      return complain("the crash file is a folder; choose one file in it, or run `unflip triage` on it");
+    take("crash", files.slice(0, 1));
+    droppedFolder(/** @type {FileSystemDirectoryEntry} */ (folder)).then(
+      (seeds) => (form.seed = seeds),
+      (error) => complain(`cannot read the folder (${error.message}); choose it again`),
+    );
+  }
+
+  const folderPicker = () =>
+    h(
+      "label.folder",
+      null,
+      "or a folder of seeds",
+      h("input.spoken", {
+        type: "file",
+        webkitdirectory: true,
+        onchange: (/** @type {{ target: HTMLInputElement }} */ { target }) => {
+          if (target.files) form.seed = pickedFolder(target.files);
+          target.value = "";
+        },
+      }),
+    );
+
   /** @param {Slot} slot @param {string} title @param {string} about */
   function dropZone(slot, title, about) {
     const file = form[slot];
     const pick = (/** @type {{ target: HTMLInputElement }} */ { target }) => {
-      take(slot, target.files);
+      take(slot, [...(target.files ?? [])]);
       target.value = "";
     };
     return h(
@@ -75,16 +116,17 @@ define("uf-home", () => {
           class: [file && "filled", form.hovered === slot && "hovered"].filter(Boolean).join(" "),
           ondragover: () => void (form.hovered = slot),
           ondragleave: () => void (form.hovered = null),
-          ondrop: (/** @type {DragEvent} */ event) => take(slot, event.dataTransfer?.files),
+          ondrop: (/** @type {DragEvent} */ event) => drop(slot, event),
         },
         icon("file"),
         h("b", null, title),
         h("span.muted", null, about),
         file
-          ? h("code", null, `${file.name} · ${size(file.size)}`)
+          ? h("code", null, `${file.name} · ${extent(file)}`)
           : h("span.choose", null, "Drop it here, or choose a file"),
         h("input.spoken", { type: "file", "aria-label": title, onchange: pick }),
       ),
+      !file && slot === "seed" && folderPicker(),
       file && iconButton("close", `Remove ${file.name}`, { onclick: () => (form[slot] = null) }),
     );
   }
@@ -113,7 +155,7 @@ define("uf-home", () => {
         "p.spread",
         null,
         h("span.aside", null, "Target ", h("code", null, command)),
-        seed &&
+        seed instanceof File &&
           crash &&
           h(
             "button.quiet",
@@ -133,6 +175,9 @@ define("uf-home", () => {
         crash &&
           !seed &&
           "Without a seed, the default is to shrink the file and then blank the bytes that do not matter.",
+        seed &&
+          "files" in seed &&
+          "The seed will be the nearest file in the folder that does not give the crash.",
       ),
     );
   }

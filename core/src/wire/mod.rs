@@ -32,9 +32,13 @@ pub enum ToRunner {
     Join {
         session: String,
     },
-    /// Starts a session from files that follow in binary frames: the seed, then the crash file.
+    /// Starts a session from files that follow in binary frames: the seed or the corpus, then the
+    /// crash file.
     Upload {
         seed: Option<FileInfo>,
+        /// In place of `seed`: files to choose it from.
+        #[cfg_attr(test, ts(optional = nullable))]
+        corpus: Option<Corpus>,
         crash: FileInfo,
         reverting: Option<Reverting>,
     },
@@ -197,6 +201,14 @@ pub struct FileInfo {
     pub name: String,
     #[cfg_attr(test, ts(type = "number"))]
     pub size: u64,
+}
+
+/// A folder of possible seeds. Its files' names are labels, not paths, and must differ.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Corpus {
+    pub name: String,
+    pub files: Vec<FileInfo>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

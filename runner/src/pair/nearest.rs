@@ -66,7 +66,10 @@ pub(super) fn choose(
                 1 => "as one nearer file gives the same crash or hangs".to_owned(),
                 count => format!("as {count} nearer files give the same crash or hang"),
             };
-            return Ok((seed, format!("Using {path:?} as the seed, {which}.")));
+            // Guests read this too, and what lies above the folder is of no use to them.
+            let above = folder.parent().unwrap_or(folder);
+            let shown = path.strip_prefix(above).unwrap_or(path);
+            return Ok((seed, format!("Using {shown:?} as the seed, {which}.")));
         }
     }
     let folder = folder.to_owned();

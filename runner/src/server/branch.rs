@@ -1,6 +1,6 @@
 //! A session of its own for another crash that a search has met.
 
-use std::io::{BufWriter, Write};
+use std::fs::File;
 use std::sync::Arc;
 
 use unflip_core::Mask;
@@ -23,10 +23,9 @@ pub fn branch(hub: &Hub, room: &Room, hash: &str) -> Result<Arc<Room>, Rejection
     let mask = mask.ok_or(Rejection::new("this session has met no such crash"))?;
     let (staging, header) = (Staging::new()?, room.session.header());
     let stage = |role, name: &str, mask: &Mask| {
-        let (path, file) = staging.create(role, name)?;
-        let mut out = BufWriter::new(file);
-        room.session.pair().write_to(mask, &mut out)?;
-        out.flush()?;
+        let path = staging.place(role, name)?;
+        let mut file = File::create_new(&path)?;
+        room.session.pair().write_to(mask, &mut file)?;
         Ok::<_, Rejection>(path)
     };
     let seed = header

@@ -178,6 +178,7 @@ impl<'a> Client<'a> {
             ToRunner::Join { session } => self.enter(move || hub.room(&session)).await?,
             ToRunner::Upload {
                 seed,
+                corpus,
                 crash,
                 reverting,
             } => {
@@ -185,6 +186,7 @@ impl<'a> Client<'a> {
                 hub.upload_target()?;
                 self.uploading = Uploading::Yes(Upload::begin(
                     seed.as_ref(),
+                    corpus.as_ref(),
                     &crash,
                     reverting.unwrap_or_default(),
                 )?);

@@ -22,6 +22,9 @@ pub const GUEST_MESSAGE_BYTES: usize = 256 << 10;
 /// Room for a random half of the largest change list, twice over.
 pub const OWNER_MESSAGE_BYTES: usize = 64 << 20;
 
+pub const CORPUS_FILES: usize = 100_000;
+pub const CORPUS_BYTES: u64 = 4 << 30;
+
 /// Questions and experiments that one client may have unanswered.
 pub const OPEN_QUESTIONS: usize = 64;
 /// Of those, how many are worked on at once, which bounds the answers held for a slow client.

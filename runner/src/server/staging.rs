@@ -1,6 +1,6 @@
 //! Files on their way to a new session.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -22,19 +22,11 @@ impl Staging {
         Ok(Self(crate::temporary::private_folder()?))
     }
 
-    /// The name is only a label, kept since a target may go by the extension. It cannot be a path.
-    pub fn create(&self, role: &str, name: &str) -> Result<(PathBuf, File), Rejection> {
-        if ["", ".", ".."].contains(&name) || name.contains(['/', '\0']) || name.len() > NAME_BYTES
-        {
-            return Err(Rejection(format!(
-                "the {role}'s name is not a plain file name; rename it"
-            )));
-        }
+    /// Where to put the one file or folder that has this role.
+    pub fn place(&self, role: &str, name: &str) -> Result<PathBuf, Rejection> {
         let folder = self.0.path().join(role);
         fs::create_dir(&folder)?;
-        let path = folder.join(name);
-        let file = File::create_new(&path)?;
-        Ok((path, file))
+        Ok(folder.join(plain_name(role, name)?))
     }
 
     /// Blocks. Errors speak of the files by their names, since the folder means nothing to the user.
@@ -58,4 +50,14 @@ impl Staging {
             Rejection(["seed", "crash file"].into_iter().fold(message, hide))
         })
     }
+}
+
+/// A name is only a label, kept since a target may go by the extension. It cannot be a path.
+pub fn plain_name<'a>(role: &str, name: &'a str) -> Result<&'a str, Rejection> {
+    if ["", ".", ".."].contains(&name) || name.contains(['/', '\0']) || name.len() > NAME_BYTES {
+        return Err(Rejection(format!(
+            "the {role}'s name is not a plain file name; rename it"
+        )));
+    }
+    Ok(name)
 }
