@@ -11,8 +11,8 @@ use nix::sys::stat::Mode;
 use nix::unistd::{Pid, geteuid, mkfifo};
 
 use crate::planted::{
-    ENGINES, Outcomes, build, faults, hash, hash_arguments, hash_in_both, minimize,
-    minimize_command, processes_of, script,
+    ENGINES, Outcomes, assert_no_process_is_left, build, faults, hash, hash_arguments,
+    hash_in_both, minimize, minimize_command, processes_of, script,
 };
 use crate::support::{Running, Sandbox, assert_contains, wait_for};
 
@@ -25,9 +25,7 @@ fn unruly() -> PathBuf {
 
 #[track_caller]
 fn assert_nothing_left(sandbox: &Sandbox) {
-    wait_for("the last process to die", || {
-        processes_of(sandbox).is_empty().then_some(())
-    });
+    assert_no_process_is_left(sandbox);
     assert_eq!(sandbox.list("tmp"), [] as [PathBuf; 0]);
 }
 
@@ -150,9 +148,7 @@ fn no_process_survives_a_sigkill() {
         };
         wait_for("the daemon to start", || (targets() >= 2).then_some(()));
         running.signal(Signal::SIGKILL);
-        wait_for("the last process to die", || {
-            processes_of(&sandbox).is_empty().then_some(())
-        });
+        assert_no_process_is_left(&sandbox);
     }
 }
 

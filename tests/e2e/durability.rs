@@ -12,6 +12,7 @@ use unflip_core::search::Finding;
 use unflip_core::session::{Anchor, Event};
 use unflip_core::wire::ToRunner;
 
+use crate::planted::assert_no_process_is_left;
 use crate::support::{Case, Running, Sandbox, Served, assert_contains};
 
 /// An unfinished session of the case `typical`: its id and its journal.
@@ -317,6 +318,7 @@ fn a_hundred_kills_lose_nothing_that_was_acknowledged() {
         killer.join().unwrap();
         acknowledged = owner.events;
     }
+    assert_no_process_is_left(&sandbox);
     let has = |wanted: fn(&Event) -> bool| acknowledged.iter().any(wanted);
     assert!(has(|event| matches!(event, Event::Noted { .. })));
     assert!(has(|event| matches!(

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::support::{Finished, Running, Sandbox, compile_with, tests_path};
+use crate::support::{Finished, Running, Sandbox, compile_with, tests_path, wait_for};
 
 pub const ENGINES: [&str; 2] = ["--engine=auto", "--engine=gdb"];
 
@@ -228,4 +228,11 @@ pub fn processes_of(sandbox: &Sandbox) -> Vec<(i32, String)> {
         ))
     };
     fs::read_dir("/proc").unwrap().filter_map(process).collect()
+}
+
+#[track_caller]
+pub fn assert_no_process_is_left(sandbox: &Sandbox) {
+    wait_for("the last process to die", || {
+        processes_of(sandbox).is_empty().then_some(())
+    });
 }

@@ -1,5 +1,4 @@
 //! One GDB process, kept alive between questions.
-#![allow(unsafe_code)]
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -12,12 +11,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use nix::sys::memfd::{MFdFlags, memfd_create};
-use nix::sys::{prctl, signal::Signal};
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
 
 use super::mi::{Record, Value};
-use crate::exec::ExecError;
 use crate::exec::address_space::read_proc;
 use crate::exec::cancel::Ticket;
+use crate::exec::{ExecError, keeper};
 
 pub(super) const POLL: Duration = Duration::from_millis(10);
 /// GDB may work on a question for as long as it likes, but this long without working is a hang.
@@ -57,6 +57,7 @@ impl Installation {
 pub(super) type Reply = Result<(Value, String), String>;
 
 pub(super) struct Gdb {
+    /// GDB's keeper, whose standard input is GDB's.
     child: Child,
     records: Receiver<Record>,
     /// Events that arrived while an answer was awaited.
@@ -75,7 +76,7 @@ impl Gdb {
     pub fn start(command: Command) -> Result<Self, ExecError> {
         let (started, child) = mpsc::channel();
         let (sender, records) = mpsc::channel();
-        // The kernel kills GDB when the thread that started it ends, so that must be this one.
+        // The keeper kills GDB when the thread that started it ends, so that must be this one.
         let reader = move || match spawn(command) {
             Ok((child, output)) => {
                 let _ = started.send(Ok(child));
@@ -173,24 +174,19 @@ impl Gdb {
             if let Some(record) = self.receive(PATIENCE, ticket)? {
                 return Ok(record);
             }
-            let earlier = spent.replace(self.processor_time());
-            if earlier == spent {
+            let earlier = std::mem::replace(&mut spent, self.processor_time());
+            if spent.is_some() && earlier == spent {
                 return Err(silent());
             }
         }
     }
 
     /// GDB's time in user and kernel mode so far, in the kernel's words.
-    fn processor_time(&self) -> Vec<String> {
-        let status = read_proc(self.child.id().cast_signed(), "stat").unwrap_or_default();
+    fn processor_time(&self) -> Option<Vec<String>> {
+        let status = read_proc(keeper::program(&self.child)?, "stat").ok()?;
         let status = String::from_utf8_lossy(&status);
-        let after_name = status.rsplit(") ").next().unwrap_or_default();
-        after_name
-            .split(' ')
-            .skip(11)
-            .take(2)
-            .map(Into::into)
-            .collect()
+        let fields = status.rsplit(") ").next()?.split(' ');
+        Some(fields.skip(11).take(2).map(Into::into).collect())
     }
 
     fn receive(
@@ -251,8 +247,10 @@ impl Gdb {
 
 impl Drop for Gdb {
     fn drop(&mut self) {
-        // The kernel then kills whatever GDB was running.
-        let _ = self.child.kill();
+        let _ = kill(
+            Pid::from_raw(self.child.id().cast_signed()),
+            keeper::DISMISSAL,
+        );
         let _ = self.child.wait();
     }
 }
@@ -284,7 +282,7 @@ fn spawn(mut command: Command) -> io::Result<(Child, io::PipeReader)> {
         .stdout(sink.try_clone()?)
         .stderr(sink)
         .process_group(0);
-    // SAFETY: the closure makes one system call.
-    unsafe { command.pre_exec(|| Ok(prctl::set_pdeathsig(Signal::SIGKILL)?)) };
+    // A GDB that is killed while it starts a run leaves that process behind.
+    keeper::interpose(&mut command);
     Ok((command.spawn()?, output))
 }

@@ -9,13 +9,14 @@ use std::ptr::null;
 
 use nix::errno::Errno;
 use nix::sys::personality::{self, Persona};
+use nix::sys::ptrace;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
-use nix::sys::{prctl, ptrace};
 
 use super::thread::{self, Status, Thread};
 use crate::exec::ExecError;
 use crate::exec::launch::Launch;
+use crate::exec::lifeline::Lifeline;
 
 pub(super) struct Spawner {
     /// The child's stack until it starts the program.
@@ -25,6 +26,7 @@ pub(super) struct Spawner {
 /// What the child needs, and where it leaves word of a failure. It shares our memory.
 struct Order<'a> {
     launch: &'a Launch,
+    lifeline: Lifeline,
     arguments: Vec<*const c_char>,
     environment: Vec<*const c_char>,
     stdin: c_int,
@@ -57,6 +59,7 @@ impl Spawner {
         let stdin = File::open(&launch.stdin).map_err(ExecError::Resources)?;
         let mut order = Order {
             launch,
+            lifeline: Lifeline::new(),
             arguments: pointers(&launch.raw.command),
             environment: pointers(&launch.raw.environment),
             stdin: stdin.as_raw_fd(),
@@ -127,7 +130,7 @@ extern "C" fn child_main(order: *mut c_void) -> c_int {
 impl Order<'_> {
     /// Runs in the child, so it may only make system calls. Returns only if it fails.
     fn become_target(&self) -> Result<(), Failure> {
-        prctl::set_pdeathsig(Signal::SIGKILL)?;
+        self.lifeline.attach(Signal::SIGKILL)?;
         setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
         if let Some(bytes) = self.launch.address_space_limit {
             setrlimit(Resource::RLIMIT_AS, bytes, bytes)?;
