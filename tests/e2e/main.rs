@@ -21,5 +21,6 @@ mod sanitizers;
 mod search;
 mod sharing;
 mod signatures;
+mod slow_gdb;
 mod snapshot;
 mod triage;

@@ -12,6 +12,8 @@ mod intake;
 mod lease;
 mod output;
 mod pool;
+#[cfg(tracer)]
+mod rehearsal;
 mod relay;
 mod runner;
 mod supervisor;

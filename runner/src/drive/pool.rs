@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs::File;
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -23,10 +24,34 @@ pub struct Job {
     pub mask: Mask,
     pub overrides: Vec<Override>,
     pub mode: Mode,
-    /// Once set, the job is not started, and is dropped without a call of `done`.
+    /// Once set, the job is not started, and nobody is told.
     pub abandoned: Arc<AtomicBool>,
-    pub done: Box<dyn FnOnce(Result<Run, DriveError>) + Send>,
 }
+
+/// What a job is to give, and who gets it.
+pub enum Done {
+    Run(Box<dyn FnOnce(Result<Run, DriveError>) + Send>),
+    #[cfg(tracer)]
+    Draft(Box<dyn FnOnce(Result<crate::exec::Draft, DriveError>) + Send>),
+}
+
+impl Done {
+    fn fail(self, error: DriveError) {
+        match self {
+            Self::Run(done) => done(Err(error)),
+            #[cfg(tracer)]
+            Self::Draft(done) => done(Err(error)),
+        }
+    }
+}
+
+/// [`Worker::run`], or its like.
+type Way<T> = fn(
+    &mut Worker,
+    &mut dyn FnMut(&File, bool) -> io::Result<()>,
+    &Timer,
+    Mode,
+) -> Result<T, ExecError>;
 
 /// Threads start as they are needed, up to a limit.
 pub struct Pool {
@@ -46,7 +71,7 @@ struct Shared {
 
 #[derive(Default)]
 struct Queue {
-    jobs: VecDeque<Job>,
+    jobs: VecDeque<(Job, Done)>,
     running: usize,
     closed: bool,
 }
@@ -74,7 +99,7 @@ impl Pool {
         }
     }
 
-    pub fn submit(&self, job: Job) {
+    pub fn submit(&self, job: Job, done: Done) {
         let mut threads = lock(&self.threads);
         let mut queue = lock(&self.shared.queue);
         let all_busy = queue.running + queue.jobs.len() >= threads.len();
@@ -86,13 +111,13 @@ impl Pool {
             {
                 Ok(thread) => threads.push(thread),
                 Err(cause) if threads.is_empty() => {
-                    return (job.done)(Err(DriveError::Thread(cause)));
+                    return done.fail(DriveError::Thread(cause));
                 }
                 // The threads that there are will get to it.
                 Err(_) => {}
             }
         }
-        queue.jobs.push_back(job);
+        queue.jobs.push_back((job, done));
         drop(queue);
         self.shared.wake.notify_one();
     }
@@ -121,28 +146,52 @@ impl Shared {
     fn work(&self) {
         let mut worker = None;
         let mut patcher = self.pair.patcher();
-        while let Some(job) = self.next_job(&mut worker) {
-            let result = loop {
-                match self.run(&mut worker, &mut patcher, &job) {
-                    // The engine is shared, so this may have been meant for someone else's runs.
-                    Err(ExecError::Cancelled) if self.is_wanted(&job) => {}
-                    result => break result,
-                }
-            };
-            lock(&self.queue).running -= 1;
-            (job.done)(result.map_err(DriveError::from));
+        while let Some((job, done)) = self.next_job(&mut worker) {
+            let (worker, patcher) = (&mut worker, &mut patcher);
+            match done {
+                Done::Run(done) => done(self.carry_out(worker, patcher, &job, Worker::run)),
+                #[cfg(tracer)]
+                Done::Draft(done) => done(self.carry_out(worker, patcher, &job, Worker::draft)),
+            }
         }
+    }
+
+    fn carry_out<T>(
+        &self,
+        worker: &mut Option<Worker>,
+        patcher: &mut Patcher,
+        job: &Job,
+        way: Way<T>,
+    ) -> Result<T, DriveError> {
+        let mut write =
+            |file: &File, intact| patcher.write(file, intact, &job.mask, &job.overrides);
+        let mut attempt = || {
+            let worker = match worker {
+                Some(worker) => worker,
+                None => worker.insert(self.engine.worker(&self.input_name)?),
+            };
+            way(worker, &mut write, &self.timer, job.mode)
+        };
+        let result = loop {
+            match attempt() {
+                // The engine is shared, so this may have been meant for someone else's runs.
+                Err(ExecError::Cancelled) if self.is_wanted(job) => {}
+                result => break result,
+            }
+        };
+        lock(&self.queue).running -= 1;
+        Ok(result?)
     }
 
     fn is_wanted(&self, job: &Job) -> bool {
         !job.abandoned.load(Ordering::Relaxed) && !lock(&self.queue).closed
     }
 
-    fn next_job(&self, worker: &mut Option<Worker>) -> Option<Job> {
+    fn next_job(&self, worker: &mut Option<Worker>) -> Option<(Job, Done)> {
         let mut queue = lock(&self.queue);
         while !queue.closed {
             match queue.jobs.pop_front() {
-                Some(job) if job.abandoned.load(Ordering::Relaxed) => {}
+                Some((job, _)) if job.abandoned.load(Ordering::Relaxed) => {}
                 Some(job) => {
                     queue.running += 1;
                     return Some(job);
@@ -164,20 +213,5 @@ impl Shared {
             }
         }
         None
-    }
-
-    fn run(
-        &self,
-        worker: &mut Option<Worker>,
-        patcher: &mut Patcher,
-        job: &Job,
-    ) -> Result<Run, ExecError> {
-        let worker = match worker {
-            Some(worker) => worker,
-            None => worker.insert(self.engine.worker(&self.input_name)?),
-        };
-        let mut write =
-            |file: &File, intact| patcher.write(file, intact, &job.mask, &job.overrides);
-        worker.run(&mut write, &self.timer, job.mode)
     }
 }

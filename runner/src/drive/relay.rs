@@ -14,7 +14,7 @@ use super::{Command, DriveError, MAX_JOBS, Runner, Supervisor, Tab};
 use crate::exec::Run;
 
 /// How often the stop flag and the clock are looked at while nothing happens.
-const TICK: Duration = Duration::from_millis(25);
+pub(super) const TICK: Duration = Duration::from_millis(25);
 /// A tab that owes its next step for this long is taken to be frozen.
 const FROZEN_AFTER: Duration = Duration::from_secs(5);
 

@@ -1,5 +1,6 @@
 //! A session with its target attached: it runs masks, and keeps count.
 
+use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use unflip_core::session::{Event, State};
 use unflip_core::signature::Signature;
 use unflip_core::{Ending, Mask};
 
-use super::pool::{Job, Pool};
+use super::pool::{Done, Job, Pool};
 use super::{DriveError, Intake};
 use crate::exec::{self, ExecError, Mode, Run};
 use crate::session::{Session, SessionError};
@@ -39,7 +40,9 @@ pub struct Runner {
     pub(super) session: Arc<Session>,
     pub(super) intake: Intake,
     input_name: OsString,
-    pool: Pool,
+    pub(super) pool: Pool,
+    /// Runs that have been made and counted, in the order that the search will ask for them.
+    pub(super) rehearsed: Mutex<VecDeque<(Mask, Run)>>,
     most_jobs: u32,
     tally: Arc<Mutex<Tally>>,
 }
@@ -76,6 +79,7 @@ impl Runner {
                 input_name.into(),
                 most_threads,
             ),
+            rehearsed: Mutex::default(),
             session,
             intake,
             input_name: input_name.into(),
@@ -98,6 +102,12 @@ impl Runner {
     /// Every execution of the target that this session's searches have caused.
     pub fn runs(&self) -> u32 {
         lock(&self.tally).runs
+    }
+
+    /// Counts an execution that was not started by [`submit`](Self::submit).
+    #[cfg(tracer)]
+    pub(super) fn count_run(&self) {
+        lock(&self.tally).runs += 1;
     }
 
     /// Where the result goes.
@@ -124,6 +134,9 @@ impl Runner {
 
     /// How many runs the search should keep under way.
     pub(super) fn jobs(&self) -> u32 {
+        if !lock(&self.rehearsed).is_empty() {
+            return 1;
+        }
         let is_slow = lock(&self.tally)
             .quickest_crash_run
             .is_some_and(|time| time >= SLOW_RUN);
@@ -146,23 +159,46 @@ impl Runner {
     ) {
         let is_crash_file = mask.len() == self.session.pair().changes().len();
         let is_seed = mask.is_empty();
-        let mode = match (confirm, is_crash_file || is_seed) {
+        let tally = self.tally.clone();
+        let done = move |result: Result<Run, DriveError>| {
+            lock(&tally).count(&result, is_crash_file, is_seed);
+            done(result);
+        };
+        match self.take_rehearsed(&mask).filter(|_| !confirm) {
+            Some(run) => done(Ok(run)),
+            None => (self.pool).submit(
+                self.job(mask, confirm, abandoned),
+                Done::Run(Box::new(done)),
+            ),
+        }
+    }
+
+    pub(super) fn job(&self, mask: Mask, confirm: bool, abandoned: Arc<AtomicBool>) -> Job {
+        let is_extreme = mask.is_empty() || mask.len() == self.session.pair().changes().len();
+        let mode = match (confirm, is_extreme) {
             (true, _) => Mode::Confirm,
             (false, true) => Mode::Calibrate,
             (false, false) => Mode::Search,
         };
-        let tally = self.tally.clone();
-        let done = Box::new(move |result: Result<Run, DriveError>| {
-            lock(&tally).count(&result, is_crash_file, is_seed);
-            done(result);
-        });
-        self.pool.submit(Job {
+        Job {
             mask,
             overrides: Vec::new(),
             mode,
             abandoned,
-            done,
-        });
+        }
+    }
+
+    /// Once the search asks for something else, it has left the rehearsed way for good.
+    fn take_rehearsed(&self, mask: &Mask) -> Option<Run> {
+        let mut rehearsed = lock(&self.rehearsed);
+        let next = rehearsed.pop_front().filter(|(ran, _)| ran == mask);
+        if next.is_none() {
+            rehearsed.clear();
+        }
+        next.map(|(_, run)| Run {
+            executions: 0,
+            ..run
+        })
     }
 
     /// Ends the runs that share the flag `abandoned`, and waits for none of them.
@@ -203,13 +239,13 @@ impl Runner {
             let (sender, receiver) = mpsc::channel();
             let done = Box::new(move |result| drop(sender.send(result)));
             let (mask, overrides) = (mask.clone(), overrides.to_vec());
-            self.pool.submit(Job {
+            let job = Job {
                 mask,
                 overrides,
                 mode,
                 abandoned: abandoned.clone(),
-                done,
-            });
+            };
+            self.pool.submit(job, Done::Run(done));
             move || receiver.recv().unwrap_or(Err(ExecError::Cancelled.into()))
         };
         if lock(&self.tally).quickest_crash_run.is_none() {

@@ -15,6 +15,9 @@ pub struct Supervisor {
     pub(super) settings: Settings,
     pub(super) controls: Controls,
     pub(super) inbox: mpsc::Receiver<Message>,
+    /// With a page, GDB starts while the browser does.
+    #[cfg_attr(not(tracer), allow(dead_code))]
+    is_headless: bool,
 }
 
 impl Supervisor {
@@ -26,12 +29,16 @@ impl Supervisor {
             settings,
             controls,
             inbox,
+            is_headless: false,
         }
     }
 
     /// Prepares a search that the runner itself drives.
     pub fn headless(runner: Arc<Runner>, settings: Settings) -> Self {
-        let supervisor = Self::new(runner, settings);
+        let supervisor = Self {
+            is_headless: true,
+            ..Self::new(runner, settings)
+        };
         supervisor.controls.send(Command::DriveHere);
         supervisor
     }
@@ -72,6 +79,11 @@ impl Supervisor {
         session.record([Event::Started {
             settings: self.settings.clone(),
         }])?;
+        #[cfg(tracer)]
+        if self.is_headless {
+            self.controls.show(Stage::Searching, None);
+            self.runner.rehearse(&self.settings)?;
+        }
         let mut relay = Relay::new(self);
         while !session.peek().progress.is_over() {
             relay.turn()?;

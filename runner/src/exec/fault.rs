@@ -27,7 +27,7 @@ pub(crate) const CRASH_SIGNALS: [Signal; 7] = [
 pub(crate) const PANIC_STATUS: i32 = 101;
 
 /// GDB's account of a stopped thread.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Backtrace {
     pub frames: Vec<Frame>,
     pub instruction: Option<String>,
@@ -55,6 +55,7 @@ pub(crate) struct Fault<S> {
 }
 
 /// All about a fault but its stack.
+#[derive(Clone)]
 pub(crate) struct Site {
     pub event: Event,
     pub process: i32,

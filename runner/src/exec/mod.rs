@@ -40,6 +40,8 @@ pub use options::{EngineChoice, ExitStatus, SignatureChoice, TargetOptions, pars
 pub use timer::Timer;
 pub(crate) use worker::Execution;
 pub use worker::Worker;
+#[cfg(tracer)]
+pub use worker::{Draft, Likeness};
 
 /// What a run is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,11 +16,13 @@ use crate::exec::address_space::AddressSpace;
 use crate::exec::fault::{Backtrace, Event, Fault, Site};
 use crate::exec::module::Modules;
 
-pub(super) enum Stack {
+pub(in crate::exec) enum Stack {
     /// GDB has named this fingerprint before.
     Familiar(Arc<Backtrace>),
     /// GDB must look at the core. Its answer may be remembered under the fingerprint, if any.
     New(Box<Core>, Option<Fingerprint>),
+    /// GDB is to name an earlier run's core, which has the same fingerprint.
+    Awaited(Fingerprint),
 }
 
 pub(super) struct Camera<'a> {
@@ -28,6 +30,8 @@ pub(super) struct Camera<'a> {
     pub modules: &'a Modules,
     /// None if GDB is to be asked whatever the fingerprint.
     pub names: Option<&'a Names>,
+    /// A fingerprint whose core has been taken already.
+    pub awaited: Option<&'a Fingerprint>,
 }
 
 impl Camera<'_> {
@@ -59,6 +63,11 @@ impl Camera<'_> {
             .and_then(|(names, print)| names.recall(print))
         {
             Some(backtrace) => Stack::Familiar(backtrace),
+            None if let Some(print) = self.awaited
+                && fingerprint.as_ref() == Some(print) =>
+            {
+                Stack::Awaited(print.clone())
+            }
             None => {
                 let core = Core::take(
                     thread,

@@ -23,13 +23,13 @@ const NT_AUXV: u32 = 6;
 const HEADER_SIZE: u16 = 64;
 const SEGMENT_HEADER_SIZE: u16 = 56;
 
-pub(super) struct Core {
+pub(in crate::exec) struct Core {
     pub bytes: Vec<u8>,
     pub space: AddressSpace,
 }
 
 impl Core {
-    pub fn take(
+    pub(super) fn take(
         thread: Thread,
         registers: &user_regs_struct,
         mut memory: Memory,

@@ -17,13 +17,14 @@ mod unwind;
 
 use nix::sys::signal::Signal;
 
+pub(super) use capture::Stack;
 pub(super) use names::Names;
 pub(super) use snapshot::Unfit;
 
-use super::fault::{Fault, Outcome};
+use super::fault::Outcome;
 use super::launch::Variant;
 use super::{ExecError, Execution};
-use capture::{Camera, Stack};
+use capture::Camera;
 use family::Family;
 use snapshot::Snapshot;
 use thread::Thread;
@@ -36,6 +37,8 @@ pub(super) struct Tracer {
     snapshot: Option<Snapshot>,
     /// The next run's process, held before its first instruction.
     standby: Option<(Thread, Conditions)>,
+    /// The first fingerprint among the latest runs that were left unnamed.
+    awaited: Option<unwind::Fingerprint>,
 }
 
 /// How far a run in a new process may cut corners.
@@ -63,6 +66,33 @@ impl Tracer {
         names: &Names,
         haste: Haste,
     ) -> Result<Outcome, ExecError> {
+        self.awaited = None;
+        let outcome = self.run_afresh(execution, names, haste)?;
+        names.name(outcome, execution.modules, execution.ticket)
+    }
+
+    /// Like [`Self::run`], but GDB is not asked. The outcomes must be named in their order.
+    pub fn run_unnamed(
+        &mut self,
+        execution: Execution,
+        names: &Names,
+        haste: Haste,
+    ) -> Result<Outcome<Stack>, ExecError> {
+        let outcome = self.run_afresh(execution, names, haste)?;
+        if let Outcome::Fault(fault) = &outcome
+            && let Stack::New(_, Some(fingerprint)) = &fault.stack
+        {
+            self.awaited.get_or_insert_with(|| fingerprint.clone());
+        }
+        Ok(outcome)
+    }
+
+    fn run_afresh(
+        &mut self,
+        execution: Execution,
+        names: &Names,
+        haste: Haste,
+    ) -> Result<Outcome<Stack>, ExecError> {
         let fits = |(standby, conditions): &mut (Thread, Conditions)| {
             haste == Haste::LoadAhead(*conditions) && standby.registers().is_ok()
         };
@@ -81,7 +111,7 @@ impl Tracer {
         }
         let outcome = self.follow(first, execution, (haste != Haste::None).then_some(names));
         self.family.kill_all();
-        name(outcome?, execution, names)
+        outcome
     }
 
     /// Runs the target up to its first touch of the input, and keeps it there.
@@ -116,7 +146,7 @@ impl Tracer {
             });
         self.family.kill_all();
         self.snapshot = Some(snapshot);
-        name(outcome?, execution, names)
+        names.name(outcome?, execution.modules, execution.ticket)
     }
 
     pub fn discard_snapshot(&mut self) {
@@ -153,6 +183,7 @@ impl Tracer {
             unwinder: &mut self.unwinder,
             modules: execution.modules,
             names,
+            awaited: self.awaited.as_ref(),
         };
         let outcome = follow::follow(first, &mut self.family, camera, execution.watch);
         execution.watch.release();
@@ -170,21 +201,4 @@ impl Drop for Tracer {
 fn start(first: Thread, execution: Execution) {
     execution.watch.guard(first.id, Signal::SIGKILL);
     first.resume(0);
-}
-
-fn name(
-    outcome: Outcome<Stack>,
-    execution: Execution,
-    names: &Names,
-) -> Result<Outcome, ExecError> {
-    Ok(match outcome {
-        Outcome::Exit(status) => Outcome::Exit(status),
-        Outcome::Fault(fault) => {
-            let stack = names.name(fault.stack, execution.modules, execution.ticket)?;
-            Outcome::Fault(Box::new(Fault {
-                site: fault.site,
-                stack,
-            }))
-        }
-    })
 }

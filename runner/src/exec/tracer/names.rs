@@ -8,7 +8,7 @@ use super::capture::Stack;
 use super::unwind::Fingerprint;
 use crate::exec::ExecError;
 use crate::exec::cancel::Ticket;
-use crate::exec::fault::Backtrace;
+use crate::exec::fault::{Backtrace, Fault, Outcome};
 use crate::exec::module::Modules;
 use crate::gdb::{Installation, PostMortem};
 use crate::sync::lock;
@@ -34,11 +34,31 @@ impl Names {
         lock(&self.gdb).warm_up(executable)
     }
 
+    /// Whether GDB has yet to name its first stack.
+    pub fn is_cold(&self) -> bool {
+        lock(&self.known).is_empty()
+    }
+
     pub(super) fn recall(&self, fingerprint: &Fingerprint) -> Option<Arc<Backtrace>> {
         lock(&self.known).get(fingerprint).cloned()
     }
 
-    pub(super) fn name(
+    pub fn name(
+        &self,
+        outcome: Outcome<Stack>,
+        modules: &Modules,
+        ticket: &Ticket,
+    ) -> Result<Outcome, ExecError> {
+        Ok(match outcome {
+            Outcome::Exit(status) => Outcome::Exit(status),
+            Outcome::Fault(fault) => Outcome::Fault(Box::new(Fault {
+                stack: self.backtrace(fault.stack, modules, ticket)?,
+                site: fault.site,
+            })),
+        })
+    }
+
+    fn backtrace(
         &self,
         stack: Stack,
         modules: &Modules,
@@ -46,6 +66,7 @@ impl Names {
     ) -> Result<Arc<Backtrace>, ExecError> {
         let (core, fingerprint) = match stack {
             Stack::Familiar(backtrace) => return Ok(backtrace),
+            Stack::Awaited(print) => return self.recall(&print).ok_or(ExecError::Cancelled),
             Stack::New(core, fingerprint) => (core, fingerprint),
         };
         let mut gdb = lock(&self.gdb);

@@ -21,13 +21,13 @@ const PC: usize = 16;
 
 /// A frame without its address, which moves from run to run.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Mark {
+pub(in crate::exec) enum Mark {
     Code { module: usize, offset: u64 },
     Jit,
     Wild,
 }
 
-pub(super) type Fingerprint = Vec<Mark>;
+pub(in crate::exec) type Fingerprint = Vec<Mark>;
 
 pub(super) struct Unwound {
     /// None if the stack passes through code with no unwind tables, where two callers look alike.

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::{Execution, Order, Worker};
+use super::{Execution, Order, Worker, hides_throw};
 use crate::exec::output::Output;
 use crate::exec::tracer::{Tracer, Unfit};
 use crate::exec::{Ending, ExecError, Mode, Run, timer};
@@ -47,7 +47,7 @@ impl Worker {
             }
             run => run?,
         };
-        if self.hides_throw(&forked) {
+        if hides_throw(&self.engine, &forked) {
             return self.run_fresh(order).map(after(executions + 1));
         }
         if !self.is_due_for_check(&forked.ending) {
@@ -99,7 +99,7 @@ impl Worker {
         self.conclude(outcome, &order.ticket)
     }
 
-    fn with_tracer<T>(
+    pub(super) fn with_tracer<T>(
         &mut self,
         order: &Order,
         limit_as: Mode,

@@ -1,7 +1,10 @@
 //! Running one candidate after another.
 
 #[cfg(tracer)]
+mod draft;
+#[cfg(tracer)]
 mod forking;
+mod observation;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -13,10 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use unflip_core::signature::is_rethrown_exception;
-
 use super::cancel::Ticket;
-use super::command_line::Recovery;
 use super::fault::Outcome;
 use super::launch::{Launch, Variant};
 use super::module::Modules;
@@ -25,9 +25,12 @@ use super::scratch::{Scratch, WriteCandidate};
 #[cfg(tracer)]
 use super::tracer::{Conditions, Haste, Tracer};
 use super::watch::Watch;
-use super::{Ending, Engine, EngineChoice, ExecError, Mode, Run, SignatureChoice, Timer, script};
+use super::{Engine, EngineChoice, ExecError, Mode, Run, Timer, script};
 use crate::gdb::Live;
 use crate::sync::lock;
+#[cfg(tracer)]
+pub use draft::{Draft, Likeness};
+use observation::{Observation, hides_throw};
 
 /// How many executions one run may take when GDB dies or the engine has to change its ways.
 const ATTEMPTS: u32 = 4;
@@ -153,7 +156,7 @@ impl Worker {
             let run = self.conclude(outcome, &order.ticket);
             let again = match &run {
                 Err(ExecError::Gdb(_)) => was_live || track_throws,
-                Ok(run) if !track_throws && self.hides_throw(run) => {
+                Ok(run) if !track_throws && hides_throw(&self.engine, run) => {
                     track_throws = true;
                     limit.time += EXTRA_TIME;
                     true
@@ -232,45 +235,36 @@ impl Worker {
         }
     }
 
-    /// Joins what the engine and the watch saw. A run that the watch killed has no outcome to trust.
     fn conclude(
         &mut self,
         outcome: Result<Outcome, ExecError>,
         ticket: &Ticket,
     ) -> Result<Run, ExecError> {
+        Ok(self.observe(outcome, ticket)?.interpret(&self.engine))
+    }
+
+    /// Joins what the engine and the watch saw. A run that the watch killed has no outcome to trust.
+    fn observe<S>(
+        &mut self,
+        outcome: Result<Outcome<S>, ExecError>,
+        ticket: &Ticket,
+    ) -> Result<Observation<S>, ExecError> {
         let mut seen = self.watch.finish();
         self.last_elapsed = seen.elapsed;
         ticket.check()?;
         let outcome = if seen.timed_out { None } else { Some(outcome?) };
-        let mut recovery = None;
+        let mut report = String::new();
         if let Some(Outcome::Fault(fault)) = &outcome {
-            recovery = fault.site.survived_before.map(|times| Recovery {
-                event: fault.site.event,
-                times,
-            });
-            let report = self.report.take(fault.site.process).unwrap_or_default();
-            lock(&self.engine.habits).learn(fault, &report);
+            report = self.report.take(fault.site.process).unwrap_or_default();
             seen.output.push(report.as_bytes());
         }
         self.report.sweep();
-        let (ending, output) = self.engine.judge.judge(outcome, seen.output);
-        if let Ending::Crash(crash) = &ending {
-            self.engine.remember_recovery(&crash.signature, recovery);
-        }
-        Ok(Run {
-            ending,
+        Ok(Observation {
+            outcome,
+            output: seen.output,
+            report,
             elapsed: seen.elapsed,
-            output,
-            executions: 1,
         })
-    }
-
-    /// Whether a run ended in a C++ exception whose stack no longer shows where it was thrown.
-    fn hides_throw(&self, run: &Run) -> bool {
-        let options = &self.engine.target.options;
-        options.expects_crashes()
-            && options.signature == SignatureChoice::Default
-            && matches!(&run.ending, Ending::Crash(crash) if is_rethrown_exception(&crash.backtrace))
     }
 
     /// A sanitizer behind a wrapper cannot start under a limit on address space, and says so.
