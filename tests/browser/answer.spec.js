@@ -9,6 +9,7 @@ import {
   goTo,
   survivorRows,
   test,
+  writeNote,
 } from "./support/test.js";
 
 test("the demo gives the same file in the page as headless, and its answer comes first", async ({
@@ -121,9 +122,7 @@ test("a survivor in an archive names its member, and offsets count from there", 
   await expect(survivorRows(page).first()).toContainText(/b\.txt.*0x0005/);
   await page.keyboard.press("n");
   await expect(page.locator("uf-file-bar")).toContainText("in b.txt");
-  await page.getByRole("tab", { name: /Notes/ }).click();
-  await page.getByLabel("New note").fill("The comma");
-  await page.getByRole("button", { name: "Add note" }).click();
+  await writeNote(page, "The comma");
   await expect(page.locator(".note .byline .link")).toHaveText("0x0005 of b.txt");
   await goTo(page, 0);
   await expect(page.locator(".hex .seed .bytes .selected.starts-member")).toHaveText("48");

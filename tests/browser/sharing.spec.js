@@ -11,15 +11,9 @@ import {
   invite,
   standing,
   test,
+  writeNote,
 } from "./support/test.js";
 import { LENGTH } from "./support/workshop.js";
-
-async function writeNote(page, text) {
-  await page.getByRole("tab", { name: "Notes" }).click();
-  await page.getByLabel("New note").fill(text);
-  await button(page, "Add note").click();
-  await expect(page.getByLabel("New note")).toHaveValue("");
-}
 
 const noteTexts = (page) => page.locator(".note .text");
 

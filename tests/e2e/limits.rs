@@ -25,6 +25,13 @@ fn serve(sandbox: &Sandbox) -> (Served, Client, String) {
     (served, owner, token)
 }
 
+/// A socket that has said hello, and has not waited for an answer.
+fn knock(served: &Served, token: &str, name: &str) -> Client {
+    let mut client = served.connect();
+    client.hello(token, name);
+    client
+}
+
 /// The head of a text frame that claims `length` bytes.
 fn frame_head(length: u64) -> Vec<u8> {
     [&[0x81, 0xff][..], &length.to_be_bytes(), &[0; 4]].concat()
@@ -188,13 +195,12 @@ fn a_flood_of_messages_is_slowed_and_none_is_lost() {
 fn guests_cannot_crowd_the_owner_out() {
     let sandbox = Sandbox::new();
     let (served, _owner, token) = serve(&sandbox);
-    let knock = || {
-        let mut guest = served.connect();
-        guest.hello(&token, "Guest");
+    let enter = || {
+        let mut guest = knock(&served, &token, "Guest");
         guest.listen().map(|()| guest)
     };
-    let _crowd: Vec<_> = (0..256).map(|_| knock().unwrap()).collect();
-    assert_eq!(knock().err(), Some(TRY_LATER));
+    let _crowd: Vec<_> = (0..256).map(|_| enter().unwrap()).collect();
+    assert_eq!(enter().err(), Some(TRY_LATER));
     served.owner().note("there is room for me");
 }
 
@@ -227,17 +233,14 @@ fn links_and_notes_are_refused_at_their_limits_until_one_goes() {
 fn a_connection_past_the_limit_is_dropped_until_one_ends() {
     let sandbox = Sandbox::new();
     let (served, _owner, _) = serve(&sandbox);
-    let greeted = || {
-        let mut client = served.connect();
-        client.hello(&served.token, "Owner");
-        client
-    };
     let is_served = || {
         let (mut stream, mut reply) = (TcpStream::connect(served.host()).unwrap(), [0]);
         drop(stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"));
         stream.read_exact(&mut reply).is_ok()
     };
-    let mut crowd: Vec<_> = (1..400).map(|_| greeted()).collect();
+    let mut crowd: Vec<_> = (1..400)
+        .map(|_| knock(&served, &served.token, "Owner"))
+        .collect();
     assert!(!is_served());
     crowd.pop();
     wait_for("a free place", || is_served().then_some(()));

@@ -29,20 +29,12 @@ fn start(sandbox: &Sandbox, prelude: &str, arguments: Vec<impl Into<OsString>>) 
 
 /// Minimizes a case, with a line in `log` for each run. GDB starts once there is a file `go`.
 fn minimize_logged(sandbox: &Sandbox, case: &str, engine: &str) -> Running {
-    let case = Case::named(case);
+    let mut case = Case::named(case);
     let body = format!("echo >> log; exec {:?} \"$1\"", case.program);
-    script(sandbox, "logged", &body);
-    let files = [("--seed", case.seed), ("--crash", case.crash)];
-    let files = files.map(|(flag, path)| format!("{flag}={}", path.display()));
-    let line = format!(
-        "minimize {} --json -o out --rng-seed=1 --jobs=1 {engine} -- ./logged @@",
-        files.join(" ")
-    );
-    start(
-        sandbox,
-        "until [ -e go ]; do sleep 0.02; done",
-        line.split(' ').collect(),
-    )
+    case.program = script(sandbox, "logged", &body);
+    let flags = ["--json", "-o", "out", "--rng-seed=1", "--jobs=1", engine];
+    let arguments = case.arguments("minimize", &flags);
+    start(sandbox, "until [ -e go ]; do sleep 0.02; done", arguments)
 }
 
 fn runs_so_far(sandbox: &Sandbox) -> u64 {

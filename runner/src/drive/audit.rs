@@ -48,7 +48,7 @@ impl Runner {
 
     fn survivors_hold(&self, progress: &Progress) -> Result<bool, DriveError> {
         for (changes, claimed) in &progress.survivors {
-            if self.intake.stop.load(std::sync::atomic::Ordering::Relaxed) {
+            if self.intake.is_stopped() {
                 break;
             }
             let (_, ending) = self.run_afresh(progress.best.without(changes))?;

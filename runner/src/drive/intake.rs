@@ -33,6 +33,10 @@ pub struct Intake {
 }
 
 impl Intake {
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
     /// A new session among the user's own.
     pub fn store(&self, store: &Store, inputs: &Inputs) -> Result<Runner, DriveError> {
         let id = session::new_id();
@@ -58,7 +62,7 @@ impl Intake {
         let (mut worker, timer) = (None, engine.timer());
         let mut probes = 0;
         let mut probe = |bytes: &[u8]| {
-            if self.stop.load(Ordering::Relaxed) {
+            if self.is_stopped() {
                 return Err(DriveError::StoppedEarly.into());
             }
             let mut write = |file: &fs::File, _| {

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -13,7 +12,7 @@ use unflip_core::Mask;
 use unflip_core::changes::Override;
 
 use super::DriveError;
-use crate::exec::{Engine, ExecError, Mode, Run, Timer, Worker};
+use crate::exec::{Engine, ExecError, Mode, Run, Timer, Worker, WriteCandidate};
 use crate::pair::{Pair, Patcher};
 use crate::sync::lock;
 
@@ -46,12 +45,7 @@ impl Done {
 }
 
 /// [`Worker::run`], or its like.
-type Way<T> = fn(
-    &mut Worker,
-    &mut dyn FnMut(&File, bool) -> io::Result<()>,
-    &Timer,
-    Mode,
-) -> Result<T, ExecError>;
+type Way<T> = fn(&mut Worker, &mut WriteCandidate, &Timer, Mode) -> Result<T, ExecError>;
 
 /// Threads start as they are needed, up to a limit.
 pub struct Pool {

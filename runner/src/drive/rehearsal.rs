@@ -5,7 +5,6 @@
 //! never sees a guess, and as it asks for the same candidates, no run is wasted.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
@@ -41,7 +40,7 @@ impl Runner {
                 .map_err(DriveError::Thread)?;
             self.run_ahead(search, drafts, &names);
             while names.recv_timeout(TICK) != Err(RecvTimeoutError::Disconnected) {
-                if self.is_stopped() {
+                if self.intake.is_stopped() {
                     engine.cancel();
                 }
             }
@@ -88,7 +87,7 @@ impl Runner {
         let job = self.job(mask.clone(), false, Arc::clone(&abandoned));
         self.pool.submit(job, Done::Draft(Box::new(done)));
         self.count_run();
-        while !self.is_stopped() {
+        while !self.intake.is_stopped() {
             match receiver.recv_timeout(TICK) {
                 Err(RecvTimeoutError::Timeout) => {}
                 draft => return draft.ok()?.ok(),
@@ -111,9 +110,5 @@ impl Runner {
             _ = named.send(());
         }
         Ok(())
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.intake.stop.load(Ordering::Relaxed)
     }
 }

@@ -1,6 +1,5 @@
 //! The loop that stands between a search's driver and the runner.
 
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use unflip_core::search::Finding;
@@ -68,7 +67,7 @@ impl<'a> Relay<'a> {
 
     fn reason_to_stop(&self) -> Option<StopReason> {
         let intake = self.runner().intake();
-        if intake.stop.load(Ordering::Relaxed) {
+        if intake.is_stopped() {
             return Some(StopReason::Interrupted);
         }
         let is_late = self.supervisor.controls.elapsed() >= intake.settings.max_time?;

@@ -257,7 +257,7 @@ impl Runner {
         }
         let mut outcomes = Vec::new();
         for batch in variations.chunks(self.most_jobs as usize) {
-            if self.intake.stop.load(Ordering::Relaxed) {
+            if self.intake.is_stopped() {
                 return Err(ExecError::Cancelled.into());
             }
             let runs: Vec<_> = batch

@@ -5,6 +5,8 @@ use std::ffi::{CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use nix::sys::resource::{Resource, setrlimit};
+
 use super::ExecError;
 use super::sanitizer::{self, ReportFile};
 use super::target::Target;
@@ -117,6 +119,15 @@ impl Launch {
             cause,
         }
     }
+}
+
+/// For the child, before it becomes the target. It only makes system calls.
+pub(super) fn set_limits(address_space_limit: Option<u64>) -> nix::Result<()> {
+    setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+    if let Some(bytes) = address_space_limit {
+        setrlimit(Resource::RLIMIT_AS, bytes, bytes)?;
+    }
+    Ok(())
 }
 
 fn c_string(text: &OsStr) -> Result<CString, ExecError> {

@@ -37,6 +37,7 @@ use unflip_core::signature::Crash;
 pub use engine::Engine;
 pub use error::ExecError;
 pub use options::{EngineChoice, ExitStatus, SignatureChoice, TargetOptions, parse_duration};
+pub use scratch::WriteCandidate;
 pub use timer::Timer;
 pub(crate) use worker::Execution;
 pub use worker::Worker;

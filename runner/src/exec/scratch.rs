@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::ExecError;
 
 /// Puts a candidate in a file. The flag says whether the file still holds the previous one.
-pub(super) type WriteCandidate<'a> = dyn FnMut(&File, bool) -> io::Result<()> + 'a;
+pub type WriteCandidate<'a> = dyn FnMut(&File, bool) -> io::Result<()> + 'a;
 
 pub(super) struct Scratch {
     input: PathBuf,

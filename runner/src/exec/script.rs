@@ -2,14 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use nix::sys::resource::{Resource, setrlimit};
-
 use super::fault::Outcome;
-use super::launch::Launch;
+use super::launch::{Launch, set_limits};
 use super::watch::Watch;
 use super::{ExecError, keeper};
 
@@ -32,7 +29,7 @@ pub(super) fn run(launch: &Launch, watch: &Watch) -> Result<Outcome, ExecError> 
     keeper::interpose(&mut command);
     let limit = launch.address_space_limit;
     // SAFETY: `set_limits` only makes system calls.
-    unsafe { command.pre_exec(move || set_limits(limit)) };
+    unsafe { command.pre_exec(move || Ok(set_limits(limit)?)) };
 
     let mut keeper = command.spawn().map_err(|cause| launch.failed(cause))?;
     watch.guard(keeper.id().cast_signed(), keeper::DISMISSAL);
@@ -40,12 +37,4 @@ pub(super) fn run(launch: &Launch, watch: &Watch) -> Result<Outcome, ExecError> 
     watch.release();
     let status = status.map_err(|cause| launch.failed(cause))?;
     Ok(Outcome::Exit(keeper::shell_status(status)))
-}
-
-fn set_limits(address_space_limit: Option<u64>) -> io::Result<()> {
-    setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
-    if let Some(bytes) = address_space_limit {
-        setrlimit(Resource::RLIMIT_AS, bytes, bytes)?;
-    }
-    Ok(())
 }

@@ -158,7 +158,7 @@ impl Triage {
     }
 
     fn is_stopped(&self) -> bool {
-        self.intake.stop.load(Ordering::Relaxed)
+        self.intake.is_stopped()
     }
 
     /// Notes that the results are about to change.

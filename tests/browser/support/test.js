@@ -78,6 +78,13 @@ export async function invite(page, label) {
   return link;
 }
 
+export async function writeNote(page, text) {
+  await page.getByRole("tab", { name: "Notes" }).click();
+  await page.getByLabel("New note").fill(text);
+  await button(page, "Add note").click();
+  await expect(page.getByLabel("New note")).toHaveValue("");
+}
+
 /** axe-core takes long over hundreds of bytes, so it sees only one row of each kind. */
 const SAMPLE_ROWS = ["", ":has(.survivor)", ":has(.edited)", ":has(.undecided)"].map(
   (kind) => `:nth-child(1 of .row:not(.hex-heading)${kind})`,

@@ -10,12 +10,11 @@ use std::ptr::null;
 use nix::errno::Errno;
 use nix::sys::personality::{self, Persona};
 use nix::sys::ptrace;
-use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
 use super::thread::{self, Status, Thread};
 use crate::exec::ExecError;
-use crate::exec::launch::Launch;
+use crate::exec::launch::{Launch, set_limits};
 use crate::exec::lifeline::Lifeline;
 
 pub(super) struct Spawner {
@@ -131,10 +130,7 @@ impl Order<'_> {
     /// Runs in the child, so it may only make system calls. Returns only if it fails.
     fn become_target(&self) -> Result<(), Failure> {
         self.lifeline.attach(Signal::SIGKILL)?;
-        setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
-        if let Some(bytes) = self.launch.address_space_limit {
-            setrlimit(Resource::RLIMIT_AS, bytes, bytes)?;
-        }
+        set_limits(self.launch.address_space_limit)?;
         if !self.launch.aslr {
             // Containers often refuse this, and signatures do not depend on it.
             let _ = personality::get()

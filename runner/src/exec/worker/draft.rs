@@ -1,7 +1,5 @@
 //! Runs that do not wait for GDB, and are named later.
 
-use std::fs::File;
-use std::io;
 use std::sync::Arc;
 
 use unflip_core::signature::uncaught_exception;
@@ -9,7 +7,7 @@ use unflip_core::signature::uncaught_exception;
 use super::{Observation, Order, Worker, hides_throw};
 use crate::exec::fault::{Fault, Outcome};
 use crate::exec::tracer::Stack;
-use crate::exec::{Engine, ExecError, Mode, Run, Timer};
+use crate::exec::{Engine, ExecError, Mode, Run, Timer, WriteCandidate};
 
 /// A run whose crash, if it has one, GDB has not named.
 pub struct Draft {
@@ -45,7 +43,7 @@ impl Worker {
     /// Like [`Self::run`], where [`Engine::favours_drafts`].
     pub fn draft(
         &mut self,
-        write: &mut dyn FnMut(&File, bool) -> io::Result<()>,
+        write: &mut WriteCandidate,
         timer: &Timer,
         mode: Mode,
     ) -> Result<Draft, ExecError> {
@@ -63,10 +61,7 @@ impl Worker {
             tracer.run_unnamed(execution, &engine.names, haste)
         })?;
         let draft = Draft::of(self.observe(outcome, &order.ticket)?, &engine);
-        if mode == Mode::Calibrate {
-            timer.calibrate(&draft.sketch);
-            self.suggest_snapshot(&draft.sketch);
-        }
+        self.calibrate(&order, &draft.sketch);
         Ok(draft)
     }
 }

@@ -9,8 +9,6 @@ mod observation;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -114,7 +112,7 @@ impl Worker {
     /// and false if it is empty. `write` is called again before each further execution.
     pub fn run(
         &mut self,
-        write: &mut dyn FnMut(&File, bool) -> io::Result<()>,
+        write: &mut WriteCandidate,
         timer: &Timer,
         mode: Mode,
     ) -> Result<Run, ExecError> {
@@ -131,12 +129,17 @@ impl Worker {
             (false, _) => self.stop_forking(),
         }
         let run = self.run_fresh(order)?;
-        if mode == Mode::Calibrate {
-            timer.calibrate(&run);
-            #[cfg(tracer)]
-            self.suggest_snapshot(&run);
-        }
+        self.calibrate(order, &run);
         Ok(run)
+    }
+
+    /// Learns from a run, if it is one of a session's first.
+    fn calibrate(&self, order: &Order, run: &Run) {
+        if order.mode == Mode::Calibrate {
+            order.timer.calibrate(run);
+            #[cfg(tracer)]
+            self.suggest_snapshot(run);
+        }
     }
 
     /// Starts the target anew, more than once if an attempt says nothing about the candidate.
