@@ -44,11 +44,15 @@ def run_each_once(program, folder):
     return time.monotonic() - start
 
 
+def children(pid):
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return [child for task in tasks for child in (task / "children").read_text().split()]
+
+
 def note_peaks(pid, peaks):
     """Adds the peak memory, in KiB, of a process and of any GDB below it."""
     try:
-        tasks = Path(f"/proc/{pid}/task").iterdir()
-        for process in [pid, *(child for task in tasks for child in (task / "children").read_text().split())]:
+        for process in [pid, *(gdb for keeper in children(pid) for gdb in children(keeper))]:
             status = dict(line.split(":", 1) for line in Path(f"/proc/{process}/status").read_text().splitlines())
             name = "unflip" if process == pid else status["Name"].strip()
             if process == pid or name == "gdb":
