@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use crate::exec::Engine;
-use crate::sync::ticking;
+use crate::util::sync::ticking;
 
 /// Tools such as `timeout` send one request as two signals.
 const SAME_REQUEST: Duration = Duration::from_secs(1);

@@ -12,8 +12,8 @@ use super::Failure;
 use crate::drive::{Inputs, MAX_JOBS, RunSettings, Target, check_output};
 use crate::exec::{TargetOptions, parse_duration};
 use crate::pair::PairOptions;
-use crate::random;
 use crate::session::{SessionError, Store};
+use crate::util::random;
 
 const SEARCH: &str = "The search";
 

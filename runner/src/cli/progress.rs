@@ -8,7 +8,7 @@ use unflip_core::search::Progress;
 
 use super::console;
 use crate::drive::Runner;
-use crate::sync::ticking;
+use crate::util::sync::ticking;
 
 const REDRAW: Duration = Duration::from_millis(80);
 const STEPS: u64 = 1000;

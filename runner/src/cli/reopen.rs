@@ -14,7 +14,7 @@ pub fn read(store: &Store, name: &Path) -> Result<(Session, Option<TempDir>), Fa
     match store.locate(name)? {
         Location::Folder(folder) => Ok((Session::read(&folder)?, None)),
         Location::Export(file) => {
-            let folder = crate::temporary::private_folder()?;
+            let folder = crate::util::temporary::private_folder()?;
             session::unpack(&file, folder.path())?;
             Ok((Session::read(folder.path())?, Some(folder)))
         }

@@ -8,7 +8,7 @@ use unflip_core::wire::{RunOrder, Stage};
 
 use super::{DriveError, Tab};
 use crate::exec::Run;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// What others may tell a running search.
 pub enum Command {

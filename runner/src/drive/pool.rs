@@ -14,7 +14,7 @@ use unflip_core::changes::Override;
 use super::DriveError;
 use crate::exec::{Engine, ExecError, Mode, Run, Timer, Worker, WriteCandidate};
 use crate::pair::{Pair, Patcher};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// After this long without a job, a thread gives up its scratch file, which another session may need.
 const IDLE: Duration = Duration::from_secs(2);

@@ -16,7 +16,7 @@ use super::relay::TICK;
 use super::runner::search_ending;
 use super::{DriveError, Runner};
 use crate::exec::{Draft, ExecError, Likeness};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// Each draft holds its run's output until it is named.
 const MOST_DRAFTS: usize = 500;

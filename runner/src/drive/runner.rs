@@ -18,7 +18,7 @@ use super::pool::{Done, Job, Pool};
 use super::{DriveError, Intake};
 use crate::exec::{self, ExecError, Mode, Run};
 use crate::session::{Session, SessionError};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 pub const MAX_JOBS: u32 = 256;
 /// Each further job is a guess that is less likely to be used, so more than these seldom pay.

@@ -13,8 +13,8 @@ use sha2::{Digest, Sha256};
 
 use super::DriveError;
 use crate::exec::{Engine, TargetOptions, shell};
-use crate::random::hex;
 use crate::session::{Session, SessionError, Store};
+use crate::util::random::hex;
 
 /// The file in a session's folder that holds the target's flags and command, each ended by a NUL.
 const ARGUMENTS: &str = "arguments";

@@ -15,7 +15,7 @@ use super::target::{self, Target};
 use super::verdict::Judge;
 use super::{EngineChoice, ExecError, TargetOptions, Timer, Worker, shell};
 use crate::gdb;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 const UNDER_GDB: &str = "runs under GDB cannot be forked";
 

@@ -12,7 +12,7 @@ use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 use regex::bytes::Regex;
 
 use super::panic_site::PanicSite;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 static LIBFUZZER_MESSAGE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"ERROR:\x20libFuzzer:").expect("the pattern is valid"));

@@ -68,7 +68,7 @@ impl Scratch {
             path: std::env::temp_dir(),
             cause,
         };
-        let root = crate::temporary::private_folder().map_err(failed)?;
+        let root = crate::util::temporary::private_folder().map_err(failed)?;
 
         Ok(Self {
             input: fixed_path.map_or_else(|| input_in(root.path(), input_name), Path::to_owned),

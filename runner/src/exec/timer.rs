@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{Ending, Mode, Run, TargetOptions};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// For the very first run, when nothing is known about the target.
 const FIRST_RUN: Duration = Duration::from_secs(30);

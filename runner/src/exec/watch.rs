@@ -14,7 +14,7 @@ use nix::unistd::Pid;
 use super::cancel::Ticket;
 use super::output::Output;
 use super::timer::{self, Limit};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 const TICK_MILLISECONDS: u8 = 10;
 const TICK: Duration = Duration::from_millis(TICK_MILLISECONDS as u64);

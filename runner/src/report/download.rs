@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use unflip_core::wire::Answer;
 
 use super::ExplainError;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// One MiB in base64.
 const CHUNK: u64 = 768 << 10;

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use super::fq::{self, Layout, Unnamed};
-use crate::encoding;
 use crate::session::Session;
-use crate::sync::lock;
+use crate::util::encoding;
+use crate::util::sync::lock;
 
 /// Listing a field costs fq a third of a millisecond. Past this many it is quicker to start it
 /// again for the few that hold survivors.

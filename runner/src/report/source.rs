@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use unflip_core::signature::Frame;
 
-use crate::encoding;
+use crate::util::encoding;
 
 const CONTEXT: u32 = 5;
 const LARGEST_FILE: u64 = 32 << 20;

@@ -25,7 +25,7 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(file: &'a [u8]) -> Option<Self> {
-        let encoding = crate::encoding::guess(file)?;
+        let encoding = crate::util::encoding::guess(file)?;
         Some(Self {
             file,
             encoding,

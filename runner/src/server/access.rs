@@ -6,7 +6,7 @@ use unflip_core::wire::{Link, Role, ToRunner};
 
 use super::address::Route;
 use super::{Rejection, limits};
-use crate::random;
+use crate::util::random;
 
 /// What a token has been found to allow.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -21,7 +21,7 @@ use super::socket::{Encoded, End, Socket};
 use super::upload::Upload;
 use super::{Rejection, Site, experiment, notes};
 use crate::drive::{Command, MAX_JOBS, Tab};
-use crate::random;
+use crate::util::random;
 
 /// A shorter secret could be guessed, so its holder is not known again on another connection.
 const SHORTEST_SECRET: usize = 16;

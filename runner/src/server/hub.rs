@@ -14,8 +14,8 @@ use super::room::Room;
 use crate::drive::{DriveError, Inputs, Intake, RunSettings, Runner, Target};
 use crate::pair::PairOptions;
 use crate::session::{Session, Store};
-use crate::sync::lock;
 use crate::triage::Campaign;
+use crate::util::sync::lock;
 
 /// What the command line has chosen.
 pub struct Setup {

@@ -13,7 +13,7 @@ use super::socket::Encoded;
 use crate::drive::{Command, Controls, DriveError, Runner, Supervisor, Tab};
 use crate::report::Explainer;
 use crate::session::Session;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// News goes out this often, and less often to a crowd, so that viewers take little from the search.
 const PULSE: Duration = Duration::from_millis(50);

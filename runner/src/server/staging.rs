@@ -19,7 +19,7 @@ pub struct Staging(TempDir);
 
 impl Staging {
     pub fn new() -> Result<Self, Rejection> {
-        Ok(Self(crate::temporary::private_folder()?))
+        Ok(Self(crate::util::temporary::private_folder()?))
     }
 
     /// Where to put the one file or folder that has this role.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use unflip_core::session::{Event, FORMAT, Header};
 
 use super::SessionError;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 pub const FILE_NAME: &str = "journal.jsonl";
 /// Above any mask that the socket lets through.

@@ -14,7 +14,7 @@ use unflip_core::session::{Event, Header, State};
 use unflip_core::wire::Listing;
 
 use crate::pair::Pair;
-use crate::sync::lock;
+use crate::util::sync::lock;
 pub use archive::unpack;
 pub use error::SessionError;
 use journal::Journal;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use unflip_core::wire::Listing;
 
 use super::{SessionError, journal};
-use crate::random;
+use crate::util::random;
 
 #[derive(Clone, Debug)]
 pub struct Store {

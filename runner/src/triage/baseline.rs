@@ -14,7 +14,7 @@ use super::ledger::Folder;
 use super::record::Verdict;
 use super::results::{JSON_NAME, Results};
 use super::{Stage, Triage, TriageError, Watcher, judge};
-use crate::encoding;
+use crate::util::encoding;
 
 /// The part of an earlier result's JSON that a comparison needs.
 #[derive(Deserialize)]

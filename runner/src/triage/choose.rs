@@ -12,7 +12,7 @@ use super::prober::Prober;
 use super::record::{Entry, SeedSource};
 use crate::exec::{Ending, ExecError};
 use crate::pair;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// Only the smallest of a bucket's files are read to compare them with their parents.
 const SHORTLIST: usize = 100;

@@ -14,7 +14,7 @@ use super::record::{Content, Record, Stack, Verdict};
 use super::scan::Found;
 use super::{Stage, Triage, TriageError, Watcher};
 use crate::exec::Ending;
-use crate::random::hex;
+use crate::util::random::hex;
 
 /// The runs that a file gets before it counts as not reproducing, and in a flaky bucket.
 const RUNS_IN_DOUBT: u32 = 5;
@@ -73,7 +73,7 @@ impl Triage {
     ) -> Result<(), TriageError> {
         let standard = self.standard();
         let findings = self.ledger.findings();
-        let failed = crate::sync::lock(&self.failed);
+        let failed = crate::util::sync::lock(&self.failed);
         let is_due =
             |file: &&Found| !is_settled(file, &findings, &standard) && !failed.contains(&file.path);
         let mut due: Vec<_> = files.iter().filter(is_due).collect();
@@ -105,7 +105,7 @@ impl Triage {
             Err(cause) => format!("it cannot be read: {cause}"),
         };
         // The next triage tries again, but a watch does not each second.
-        crate::sync::lock(&self.failed).insert(path.to_owned());
+        crate::util::sync::lock(&self.failed).insert(path.to_owned());
         Ok(Content::Skipped(reason))
     }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::findings::Findings;
 use super::record::{FORMAT, Header, Record};
 use super::{TriageError, results};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 const FILE_NAME: &str = "ledger.jsonl";
 

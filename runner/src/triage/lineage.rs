@@ -11,7 +11,7 @@ use super::fuzzers::libfuzzer::{self, Logs};
 use super::fuzzers::{afl, bff, children, honggfuzz, name_of};
 use super::scan;
 use crate::pair::Pair;
-use crate::random::hex;
+use crate::util::random::hex;
 
 /// How deep to look in a corpus, which also ends any circle of links.
 const CORPUS_DEPTH: u32 = 4;

@@ -30,7 +30,7 @@ use std::thread;
 
 use crate::drive::{Intake, RunSettings, Target};
 use crate::exec::{Engine, Timer};
-use crate::sync::lock;
+use crate::util::sync::lock;
 pub use baseline::Baseline;
 pub use browse::Campaign;
 pub use error::TriageError;

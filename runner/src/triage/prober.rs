@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::Triage;
 use crate::exec::{ExecError, Mode, Run, Worker};
-use crate::sync::ticking;
+use crate::util::sync::ticking;
 
 const STOP_POLL: Duration = Duration::from_millis(50);
 

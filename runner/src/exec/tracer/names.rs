@@ -11,7 +11,7 @@ use crate::exec::cancel::Ticket;
 use crate::exec::fault::{Backtrace, Fault, Outcome};
 use crate::exec::module::Modules;
 use crate::gdb::{Installation, PostMortem};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// A target with endless different stacks must not fill the memory.
 const MOST_REMEMBERED: usize = 2048;

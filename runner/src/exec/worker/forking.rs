@@ -7,7 +7,7 @@ use super::{Execution, Order, Worker, hides_throw};
 use crate::exec::output::Output;
 use crate::exec::tracer::{Tracer, Unfit};
 use crate::exec::{Ending, ExecError, Mode, Run, timer};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// Below this, a start-up is not worth a word.
 const SLOW_START: Duration = Duration::from_millis(20);

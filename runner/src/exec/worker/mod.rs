@@ -25,7 +25,7 @@ use super::tracer::{Conditions, Haste, Tracer};
 use super::watch::Watch;
 use super::{Engine, EngineChoice, ExecError, Mode, Run, Timer, script};
 use crate::gdb::Live;
-use crate::sync::lock;
+use crate::util::sync::lock;
 #[cfg(tracer)]
 pub use draft::{Draft, Likeness};
 use observation::{Observation, hides_throw};

@@ -9,7 +9,7 @@ use crate::exec::command_line::Recovery;
 use crate::exec::fault::{Backtrace, Outcome};
 use crate::exec::output::Output;
 use crate::exec::{Ending, Engine, Run, SignatureChoice};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// One execution, with the stack of any fault in the form `S`.
 pub(super) struct Observation<S> {

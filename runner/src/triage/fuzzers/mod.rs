@@ -11,7 +11,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use crate::encoding;
+use crate::util::encoding;
 
 /// The command that a fuzzer recorded at or above the folder of `crash`, with `@@` for the input.
 pub fn command_for(crash: &Path) -> Option<Vec<OsString>> {

@@ -51,7 +51,7 @@ mod tests {
 
     #[test]
     fn binary_files_are_not_text() {
-        assert_eq!(guess(include_bytes!("../demo/seed.wav")), None);
+        assert_eq!(guess(include_bytes!("../../demo/seed.wav")), None);
         assert_eq!(guess(&(1..=255).collect::<Vec<u8>>()), None);
     }
 }
