@@ -78,7 +78,8 @@ test("a text file shows lines before and after, and gaps where bytes come and go
   const page = await finished(await visit(link));
 
   await expect(survivorRows(page)).toHaveText([/line 2.* 2:8.*1 byte inserted/]);
-  await expect(page.locator(".survivors .line")).toHaveText(["un café très sucré", "un café! très sucré"]);
+  await expect(page.locator(".survivors .line")).toHaveText(["un caf� tr�s sucr�", "un caf�! tr�s sucr�"]);
+  await expect(page.getByText("it is not valid UTF-8")).toBeVisible();
   await expect(page.locator(".survivors ins")).toHaveText("!");
   await expect(byteAt(page, "seed", 18)).toHaveClass(/gap/);
   await expect(byteAt(page, "result", 18)).toHaveText("21");

@@ -64,6 +64,11 @@ pub enum Unnamed {
     NotYet,
     #[error("the seed is text, so changes are placed by line and column")]
     Text,
+    #[error(
+        "the seed is text, so changes are placed by line and column; it is not valid UTF-8, so \
+         some characters show as � and columns after them may be off"
+    )]
+    MalformedText,
     #[error("there is no seed to take them from")]
     NoSeed,
 }

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use super::fq::{self, Layout, Unnamed};
+use super::text;
 use crate::session::Session;
-use crate::util::encoding;
 use crate::util::sync::lock;
 
 /// Listing a field costs fq a third of a millisecond. Past this many it is quicker to start it
@@ -56,7 +56,7 @@ impl Names {
         let pair = session.pair();
         let is_plain = pair.parts().iter().all(|part| part.member.is_none());
         let has_seed = session.header().seed_name.is_some();
-        let ahead = (is_plain && has_seed && encoding::guess(pair.seed()).is_none()).then(|| {
+        let ahead = (is_plain && has_seed && text::Reader::new(pair.seed()).is_none()).then(|| {
             let (session, cancelled) = (session.clone(), cancelled.clone());
             thread::spawn(move || fq::decode(session.pair().seed(), None, LISTED_AHEAD, &cancelled))
         });

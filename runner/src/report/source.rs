@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 
 use unflip_core::signature::Frame;
 
-use crate::util::encoding;
-
 const CONTEXT: u32 = 5;
 const LARGEST_FILE: u64 = 32 << 20;
 const LONGEST_LINE: usize = 300;
@@ -63,7 +61,8 @@ fn beside_program(command: &str, file: &Path) -> Option<PathBuf> {
 fn read(path: &Path) -> Option<String> {
     let metadata = fs::metadata(path).ok()?;
     let is_plain = metadata.is_file() && (1..=LARGEST_FILE).contains(&metadata.len());
-    Some(encoding::decode(&is_plain.then(|| fs::read(path))?.ok()?))
+    let bytes = is_plain.then(|| fs::read(path))?.ok()?;
+    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use unflip_core::changes::{ChangeKind, Difference};
 use unflip_core::report::{Report, Survivor};
 use unflip_core::search::Outcome;
 
+use super::fq::Unnamed;
 use super::survivors::unhex;
 use super::words::{counted, headline_beside, printable_line};
 
@@ -189,11 +190,11 @@ fn kept(difference: &Difference) -> String {
 /// As a string where the bytes are UTF-8 text.
 fn quoted(hex: &str) -> String {
     let bytes: Vec<u8> = unhex(hex).collect();
-    let is_text = |text: &&str| {
+    let is_printable = |text: &&str| {
         text.chars()
             .all(|it| !it.is_control() || it.is_whitespace())
     };
-    let Some(text) = str::from_utf8(&bytes).ok().filter(is_text) else {
+    let Some(text) = str::from_utf8(&bytes).ok().filter(is_printable) else {
         return abridged(hex);
     };
     match text.char_indices().nth(SHOWN_CHARACTERS) {
@@ -281,10 +282,9 @@ pub(super) fn rates(report: &Report) -> Option<String> {
 fn closing(report: &Report) -> Vec<String> {
     let mut lines = Vec::from_iter(rates(report));
     let has_lines = report.survivors.iter().any(|it| it.text.is_some());
-    let why = report
-        .names_missing
-        .as_ref()
-        .filter(|_| !has_lines && report.seed_name.is_some());
+    let is_news = |why: &&String| !has_lines || **why == Unnamed::MalformedText.to_string();
+    let why =
+        (report.names_missing.as_ref()).filter(|why| is_news(why) && report.seed_name.is_some());
     lines.extend(why.map(|why| format!("No field names: {why}.")));
     lines.push(format!(
         "{} in {:.1} s.",

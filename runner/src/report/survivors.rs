@@ -60,8 +60,11 @@ pub(super) fn explain(session: &Session, names: &Names, mask: &Mask, may_wait: b
                 .collect(),
         };
         if let Some(reader) = text::Reader::new(versions.seed) {
+            unnamed.get_or_insert_with(|| match reader.is_malformed() {
+                true => Unnamed::MalformedText,
+                false => Unnamed::Text,
+            });
             place_in_text(group, &versions, reader);
-            unnamed.get_or_insert(Unnamed::Text);
             continue;
         }
         decoded += 1;

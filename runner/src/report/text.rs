@@ -1,8 +1,9 @@
-//! Lines and columns in a text file of any encoding.
+//! Lines and columns in a text file that is UTF-8, or UTF-16 with a byte-order mark.
 
 use std::ops::Range;
 
-use encoding_rs::{Decoder, Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use unflip_core::changes::is_text;
 
 /// About how much of the file is decoded at a time.
 const PIECE: usize = 64 << 10;
@@ -24,9 +25,12 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// `None` unless `file` is text.
     pub fn new(file: &'a [u8]) -> Option<Self> {
-        let encoding = crate::util::encoding::guess(file)?;
-        Some(Self {
+        let (start, encoding, _) = UTF_8.decode(&file[..file.len().min(PIECE)]);
+        // `is_text` forgives a fuzzer's zero bytes. In a seed they are the mark of a binary format.
+        let is_binary = file.is_empty() || start.contains('\0') || !is_text(start.as_bytes());
+        (!is_binary).then(|| Self {
             file,
             encoding,
             decoder: encoding.new_decoder_with_bom_removal(),
@@ -54,6 +58,11 @@ impl<'a> Reader<'a> {
             }
         }
         (self.line, self.column)
+    }
+
+    /// Whether the file has bytes that are no character in its encoding.
+    pub fn is_malformed(&self) -> bool {
+        self.encoding.decode(self.file).2
     }
 
     /// The bytes of the lines that hold `bytes`, as far as they are within reach.
@@ -128,15 +137,14 @@ mod tests {
         for end in ["\n", "\r\n", "\r"] {
             let text = ["première ligne", "", "déjà été = #1", "voilà"].join(end);
             let marked = format!("\u{feff}{text}");
-            let files: [Vec<u8>; 6] = [
+            let files: [Vec<u8>; 4] = [
                 text.clone().into(),
                 marked.clone().into(),
-                encoding_rs::WINDOWS_1252.encode(&text).0.into(),
-                text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
                 marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
                 marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             ];
             for file in files {
+                assert!(!Reader::new(&file).unwrap().is_malformed());
                 assert_eq!(
                     find_mark(&file),
                     (3, 12, "déjà été = #1".into()),
@@ -147,11 +155,23 @@ mod tests {
     }
 
     #[test]
-    fn columns_count_characters_in_a_double_byte_encoding() {
-        let file = encoding_rs::SHIFT_JIS
-            .encode("これは日本語の文章です。\n設定の値は#です")
-            .0;
-        assert_eq!(find_mark(&file), (2, 6, "設定の値は#です".into()));
+    fn a_legacy_encoding_keeps_its_lines_and_is_known_to_be_malformed() {
+        let file = b"premi\xe8re\nd\xe9j\xe0 #1";
+        assert_eq!(find_mark(file), (2, 6, "d\u{fffd}j\u{fffd} #1".into()));
+        assert!(Reader::new(file).unwrap().is_malformed());
+    }
+
+    #[test]
+    fn binary_files_are_not_text() {
+        let eight_bit_sound = [&b"RIFF\x10\0\0\0WAVE"[..], &[0x80; 4000]].concat();
+        let counting: Vec<u8> = (1..=255).collect();
+        for file in [
+            &include_bytes!("../../demo/seed.wav")[..],
+            &eight_bit_sound,
+            &counting,
+        ] {
+            assert!(Reader::new(file).is_none());
+        }
     }
 
     #[test]

@@ -58,8 +58,8 @@ pub(super) fn before_and_after(
         .iter()
         .take_while(|byte| (b' '..=b'~').contains(byte))
         .count();
-    let is_text = letters > 0 && old[letters..].iter().all(|&byte| byte == 0);
-    if leaf.value.is_none() && is_text && new.len() <= 2 * LONGEST_TEXT {
+    let is_padded_string = letters > 0 && old[letters..].iter().all(|&byte| byte == 0);
+    if leaf.value.is_none() && is_padded_string && new.len() <= 2 * LONGEST_TEXT {
         let quoted = |bytes: &[u8]| format!("\"{}\"", bytes.escape_ascii());
         return Some((quoted(old), quoted(new)));
     }

@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::journal::Flaw;
 use crate::pair::PairError;
+use crate::util::log::Flaw;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {

@@ -14,6 +14,7 @@ use unflip_core::session::{Event, Header, State};
 use unflip_core::wire::Listing;
 
 use crate::pair::Pair;
+use crate::util::log::Flaw;
 use crate::util::sync::lock;
 pub use archive::unpack;
 pub use error::SessionError;
@@ -58,8 +59,8 @@ impl Session {
         let mut state = State::new(&header, count);
         for (event, line) in events.iter().zip(2..) {
             if !event.fits(count) {
-                let cause = "it does not fit the session's files".to_owned();
-                return Err(journal.unreadable(journal::Flaw::Damaged { line, cause }));
+                let cause = "it does not fit the session's files";
+                return Err(journal.unreadable(Flaw::Damaged { line, cause }));
             }
             state.apply(event);
         }

@@ -14,7 +14,6 @@ use super::ledger::Folder;
 use super::record::Verdict;
 use super::results::{JSON_NAME, Results};
 use super::{Stage, Triage, TriageError, Watcher, judge};
-use crate::util::encoding;
 
 /// The part of an earlier result's JSON that a comparison needs.
 #[derive(Deserialize)]
@@ -74,7 +73,13 @@ impl Baseline {
         if given.is_dir() && !path.exists() {
             return Err(refused(format!("it has no {JSON_NAME}")));
         }
-        let json = encoding::decode(&fs::read(&path).map_err(TriageError::reading(&path))?);
+        let bytes = fs::read(&path).map_err(TriageError::reading(&path))?;
+        // PowerShell saves what a command prints as UTF-16, with a byte-order mark.
+        let (json, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed || json.contains('\0') {
+            let cause = "it is neither UTF-8 nor UTF-16 with a byte-order mark";
+            return Err(refused(cause.into()));
+        }
         let mut baseline: Self =
             serde_json::from_str(&json).map_err(|error| refused(error.to_string()))?;
         let folder = Folder(path.with_file_name(""));

@@ -32,7 +32,7 @@ pub enum TriageError {
     Damaged {
         path: PathBuf,
         line: usize,
-        cause: String,
+        cause: &'static str,
     },
     #[error(
         "{path:?} is in format {format}, which a later release of unflip wrote; upgrade unflip"

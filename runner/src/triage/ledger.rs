@@ -1,15 +1,15 @@
 //! A triage's folder, and the append-only file in it from which all results are derived.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufReader};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
-
-use serde::{Deserialize, Serialize};
 
 use super::findings::Findings;
 use super::record::{FORMAT, Header, Record};
 use super::{TriageError, results};
+use crate::util::log::{self, Flaw, Log};
 use crate::util::sync::lock;
 
 const FILE_NAME: &str = "ledger.jsonl";
@@ -36,7 +36,10 @@ impl Folder {
         let path = self.0.join(FILE_NAME);
         match File::open(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            file => Ok(load(&file.map_err(TriageError::reading(&path))?, &path)?.0),
+            file => {
+                let loaded = load(&file.map_err(TriageError::reading(&path))?, &path)?;
+                Ok(loaded.map(|(header, findings, _)| (header, findings)))
+            }
         }
     }
 }
@@ -45,7 +48,7 @@ impl Folder {
 pub struct Ledger {
     pub folder: Folder,
     pub header: Header,
-    file: File,
+    log: Log,
     findings: Mutex<Findings>,
 }
 
@@ -73,19 +76,18 @@ impl Ledger {
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(TriageError::InUse(folder));
         }
-        let (loaded, whole_lines) = load(&file, &path)?;
-        if let Some((earlier, _)) = &loaded {
-            check_same_target(&folder, earlier, &header)?;
-        }
-        file.set_len(whole_lines).map_err(&failed)?;
-        if loaded.is_none() {
-            append(&file, [&header]).map_err(&failed)?;
-        }
+        let (log, findings) = match load(&file, &path)? {
+            Some((earlier, findings, span)) => {
+                check_same_target(&folder, &earlier, &header)?;
+                (Log::resume(file, span), findings)
+            }
+            None => (Log::begin(file, &header), Findings::default()),
+        };
         Ok(Self {
-            findings: Mutex::new(loaded.map(|(_, findings)| findings).unwrap_or_default()),
+            findings: Mutex::new(findings),
             folder: Folder(folder),
             header,
-            file,
+            log: log.map_err(&failed)?,
         })
     }
 
@@ -97,7 +99,7 @@ impl Ledger {
     pub fn record(&self, records: impl IntoIterator<Item = Record>) -> Result<(), TriageError> {
         let records = Vec::from_iter(records);
         let mut findings = self.findings();
-        append(&self.file, &records).map_err(TriageError::writing(&self.folder.0))?;
+        (self.log.append(&records)).map_err(TriageError::writing(&self.folder.0))?;
         records
             .into_iter()
             .for_each(|record| findings.apply(record));
@@ -105,8 +107,8 @@ impl Ledger {
     }
 
     pub fn sync(&self) -> Result<(), TriageError> {
-        self.file
-            .sync_data()
+        self.log
+            .sync()
             .map_err(TriageError::writing(&self.folder.0))
     }
 }
@@ -125,61 +127,27 @@ pub fn check_same_target(folder: &Path, theirs: &Header, ours: &Header) -> Resul
     Err(TriageError::OtherTarget { folder, what })
 }
 
-/// Adds whole lines or, when the disk is full, none.
-fn append(mut file: &File, values: impl IntoIterator<Item = impl Serialize>) -> io::Result<()> {
-    let mut lines = Vec::new();
-    for value in values {
-        serde_json::to_writer(&mut lines, &value)?;
-        lines.push(b'\n');
-    }
-    let length = file.metadata()?.len();
-    file.write_all(&lines)
-        .inspect_err(|_| drop(file.set_len(length)))
-}
-
-/// Also gives the length of the whole lines. A last line with no end was torn by a kill.
-fn load(file: &File, path: &Path) -> Result<(Option<(Header, Findings)>, u64), TriageError> {
-    #[derive(Deserialize)]
-    struct Version {
-        format: u32,
-    }
-
-    let mut reader = BufReader::new(file);
-    let (mut loaded, mut length, mut text) = (None::<(Header, Findings)>, 0, Vec::new());
-    for line in 1.. {
-        text.clear();
-        reader
-            .read_until(b'\n', &mut text)
-            .map_err(TriageError::reading(path))?;
-        if !text.ends_with(b"\n") {
-            break;
+/// Also gives where the records lie in the file.
+fn load(file: &File, path: &Path) -> Result<Option<(Header, Findings, Range<u64>)>, TriageError> {
+    let refuse = |flaw| {
+        let path = path.to_owned();
+        match flaw {
+            Flaw::Newer { format, .. } => TriageError::Newer { path, format },
+            Flaw::Damaged { line, cause } => TriageError::Damaged { path, line, cause },
+            Flaw::Io(cause) => TriageError::Read { path, cause },
         }
-        length += text.len() as u64;
-        let damaged = |cause: String| TriageError::Damaged {
-            path: path.to_owned(),
-            line,
-            cause,
-        };
-        let unreadable = |error: serde_json::Error| damaged(error.to_string());
-        let Some((_, findings)) = &mut loaded else {
-            let Version { format } = serde_json::from_slice(&text).map_err(unreadable)?;
-            if format > FORMAT {
-                return Err(TriageError::Newer {
-                    path: path.to_owned(),
-                    format,
-                });
-            }
-            loaded = Some((
-                serde_json::from_slice(&text).map_err(unreadable)?,
-                Findings::default(),
-            ));
-            continue;
-        };
-        let record: Record = serde_json::from_slice(&text).map_err(unreadable)?;
+    };
+    let parsed = log::parse::<Header, Record>(BufReader::new(file), FORMAT);
+    let Some(contents) = parsed.map_err(refuse)? else {
+        return Ok(None);
+    };
+    let mut findings = Findings::default();
+    for (record, line) in contents.entries.into_iter().zip(2..) {
         if !record.is_sound() {
-            return Err(damaged("it names a place outside the folder".into()));
+            let cause = "it names a place outside the folder";
+            return Err(refuse(Flaw::Damaged { line, cause }));
         }
         findings.apply(record);
     }
-    Ok((loaded, length))
+    Ok(Some((contents.header, findings, contents.span)))
 }

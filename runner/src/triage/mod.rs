@@ -81,7 +81,8 @@ impl Triage {
         plan.check()?;
         for log in plan.read_logs()?.1 {
             watcher.notice(&format!(
-                "{log:?} names no crash file; libFuzzer writes its log to standard error"
+                "{log:?} names no crash file; libFuzzer writes its log to standard error, \
+                 and a log saved as UTF-16 needs a byte-order mark"
             ));
         }
         let target = Target::start(&plan.target)?;

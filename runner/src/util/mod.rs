@@ -1,6 +1,6 @@
 //! Plumbing that knows nothing of crashes.
 
-pub mod encoding;
+pub mod log;
 pub mod random;
 pub mod sync;
 pub mod temporary;

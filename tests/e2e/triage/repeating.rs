@@ -171,6 +171,12 @@ fn a_baseline_tells_new_from_mended_from_merely_moved() {
         absent(&results, "untested"),
         json!([[hash(&earlier, "apply_gain")]])
     );
+
+    let unmarked = sandbox.read("earlier.json").split_off(2);
+    sandbox.write("unmarked.json", unmarked);
+    compare("seeds -o quiet --baseline unmarked.json")
+        .exited(1)
+        .said(&["UTF-16 with a byte-order mark"]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(journal) = parse(bytes) else { return };
     assert!(journal.span.end <= bytes.len() as u64);
     let mut state = State::new(&journal.header, CHANGES);
-    for event in journal.events.iter().filter(|event| event.fits(CHANGES)) {
+    for event in journal.entries.iter().filter(|event| event.fits(CHANGES)) {
         state.apply(event);
     }
 });

@@ -11,8 +11,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use crate::util::encoding;
-
 /// The command that a fuzzer recorded at or above the folder of `crash`, with `@@` for the input.
 pub fn command_for(crash: &Path) -> Option<Vec<OsString>> {
     let readers = [
@@ -45,11 +43,11 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// Passes on each line of a log, whatever its size, encoding and line ends, without its colours.
+/// Passes on each line of a log, whatever its size and line ends, without its colours. It is read
+/// as UTF-8 unless it has a byte-order mark.
 fn read_log(path: &Path, mut each: impl FnMut(&str)) -> io::Result<()> {
     let mut reader = BufReader::with_capacity(1 << 16, File::open(path)?);
-    let encoding = encoding::guess(reader.fill_buf()?).unwrap_or(encoding_rs::UTF_8);
-    let mut decoder = encoding.new_decoder_with_bom_removal();
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
     let mut pending = String::new();
     loop {
         let bytes = reader.fill_buf()?;
