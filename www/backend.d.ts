@@ -18,14 +18,14 @@ export interface Backend {
 export type News =
   | Exclude<wire.ToPage, { type: "joined" | "events" | "drive" | "ran" | "released" }>
   | { type: "joined"; header: wire.Header }
-  | { type: "snapshot"; snapshot: wire.Snapshot }
+  | { type: "overview"; overview: wire.Overview }
   | { type: "uploading"; share: number }
   | { type: "closed"; denied: boolean; reason: string }
   | { type: "broken"; message: string };
 
 /** What an HTML report carries. */
 export interface Bundle {
-  snapshot: wire.Snapshot;
+  overview: wire.Overview;
   report: wire.Report;
   /** Each map with the first try at which the chart shows it. */
   maps: [number, wire.FileMap][];

@@ -8,6 +8,6 @@ import "./views/app.js";
 /** @type {import("./backend.js").Bundle} */
 const bundle = JSON.parse(document.getElementById("bundle")?.textContent ?? "");
 state.connection = { kind: "offline" };
-state.snapshot = bundle.snapshot;
+state.overview = bundle.overview;
 state.screen = "session";
 start(unpack(bundle));

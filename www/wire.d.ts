@@ -79,6 +79,8 @@ export type Link = { id: number, label: string, };
 
 export type Listing = { id: string, name: string, created: string, status: Status, finished: boolean, hash: string | null, crash: string | null, start_bits: number, bits: number, notes: number, count: number | null, problem: string | null, };
 
+export type Marker = "hit" | "other_crash" | "miss";
+
 export type Mask = number[];
 
 export type Note = { id: number, author: Author, anchor: Anchor, places?: [Place, Place], text: string, time: string, };
@@ -92,13 +94,15 @@ export type Outcome = { "kind": "same_crash" }
 
 export type Override = { result_offset: number, value: number, };
 
+export type Overview = { header: Header, name: string, status: Status, notes: Array<Note>, notices: Array<string>, unit: string, columns: number, start_changes: number, changes: number, needed_changes: number, blank: number | null, revision: number, needed: Mask, settings: Settings | null, phase: string | null, runs_left: number | null, tries: number, runs: number, seconds: number, stop_reason: StopReason | null, confirmed: boolean, finished: boolean, failure: string | null, crash: Crash | null, hashes: Array<string>, rate_before: Rate | null, rate_after: Rate | null, other_crashes: Array<[Signature, number]>, signatures: Array<Signature>, chart: Array<Point>, totals: Array<number>, map: FileMap, };
+
 export type Person = { id: number, role: Role, author: Author, view: View, };
 
 export type Phase = "shrinking" | "narrowing" | "untangling" | "other_causes" | "restarting" | "survivors" | "final_rate";
 
 export type Place = { offset: number, member: string | null, };
 
-export type Point = { number: number, size: number, verdict: Verdict, best: number, guess: number | null, interval: [number, number] | null, };
+export type Point = { number: number, size: number, verdict: Marker, best: number, guess: number | null, interval: [number, number] | null, };
 
 export type Progress = { hashes: Array<string>, disowned?: Array<string>, best: Mask, tries: number, guess: number | null, phase: Phase | null, belief: Belief | null, survivors: Array<[Mask, Outcome]>, causes: Array<Mask>, other_crashes: { [key in string]: Mask }, flaky: Rate | null, rate_before: Rate | null, rate_after: Rate | null, stop_reason: StopReason | null, refusal: Refusal | null, };
 
@@ -134,8 +138,6 @@ export type Seedless = "empty" | "fill";
 export type Settings = { strategy: Strategy, effort: Effort, confidence: number, rng_seed: string, max_runs: number | null, };
 
 export type Signature = { hash: string, kind: string, frames: Array<string>, culprit?: number, detail?: string, };
-
-export type Snapshot = { header: Header, name: string, status: Status, notes: Array<Note>, notices: Array<string>, unit: string, columns: number, start_changes: number, changes: number, needed_changes: number, blank: number | null, revision: number, needed: Mask, settings: Settings | null, phase: string | null, runs_left: number | null, tries: number, runs: number, seconds: number, stop_reason: StopReason | null, confirmed: boolean, finished: boolean, failure: string | null, crash: Crash | null, hashes: Array<string>, rate_before: Rate | null, rate_after: Rate | null, other_crashes: Array<[Signature, number]>, signatures: Array<Signature>, chart: Array<Point>, totals: Array<number>, map: FileMap, };
 
 export type Stage = "idle" | "waiting" | "searching" | "paused" | "confirming";
 
@@ -189,7 +191,5 @@ export type ToRunner = { "type": "hello", token: string, name: string, secret: s
   | { "type": "revoke_link", id: number, };
 
 export type Unit = "bit" | "byte" | "line";
-
-export type Verdict = "hit" | "other_crash" | "miss";
 
 export type View = { selection: Anchor | null, column: number, panel: string, };

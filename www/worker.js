@@ -21,7 +21,7 @@ let retryMs = FIRST_RETRY_MS;
 let snapshotTimer;
 let snapshotPauseMs = SNAPSHOT_MS;
 let stage = "";
-/** The runner's latest word on a search, held so that the page draws it in one frame with the snapshot. */
+/** The runner's latest word on a search, held so that the page draws it in one frame with the overview. */
 let heldActivity = /** @type {News | undefined} */ (undefined);
 /** Rises with each refusal, which ends an upload under way. */
 let refusals = 0;
@@ -38,8 +38,8 @@ function sendSnapshot() {
   const activity = heldActivity;
   cancelSnapshot();
   const start = performance.now();
-  const snapshot = client?.snapshot();
-  if (snapshot) tell({ type: "snapshot", snapshot });
+  const overview = client?.overview();
+  if (overview) tell({ type: "overview", overview });
   if (activity) tell(activity);
   // However many notes a session gathers, the search keeps nine tenths of this thread.
   snapshotPauseMs = Math.max(SNAPSHOT_MS, 9 * (performance.now() - start));

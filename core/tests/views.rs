@@ -4,7 +4,7 @@ use serde_json::json;
 use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::search::{Belief, Finding, Outcome, Region};
 use unflip_core::session::Event;
-use unflip_core::view::{Doubt, Timeline, Verdict};
+use unflip_core::view::{Doubt, Marker, Timeline};
 use unflip_core::{ChangeList, Mask};
 
 /// A file of 1,024 bytes with one bit flipped in each: four changes to a bin.
@@ -46,11 +46,11 @@ fn hit(mask: Mask) -> [Finding; 2] {
 #[test]
 fn the_map_can_be_drawn_as_it_stood_after_any_try() {
     let timeline = timeline([hit(Mask::from(2..9)), hit(Mask::from(8..9))].concat());
-    assert_eq!(timeline.snapshot().totals, [4; 256]);
+    assert_eq!(timeline.overview().totals, [4; 256]);
     assert_eq!(timeline.map_at(0).kept, [4; 256]);
     assert_eq!(timeline.map_at(1).kept[..4], [2, 4, 1, 0]);
     assert_eq!(timeline.map_at(2).kept[..4], [0, 0, 1, 0]);
-    assert_eq!(timeline.map_at(99), timeline.snapshot().map);
+    assert_eq!(timeline.map_at(99), timeline.overview().map);
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_belief_is_placed_on_the_map() {
         regions: vec![Region { start, end, chance }],
         ..Belief::default()
     };
-    let map = timeline([Finding::Belief { belief }]).snapshot().map;
+    let map = timeline([Finding::Belief { belief }]).overview().map;
     let (start, end) = (1, 3);
     assert_eq!(map.needed, [255]);
     assert_eq!(map.doubts, [Doubt { start, end, chance }]);
@@ -71,9 +71,9 @@ fn a_belief_is_placed_on_the_map() {
 fn a_long_search_has_a_short_chart_that_keeps_its_hit_and_its_end() {
     let misses = |count| vec![tried(7, Outcome::Timeout); count];
     let findings = [misses(50_001), hit(Mask::from(0..5)).into(), misses(49_998)];
-    let chart = timeline(findings.concat()).snapshot().chart;
+    let chart = timeline(findings.concat()).overview().chart;
     assert!(chart.len() < 400, "{} points", chart.len());
-    let hits = chart.iter().filter(|point| point.verdict == Verdict::Hit);
+    let hits = chart.iter().filter(|point| point.verdict == Marker::Hit);
     let hits: Vec<_> = hits.map(|point| (point.number, point.best)).collect();
     assert_eq!(hits, [(0, 1024), (50_002, 5)]);
     assert_eq!(chart.last().unwrap().number, 100_000);
@@ -84,15 +84,15 @@ fn without_a_seed_a_byte_and_its_value_count_once() {
     let mut builder = Builder::new(Unit::Bit, Toward::EmptyThenFill(b'0'));
     builder.add(&[], b"abcd", None).unwrap();
     let timeline = timeline_of(builder.finish().unwrap(), hit(Mask::from_iter([1, 2, 6])));
-    let snapshot = timeline.snapshot();
-    assert_eq!((snapshot.start_changes, snapshot.changes), (4, 2));
-    assert_eq!(snapshot.map.kept, [0, 1, 1, 0]);
-    assert_eq!(snapshot.chart[1].best, 2);
+    let overview = timeline.overview();
+    assert_eq!((overview.start_changes, overview.changes), (4, 2));
+    assert_eq!(overview.map.kept, [0, 1, 1, 0]);
+    assert_eq!(overview.chart[1].best, 2);
 }
 
 #[test]
 fn an_event_about_changes_that_do_not_exist_is_ignored() {
     let mask = Mask::from(1000..2000);
-    let snapshot = timeline([Finding::Accepted { mask }]).snapshot();
-    assert_eq!(snapshot.changes, 1024);
+    let overview = timeline([Finding::Accepted { mask }]).overview();
+    assert_eq!(overview.changes, 1024);
 }

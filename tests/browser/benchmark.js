@@ -48,14 +48,14 @@ async function scrollThroughSearch(browser) {
   const { frames, seconds } = await page.evaluate(async () => {
     const { state } = await import("./model/state.js");
     const frames = [];
-    while (!state.snapshot?.confirmed && !state.snapshot?.failure) {
+    while (!state.overview?.confirmed && !state.overview?.failure) {
       const start = performance.now();
       await new Promise(requestAnimationFrame);
-      if (!state.snapshot) continue;
+      if (!state.overview) continue;
       document.getElementById("hex")?.dispatchEvent(new WheelEvent("wheel", { deltaY: 60 }));
       frames.push(performance.now() - start);
     }
-    return { seconds: state.snapshot.seconds, frames };
+    return { seconds: state.overview.seconds, frames };
   });
   const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
   const tab = Math.max(...processInfo.filter(({ type }) => type === "renderer").map(({ id }) => peakMiB(id)));

@@ -45,7 +45,7 @@ impl Client {
         let received = Closure::new(move |event: JsValue| {
             let data = event.unchecked_into::<MessageEvent>().data();
             let text = data.as_string().unwrap_or_default();
-            // The borrow ends here, since `on_message` may ask for a snapshot.
+            // The borrow ends here, since `on_message` may ask for an overview.
             let news = receiver.borrow_mut().receive(&text);
             if let Some(news) = news {
                 rethrow(on_message.call1(&JsValue::NULL, &news));
@@ -83,8 +83,8 @@ impl Client {
         (self.socket.ready_state() == WebSocket::OPEN).then(|| self.socket.buffered_amount())
     }
 
-    pub fn snapshot(&self) -> JsValue {
-        self.view(|timeline| to_js(&timeline.snapshot()))
+    pub fn overview(&self) -> JsValue {
+        self.view(|timeline| to_js(&timeline.overview()))
     }
 
     #[wasm_bindgen(js_name = mapAt)]

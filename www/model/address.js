@@ -16,10 +16,10 @@ export function selectFromAddress() {
 }
 
 function describe() {
-  const { screen, snapshot, selection } = state;
+  const { screen, overview, selection } = state;
   if (screen === "home") return "sessions";
-  if (screen === "loading" || !snapshot) return null;
-  const address = new URLSearchParams(isOffline() ? {} : { session: snapshot.header.id });
+  if (screen === "loading" || !overview) return null;
+  const address = new URLSearchParams(isOffline() ? {} : { session: overview.header.id });
   if (selection?.kind === "bytes") {
     const ends = new Set([selection.start, selection.end - 1]);
     address.set("at", [...ends].map((column) => `0x${hex(column)}`).join("-"));

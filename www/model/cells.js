@@ -16,8 +16,8 @@ import { hasSeed, state } from "./state.js";
  * @returns {(column: number) => Shown | undefined}
  */
 export function cellsOf(window) {
-  const { snapshot, draft } = state;
-  const isNeeded = membership(snapshot?.needed ?? []);
+  const { overview, draft } = state;
+  const isNeeded = membership(overview?.needed ?? []);
   const [inBase, inDraft] = [membership(draft?.base ?? []), membership(draft?.mask ?? [])];
 
   /** @param {Cell} cell @returns {Standing} */
@@ -26,7 +26,7 @@ export function cellsOf(window) {
     if (changes.some((change) => inBase(change) !== inDraft(change))) return "edited";
     // Without a seed, a byte's last change gives it its value. A byte that lacks it is blanked.
     if (hasSeed() ? changes.some(isNeeded) : isNeeded(changes[changes.length - 1])) return "survivor";
-    return snapshot?.finished || (hasSeed() ? result === seed : result !== crash) ? "reverted" : "undecided";
+    return overview?.finished || (hasSeed() ? result === seed : result !== crash) ? "reverted" : "undecided";
   }
 
   return (column) => {

@@ -20,7 +20,7 @@ const INSPECTED = 64;
  */
 function keep(field, describe, load, pause) {
   function describeInSession() {
-    const wanted = state.snapshot && (isOpen() || isOffline()) ? describe() : null;
+    const wanted = state.overview && (isOpen() || isOffline()) ? describe() : null;
     return wanted === null ? null : { wanted, joins: state.joins };
   }
   whenChanged(
@@ -55,15 +55,15 @@ function windowAtSelection() {
 }
 
 function reportVersion() {
-  if (!state.snapshot || isBusy() || stage() === "waiting" || !(state.activity || isOffline())) return null;
-  const { revision, tries, confirmed, stop_reason, failure } = state.snapshot;
+  if (!state.overview || isBusy() || stage() === "waiting" || !(state.activity || isOffline())) return null;
+  const { revision, tries, confirmed, stop_reason, failure } = state.overview;
   return [revision, tries, confirmed, stop_reason, failure];
 }
 
 /** The selected frame, else the first that has source and is hashed. */
 export function frameInFocus() {
   if (state.selection?.kind === "frame") return { hash: state.selection.hash, index: state.selection.index };
-  const crash = state.snapshot?.crash;
+  const crash = state.overview?.crash;
   const index = crash?.backtrace.findIndex((frame) => frame.hashed && frame.file) ?? -1;
   return crash && index >= 0 ? { hash: crash.signature.hash, index } : null;
 }
@@ -82,7 +82,7 @@ async function fetchSource(frame) {
 export function keepFetching() {
   keep(
     "revision",
-    () => state.snapshot?.revision ?? null,
+    () => state.overview?.revision ?? null,
     async (revision) => revision,
     300,
   );

@@ -19,7 +19,7 @@ export function select(anchor) {
  * @param {number} [to]
  */
 export function selectBytes(from, to = from) {
-  const last = (state.snapshot?.columns ?? 1) - 1;
+  const last = (state.overview?.columns ?? 1) - 1;
   const ends = [clamp(from, 0, last), clamp(to, 0, last)];
   state.selection = { kind: "bytes", start: Math.min(...ends), end: Math.max(...ends) + 1 };
   state.cursor = state.reveal = ends[1];
@@ -49,7 +49,7 @@ export function stepToSurvivor(direction) {
 
 /** A result brings its first survivor into sight, unless the analyst has gone elsewhere. */
 export function openAtFirstSurvivor() {
-  const first = () => (state.snapshot?.finished ? (state.report?.survivors[0]?.column ?? null) : null);
+  const first = () => (state.overview?.finished ? (state.report?.survivors[0]?.column ?? null) : null);
   whenChanged(
     first,
     (column) => {
@@ -80,7 +80,7 @@ export function columnInFocus() {
  * @param {number} offset
  */
 export async function goToOffset(offset) {
-  const [columns, here] = [state.snapshot?.columns ?? 0, columnInFocus()];
+  const [columns, here] = [state.overview?.columns ?? 0, columnInFocus()];
   if (!hasSeed()) {
     return offset < columns
       ? selectBytes(offset)

@@ -13,7 +13,7 @@ let rejoining = false;
 
 /** @param {string} session */
 export function join(session) {
-  if (session === joined && state.snapshot) state.screen = "session";
+  if (session === joined && state.overview) state.screen = "session";
   else backend.send({ type: "join", session });
 }
 
@@ -56,15 +56,15 @@ export function receive(news) {
     }
     case "joined":
       if (news.header.id !== joined) Object.assign(state, blankSession());
-      if (!rejoining) state.screen = state.snapshot ? "session" : "loading";
+      if (!rejoining) state.screen = state.overview ? "session" : "loading";
       joined = news.header.id;
       rejoining = false;
       state.uploading = null;
       state.joins++;
       break;
-    case "snapshot": {
-      const isFirst = !state.snapshot;
-      state.snapshot = news.snapshot;
+    case "overview": {
+      const isFirst = !state.overview;
+      state.overview = news.overview;
       if (state.screen === "loading") state.screen = "session";
       if (isFirst && (readAddress().get("session") ?? joined) === joined) selectFromAddress();
       break;

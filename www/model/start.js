@@ -12,7 +12,7 @@ import { runDrafts } from "./what-if.js";
 /** @param {import("../backend.js").Backend} backend */
 export function start(backend) {
   setBackend(backend);
-  if (state.snapshot) selectFromAddress();
+  if (state.overview) selectFromAddress();
   addEventListener("hashchange", obeyAddress);
   keepAddress();
   keepFetching();

@@ -25,7 +25,7 @@ import { recall } from "../lib/storage.js";
 
 /** What belongs to one session, as it is before that session is known. */
 export const blankSession = () => ({
-  snapshot: /** @type {wire.Snapshot | null} */ (null),
+  overview: /** @type {wire.Overview | null} */ (null),
   activity: /** @type {Omit<wire.Activity, "runs" | "seconds"> | null} */ (null),
   clock: /** @type {Pick<wire.Activity, "runs" | "seconds"> | null} */ (null),
   /** Only while no search is running. */
@@ -43,7 +43,7 @@ export const blankSession = () => ({
   panel: "crash",
   following: /** @type {number | null} */ (null),
 
-  /** The snapshot's revision, updated at a pace that windows can be fetched at. */
+  /** The overview's revision, updated at a pace that windows can be fetched at. */
   revision: 0,
   /** The cells in sight, and those from the selection on. */
   window: /** @type {Window | null} */ (null),
@@ -94,7 +94,7 @@ export function setBackend(chosen) {
 export const isOffline = () => state.connection.kind === "offline";
 export const isOpen = () => state.connection.kind === "open";
 export const isOwner = () => state.welcome?.role === "owner";
-export const hasSeed = () => state.snapshot?.header.seed_name !== null;
+export const hasSeed = () => state.overview?.header.seed_name !== null;
 export const canWrite = () => isOpen() && state.activity?.read_only === false;
 export const canRun = () => isOpen() && isOwner() && state.activity?.cannot_run === null;
 export const stage = () => state.activity?.stage ?? "idle";
@@ -103,7 +103,7 @@ export const stage = () => state.activity?.stage ?? "idle";
 export const isBusy = () => stage() === "searching" || stage() === "confirming";
 
 /** Why the latest search has no result. The journal cannot hold a failure of its own disk. */
-export const failure = () => (isBusy() ? null : (state.activity?.trouble ?? state.snapshot?.failure));
+export const failure = () => (isBusy() ? null : (state.activity?.trouble ?? state.overview?.failure));
 
 /** @param {string} text */
 export function announce(text) {

@@ -7,9 +7,9 @@ import { nameOf } from "../model/people.js";
 import { backend, canRun, failure, isOffline, isOpen, isOwner, stage, state } from "../model/state.js";
 import { crashName, icon } from "./parts.js";
 
-/** @import { Crash, Rate, Snapshot } from "../wire.js" */
+/** @import { Crash, Rate, Overview } from "../wire.js" */
 
-/** @param {Snapshot} snapshot @returns {[tone: string, label: string]} */
+/** @param {Overview} overview @returns {[tone: string, label: string]} */
 function standing({ finished, confirmed, settings }) {
   if (!isOpen() && stage() !== "idle") return ["held", "Disconnected"];
   if (stage() === "searching") return ["busy", "Searching"];
@@ -38,7 +38,7 @@ function stressed(text, crash) {
   return [h("b", null, count), rest];
 }
 
-/** @param {Snapshot} snapshot */
+/** @param {Overview} overview */
 function sentence({ confirmed, crash, changes, start_changes, unit, header }) {
   if (failure()) return `${header.crash_name} could not be minimized.`;
   if (state.report) return stressed(state.report.answer, crash);
@@ -53,10 +53,10 @@ function sentence({ confirmed, crash, changes, start_changes, unit, header }) {
 /** @param {Rate} rate */
 const rateWords = ({ hits, runs }) => `${number(hits)} of ${counted(runs, "run")}`;
 
-/** @param {Snapshot} snapshot */
-function figures(snapshot) {
-  const { start_changes, changes, unit, phase, runs_left, rate_before, rate_after, settings } = snapshot;
-  const { runs, seconds } = snapshot.confirmed || !state.clock ? snapshot : state.clock;
+/** @param {Overview} overview */
+function figures(overview) {
+  const { start_changes, changes, unit, phase, runs_left, rate_before, rate_after, settings } = overview;
+  const { runs, seconds } = overview.confirmed || !state.clock ? overview : state.clock;
   const isFlaky = rate_before && (rate_after || rate_before.hits < rate_before.runs);
   const driver = state.people.find(({ id }) => id === state.activity?.driver);
   const place = !driver
@@ -80,7 +80,7 @@ function figures(snapshot) {
   ].map((figure) => figure && h("li", null, figure));
 }
 
-/** @param {Snapshot} snapshot */
+/** @param {Overview} overview */
 function controls({ confirmed, finished, settings }) {
   /** @param {"pause" | "resume" | "stop" | "continue_on_runner"} type */
   const sends = (type) => ({ disabled: !canRun(), onclick: () => backend.send({ type }) });
@@ -131,20 +131,20 @@ function controls({ confirmed, finished, settings }) {
 }
 
 define("uf-answer", () => () => {
-  const { snapshot, activity } = state;
-  if (!snapshot) return null;
-  const [tone, label] = standing(snapshot);
-  const notices = [...new Set(snapshot.notices), activity?.cannot_run];
+  const { overview, activity } = state;
+  if (!overview) return null;
+  const [tone, label] = standing(overview);
+  const notices = [...new Set(overview.notices), activity?.cannot_run];
   return h(
     "section.answer",
     { "aria-label": "Answer" },
-    h("h1", null, sentence(snapshot)),
-    h("div.controls", null, !isOffline() && controls(snapshot)),
+    h("h1", null, sentence(overview)),
+    h("div.controls", null, !isOffline() && controls(overview)),
     h(
       "div.standing",
       null,
       h("span.pill", { class: tone, role: "status" }, label),
-      h("ul.figures", null, figures(snapshot)),
+      h("ul.figures", null, figures(overview)),
     ),
     h(
       "ul.notices",

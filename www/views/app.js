@@ -38,7 +38,7 @@ function trouble() {
       return ["This link is not valid, or has been revoked.", reopen];
     case "lost": {
       const reason = connection.reason && `${capitalized(connection.reason)}. `;
-      const id = isOwner() && state.snapshot?.header.id;
+      const id = isOwner() && state.overview?.header.id;
       const resume = id ? ` If the runner has ended, go on with: unflip open ${id}` : "";
       return ["No connection to the runner. Reconnecting…", `${reason}Nothing is lost.${resume}`];
     }
@@ -84,9 +84,9 @@ define("uf-app", () => () => {
 });
 
 effect(() => {
-  const snapshot = state.screen === "session" ? state.snapshot : null;
-  const left = snapshot && isBusy() && `${counted(snapshot.changes, snapshot.unit)} left`;
-  document.title = [left, snapshot?.name, "unflip"].filter(Boolean).join(" · ");
+  const overview = state.screen === "session" ? state.overview : null;
+  const left = overview && isBusy() && `${counted(overview.changes, overview.unit)} left`;
+  document.title = [left, overview?.name, "unflip"].filter(Boolean).join(" · ");
 });
 
 effect(() => {

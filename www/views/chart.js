@@ -35,9 +35,9 @@ define("uf-chart", (host) => {
   const pointer = reactive({ before: /** @type {number | null | undefined} */ (undefined) });
 
   return () => {
-    const { snapshot, scrubbed } = state;
-    if (!snapshot) return null;
-    const { chart, unit, start_changes, tries } = snapshot;
+    const { overview, scrubbed } = state;
+    if (!overview) return null;
+    const { chart, unit, start_changes, tries } = overview;
     const width = Math.max(box.width, LEFT + RIGHT + 1);
     const [lastTry, decades] = [Math.max(tries, 4), Math.max(1, Math.log10(start_changes))];
     const round = (/** @type {number} */ value) => Math.round(value * 10) / 10;

@@ -146,7 +146,7 @@ function otherCrash([signature, size]) {
     "li.card",
     null,
     h("p", null, h("b", null, visible(otherCrashName(signature)))),
-    h("p.muted", null, h("code", null, hash), ` · met at ${counted(size, state.snapshot?.unit ?? "change")}`),
+    h("p.muted", null, h("code", null, hash), ` · met at ${counted(size, state.overview?.unit ?? "change")}`),
     h(
       "p.buttons",
       null,
@@ -176,9 +176,9 @@ const section = (title, cards) =>
   ];
 
 define("uf-crash", () => () => {
-  const { snapshot, report } = state;
-  if (!snapshot) return null;
-  const { crash, hashes, other_crashes, header } = snapshot;
+  const { overview, report } = state;
+  if (!overview) return null;
+  const { crash, hashes, other_crashes, header } = overview;
   const target = fold(
     "Target",
     [

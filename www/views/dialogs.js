@@ -35,7 +35,7 @@ const close = () => document.querySelector("dialog")?.close();
 const labelled = (label, control) => h("label.labelled", null, h("span", null, label), control);
 
 function options() {
-  const settings = state.snapshot?.settings ?? state.welcome?.settings;
+  const settings = state.overview?.settings ?? state.welcome?.settings;
   if (!settings) return null;
   const start = submitted(({ strategy, effort, confidence, rng_seed, max_runs }) => {
     const chosen = {

@@ -43,7 +43,7 @@ define("uf-file-bar", () => () => {
     h(
       "ul.legend",
       null,
-      sample("survivor", state.snapshot?.finished ? "Survivor" : "Needed"),
+      sample("survivor", state.overview?.finished ? "Survivor" : "Needed"),
       sample("undecided", "Undecided"),
       sample("reverted", revertedWord()),
       state.draft && sample("edited", "Yours"),
@@ -56,7 +56,7 @@ define("uf-what-if", () => () => {
   if (!draft) {
     return (
       canRun() &&
-      state.snapshot?.crash &&
+      state.overview?.crash &&
       h(
         "p.what-if.idle",
         null,
@@ -69,7 +69,7 @@ define("uf-what-if", () => () => {
   }
   const toggles = toggledCount(draft);
   const edits = [
-    toggles > 0 && `${counted(toggles, state.snapshot?.unit ?? "change")} toggled`,
+    toggles > 0 && `${counted(toggles, state.overview?.unit ?? "change")} toggled`,
     draft.typed.length > 0 && `${counted(draft.typed.length, "byte")} typed`,
   ];
   const isKnown = verdict?.serial === draft.serial;

@@ -7,25 +7,25 @@ import { selectBytes } from "../model/selection.js";
 import { state } from "../model/state.js";
 import { revertedWord } from "./parts.js";
 
-/** @import { Snapshot } from "../wire.js" */
+/** @import { Overview } from "../wire.js" */
 
 const MARGIN = 16;
 const [PIN_TOP, BAR_TOP, FLOOR, HEIGHT] = [5, 14, 46, 54];
 
-/** @param {Snapshot} snapshot @param {number} bin */
+/** @param {Overview} overview @param {number} bin */
 const firstColumn = ({ columns, totals }, bin) => Math.ceil((bin * columns) / totals.length);
 
-/** Goes to a survivor at or beside the bin, or else to the bin's start. @param {Snapshot} snapshot @param {number} bin */
-function jump(snapshot, bin) {
+/** Goes to a survivor at or beside the bin, or else to the bin's start. @param {Overview} overview @param {number} bin */
+function jump(overview, bin) {
   const within = (/** @type {number} */ reach) =>
     state.report?.survivors.find(
       ({ column }) =>
-        column >= firstColumn(snapshot, bin - reach) && column < firstColumn(snapshot, bin + reach + 1),
+        column >= firstColumn(overview, bin - reach) && column < firstColumn(overview, bin + reach + 1),
     );
-  selectBytes((within(0) ?? within(1))?.column ?? firstColumn(snapshot, bin));
+  selectBytes((within(0) ?? within(1))?.column ?? firstColumn(overview, bin));
 }
 
-/** @param {Snapshot} snapshot */
+/** @param {Overview} overview */
 function legend({ finished, map }) {
   const key = (/** @type {string} */ kind, /** @type {string} */ label) =>
     h("li", null, h("i.swatch", { class: kind }), label);
@@ -45,10 +45,10 @@ define("uf-file-map", (host) => {
   const pointer = reactive({ bin: /** @type {number | null} */ (null) });
 
   return () => {
-    const { snapshot, scrubbed } = state;
-    if (!snapshot) return null;
-    const { totals, columns, unit } = snapshot;
-    const { kept, needed, doubts } = (scrubbed !== null && state.pastMap) || snapshot.map;
+    const { overview, scrubbed } = state;
+    if (!overview) return null;
+    const { totals, columns, unit } = overview;
+    const { kept, needed, doubts } = (scrubbed !== null && state.pastMap) || overview.map;
     const width = Math.max(box.width - 2 * MARGIN, 1);
     const step = width / totals.length;
     const tallest = Math.max(1, ...totals);
@@ -71,7 +71,7 @@ define("uf-file-map", (host) => {
     const total = kept.reduce((sum, count) => sum + count, 0);
     const caption =
       hovered !== null
-        ? `${address(firstColumn(snapshot, hovered))}: ${number(kept[hovered])} of ${counted(totals[hovered], unit)} kept`
+        ? `${address(firstColumn(overview, hovered))}: ${number(kept[hovered])} of ${counted(totals[hovered], unit)} kept`
         : scrubbed !== null
           ? `After try ${number(scrubbed)}: ${counted(total, unit)} left`
           : "Click to go there";
@@ -87,7 +87,7 @@ define("uf-file-map", (host) => {
         h("h2", null, "File map"),
         h("span.aside", null, caption),
         scrubbed !== null && h("button.link", { onclick: () => (state.scrubbed = null) }, "Back to now"),
-        legend(snapshot),
+        legend(overview),
       ),
       h(
         "svg.map",
@@ -98,11 +98,11 @@ define("uf-file-map", (host) => {
           "aria-label": `Map of the file, with ${counted(total, unit)} left`,
           onpointermove: (/** @type {MouseEvent} */ event) => (pointer.bin = binAt(event)),
           onpointerleave: () => (pointer.bin = null),
-          onclick: (/** @type {MouseEvent} */ event) => jump(snapshot, binAt(event)),
+          onclick: (/** @type {MouseEvent} */ event) => jump(overview, binAt(event)),
         },
         h("rect.sight", { ...sight, y: 0, height: FLOOR, rx: 2 }),
         h("path.reverted", { d: bars(totals) }),
-        h("path", { class: snapshot.finished && scrubbed === null ? "kept" : "undecided", d: bars(kept) }),
+        h("path", { class: overview.finished && scrubbed === null ? "kept" : "undecided", d: bars(kept) }),
         h("path.survivor", { d: needed.map(pin).join("") }),
         h("path.floor", { d: `M0 ${FLOOR + 0.5}H${width}` }),
         doubts.map(({ start, end, chance }) =>

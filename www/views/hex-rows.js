@@ -64,7 +64,7 @@ export function hexHeading({ perRow }) {
 export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped) {
   const cellAt = cellsOf(state.window);
   const people = others();
-  const notes = (state.snapshot?.notes ?? []).filter(
+  const notes = (state.overview?.notes ?? []).filter(
     ({ anchor }) =>
       anchor.kind === "bytes" && anchor.end > firstRow * perRow && anchor.start < (firstRow + count) * perRow,
   );

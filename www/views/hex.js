@@ -40,7 +40,7 @@ define("uf-hex", (host, effect) => {
   let wheelRest = 0;
 
   function layout() {
-    const columns = state.snapshot?.columns ?? 0;
+    const columns = state.overview?.columns ?? 0;
     const digits = Math.max(6, hex(columns).length);
     const paneChars = (box.width - SPARE_WIDTH) / view.charWidth / 2 - digits - GAP_CHARS;
     // Each byte also takes one character as text.

@@ -21,7 +21,7 @@ function bytesName(places) {
 function anchorName(anchor, places) {
   if (anchor.kind === "session") return "the session";
   if (anchor.kind === "bytes") return places ? bytesName(places) : counted(anchor.end - anchor.start, "byte");
-  const { crash } = state.snapshot ?? {};
+  const { crash } = state.overview ?? {};
   const name =
     crash?.signature.hash === anchor.hash ? crash.backtrace[anchor.index]?.function : `#${anchor.hash}`;
   return `frame ${anchor.index}${name ? ` (${name})` : ""}`;
@@ -49,14 +49,14 @@ define("uf-notes", (_, effect) => {
   const isOwn = (/** @type {Note} */ note) => note.author.id === state.welcome?.author;
 
   effect(() => {
-    if (!view.sent || !state.snapshot?.notes.some(view.sent.isStored)) return;
+    if (!view.sent || !state.overview?.notes.some(view.sent.isStored)) return;
     view.sent.done();
     view.sent = null;
   });
 
   /** @param {Record<string, string>} fields @param {HTMLFormElement} form */
   function add({ text }, form) {
-    const known = new Set(state.snapshot?.notes.map(({ id }) => id));
+    const known = new Set(state.overview?.notes.map(({ id }) => id));
     backend.send({ type: "add_note", anchor: state.selection ?? { kind: "session" }, text });
     view.sent = { isStored: (note) => isOwn(note) && !known.has(note.id), done: () => form.reset() };
   }
@@ -144,7 +144,7 @@ define("uf-notes", (_, effect) => {
     );
 
   return () => {
-    const notes = state.snapshot?.notes ?? [];
+    const notes = state.overview?.notes ?? [];
     const isReadOnly = isOffline() || state.activity?.read_only;
     return [
       !isReadOnly && composer(),

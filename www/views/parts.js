@@ -39,7 +39,7 @@ export const crashName = ({ kind, frames, culprit = 0 }) =>
 
 /** Where another crash would be called the same as the session's, what tells them apart is added. @param {Signature} other */
 export function otherCrashName(other) {
-  const own = state.snapshot?.crash?.signature;
+  const own = state.overview?.crash?.signature;
   const name = crashName(other);
   if (!own || crashName(own) !== name || own.hash === other.hash) return name;
   const caller = other.frames.find((frame, index) => frame !== own.frames[index]);
@@ -55,7 +55,7 @@ export function outcomeWords(outcome) {
     case "same_crash":
       return { verdict: "Same crash", detail: "" };
     case "other_crash": {
-      const known = state.snapshot?.signatures.find(({ hash }) => hash === outcome.hash);
+      const known = state.overview?.signatures.find(({ hash }) => hash === outcome.hash);
       return { verdict: "Another crash", detail: known ? otherCrashName(known) : outcome.hash };
     }
     case "clean_exit":

@@ -18,7 +18,7 @@ function moveBetweenTabs({ key }) {
 
 /** @param {string} panel */
 function tab(panel) {
-  const [isShown, notes] = [panel === state.panel, state.snapshot?.notes.length ?? 0];
+  const [isShown, notes] = [panel === state.panel, state.overview?.notes.length ?? 0];
   return h(
     "button",
     {

@@ -110,7 +110,7 @@ function bytes(digits) {
 
 /** Whether only the row's length matters. @param {Row} row */
 const isBlanked = ({ new: now, without }) =>
-  !without && (now.match(/../g) ?? []).every((byte) => parseInt(byte, 16) === state.snapshot?.blank);
+  !without && (now.match(/../g) ?? []).every((byte) => parseInt(byte, 16) === state.overview?.blank);
 
 /** Without a seed there is nothing to compare with, so there is room for the bytes as text. @param {Row} row */
 function keptBytes(row) {

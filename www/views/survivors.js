@@ -8,7 +8,7 @@ import { failure, isOpen, state } from "../model/state.js";
 import { listing, revertedWord } from "./parts.js";
 import { survivorTable } from "./survivor-table.js";
 
-/** @import { Snapshot } from "../wire.js" */
+/** @import { Overview } from "../wire.js" */
 
 /** @param {string} title @param {import("../lib/dom.js").Child} [aside] */
 const heading = (title, aside) =>
@@ -19,7 +19,7 @@ const heading = (title, aside) =>
     h("span.aside", { title: typeof aside === "string" ? aside : null }, aside),
   );
 
-/** @param {Snapshot} snapshot */
+/** @param {Overview} overview */
 function belief({ chart, unit }) {
   const { guess, interval } = chart[chart.length - 1];
   if (interval) {
@@ -32,17 +32,17 @@ function belief({ chart, unit }) {
     : ["The crash seems to need ", h("b", null, `at least ${counted(guess, unit)}`), "."];
 }
 
-/** @param {Snapshot} snapshot */
-function tally(snapshot) {
-  const needed = snapshot.needed_changes;
+/** @param {Overview} overview */
+function tally(overview) {
+  const needed = overview.needed_changes;
   /** @type {[string, string, number][]} */
   const shares = [
     ["survivor", "believed needed", needed],
-    ["undecided", "undecided", snapshot.changes - needed],
-    ["reverted", revertedWord().toLowerCase(), snapshot.start_changes - snapshot.changes],
+    ["undecided", "undecided", overview.changes - needed],
+    ["reverted", revertedWord().toLowerCase(), overview.start_changes - overview.changes],
   ];
   return [
-    heading("Progress", belief(snapshot)),
+    heading("Progress", belief(overview)),
     h(
       "div.tally",
       null,
@@ -84,15 +84,15 @@ define("uf-survivors", (host, effect) => {
   });
 
   return () => {
-    const { snapshot, report } = state;
-    if (!snapshot) return null;
+    const { overview, report } = state;
+    if (!overview) return null;
     const problem = failure();
     if (problem) return explanation(problem);
-    if (!report || (!snapshot.confirmed && report.unlisted > 0)) return tally(snapshot);
+    if (!report || (!overview.confirmed && report.unlisted > 0)) return tally(overview);
     const { survivors, unlisted, format, names_missing, unit } = report;
     return [
       heading(
-        snapshot.finished ? "Survivors" : "Changes left",
+        overview.finished ? "Survivors" : "Changes left",
         names_missing ? `No field names: ${names_missing}` : format && `Fields of ${format}, named by fq`,
       ),
       h(

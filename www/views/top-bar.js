@@ -9,7 +9,7 @@ import { goHome } from "../model/session.js";
 import { backend, canWrite, isOffline, isOpen, isOwner, state } from "../model/state.js";
 import { STATUSES, choices, icon, iconButton } from "./parts.js";
 
-/** @import { ExportFormat, Person, Snapshot, Status } from "../wire.js" */
+/** @import { ExportFormat, Person, Overview, Status } from "../wire.js" */
 
 const MAX_FACES = 4;
 
@@ -29,7 +29,7 @@ function switchTheme() {
   remember("localStorage", "theme", state.theme);
 }
 
-/** @param {Snapshot} snapshot */
+/** @param {Overview} overview */
 function identity({ name, status, header }) {
   const rename = (/** @type {{ target: HTMLInputElement }} */ { target }) => {
     if (target.value.trim()) backend.send({ type: "rename", name: target.value });
@@ -95,8 +95,8 @@ function exportMenu() {
 }
 
 define("uf-top-bar", () => () => {
-  const snapshot = state.screen === "session" ? state.snapshot : null;
-  const isShared = snapshot && !isOffline();
+  const overview = state.screen === "session" ? state.overview : null;
+  const isShared = overview && !isOffline();
   const followed = others().find(({ id }) => id === state.following);
   return h(
     "header.top-bar",
@@ -105,12 +105,12 @@ define("uf-top-bar", () => () => {
     h(
       "nav",
       { "aria-label": "Session" },
-      snapshot &&
+      overview &&
         isOwner() && [
           h("button.quiet", { onclick: goHome, disabled: !isOpen() }, "Sessions"),
           h("span.slash"),
         ],
-      snapshot && identity(snapshot),
+      overview && identity(overview),
     ),
     h(
       "div.actions",
@@ -127,7 +127,7 @@ define("uf-top-bar", () => () => {
         isOwner() &&
         h("button", { onclick: () => (state.dialog = "share"), disabled: !isOpen() }, "Share"),
       isShared && exportMenu(),
-      snapshot && iconButton("keys", "Keyboard shortcuts", { onclick: () => (state.dialog = "keys") }),
+      overview && iconButton("keys", "Keyboard shortcuts", { onclick: () => (state.dialog = "keys") }),
       iconButton("theme", "Switch between light and dark", { onclick: switchTheme }),
     ),
   );

@@ -161,7 +161,7 @@ async fn acquit_seed(lab: &Lab, sample: &Sample, hashes: &mut Vec<String>) -> Re
         }
         let outcome = Outcome::of(ending, hashes);
         lab.remember(&seed, &outcome);
-        lab.habits().seed = Some(outcome);
+        lab.behaviour().seed = Some(outcome);
     }
     Ok(())
 }

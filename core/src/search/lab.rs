@@ -9,7 +9,7 @@ use std::task::Poll;
 
 use sha2::{Digest, Sha256};
 
-use super::auto::Habits;
+use super::auto::Behaviour;
 use super::history::History;
 use super::runs::Runs;
 use super::{Ending, Finding, Outcome, Progress, Settings, StopReason};
@@ -29,7 +29,7 @@ struct Shared {
     runs_used: Cell<u32>,
     cache: RefCell<BTreeMap<[u8; 32], Outcome>>,
     history: RefCell<History>,
-    habits: RefCell<Habits>,
+    behaviour: RefCell<Behaviour>,
     presumed: Cell<Mask>,
     progress: RefCell<Progress>,
     findings: RefCell<Vec<Finding>>,
@@ -45,7 +45,7 @@ impl Lab {
             runs_used: Cell::default(),
             cache: RefCell::default(),
             history: RefCell::default(),
-            habits: RefCell::default(),
+            behaviour: RefCell::default(),
             presumed: Cell::new(progress.believed_needed()),
             progress: RefCell::new(progress),
             findings: RefCell::default(),
@@ -72,8 +72,8 @@ impl Lab {
         self.0.history.borrow()
     }
 
-    pub fn habits(&self) -> RefMut<'_, Habits> {
-        self.0.habits.borrow_mut()
+    pub fn behaviour(&self) -> RefMut<'_, Behaviour> {
+        self.0.behaviour.borrow_mut()
     }
 
     pub fn is_flaky(&self) -> bool {

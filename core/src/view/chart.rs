@@ -8,10 +8,11 @@ use crate::search::{Finding, Outcome};
 /// More than this many could not be told apart on a screen.
 const MAX_POINTS: usize = 320;
 
+/// How a try is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Marker {
     Hit,
     OtherCrash,
     Miss,
@@ -24,7 +25,7 @@ pub struct Point {
     /// From 1.
     pub number: u32,
     pub size: u32,
-    pub verdict: Verdict,
+    pub verdict: Marker,
     pub best: u32,
     /// How many changes the search thinks are needed.
     pub guess: Option<f32>,
@@ -42,7 +43,7 @@ impl Chart {
         let start = Point {
             number: 0,
             size: changes,
-            verdict: Verdict::Hit,
+            verdict: Marker::Hit,
             best: changes,
             guess: None,
             interval: None,
@@ -60,9 +61,9 @@ impl Chart {
                     number: last.number + 1,
                     size: *size,
                     verdict: match outcome {
-                        Outcome::SameCrash => Verdict::Hit,
-                        Outcome::OtherCrash { .. } => Verdict::OtherCrash,
-                        Outcome::CleanExit { .. } | Outcome::Timeout => Verdict::Miss,
+                        Outcome::SameCrash => Marker::Hit,
+                        Outcome::OtherCrash { .. } => Marker::OtherCrash,
+                        Outcome::CleanExit { .. } | Outcome::Timeout => Marker::Miss,
                     },
                     ..*last
                 };
@@ -86,7 +87,7 @@ impl Chart {
         // With a power of two, a growing chart keeps most of the points that it has shown.
         let stride = between.len().div_ceil(MAX_POINTS).next_power_of_two();
         let chosen = between.chunks(stride).filter_map(|stretch| {
-            let hit = stretch.iter().rfind(|point| point.verdict == Verdict::Hit);
+            let hit = stretch.iter().rfind(|point| point.verdict == Marker::Hit);
             hit.or(stretch.last())
         });
         let points = [start].into_iter().chain(chosen).chain([latest]);

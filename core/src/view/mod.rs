@@ -13,14 +13,14 @@ use crate::session::{Event, Header, Note, State, Status};
 use crate::signature::{Crash, Signature};
 use crate::{ChangeList, Mask, Settings, StopReason};
 use chart::Chart;
-pub use chart::{Point, Verdict};
+pub use chart::{Marker, Point};
 use map::Bins;
 pub use map::{Doubt, FileMap};
 
 /// A session at one moment. Its size does not follow the number of changes or of tries.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Snapshot {
+pub struct Overview {
     pub header: Header,
     pub name: String,
     pub status: Status,
@@ -131,12 +131,12 @@ impl Timeline {
         self.bins.draw(best, &needed.unwrap_or_default(), regions)
     }
 
-    pub fn snapshot(&self) -> Snapshot {
+    pub fn overview(&self) -> Overview {
         let (state, progress) = (&self.state, &self.state.progress);
         let belief = progress.belief.as_ref().filter(|_| !progress.is_over());
         let regions = belief.map_or(&[][..], |belief| &belief.regions);
         let needed = self.needed();
-        Snapshot {
+        Overview {
             header: self.header.clone(),
             name: state.name.clone(),
             status: state.status,

@@ -7,9 +7,9 @@ use std::time::Instant;
 use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::{ChangeError, ChangeList, Mask};
 
-use super::container::{Archive, Format, UnpackError, Unpacked};
+use super::container::{self, Archive, Format, UnpackError, Unpacked};
 use super::input::{self, CRASH_FILE, Input, SEED};
-use super::referee::{Referee, Verdict};
+use super::referee::{Referee, Reproduction};
 use super::stored::{self, Stored};
 use super::{Pair, PairError, PairOptions, Part, Probe, alignment_deadline, nearest};
 
@@ -133,7 +133,7 @@ impl Comparison<'_, '_> {
         let is_lost = pair.write_to(&all, &mut repacked).is_err()
             || repacked != self.crash.bytes
                 && self.referee.crash_file_crashes()?
-                && self.referee.judge(&repacked, REPACKED_TRIES)? != Verdict::SameCrash;
+                && self.referee.test(&repacked, REPACKED_TRIES)? != Reproduction::SameCrash;
         if is_lost {
             return Ok(
                 self.stay_raw("the crash file does not give the same crash once it is repacked")
@@ -152,7 +152,7 @@ impl Comparison<'_, '_> {
         role: &str,
         file: &Input,
     ) -> Result<Option<Archive>, PairError> {
-        match Archive::unpack(format, &file.bytes) {
+        match container::unpack(format, &file.bytes) {
             Ok(archive) => Ok(Some(archive)),
             Err(UnpackError::TooLarge) => Err(PairError::UnpacksTooLarge(file.path.clone())),
             Err(UnpackError::NoMemory) => Err(PairError::NoMemory(file.path.clone())),

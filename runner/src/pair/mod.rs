@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use container::Part;
 use container::{Container, Packer, Unpacked};
 pub use error::PairError;
 pub use nearest::nearest;
@@ -29,26 +30,15 @@ use unflip_core::{ChangeList, Ending, Mask};
 pub type Probe<'a> =
     dyn FnMut(&[u8]) -> Result<Ending, Box<dyn std::error::Error + Send + Sync>> + 'a;
 
-/// A plain file, or one member of a container, within [`Pair::seed`] and [`Pair::crash`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Part {
-    pub member: Option<String>,
-    pub seed: Range<usize>,
-    pub crash: Range<usize>,
-}
-
 pub struct Pair {
     seed: Vec<u8>,
     crash: Vec<u8>,
     changes: Arc<ChangeList>,
     container: Option<Container>,
-    member_columns: Vec<Range<u32>>,
     seed_path: Option<PathBuf>,
 }
 
 impl Pair {
-    /// The names that a pair may store in a session's folder.
-    pub const FILES: &[&str] = &[stored::SEED, stored::CRASH, stored::CHANGES];
     pub const MAX_FILE_SIZE: u64 = MAX_LENGTH as u64;
 
     fn plain(seed: Option<Vec<u8>>, crash: Vec<u8>, changes: Arc<ChangeList>) -> Self {
@@ -57,7 +47,6 @@ impl Pair {
             crash,
             changes,
             container: None,
-            member_columns: Vec::new(),
             seed_path: None,
         }
     }
@@ -65,8 +54,7 @@ impl Pair {
     /// `None` unless `changes` keeps the members apart.
     fn of_members(members: Unpacked, changes: Arc<ChangeList>) -> Option<Self> {
         Some(Self {
-            member_columns: members.container.columns(&changes)?,
-            container: Some(members.container),
+            container: Some(members.container.placed_in(&changes)?),
             ..Self::plain(Some(members.seed), members.crash, changes)
         })
     }
@@ -146,14 +134,7 @@ impl Pair {
 
     /// The name and first column of the member that `column` lies in.
     fn member_at(&self, column: u32) -> Option<(String, u32)> {
-        let index = self
-            .member_columns
-            .partition_point(|columns| columns.end <= column);
-        let start = self.member_columns.get(index)?.start;
-        Some((
-            self.container.as_ref()?.member_name(index).to_owned(),
-            start,
-        ))
+        self.container.as_ref()?.member_at(column)
     }
 
     /// How many bytes the candidate has; unpacked, for a container.
@@ -164,18 +145,14 @@ impl Pair {
     /// Writes the candidate as the target sees it.
     pub fn write_to(&self, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
         let mut out = BufWriter::new(out);
+        let candidate = self.candidate(mask);
         if let Some(container) = &self.container {
-            let pieces = Packer::default().pack(self, container, mask, &[])?;
+            let pieces = Packer::default().pack(container, &self.changes, candidate, mask, &[])?;
             pieces.iter().try_for_each(|piece| out.write_all(piece))?;
         } else {
-            let candidate = self.candidate(mask);
             candidate.write(0..candidate.length(), |bytes| out.write_all(bytes))?;
         }
         out.flush()
-    }
-
-    pub fn patcher(self: &Arc<Self>) -> Patcher {
-        Patcher::new(self.clone())
     }
 
     fn candidate<'a>(&'a self, mask: &'a Mask) -> Candidate<'a> {

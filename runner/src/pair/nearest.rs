@@ -8,7 +8,7 @@ use unflip_core::changes::{Builder, Toward, Unit, flipped_bits};
 
 use super::container::contents;
 use super::input::{Input, SEED};
-use super::referee::{Referee, Verdict};
+use super::referee::{Referee, Reproduction};
 use super::{PairError, alignment_deadline};
 
 /// How many files, the nearest by a rough measure, are then aligned with the crash file.
@@ -60,7 +60,7 @@ pub(super) fn choose(
     let ranked = nearest(crash, &files);
     for (passed_over, path) in ranked.iter().take(MOST_TRIED).enumerate() {
         let seed = Input::read(SEED, path)?;
-        if !referee.crash_file_crashes()? || referee.judge(&seed.bytes, 1)? == Verdict::Other {
+        if !referee.crash_file_crashes()? || referee.test(&seed.bytes, 1)? == Reproduction::Other {
             let which = match passed_over {
                 0 => "the nearest file in its folder".to_owned(),
                 1 => "as one nearer file gives the same crash or hangs".to_owned(),

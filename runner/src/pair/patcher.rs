@@ -30,16 +30,18 @@ struct Written {
     overrides: Vec<Override>,
 }
 
-impl Patcher {
-    pub(super) fn new(pair: Arc<Pair>) -> Self {
-        Self {
-            pair,
+impl Pair {
+    pub fn patcher(self: &Arc<Self>) -> Patcher {
+        Patcher {
+            pair: self.clone(),
             last: None,
             packer: Packer::default(),
             pieces: HashMap::new(),
         }
     }
+}
 
+impl Patcher {
     /// `intact` says that `file` still holds the last candidate; otherwise it must be empty.
     pub fn write(
         &mut self,
@@ -58,7 +60,9 @@ impl Patcher {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
         if let Some(container) = &self.pair.container {
-            let pieces = self.packer.pack(&self.pair, container, mask, overrides)?;
+            let pieces =
+                self.packer
+                    .pack(container, &self.pair.changes, candidate, mask, overrides)?;
             self.pieces = write_pieces(file, pieces, &present)?;
             return Ok(());
         }

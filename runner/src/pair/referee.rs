@@ -9,8 +9,9 @@ const CRASH_TRIES: u32 = 8;
 /// How often another file is run if the crash file has missed.
 const TRIES_IF_FLAKY: u32 = 8;
 
+/// How the runs of one file ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(super) enum Reproduction {
     SameCrash,
     Timeout,
     Other,
@@ -34,7 +35,7 @@ impl<'a, 'b> Referee<'a, 'b> {
         }
     }
 
-    /// If not, the search will say so in full, and there is nothing to compare with.
+    /// If it does not, there is no crash to compare other files with. The search reports that later.
     pub fn crash_file_crashes(&mut self) -> Result<bool, PairError> {
         if self.hashes.is_none() {
             self.hashes = Some(Vec::new());
@@ -52,18 +53,20 @@ impl<'a, 'b> Referee<'a, 'b> {
     }
 
     /// Runs `bytes` up to `tries` times, or more if the crash is flaky, until they give the crash.
-    pub fn judge(&mut self, bytes: &[u8], tries: u32) -> Result<Verdict, PairError> {
+    pub fn test(&mut self, bytes: &[u8], tries: u32) -> Result<Reproduction, PairError> {
         self.crash_file_crashes()?;
         for tried in 1.. {
             match (self.probe)(bytes).map_err(PairError::Probe)? {
-                Ending::Timeout => return Ok(Verdict::Timeout),
-                Ending::Crash { hash } if self.is_known(&hash) => return Ok(Verdict::SameCrash),
+                Ending::Timeout => return Ok(Reproduction::Timeout),
+                Ending::Crash { hash } if self.is_known(&hash) => {
+                    return Ok(Reproduction::SameCrash);
+                }
                 _ if tried >= tries && (!self.is_flaky || tried >= TRIES_IF_FLAKY) => break,
                 _ if tries > 1 => drop(self.run_crash_file()?),
                 _ => {}
             }
         }
-        Ok(Verdict::Other)
+        Ok(Reproduction::Other)
     }
 
     fn is_known(&self, hash: &String) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use unflip_core::ChangeList;
 
-use super::container::{Archive, Format, Unpacked};
+use super::container::{self, Format, Unpacked};
 use super::input::Input;
 use super::{Pair, PairError};
 
@@ -23,6 +23,9 @@ pub(super) struct Stored {
 }
 
 impl Pair {
+    /// The names that a pair may store in a session's folder.
+    pub const FILES: &[&str] = &[SEED, CRASH, CHANGES];
+
     /// The folder may be damaged or a stranger's, so the list is checked against the files.
     pub fn open(folder: &Path) -> Result<Self, PairError> {
         let damaged = |name: &str, cause: &dyn ToString| PairError::Damaged {
@@ -39,7 +42,7 @@ impl Pair {
             let unpack = |name, bytes: &[u8]| {
                 let format =
                     Format::of(&crash).ok_or_else(|| damaged(CRASH, &"it is no archive"))?;
-                Archive::unpack(format, bytes).map_err(|cause| damaged(name, &cause))
+                container::unpack(format, bytes).map_err(|cause| damaged(name, &cause))
             };
             let stand_in = |member: &[u8]| changes.toward().stand_in(member, changes.unit());
             let members = match seed {

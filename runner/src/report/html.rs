@@ -12,7 +12,7 @@ use unflip_core::report::Report;
 use unflip_core::search::Finding;
 use unflip_core::session::Event;
 use unflip_core::signature::Crash;
-use unflip_core::view::{FileMap, Snapshot, Timeline};
+use unflip_core::view::{FileMap, Overview, Timeline};
 use unflip_core::wire::{Answer, Query};
 
 use super::{ExplainError, Explainer, summary};
@@ -28,7 +28,7 @@ const ENTRY: &str = "report.js";
 /// `www/backend.d.ts` has the page's side of this.
 #[derive(Serialize)]
 struct Bundle<'a> {
-    snapshot: Snapshot,
+    overview: Overview,
     report: &'a Report,
     maps: Vec<(u32, FileMap)>,
     crashes: &'a BTreeMap<String, Crash>,
@@ -46,13 +46,13 @@ pub fn render(explainer: &Explainer, report: &Report, mask: &Mask) -> Result<Str
     if timeline.state().progress.best != *mask {
         timeline.apply(&Event::Found(Finding::Accepted { mask: mask.clone() }));
     }
-    let snapshot = Snapshot {
+    let overview = Overview {
         finished: report.finished,
         crash: report.crash.clone(),
-        ..timeline.snapshot()
+        ..timeline.overview()
     };
 
-    let tries = snapshot.chart.iter().map(|point| point.number);
+    let tries = overview.chart.iter().map(|point| point.number);
     let mut maps: Vec<_> = tries.map(|tries| (tries, timeline.map_at(tries))).collect();
     maps.dedup_by(|(_, later), (_, earlier)| later == earlier);
     let window = |block| Query::Window {
@@ -60,14 +60,14 @@ pub fn render(explainer: &Explainer, report: &Report, mask: &Mask) -> Result<Str
         count: BLOCK,
         mask: Some(mask.clone()),
     };
-    let windows = blocks(report, snapshot.columns).into_iter().map(window);
+    let windows = blocks(report, overview.columns).into_iter().map(window);
     let crashes = &timeline.state().crashes;
     let bundle = Bundle {
         windows: windows
             .map(|query| explainer.answer(&query))
             .collect::<Result<_, _>>()?,
         sources: sources(explainer, crashes.keys()),
-        snapshot,
+        overview,
         report,
         maps,
         crashes,

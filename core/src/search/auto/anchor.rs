@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::judge::misses_to_rule_out;
+use super::oracle::misses_to_rule_out;
 use crate::Mask;
 use crate::search::{Ending, Finding, Lab, Outcome, Rate, Refusal, StopReason};
 

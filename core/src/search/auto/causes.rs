@@ -2,8 +2,8 @@
 //!
 //! Invariant: each cause reported has hit by itself, and is disjoint from the best mask.
 
-use super::judge::Judge;
 use super::narrow::{Start, narrow};
+use super::oracle::Oracle;
 use super::settle::settle_if_smallest;
 use super::survivors::without;
 use crate::Mask;
@@ -16,43 +16,44 @@ const MOST_CAUSES_IF_THOROUGH: usize = 6;
 const RETRIES: usize = 3;
 
 /// Reverts all known `causes` from the crash file. If it still crashes, it holds another.
-pub(super) async fn find(judge: Judge<'_>, causes: &mut Vec<Mask>) {
-    let most = match judge.is_thorough() {
+pub(super) async fn find(oracle: Oracle<'_>, causes: &mut Vec<Mask>) {
+    let most = match oracle.is_thorough() {
         true => MOST_CAUSES_IF_THOROUGH,
         false => MOST_CAUSES,
     };
     while causes.len() < most {
-        judge.enter(Phase::OtherCauses);
+        oracle.enter(Phase::OtherCauses);
         let rest = causes
             .iter()
-            .fold(judge.all(), |rest, cause| rest.without(cause));
+            .fold(oracle.all(), |rest, cause| rest.without(cause));
         let mut probes = vec![rest.clone()];
-        if judge.lab.habits().tangled || judge.lab.is_flaky() {
+        if oracle.lab.behaviour().tangled || oracle.lab.is_flaky() {
             probes.extend(rest.iter().take(RETRIES).scan(rest.clone(), |fewer, unit| {
                 *fewer = without(fewer, unit);
                 Some(fewer.clone())
             }));
         }
-        let Some(hit) = judge.first_hit(probes.into_iter()).await else {
+        let Some(hit) = oracle.first_hit(probes.into_iter()).await else {
             return;
         };
-        let smallest = judge.best().len();
-        let Some(hit) = narrow(judge, Start::at(hit)).await else {
+        let smallest = oracle.best().len();
+        let Some(hit) = narrow(oracle, Start::at(hit)).await else {
             return;
         };
-        causes.push(settle_if_smallest(judge, hit, smallest).await);
-        report(judge, causes);
+        causes.push(settle_if_smallest(oracle, hit, smallest).await);
+        report(oracle, causes);
     }
 }
 
 /// Reports those of `causes` that are independent of the result and of each other.
-pub(super) fn report(judge: Judge, causes: &[Mask]) {
+pub(super) fn report(oracle: Oracle, causes: &[Mask]) {
     for cause in causes {
-        let mask = judge.units.candidate(cause);
+        let mask = oracle.units.candidate(cause);
         let is_apart = |other: &Mask| other.intersection(&mask).is_empty();
-        if is_apart(&judge.lab.progress().best) && judge.lab.progress().causes.iter().all(is_apart)
+        if is_apart(&oracle.lab.progress().best)
+            && oracle.lab.progress().causes.iter().all(is_apart)
         {
-            judge.lab.report(Finding::Cause { mask });
+            oracle.lab.report(Finding::Cause { mask });
         }
     }
 }

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::dice::Dice;
-use super::judge::{Judge, probe_runs};
 use super::narrow::{Start, narrow};
+use super::oracle::{Oracle, probe_runs};
 use super::settle::settle_if_smallest;
 use crate::Mask;
 use crate::search::Phase;
@@ -51,19 +51,19 @@ const THIN_ENOUGH: u32 = 8;
 const BALLOTS: u32 = 4;
 
 /// Adds what it finds to `minima`.
-pub(super) async fn escape(judge: Judge<'_>, minima: &mut Vec<Mask>) {
-    let dice = Dice::new(judge.lab);
+pub(super) async fn escape(oracle: Oracle<'_>, minima: &mut Vec<Mask>) {
+    let dice = Dice::new(oracle.lab);
     let mut walk = Walk {
-        judge,
+        oracle,
         dice,
         minima,
     };
     let cost = || {
-        judge
+        oracle
             .lab
             .progress()
             .tries
-            .saturating_add(TIMEOUT_COST * judge.lab.habits().timeouts)
+            .saturating_add(TIMEOUT_COST * oracle.lab.behaviour().timeouts)
     };
     let mut spent = 0;
     for next in MOVES.into_iter().cycle() {
@@ -71,9 +71,9 @@ pub(super) async fn escape(judge: Judge<'_>, minima: &mut Vec<Mask>) {
         if size <= 1 || spent >= walk.patience() {
             return;
         }
-        judge.enter(Phase::Restarting);
+        oracle.enter(Phase::Restarting);
         if let Some(hit) = walk.make(next).await {
-            let minimum = settle_if_smallest(judge, hit, size).await;
+            let minimum = settle_if_smallest(oracle, hit, size).await;
             if !walk.minima.contains(&minimum) {
                 walk.minima.push(minimum);
             }
@@ -87,7 +87,7 @@ pub(super) async fn escape(judge: Judge<'_>, minima: &mut Vec<Mask>) {
 }
 
 struct Walk<'a> {
-    judge: Judge<'a>,
+    oracle: Oracle<'a>,
     dice: Dice,
     minima: &'a mut Vec<Mask>,
 }
@@ -101,15 +101,15 @@ impl Walk<'_> {
 
     fn patience(&self) -> u32 {
         let clusters = self
-            .judge
+            .oracle
             .clusters(&Vec::from_iter(self.here().iter()))
             .len();
-        let each = match self.judge.is_thorough() {
+        let each = match self.oracle.is_thorough() {
             true => THOROUGH_PATIENCE,
             false if self.is_flat() => PATIENCE / 4,
             false => PATIENCE,
         };
-        (each * clusters.clamp(1, MOST_CLUSTERS) as u32 - each / 2) * probe_runs(self.judge.lab)
+        (each * clusters.clamp(1, MOST_CLUSTERS) as u32 - each / 2) * probe_runs(self.oracle.lab)
     }
 
     /// Whether two independent causes are as small as each other, as when any few of many will do.
@@ -134,8 +134,8 @@ impl Walk<'_> {
         let rest = self
             .minima
             .iter()
-            .fold(self.judge.all(), |rest, minimum| rest.without(minimum));
-        let hit = self.judge.probe(rest).await?;
+            .fold(self.oracle.all(), |rest, minimum| rest.without(minimum));
+        let hit = self.oracle.probe(rest).await?;
         self.descend(hit, Mask::default(), self.here().len()).await
     }
 
@@ -143,10 +143,10 @@ impl Walk<'_> {
     async fn swap(&mut self, count: usize) -> Option<Mask> {
         let here = self.here();
         let dropped = self.dice.pick(&here, count);
-        let (kept, pool) = (here.without(&dropped), self.judge.all().without(&here));
+        let (kept, pool) = (here.without(&dropped), self.oracle.all().without(&here));
         let hit = match self.thin(&pool, &kept, SWAP_DRAWS).await {
             Some(hit) => hit,
-            None => self.judge.probe(pool.union(&kept)).await?,
+            None => self.oracle.probe(pool.union(&kept)).await?,
         };
         self.descend(hit, kept, dropped.len() + 2).await
     }
@@ -170,15 +170,15 @@ impl Walk<'_> {
                 .collect()
         };
         let winners: Vec<Mask> = (0..BALLOTS).map(|_| ballot()).collect();
-        self.judge.first_hit(winners.into_iter()).await
+        self.oracle.first_hit(winners.into_iter()).await
     }
 
     /// Starts again from a random part of the crash file.
     async fn restart(&mut self) -> Option<Mask> {
-        let (all, none) = (self.judge.all(), Mask::default());
+        let (all, none) = (self.oracle.all(), Mask::default());
         let hit = match self.thin(&all, &none, RESTART_DRAWS).await {
             Some(hit) => hit,
-            None => self.judge.probe(all).await?,
+            None => self.oracle.probe(all).await?,
         };
         self.descend(hit, none, self.here().len() + 1).await
     }
@@ -192,7 +192,7 @@ impl Walk<'_> {
             let halves: Vec<_> = (0..draws)
                 .map(|_| self.dice.half(&pool).union(kept))
                 .collect();
-            match self.judge.first_hit(halves.into_iter()).await {
+            match self.oracle.first_hit(halves.into_iter()).await {
                 Some(hit) if pool.len() > THIN_ENOUGH => thinnest = Some(hit),
                 hit => return hit.or(thinnest),
             }
@@ -202,7 +202,7 @@ impl Walk<'_> {
     async fn descend(&mut self, hit: Mask, presumed: Mask, limit: u32) -> Option<Mask> {
         let direction = self.dice.direction();
         narrow(
-            self.judge,
+            self.oracle,
             Start {
                 hit,
                 presumed,

@@ -8,9 +8,10 @@ mod anchor;
 mod causes;
 mod dice;
 mod escape;
-mod judge;
 mod line;
+mod monitor;
 mod narrow;
+mod oracle;
 mod picture;
 mod prior;
 mod rivals;
@@ -18,72 +19,71 @@ mod scan;
 mod settle;
 mod survivors;
 mod untangle;
-mod watch;
 
 use super::{Finding, Lab, Phase, Refusal, StopReason};
 use crate::Mask;
 use crate::changes::Units;
 pub(super) use anchor::anchored;
-use judge::Judge;
+pub(super) use monitor::Behaviour;
 use narrow::Start;
-pub(super) use watch::Habits;
+use oracle::Oracle;
 
 /// Reverts as many of `units` as it can. Only the `last` level pays for the closing checks.
 pub(super) async fn minimize(lab: &Lab, units: &Units, last: bool) -> StopReason {
-    let judge = Judge { lab, units };
-    let hit = judge.best();
+    let oracle = Oracle { lab, units };
+    let hit = oracle.best();
     let start = Start {
         presumed: units.touching(&lab.take_presumed()).intersection(&hit),
         ..Start::at(hit.clone())
     };
-    judge.enter(Phase::Narrowing);
-    let hit = narrow::narrow(judge, start).await.unwrap_or(hit);
-    believe(judge, &hit);
+    oracle.enter(Phase::Narrowing);
+    let hit = narrow::narrow(oracle, start).await.unwrap_or(hit);
+    believe(oracle, &hit);
     if !last {
         return StopReason::EachNeeded;
     }
 
-    judge.enter(Phase::Survivors);
-    watch::check_crash_file(lab, &units.candidate(&hit)).await;
+    oracle.enter(Phase::Survivors);
+    monitor::check_crash_file(lab, &units.candidate(&hit)).await;
     if hit.len() > 1 {
-        watch::check_stability(lab, &units.candidate(&hit)).await;
+        monitor::check_stability(lab, &units.candidate(&hit)).await;
     }
-    let first = settle::settle(judge, hit).await;
-    survivors::record(judge, &first);
-    explore(judge, first).await;
+    let first = settle::settle(oracle, hit).await;
+    survivors::record(oracle, &first);
+    explore(oracle, first).await;
     close(lab, units).await
 }
 
 /// Looks beyond the `first` local minimum, as far as there is reason to.
-async fn explore(judge: Judge<'_>, first: Mask) {
-    judge.enter(Phase::OtherCauses);
-    let has_rivals = rivals::exist(judge, &judge.all(), &first).await;
+async fn explore(oracle: Oracle<'_>, first: Mask) {
+    oracle.enter(Phase::OtherCauses);
+    let has_rivals = rivals::exist(oracle, &oracle.all(), &first).await;
     let mut minima = vec![first];
     // Under a checksum a probe may miss by bad luck.
-    if has_rivals || judge.is_thorough() || judge.lab.habits().tangled {
-        causes::find(judge, &mut minima).await;
+    if has_rivals || oracle.is_thorough() || oracle.lab.behaviour().tangled {
+        causes::find(oracle, &mut minima).await;
     }
 
-    let best = judge.best();
+    let best = oracle.best();
     let others = minima.iter().filter(|&cause| *cause != best);
-    let pool = others.fold(judge.all(), |pool, cause| pool.without(cause));
-    let is_rugged = judge.is_thorough()
-        || (has_rivals && (minima.len() == 1 || rivals::exist(judge, &pool, &best).await));
+    let pool = others.fold(oracle.all(), |pool, cause| pool.without(cause));
+    let is_rugged = oracle.is_thorough()
+        || (has_rivals && (minima.len() == 1 || rivals::exist(oracle, &pool, &best).await));
     if is_rugged {
-        escape::escape(judge, &mut minima).await;
-        causes::report(judge, &minima);
+        escape::escape(oracle, &mut minima).await;
+        causes::report(oracle, &minima);
     }
 }
 
 /// The closing checks: tries each unit of the best mask alone, and measures a flaky crash's rate.
 pub(super) async fn close(lab: &Lab, units: &Units) -> StopReason {
-    let judge = Judge { lab, units };
-    let mut best = judge.best();
+    let oracle = Oracle { lab, units };
+    let mut best = oracle.best();
     loop {
-        survivors::measure_rate(judge).await;
-        judge.enter(Phase::Survivors);
+        survivors::measure_rate(oracle).await;
+        oracle.enter(Phase::Survivors);
         let was_flaky = lab.is_flaky();
-        let pruned = survivors::prune(judge, best.clone()).await;
+        let pruned = survivors::prune(oracle, best.clone()).await;
         if pruned == best && was_flaky == lab.is_flaky() {
             break;
         }
@@ -95,8 +95,8 @@ pub(super) async fn close(lab: &Lab, units: &Units) -> StopReason {
         lab.report(Finding::Refused { refusal });
         return std::future::pending().await;
     }
-    survivors::record(judge, &best);
-    believe(judge, &best);
+    survivors::record(oracle, &best);
+    believe(oracle, &best);
     match lab.progress().best.len() {
         1 => StopReason::OneChange,
         _ => StopReason::EachNeeded,
@@ -105,23 +105,23 @@ pub(super) async fn close(lab: &Lab, units: &Units) -> StopReason {
 
 /// For another strategy: reports each unit of the best mask that happens to have been reverted alone.
 pub(super) fn record_survivors(lab: &Lab, units: &Units) {
-    let judge = Judge { lab, units };
-    survivors::record(judge, &judge.best());
+    let oracle = Oracle { lab, units };
+    survivors::record(oracle, &oracle.best());
 }
 
 /// Judges one candidate for a pass outside this module, with repeats if the crash is flaky.
 pub(super) async fn hits(lab: &Lab, mask: &Mask, guesses: impl Fn(usize) -> Vec<Mask>) -> bool {
-    for _ in 0..judge::probe_runs(lab) {
-        if watch::test(lab, mask, &guesses).await.is_hit() {
+    for _ in 0..oracle::probe_runs(lab) {
+        if monitor::test(lab, mask, &guesses).await.is_hit() {
             return true;
         }
     }
     false
 }
 
-fn believe(judge: Judge, survivors: &Mask) {
-    let belief = picture::settled(judge.units, survivors);
-    if judge.lab.progress().belief.as_ref() != Some(&belief) {
-        judge.lab.report(Finding::Belief { belief });
+fn believe(oracle: Oracle, survivors: &Mask) {
+    let belief = picture::settled(oracle.units, survivors);
+    if oracle.lab.progress().belief.as_ref() != Some(&belief) {
+        oracle.lab.report(Finding::Belief { belief });
     }
 }

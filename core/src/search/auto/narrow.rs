@@ -3,8 +3,8 @@
 //! Invariant: the result has given a hit. If the target is stable and monotone, none of the units
 //! that the scan found can be reverted from it.
 
-use super::judge::Judge;
 use super::line::{Direction, Line};
+use super::oracle::Oracle;
 use super::picture;
 use super::scan::{Scan, Step, Trust};
 use crate::Mask;
@@ -44,18 +44,18 @@ impl Start {
 }
 
 /// `None` if it gave up.
-pub(super) async fn narrow(judge: Judge<'_>, start: Start) -> Option<Mask> {
+pub(super) async fn narrow(oracle: Oracle<'_>, start: Start) -> Option<Mask> {
     let Start {
         mut hit, presumed, ..
     } = start;
     'afresh: loop {
-        let revision = judge.lab.habits().revision;
+        let revision = oracle.lab.behaviour().revision;
         let line = Line::new(
             hit.without(&presumed),
             start.direction,
-            judge.units.positions(),
+            oracle.units.positions(),
         );
-        let mut scan = Scan::new(&line, presumed.clone(), trust(judge, &hit));
+        let mut scan = Scan::new(&line, presumed.clone(), trust(oracle, &hit));
         let mut audit = Audit::default();
         let mut until_picture = 0;
         while let Some(step) = scan.step() {
@@ -63,21 +63,21 @@ pub(super) async fn narrow(judge: Judge<'_>, start: Start) -> Option<Mask> {
                 return None;
             }
             if until_picture == 0 {
-                let belief = picture::of(&scan, judge.units);
+                let belief = picture::of(&scan, oracle.units);
                 // A long belief, or one that moves slowly, is written less often.
                 until_picture =
                     belief.needed.ranges().count() / 32 + (1.0 / scan.trust.rate()) as usize;
-                judge.lab.report(Finding::Belief { belief });
+                oracle.lab.report(Finding::Belief { belief });
             }
             until_picture = until_picture.saturating_sub(1);
 
             if audit.is_due(&scan) {
-                audit.run(judge, &mut scan).await;
+                audit.run(oracle, &mut scan).await;
             } else {
-                let outcome = advance(judge, &mut scan, step).await;
-                audit.note(judge, &outcome);
+                let outcome = advance(oracle, &mut scan, step).await;
+                audit.note(oracle, &outcome);
             }
-            if judge.lab.habits().revision != revision {
+            if oracle.lab.behaviour().revision != revision {
                 hit = scan.current();
                 continue 'afresh;
             }
@@ -86,12 +86,12 @@ pub(super) async fn narrow(judge: Judge<'_>, start: Start) -> Option<Mask> {
     }
 }
 
-async fn advance(judge: Judge<'_>, scan: &mut Scan<'_>, step: Step) -> Outcome {
-    let guesses = |count| likeliest_next(judge, scan, step, count);
-    let outcome = judge.once(&scan.candidate(step.cut), guesses).await;
+async fn advance(oracle: Oracle<'_>, scan: &mut Scan<'_>, step: Step) -> Outcome {
+    let guesses = |count| likeliest_next(oracle, scan, step, count);
+    let outcome = oracle.once(&scan.candidate(step.cut), guesses).await;
     if outcome.is_hit() {
         scan.hit(step.cut);
-        scan.trust = trust(judge, &scan.current());
+        scan.trust = trust(oracle, &scan.current());
     } else {
         scan.miss(step.cut);
         scan.cautious = outcome == Outcome::Timeout;
@@ -99,12 +99,12 @@ async fn advance(judge: Judge<'_>, scan: &mut Scan<'_>, step: Step) -> Outcome {
     outcome
 }
 
-fn trust(judge: Judge, hit: &Mask) -> Trust {
-    let (tangled, flaky) = (judge.lab.habits().tangled, judge.lab.is_flaky());
+fn trust(oracle: Oracle, hit: &Mask) -> Trust {
+    let (tangled, flaky) = (oracle.lab.behaviour().tangled, oracle.lab.is_flaky());
     if !tangled && !flaky {
         return Trust::Proof;
     }
-    let rate = judge.rate(hit);
+    let rate = oracle.rate(hit);
     let (hits, runs) = (f64::from(rate.hits), f64::from(rate.runs));
     match tangled {
         // Many misses that were bad luck are never found out, so the count is too kind.
@@ -114,7 +114,7 @@ fn trust(judge: Judge, hit: &Mask) -> Trust {
 }
 
 /// Grows the tree of what may follow `step`, likeliest branch first.
-fn likeliest_next(judge: Judge, scan: &Scan, step: Step, count: usize) -> Vec<Mask> {
+fn likeliest_next(oracle: Oracle, scan: &Scan, step: Step, count: usize) -> Vec<Mask> {
     let mut branches = Vec::new();
     let (mut node, mut guesses) = (Some((1.0, scan.clone(), step)), Vec::new());
     for _ in 0..count * LOOK_AHEAD {
@@ -130,7 +130,7 @@ fn likeliest_next(judge: Judge, scan: &Scan, step: Step, count: usize) -> Vec<Ma
             break;
         };
         if let Some(step) = scan.step() {
-            guesses.extend(Some(scan.candidate(step.cut)).filter(|kept| judge.is_open(kept)));
+            guesses.extend(Some(scan.candidate(step.cut)).filter(|kept| oracle.is_open(kept)));
             node = Some((chance, scan, step));
         }
     }
@@ -151,9 +151,9 @@ struct Audit {
 }
 
 impl Audit {
-    fn note(&mut self, judge: Judge, outcome: &Outcome) {
+    fn note(&mut self, oracle: Oracle, outcome: &Outcome) {
         if !outcome.is_hit() {
-            self.rejected = matches!(outcome, Outcome::CleanExit { .. }) && judge.objects(outcome);
+            self.rejected = matches!(outcome, Outcome::CleanExit { .. }) && oracle.objects(outcome);
         }
     }
 
@@ -166,7 +166,7 @@ impl Audit {
         scan.found().len() >= due
     }
 
-    async fn run(&mut self, judge: Judge<'_>, scan: &mut Scan<'_>) {
+    async fn run(&mut self, oracle: Oracle<'_>, scan: &mut Scan<'_>) {
         self.audited = scan.found().len();
         let unit = |&place: &u32| scan.line().units(place..place + 1);
         let latest = scan
@@ -180,8 +180,8 @@ impl Audit {
             let mut scan = scan.clone();
             Vec::from_iter(scan.step().map(|step| scan.candidate(step.cut)))
         };
-        let revision = judge.lab.habits().revision;
-        if judge
+        let revision = oracle.lab.behaviour().revision;
+        if oracle
             .once(&scan.current().without(&pair), next)
             .await
             .is_hit()
@@ -189,11 +189,11 @@ impl Audit {
             scan.release(&pair);
             self.passed += 1;
             // Now and then a flaky crash makes a scan keep units in error all by itself.
-            let is_odd = self.passed > u32::from(judge.lab.is_flaky());
-            let mut habits = judge.lab.habits();
-            if is_odd && habits.revision == revision && !habits.tangled {
-                habits.tangled = true;
-                habits.revision += 1;
+            let is_odd = self.passed > u32::from(oracle.lab.is_flaky());
+            let mut behaviour = oracle.lab.behaviour();
+            if is_odd && behaviour.revision == revision && !behaviour.tangled {
+                behaviour.tangled = true;
+                behaviour.revision += 1;
             }
         }
     }

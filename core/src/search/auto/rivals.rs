@@ -5,7 +5,7 @@
 //! probes are enough to find most, and a target with one cause pays no more than that.
 
 use super::dice::Dice;
-use super::judge::Judge;
+use super::oracle::Oracle;
 use super::survivors::without;
 use crate::Mask;
 
@@ -18,37 +18,37 @@ const SPREAD_OUT: usize = 3;
 const FIELD_BYTES: u64 = 2;
 
 /// Whether `pool` still hits without some unit of `result`.
-pub(super) async fn exist(judge: Judge<'_>, pool: &Mask, result: &Mask) -> bool {
-    let mut dice = Dice::new(judge.lab);
+pub(super) async fn exist(oracle: Oracle<'_>, pool: &Mask, result: &Mask) -> bool {
+    let mut dice = Dice::new(oracle.lab);
     let survivors = Vec::from_iter(result.iter());
-    let clusters = judge.clusters(&survivors);
+    let clusters = oracle.clusters(&survivors);
     let suspects: Mask = clusters
         .iter()
-        .flat_map(|cluster| weakest(judge, cluster))
+        .flat_map(|cluster| weakest(oracle, cluster))
         .collect();
     let mut probes: Vec<_> = (dice.pick(&suspects, MOST_PROBES).iter())
         .map(|unit| without(pool, unit))
         .collect();
 
-    if judge.lab.is_flaky() {
+    if oracle.lab.is_flaky() {
         // A lone probe would overlook a flaky rival too often.
         probes = probes.into_iter().cycle().take(MOST_PROBES).collect();
     }
     // In a compressed stream, say, one change can undo another. A random half escapes some of that.
-    if clusters.len() >= SPREAD_OUT && !judge.lab.is_flaky() && !judge.lab.habits().tangled {
+    if clusters.len() >= SPREAD_OUT && !oracle.lab.is_flaky() && !oracle.lab.behaviour().tangled {
         for unit in dice.pick(&suspects, MOST_PROBES.min(clusters.len())).iter() {
             probes.push(without(&dice.half(pool).union(result), unit));
         }
     }
-    judge.first_hit(probes.into_iter()).await.is_some()
+    oracle.first_hit(probes.into_iter()).await.is_some()
 }
 
 /// A cluster is mostly needed whole or not at all. Where it is a number, its lowest bit is the
 /// likeliest to have a stand-in, and that lies in the first byte or the last.
-fn weakest(judge: Judge, cluster: &[u32]) -> impl Iterator<Item = u32> {
-    let byte = |unit: u32| judge.position(unit) / 8;
+fn weakest(oracle: Oracle, cluster: &[u32]) -> impl Iterator<Item = u32> {
+    let byte = |unit: u32| oracle.position(unit) / 8;
     let (first, last) = (cluster[0], cluster[cluster.len() - 1]);
-    let around = first.saturating_sub(1)..judge.units.count().min(last + 2);
+    let around = first.saturating_sub(1)..oracle.units.count().min(last + 2);
     let is_near =
         |unit: u32| byte(unit) + FIELD_BYTES > byte(first) && byte(unit) < byte(last) + FIELD_BYTES;
     let has_stand_in = around.filter(|&unit| is_near(unit)).count() > cluster.len();

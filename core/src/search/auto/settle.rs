@@ -2,9 +2,9 @@
 //!
 //! Invariant: no single unit of the result can be reverted, nor any set that untangling tries.
 
-use super::judge::Judge;
 use super::line::Direction;
 use super::narrow::{Start, narrow};
+use super::oracle::Oracle;
 use super::survivors::prune;
 use super::untangle::untangle;
 use crate::Mask;
@@ -13,37 +13,37 @@ use crate::Mask;
 const FEW: u32 = 16;
 
 /// Only prunes a hit that does not then beat `smallest`: untangling it would seldom pay.
-pub(super) async fn settle_if_smallest(judge: Judge<'_>, hit: Mask, smallest: u32) -> Mask {
-    if judge.lab.habits().tangled {
-        return settle(judge, hit).await;
+pub(super) async fn settle_if_smallest(oracle: Oracle<'_>, hit: Mask, smallest: u32) -> Mask {
+    if oracle.lab.behaviour().tangled {
+        return settle(oracle, hit).await;
     }
-    match prune(judge, hit).await {
-        pruned if pruned.len() < smallest => settle(judge, pruned).await,
+    match prune(oracle, hit).await {
+        pruned if pruned.len() < smallest => settle(oracle, pruned).await,
         pruned => pruned,
     }
 }
 
 /// `hit` is what a scan has left.
-pub(super) async fn settle(judge: Judge<'_>, mut hit: Mask) -> Mask {
+pub(super) async fn settle(oracle: Oracle<'_>, mut hit: Mask) -> Mask {
     let mut direction = Direction::Forwards;
     loop {
         // A tangled scan keeps some units through bad luck, and another has fresh luck.
-        while hit.len() > FEW && judge.lab.habits().tangled {
+        while hit.len() > FEW && oracle.lab.behaviour().tangled {
             direction = direction.reversed();
             let start = Start {
                 direction,
                 ..Start::at(hit.clone())
             };
-            match narrow(judge, start).await {
+            match narrow(oracle, start).await {
                 Some(smaller) if smaller != hit => hit = smaller,
                 _ => break,
             }
         }
-        hit = prune(judge, hit).await;
-        let Some(smaller) = untangle(judge, &hit).await else {
+        hit = prune(oracle, hit).await;
+        let Some(smaller) = untangle(oracle, &hit).await else {
             return hit;
         };
-        judge.lab.habits().tangled = true;
+        oracle.lab.behaviour().tangled = true;
         hit = smaller;
     }
 }

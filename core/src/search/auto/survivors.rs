@@ -3,7 +3,7 @@
 //! Invariant: after [`prune`], reverting any one unit has been run and has missed, and for a flaky
 //! crash so often that the claim holds at the confidence asked for.
 
-use super::judge::{Judge, misses_to_rule_out};
+use super::oracle::{Oracle, misses_to_rule_out};
 use crate::Mask;
 use crate::search::{Finding, Phase, Rate};
 
@@ -15,19 +15,19 @@ const RATE_RUNS: std::ops::Range<u32> = 16..600;
 const FALLEN_RATE_HITS: u32 = 30;
 
 /// Reverts single units until none can go.
-pub(super) async fn prune(judge: Judge<'_>, mut hit: Mask) -> Mask {
+pub(super) async fn prune(oracle: Oracle<'_>, mut hit: Mask) -> Mask {
     loop {
-        let before = (hit.len(), judge.lab.habits().revision);
+        let before = (hit.len(), oracle.lab.behaviour().revision);
         let units: Vec<u32> = hit.iter().collect();
         for (index, &unit) in units.iter().enumerate() {
             let rest = without(&hit, unit);
             let next = units[index + 1..].iter().map(|&next| without(&hit, next));
-            let runs = runs_owed(judge, &hit, &rest);
-            if judge.hits_within(runs, &rest, next).await {
+            let runs = runs_owed(oracle, &hit, &rest);
+            if oracle.hits_within(runs, &rest, next).await {
                 hit = rest;
             }
         }
-        if before == (hit.len(), judge.lab.habits().revision) {
+        if before == (hit.len(), oracle.lab.behaviour().revision) {
             return hit;
         }
     }
@@ -38,51 +38,51 @@ pub(super) fn without(hit: &Mask, unit: u32) -> Mask {
 }
 
 /// How many more misses of `rest` it takes to believe that `hit` needs the unit that it lacks.
-fn runs_owed(judge: Judge, hit: &Mask, rest: &Mask) -> u32 {
-    if !judge.lab.is_flaky() {
+fn runs_owed(oracle: Oracle, hit: &Mask, rest: &Mask) -> u32 {
+    if !oracle.lab.is_flaky() {
         return 1;
     }
-    let (whole, lacking) = (judge.units.candidate(hit), judge.units.candidate(rest));
-    let history = judge.lab.history();
+    let (whole, lacking) = (oracle.units.candidate(hit), oracle.units.candidate(rest));
+    let history = oracle.lab.history();
     let (with, with_or_without) = (history.rate(&whole), history.rate(&lacking));
     // Any of the unneeded units could have come this far by bad luck.
-    let suspects = f64::from(judge.units.count().max(16));
-    let doubt = (1.0 - judge.lab.settings().confidence) * f64::from(hit.len()) / (3.0 * suspects);
-    let owed = misses_to_rule_out(rate_now(judge, hit), doubt);
+    let suspects = f64::from(oracle.units.count().max(16));
+    let doubt = (1.0 - oracle.lab.settings().confidence) * f64::from(hit.len()) / (3.0 * suspects);
+    let owed = misses_to_rule_out(rate_now(oracle, hit), doubt);
     let paid = with_or_without.misses() - with.misses();
     owed.saturating_sub(paid)
-        .max(u32::from(judge.recall(rest).is_none()))
+        .max(u32::from(oracle.recall(rest).is_none()))
 }
 
 /// The rate over the whole search, unless the result has proved to crash less often.
-fn rate_now(judge: Judge, hit: &Mask) -> Rate {
-    let own = judge.lab.progress().rate_after;
-    own.filter(|&own| has_fallen(judge, own))
-        .unwrap_or_else(|| judge.rate(hit))
+fn rate_now(oracle: Oracle, hit: &Mask) -> Rate {
+    let own = oracle.lab.progress().rate_after;
+    own.filter(|&own| has_fallen(oracle, own))
+        .unwrap_or_else(|| oracle.rate(hit))
 }
 
 /// Whether the result's `own` rate is well below that of the search, or that of the crash file.
-fn has_fallen(judge: Judge, own: Rate) -> bool {
+fn has_fallen(oracle: Oracle, own: Rate) -> bool {
     let cross = |a: Rate, b: Rate| u64::from(a.hits) * u64::from(b.runs);
-    let before = judge
+    let before = oracle
         .lab
         .progress()
         .rate_before
         .filter(|rate| rate.hits > RATE_HITS);
-    let mut earlier = before.into_iter().chain([judge.rate(&judge.best())]);
+    let mut earlier = before.into_iter().chain([oracle.rate(&oracle.best())]);
     earlier.any(|rate| 3 * cross(own, rate) < 2 * cross(rate, own))
 }
 
 /// Measures how often the best file gives a flaky crash. Reverting changes may have made it rarer.
-pub(super) async fn measure_rate(judge: Judge<'_>) {
-    let lab = judge.lab;
+pub(super) async fn measure_rate(oracle: Oracle<'_>) {
+    let lab = oracle.lab;
     if !lab.is_flaky() || lab.progress().rate_after.is_some() {
         return;
     }
-    judge.enter(Phase::FinalRate);
+    oracle.enter(Phase::FinalRate);
     let best = lab.progress().best.clone();
     let mut rate = Rate::default();
-    let wanted_hits = |rate| match has_fallen(judge, rate) {
+    let wanted_hits = |rate| match has_fallen(oracle, rate) {
         true => FALLEN_RATE_HITS,
         false => RATE_HITS,
     };
@@ -96,15 +96,15 @@ pub(super) async fn measure_rate(judge: Judge<'_>) {
 }
 
 /// Reports what happens without each unit of the best file, as far as that is known.
-pub(super) fn record(judge: Judge, best: &Mask) {
+pub(super) fn record(oracle: Oracle, best: &Mask) {
     let survivor = |unit: u32| {
-        let changes = judge.units.changes(&Mask::from(unit..unit + 1));
-        Some((changes, judge.recall(&without(best, unit))?))
+        let changes = oracle.units.changes(&Mask::from(unit..unit + 1));
+        Some((changes, oracle.recall(&without(best, unit))?))
     };
     let survivors: Vec<_> = best.iter().filter_map(survivor).collect();
-    if judge.lab.progress().survivors != survivors {
+    if oracle.lab.progress().survivors != survivors {
         for (changes, without) in survivors {
-            judge.lab.report(Finding::Survivor { changes, without });
+            oracle.lab.report(Finding::Survivor { changes, without });
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use super::judge::Judge;
+use super::oracle::Oracle;
 use super::survivors::without;
 use crate::Mask;
 use crate::search::{Outcome, Phase};
@@ -28,30 +28,30 @@ struct Survivor {
 }
 
 /// A smaller hit, if some units of the pruned `hit` can go together.
-pub(super) async fn untangle(judge: Judge<'_>, hit: &Mask) -> Option<Mask> {
+pub(super) async fn untangle(oracle: Oracle<'_>, hit: &Mask) -> Option<Mask> {
     let survivor = |unit| Survivor {
         unit,
-        position: judge.position(unit),
-        objection: (judge.recall(&without(hit, unit))).filter(|outcome| judge.objects(outcome)),
+        position: oracle.position(unit),
+        objection: (oracle.recall(&without(hit, unit))).filter(|outcome| oracle.objects(outcome)),
     };
     let survivors: Vec<_> = hit.iter().map(survivor).collect();
-    let suspicious = judge.is_thorough() || judge.lab.habits().tangled;
+    let suspicious = oracle.is_thorough() || oracle.lab.behaviour().tangled;
 
     let mut sets = same_objection(&survivors);
     sets.extend(clusters(
-        judge,
+        oracle,
         hit,
         if suspicious { 3 } else { LARGE_CLUSTER },
     ));
-    sets.extend(pairs(judge, &survivors));
-    if judge.is_thorough() && survivors.len() <= MOST_FOR_LARGER_SETS {
-        let widest = if judge.lab.habits().tangled { 4 } else { 3 };
+    sets.extend(pairs(oracle, &survivors));
+    if oracle.is_thorough() && survivors.len() <= MOST_FOR_LARGER_SETS {
+        let widest = if oracle.lab.behaviour().tangled { 4 } else { 3 };
         sets.extend((3..=widest).flat_map(|size| every_set(&survivors, size)));
     }
     if !sets.is_empty() {
-        judge.enter(Phase::Untangling);
+        oracle.enter(Phase::Untangling);
     }
-    judge
+    oracle
         .first_hit(sets.iter().map(|set| hit.without(set)))
         .await
 }
@@ -81,9 +81,9 @@ fn same_objection(survivors: &[Survivor]) -> Vec<Mask> {
     objections.into_iter().map(group).collect()
 }
 
-fn clusters(judge: Judge, hit: &Mask, smallest: usize) -> Vec<Mask> {
+fn clusters(oracle: Oracle, hit: &Mask, smallest: usize) -> Vec<Mask> {
     let units: Vec<u32> = hit.iter().collect();
-    let large = judge
+    let large = oracle
         .clusters(&units)
         .into_iter()
         .filter(|cluster| cluster.len() >= smallest);
@@ -100,7 +100,7 @@ struct Clues {
     same_bit: bool,
 }
 
-fn pairs(judge: Judge, survivors: &[Survivor]) -> Vec<Mask> {
+fn pairs(oracle: Oracle, survivors: &[Survivor]) -> Vec<Mask> {
     let pattern = |survivor: &Survivor| -> u8 {
         let byte = survivor.position / 8;
         let from = survivors.partition_point(|other| other.position / 8 < byte);
@@ -142,13 +142,13 @@ fn pairs(judge: Judge, survivors: &[Survivor]) -> Vec<Mask> {
         .iter()
         .take_while(|pair| pair.0.mirrored)
         .count();
-    let allowance = if judge.is_thorough() {
+    let allowance = if oracle.is_thorough() {
         500 + 8 * count
-    } else if judge.lab.habits().tangled {
+    } else if oracle.lab.behaviour().tangled {
         60 + count
     } else {
         // A mirror image alone is a weak clue, not worth the repeats of a flaky crash.
-        checked.min(8 + count) + mirrored.min(if judge.lab.is_flaky() { 0 } else { 2 })
+        checked.min(8 + count) + mirrored.min(if oracle.lab.is_flaky() { 0 } else { 2 })
     };
     let likeliest = pairs.into_iter().take(allowance);
     likeliest.map(|(.., pair)| units(pair)).collect()

@@ -3,9 +3,9 @@
 use std::io::{self, Read};
 
 use flate2::bufread::GzDecoder;
+use unflip_core::changes::MAX_LENGTH;
 
-use super::packer::{Piece, Repacked};
-use super::{Archive, Entry, Pair, UnpackError};
+use super::archive::{Archive, Entry, Piece, Repacked, UnpackError};
 
 const MOST_STREAMS: usize = u16::MAX as usize;
 
@@ -37,7 +37,7 @@ pub(super) fn unpack(bytes: &[u8], archive: &mut Archive) -> Result<(), UnpackEr
 
 /// The unpacked size of each stream. Nothing is kept, so one that is too large takes no memory.
 fn measure(mut rest: &[u8]) -> Result<Vec<u64>, UnpackError> {
-    let (mut sizes, mut room) = (Vec::new(), Pair::MAX_FILE_SIZE);
+    let (mut sizes, mut room) = (Vec::new(), MAX_LENGTH as u64);
     while !rest.is_empty() {
         let mut decoder = GzDecoder::new(&mut rest).take(room + 1);
         let size = io::copy(&mut decoder, &mut io::sink())?;

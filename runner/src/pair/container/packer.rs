@@ -4,30 +4,22 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::sync::Arc;
 
 use flate2::write::DeflateEncoder;
 use flate2::{Compression, Crc};
-use unflip_core::Mask;
 use unflip_core::changes::{Candidate, Override};
+use unflip_core::{ChangeList, Mask};
 
-use super::{Container, Format, Member, Pair, Presence, gzip, zip};
+use super::archive::{Format, Piece, Repacked};
+use super::members::{Container, Member, Presence};
+use super::{gzip, zip};
 
 /// Each block is compressed alone, so it cannot refer to the 32 KiB before it. At this size that
 /// costs little. Blocks are cut by column, where an insertion moves no border.
 const BLOCK_COLUMNS: u32 = 128 << 10;
 
-/// Part of a packed file. One that has not changed is shared with the last candidate.
-pub(in crate::pair) type Piece = Arc<[u8]>;
-
-/// A member's data, where it is not the file's own.
-pub(super) struct Repacked {
-    pub data: Vec<Piece>,
-    pub crc: Crc,
-}
-
 #[derive(Default)]
-pub(in crate::pair) struct Packer {
+pub struct Packer {
     /// The candidate that `blocks` are part of.
     mask: Mask,
     /// By first column.
@@ -49,15 +41,15 @@ struct Order<'a> {
 }
 
 impl Packer {
-    /// The candidate of `mask`. What it gives does not depend on what was packed before.
+    /// Packs `candidate`, which is that of `mask`. Earlier calls change the cost, never the result.
     pub fn pack(
         &mut self,
-        pair: &Pair,
         container: &Container,
+        changes: &ChangeList,
+        candidate: Candidate,
         mask: &Mask,
         overrides: &[Override],
     ) -> io::Result<Vec<Piece>> {
-        let changes = pair.changes();
         let toggled = mask.symmetric_difference(&self.mask);
         let touches = |mask: &Mask, columns| changes.within(columns).meets(mask);
         self.blocks
@@ -65,13 +57,14 @@ impl Packer {
         self.mask = mask.clone();
 
         let order = Order {
-            candidate: pair.candidate(mask),
+            candidate,
             overrides,
             format: container.format,
         };
         let reverted = Mask::full(changes.len()).without(mask);
         let (mut pieces, mut directory) = (Vec::new(), zip::Directory::default());
-        for (member, columns) in container.members.iter().zip(&pair.member_columns) {
+        for member in &container.members {
+            let columns = &member.columns;
             let offsets = order.offsets(columns);
             let is_gone = match member.presence {
                 Presence::Both => false,
@@ -84,7 +77,7 @@ impl Packer {
             let departures = if member.is_seeds { mask } else { &reverted };
             let is_changed =
                 touches(departures, columns.clone()) || order.overrides_in(offsets).count() > 0;
-            let repacked = is_changed.then(|| self.repack(&order, member, columns));
+            let repacked = is_changed.then(|| self.repack(&order, member));
             let repacked = repacked.transpose()?;
             match container.format {
                 Format::Zip => directory.add_member(&member.entry, repacked, &mut pieces)?,
@@ -97,12 +90,8 @@ impl Packer {
         Ok(pieces)
     }
 
-    fn repack(
-        &mut self,
-        order: &Order,
-        member: &Member,
-        columns: &Range<u32>,
-    ) -> io::Result<Repacked> {
+    fn repack(&mut self, order: &Order, member: &Member) -> io::Result<Repacked> {
+        let columns = &member.columns;
         let mut repacked = Repacked {
             data: Vec::new(),
             crc: Crc::new(),
@@ -161,7 +150,7 @@ impl Order<'_> {
     }
 }
 
-/// Part of a deflate stream. All but the last end on a byte's border, so the next can follow.
+/// Part of a deflate stream. All but the last end on a byte boundary, so the next can follow.
 fn deflate(contents: &[u8], is_last: bool) -> io::Result<Vec<u8>> {
     let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(contents)?;

@@ -6,8 +6,7 @@ use std::io::{self, Cursor};
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::packer::{Piece, Repacked};
-use super::{Archive, Entry, UnpackError};
+use super::archive::{Archive, Entry, Piece, Repacked, UnpackError};
 
 /// Two archives together must fit the 16-bit count of a directory.
 const MOST_MEMBERS: usize = (u16::MAX / 2) as usize;

@@ -21,9 +21,9 @@ const SECOND_LOOKS: u32 = 2;
 const CRASHES_TO_CLEAR: u32 = 10;
 const MOST_RUNS_TO_CLEAR: u32 = 100;
 
-/// What the search has learnt about the target's habits. It outlives a level.
+/// What the search has learnt about the target. It is kept from one level to the next.
 #[derive(Default)]
-pub(in crate::search) struct Habits {
+pub(in crate::search) struct Behaviour {
     /// How the seed ends.
     pub seed: Option<Outcome>,
     /// Whether reverting units together has worked where reverting each alone did not.
@@ -50,12 +50,12 @@ pub(super) async fn test(
     let outcome = lab.retest(mask, guesses).await;
     match &outcome {
         Outcome::SameCrash => {
-            lab.habits().hits += 1;
+            lab.behaviour().hits += 1;
             explain_hit(lab, mask).await;
         }
-        Outcome::Timeout => lab.habits().timeouts += 1,
-        Outcome::OtherCrash { hash } if lab.habits().hits < CONVINCING_HITS => {
-            let compared = lab.habits().compared.get(hash).copied().unwrap_or(0);
+        Outcome::Timeout => lab.behaviour().timeouts += 1,
+        Outcome::OtherCrash { hash } if lab.behaviour().hits < CONVINCING_HITS => {
+            let compared = lab.behaviour().compared.get(hash).copied().unwrap_or(0);
             if compare_with_crash_file(lab, hash, (compared + 1).min(2)).await {
                 return lab.retest(mask, |_| Vec::new()).await;
             }
@@ -129,9 +129,9 @@ async fn explain_variation(lab: &Lab, hit: &Mask, outcome: &Outcome) {
 }
 
 async fn repeats_differ(lab: &Lab, hit: &Mask, miss: &Mask, outcome: &Outcome) -> bool {
-    lab.habits().surprises += 1;
+    lab.behaviour().surprises += 1;
     // Repeating a miss exposes a crash that seldom fails; repeating a hit, one that often does.
-    let repeats: &[&Mask] = match lab.habits().surprises {
+    let repeats: &[&Mask] = match lab.behaviour().surprises {
         1 if *outcome == Outcome::Timeout => &[miss, hit],
         1 => &[miss, miss, hit],
         4 | 16 | 64 => &[hit],
@@ -150,20 +150,20 @@ async fn repeats_differ(lab: &Lab, hit: &Mask, miss: &Mask, outcome: &Outcome) -
 fn declare_flaky(lab: &Lab, hit: &Mask) {
     let rate = lab.history().rate(hit);
     lab.report(Finding::Flaky { rate });
-    let mut habits = lab.habits();
-    (habits.tangled, habits.surprises) = (false, 0);
-    habits.revision += 1;
+    let mut behaviour = lab.behaviour();
+    (behaviour.tangled, behaviour.surprises) = (false, 0);
+    behaviour.revision += 1;
 }
 
 /// Whether the crash file gives `hash` too. Runs it until it has crashed `crashes` times in all.
 async fn compare_with_crash_file(lab: &Lab, hash: &str, crashes: u32) -> bool {
     let is_accepted = || lab.progress().hashes.iter().any(|known| known == hash);
     for _ in 0..MOST_RUNS_TO_CLEAR {
-        if is_accepted() || *lab.habits().compared.entry(hash.into()).or_default() >= crashes {
+        if is_accepted() || *lab.behaviour().compared.entry(hash.into()).or_default() >= crashes {
             break;
         }
         if run_crash_file(lab).await {
-            *lab.habits().compared.entry(hash.into()).or_default() += 1;
+            *lab.behaviour().compared.entry(hash.into()).or_default() += 1;
         } else if !lab.is_flaky() {
             declare_flaky(lab, &Mask::full(lab.changes().len()));
         }
@@ -181,13 +181,13 @@ async fn run_crash_file(lab: &Lab) -> bool {
     if let Outcome::OtherCrash { hash } = &outcome
         && hashes.len() < MOST_SIGNATURES
         && !lab.progress().disowned.contains(hash)
-        && lab.habits().seed.as_ref() != Some(&outcome)
+        && lab.behaviour().seed.as_ref() != Some(&outcome)
     {
         hashes.push(hash.clone());
         lab.forget(&outcome);
-        let mut habits = lab.habits();
-        habits.surprises = 0;
-        habits.revision += 1;
+        let mut behaviour = lab.behaviour();
+        behaviour.surprises = 0;
+        behaviour.revision += 1;
         outcome = Outcome::SameCrash;
     }
     lab.remember(&crash_file, &outcome);

@@ -1,6 +1,6 @@
 //! Asks the lab about sets of units, repeating a run where a miss would prove too little.
 
-use super::watch;
+use super::monitor;
 use crate::Mask;
 use crate::changes::Units;
 use crate::search::{Effort, Finding, Lab, Outcome, Phase, Rate};
@@ -17,12 +17,12 @@ const MOST_REPEATS: u32 = 2000;
 
 /// Every mask here counts units, not changes.
 #[derive(Clone, Copy)]
-pub(super) struct Judge<'a> {
+pub(super) struct Oracle<'a> {
     pub lab: &'a Lab,
     pub units: &'a Units,
 }
 
-impl Judge<'_> {
+impl Oracle<'_> {
     /// The units of the smallest hit so far.
     pub fn best(&self) -> Mask {
         self.units.touching(&self.lab.progress().best)
@@ -58,13 +58,13 @@ impl Judge<'_> {
 
     /// Whether `kept` would take a run to judge.
     pub fn is_open(&self, kept: &Mask) -> bool {
-        watch::known(self.lab, &self.units.candidate(kept)).is_none()
+        monitor::known(self.lab, &self.units.candidate(kept)).is_none()
     }
 
     /// Whether the program did something that it does not do for the seed, such as reject the file.
     pub fn objects(&self, outcome: &Outcome) -> bool {
         self.lab
-            .habits()
+            .behaviour()
             .seed
             .as_ref()
             .is_some_and(|seed| seed != outcome)
@@ -80,7 +80,7 @@ impl Judge<'_> {
             let guesses = guesses(count).into_iter();
             guesses.map(|guess| self.units.candidate(&guess)).collect()
         };
-        watch::test(self.lab, &self.units.candidate(kept), candidates).await
+        monitor::test(self.lab, &self.units.candidate(kept), candidates).await
     }
 
     /// Whether any of up to `runs` runs hits. `next` lists what is wanted if none does.
