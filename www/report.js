@@ -8,6 +8,6 @@ import "./views/app.js";
 /** @type {import("./backend.js").Bundle} */
 const bundle = JSON.parse(document.getElementById("bundle")?.textContent ?? "");
 state.connection = { kind: "offline" };
-state.overview = bundle.overview;
+state.overview = bundle.snapshot;
 state.screen = "session";
 start(unpack(bundle));

@@ -7,7 +7,7 @@ import init, { Client, newSecret } from "./pkg/unflip_web.js";
 /** @import { Folder } from "./lib/folder.js" */
 /** @import { Reverting, ToRunner } from "./wire.js" */
 
-const SNAPSHOT_MS = 200;
+const OVERVIEW_MS = 200;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4000;
 const FRAME_BYTES = 1 << 20;
@@ -18,8 +18,8 @@ const ready = init({ module_or_path: new URL("pkg/unflip_web_bg.wasm", import.me
 let client;
 let retryMs = FIRST_RETRY_MS;
 /** @type {number | undefined} */
-let snapshotTimer;
-let snapshotPauseMs = SNAPSHOT_MS;
+let overviewTimer;
+let overviewPauseMs = OVERVIEW_MS;
 let stage = "";
 /** The runner's latest word on a search, held so that the page draws it in one frame with the overview. */
 let heldActivity = /** @type {News | undefined} */ (undefined);
@@ -29,20 +29,20 @@ let refusals = 0;
 /** @param {News} news */
 const tell = (news) => postMessage({ news });
 
-function cancelSnapshot() {
-  clearTimeout(snapshotTimer);
-  snapshotTimer = heldActivity = undefined;
+function cancelOverview() {
+  clearTimeout(overviewTimer);
+  overviewTimer = heldActivity = undefined;
 }
 
-function sendSnapshot() {
+function sendOverview() {
   const activity = heldActivity;
-  cancelSnapshot();
+  cancelOverview();
   const start = performance.now();
   const overview = client?.overview();
   if (overview) tell({ type: "overview", overview });
   if (activity) tell(activity);
   // However many notes a session gathers, the search keeps nine tenths of this thread.
-  snapshotPauseMs = Math.max(SNAPSHOT_MS, 9 * (performance.now() - start));
+  overviewPauseMs = Math.max(OVERVIEW_MS, 9 * (performance.now() - start));
 }
 
 /** @param {News | { type: "events" }} news */
@@ -50,25 +50,25 @@ function receive(news) {
   const isTick = news.type === "activity" && news.stage === "searching" && stage === "searching";
   if (news.type === "activity") heldActivity = isTick ? news : undefined;
   if (news.type === "events" || isTick) {
-    snapshotTimer ??= setTimeout(sendSnapshot, stage === "searching" ? snapshotPauseMs : 0);
+    overviewTimer ??= setTimeout(sendOverview, stage === "searching" ? overviewPauseMs : 0);
     return;
   }
   if (news.type === "welcome") retryMs = FIRST_RETRY_MS;
   if (news.type === "error" && news.id === null) refusals++;
   if (news.type === "joined") {
-    cancelSnapshot();
+    cancelOverview();
     stage = "";
   }
   if (news.type === "activity" && news.stage !== stage) {
     stage = news.stage;
-    if (snapshotTimer !== undefined) sendSnapshot();
+    if (overviewTimer !== undefined) sendOverview();
   }
   tell(news);
 }
 
 /** @param {string} url @param {ToRunner} hello */
 function connect(url, hello) {
-  cancelSnapshot();
+  cancelOverview();
   client?.free();
   client = new Client(url, hello, receive, (/** @type {boolean} */ denied, /** @type {string} */ reason) => {
     tell({ type: "closed", denied, reason });

@@ -132,3 +132,13 @@ pub struct OtherCrash {
     #[cfg_attr(test, ts(type = "number"))]
     pub bits: u64,
 }
+
+impl Signature {
+    /// The crash's kind and its top frame, as reports and lists show it.
+    pub fn headline(&self) -> String {
+        match self.culprit_frame() {
+            Some(frame) => format!("{} in {frame}", self.kind),
+            None => self.kind.clone(),
+        }
+    }
+}

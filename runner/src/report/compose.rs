@@ -7,85 +7,85 @@ use unflip_core::session::State;
 use unflip_core::signature::Signature;
 use unflip_core::wire::Subject;
 
-use super::{ExplainError, Explainer, sentence, survivors};
+use super::names::FieldNames;
+use super::{ExplainError, sentence, survivors};
+use crate::session::Session;
 
-impl Explainer {
-    pub(super) fn report_on(&self, state: &State) -> Report {
-        let (header, changes) = (self.session.header(), self.session.pair().changes());
-        let progress = &state.progress;
-        let refusal = progress.refusal.as_ref().map(ToString::to_string);
-        let failure = state.failure.clone().or(refusal);
-        let has_ended = progress.stop_reason.is_some();
-        let explain = |mask| survivors::explain(&self.session, &self.names, mask, has_ended);
-        let mut best = explain(&progress.best);
-        survivors::add_outcomes(&mut best.survivors, &progress.survivors, changes.places());
-        let causes = causes(progress).into_iter().map(|mask| {
-            let cause = explain(mask);
-            Cause {
-                mask: mask.clone(),
-                bits: changes.bits(mask),
-                survivors: cause.survivors,
-                unlisted: cause.unlisted,
-            }
-        });
-        let mut report = Report {
-            answer: String::new(),
-            session: header.id.clone(),
-            name: state.name.clone(),
-            status: state.status,
-            command: header.command.clone(),
-            seed_name: header.seed_name.clone(),
-            crash_name: header.crash_name.clone(),
-            finished: state.is_finished(),
-            stop_reason: progress.stop_reason,
-            failure,
-            runs: state.runs,
-            seconds: state.seconds,
-            unit: changes.noun().to_owned(),
-            start_changes: changes.size(&Mask::full(changes.len())),
-            changes: changes.size(&progress.best),
-            start_bits: changes.bits(&Mask::full(changes.len())),
-            bits: changes.bits(&progress.best),
-            survivors: best.survivors,
-            unlisted: best.unlisted,
-            format: best.format,
-            names_missing: best.unnamed.map(|reason| reason.to_string()),
-            signature: state.crash().map(|crash| crash.signature.clone()),
-            hashes: progress.hashes.clone(),
-            crash: state.crash().cloned(),
-            reproduce: state.confirmation.as_ref().map(|it| it.reproduce.clone()),
-            rate_before: progress.rate_before,
-            rate_after: progress.rate_after,
-            causes: causes.collect(),
-            other_crashes: self.other_crashes(state),
-            settings: state.settings.clone(),
-            notices: state.notices.clone(),
-            notes: state.notes.values().cloned().collect(),
+pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Report {
+    let (header, changes) = (session.header(), session.pair().changes());
+    let progress = &state.progress;
+    let refusal = progress.refusal.as_ref().map(ToString::to_string);
+    let failure = state.failure.clone().or(refusal);
+    let has_ended = progress.stop_reason.is_some();
+    let explain = |mask| survivors::explain(session, names, mask, has_ended);
+    let mut best = explain(&progress.best);
+    survivors::add_outcomes(&mut best.survivors, &progress.survivors, changes.places());
+    let causes = causes(progress).into_iter().map(|mask| {
+        let cause = explain(mask);
+        Cause {
+            mask: mask.clone(),
+            bits: changes.bits(mask),
+            survivors: cause.survivors,
+            unlisted: cause.unlisted,
+        }
+    });
+    let mut report = Report {
+        answer: String::new(),
+        session: header.id.clone(),
+        name: state.name.clone(),
+        status: state.status,
+        command: header.command.clone(),
+        seed_name: header.seed_name.clone(),
+        crash_name: header.crash_name.clone(),
+        finished: state.is_finished(),
+        stop_reason: progress.stop_reason,
+        failure,
+        runs: state.runs,
+        seconds: state.seconds,
+        unit: changes.noun().to_owned(),
+        start_changes: changes.size(&Mask::full(changes.len())),
+        changes: changes.size(&progress.best),
+        start_bits: changes.bits(&Mask::full(changes.len())),
+        bits: changes.bits(&progress.best),
+        survivors: best.survivors,
+        unlisted: best.unlisted,
+        format: best.format,
+        names_missing: best.unnamed.map(|reason| reason.to_string()),
+        signature: state.crash().map(|crash| crash.signature.clone()),
+        hashes: progress.hashes.clone(),
+        crash: state.crash().cloned(),
+        reproduce: state.confirmation.as_ref().map(|it| it.reproduce.clone()),
+        rate_before: progress.rate_before,
+        rate_after: progress.rate_after,
+        causes: causes.collect(),
+        other_crashes: other_crashes(session, state),
+        settings: state.settings.clone(),
+        notices: state.notices.clone(),
+        notes: state.notes.values().cloned().collect(),
+    };
+    report.answer = sentence::answer(&report, &str::to_owned);
+    report
+}
+
+fn other_crashes(session: &Session, state: &State) -> Vec<OtherCrash> {
+    let others = state.progress.other_crashes.iter().map(|(hash, mask)| {
+        let unseen = || Signature {
+            hash: hash.clone(),
+            kind: "a crash".into(),
+            ..Signature::default()
         };
-        report.answer = sentence::answer(&report, &str::to_owned);
-        report
-    }
-
-    fn other_crashes(&self, state: &State) -> Vec<OtherCrash> {
-        let others = state.progress.other_crashes.iter().map(|(hash, mask)| {
-            let unseen = || Signature {
-                hash: hash.clone(),
-                kind: "a crash".into(),
-                ..Signature::default()
-            };
-            OtherCrash {
-                signature: state
-                    .crashes
-                    .get(hash)
-                    .map_or_else(unseen, |it| it.signature.clone()),
-                changes: self.session.pair().changes().size(mask),
-                bits: self.session.pair().changes().bits(mask),
-            }
-        });
-        let mut others: Vec<_> = others.collect();
-        others.sort_by_key(|other| other.bits);
-        others
-    }
+        OtherCrash {
+            signature: state
+                .crashes
+                .get(hash)
+                .map_or_else(unseen, |it| it.signature.clone()),
+            changes: session.pair().changes().size(mask),
+            bits: session.pair().changes().bits(mask),
+        }
+    });
+    let mut others: Vec<_> = others.collect();
+    others.sort_by_key(|other| other.bits);
+    others
 }
 
 /// In the order of the report.

@@ -14,6 +14,8 @@ const SECONDS: u64 = 10;
 const MEMORY_KIB: u64 = 2 << 20;
 /// Trying every format on a file costs fq several times the file's size in memory.
 const MOST_BYTES_TO_GUESS: usize = 16 << 20;
+/// fq is started once for each member of a container, and for no more than these in one report.
+pub const MEMBERS: usize = 8;
 const SHELL_FOUND_NO_PROGRAM: i32 = 127;
 const FQ_CANNOT_DECODE: i32 = 4;
 
@@ -51,10 +53,7 @@ pub enum Unnamed {
     UnknownFormat,
     #[error("the seed does not start like a format that fq knows")]
     Unfamiliar,
-    #[error(
-        "fq reads no more than {} members for one report",
-        super::names::MEMBERS
-    )]
+    #[error("fq reads no more than {MEMBERS} members for one report")]
     TooManyMembers,
     #[error("fq could not read the seed within {SECONDS} seconds and {} GiB", MEMORY_KIB >> 20)]
     OverLimit,

@@ -13,10 +13,11 @@ use unflip_core::search::Finding;
 use unflip_core::session::Event;
 use unflip_core::signature::Crash;
 use unflip_core::view::{FileMap, Overview, Timeline};
-use unflip_core::wire::{Answer, Query};
+use unflip_core::wire::Answer;
 
-use super::{ExplainError, Explainer, summary};
+use super::{ExplainError, excerpt, summary};
 use crate::assets;
+use crate::session::Session;
 
 /// The hex view gets whole blocks of columns, those nearest to a survivor first.
 const BLOCK: u32 = 256;
@@ -28,6 +29,7 @@ const ENTRY: &str = "report.js";
 /// `www/backend.d.ts` has the page's side of this.
 #[derive(Serialize)]
 struct Bundle<'a> {
+    #[serde(rename = "snapshot")]
     overview: Overview,
     report: &'a Report,
     maps: Vec<(u32, FileMap)>,
@@ -37,8 +39,12 @@ struct Bundle<'a> {
 }
 
 /// `report` explains `mask`, which need not be the session's best.
-pub fn render(explainer: &Explainer, report: &Report, mask: &Mask) -> Result<String, ExplainError> {
-    let session = explainer.session();
+pub fn render(
+    session: &Session,
+    may_read_sources: bool,
+    report: &Report,
+    mask: &Mask,
+) -> Result<String, ExplainError> {
     let mut timeline = Timeline::new(session.header().clone(), session.pair().changes().clone());
     for event in session.events().map_err(io::Error::other)? {
         timeline.apply(&event);
@@ -55,18 +61,12 @@ pub fn render(explainer: &Explainer, report: &Report, mask: &Mask) -> Result<Str
     let tries = overview.chart.iter().map(|point| point.number);
     let mut maps: Vec<_> = tries.map(|tries| (tries, timeline.map_at(tries))).collect();
     maps.dedup_by(|(_, later), (_, earlier)| later == earlier);
-    let window = |block| Query::Window {
-        column: block * BLOCK,
-        count: BLOCK,
-        mask: Some(mask.clone()),
-    };
+    let window = |block| excerpt::window(session, block * BLOCK, BLOCK, Some(mask));
     let windows = blocks(report, overview.columns).into_iter().map(window);
     let crashes = &timeline.state().crashes;
     let bundle = Bundle {
-        windows: windows
-            .map(|query| explainer.answer(&query))
-            .collect::<Result<_, _>>()?,
-        sources: sources(explainer, crashes.keys()),
+        windows: windows.collect::<Result<_, _>>()?,
+        sources: sources(session, may_read_sources, crashes.keys()),
         overview,
         report,
         maps,
@@ -96,15 +96,15 @@ fn blocks(report: &Report, columns: u32) -> BTreeSet<u32> {
 }
 
 fn sources<'a>(
-    explainer: &Explainer,
+    session: &Session,
+    may_read_sources: bool,
     hashes: impl Iterator<Item = &'a String>,
 ) -> BTreeMap<String, Answer> {
     let of_crash = |hash: &'a String| {
         // The first refusal marks the end of the backtrace.
         (0..SOURCE_FRAMES).map_while(move |index| {
-            let key = format!("{hash}:{index}");
-            let hash = hash.clone();
-            Some((key, explainer.answer(&Query::Source { hash, index }).ok()?))
+            let lines = excerpt::source(session, may_read_sources, hash, index).ok()?;
+            Some((format!("{hash}:{index}"), lines))
         })
     };
     hashes.flat_map(of_crash).collect()

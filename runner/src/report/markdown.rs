@@ -8,7 +8,7 @@ use unflip_core::session::{Anchor, Note, Place};
 
 use super::sentence;
 use super::summary::{self, block};
-use super::words::{self, counted, headline, printable, printable_line};
+use super::words::{self, counted, printable, printable_line};
 use crate::pair::Pair;
 
 const FRAMES: usize = 30;
@@ -17,7 +17,7 @@ pub(super) fn render(report: &Report, pair: &Pair) -> String {
     let title = report
         .signature
         .as_ref()
-        .map_or(report.name.clone(), headline);
+        .map_or(report.name.clone(), |it| it.headline());
     let mut parts = vec![
         format!("# {}", span(&title)),
         sentence::answer(report, &span),

@@ -15,10 +15,8 @@ use crate::util::sync::lock;
 /// again for the few that hold survivors.
 const LISTED_AHEAD: usize = 400;
 const LISTED_ON_DEMAND: usize = 20_000;
-/// fq is started once for each member of a container, and for no more than these in one report.
-pub(super) const MEMBERS: usize = 8;
 
-pub(super) struct Names {
+pub(super) struct FieldNames {
     session: Arc<Session>,
     cancelled: Arc<AtomicBool>,
     lookups: Mutex<Lookups>,
@@ -49,7 +47,7 @@ impl Known {
     }
 }
 
-impl Names {
+impl FieldNames {
     /// Starts fq on a plain seed. Which members of a container matter is known only later.
     pub fn new(session: Arc<Session>) -> Self {
         let cancelled = Arc::<AtomicBool>::default();
@@ -124,7 +122,7 @@ impl Names {
     }
 }
 
-impl Drop for Names {
+impl Drop for FieldNames {
     fn drop(&mut self) {
         self.cancelled.store(true, Ordering::Relaxed);
         let lookups = self

@@ -7,8 +7,8 @@ use unflip_core::changes::{ChangeKind, Difference};
 use unflip_core::report::{Field, Survivor, TextPlace};
 use unflip_core::search::Outcome;
 
-use super::fq::{Layout, Leaf, Unnamed};
-use super::names::{self, Names};
+use super::fq::{Layout, Leaf, MEMBERS, Unnamed};
+use super::names::FieldNames;
 use super::{text, value};
 use crate::session::Session;
 
@@ -24,7 +24,12 @@ pub(super) struct Explained {
     pub unnamed: Option<Unnamed>,
 }
 
-pub(super) fn explain(session: &Session, names: &Names, mask: &Mask, may_wait: bool) -> Explained {
+pub(super) fn explain(
+    session: &Session,
+    names: &FieldNames,
+    mask: &Mask,
+    may_wait: bool,
+) -> Explained {
     let pair = session.pair();
     let differences = pair.differences(mask, LOOKED_AT);
     let bare = |difference: &Difference| Survivor {
@@ -69,7 +74,7 @@ pub(super) fn explain(session: &Session, names: &Names, mask: &Mask, may_wait: b
         }
         decoded += 1;
         let offsets: Vec<_> = group.iter().map(|it| it.difference.offset).collect();
-        match names.layout(&part.seed, &offsets, may_wait && decoded <= names::MEMBERS) {
+        match names.layout(&part.seed, &offsets, may_wait && decoded <= MEMBERS) {
             Ok(layout) => {
                 name_fields(group, &versions, &layout);
                 format.get_or_insert(layout.format.clone());

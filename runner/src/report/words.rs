@@ -61,18 +61,10 @@ pub fn listed(items: &[String]) -> String {
     }
 }
 
-/// The crash's kind and its top frame.
-pub fn headline(signature: &Signature) -> String {
-    match signature.culprit_frame() {
-        Some(frame) => format!("{} in {frame}", signature.kind),
-        None => signature.kind.clone(),
-    }
-}
-
 /// The headline of `other`, with what tells it from `own` if they would read alike.
 pub fn headline_beside(other: &Signature, own: Option<&Signature>) -> String {
-    let name = headline(other);
-    let Some(own) = own.filter(|own| headline(own) == name) else {
+    let name = other.headline();
+    let Some(own) = own.filter(|own| own.headline() == name) else {
         return name;
     };
     match (first_difference(&other.frames, &own.frames), &other.detail) {

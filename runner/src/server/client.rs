@@ -17,9 +17,10 @@ use super::branch::branch;
 use super::feed::Feed;
 use super::limits::{self, Pace};
 use super::room::Room;
+use super::site::Site;
 use super::socket::{Encoded, End, Socket};
 use super::upload::Upload;
-use super::{Rejection, Site, experiment, notes};
+use super::{Rejection, experiment, notes};
 use crate::drive::{Command, MAX_JOBS, Tab};
 use crate::util::random;
 

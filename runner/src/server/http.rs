@@ -1,4 +1,4 @@
-//! The page's files, and the door to the websocket.
+//! The page's files, and the upgrade to a websocket.
 
 use std::borrow::Cow;
 use std::convert::Infallible;
@@ -15,7 +15,9 @@ use tokio::net::TcpStream;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
-use super::{Site, limits, socket};
+use super::site::Site;
+use super::socket::Socket;
+use super::{greeting, limits};
 use crate::assets;
 
 type Response = hyper::Response<Full<Bytes>>;
@@ -104,7 +106,7 @@ fn respond(
     let (site, slot) = (site.clone(), slot.clone());
     tokio::spawn(async move {
         if let Ok(stream) = hyper::upgrade::on(request).await {
-            socket::converse(TokioIo::new(stream), &site, route).await;
+            greeting::serve(Socket::new(TokioIo::new(stream)).await, &site, route).await;
         }
         drop(slot);
     });

@@ -1,6 +1,6 @@
 //! The page's server: static files over HTTP, and everything else over one websocket.
 //!
-//! A connection passes `http` (Host, Origin), then `socket` (token, limits), then `access` (role),
+//! A connection passes `http` (Host, Origin), then `greeting` (token, limits), then `access` (role),
 //! before `client` acts on a message. The `hub` has a `room` for each open session.
 
 mod access;
@@ -9,12 +9,15 @@ mod branch;
 mod client;
 mod experiment;
 mod feed;
+mod greeting;
 mod http;
 mod hub;
 mod limits;
 mod metered;
 mod notes;
+mod rejection;
 mod room;
+mod site;
 mod socket;
 mod staging;
 mod upload;
@@ -30,6 +33,8 @@ use tokio::sync::Semaphore;
 use access::Access;
 pub use address::{Address, PublicUrl};
 pub use hub::{Hub, Setup};
+pub use rejection::Rejection;
+use site::Site;
 
 /// How often the stop flag is looked at, and how long pages get to hear the last events.
 const SHUTDOWN_TICK: Duration = Duration::from_millis(100);
@@ -45,30 +50,6 @@ pub enum ServerError {
     },
     #[error("cannot start the server: {0}")]
     Start(#[from] io::Error),
-}
-
-/// Why a message was not carried out, in words for the person who sent it.
-#[derive(Debug)]
-pub struct Rejection(pub String);
-
-impl Rejection {
-    fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
-    }
-}
-
-impl<E: std::error::Error> From<E> for Rejection {
-    fn from(error: E) -> Self {
-        Self(error.to_string())
-    }
-}
-
-/// What every connection shares.
-struct Site {
-    address: Address,
-    access: Access,
-    hub: Arc<Hub>,
-    guest_seats: Semaphore,
 }
 
 pub struct Server {

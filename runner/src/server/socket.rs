@@ -1,4 +1,4 @@
-//! One websocket, from its greeting to its close.
+//! One websocket, with limits on the size of messages and on the time to send them.
 
 use std::io;
 use std::time::Duration;
@@ -11,13 +11,10 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
-use unflip_core::wire::{CLOSE_DENIED, ToPage, ToRunner};
+use unflip_core::wire::{CLOSE_DENIED, ToPage};
 
-use super::access::Pass;
-use super::address::Route;
-use super::client::Client;
+use super::limits;
 use super::metered::Metered;
-use super::{Site, limits};
 
 /// Frame headers and control frames count against a message's allowance too.
 const FRAMING_BYTES: usize = 1 << 10;
@@ -40,7 +37,21 @@ pub struct Socket {
 }
 
 impl Socket {
-    fn limit_messages(&mut self, bytes: usize) {
+    /// It takes no message until [`limit_messages`](Self::limit_messages) is called.
+    pub async fn new(stream: TokioIo<Upgraded>) -> Self {
+        let config = WebSocketConfig::default()
+            .read_buffer_size(16 << 10)
+            .write_buffer_size(0)
+            .max_frame_size(Some(limits::OWNER_MESSAGE_BYTES))
+            .max_message_size(Some(limits::OWNER_MESSAGE_BYTES));
+        let stream = Metered::new(stream, 0);
+        Self {
+            stream: WebSocketStream::from_raw_socket(stream, Role::Server, Some(config)).await,
+            message_limit: 0,
+        }
+    }
+
+    pub fn limit_messages(&mut self, bytes: usize) {
         self.message_limit = bytes;
         self.stream.get_mut().allowance = bytes + FRAMING_BYTES;
     }
@@ -61,7 +72,7 @@ impl Socket {
         match message {
             Message::Close(_) => return Err(End::Gone),
             _ if message.len() > self.message_limit => return Err(End::TooLarge),
-            // These can come between the pieces of a message, so they only get their own bytes back.
+            // These can come between the pieces of a message, so they must not renew its allowance.
             Message::Ping(_) | Message::Pong(_) => {
                 self.stream.get_mut().allowance += message.len() + 6
             }
@@ -78,7 +89,7 @@ impl Socket {
         }
     }
 
-    async fn close(mut self, end: End) {
+    pub async fn close(mut self, end: End) {
         let (code, reason) = match end {
             End::Gone => (CloseCode::Normal, ""),
             End::Denied(reason) => (CLOSE_DENIED.into(), reason),
@@ -123,57 +134,5 @@ impl From<ToPage> for Encoded {
 impl From<Encoded> for Message {
     fn from(Encoded(text): Encoded) -> Self {
         Self::Text(text)
-    }
-}
-
-pub async fn converse(stream: TokioIo<Upgraded>, site: &Site, route: Route) {
-    let config = WebSocketConfig::default()
-        .read_buffer_size(16 << 10)
-        .write_buffer_size(0)
-        .max_frame_size(Some(limits::OWNER_MESSAGE_BYTES))
-        .max_message_size(Some(limits::OWNER_MESSAGE_BYTES));
-    let stream =
-        WebSocketStream::from_raw_socket(Metered::new(stream, 0), Role::Server, Some(config)).await;
-    let mut socket = Socket {
-        stream,
-        message_limit: 0,
-    };
-    let Err(end) = attend(&mut socket, site, route).await;
-    socket.close(end).await;
-}
-
-async fn attend(
-    socket: &mut Socket,
-    site: &Site,
-    route: Route,
-) -> Result<std::convert::Infallible, End> {
-    const NO_HELLO: End = End::Denied("The first message must be a hello with a token.");
-    socket.limit_messages(limits::HELLO_BYTES);
-    let first = timeout(limits::GREETING_TIME, socket.receive()).await;
-    let Message::Text(text) = first.map_err(|_| NO_HELLO)?? else {
-        return Err(NO_HELLO);
-    };
-    let Ok(ToRunner::Hello {
-        token,
-        name,
-        secret,
-    }) = serde_json::from_str(&text)
-    else {
-        return Err(NO_HELLO);
-    };
-    let pass = site.access.admit(&token, route).map_err(End::Denied)?;
-    let (_seat, message_limit) = match pass {
-        Pass::Owner => (None, limits::OWNER_MESSAGE_BYTES),
-        Pass::Guest { .. } => (
-            Some(site.guest_seats.try_acquire().map_err(|_| End::Full)?),
-            limits::GUEST_MESSAGE_BYTES,
-        ),
-    };
-    socket.limit_messages(message_limit);
-    let mut client = Client::new(site, pass.clone(), &name, &secret);
-    tokio::select! {
-        biased;
-        () = site.access.revocation(&pass) => Err(End::Denied("The owner has revoked this link.")),
-        end = client.serve(socket) => end,
     }
 }

@@ -12,25 +12,28 @@ use zip::{ZipArchive, ZipWriter};
 use super::{Session, SessionError, journal};
 use crate::pair::Pair;
 
-pub(super) fn pack(session: &Session, out: &mut dyn Write) -> Result<(), SessionError> {
-    let mut zip = ZipWriter::new_stream(out);
-    let options = SimpleFileOptions::default().compression_level(Some(1));
-    let mut add = |name: &str, contents: &mut dyn Read| {
-        zip.start_file(name, options)?;
-        io::copy(contents, &mut zip)
-    };
-    add(journal::FILE_NAME, &mut session.journal.reader()).map_err(SessionError::Export)?;
-    for name in Pair::FILES {
-        let path = session.folder.join(name);
-        match File::open(&path) {
-            Ok(mut file) => drop(add(name, &mut file).map_err(SessionError::Export)?),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
-            Err(cause) => return Err(SessionError::Read { path, cause }),
+impl Session {
+    /// Writes the whole session as one file, which [`unpack`] reads.
+    pub fn export(&self, out: &mut dyn Write) -> Result<(), SessionError> {
+        let mut zip = ZipWriter::new_stream(out);
+        let options = SimpleFileOptions::default().compression_level(Some(1));
+        let mut add = |name: &str, contents: &mut dyn Read| {
+            zip.start_file(name, options)?;
+            io::copy(contents, &mut zip)
+        };
+        add(journal::FILE_NAME, &mut self.journal.reader()).map_err(SessionError::Export)?;
+        for name in Pair::FILES {
+            let path = self.folder.join(name);
+            match File::open(&path) {
+                Ok(mut file) => drop(add(name, &mut file).map_err(SessionError::Export)?),
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+                Err(cause) => return Err(SessionError::Read { path, cause }),
+            }
         }
+        zip.finish()
+            .map_err(|error| SessionError::Export(error.into()))?;
+        Ok(())
     }
-    zip.finish()
-        .map_err(|error| SessionError::Export(error.into()))?;
-    Ok(())
 }
 
 /// Unpacks an exported session into the empty `folder`. Only the names that a session has are read.

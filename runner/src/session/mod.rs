@@ -5,7 +5,6 @@ mod error;
 pub mod journal;
 mod store;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
@@ -122,11 +121,6 @@ impl Session {
         Ok(())
     }
 
-    /// Writes the whole session as one file, which [`unpack`] reads.
-    pub fn export(&self, out: &mut dyn Write) -> Result<(), SessionError> {
-        archive::pack(self, out)
-    }
-
     pub fn listing(&self) -> Listing {
         let state = self.peek();
         let changes = self.pair.changes();
@@ -138,7 +132,7 @@ impl Session {
             status: state.status,
             finished: state.is_finished(),
             hash: signature.map(|signature| signature.hash.clone()),
-            crash: signature.map(crate::report::words::headline),
+            crash: signature.map(|signature| signature.headline()),
             start_bits: changes.bits(&unflip_core::Mask::full(changes.len())),
             bits: changes.bits(&state.progress.best),
             notes: state.notes.len() as u32,

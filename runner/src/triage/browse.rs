@@ -7,7 +7,6 @@ use unflip_core::wire::Listing;
 use super::findings::Bucket;
 use super::ledger::Folder;
 use super::{Shard, TriageError};
-use crate::report::words::headline;
 use crate::session;
 
 /// A triage's folder, which may still be in use.
@@ -36,7 +35,7 @@ impl Campaign {
                 crash: findings
                     .stacks
                     .get(bucket.hash())
-                    .map(|it| headline(&it.signature)),
+                    .map(|it| it.signature.headline()),
                 problem: Some(
                     "not minimized yet; run `unflip triage` with a --per-bucket above 0".into(),
                 ),

@@ -18,7 +18,6 @@ use super::ledger::{Folder, Ledger};
 use super::record::{AttemptState, Content, Entry, SeedSource, Verdict};
 use super::{Shard, TriageError};
 use crate::drive::replace_file;
-use crate::report::words::headline;
 pub use bucket_folder::{clear_bucket, fill_bucket};
 pub use table::table;
 
@@ -221,7 +220,7 @@ fn bucket_row(bucket: &Bucket, findings: &Findings, folder: &Folder) -> BucketRo
         .iter()
         .find_map(|&hash| findings.stacks.get(hash))
     {
-        row.crash = headline(&stack.signature);
+        row.crash = stack.signature.headline();
         row.kind.clone_from(&stack.signature.kind);
         row.frames.clone_from(&stack.signature.frames);
         row.stack.clone_from(&stack.frames);

@@ -1,0 +1,20 @@
+//! Why a question about a session has no answer.
+
+use std::io;
+
+/// The most cells that one `Query::Window` may ask for.
+pub const MAX_WINDOW: u32 = 16_384;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExplainError {
+    #[error("a window holds at most {MAX_WINDOW} cells; ask for fewer")]
+    WindowTooLarge,
+    #[error("the mask names changes that this session does not have")]
+    ForeignMask,
+    #[error("this session has no such {0}; reload the page")]
+    Unknown(&'static str),
+    #[error("this download is no longer open; start it again")]
+    DownloadExpired,
+    #[error("cannot write the export: {0}; check that there is free space")]
+    Write(#[from] io::Error),
+}

@@ -1,0 +1,16 @@
+//! What every connection shares.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+use super::access::Access;
+use super::address::Address;
+use super::hub::Hub;
+
+pub struct Site {
+    pub address: Address,
+    pub access: Access,
+    pub hub: Arc<Hub>,
+    pub guest_seats: Semaphore,
+}
