@@ -18,5 +18,16 @@ export default [
       "no-restricted-properties": ["error", ...markupSinks],
     },
   },
+  {
+    files: ["www/**"],
+    // A Worker has no import map.
+    ignores: ["www/worker.js"],
+    rules: {
+      "no-restricted-imports": [
+        "error",
+        { patterns: [{ regex: "^\\.", message: 'Write "www/...": a report has no folders to be relative to.' }] },
+      ],
+    },
+  },
   { files: ["tests/**", "*.config.js"], languageOptions: { globals: globals.node } },
 ];

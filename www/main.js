@@ -1,12 +1,12 @@
 // The live page.
 
-import { connect } from "./backend/live.js";
-import { recall, remember } from "./lib/storage.js";
-import { readAddress } from "./model/address.js";
-import { receive } from "./model/session.js";
-import { start } from "./model/start.js";
-import { state } from "./model/state.js";
-import "./views/app.js";
+import { connect } from "www/backend/live.js";
+import { recall, remember } from "www/lib/storage.js";
+import { readAddress } from "www/model/address.js";
+import { receive } from "www/model/session.js";
+import { start } from "www/model/start.js";
+import { state } from "www/model/state.js";
+import "www/views/app.js";
 
 // The token leaves the address at once, so that it is not copied along with a selection.
 const linked = readAddress().get("token");

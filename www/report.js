@@ -1,9 +1,9 @@
 // The HTML report: the same views, on data that lies in the document.
 
-import { unpack } from "./backend/offline.js";
-import { start } from "./model/start.js";
-import { state } from "./model/state.js";
-import "./views/app.js";
+import { unpack } from "www/backend/offline.js";
+import { start } from "www/model/start.js";
+import { state } from "www/model/state.js";
+import "www/views/app.js";
 
 /** @type {import("./backend.js").Bundle} */
 const bundle = JSON.parse(document.getElementById("bundle")?.textContent ?? "");

@@ -1,6 +1,6 @@
 // The backend of the live page: a runner, reached through the Worker.
 
-import { recall, remember } from "../lib/storage.js";
+import { recall, remember } from "www/lib/storage.js";
 
 /** @import { Backend, News } from "../backend.js" */
 

@@ -1,7 +1,7 @@
 // Views describe their elements, and `patch` makes the document agree. Strings only ever become
 // text nodes and attribute values, so nothing from a file, a target or a person is parsed as markup.
 
-import { effect, reactive } from "./reactive.js";
+import { effect, reactive } from "www/lib/reactive.js";
 
 /** @typedef {Record<string, any>} Props */
 /** @typedef {{ tag: string, props: Props, children: Child[], lazy?: { from: string, draw: () => Child } }} Shape */

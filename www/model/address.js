@@ -1,9 +1,9 @@
 // The session and the selection, kept in the address's fragment.
 
-import { hex, parseNumber } from "../lib/format.js";
-import { whenChanged } from "../lib/reactive.js";
-import { select, selectBytes } from "./selection.js";
-import { isOffline, state } from "./state.js";
+import { hex, parseNumber } from "www/lib/format.js";
+import { whenChanged } from "www/lib/reactive.js";
+import { select, selectBytes } from "www/model/selection.js";
+import { isOffline, state } from "www/model/state.js";
 
 export const readAddress = () => new URLSearchParams(location.hash.slice(1));
 

@@ -1,7 +1,7 @@
 // Cells as the views show them: with typed bytes in place, and each change's standing.
 
-import { membership } from "../lib/mask.js";
-import { hasSeed, state } from "./state.js";
+import { membership } from "www/lib/mask.js";
+import { hasSeed, state } from "www/model/state.js";
 
 /** @import { Window } from "./state.js" */
 /** @import { Cell } from "../wire.js" */

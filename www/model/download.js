@@ -1,7 +1,7 @@
 // Saving exports, and copying text.
 
-import { size } from "../lib/format.js";
-import { announce, backend, complain } from "./state.js";
+import { size } from "www/lib/format.js";
+import { announce, backend, complain } from "www/model/state.js";
 
 /** @import { ExportFormat, Subject } from "../wire.js" */
 

@@ -1,8 +1,8 @@
 // Keeps what the views need from the backend up to date with what they show.
 
-import { whenChanged } from "../lib/reactive.js";
-import { selectedColumn } from "./selection.js";
-import { backend, complain, isBusy, isOffline, isOpen, stage, state } from "./state.js";
+import { whenChanged } from "www/lib/reactive.js";
+import { selectedColumn } from "www/model/selection.js";
+import { backend, complain, isBusy, isOffline, isOpen, stage, state } from "www/model/state.js";
 
 /** Windows start and end at multiples of this, so that most scrolling needs no new one. */
 const BLOCK = 256;

@@ -1,9 +1,9 @@
 // Telling the others what this person is looking at, and following one of them.
 
-import { effect, whenChanged } from "../lib/reactive.js";
-import { remember } from "../lib/storage.js";
-import { select } from "./selection.js";
-import { backend, isOpen, state } from "./state.js";
+import { effect, whenChanged } from "www/lib/reactive.js";
+import { remember } from "www/lib/storage.js";
+import { select } from "www/model/selection.js";
+import { backend, isOpen, state } from "www/model/state.js";
 
 /** @import { Author, Person } from "../wire.js" */
 

@@ -1,8 +1,8 @@
 // What the analyst is looking at.
 
-import { address, clamp } from "../lib/format.js";
-import { whenChanged } from "../lib/reactive.js";
-import { announce, backend, hasSeed, state } from "./state.js";
+import { address, clamp } from "www/lib/format.js";
+import { whenChanged } from "www/lib/reactive.js";
+import { announce, backend, hasSeed, state } from "www/model/state.js";
 
 /** @import { Anchor, Cell, Mask } from "../wire.js" */
 

@@ -1,7 +1,7 @@
 // What the runner says, and moving between sessions.
 
-import { readAddress, selectFromAddress } from "./address.js";
-import { backend, blankSession, complain, isOpen, state } from "./state.js";
+import { readAddress, selectFromAddress } from "www/model/address.js";
+import { backend, blankSession, complain, isOpen, state } from "www/model/state.js";
 
 /** @import { News } from "../backend.js" */
 /** @import { Folder } from "../lib/folder.js" */

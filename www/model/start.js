@@ -1,13 +1,13 @@
 // Sets the model going, for the live page and the report alike.
 
-import { effect } from "../lib/reactive.js";
-import { keepAddress, selectFromAddress } from "./address.js";
-import { keepFetching } from "./fetching.js";
-import { shareView } from "./people.js";
-import { openAtFirstSurvivor } from "./selection.js";
-import { obeyAddress } from "./session.js";
-import { isBusy, setBackend, state } from "./state.js";
-import { runDrafts } from "./what-if.js";
+import { effect } from "www/lib/reactive.js";
+import { keepAddress, selectFromAddress } from "www/model/address.js";
+import { keepFetching } from "www/model/fetching.js";
+import { shareView } from "www/model/people.js";
+import { openAtFirstSurvivor } from "www/model/selection.js";
+import { obeyAddress } from "www/model/session.js";
+import { isBusy, setBackend, state } from "www/model/state.js";
+import { runDrafts } from "www/model/what-if.js";
 
 /** @param {import("../backend.js").Backend} backend */
 export function start(backend) {

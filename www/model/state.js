@@ -1,9 +1,9 @@
 // All that the page knows. Views read it, and are drawn again when what they read is replaced.
 
-import { Disconnected } from "../backend/live.js";
-import { capitalized } from "../lib/format.js";
-import { reactive } from "../lib/reactive.js";
-import { recall } from "../lib/storage.js";
+import { Disconnected } from "www/backend/live.js";
+import { capitalized } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
+import { recall } from "www/lib/storage.js";
 
 /** @import { Backend } from "../backend.js" */
 /** @import * as wire from "../wire.js" */

@@ -1,9 +1,9 @@
 // Candidates of the analyst's own making, each run as soon as it is made.
 
-import { countOf, maskOf, membership, toggled } from "../lib/mask.js";
-import { whenChanged } from "../lib/reactive.js";
-import { fetchCell } from "./selection.js";
-import { announce, backend, canRun, complain, state } from "./state.js";
+import { countOf, maskOf, membership, toggled } from "www/lib/mask.js";
+import { whenChanged } from "www/lib/reactive.js";
+import { fetchCell } from "www/model/selection.js";
+import { announce, backend, canRun, complain, state } from "www/model/state.js";
 
 /** @import { Draft, Typed } from "./state.js" */
 /** @import { Mask } from "../wire.js" */

@@ -1,11 +1,11 @@
 // The answer in one sentence, the figures behind it, and the controls of the search.
 
-import { define, h } from "../lib/dom.js";
-import { capitalized, counted, duration, number } from "../lib/format.js";
-import { download } from "../model/download.js";
-import { nameOf } from "../model/people.js";
-import { backend, canRun, failure, isOffline, isOpen, isOwner, stage, state } from "../model/state.js";
-import { crashName, icon } from "./parts.js";
+import { define, h } from "www/lib/dom.js";
+import { capitalized, counted, duration, number } from "www/lib/format.js";
+import { download } from "www/model/download.js";
+import { nameOf } from "www/model/people.js";
+import { backend, canRun, failure, isOffline, isOpen, isOwner, stage, state } from "www/model/state.js";
+import { crashName, icon } from "www/views/parts.js";
 
 /** @import { Crash, Rate, Overview } from "../wire.js" */
 

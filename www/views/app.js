@@ -1,21 +1,21 @@
 // The frame of the page, and the keys that work all over it.
 
-import { define, h } from "../lib/dom.js";
-import { capitalized, counted } from "../lib/format.js";
-import { effect } from "../lib/reactive.js";
-import { stepToSurvivor } from "../model/selection.js";
-import { isBusy, isOwner, state } from "../model/state.js";
-import { iconButton } from "./parts.js";
-import "./answer.js";
-import "./chart.js";
-import "./dialogs.js";
-import "./file-bar.js";
-import "./file-map.js";
-import "./hex.js";
-import "./home.js";
-import "./side.js";
-import "./survivors.js";
-import "./top-bar.js";
+import { define, h } from "www/lib/dom.js";
+import { capitalized, counted } from "www/lib/format.js";
+import { effect } from "www/lib/reactive.js";
+import { stepToSurvivor } from "www/model/selection.js";
+import { isBusy, isOwner, state } from "www/model/state.js";
+import { iconButton } from "www/views/parts.js";
+import "www/views/answer.js";
+import "www/views/chart.js";
+import "www/views/dialogs.js";
+import "www/views/file-bar.js";
+import "www/views/file-map.js";
+import "www/views/hex.js";
+import "www/views/home.js";
+import "www/views/side.js";
+import "www/views/survivors.js";
+import "www/views/top-bar.js";
 
 const sessionScreen = () => [
   h("uf-answer"),

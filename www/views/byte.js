@@ -1,14 +1,14 @@
 // The selected byte: its bits, what it may mean, and what other values of it do.
 
-import { readings } from "../lib/bytes.js";
-import { define, h, submitted } from "../lib/dom.js";
-import { address, counted, hex, visible } from "../lib/format.js";
-import { reactive } from "../lib/reactive.js";
-import { cellsOf } from "../model/cells.js";
-import { canRun, complain, hasSeed, state } from "../model/state.js";
-import { sweep, toggleAt, toggleChanges, typeByte } from "../model/what-if.js";
-import { revertedWord } from "./parts.js";
-import { sweepGrid } from "./sweep.js";
+import { readings } from "www/lib/bytes.js";
+import { define, h, submitted } from "www/lib/dom.js";
+import { address, counted, hex, visible } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
+import { cellsOf } from "www/model/cells.js";
+import { canRun, complain, hasSeed, state } from "www/model/state.js";
+import { sweep, toggleAt, toggleChanges, typeByte } from "www/model/what-if.js";
+import { revertedWord } from "www/views/parts.js";
+import { sweepGrid } from "www/views/sweep.js";
 
 /** @import { Shown } from "../model/cells.js" */
 

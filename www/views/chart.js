@@ -1,9 +1,9 @@
 // The note's Figure 1, drawn live. Pointing at it, or its slider, takes the map back to that try.
 
-import { define, h, measure, withValue } from "../lib/dom.js";
-import { clamp, counted, number } from "../lib/format.js";
-import { reactive } from "../lib/reactive.js";
-import { state } from "../model/state.js";
+import { define, h, measure, withValue } from "www/lib/dom.js";
+import { clamp, counted, number } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
+import { state } from "www/model/state.js";
 
 /** @import { Point } from "../wire.js" */
 

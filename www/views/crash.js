@@ -1,14 +1,14 @@
 // The crash: its frames, source and registers, and the other crashes and causes that were met.
 
-import { define, h } from "../lib/dom.js";
-import { address, capitalized, counted, visible } from "../lib/format.js";
-import { download } from "../model/download.js";
-import { frameInFocus } from "../model/fetching.js";
-import { colourOf, nameOf, others } from "../model/people.js";
-import { select, selectBytes } from "../model/selection.js";
-import { backend, canRun, complain, isOpen, state } from "../model/state.js";
-import { tryMask } from "../model/what-if.js";
-import { copyable, listing, otherCrashName } from "./parts.js";
+import { define, h } from "www/lib/dom.js";
+import { address, capitalized, counted, visible } from "www/lib/format.js";
+import { download } from "www/model/download.js";
+import { frameInFocus } from "www/model/fetching.js";
+import { colourOf, nameOf, others } from "www/model/people.js";
+import { select, selectBytes } from "www/model/selection.js";
+import { backend, canRun, complain, isOpen, state } from "www/model/state.js";
+import { tryMask } from "www/model/what-if.js";
+import { copyable, listing, otherCrashName } from "www/views/parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Anchor, Cause, Crash, Frame, Signature } from "../wire.js" */

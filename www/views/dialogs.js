@@ -1,10 +1,10 @@
 // Options, guest links, people and keys.
 
-import { define, h, submitted, withValue } from "../lib/dom.js";
-import { address } from "../lib/format.js";
-import { colourOf, nameOf, others, setName } from "../model/people.js";
-import { backend, state } from "../model/state.js";
-import { choices, copyable, iconButton } from "./parts.js";
+import { define, h, submitted, withValue } from "www/lib/dom.js";
+import { address } from "www/lib/format.js";
+import { colourOf, nameOf, others, setName } from "www/model/people.js";
+import { backend, state } from "www/model/state.js";
+import { choices, copyable, iconButton } from "www/views/parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Effort, Link, Person, Strategy } from "../wire.js" */

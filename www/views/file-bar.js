@@ -1,11 +1,11 @@
 // The ways to move about the hex view, and the verdict on a what-if.
 
-import { define, h, submitted } from "../lib/dom.js";
-import { counted, parseNumber, visible } from "../lib/format.js";
-import { columnInFocus, goToOffset, stepToSurvivor } from "../model/selection.js";
-import { canRun, complain, state } from "../model/state.js";
-import { resetDraft, toggledCount } from "../model/what-if.js";
-import { iconButton, outcomeBadge, revertedWord } from "./parts.js";
+import { define, h, submitted } from "www/lib/dom.js";
+import { counted, parseNumber, visible } from "www/lib/format.js";
+import { columnInFocus, goToOffset, stepToSurvivor } from "www/model/selection.js";
+import { canRun, complain, state } from "www/model/state.js";
+import { resetDraft, toggledCount } from "www/model/what-if.js";
+import { iconButton, outcomeBadge, revertedWord } from "www/views/parts.js";
 
 /** @param {Record<string, string>} fields @param {HTMLFormElement} form */
 function goTo({ offset }, form) {

@@ -1,11 +1,11 @@
 // The whole file in one strip, where changes fall away as the search reverts them.
 
-import { define, h, measure } from "../lib/dom.js";
-import { address, clamp, counted, number } from "../lib/format.js";
-import { reactive } from "../lib/reactive.js";
-import { selectBytes } from "../model/selection.js";
-import { state } from "../model/state.js";
-import { revertedWord } from "./parts.js";
+import { define, h, measure } from "www/lib/dom.js";
+import { address, clamp, counted, number } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
+import { selectBytes } from "www/model/selection.js";
+import { state } from "www/model/state.js";
+import { revertedWord } from "www/views/parts.js";
 
 /** @import { Overview } from "../wire.js" */
 

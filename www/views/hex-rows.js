@@ -1,11 +1,11 @@
 // The rows of the hex view: the seed beside the result.
 
-import { byteClass, glyph } from "../lib/bytes.js";
-import { h, lazily } from "../lib/dom.js";
-import { hex } from "../lib/format.js";
-import { cellsOf } from "../model/cells.js";
-import { colourOf, others } from "../model/people.js";
-import { hasSeed, state } from "../model/state.js";
+import { byteClass, glyph } from "www/lib/bytes.js";
+import { h, lazily } from "www/lib/dom.js";
+import { hex } from "www/lib/format.js";
+import { cellsOf } from "www/model/cells.js";
+import { colourOf, others } from "www/model/people.js";
+import { hasSeed, state } from "www/model/state.js";
 
 /** @import { Shown } from "../model/cells.js" */
 /** @import { Anchor } from "../wire.js" */

@@ -1,13 +1,13 @@
 // The hex view's scrolling, pointer and keys. Only the rows in sight exist.
 
-import { define, h, measure } from "../lib/dom.js";
-import { address, clamp, hex } from "../lib/format.js";
-import { reactive } from "../lib/reactive.js";
-import { cellsOf } from "../model/cells.js";
-import { columnInFocus, extendSelection, select, selectBytes, selectedColumn } from "../model/selection.js";
-import { canRun, isOffline, state } from "../model/state.js";
-import { resetDraft, toggleAt, typeByte } from "../model/what-if.js";
-import { hexHeading, hexRows } from "./hex-rows.js";
+import { define, h, measure } from "www/lib/dom.js";
+import { address, clamp, hex } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
+import { cellsOf } from "www/model/cells.js";
+import { columnInFocus, extendSelection, select, selectBytes, selectedColumn } from "www/model/selection.js";
+import { canRun, isOffline, state } from "www/model/state.js";
+import { resetDraft, toggleAt, typeByte } from "www/model/what-if.js";
+import { hexHeading, hexRows } from "www/views/hex-rows.js";
 
 /** As in hex.css: a row's height, and the width of a pane's gaps in characters. */
 const [ROW, GAP_CHARS] = [20, 3.5];

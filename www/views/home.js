@@ -1,13 +1,13 @@
 // Where no session is open: files to start one from, and the sessions that there are.
 
-import { define, h, submitted } from "../lib/dom.js";
-import { droppedFolder, pickedFolder, totalSize } from "../lib/folder.js";
-import { counted, size } from "../lib/format.js";
-import { reactive } from "../lib/reactive.js";
-import { upload } from "../model/session.js";
-import { complain, isOpen, state } from "../model/state.js";
-import { choices, icon, iconButton } from "./parts.js";
-import "./sessions.js";
+import { define, h, submitted } from "www/lib/dom.js";
+import { droppedFolder, pickedFolder, totalSize } from "www/lib/folder.js";
+import { counted, size } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
+import { upload } from "www/model/session.js";
+import { complain, isOpen, state } from "www/model/state.js";
+import { choices, icon, iconButton } from "www/views/parts.js";
+import "www/views/sessions.js";
 
 /** @import { Folder } from "../lib/folder.js" */
 /** @import { Reverting } from "../wire.js" */

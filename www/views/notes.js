@@ -1,11 +1,11 @@
 // Notes on a byte range, a frame or the session.
 
-import { define, h, submitted } from "../lib/dom.js";
-import { address, counted, moment, visible } from "../lib/format.js";
-import { reactive } from "../lib/reactive.js";
-import { nameOf } from "../model/people.js";
-import { select } from "../model/selection.js";
-import { backend, canWrite, isOffline, isOwner, state } from "../model/state.js";
+import { define, h, submitted } from "www/lib/dom.js";
+import { address, counted, moment, visible } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
+import { nameOf } from "www/model/people.js";
+import { select } from "www/model/selection.js";
+import { backend, canWrite, isOffline, isOwner, state } from "www/model/state.js";
 
 /** @import { Anchor, Note, Place } from "../wire.js" */
 

@@ -1,8 +1,8 @@
 // Small pieces that several views draw.
 
-import { h } from "../lib/dom.js";
-import { copyFrom } from "../model/download.js";
-import { hasSeed, state } from "../model/state.js";
+import { h } from "www/lib/dom.js";
+import { copyFrom } from "www/model/download.js";
+import { hasSeed, state } from "www/model/state.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Outcome, Signature } from "../wire.js" */

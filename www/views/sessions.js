@@ -1,11 +1,11 @@
 // The stored sessions, or a campaign's buckets, to sort and filter.
 
-import { define, h, withValue } from "../lib/dom.js";
-import { capitalized, counted, moment, number, visible } from "../lib/format.js";
-import { reactive } from "../lib/reactive.js";
-import { join } from "../model/session.js";
-import { state } from "../model/state.js";
-import { STATUSES, choices } from "./parts.js";
+import { define, h, withValue } from "www/lib/dom.js";
+import { capitalized, counted, moment, number, visible } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
+import { join } from "www/model/session.js";
+import { state } from "www/model/state.js";
+import { STATUSES, choices } from "www/views/parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Listing } from "../wire.js" */

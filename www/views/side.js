@@ -1,12 +1,12 @@
 // The tabs beside the hex view.
 
-import { define, h } from "../lib/dom.js";
-import { capitalized } from "../lib/format.js";
-import { PANELS } from "../model/people.js";
-import { state } from "../model/state.js";
-import "./byte.js";
-import "./crash.js";
-import "./notes.js";
+import { define, h } from "www/lib/dom.js";
+import { capitalized } from "www/lib/format.js";
+import { PANELS } from "www/model/people.js";
+import { state } from "www/model/state.js";
+import "www/views/byte.js";
+import "www/views/crash.js";
+import "www/views/notes.js";
 
 /** @param {KeyboardEvent} event */
 function moveBetweenTabs({ key }) {

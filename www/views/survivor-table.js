@@ -1,13 +1,13 @@
 // Survivors as a table: a row for each byte or edit, grouped by field or line.
 
-import { glyph } from "../lib/bytes.js";
-import { h } from "../lib/dom.js";
-import { address, counted, visible } from "../lib/format.js";
-import { membership, toggled } from "../lib/mask.js";
-import { selectBytes, selectedColumn } from "../model/selection.js";
-import { canRun, hasSeed, state } from "../model/state.js";
-import { toggleChanges } from "../model/what-if.js";
-import { outcomeBadge } from "./parts.js";
+import { glyph } from "www/lib/bytes.js";
+import { h } from "www/lib/dom.js";
+import { address, counted, visible } from "www/lib/format.js";
+import { membership, toggled } from "www/lib/mask.js";
+import { selectBytes, selectedColumn } from "www/model/selection.js";
+import { canRun, hasSeed, state } from "www/model/state.js";
+import { toggleChanges } from "www/model/what-if.js";
+import { outcomeBadge } from "www/views/parts.js";
 
 /** @import { Survivor } from "../wire.js" */
 /** @typedef {Survivor & { bits: number[] }} Row */

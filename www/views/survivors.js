@@ -1,12 +1,12 @@
 // The survivors; or, until there are any, how far the search has come or why it failed.
 
-import { define, h } from "../lib/dom.js";
-import { capitalized, counted, number } from "../lib/format.js";
+import { define, h } from "www/lib/dom.js";
+import { capitalized, counted, number } from "www/lib/format.js";
 
-import { goHome } from "../model/session.js";
-import { failure, isOpen, state } from "../model/state.js";
-import { listing, revertedWord } from "./parts.js";
-import { survivorTable } from "./survivor-table.js";
+import { goHome } from "www/model/session.js";
+import { failure, isOpen, state } from "www/model/state.js";
+import { listing, revertedWord } from "www/views/parts.js";
+import { survivorTable } from "www/views/survivor-table.js";
 
 /** @import { Overview } from "../wire.js" */
 

@@ -1,9 +1,9 @@
 // What each of a byte's 256 values does.
 
-import { h } from "../lib/dom.js";
-import { counted, hex } from "../lib/format.js";
-import { typeByte } from "../model/what-if.js";
-import { outcomeWords } from "./parts.js";
+import { h } from "www/lib/dom.js";
+import { counted, hex } from "www/lib/format.js";
+import { typeByte } from "www/model/what-if.js";
+import { outcomeWords } from "www/views/parts.js";
 
 /** @import { Cell, Outcome } from "../wire.js" */
 

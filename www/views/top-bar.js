@@ -1,13 +1,13 @@
 // The session's name and status, who is here, and the ways out of the page.
 
-import { define, h, withValue } from "../lib/dom.js";
-import { capitalized, moment } from "../lib/format.js";
-import { remember } from "../lib/storage.js";
-import { download } from "../model/download.js";
-import { colourOf, nameOf, others } from "../model/people.js";
-import { goHome } from "../model/session.js";
-import { backend, canWrite, isOffline, isOpen, isOwner, state } from "../model/state.js";
-import { STATUSES, choices, icon, iconButton } from "./parts.js";
+import { define, h, withValue } from "www/lib/dom.js";
+import { capitalized, moment } from "www/lib/format.js";
+import { remember } from "www/lib/storage.js";
+import { download } from "www/model/download.js";
+import { colourOf, nameOf, others } from "www/model/people.js";
+import { goHome } from "www/model/session.js";
+import { backend, canWrite, isOffline, isOpen, isOwner, state } from "www/model/state.js";
+import { STATUSES, choices, icon, iconButton } from "www/views/parts.js";
 
 /** @import { ExportFormat, Person, Overview, Status } from "../wire.js" */
 

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::{Captures, Regex};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use unflip_core::Mask;
@@ -24,7 +23,8 @@ const BLOCK: u32 = 256;
 const MAX_BLOCKS: usize = 64;
 /// Source lines are carried for this many frames of each crash.
 const SOURCE_FRAMES: u32 = 16;
-const ENTRY: &str = "report.js";
+/// Nothing imports these.
+const ENTRY_POINTS: [&str; 3] = ["main.js", "report.js", "worker.js"];
 
 /// `www/backend.d.ts` has the page's side of this.
 #[derive(Serialize)]
@@ -122,7 +122,7 @@ fn document(bundle: &Bundle) -> serde_json::Result<String> {
         &sheets.iter().map(|path| asset(path)).collect::<String>(),
     );
     let icon = data_url("image/svg+xml", &asset("icon.svg"));
-    let entry = data_url("text/javascript", &format!("import \"{ENTRY}\";"));
+    let entry = data_url("text/javascript", &asset("report.js"));
     let (title, summary) = (
         escaped(&bundle.report.name),
         escaped(&summary(bundle.report)),
@@ -147,39 +147,17 @@ fn document(bundle: &Bundle) -> serde_json::Result<String> {
     ))
 }
 
-/// The entry and all that it imports, as `data:` URLs by path. Such a URL has no folder, so each
-/// relative import is rewritten to the path that the import map knows.
+/// The page's modules as `data:` URLs, by the names that they import each other by.
 fn modules() -> BTreeMap<String, String> {
-    let import = Regex::new(r#"(?m)^((?:import |\} from )[^"\n]*)"(\.[^"]+)";"#);
-    let import = import.expect("the pattern is valid");
-    let mut modules = BTreeMap::new();
-    let mut waiting = vec![ENTRY.to_owned()];
-    while let Some(path) = waiting.pop() {
-        if modules.contains_key(&path) {
-            continue;
-        }
-        let source = asset(&path);
-        let source = import.replace_all(&source, |found: &Captures| {
-            let imported = resolve(&path, &found[2]);
-            waiting.push(imported.clone());
-            format!("{}\"{imported}\";", &found[1])
-        });
-        modules.insert(path, data_url("text/javascript", &source));
-    }
-    modules
-}
-
-fn resolve(importer: &str, relative: &str) -> String {
-    let mut parts: Vec<_> = importer.split('/').collect();
-    parts.pop();
-    for part in relative.split('/') {
-        match part {
-            "." => {}
-            ".." => drop(parts.pop()),
-            name => parts.push(name),
-        }
-    }
-    parts.join("/")
+    let is_module = |path: &str| path.ends_with(".js") && !path.starts_with("pkg/");
+    let entry = |path: &str| {
+        (
+            format!("www/{path}"),
+            data_url("text/javascript", &asset(path)),
+        )
+    };
+    let paths = assets::paths().filter(|path| is_module(path) && !ENTRY_POINTS.contains(&&**path));
+    paths.map(|path| entry(&path)).collect()
 }
 
 fn asset(path: &str) -> String {

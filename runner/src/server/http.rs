@@ -23,10 +23,12 @@ use crate::assets;
 type Response = hyper::Response<Full<Bytes>>;
 
 const EVERY_RESPONSE: [(&str, &str); 6] = [
+    // The hash is that of the import map in `index.html`, which has to be inline.
     (
         "content-security-policy",
-        "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; object-src 'none'; \
-         base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+        "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; \
+         script-src-elem 'self' 'sha256-DpZwv+AXrBfvF9+OxycXYa0MZ8Rg4WKOIbXwxhsREZY='; \
+         object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     ),
     ("x-content-type-options", "nosniff"),
     ("referrer-policy", "no-referrer"),
