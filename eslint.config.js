@@ -25,7 +25,11 @@ export default [
     rules: {
       "no-restricted-imports": [
         "error",
-        { patterns: [{ regex: "^\\.", message: 'Write "www/...": a report has no folders to be relative to.' }] },
+        {
+          patterns: [
+            { regex: "^\\.", message: 'Write "www/...": a report has no folders to be relative to.' },
+          ],
+        },
       ],
     },
   },

@@ -57,7 +57,11 @@ impl<'a> Reader<'a> {
                 self.after_return = character == '\r';
             }
         }
-        (self.line, self.column)
+        // The decoder holds back a UTF-8 lead byte, even one that the next byte does not continue.
+        let is_stray = self.encoding == UTF_8
+            && matches!(self.file[..offset], [.., 0xc2..=0xf4])
+            && !matches!(self.file.get(offset), Some(0x80..=0xbf));
+        (self.line, self.column + u32::from(is_stray))
     }
 
     /// Whether the file has bytes that are no character in its encoding.
@@ -158,6 +162,7 @@ mod tests {
     fn a_legacy_encoding_keeps_its_lines_and_is_known_to_be_malformed() {
         let file = b"premi\xe8re\nd\xe9j\xe0 #1";
         assert_eq!(find_mark(file), (2, 6, "d\u{fffd}j\u{fffd} #1".into()));
+        assert_eq!(find_mark(b"caf\xe9#").1, 5);
         assert!(Reader::new(file).unwrap().is_malformed());
     }
 
