@@ -83,7 +83,7 @@ fn every_family_of_difficulty_is_solved_within_its_budget() {
         ("parity", 200.0, 1.0),
         ("silent parity", 220.0, 0.9),
         ("parity of each record", 270.0, 1.0),
-        ("checksum of two bits", 380.0, 0.15),
+        ("checksum of two bits", 310.0, 0.45),
         ("sealed record", 140.0, 1.0),
         ("fields that must agree", 180.0, 1.0),
         ("masking bits", 160.0, 1.0),
@@ -93,7 +93,7 @@ fn every_family_of_difficulty_is_solved_within_its_budget() {
         ("sum", 240.0, 0.9),
         ("any few of many", 200.0, 1.0),
         ("many local minima", 270.0, 0.8),
-        ("derailed stream", 340.0, 0.5),
+        ("derailed stream", 340.0, 0.6),
     ];
     for (name, budget, share) in goals {
         let (runs, at_best) = score(name, Effort::Normal, TRIALS);
@@ -101,6 +101,23 @@ fn every_family_of_difficulty_is_solved_within_its_budget() {
             runs <= budget && at_best >= share,
             "{name}: {runs} runs, {at_best} at best"
         );
+    }
+}
+
+/// Changes can only go four at a time here, and normal effort often stops one or two such steps short.
+#[test]
+fn a_checksum_of_two_bits_leaves_at_most_eight_spare_changes_and_each_is_needed() {
+    for seed in 0..TRIALS {
+        let target = family("checksum of two bits")(File::new(seed));
+        let search = Search::new(target.changes, &settings(Strategy::Auto, seed));
+        let progress = drive(search, 1, &target.run).progress;
+        assert!(progress.best.len() <= target.fewest + 8, "seed {seed}");
+        // It must not call a local minimum the minimum.
+        assert_eq!(progress.stop_reason, Some(StopReason::EachNeeded));
+        for change in progress.best.iter() {
+            let rest = progress.best.without(&Mask::from(change..change + 1));
+            assert_ne!((target.run)(&rest), crash("planted"), "seed {seed}");
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { membership } from "../../www/lib/mask.js";
 import { expect, test } from "./support/test.js";
 import { ROOT } from "./support/workshop.js";
 
@@ -17,24 +16,22 @@ const header = {
   program_digest: "",
 };
 
-/** Plays the runner, for a target that crashes when the needed changes are kept. */
-function playRunner(socket, { changes, settings, progress, needed }, done) {
+/** Plays the runner. Each run ends as it did for the native build, which replays a flaky target too. */
+function playRunner(socket, { changes, settings, progress, crashed }, done) {
   const send = (message) => socket.send(JSON.stringify(message));
-  const total = needed.reduce((sum, step) => sum + step, 0);
-  const wanted = [...Array(total).keys()].filter(membership(needed));
   const runs = [];
+  const findings = [];
   socket.onMessage((text) => {
     const message = JSON.parse(text);
     if (message.type === "hello") {
       send({ type: "joined", header, changes });
       return send({ type: "drive", lease: 1, settings, jobs: 1, progress });
     }
-    if (message.runs.length === 0) done(runs);
+    findings.push(...message.findings);
+    if (message.runs.length === 0 || runs.length > crashed.length) return done({ runs, findings });
     for (const { id, mask } of message.runs) {
+      const ending = crashed[runs.length] ? { kind: "crash", hash: "planted" } : { kind: "exit", code: 0 };
       runs.push(mask);
-      const ending = wanted.every(membership(mask))
-        ? { kind: "crash", hash: "planted" }
-        : { kind: "exit", code: 0 };
       send({ type: "ran", lease: 1, id, ending, jobs: 1 });
     }
   });
@@ -45,7 +42,7 @@ for (const name of readdirSync(GOLDEN).filter((name) => name.endsWith(".json")))
     const transcript = JSON.parse(readFileSync(join(GOLDEN, name)));
     const page = await visit("about:blank");
     let done;
-    const runs = new Promise((resolve) => (done = resolve));
+    const played = new Promise((resolve) => (done = resolve));
     await page.routeWebSocket(/mock$/, (socket) => playRunner(socket, transcript, done));
 
     // The real runner serves the wasm that it carries.
@@ -61,6 +58,10 @@ for (const name of readdirSync(GOLDEN).filter((name) => name.endsWith(".json")))
         () => {},
       );
     });
-    expect(await runs).toEqual(transcript.runs);
+    const { runs, findings } = await played;
+    const last = (type) => findings.findLast((finding) => finding.type === type);
+    expect(runs).toEqual(transcript.runs);
+    expect(last("accepted").mask).toEqual(transcript.best);
+    expect(last("stopped").reason).toBe(transcript.stop_reason);
   });
 }
