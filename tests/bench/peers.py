@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
 """Runs unflip and its peers in turn on the same targets, and prints what each cost and achieved.
 
-usage: peers.py UNFLIP PICIRE [CASE...]
+Only tools that do the same job are compared. `shrinking` has no seed: unflip, afl-tmin and picire each
+make the crash file smaller. `reverting` has one: unflip's default against the note's method.
 """
+import argparse
 import json
 import os
 import re
@@ -14,15 +16,20 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Callable
 
 CASES = Path(__file__).resolve().parents[1] / "cases"
 PROGRAMS = Path(__file__).resolve().parents[2] / "target/cases"
-COMPARED = ["typical", "single-bit", "figure1", "png-spans"]
-# These show whether a tool stays with the crash.
+SHRUNK = ["typical", "single-bit", "figure1", "png-spans", "expat-columns"]
+# These show whether a tool stays with the crash. One that leaves it does another job, so they give no ratio.
 DRIFTING = ["neighbours", "stripped-stdin"]
-TRIALS = 5
+# Not figure1, on which the note with a new GDB for each run takes several minutes.
+REVERTED = ["typical", "single-bit", "png-spans", "neighbours", "stripped-stdin", "slow-start"]
+SHRINKING_TRIALS = 3
+# With a seed a search is short, so its time varies more.
+REVERTING_TRIALS = 5
 # The fork servers are close, and their times vary from one trial to the next.
 FORK_SERVER_TRIALS = 15
 # picire would need hours on these files; it is scored on the best that it has reached by then.
@@ -69,6 +76,9 @@ class Case:
         return out
 
 
+Tool = Callable[[Case, Path, int], Trial]
+
+
 def measure(argv: list, folder: Path, limit: float | None = None) -> Cost:
     """The peak memory is that of the largest process, which for unflip is usually GDB or fq."""
     # Through `time`, because a child of this script would start out with this script's peak.
@@ -89,9 +99,9 @@ def measure(argv: list, folder: Path, limit: float | None = None) -> Cost:
     return Cost(seconds, peak, (folder / "log").read_text(errors="replace"))
 
 
-def unflip(*flags: str) -> Callable[[Case, Path, int], Trial]:
+def unflip(program: Path, *flags: str | Path) -> Tool:
     def run(case: Case, folder: Path, number: int) -> Trial:
-        cost = measure([Path(sys.argv[1]).resolve(), "minimize", "--seed", case.seed, "--crash", case.crash,
+        cost = measure([program, "minimize", "--crash", case.crash,
                         "-o", "result", "--json", "--state-dir", "state", "--rng-seed", str(number + 1), *flags,
                         "--", case.program, *case.args], folder)
         report = next(line for line in cost.output.splitlines() if line.startswith("{"))
@@ -105,7 +115,7 @@ def afl_tmin(case: Case, folder: Path, _number: int) -> Trial:
     return Trial(int(re.search(r"Number of execs done : (\d+)", plain)[1]), cost)
 
 
-def picire(case: Case, folder: Path, _number: int) -> Trial:
+def picire(program: Path, case: Case, folder: Path, _number: int) -> Trial:
     place = f"{folder}/input"
     run = f"run {shlex.join(case.args).replace('@@', place)} <{place} >/dev/null"
     test = folder / "test.sh"
@@ -113,37 +123,49 @@ def picire(case: Case, folder: Path, _number: int) -> Trial:
     test.chmod(0o755)
     (folder / "result").write_bytes(case.crash.read_bytes())
     subprocess.run([test, case.crash], check=True)
-    cost = measure([Path(sys.argv[2]).resolve(), "--input", case.crash, "--test", test, "--atom", "char",
+    cost = measure([program, "--input", case.crash, "--test", test, "--atom", "char",
                     "--encoding", "latin-1", "--out", "out", "--quiet"], folder, PICIRE_SECONDS)
     return Trial((folder / "count").stat().st_size, cost)
 
 
-def compare(case: Case, name: str, tool: Callable[[Case, Path, int], Trial], trials: int) -> float:
-    """Prints the row of the trial with the median time, and returns that time."""
-    rows = []
+def compare(case: Case, tools: dict[str, Tool], trials: int, has_seed: bool) -> list[float]:
+    """The tools take turns. Prints the row of each one's median time, and returns those times."""
+    results: dict[str, list[tuple[Trial, str, bool]]] = {name: [] for name in tools}
     for number in range(trials):
-        with tempfile.TemporaryDirectory(prefix="peers-") as folder:
-            trial, result = tool(case, Path(folder), number), Path(folder, "result")
-            verdict = json.loads(subprocess.run([CASES / "check", PROGRAMS, case.name, result], capture_output=True).stdout)
-            is_toward_seed = name not in ("afl-tmin", "picire")
-            size = f"{verdict['bits']} bits" if is_toward_seed else f"{result.stat().st_size} bytes"
-            rows.append((trial, size, verdict["same_crash"]))
-    trial, size, _ = sorted(rows, key=lambda row: row[0].cost.seconds)[trials // 2]
-    same = "yes" if all(row[2] for row in rows) else "NO"
-    print(f"| {case.name} | {name} | {trial.runs} | {trial.cost.seconds:.2f} | {trial.cost.peak_mib:.0f} "
-          f"| {size} | {same} |", flush=True)
-    return trial.cost.seconds
+        for name, tool in tools.items():
+            with tempfile.TemporaryDirectory(prefix="peers-") as folder:
+                trial, result = tool(case, Path(folder), number), Path(folder, "result")
+                check = subprocess.run([CASES / "check", PROGRAMS, case.name, result], capture_output=True)
+                verdict = json.loads(check.stdout)
+                size = f"{verdict['bits']} bits" if has_seed else f"{result.stat().st_size} bytes"
+                results[name].append((trial, size, verdict["same_crash"]))
+    medians = []
+    for name, rows in results.items():
+        trial, size, _ = sorted(rows, key=lambda row: row[0].cost.seconds)[trials // 2]
+        same = "yes" if all(row[2] for row in rows) else "NO"
+        print(f"| {case.name} | {name} | {trial.runs} | {trial.cost.seconds:.2f} | {trial.cost.peak_mib:.0f} "
+              f"| {size} | {same} |", flush=True)
+        medians.append(trial.cost.seconds)
+    return medians
 
 
-def compare_fork_servers(case: Case) -> str:
+def spread(what: str, ratios: list[float]) -> list[str]:
+    if not ratios:
+        return []
+    return [f"{what}, over {len(ratios)} cases: {min(ratios):.1f}x to {max(ratios):.1f}x, "
+            f"geometric mean {statistics.geometric_mean(ratios):.1f}x"]
+
+
+def compare_fork_servers(program: Path, case: Case) -> str:
     """The cost of one more run: the note's method makes enough of them for a difference to show."""
-    def attempt(tool: Callable[[Case, Path, int], Trial]) -> Trial:
+    def attempt(tool: Tool) -> Trial:
         with tempfile.TemporaryDirectory(prefix="peers-") as folder:
             return tool(case, Path(folder), 0)
 
     ours, theirs = [], []
     for _ in range(FORK_SERVER_TRIALS):
-        short, long = (attempt(unflip("--snapshot", "--jobs", "1", *flags)) for flags in ([], ["--strategy", "cert"]))
+        short, long = (attempt(unflip(program, "--seed", case.seed, "--snapshot", "--jobs", "1", *flags))
+                       for flags in ([], ["--strategy", "cert"]))
         ours.append((long.cost.seconds - short.cost.seconds) / (long.runs - short.runs))
         trial = attempt(afl_tmin)
         theirs.append(trial.cost.seconds / trial.runs)
@@ -152,35 +174,50 @@ def compare_fork_servers(case: Case) -> str:
             f"the {fork_server:.2f} ms of afl-tmin's fork server (goal: at most 1x)")
 
 
+def shrinking(program: Path, picire_program: Path | None, cases: list[Case]) -> list[str]:
+    ratios = []
+    for case in cases:
+        ours, theirs = compare(case, {"unflip": unflip(program), "afl-tmin": afl_tmin}, SHRINKING_TRIALS,
+                               has_seed=False)
+        if case.name not in DRIFTING:
+            ratios.append(ours / theirs)
+        if picire_program:
+            compare(case, {"picire": partial(picire, picire_program.resolve())}, 1, has_seed=False)
+    fork_servers = [compare_fork_servers(program, case) for case in cases if case.name == "figure1"]
+    return spread("unflip's time over afl-tmin's", ratios) + fork_servers
+
+
+def reverting(program: Path, cases: list[Case]) -> list[str]:
+    ratios, lines = [], []
+    for case in cases:
+        seeded = partial(unflip, program, "--seed", case.seed)
+        if case.name == "slow-start":
+            tools = {f"unflip {flags}": seeded(*flags.split()) for flags in ("--jobs 1", "--jobs 2", "--snapshot")}
+            one, two, _ = compare(case, tools, REVERTING_TRIALS, has_seed=True)
+            lines.append(f"--jobs 2 against --jobs 1 on slow-start: {one / two:.2f}x faster (goal: 1.4x)")
+        else:
+            note = seeded("--strategy", "cert", "--engine", "gdb-per-run", "--jobs", "1")
+            [ours] = compare(case, {"unflip": seeded()}, REVERTING_TRIALS, has_seed=True)
+            [theirs] = compare(case, {"the note": note}, 1, has_seed=True)
+            ratios.append(theirs / ours)
+    return spread("the note's time over unflip's", ratios) + lines
+
+
 def main() -> None:
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("unflip", type=Path)
+    parser.add_argument("job", choices=["shrinking", "reverting"])
+    parser.add_argument("cases", nargs="*", help="names of folders in tests/cases")
+    parser.add_argument("--picire", type=Path, help="its program, if it is to take part")
+    args = parser.parse_args()
     # A background job ignores SIGINT, and picire would inherit that and never stop.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    chosen = sys.argv[3:] or [*COMPARED, *DRIFTING, "slow-start"]
-    subprocess.run([CASES / "build", PROGRAMS, *chosen], check=True, stdout=subprocess.DEVNULL)
+    names = args.cases or (SHRUNK + DRIFTING if args.job == "shrinking" else REVERTED)
+    subprocess.run([CASES / "build", PROGRAMS, *names], check=True, stdout=subprocess.DEVNULL)
     print("| Case | Tool | Runs | Seconds | Peak MiB | Result | Same crash |\n|---|---|--:|--:|--:|--:|---|")
-    ratios, against_afl = [], []
-    for case in map(Case, chosen):
-        if case.name == "slow-start":
-            one, two = (compare(case, f"unflip --jobs {jobs}", unflip("--jobs", jobs), TRIALS) for jobs in "12")
-            compare(case, "unflip --snapshot", unflip("--snapshot"), TRIALS)
-            ratios.append(f"--jobs 2 against --jobs 1 on slow-start: {one / two:.2f}x faster (goal: 1.4x)")
-            continue
-        ours, theirs = compare(case, "unflip", unflip(), TRIALS), compare(case, "afl-tmin", afl_tmin, TRIALS)
-        if case.name in COMPARED:
-            against_afl.append(theirs / ours)
-        compare(case, "picire", picire, 1)
-        # On figure1 the note with a new GDB per run would take several minutes.
-        if case.name == "figure1":
-            ratios.append(compare_fork_servers(case))
-        else:
-            note = compare(case, "the note", unflip("--strategy", "cert", "--engine", "gdb-per-run", "--jobs", "1"), 1)
-            if case.name == "typical":
-                ratios.append(f"against the note with a new GDB per run, on typical: {note / ours:.0f}x faster (goal: 50x)")
-    if against_afl:
-        ratios.append(f"against afl-tmin, geometric mean: {statistics.geometric_mean(against_afl):.2f}x faster (goal: 2x)")
-    print("", *ratios, sep="\n")
+    program, cases = args.unflip.resolve(), [Case(name) for name in names]
+    lines = shrinking(program, args.picire, cases) if args.job == "shrinking" else reverting(program, cases)
+    print("", *lines, sep="\n")
 
 
 if __name__ == "__main__":
