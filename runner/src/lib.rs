@@ -1,12 +1,17 @@
 //! The native half of unflip. It is a library only for the sake of its own benchmarks and fuzzers.
 
+// Much of what reads a process serves only the tracer.
+#![cfg_attr(not(tracer), allow(dead_code))]
+
 pub mod assets;
+mod backend;
 pub mod cli;
 pub mod demo;
 pub mod drive;
 pub mod exec;
 pub mod gdb;
 pub mod pair;
+mod process;
 pub mod report;
 pub mod server;
 pub mod session;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use unflip::exec::{Ending, Engine, EngineChoice, Mode, TargetOptions};
+use unflip::exec::{Cancel, End, Engine, EngineChoice, Mode, TargetOptions, Worker};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type RunOnce = Box<dyn FnMut() -> Result<()>>;
@@ -113,20 +113,25 @@ fn bare_spawn(program: PathBuf, input: PathBuf) -> RunOnce {
 /// Runs with a known fingerprint, each of which patches one byte of the file as a search would.
 fn through_engine(options: &TargetOptions, input: &Path) -> Result<RunOnce> {
     let (engine, bytes) = (Engine::start(options)?, std::fs::read(input)?);
-    let (mut worker, timer) = (engine.worker("input".as_ref())?, engine.timer());
+    let (mut worker, timer) = (Worker::new(&engine, "input".as_ref())?, engine.timer());
     let mut run = move |mode| -> Result<Option<String>> {
         let mut write = |file: &std::fs::File, intact| {
             file.write_all_at(if intact { &bytes[..1] } else { &bytes }, 0)
         };
-        Ok(match worker.run(&mut write, &timer, mode)?.ending {
-            Ending::Crash(crash) => Some(crash.signature.hash.clone()),
-            Ending::Exit(_) => None,
-            Ending::Timeout => return Err("a run timed out".into()),
-        })
+        Ok(
+            match worker
+                .run(&mut write, &timer, mode, &Cancel::default())?
+                .end
+            {
+                End::Crash(crash) => Some(crash.signature.hash.clone()),
+                End::Exit(_) => None,
+                End::Timeout => return Err("a run timed out".into()),
+            },
+        )
     };
     let (expected, snapshot) = (run(Mode::Calibrate)?, options.snapshot);
     let mut checked =
-        move || match run(Mode::Search)? == expected && engine.uses_snapshot() == snapshot {
+        move || match run(Mode::Search)? == expected && engine.forking.is_on() == snapshot {
             true => Ok(()),
             false => Err("a run ended differently, or the snapshot was given up".into()),
         };

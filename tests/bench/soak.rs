@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
 use support::{compile_with, memory_kib, tests_path};
-use unflip::exec::{Ending, Engine, Mode, TargetOptions};
+use unflip::exec::{Cancel, End, Engine, Mode, TargetOptions, Worker};
 
 const RUNS: usize = 100_000;
 const SETTLING_RUNS: usize = 5_000;
@@ -38,16 +38,22 @@ fn main() {
             ..TargetOptions::for_command(command)
         })
         .unwrap();
-        let (mut worker, timer) = (engine.worker("input".as_ref()).unwrap(), engine.timer());
+        let (mut worker, timer) = (
+            Worker::new(&engine, "input".as_ref()).unwrap(),
+            engine.timer(),
+        );
         let mut inputs = INPUTS.iter().cycle();
         let mut total = 0;
         let [early, late] = [SETTLING_RUNS, RUNS].map(|runs| {
             for &(input, crashes) in inputs.by_ref().take(runs) {
                 let mut write =
                     |file: &File, _| file.write_all_at(format!("{input:32}").as_bytes(), 0);
-                let ending = worker.run(&mut write, &timer, Mode::Search).unwrap().ending;
+                let ending = worker
+                    .run(&mut write, &timer, Mode::Search, &Cancel::default())
+                    .unwrap()
+                    .end;
                 assert_eq!(
-                    matches!(ending, Ending::Crash(_)),
+                    matches!(ending, End::Crash(_)),
                     crashes,
                     "{input}: {ending:?}"
                 );
@@ -58,10 +64,10 @@ fn main() {
             (memory, counts)
         });
         assert_eq!(
-            engine.uses_snapshot(),
+            engine.forking.is_on(),
             snapshot,
             "{:?}",
-            engine.take_notices()
+            engine.notices.take()
         );
         assert_eq!(late.1, early.1);
         assert!(late.0 <= early.0 + ALLOWED_GROWTH_KIB);

@@ -15,6 +15,7 @@ mod manual;
 mod minimize;
 mod planted;
 mod portability;
+mod rebuilt;
 mod remote;
 mod report;
 mod sanitizers;

@@ -57,15 +57,11 @@ fn finish_after(runs: u64, case: &str, engine: &str) -> ([Value; 4], Vec<u8>) {
 }
 
 #[test]
-fn the_search_runs_ahead_of_gdb_and_wastes_no_run() {
-    // The second has other crashes near its own, at which running ahead must stop.
-    for (case, runs) in [("typical", 30), ("neighbours", 3)] {
+fn a_gdb_that_starts_late_changes_neither_the_runs_nor_the_result() {
+    // The second has other crashes near its own.
+    for case in ["typical", "neighbours"] {
         let under_gdb = finish_after(0, case, "--engine=gdb");
-        assert_eq!(
-            finish_after(runs, case, "--engine=auto"),
-            under_gdb,
-            "{case}"
-        );
+        assert_eq!(finish_after(1, case, "--engine=auto"), under_gdb, "{case}");
     }
 }
 
@@ -73,7 +69,7 @@ fn the_search_runs_ahead_of_gdb_and_wastes_no_run() {
 fn an_interrupt_while_gdb_starts_writes_no_unconfirmed_result() {
     let sandbox = Sandbox::new();
     let running = minimize_logged(&sandbox, "typical", "--engine=auto");
-    wait_for("the runs", || (runs_so_far(&sandbox) >= 30).then_some(()));
+    wait_for("the runs", || (runs_so_far(&sandbox) >= 1).then_some(()));
     running.interrupt().exited(1).said(&["stopped"]);
     assert!(!sandbox.path("out").exists());
     assert_no_process_is_left(&sandbox);

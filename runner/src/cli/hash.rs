@@ -12,7 +12,7 @@ use unflip_core::signature::Crash;
 
 use super::options::missing_program;
 use super::{Exit, Failure, console, interrupt};
-use crate::exec::{Ending, Engine, Mode, TargetOptions, Worker};
+use crate::exec::{Cancel, End, Engine, Mode, TargetOptions, Worker};
 use crate::report::printable_line;
 
 const EXAMPLES: &str = "\
@@ -41,12 +41,13 @@ pub struct Arguments {
 struct Line {
     file: String,
     #[serde(flatten)]
-    outcome: Outcome,
+    outcome: Fields,
 }
 
+/// The rest of a line, by how the run ended.
 #[derive(Serialize)]
 #[serde(tag = "outcome", rename_all = "snake_case")]
-enum Outcome {
+enum Fields {
     Crash {
         hash: String,
         /// A shell command that shows the crash under GDB.
@@ -63,38 +64,31 @@ enum Outcome {
     },
 }
 
-pub fn run(
-    Arguments {
-        files,
-        json,
-        target,
-    }: Arguments,
-) -> Result<Exit, Failure> {
+pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    let target = &arguments.target;
     if target.command.is_empty() {
         return Err(missing_program());
     }
-    let (stop, engine) = (interrupt::stop_flag()?, Engine::start(&target)?);
-    let mut worker = engine.worker("input".as_ref())?;
+    let (stop, engine) = (interrupt::stop_flag()?, Engine::start(target)?);
+    let mut worker = Worker::new(&engine, "input".as_ref())?;
     let mut exit = Exit::Done;
-    for path in files {
-        let outcome =
-            interrupt::cancelling(&engine, &stop, || run_once(&engine, &mut worker, &path));
+    for path in arguments.files {
+        let outcome = run_once(&engine, &mut worker, &path, &Cancel::on([&stop]));
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::StoppedEarly);
         }
-        engine
-            .take_notices()
-            .iter()
-            .for_each(|notice| console::say(notice));
+        for notice in engine.notices.take() {
+            console::say(&notice);
+        }
         let line = Line {
             file: path.to_string_lossy().into_owned(),
             outcome: outcome?,
         };
-        if let Outcome::Error { message } = &line.outcome {
+        if let Fields::Error { message } = &line.outcome {
             console::say(message);
             exit = Exit::Failed;
         }
-        if json {
+        if arguments.json {
             console::print_json(&line)?
         } else {
             console::print(&describe(&line))?
@@ -103,7 +97,12 @@ pub fn run(
     Ok(exit)
 }
 
-fn run_once(engine: &Engine, worker: &mut Worker, path: &Path) -> Result<Outcome, Failure> {
+fn run_once(
+    engine: &Engine,
+    worker: &mut Worker,
+    path: &Path,
+    cancel: &Cancel,
+) -> Result<Fields, Failure> {
     let opened = match path.is_dir() {
         true => Err(io::ErrorKind::IsADirectory.into()),
         false => File::open(path),
@@ -111,7 +110,7 @@ fn run_once(engine: &Engine, worker: &mut Worker, path: &Path) -> Result<Outcome
     let mut input = match opened {
         Ok(input) => input,
         Err(cause) => {
-            return Ok(Outcome::Error {
+            return Ok(Fields::Error {
                 message: format!("cannot read {path:?}: {cause}"),
             });
         }
@@ -126,32 +125,28 @@ fn run_once(engine: &Engine, worker: &mut Worker, path: &Path) -> Result<Outcome
         Ok(())
     };
     worker.rename_input(path.as_os_str());
-    Ok(
-        match worker
-            .run(&mut write, &engine.timer(), Mode::Calibrate)?
-            .ending
-        {
-            Ending::Crash(crash) => Outcome::Crash {
-                hash: crash.signature.hash.clone(),
-                reproduce: engine.gdb_command_line(path, &crash.signature),
-                crash,
-            },
-            Ending::Exit(code) => Outcome::CleanExit { code },
-            Ending::Timeout => Outcome::Timeout,
+    let run = worker.run(&mut write, &engine.timer(), Mode::Calibrate, cancel)?;
+    Ok(match run.end {
+        End::Crash(crash) => Fields::Crash {
+            hash: crash.signature.hash.clone(),
+            reproduce: engine.gdb_command_line(path, &crash.signature),
+            crash,
         },
-    )
+        End::Exit(code) => Fields::CleanExit { code },
+        End::Timeout => Fields::Timeout,
+    })
 }
 
 fn describe(Line { file, outcome }: &Line) -> String {
     let (hash, what, frames) = match outcome {
-        Outcome::Crash { hash, crash, .. } => (
+        Fields::Crash { hash, crash, .. } => (
             hash.as_str(),
             crash.signature.kind.clone(),
             &crash.signature.frames[..],
         ),
-        Outcome::CleanExit { code } => ("-", format!("exit status {code}"), &[][..]),
-        Outcome::Timeout => ("-", "timeout".into(), &[][..]),
-        Outcome::Error { .. } => ("-", "unreadable".into(), &[][..]),
+        Fields::CleanExit { code } => ("-", format!("exit status {code}"), &[][..]),
+        Fields::Timeout => ("-", "timeout".into(), &[][..]),
+        Fields::Error { .. } => ("-", "unreadable".into(), &[][..]),
     };
     let mut text = printable_line(&format!("{hash:16}  {file}  {what}"));
     for frame in frames {

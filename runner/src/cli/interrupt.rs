@@ -8,9 +8,6 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use crate::exec::Engine;
-use crate::util::sync::ticking;
-
 /// Tools such as `timeout` send one request as two signals.
 const SAME_REQUEST: Duration = Duration::from_secs(1);
 
@@ -42,14 +39,4 @@ fn is_ignored(signal: i32) -> bool {
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
     mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
-}
-
-/// Does `work`, and ends the engine's runs as soon as `stop` is set.
-pub fn cancelling<T>(engine: &Engine, stop: &AtomicBool, work: impl FnOnce() -> T) -> T {
-    let heed_stop = || {
-        if stop.load(Ordering::Relaxed) {
-            engine.cancel();
-        }
-    };
-    ticking(Duration::from_millis(50), heed_stop, work)
 }

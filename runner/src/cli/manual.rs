@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use super::{Cli, Exit, Failure, console};
+use super::{Exit, Failure, console};
 
 /// Print a shell's completion script
 #[derive(Args)]
@@ -23,16 +23,16 @@ pub struct Manual {
     folder: PathBuf,
 }
 
-pub fn completions(Completions { shell }: Completions) -> Result<Exit, Failure> {
+pub fn completions(Completions { shell }: Completions, mut cli: Command) -> Result<Exit, Failure> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "unflip", &mut script);
+    clap_complete::generate(shell, &mut cli, "unflip", &mut script);
     console::print(&String::from_utf8_lossy(&script))?;
     Ok(Exit::Done)
 }
 
-pub fn manual(Manual { folder }: Manual) -> Result<Exit, Failure> {
+pub fn manual(Manual { folder }: Manual, cli: Command) -> Result<Exit, Failure> {
     std::fs::create_dir_all(&folder)
-        .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+        .and_then(|()| clap_mangen::generate_to(cli, &folder))
         .map_err(|cause| {
             Failure::new(format!("cannot write the man pages in {folder:?}: {cause}"))
         })?;

@@ -20,9 +20,9 @@ mod triage;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use failure::{Exit, Failure};
+pub use failure::{Exit, Failure};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,8 +70,8 @@ pub fn main() -> ExitCode {
         Command::Triage(arguments) => triage::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),
         Command::Sessions(arguments) => sessions::run(arguments),
-        Command::Completions(arguments) => manual::completions(arguments),
-        Command::Manual(arguments) => manual::manual(arguments),
+        Command::Completions(arguments) => manual::completions(arguments, Cli::command()),
+        Command::Manual(arguments) => manual::manual(arguments, Cli::command()),
     };
     let exit = result.unwrap_or_else(|Failure { exit, message }| {
         console::say(&message);

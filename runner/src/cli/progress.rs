@@ -1,5 +1,6 @@
 //! The progress bar of a headless search.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -8,19 +9,29 @@ use unflip_core::search::Progress;
 
 use super::console;
 use crate::drive::Runner;
-use crate::util::sync::ticking;
 
 const REDRAW: Duration = Duration::from_millis(80);
 const STEPS: u64 = 1000;
 
 /// Runs `search`, and meanwhile shows its notices and, on a terminal, its progress.
 pub fn show_during<T>(runner: &Runner, search: impl FnOnce() -> T) -> T {
-    let earlier_notices = match runner.session().peek() {
+    let notices_shown = match runner.session().peek() {
         state if state.settings.is_some() => state.notices.len(),
         _ => 0,
     };
-    let mut display = Display::new(earlier_notices);
-    let result = ticking(REDRAW, || display.update(runner), search);
+    let mut display = Display {
+        bar: bar(STEPS),
+        notices_shown,
+    };
+    let result = std::thread::scope(|scope| {
+        let ((_searching, ended), display) = (mpsc::channel::<()>(), &mut display);
+        scope.spawn(move || {
+            while ended.recv_timeout(REDRAW) == Err(RecvTimeoutError::Timeout) {
+                display.update(runner);
+            }
+        });
+        search()
+    });
     display.update(runner);
     display.bar.finish_and_clear();
     result
@@ -41,13 +52,6 @@ struct Display {
 }
 
 impl Display {
-    fn new(notices_shown: usize) -> Self {
-        Self {
-            bar: bar(STEPS),
-            notices_shown,
-        }
-    }
-
     fn update(&mut self, runner: &Runner) {
         let changes = runner.session().pair().changes();
         let state = runner.session().peek();

@@ -6,7 +6,7 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::{Failure, console};
-use crate::drive::Target;
+use crate::drive::{ModuleRecord, Target};
 use crate::session::{self, Location, Session, Store};
 
 /// A session to look at. One from an exported file lasts as long as the folder beside it.
@@ -36,6 +36,7 @@ pub fn write(store: &Store, name: &Path, given: Option<&Target>) -> Result<Sessi
         session::unpack(&file, &folder)?;
         session::journal::adopt(&folder, &id)?;
         let session = Session::open(&folder)?;
+        ModuleRecord::in_folder(&folder).forget_places()?;
         target.check(&session, &file)?;
         target.remember(&folder)?;
         Ok(session)

@@ -12,8 +12,9 @@ use serde_json::json;
 
 use super::options::{SearchOptions, missing_program};
 use super::{Exit, Failure, console, interrupt, progress};
-use crate::exec::{TargetOptions, shell};
+use crate::exec::TargetOptions;
 use crate::pair::PairOptions;
+use crate::process::shell;
 use crate::report::words::counted;
 use crate::triage::{self, Baseline, Plan, Results, Shard, Stage, Triage, Watcher};
 

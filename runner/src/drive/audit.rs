@@ -12,7 +12,8 @@ impl Runner {
     pub(super) fn audit_snapshot(&self) -> Result<bool, DriveError> {
         let engine = &self.intake.target.engine;
         let progress = self.session.peek().progress.clone();
-        if !engine.has_forked() || progress.refusal.is_some() || progress.hashes.is_empty() {
+        if !engine.forking.has_forked() || progress.refusal.is_some() || progress.hashes.is_empty()
+        {
             return Ok(false);
         }
         let finished = progress
@@ -32,7 +33,8 @@ impl Runner {
         };
         engine.give_up_snapshot(reason);
         let notices = engine
-            .take_notices()
+            .notices
+            .take()
             .into_iter()
             .map(|message| Event::Notice { message });
         let retraction = [

@@ -10,7 +10,7 @@ use unflip_core::signature::Crash;
 use unflip_core::{Ending, Mask};
 
 use super::{DriveError, Runner, replace_file};
-use crate::exec::{self, ExecError};
+use crate::exec::{End, ExecError, Run};
 use crate::report::words::headline_beside;
 use crate::session::SessionError;
 
@@ -37,11 +37,8 @@ impl Runner {
         let out = self.output();
         self.write(&progress.best, &out)?;
         let out = std::path::absolute(&out).unwrap_or(out);
-        let reproduce = self
-            .intake
-            .target
-            .engine
-            .gdb_command_line(&out, &crash.signature);
+        let engine = &self.intake.target.engine;
+        let reproduce = engine.gdb_command_line(&out, &crash.signature);
         let confirmation = Confirmation {
             crash,
             runs: self.runs(),
@@ -76,7 +73,7 @@ impl Runner {
         let attempts = attempts(rate.unwrap_or_default());
         for _ in 0..attempts {
             let (run, _) = self.run_afresh(progress.best.clone())?;
-            if let exec::Ending::Crash(crash) = run.ending
+            if let End::Crash(crash) = run.end
                 && progress.hashes.contains(&crash.signature.hash)
             {
                 return Ok(Arc::unwrap_or_clone(crash));
@@ -86,7 +83,7 @@ impl Runner {
     }
 
     /// Runs a mask in a new process, and has GDB name any crash anew.
-    pub(super) fn run_afresh(&self, mask: Mask) -> Result<(exec::Run, Ending), DriveError> {
+    pub(super) fn run_afresh(&self, mask: Mask) -> Result<(Run, Ending), DriveError> {
         let (sender, receiver) = mpsc::channel();
         self.submit(mask, true, Arc::default(), move |run| {
             drop(sender.send(run))

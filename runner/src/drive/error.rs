@@ -31,8 +31,6 @@ pub enum DriveError {
     OtherSignature(String),
     #[error("this session came without its target; give the command again after `--` to run it")]
     NoTarget,
-    #[error("cannot read the program {path:?}: {cause}; GDB needs to read it too")]
-    Program { path: PathBuf, cause: io::Error },
     #[error("the output {path:?} is the {role}, and inputs are never modified; choose another -o")]
     OutputIsInput { path: PathBuf, role: &'static str },
     #[error("cannot write {path:?}: {cause}; choose another path")]

@@ -7,23 +7,25 @@
 mod audit;
 mod conclusion;
 mod controls;
+mod creation;
 mod error;
+mod identity;
 mod intake;
 mod lease;
 mod output;
 mod pool;
-#[cfg(tracer)]
-mod rehearsal;
 mod relay;
 mod runner;
 mod supervisor;
 mod target;
 
 pub use controls::{Command, Controls};
+pub use creation::Inputs;
 pub use error::DriveError;
-pub use intake::{Inputs, Intake};
+pub use identity::{Identity, Mismatch, ModuleRecord};
+pub use intake::{Intake, RunSettings};
 pub use lease::Tab;
 pub use output::{check_output, check_session_output, is_same_output, replace_file};
-pub use runner::{MAX_JOBS, RunSettings, Runner};
+pub use runner::{MAX_JOBS, Runner};
 pub use supervisor::Supervisor;
 pub use target::Target;

@@ -12,7 +12,7 @@ use unflip_core::Mask;
 use unflip_core::changes::Override;
 
 use super::DriveError;
-use crate::exec::{Engine, ExecError, Mode, Run, Timer, Worker, WriteCandidate};
+use crate::exec::{Cancel, Engine, ExecError, Mode, Run, Timer, Worker};
 use crate::pair::{Pair, Patcher};
 use crate::util::sync::lock;
 
@@ -23,29 +23,10 @@ pub struct Job {
     pub mask: Mask,
     pub overrides: Vec<Override>,
     pub mode: Mode,
-    /// Once set, the job is not started, and nobody is told.
+    /// Once set, the job is ended, or dropped if it has not started.
     pub abandoned: Arc<AtomicBool>,
+    pub done: Box<dyn FnOnce(Result<Run, DriveError>) + Send>,
 }
-
-/// What a job is to give, and who gets it.
-pub enum Done {
-    Run(Box<dyn FnOnce(Result<Run, DriveError>) + Send>),
-    #[cfg(tracer)]
-    Draft(Box<dyn FnOnce(Result<crate::exec::Draft, DriveError>) + Send>),
-}
-
-impl Done {
-    fn fail(self, error: DriveError) {
-        match self {
-            Self::Run(done) => done(Err(error)),
-            #[cfg(tracer)]
-            Self::Draft(done) => done(Err(error)),
-        }
-    }
-}
-
-/// [`Worker::run`], or its like.
-type Way<T> = fn(&mut Worker, &mut WriteCandidate, &Timer, Mode) -> Result<T, ExecError>;
 
 /// Threads start as they are needed, up to a limit.
 pub struct Pool {
@@ -61,13 +42,14 @@ struct Shared {
     input_name: OsString,
     queue: Mutex<Queue>,
     wake: Condvar,
+    /// Set while the queue is locked, so that no thread misses it and sleeps on.
+    closed: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
 struct Queue {
-    jobs: VecDeque<(Job, Done)>,
+    jobs: VecDeque<Job>,
     running: usize,
-    closed: bool,
 }
 
 impl Pool {
@@ -85,6 +67,7 @@ impl Pool {
             input_name,
             queue: Mutex::default(),
             wake: Condvar::new(),
+            closed: Arc::default(),
         };
         Self {
             shared: Arc::new(shared),
@@ -93,7 +76,7 @@ impl Pool {
         }
     }
 
-    pub fn submit(&self, job: Job, done: Done) {
+    pub fn submit(&self, job: Job) {
         let mut threads = lock(&self.threads);
         let mut queue = lock(&self.shared.queue);
         let all_busy = queue.running + queue.jobs.len() >= threads.len();
@@ -105,30 +88,24 @@ impl Pool {
             {
                 Ok(thread) => threads.push(thread),
                 Err(cause) if threads.is_empty() => {
-                    return done.fail(DriveError::Thread(cause));
+                    return (job.done)(Err(DriveError::Thread(cause)));
                 }
                 // The threads that there are will get to it.
                 Err(_) => {}
             }
         }
-        queue.jobs.push_back((job, done));
+        queue.jobs.push_back(job);
         drop(queue);
         self.shared.wake.notify_one();
-    }
-
-    /// Ends the runs under way. Those that have not been abandoned start again.
-    pub fn interrupt(&self) {
-        if lock(&self.shared.queue).running > 0 {
-            self.shared.engine.cancel();
-        }
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        lock(&self.shared.queue).closed = true;
+        let queue = lock(&self.shared.queue);
+        self.shared.closed.store(true, Ordering::Relaxed);
+        drop(queue);
         self.shared.wake.notify_all();
-        self.interrupt();
         // Each worker removes its scratch folder as it ends.
         lock(&self.threads)
             .drain(..)
@@ -140,52 +117,34 @@ impl Shared {
     fn work(&self) {
         let mut worker = None;
         let mut patcher = self.pair.patcher();
-        while let Some((job, done)) = self.next_job(&mut worker) {
-            let (worker, patcher) = (&mut worker, &mut patcher);
-            match done {
-                Done::Run(done) => done(self.carry_out(worker, patcher, &job, Worker::run)),
-                #[cfg(tracer)]
-                Done::Draft(done) => done(self.carry_out(worker, patcher, &job, Worker::draft)),
-            }
+        while let Some(job) = self.next_job(&mut worker) {
+            let result = self.run(&mut worker, &mut patcher, &job);
+            lock(&self.queue).running -= 1;
+            (job.done)(result.map_err(Into::into));
         }
     }
 
-    fn carry_out<T>(
+    fn run(
         &self,
         worker: &mut Option<Worker>,
         patcher: &mut Patcher,
         job: &Job,
-        way: Way<T>,
-    ) -> Result<T, DriveError> {
+    ) -> Result<Run, ExecError> {
+        let worker = match worker {
+            Some(worker) => worker,
+            None => worker.insert(Worker::new(&self.engine, &self.input_name)?),
+        };
         let mut write =
             |file: &File, intact| patcher.write(file, intact, &job.mask, &job.overrides);
-        let mut attempt = || {
-            let worker = match worker {
-                Some(worker) => worker,
-                None => worker.insert(self.engine.worker(&self.input_name)?),
-            };
-            way(worker, &mut write, &self.timer, job.mode)
-        };
-        let result = loop {
-            match attempt() {
-                // The engine is shared, so this may have been meant for someone else's runs.
-                Err(ExecError::Cancelled) if self.is_wanted(job) => {}
-                result => break result,
-            }
-        };
-        lock(&self.queue).running -= 1;
-        Ok(result?)
+        let cancel = Cancel::on([&job.abandoned, &self.closed]);
+        worker.run(&mut write, &self.timer, job.mode, &cancel)
     }
 
-    fn is_wanted(&self, job: &Job) -> bool {
-        !job.abandoned.load(Ordering::Relaxed) && !lock(&self.queue).closed
-    }
-
-    fn next_job(&self, worker: &mut Option<Worker>) -> Option<(Job, Done)> {
+    fn next_job(&self, worker: &mut Option<Worker>) -> Option<Job> {
         let mut queue = lock(&self.queue);
-        while !queue.closed {
+        while !self.closed.load(Ordering::Relaxed) {
             match queue.jobs.pop_front() {
-                Some((job, _)) if job.abandoned.load(Ordering::Relaxed) => {}
+                Some(job) if job.abandoned.load(Ordering::Relaxed) => {}
                 Some(job) => {
                     queue.running += 1;
                     return Some(job);

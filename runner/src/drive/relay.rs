@@ -1,25 +1,36 @@
 //! The loop that stands between a search's driver and the runner.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use unflip_core::search::Finding;
 use unflip_core::session::Event;
 use unflip_core::wire::{RunOrder, Stage, ToPage};
-use unflip_core::{Request, Search, StopReason};
+use unflip_core::{Request, Search, Settings, StopReason};
 
 use super::controls::Message;
 use super::lease::{Driver, Lease, Volunteers};
-use super::{Command, DriveError, MAX_JOBS, Runner, Supervisor, Tab};
+use super::{Command, Controls, DriveError, MAX_JOBS, Runner, Tab};
 use crate::exec::Run;
 
 /// How often the stop flag and the clock are looked at while nothing happens.
-pub(super) const TICK: Duration = Duration::from_millis(25);
+const TICK: Duration = Duration::from_millis(25);
 /// A tab that owes its next step for this long is taken to be frozen.
 const FROZEN_AFTER: Duration = Duration::from_secs(5);
 
+/// A search before it runs, when it can still move to another thread.
+pub(super) struct Task {
+    pub runner: Arc<Runner>,
+    pub settings: Settings,
+    pub controls: Controls,
+    pub inbox: Receiver<Message>,
+}
+
 /// The state of a search while it runs.
-pub(super) struct Relay<'a> {
-    supervisor: &'a Supervisor,
+struct Relay<'a> {
+    task: &'a Task,
     volunteers: Volunteers,
     lease: Option<Lease>,
     /// While paused, the orders that wait.
@@ -27,23 +38,28 @@ pub(super) struct Relay<'a> {
     last_heard: Instant,
 }
 
-impl<'a> Relay<'a> {
-    pub fn new(supervisor: &'a Supervisor) -> Self {
-        Self {
-            supervisor,
-            volunteers: Volunteers::default(),
-            lease: None,
-            held: None,
-            last_heard: Instant::now(),
-        }
+/// Runs one search to its end.
+pub(super) fn search(task: &Task) -> Result<(), DriveError> {
+    let (session, settings) = (task.runner.session(), task.settings.clone());
+    session.record([Event::Started { settings }])?;
+    let mut relay = Relay {
+        task,
+        volunteers: Volunteers::default(),
+        lease: None,
+        held: None,
+        last_heard: Instant::now(),
+    };
+    let mut result = Ok(());
+    while result.is_ok() && !session.peek().progress.is_over() {
+        result = relay.turn();
     }
+    relay.release();
+    result
+}
 
-    fn runner(&self) -> &Runner {
-        &self.supervisor.runner
-    }
-
+impl Relay<'_> {
     /// Handles one message, or waits a moment for one.
-    pub fn turn(&mut self) -> Result<(), DriveError> {
+    fn turn(&mut self) -> Result<(), DriveError> {
         if let Some(reason) = self.reason_to_stop() {
             return self.record(vec![Finding::Stopped { reason }]);
         }
@@ -55,10 +71,10 @@ impl<'a> Relay<'a> {
             (None, Some(_)) => Stage::Searching,
             (None, None) => Stage::Waiting,
         };
-        self.supervisor
+        self.task
             .controls
             .show(stage, self.lease.as_ref().and_then(Lease::holder));
-        match self.supervisor.inbox.recv_timeout(TICK) {
+        match self.task.inbox.recv_timeout(TICK) {
             Ok(Message::Command(command)) => self.obey(command),
             Ok(Message::Ran { lease, id, result }) => self.deliver(lease, id, result),
             Err(_) => Ok(()),
@@ -66,13 +82,13 @@ impl<'a> Relay<'a> {
     }
 
     fn reason_to_stop(&self) -> Option<StopReason> {
-        let intake = self.runner().intake();
+        let intake = self.task.runner.intake();
         if intake.is_stopped() {
             return Some(StopReason::Interrupted);
         }
-        let is_late = self.supervisor.controls.elapsed() >= intake.settings.max_time?;
+        let is_late = self.task.controls.elapsed() >= intake.settings.max_time?;
         // Without a baseline there would be no result to stop with.
-        let has_result = !self.runner().session().peek().progress.hashes.is_empty();
+        let has_result = !self.task.runner.session().peek().progress.hashes.is_empty();
         (is_late && has_result).then_some(StopReason::MaxTime)
     }
 
@@ -100,26 +116,19 @@ impl<'a> Relay<'a> {
                     .as_ref()
                     .is_none_or(|lease| lease.holder().is_some()) =>
             {
-                let session = self.runner().session();
-                let (changes, progress) = (
-                    session.pair().changes().clone(),
-                    session.peek().progress.clone(),
-                );
-                self.grant(Driver::Runner(Search::resume(
-                    changes,
-                    &self.supervisor.settings,
-                    progress,
-                )));
+                let session = self.task.runner.session();
+                let changes = session.pair().changes().clone();
+                let progress = session.peek().progress.clone();
+                let search = Search::resume(changes, &self.task.settings, progress);
+                self.grant(Driver::Runner(search));
                 return self.advance_own_search();
             }
             Command::DriveHere => {}
             Command::Pause => self.held = self.held.take().or(Some(Vec::new())),
-            Command::Resume => self
-                .held
-                .take()
-                .into_iter()
-                .flatten()
-                .for_each(|order| self.start(order)),
+            Command::Resume => {
+                let held = self.held.take().unwrap_or_default();
+                held.into_iter().for_each(|order| self.start(order));
+            }
             Command::Stop => {
                 return self.record(vec![Finding::Stopped {
                     reason: StopReason::Interrupted,
@@ -142,7 +151,7 @@ impl<'a> Relay<'a> {
         let Some(lease) = self.lease.as_ref().filter(is_theirs) else {
             return Some(ToPage::Released { lease: number });
         };
-        let count = self.runner().session().pair().changes().len();
+        let count = self.task.runner.session().pair().changes().len();
         let fits = findings.iter().all(|finding| finding.fits(count))
             && runs.iter().all(|run| run.mask.fits(count));
         let message = match (
@@ -170,14 +179,15 @@ impl<'a> Relay<'a> {
 
     fn record(&self, findings: Vec<Finding>) -> Result<(), DriveError> {
         Ok(self
-            .runner()
+            .task
+            .runner
             .session()
             .record(findings.into_iter().map(Event::Found))?)
     }
 
     fn start(&self, RunOrder { id, mask }: RunOrder) {
         let Some(lease) = &self.lease else { return };
-        let (inbox, number) = (self.supervisor.controls.inbox.clone(), lease.number);
+        let (inbox, number) = (self.task.controls.inbox.clone(), lease.number);
         let done = move |result| {
             drop(inbox.send(Message::Ran {
                 lease: number,
@@ -185,7 +195,8 @@ impl<'a> Relay<'a> {
                 result,
             }))
         };
-        self.runner()
+        self.task
+            .runner
             .submit(mask, false, lease.abandoned.clone(), done);
     }
 
@@ -195,7 +206,7 @@ impl<'a> Relay<'a> {
         id: u32,
         result: Result<Run, DriveError>,
     ) -> Result<(), DriveError> {
-        let runner = &self.supervisor.runner;
+        let runner = &self.task.runner;
         let Some(lease) = self.lease.as_mut().filter(|lease| lease.number == number) else {
             return Ok(());
         };
@@ -216,7 +227,7 @@ impl<'a> Relay<'a> {
 
     /// Takes the step that a tab would send, where the runner drives.
     fn advance_own_search(&mut self) -> Result<(), DriveError> {
-        let jobs = self.runner().jobs();
+        let jobs = self.task.runner.jobs();
         let Some(Lease {
             driver: Driver::Runner(search),
             ..
@@ -243,12 +254,12 @@ impl<'a> Relay<'a> {
         let driver = self.lease.as_ref().and_then(Lease::holder);
         if let Some(tab) = self.volunteers.next_after(driver) {
             let lease = self.grant(Driver::Tab(tab.clone()));
-            let progress = Box::new(self.runner().session().peek().progress.clone());
-            let settings = self.supervisor.settings.clone();
+            let progress = Box::new(self.task.runner.session().peek().progress.clone());
+            let settings = self.task.settings.clone();
             tab.send(ToPage::Drive {
                 lease,
                 settings,
-                jobs: self.runner().jobs(),
+                jobs: self.task.runner.jobs(),
                 progress,
             });
         }
@@ -265,19 +276,11 @@ impl<'a> Relay<'a> {
             return;
         };
         self.held.iter_mut().for_each(Vec::clear);
-        if lease.runs_pending > 0 {
-            self.runner().abandon(&lease.abandoned);
-        }
+        lease.abandoned.store(true, Ordering::Relaxed);
         if let Driver::Tab(tab) = lease.driver {
             tab.send(ToPage::Released {
                 lease: lease.number,
             });
         }
-    }
-}
-
-impl Drop for Relay<'_> {
-    fn drop(&mut self) {
-        self.release();
     }
 }

@@ -1,10 +1,9 @@
 //! A session with its target attached: it runs masks, and keeps count.
 
-use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
@@ -14,9 +13,9 @@ use unflip_core::session::{Event, State};
 use unflip_core::signature::Signature;
 use unflip_core::{Ending, Mask};
 
-use super::pool::{Done, Job, Pool};
-use super::{DriveError, Intake};
-use crate::exec::{self, ExecError, Mode, Run};
+use super::pool::{Job, Pool};
+use super::{DriveError, Intake, ModuleRecord};
+use crate::exec::{End, ExecError, Mode, Run};
 use crate::session::{Session, SessionError};
 use crate::util::sync::lock;
 
@@ -26,23 +25,12 @@ const DEFAULT_JOBS: u32 = 4;
 /// Guessing ahead is not worth its wasted runs for a target that is faster than this.
 const SLOW_RUN: Duration = Duration::from_millis(10);
 
-/// How searches are run, as opposed to what they try.
-#[derive(Clone, Debug, Default)]
-pub struct RunSettings {
-    /// `None` chooses by the target's speed.
-    pub jobs: Option<u32>,
-    pub max_time: Option<Duration>,
-    /// `None` keeps the result in the session's folder.
-    pub out: Option<PathBuf>,
-}
-
 pub struct Runner {
     pub(super) session: Arc<Session>,
     pub(super) intake: Intake,
     input_name: OsString,
-    pub(super) pool: Pool,
-    /// Runs that have been made and counted, in the order that the search will ask for them.
-    pub(super) rehearsed: Mutex<VecDeque<(Mask, Run)>>,
+    pool: Pool,
+    modules: ModuleRecord,
     most_jobs: u32,
     tally: Arc<Mutex<Tally>>,
 }
@@ -72,14 +60,10 @@ impl Runner {
             .file_name()
             .unwrap_or(OsStr::new("input"));
         let runs = session.peek().runs.saturating_add(earlier_runs);
+        let pair = session.pair().clone();
         Self {
-            pool: Pool::new(
-                engine,
-                session.pair().clone(),
-                input_name.into(),
-                most_threads,
-            ),
-            rehearsed: Mutex::default(),
+            pool: Pool::new(engine, pair, input_name.into(), most_threads),
+            modules: ModuleRecord::in_folder(session.folder()),
             session,
             intake,
             input_name: input_name.into(),
@@ -104,19 +88,10 @@ impl Runner {
         lock(&self.tally).runs
     }
 
-    /// Counts an execution that was not started by [`submit`](Self::submit).
-    #[cfg(tracer)]
-    pub(super) fn count_run(&self) {
-        lock(&self.tally).runs += 1;
-    }
-
     /// Where the result goes.
     pub fn output(&self) -> PathBuf {
-        self.intake
-            .settings
-            .out
-            .clone()
-            .unwrap_or_else(|| self.own_file("result"))
+        let out = self.intake.settings.out.clone();
+        out.unwrap_or_else(|| self.own_file("result"))
     }
 
     /// A path in a subfolder of the session, with the crash file's name, which may matter to the target.
@@ -134,14 +109,11 @@ impl Runner {
 
     /// How many runs the search should keep under way.
     pub(super) fn jobs(&self) -> u32 {
-        if !lock(&self.rehearsed).is_empty() {
-            return 1;
-        }
         let is_slow = lock(&self.tally)
             .quickest_crash_run
             .is_some_and(|time| time >= SLOW_RUN);
         // A snapshot skips what made those first runs slow.
-        let is_slow = is_slow && !self.intake.target.engine.uses_snapshot();
+        let is_slow = is_slow && !self.intake.target.engine.forking.is_on();
         if is_slow || self.intake.settings.jobs.is_some() {
             self.most_jobs
         } else {
@@ -164,67 +136,36 @@ impl Runner {
             lock(&tally).count(&result, is_crash_file, is_seed);
             done(result);
         };
-        match self.take_rehearsed(&mask).filter(|_| !confirm) {
-            Some(run) => done(Ok(run)),
-            None => (self.pool).submit(
-                self.job(mask, confirm, abandoned),
-                Done::Run(Box::new(done)),
-            ),
-        }
-    }
-
-    pub(super) fn job(&self, mask: Mask, confirm: bool, abandoned: Arc<AtomicBool>) -> Job {
-        let is_extreme = mask.is_empty() || mask.len() == self.session.pair().changes().len();
-        let mode = match (confirm, is_extreme) {
+        let mode = match (confirm, is_seed || is_crash_file) {
             (true, _) => Mode::Confirm,
             (false, true) => Mode::Calibrate,
             (false, false) => Mode::Search,
         };
-        Job {
+        self.pool.submit(Job {
             mask,
             overrides: Vec::new(),
             mode,
             abandoned,
-        }
-    }
-
-    /// Once the search asks for something else, it has left the rehearsed way for good.
-    fn take_rehearsed(&self, mask: &Mask) -> Option<Run> {
-        let mut rehearsed = lock(&self.rehearsed);
-        let next = rehearsed.pop_front().filter(|(ran, _)| ran == mask);
-        if next.is_none() {
-            rehearsed.clear();
-        }
-        next.map(|(_, run)| Run {
-            executions: 0,
-            ..run
-        })
-    }
-
-    /// Ends the runs that share the flag `abandoned`, and waits for none of them.
-    pub(super) fn abandon(&self, abandoned: &AtomicBool) {
-        abandoned.store(true, Ordering::Relaxed);
-        self.pool.interrupt();
+            done: Box::new(done),
+        });
     }
 
     /// Records what a run brought to light, and says how it ended in the search's terms.
-    pub(super) fn note(&self, run: &Run) -> Result<Ending, SessionError> {
-        let notices = self.intake.target.engine.take_notices();
+    pub(super) fn note(&self, run: &Run) -> Result<Ending, DriveError> {
+        let engine = &self.intake.target.engine;
+        self.modules.update(engine)?;
+        let notices = engine.notices.take().into_iter();
         self.session.record_with(|state: &State| {
-            let mut events: Vec<_> = notices
-                .into_iter()
-                .map(|message| Event::Notice { message })
-                .collect();
-            if let exec::Ending::Crash(crash) = &run.ending
+            let mut events = Vec::from_iter(notices.map(|message| Event::Notice { message }));
+            if let End::Crash(crash) = &run.end
                 && !state.crashes.contains_key(&crash.signature.hash)
             {
-                events.push(Event::CrashSeen {
-                    crash: Box::new((**crash).clone()),
-                });
+                let crash = Box::new((**crash).clone());
+                events.push(Event::CrashSeen { crash });
             }
             Ok::<_, SessionError>(events)
         })?;
-        Ok(search_ending(&run.ending))
+        Ok(run.ending())
     }
 
     /// Runs `mask` once with each set of overrides, for an analyst who is trying things out. It gives
@@ -239,13 +180,13 @@ impl Runner {
             let (sender, receiver) = mpsc::channel();
             let done = Box::new(move |result| drop(sender.send(result)));
             let (mask, overrides) = (mask.clone(), overrides.to_vec());
-            let job = Job {
+            self.pool.submit(Job {
                 mask,
                 overrides,
                 mode,
                 abandoned: abandoned.clone(),
-            };
-            self.pool.submit(job, Done::Run(done));
+                done,
+            });
             move || receiver.recv().unwrap_or(Err(ExecError::Cancelled.into()))
         };
         if lock(&self.tally).quickest_crash_run.is_none() {
@@ -283,20 +224,8 @@ impl Tally {
             *quickest = run.elapsed.min(*quickest);
             self.crash_file_output.clone_from(&run.output);
         }
-        if let (Ok(exec::Ending::Crash(crash)), true) =
-            (result.as_ref().map(|run| &run.ending), is_seed)
-        {
+        if let (Ok(End::Crash(crash)), true) = (result.as_ref().map(|run| &run.end), is_seed) {
             self.seed_crash = Some(crash.signature.clone());
         }
-    }
-}
-
-pub(super) fn search_ending(ending: &exec::Ending) -> Ending {
-    match ending {
-        exec::Ending::Crash(crash) => Ending::Crash {
-            hash: crash.signature.hash.clone(),
-        },
-        exec::Ending::Exit(code) => Ending::Exit { code: *code },
-        exec::Ending::Timeout => Ending::Timeout,
     }
 }

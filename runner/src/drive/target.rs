@@ -2,19 +2,18 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use clap::Parser;
-use sha2::{Digest, Sha256};
 
-use super::DriveError;
-use crate::exec::{Engine, TargetOptions, shell};
+use super::{DriveError, Identity, Mismatch, ModuleRecord};
+use crate::exec::{Engine, TargetOptions};
+use crate::process::shell;
 use crate::session::{Session, SessionError, Store};
-use crate::util::random::hex;
 
 /// The file in a session's folder that holds the target's flags and command, each ended by a NUL.
 const ARGUMENTS: &str = "arguments";
@@ -28,11 +27,10 @@ const SIGNATURE_FLAGS: [&str; 6] = [
     "--script",
 ];
 
-/// An engine, with what identifies its program. One target can serve many sessions.
+/// An engine, with the arguments that it was started by. One target can serve many sessions.
 pub struct Target {
     pub engine: Arc<Engine>,
     arguments: Vec<OsString>,
-    digest: String,
 }
 
 #[derive(Parser)]
@@ -44,13 +42,9 @@ struct Stored {
 
 impl Target {
     pub fn start(options: &TargetOptions) -> Result<Arc<Self>, DriveError> {
-        let engine = Engine::start(options)?;
-        let path = engine.program().to_owned();
-        let digest = digest(&path).map_err(|cause| DriveError::Program { path, cause })?;
         Ok(Arc::new(Self {
-            engine,
+            engine: Engine::start(options)?,
             arguments: options.to_args(),
-            digest,
         }))
     }
 
@@ -73,21 +67,25 @@ impl Target {
     /// Refuses a session, kept at `place`, whose hashes this target would not give.
     pub fn check(&self, session: &Session, place: &Path) -> Result<(), DriveError> {
         let header = session.header();
-        if self.digest != header.program_digest {
-            return Err(DriveError::TargetChanged {
-                program: self.engine.program().to_owned(),
-                place: place.to_owned(),
-            });
-        }
-        if self.signature_flags() != header.signature_flags {
-            return Err(DriveError::OtherSignature(
-                match &header.signature_flags[..] {
-                    [] => "no such flags".to_owned(),
-                    flags => shell::join(flags.iter().map(Path::new)),
-                },
-            ));
-        }
-        Ok(())
+        let stored = Identity {
+            program_digest: &header.program_digest,
+            setup: &header.signature_flags,
+            modules: ModuleRecord::in_folder(session.folder()).read()?,
+        };
+        let program =
+            match Identity::of(&self.engine, &self.signature_flags(), &stored).mismatch(&stored) {
+                None => return Ok(()),
+                Some(Mismatch::Program) => self.engine.program().to_owned(),
+                Some(Mismatch::Module(module)) => module.into(),
+                Some(Mismatch::Setup) => {
+                    return Err(DriveError::OtherSignature(match stored.setup {
+                        [] => "no such flags".to_owned(),
+                        flags => shell::join(flags),
+                    }));
+                }
+            };
+        let place = place.to_owned();
+        Err(DriveError::TargetChanged { program, place })
     }
 
     /// Those of its flags that change what a failure is called.
@@ -109,16 +107,6 @@ impl Target {
     /// Whether [`of`](Self::of) can do without a given target.
     pub fn is_remembered(session: &Session, store: &Store) -> bool {
         store.owns(session.folder()) && session.folder().join(ARGUMENTS).is_file()
-    }
-
-    /// The command line, with `@@` for the input.
-    pub fn command(&self) -> String {
-        self.engine.command()
-    }
-
-    /// The SHA-256 of the program.
-    pub fn digest(&self) -> &str {
-        &self.digest
     }
 
     /// Lets the session in `folder` be resumed without its command being given again.
@@ -151,19 +139,5 @@ fn recall(folder: &Path) -> Result<TargetOptions, SessionError> {
             let cause = io::Error::other("it is damaged; give the command again after `--`");
             Err(SessionError::Read { path, cause })
         }
-    }
-}
-
-fn digest(program: &Path) -> io::Result<String> {
-    let mut reader = BufReader::with_capacity(1 << 16, File::open(program)?);
-    let mut hasher = Sha256::new();
-    loop {
-        let chunk = reader.fill_buf()?;
-        if chunk.is_empty() {
-            return Ok(hex(&hasher.finalize()));
-        }
-        hasher.update(chunk);
-        let used = chunk.len();
-        reader.consume(used);
     }
 }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
-use super::target;
+use super::lookup;
+use crate::process::ExecError;
 
 const RUNNING: &str = "Running the target";
 const SAME_CRASH: &str = "What counts as the same crash";
@@ -135,6 +136,17 @@ impl TargetOptions {
         }
     }
 
+    /// The value that the target gets for a variable.
+    pub(super) fn variable(&self, name: &str) -> Option<OsString> {
+        let given = self.env.iter().rfind(|(variable, _)| variable == name);
+        (given.map(|(_, value)| value.clone())).or_else(|| std::env::var_os(name))
+    }
+
+    pub(super) fn find_program(&self) -> Result<PathBuf, ExecError> {
+        let name = self.command.first().ok_or(ExecError::NoProgram)?;
+        lookup::program(name.into(), self.cwd.as_deref(), self.variable("PATH"))
+    }
+
     /// Whether the failure is a crash, rather than one of the other choices.
     pub(super) fn expects_crashes(&self) -> bool {
         !(self.script
@@ -204,8 +216,11 @@ impl TargetOptions {
         );
 
         args.push("--".into());
-        if let Some((program, arguments)) = self.command.split_first() {
-            args.push(target::find_program(self).map_or_else(|_| program.clone(), Into::into));
+        if let Some((name, arguments)) = self.command.split_first() {
+            args.push(
+                self.find_program()
+                    .map_or_else(|_| name.clone(), Into::into),
+            );
             args.extend_from_slice(arguments);
         }
         args

@@ -7,46 +7,29 @@ use std::path::{Path, PathBuf};
 
 use super::TargetOptions;
 
-struct Sanitizer {
-    /// How its reports name it.
-    name: &'static str,
-    variable: &'static str,
-    /// What the user's own options override.
-    defaults: &'static str,
-}
-
 const HALT: &str = "halt_on_error=1";
-const SANITIZERS: [Sanitizer; 4] = [
-    Sanitizer {
-        name: "AddressSanitizer",
-        variable: "ASAN_OPTIONS",
-        defaults: HALT,
-    },
-    Sanitizer {
-        name: "MemorySanitizer",
-        variable: "MSAN_OPTIONS",
-        defaults: HALT,
-    },
-    Sanitizer {
-        name: "ThreadSanitizer",
-        variable: "TSAN_OPTIONS",
-        defaults: HALT,
-    },
-    Sanitizer {
-        name: "UndefinedBehaviorSanitizer",
-        variable: "UBSAN_OPTIONS",
-        defaults: "halt_on_error=1:report_error_type=1:print_stacktrace=1",
-    },
+const HALT_AND_EXPLAIN: &str = "halt_on_error=1:report_error_type=1:print_stacktrace=1";
+
+/// Each one's name in its reports, its variable, and the defaults that the user's options override.
+const SANITIZERS: [(&str, &str, &str); 4] = [
+    ("AddressSanitizer", "ASAN_OPTIONS", HALT),
+    ("MemorySanitizer", "MSAN_OPTIONS", HALT),
+    ("ThreadSanitizer", "TSAN_OPTIONS", HALT),
+    (
+        "UndefinedBehaviorSanitizer",
+        "UBSAN_OPTIONS",
+        HALT_AND_EXPLAIN,
+    ),
 ];
 
-/// The sanitizers that have been heard from.
+/// The sanitizers that have reported an error.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Reporters([bool; SANITIZERS.len()]);
 
 impl Reporters {
-    pub fn hear(&mut self, report: &str) {
-        for (heard, sanitizer) in self.0.iter_mut().zip(&SANITIZERS) {
-            *heard |= report.contains(sanitizer.name);
+    pub fn note(&mut self, report: &str) {
+        for (reported, (name, ..)) in self.0.iter_mut().zip(&SANITIZERS) {
+            *reported |= report.contains(name);
         }
     }
 
@@ -56,15 +39,11 @@ impl Reporters {
 
     /// The variables for a user who reproduces their reports under GDB.
     pub fn variables(self, options: &TargetOptions) -> impl Iterator<Item = (String, OsString)> {
-        let heard = SANITIZERS.iter().zip(self.0).filter(|&(_, heard)| heard);
-        heard.map(|(sanitizer, _)| {
-            combine(
-                options,
-                sanitizer.variable,
-                sanitizer.defaults,
-                REQUIRED.as_ref(),
-            )
-        })
+        let reported = SANITIZERS
+            .iter()
+            .zip(self.0)
+            .filter(|&(_, reported)| reported);
+        reported.map(|((_, name, defaults), _)| combine(options, name, defaults, REQUIRED.as_ref()))
     }
 }
 
@@ -121,7 +100,7 @@ pub(super) fn variables(
     let user_sets = |option: &str| {
         (SANITIZERS
             .iter()
-            .filter_map(|sanitizer| users_value(options, sanitizer.variable)))
+            .filter_map(|(_, name, _)| options.variable(name)))
         .any(|value| value.to_string_lossy().contains(option))
     };
     // Symbols make a report twenty times slower, but suppressions are matched against them.
@@ -144,7 +123,7 @@ pub(super) fn variables(
     let leak_checker = combine(options, "LSAN_OPTIONS", "", "detect_leaks=0".as_ref());
     let others = SANITIZERS
         .iter()
-        .map(|sanitizer| combine(options, sanitizer.variable, sanitizer.defaults, &required));
+        .map(|(_, name, defaults)| combine(options, name, defaults, &required));
     others.chain([leak_checker]).collect()
 }
 
@@ -155,17 +134,10 @@ fn combine(
     defaults: &str,
     required: &OsStr,
 ) -> (String, OsString) {
-    let users = users_value(options, variable).unwrap_or_default();
+    let users = options.variable(variable).unwrap_or_default();
     let mut parts = vec![defaults.as_ref(), users.as_os_str(), required];
     parts.retain(|part| !part.is_empty());
     (variable.into(), parts.join(":".as_ref()))
-}
-
-fn users_value(options: &TargetOptions, name: &str) -> Option<OsString> {
-    let given = options.env.iter().rfind(|(variable, _)| variable == name);
-    given
-        .map(|(_, value)| value.clone())
-        .or_else(|| std::env::var_os(name))
 }
 
 /// Whether a sanitizer says that it could not reserve its terabytes of address space.

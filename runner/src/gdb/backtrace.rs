@@ -10,23 +10,33 @@ use unflip_core::signature::{DEEP_STACK, Frame, is_runtime_module};
 
 use super::mi::Value;
 use super::process::{Gdb, path_of};
-use crate::exec::ExecError;
-use crate::exec::address_space::{AddressSpace, Place};
-use crate::exec::cancel::Ticket;
-use crate::exec::fault::Backtrace;
-use crate::exec::module::Modules;
-use crate::exec::panic_site::RAISE;
+use crate::process::Cancel;
+use crate::process::ExecError;
+use crate::process::address_space::{AddressSpace, Place};
+use crate::process::module::Modules;
+use crate::process::panic_site::RAISE;
 
 const CALL_LENGTH: u64 = if cfg!(target_arch = "x86_64") { 5 } else { 4 };
 
+/// GDB's account of a stopped thread.
+#[derive(Debug, Default)]
+pub(crate) struct Backtrace {
+    pub frames: Vec<Frame>,
+    pub instruction: Option<String>,
+    pub passes_through_rust: bool,
+    /// In a stripped Rust program, its first frame that is not the call which begins to unwind.
+    /// The tracer stops before that call, and GDB inside it.
+    pub below_raise: Option<usize>,
+}
+
 /// Returns the backtrace, and where the thread was when each signal that it is handling arrived.
-pub(super) fn read(
+pub(crate) fn read(
     gdb: &mut Gdb,
     space: &AddressSpace,
     modules: &Modules,
-    ticket: &Ticket,
+    cancel: &Cancel,
 ) -> Result<(Backtrace, Vec<u64>), ExecError> {
-    let listed = list_frames(gdb, space, modules, ticket)?;
+    let listed = list_frames(gdb, space, modules, cancel)?;
     let interrupted = (listed.windows(2))
         .filter(|pair| pair[0].text("func") == Some(Frame::SIGNAL_TRAMPOLINE))
         .filter_map(|pair| pair[1].number("addr"))
@@ -61,7 +71,7 @@ pub(super) fn read(
             break;
         }
     }
-    name_library_routine(gdb, &mut frames, &listed, ticket)?;
+    name_library_routine(gdb, &mut frames, &listed, cancel)?;
     let pc = listed.first().and_then(|top| top.number("addr"));
     let pc = pc.ok_or_else(|| ExecError::Gdb("it found no stack".into()))?;
     Ok((
@@ -69,7 +79,7 @@ pub(super) fn read(
             frames,
             passes_through_rust,
             below_raise,
-            instruction: instruction(gdb, pc, ticket)?,
+            instruction: instruction(gdb, pc, cancel)?,
         },
         interrupted,
     ))
@@ -80,11 +90,11 @@ fn list_frames(
     gdb: &mut Gdb,
     space: &AddressSpace,
     modules: &Modules,
-    ticket: &Ticket,
+    cancel: &Cancel,
 ) -> Result<Vec<Value>, ExecError> {
     let (mut loaded, mut added) = (HashSet::new(), Vec::new());
     loop {
-        let answer = gdb.ask(&format!("-stack-list-frames 0 {}", DEEP_STACK - 1), ticket)?;
+        let answer = gdb.ask(&format!("-stack-list-frames 0 {}", DEEP_STACK - 1), cancel)?;
         let frames: Vec<Value> = answer
             .get("stack")
             .into_iter()
@@ -206,7 +216,7 @@ fn name_library_routine(
     gdb: &mut Gdb,
     frames: &mut [Frame],
     listed: &[Value],
-    ticket: &Ticket,
+    cancel: &Cancel,
 ) -> Result<(), ExecError> {
     let inside = frames
         .iter()
@@ -216,7 +226,7 @@ fn name_library_routine(
         && let Some(return_address) = listed.get(inside).and_then(|caller| caller.number("addr"))
     {
         let call =
-            instruction(gdb, return_address.wrapping_sub(CALL_LENGTH), ticket)?.unwrap_or_default();
+            instruction(gdb, return_address.wrapping_sub(CALL_LENGTH), cancel)?.unwrap_or_default();
         let callee = call
             .strip_suffix("@plt>")
             .and_then(|call| call.split_once('<'));
@@ -227,12 +237,12 @@ fn name_library_routine(
     Ok(())
 }
 
-fn instruction(gdb: &mut Gdb, pc: u64, ticket: &Ticket) -> Result<Option<String>, ExecError> {
+fn instruction(gdb: &mut Gdb, pc: u64, cancel: &Cancel) -> Result<Option<String>, ExecError> {
     let command = format!(
         "-data-disassemble -s {pc:#x} -e {:#x} -- 0",
         pc.saturating_add(1)
     );
-    Ok(gdb.try_ask(&command, ticket)?.ok().and_then(|(answer, _)| {
+    Ok(gdb.try_ask(&command, cancel)?.ok().and_then(|(answer, _)| {
         let text = answer.get("asm_insns")?.items().next()?.text("inst")?;
         Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
     }))

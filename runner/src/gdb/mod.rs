@@ -1,14 +1,6 @@
-//! Talking to GDB over its machine interface: about a core file, or about a target that it runs.
+//! Talking to GDB over its machine interface.
 
-mod backtrace;
-mod live;
-mod live_run;
+pub(crate) mod backtrace;
 pub mod mi;
-#[cfg(tracer)]
-mod post_mortem;
-mod process;
-
-pub(crate) use live::Live;
-#[cfg(tracer)]
-pub(crate) use post_mortem::PostMortem;
-pub(crate) use process::Installation;
+pub(crate) mod post_mortem;
+pub(crate) mod process;

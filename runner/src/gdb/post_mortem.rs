@@ -3,13 +3,12 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::backtrace;
+use super::backtrace::{self, Backtrace};
 use super::process::{Gdb, Installation, memory_file, path_of};
-use crate::exec::ExecError;
-use crate::exec::address_space::AddressSpace;
-use crate::exec::cancel::Ticket;
-use crate::exec::fault::Backtrace;
-use crate::exec::module::Modules;
+use crate::process::Cancel;
+use crate::process::ExecError;
+use crate::process::address_space::AddressSpace;
+use crate::process::module::Modules;
 
 /// How many GDBs may die on one core file before that is an error.
 const ATTEMPTS: usize = 3;
@@ -42,7 +41,7 @@ impl PostMortem {
         core: &[u8],
         space: &AddressSpace,
         modules: &Modules,
-        ticket: &Ticket,
+        cancel: &Cancel,
     ) -> Result<Backtrace, ExecError> {
         let executable = &space.executable;
         let mut file = memory_file()?;
@@ -50,9 +49,9 @@ impl PostMortem {
 
         let mut attempt = || {
             let mut gdb = self.take_gdb_for(executable)?;
-            gdb.hide_debug_files(ticket)?;
-            gdb.ask(&format!("core-file {}", path_of(&file)), ticket)?;
-            let (backtrace, _) = backtrace::read(&mut gdb, space, modules, ticket)?;
+            gdb.hide_debug_files(cancel)?;
+            gdb.ask(&format!("core-file {}", path_of(&file)), cancel)?;
+            let (backtrace, _) = backtrace::read(&mut gdb, space, modules, cancel)?;
             gdb.send("core-file");
             gdb.forget_events();
             self.warm = Some((gdb, executable.into()));

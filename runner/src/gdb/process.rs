@@ -15,11 +15,11 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
 use super::mi::{Record, Value};
-use crate::exec::address_space::read_proc;
-use crate::exec::cancel::Ticket;
-use crate::exec::{ExecError, keeper};
+use crate::process::Cancel;
+use crate::process::address_space::read_proc;
+use crate::process::{ExecError, keeper};
 
-pub(super) const POLL: Duration = Duration::from_millis(10);
+pub(crate) const POLL: Duration = Duration::from_millis(10);
 /// GDB may work on a question for as long as it likes, but this long without working is a hang.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -44,7 +44,7 @@ pub(crate) struct Installation {
 }
 
 impl Installation {
-    pub(super) fn command(&self) -> Result<Command, ExecError> {
+    pub(crate) fn command(&self) -> Result<Command, ExecError> {
         let mut command = Command::new(self.path.as_ref().ok_or(ExecError::NoGdb)?);
         command
             .args(["-nx", "-q", "--interpreter=mi"])
@@ -54,9 +54,9 @@ impl Installation {
 }
 
 /// What a command returned and printed, or GDB's reason for refusing it.
-pub(super) type Reply = Result<(Value, String), String>;
+pub(crate) type Reply = Result<(Value, String), String>;
 
-pub(super) struct Gdb {
+pub(crate) struct Gdb {
     /// GDB's keeper, whose standard input is GDB's.
     child: Child,
     records: Receiver<Record>,
@@ -64,7 +64,7 @@ pub(super) struct Gdb {
     events: VecDeque<(String, Value)>,
     last_token: u64,
     /// The last thing that GDB said outside the protocol, to explain its death.
-    last_words: String,
+    pub last_words: String,
     /// The folder of the system's debug files, once it has been hidden from GDB.
     debug_folder: Option<String>,
     /// GDB opens the program through this descriptor.
@@ -121,11 +121,11 @@ impl Gdb {
     }
 
     /// Sends a command that GDB may refuse.
-    pub fn try_ask(&mut self, command: &str, ticket: &Ticket) -> Result<Reply, ExecError> {
+    pub fn try_ask(&mut self, command: &str, cancel: &Cancel) -> Result<Reply, ExecError> {
         self.send(command);
         let mut printed = String::new();
         loop {
-            match self.receive_while_busy(ticket)? {
+            match self.receive_while_busy(cancel)? {
                 Record::Answer { token, .. } if token != Some(self.last_token) => printed.clear(),
                 Record::Answer { class, fields, .. } if class == "error" => {
                     return Ok(Err(fields.text("msg").unwrap_or_default().into()));
@@ -138,8 +138,8 @@ impl Gdb {
         }
     }
 
-    pub fn ask(&mut self, command: &str, ticket: &Ticket) -> Result<Value, ExecError> {
-        let reply = self.try_ask(command, ticket)?;
+    pub fn ask(&mut self, command: &str, cancel: &Cancel) -> Result<Value, ExecError> {
+        let reply = self.try_ask(command, cancel)?;
         reply.map(|(fields, _)| fields).map_err(ExecError::Gdb)
     }
 
@@ -147,10 +147,10 @@ impl Gdb {
     pub fn next_event(
         &mut self,
         patience: Duration,
-        ticket: &Ticket,
+        cancel: &Cancel,
     ) -> Result<Option<(String, Value)>, ExecError> {
         while self.events.is_empty()
-            && let Some(record) = self.receive(patience, ticket)?
+            && let Some(record) = self.receive(patience, cancel)?
         {
             if let Record::Event { class, fields } = record {
                 self.events.push_back((class, fields));
@@ -163,15 +163,10 @@ impl Gdb {
         self.events.clear();
     }
 
-    /// The last warning that GDB printed.
-    pub fn last_words(&self) -> &str {
-        &self.last_words
-    }
-
-    fn receive_while_busy(&mut self, ticket: &Ticket) -> Result<Record, ExecError> {
+    fn receive_while_busy(&mut self, cancel: &Cancel) -> Result<Record, ExecError> {
         let mut spent = None;
         loop {
-            if let Some(record) = self.receive(PATIENCE, ticket)? {
+            if let Some(record) = self.receive(PATIENCE, cancel)? {
                 return Ok(record);
             }
             let earlier = std::mem::replace(&mut spent, self.processor_time());
@@ -192,11 +187,11 @@ impl Gdb {
     fn receive(
         &mut self,
         patience: Duration,
-        ticket: &Ticket,
+        cancel: &Cancel,
     ) -> Result<Option<Record>, ExecError> {
         let mut waited = Duration::ZERO;
         while waited < patience {
-            ticket.check()?;
+            cancel.check()?;
             match self.records.recv_timeout(POLL) {
                 Ok(Record::Other(text)) if text.trim().is_empty() || text == "(gdb)" => {}
                 Ok(Record::Other(text)) => self.last_words = text.trim().into(),
@@ -226,9 +221,9 @@ impl Gdb {
 
     /// Keeps GDB from the system's debug files except when asked. Those of the C library triple
     /// its time, and would add frames that other machines do not see.
-    pub fn hide_debug_files(&mut self, ticket: &Ticket) -> Result<(), ExecError> {
+    pub fn hide_debug_files(&mut self, cancel: &Cancel) -> Result<(), ExecError> {
         if self.debug_folder.is_none() {
-            let shown = self.ask("-gdb-show debug-file-directory", ticket)?;
+            let shown = self.ask("-gdb-show debug-file-directory", cancel)?;
             self.debug_folder = Some(shown.text("value").unwrap_or_default().into());
             self.send("-gdb-set debug-file-directory /dev/null");
         }
@@ -255,18 +250,18 @@ impl Drop for Gdb {
     }
 }
 
-pub(super) fn silent() -> ExecError {
+pub(crate) fn silent() -> ExecError {
     ExecError::Gdb("it stopped answering".into())
 }
 
-pub(super) fn memory_file() -> Result<File, ExecError> {
+pub(crate) fn memory_file() -> Result<File, ExecError> {
     memfd_create("unflip", MFdFlags::MFD_CLOEXEC)
         .map(File::from)
         .map_err(|errno| ExecError::Resources(errno.into()))
 }
 
 /// A name by which another process can open our descriptor, and which needs no quoting.
-pub(super) fn path_of(descriptor: &impl AsFd) -> String {
+pub(crate) fn path_of(descriptor: &impl AsFd) -> String {
     format!(
         "/proc/{}/fd/{}",
         std::process::id(),

@@ -118,7 +118,9 @@ impl<'a> Client<'a> {
         let (session, command) = match &self.pass {
             Pass::Owner => (
                 hub.first().map(|session| session.header().id.clone()),
-                hub.upload_target().ok().map(|target| target.command()),
+                hub.upload_target()
+                    .ok()
+                    .map(|target| target.engine.command()),
             ),
             Pass::Guest { session, .. } => (Some(session.clone()), None),
         };

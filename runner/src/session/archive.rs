@@ -12,6 +12,9 @@ use zip::{ZipArchive, ZipWriter};
 use super::{Session, SessionError, journal};
 use crate::pair::Pair;
 
+/// Lists the digests of the target's own modules.
+pub const MODULES_FILE: &str = "modules.json";
+
 impl Session {
     /// Writes the whole session as one file, which [`unpack`] reads.
     pub fn export(&self, out: &mut dyn Write) -> Result<(), SessionError> {
@@ -22,7 +25,7 @@ impl Session {
             io::copy(contents, &mut zip)
         };
         add(journal::FILE_NAME, &mut self.journal.reader()).map_err(SessionError::Export)?;
-        for name in Pair::FILES {
+        for name in Pair::FILES.iter().chain(&[MODULES_FILE]) {
             let path = self.folder.join(name);
             match File::open(&path) {
                 Ok(mut file) => drop(add(name, &mut file).map_err(SessionError::Export)?),
@@ -44,7 +47,7 @@ pub fn unpack(export: &Path, folder: &Path) -> Result<(), SessionError> {
     };
     let file = File::open(export).map_err(SessionError::reading(export))?;
     let mut zip = ZipArchive::new(BufReader::new(file)).map_err(|error| refuse(&error))?;
-    for &name in [journal::FILE_NAME].iter().chain(Pair::FILES) {
+    for &name in [journal::FILE_NAME, MODULES_FILE].iter().chain(Pair::FILES) {
         let member = match zip.by_name(name) {
             Err(ZipError::FileNotFound) if name != journal::FILE_NAME => continue,
             Err(ZipError::FileNotFound) => return Err(refuse(&"it has no journal")),

@@ -15,7 +15,7 @@ use unflip_core::wire::Listing;
 use crate::pair::Pair;
 use crate::util::log::Flaw;
 use crate::util::sync::lock;
-pub use archive::unpack;
+pub use archive::{MODULES_FILE, unpack};
 pub use error::SessionError;
 use journal::Journal;
 pub use store::{Location, Store, create_private_folder, new_id};

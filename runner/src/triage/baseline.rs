@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::findings::Findings;
-use super::ledger::Folder;
+use super::context::{Context, Stage, Watcher};
+use super::findings::{Bucket, Findings};
+use super::ledger::{Folder, JSON_NAME};
+use super::prober::in_parallel;
 use super::record::Verdict;
-use super::results::{JSON_NAME, Results};
-use super::{Stage, Triage, TriageError, Watcher, judge};
+use super::{TriageError, judge};
 
 /// The part of an earlier result's JSON that a comparison needs.
 #[derive(Deserialize)]
@@ -90,13 +91,12 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// Marks the new buckets in `results`, by what `findings` say of the baseline's files.
-    pub(super) fn compare(&self, findings: &Findings, results: &mut Results) {
-        let mut comparison = Comparison::default();
-        results
-            .buckets
-            .iter_mut()
-            .for_each(|bucket| bucket.new = Some(true));
+    /// Compares today's `buckets`, by what `findings` say of the baseline's files.
+    pub(super) fn compare(&self, findings: &Findings, buckets: &[Bucket]) -> Comparison {
+        let mut comparison = Comparison {
+            new: buckets.iter().map(|it| it.hash().to_owned()).collect(),
+            ..Comparison::default()
+        };
         for earlier in &self.buckets {
             let digests = earlier
                 .files
@@ -110,14 +110,11 @@ impl Baseline {
                 .iter()
                 .filter_map(|verdict| earlier.hash_today(verdict, findings))
                 .collect();
-            let is_same = |hash: &String| earlier.has(hash) || today.contains(&hash);
+            let is_same = |hash: &&str| earlier.has(hash) || today.iter().any(|it| it == hash);
             let mut is_here = false;
-            for bucket in results
-                .buckets
-                .iter_mut()
-                .filter(|it| it.hashes.iter().any(is_same))
-            {
-                (bucket.new, is_here) = (Some(false), true);
+            for bucket in buckets.iter().filter(|it| it.hashes.iter().any(is_same)) {
+                comparison.new.retain(|hash| hash != bucket.hash());
+                is_here = true;
             }
             let has_ended = |verdict: &&Verdict| !matches!(verdict, Verdict::TimedOut { .. });
             let list = match (is_here, today.is_empty(), verdicts.iter().any(has_ended)) {
@@ -131,18 +128,35 @@ impl Baseline {
                 crash: earlier.crash.clone(),
             });
         }
-        let new = results
-            .buckets
-            .iter()
-            .filter(|bucket| bucket.new == Some(true));
-        comparison.new = new.map(|bucket| bucket.hash.clone()).collect();
-        results.baseline = Some(comparison);
+        comparison
+    }
+
+    /// Runs the files of the buckets that have not turned up here.
+    pub(super) fn replay(
+        &self,
+        context: &Context,
+        watcher: &dyn Watcher,
+    ) -> Result<(), TriageError> {
+        let standard = judge::standard(context);
+        let findings = context.ledger.findings();
+        let absent =
+            (self.buckets.iter()).filter(|it| !findings.stacks.keys().any(|hash| it.has(hash)));
+        let mut files: Vec<_> = absent.flat_map(|earlier| &earlier.files).collect();
+        files.retain(|(_, digest)| !findings.verdicts.contains_key(digest));
+        drop(findings);
+        in_parallel(
+            context,
+            Stage::Comparing,
+            &files,
+            watcher,
+            |prober, (path, _)| judge::judge(context, prober, path, &standard).map(drop),
+        )
     }
 }
 
 impl Earlier {
-    fn has(&self, hash: &String) -> bool {
-        self.hash == *hash || self.hashes.contains(hash)
+    fn has(&self, hash: &str) -> bool {
+        self.hash == *hash || self.hashes.iter().any(|it| it == hash)
     }
 
     fn find_files(&mut self, folder: &Folder) {
@@ -159,7 +173,7 @@ impl Earlier {
             .iter()
             .flat_map(|path| moved(path).into_iter().chain([path.clone()]));
         let read = |path: PathBuf| {
-            let digest = judge::digest(&path.is_file().then(|| fs::read(&path))?.ok()?);
+            let digest = crate::util::digest::of(&path.is_file().then(|| fs::read(&path))?.ok()?);
             Some((path, digest))
         };
         self.files.extend(minimized.filter_map(read).take(1));
@@ -188,26 +202,4 @@ impl Earlier {
 fn without_place(frame: &impl AsRef<str>) -> &str {
     let frame = frame.as_ref();
     frame.rfind([':', '+']).map_or(frame, |end| &frame[..end])
-}
-
-impl Triage {
-    /// Runs the files of the baseline's buckets that have not turned up here.
-    pub(super) fn replay(
-        &self,
-        baseline: &Baseline,
-        watcher: &dyn Watcher,
-    ) -> Result<(), TriageError> {
-        let standard = self.standard();
-        let findings = self.ledger.findings();
-        let absent = baseline
-            .buckets
-            .iter()
-            .filter(|it| !findings.stacks.keys().any(|hash| it.has(hash)));
-        let mut files: Vec<_> = absent.flat_map(|earlier| &earlier.files).collect();
-        files.retain(|(_, digest)| !findings.verdicts.contains_key(digest));
-        drop(findings);
-        self.in_parallel(Stage::Comparing, &files, watcher, |prober, (path, _)| {
-            self.judge(prober, path, &standard).map(drop)
-        })
-    }
 }

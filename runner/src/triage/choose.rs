@@ -10,7 +10,7 @@ use super::findings::Bucket;
 use super::lineage::Lineage;
 use super::prober::Prober;
 use super::record::{Entry, SeedSource};
-use crate::exec::{Ending, ExecError};
+use crate::exec::{End, ExecError};
 use crate::pair;
 use crate::util::sync::lock;
 
@@ -75,10 +75,10 @@ pub fn seed(
             else {
                 continue;
             };
-            match prober.run(crash, &seed).map(|run| run.ending) {
-                Ok(Ending::Crash(crash)) if hashes.contains(&crash.signature.hash) => {}
+            match prober.run(crash, &seed).map(|run| run.end) {
+                Ok(End::Crash(crash)) if hashes.contains(&crash.signature.hash) => {}
                 // Half of the candidates would be as slow.
-                Ok(Ending::Timeout) => {}
+                Ok(End::Timeout) => {}
                 Ok(_) => return Ok(Some(path)),
                 Err(error) if concerns_one_file(&error) => {}
                 Err(error) => return Err(error),

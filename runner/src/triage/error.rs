@@ -42,7 +42,7 @@ pub enum TriageError {
         "{folder:?} was triaged with {what}, so its buckets cannot be mixed with these; \
          triage into another -o, and compare the two with --baseline"
     )]
-    OtherTarget { folder: PathBuf, what: &'static str },
+    OtherTarget { folder: PathBuf, what: String },
     #[error(
         "{folder:?} holds work that was split into {found} shards, not {wanted}; \
          to run one of them again give --shard I/{found}, or else choose another -o"

@@ -4,24 +4,21 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
 use unflip_core::search::Rate;
 
+use super::TriageError;
+use super::context::{Context, Stage, Watcher};
 use super::error::concerns_one_file;
 use super::findings::Findings;
-use super::prober::{Prober, extension};
+use super::prober::{Prober, extension, in_parallel};
 use super::record::{Content, Record, Stack, Verdict};
 use super::scan::Found;
-use super::{Stage, Triage, TriageError, Watcher};
-use crate::exec::Ending;
-use crate::util::random::hex;
+use crate::exec::End;
+use crate::util::digest;
+use crate::util::sync::lock;
 
 /// The runs that a file gets before it counts as not reproducing, and in a flaky bucket.
 const RUNS_IN_DOUBT: u32 = 5;
-
-pub fn digest(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes))
-}
 
 /// How much running a verdict must rest on.
 pub struct Standard {
@@ -48,153 +45,152 @@ impl Standard {
     }
 }
 
-impl Triage {
-    pub(super) fn standard(&self) -> Standard {
-        let findings = self.ledger.findings();
-        let flaky = findings
-            .buckets()
-            .into_iter()
-            .filter(|bucket| bucket.is_flaky());
-        Standard {
-            runs: self.plan.runs,
-            timeout: self.plan.target.timeout.map(|limit| limit.as_secs_f64()),
-            flaky_hashes: flaky
-                .flat_map(|bucket| bucket.hashes)
-                .map(str::to_owned)
-                .collect(),
-        }
+pub fn standard(context: &Context) -> Standard {
+    let findings = context.ledger.findings();
+    let flaky = findings
+        .buckets()
+        .into_iter()
+        .filter(|bucket| bucket.is_flaky());
+    Standard {
+        runs: context.plan.runs,
+        timeout: context.plan.target.timeout.map(|limit| limit.as_secs_f64()),
+        flaky_hashes: flaky
+            .flat_map(|bucket| bucket.hashes)
+            .map(str::to_owned)
+            .collect(),
     }
+}
 
-    /// Judges those of `files` that are new, have changed, or need more runs.
-    pub(super) fn judge_all(
-        &self,
-        files: &[Found],
-        watcher: &dyn Watcher,
-    ) -> Result<(), TriageError> {
-        let standard = self.standard();
-        let findings = self.ledger.findings();
-        let failed = crate::util::sync::lock(&self.failed);
-        let is_due =
-            |file: &&Found| !is_settled(file, &findings, &standard) && !failed.contains(&file.path);
-        let mut due: Vec<_> = files.iter().filter(is_due).collect();
-        drop((findings, failed));
-        // A worker serves one extension.
-        due.sort_by_cached_key(|file| extension(&file.path));
-        self.in_parallel(Stage::Bucketing, &due, watcher, |prober, file| {
-            let content = match &file.skipped {
-                Some(reason) => Content::Skipped(reason.clone()),
-                None => self.judge(prober, &file.path, &standard)?,
-            };
-            self.ledger.record([Record::File(file.entry(content))])
-        })?;
-        self.forget_moved(files)
-    }
-
-    /// Makes sure that the content of `path` has a verdict.
-    pub(super) fn judge(
-        &self,
-        prober: &mut Prober,
-        path: &Path,
-        standard: &Standard,
-    ) -> Result<Content, TriageError> {
-        let reason = match fs::read(path) {
-            Ok(bytes) => match self.run_until_sure(prober, path, &bytes, standard) {
-                Err(TriageError::Exec(error)) if concerns_one_file(&error) => error.to_string(),
-                result => return result.map(Content::Digest),
-            },
-            Err(cause) => format!("it cannot be read: {cause}"),
+/// Judges those of `files` that are new, have changed, or need more runs.
+pub fn judge_all(
+    context: &Context,
+    files: &[Found],
+    watcher: &dyn Watcher,
+) -> Result<(), TriageError> {
+    let standard = standard(context);
+    let findings = context.ledger.findings();
+    let failed = lock(&context.failed);
+    let is_due =
+        |file: &&Found| !is_settled(file, &findings, &standard) && !failed.contains(&file.path);
+    let mut due: Vec<_> = files.iter().filter(is_due).collect();
+    drop((findings, failed));
+    // A worker serves one extension.
+    due.sort_by_cached_key(|file| extension(&file.path));
+    in_parallel(context, Stage::Bucketing, &due, watcher, |prober, file| {
+        let content = match &file.skipped {
+            Some(reason) => Content::Skipped(reason.clone()),
+            None => judge(context, prober, &file.path, &standard)?,
         };
-        // The next triage tries again, but a watch does not each second.
-        crate::util::sync::lock(&self.failed).insert(path.to_owned());
-        Ok(Content::Skipped(reason))
-    }
+        context.ledger.record([Record::File(file.entry(content))])
+    })?;
+    forget_moved(context, files)
+}
 
-    fn run_until_sure(
-        &self,
-        prober: &mut Prober,
-        path: &Path,
-        bytes: &[u8],
-        standard: &Standard,
-    ) -> Result<String, TriageError> {
-        let digest = digest(bytes);
-        let (mut hits, mut runs) = (BTreeMap::<String, u32>::new(), 0);
-        match self.ledger.findings().verdicts.get(&digest) {
-            Some(verdict) if standard.is_met_by(verdict) => return Ok(digest),
-            Some(Verdict::Crashed { hash, rate }) => {
-                (hits, runs) = ([(hash.clone(), rate.hits)].into(), rate.runs)
-            }
-            _ => {}
+/// Makes sure that the content of `path` has a verdict.
+pub fn judge(
+    context: &Context,
+    prober: &mut Prober,
+    path: &Path,
+    standard: &Standard,
+) -> Result<Content, TriageError> {
+    let reason = match fs::read(path) {
+        Ok(bytes) => match run_until_sure(context, prober, path, &bytes, standard) {
+            Err(TriageError::Exec(error)) if concerns_one_file(&error) => error.to_string(),
+            result => return result.map(Content::Digest),
+        },
+        Err(cause) => format!("it cannot be read: {cause}"),
+    };
+    // The next triage tries again, but a watch does not each second.
+    lock(&context.failed).insert(path.to_owned());
+    Ok(Content::Skipped(reason))
+}
+
+fn run_until_sure(
+    context: &Context,
+    prober: &mut Prober,
+    path: &Path,
+    bytes: &[u8],
+    standard: &Standard,
+) -> Result<String, TriageError> {
+    let digest = digest::of(bytes);
+    let (mut hits, mut runs) = (BTreeMap::<String, u32>::new(), 0);
+    match context.ledger.findings().verdicts.get(&digest) {
+        Some(verdict) if standard.is_met_by(verdict) => return Ok(digest),
+        Some(Verdict::Crashed { hash, rate }) => {
+            (hits, runs) = ([(hash.clone(), rate.hits)].into(), rate.runs)
         }
-        let mut records = Vec::new();
-        let verdict = loop {
-            let run = prober.run(path, bytes)?;
-            runs += 1;
-            let mut verdict = match run.ending {
-                Ending::Crash(crash) => {
-                    let hash = &crash.signature.hash;
-                    if !hits.contains_key(hash) && !self.ledger.findings().stacks.contains_key(hash)
-                    {
-                        records.push(Record::Crash(Stack {
-                            signature: crash.signature.clone(),
-                            frames: crash
-                                .backtrace
-                                .iter()
-                                .filter(|it| it.hashed)
-                                .cloned()
-                                .collect(),
-                        }));
-                    }
-                    *hits.entry(hash.clone()).or_default() += 1;
-                    None
+        _ => {}
+    }
+    let mut records = Vec::new();
+    let verdict = loop {
+        let run = prober.run(path, bytes)?;
+        runs += 1;
+        let mut verdict = match run.end {
+            End::Crash(crash) => {
+                let hash = &crash.signature.hash;
+                if !hits.contains_key(hash) && !context.ledger.findings().stacks.contains_key(hash)
+                {
+                    records.push(Record::Crash(Stack {
+                        signature: crash.signature.clone(),
+                        frames: crash
+                            .backtrace
+                            .iter()
+                            .filter(|it| it.hashed)
+                            .cloned()
+                            .collect(),
+                    }));
                 }
-                Ending::Exit(code) => Some(Verdict::Exited { code, runs }),
-                Ending::Timeout => Some(Verdict::TimedOut {
-                    seconds: standard.timeout.unwrap_or(run.elapsed.as_secs_f64()),
-                }),
-            };
-            if let Some((hash, &hits)) = hits.iter().max_by_key(|&(_, hits)| hits) {
-                verdict = Some(Verdict::Crashed {
-                    hash: hash.clone(),
-                    rate: Rate { hits, runs },
-                });
+                *hits.entry(hash.clone()).or_default() += 1;
+                None
             }
-            if let Some(verdict) = verdict.filter(|verdict| standard.is_met_by(verdict)) {
-                break verdict;
-            }
+            End::Exit(code) => Some(Verdict::Exited { code, runs }),
+            End::Timeout => Some(Verdict::TimedOut {
+                seconds: standard.timeout.unwrap_or(run.elapsed.as_secs_f64()),
+            }),
         };
-        records.push(Record::Judged {
-            digest: digest.clone(),
-            verdict,
-        });
-        self.ledger.record(records)?;
-        Ok(digest)
-    }
-
-    /// A resumed AFL moves its crashes aside, and they must not count twice. A crash file that was
-    /// merely deleted stays in the results.
-    fn forget_moved(&self, files: &[Found]) -> Result<(), TriageError> {
-        let findings = self.ledger.findings();
-        let present: HashSet<_> = files.iter().map(|file| &file.path).collect();
-        let (here, others): (Vec<_>, Vec<_>) = findings
-            .files
-            .values()
-            .partition(|it| present.contains(&it.path));
-        let digests: HashSet<_> = here.iter().filter_map(|entry| entry.digest()).collect();
-        let replaced = others
-            .iter()
-            .filter(|entry| entry.digest().is_none_or(|it| digests.contains(it)));
-        let gone = replaced.filter(|entry| entry.path.symlink_metadata().is_err());
-        let records: Vec<_> = gone
-            .map(|entry| Record::Gone {
-                path: entry.path.clone(),
-            })
-            .collect();
-        drop(findings);
-        if !records.is_empty() {
-            self.begin()?;
+        if let Some((hash, &hits)) = hits.iter().max_by_key(|&(_, hits)| hits) {
+            verdict = Some(Verdict::Crashed {
+                hash: hash.clone(),
+                rate: Rate { hits, runs },
+            });
         }
-        self.ledger.record(records)
+        if let Some(verdict) = verdict.filter(|verdict| standard.is_met_by(verdict)) {
+            break verdict;
+        }
+    };
+    context.modules.update(context.engine())?;
+    records.push(Record::Judged {
+        digest: digest.clone(),
+        verdict,
+    });
+    context.ledger.record(records)?;
+    Ok(digest)
+}
+
+/// A resumed AFL moves its crashes aside, and they must not count twice. A crash file that was
+/// merely deleted stays in the results.
+fn forget_moved(context: &Context, files: &[Found]) -> Result<(), TriageError> {
+    let findings = context.ledger.findings();
+    let present: HashSet<_> = files.iter().map(|file| &file.path).collect();
+    let (here, others): (Vec<_>, Vec<_>) = findings
+        .files
+        .values()
+        .partition(|it| present.contains(&it.path));
+    let digests: HashSet<_> = here.iter().filter_map(|entry| entry.digest()).collect();
+    let replaced = others
+        .iter()
+        .filter(|entry| entry.digest().is_none_or(|it| digests.contains(it)));
+    let gone = replaced.filter(|entry| entry.path.symlink_metadata().is_err());
+    let records: Vec<_> = gone
+        .map(|entry| Record::Gone {
+            path: entry.path.clone(),
+        })
+        .collect();
+    drop(findings);
+    if !records.is_empty() {
+        context.begin()?;
     }
+    context.ledger.record(records)
 }
 
 fn is_settled(file: &Found, findings: &Findings, standard: &Standard) -> bool {

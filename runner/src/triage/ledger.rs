@@ -6,13 +6,16 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
+use super::TriageError;
 use super::findings::Findings;
 use super::record::{FORMAT, Header, Record};
-use super::{TriageError, results};
+use crate::drive::{Identity, Mismatch, ModuleRecord};
 use crate::util::log::{self, Flaw, Log};
 use crate::util::sync::lock;
 
 const FILE_NAME: &str = "ledger.jsonl";
+pub const JSON_NAME: &str = "triage.json";
+pub const RESULT_NAMES: [&str; 4] = [JSON_NAME, "buckets.csv", "files.csv", "triage.sarif"];
 
 /// Where things are in a triage's folder.
 #[derive(Clone, Debug)]
@@ -29,6 +32,27 @@ impl Folder {
 
     pub fn bucket(&self, hash: &str) -> PathBuf {
         self.0.join("buckets").join(hash)
+    }
+
+    /// Of the target that the triage with this `header` ran.
+    pub fn identity<'a>(&self, header: &'a Header) -> Result<Identity<'a>, TriageError> {
+        Ok(Identity {
+            program_digest: &header.program_digest,
+            setup: &header.setup,
+            modules: ModuleRecord::in_folder(&self.0).read()?,
+        })
+    }
+
+    /// Refuses to mix this folder's findings with those of another target.
+    pub fn check(&self, ours: &Identity, other: &Identity) -> Result<(), TriageError> {
+        let what = match ours.mismatch(other) {
+            None => return Ok(()),
+            Some(Mismatch::Program) => "another build of the program".into(),
+            Some(Mismatch::Module(place)) => format!("another build of {place:?}"),
+            Some(Mismatch::Setup) => "other arguments or options".into(),
+        };
+        let folder = self.0.clone();
+        Err(TriageError::OtherTarget { folder, what })
     }
 
     /// As it stands, even while it is being written. `None` before its first line.
@@ -55,7 +79,7 @@ pub struct Ledger {
 impl Ledger {
     /// Goes on with the ledger in `folder` if it is for the same target, or begins one.
     pub fn open(folder: &Path, header: Header) -> Result<Self, TriageError> {
-        let mut ours = results::FILE_NAMES.iter().map(|name| folder.join(name));
+        let mut ours = RESULT_NAMES.iter().map(|name| folder.join(name));
         if let Some(path) = ours
             .find(|path| path.exists())
             .filter(|_| !Folder::is_at(folder))
@@ -78,7 +102,8 @@ impl Ledger {
         }
         let (log, findings) = match load(&file, &path)? {
             Some((earlier, findings, span)) => {
-                check_same_target(&folder, &earlier, &header)?;
+                let folder = Folder(folder.clone());
+                folder.check(&folder.identity(&earlier)?, &folder.identity(&header)?)?;
                 (Log::resume(file, span), findings)
             }
             None => (Log::begin(file, &header), Findings::default()),
@@ -111,20 +136,6 @@ impl Ledger {
             .sync()
             .map_err(TriageError::writing(&self.folder.0))
     }
-}
-
-/// Refuses to mix the findings in `folder` with those of another target.
-pub fn check_same_target(folder: &Path, theirs: &Header, ours: &Header) -> Result<(), TriageError> {
-    let what = match (
-        theirs.program_digest == ours.program_digest,
-        theirs.setup == ours.setup,
-    ) {
-        (true, true) => return Ok(()),
-        (false, _) => "another build of the program",
-        (true, false) => "other arguments or options",
-    };
-    let folder = folder.to_owned();
-    Err(TriageError::OtherTarget { folder, what })
 }
 
 /// Also gives where the records lie in the file.

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::findings::{self, Findings};
-use super::ledger::{Folder, Ledger, check_same_target};
+use super::ledger::{Folder, Ledger};
 use super::record::{Attempt, AttemptState, Header, Record};
 use super::results::{self, Results};
 use super::{Baseline, Shard, TriageError};
+use crate::drive::ModuleRecord;
 
 struct Source {
     folder: Folder,
@@ -32,8 +33,11 @@ pub fn merge(
         .iter()
         .find_map(|source| source.header.shard)
         .map(|shard| shard.count);
+    let mut all = first.folder.identity(&first.header)?;
     for Source { folder, header, .. } in &sources {
-        check_same_target(&folder.0, header, &first.header)?;
+        let identity = folder.identity(header)?;
+        folder.check(&identity, &all)?;
+        all.modules.extend(identity.modules);
         if let Some((shard, wanted)) = header
             .shard
             .zip(count)
@@ -56,6 +60,8 @@ pub fn merge(
             ..first.header.clone()
         },
     )?;
+    (ledger.folder).check(&ledger.folder.identity(&ledger.header)?, &all)?;
+    ModuleRecord::in_folder(&ledger.folder.0).extend(all.modules)?;
     ledger.record([Record::Began])?;
     for source in &sources {
         take(&ledger, source)?;
@@ -136,7 +142,15 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         .chain(files.cloned().map(Record::File))
         .chain(gone.map(|path| Record::Gone { path: path.clone() }))
         .collect();
-    let is_new = |attempt: &Attempt| ours.attempts.iter().all(|it| it.session != attempt.session);
+    // One that a limit cut short may have been taken further since it was merged.
+    let progress = |attempt: &Attempt| attempt.minimized().map(|it| (it.bits, it.stop_reason));
+    let is_new = |attempt: &Attempt| {
+        let mut merged = ours
+            .attempts
+            .iter()
+            .filter(|it| it.session == attempt.session);
+        merged.all(|it| it.limit_reached().is_some() && progress(it) != progress(attempt))
+    };
     // One that was interrupted belongs to its shard until that has finished it.
     let attempts: Vec<_> = theirs
         .attempts
@@ -147,19 +161,11 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
     ledger.record(records)?;
 
     for &attempt in &attempts {
-        let of_bucket = |findings: &Findings| {
-            findings::best(
-                findings
-                    .attempts
-                    .iter()
-                    .filter(|it| it.hash == attempt.hash),
-            )
-            .cloned()
-        };
-        let to_beat = of_bucket(&ledger.findings())
-            .as_ref()
+        let of_bucket = |it: &&Attempt| it.hash == attempt.hash;
+        let is_rival = |it: &&Attempt| of_bucket(it) && it.session != attempt.session;
+        let to_beat = findings::best(ledger.findings().attempts.iter().filter(is_rival))
             .and_then(Attempt::rank);
-        let is_best = of_bucket(theirs).as_ref() == Some(attempt)
+        let is_best = findings::best(theirs.attempts.iter().filter(of_bucket)) == Some(attempt)
             && to_beat.is_none_or(|it| attempt.rank() < Some(it));
         let mut attempt = attempt.clone();
         if let AttemptState::Ended(minimized) = &mut attempt.state {

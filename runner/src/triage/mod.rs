@@ -7,6 +7,7 @@
 mod baseline;
 mod browse;
 mod choose;
+mod context;
 mod error;
 mod findings;
 mod fuzzers;
@@ -22,52 +23,25 @@ mod results;
 mod scan;
 mod shard;
 
-use std::collections::HashSet;
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::thread;
 
-use crate::drive::{Intake, RunSettings, Target};
-use crate::exec::{Engine, Timer};
-use crate::util::sync::lock;
+use crate::drive::{Identity, Intake, ModuleRecord, RunSettings, Target};
 pub use baseline::Baseline;
 pub use browse::Campaign;
+use context::Context;
+pub use context::{Stage, Watcher};
 pub use error::TriageError;
 use ledger::Ledger;
 pub use merge::merge;
 pub use plan::{Plan, recorded_commands};
-use prober::Prober;
 use record::Record;
 pub use results::{Results, table};
 pub use shard::Shard;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    Bucketing,
-    Minimizing,
-    Comparing,
-}
-
-/// Hears how a triage is getting on, from any of its threads.
-pub trait Watcher: Sync {
-    fn progress(&self, stage: Stage, done: usize, total: usize);
-    fn notice(&self, message: &str);
-}
-
 pub struct Triage {
-    plan: Plan,
+    context: Context,
     baseline: Option<Baseline>,
-    ledger: Ledger,
-    intake: Intake,
-    timer: Timer,
-    /// Every execution of the target by this process.
-    runs: AtomicU64,
-    /// How many probers are in the middle of a run.
-    probing: AtomicUsize,
-    /// The files that this process could not read or run.
-    failed: Mutex<HashSet<PathBuf>>,
-    has_news: AtomicBool,
 }
 
 impl Triage {
@@ -95,125 +69,64 @@ impl Triage {
             max_time: plan.max_time,
             out: None,
         };
-        Ok(Self {
-            ledger: Ledger::open(&folder, plan.header(&target))?,
-            timer: target.engine.timer(),
+        let (ledger, engine) = (Ledger::open(&folder, plan.header(&target))?, &target.engine);
+        let stored = ledger.folder.identity(&ledger.header)?;
+        ledger
+            .folder
+            .check(&stored, &Identity::of(engine, stored.setup, &stored))?;
+        let context = Context {
+            modules: ModuleRecord::in_folder(&ledger.folder.0),
+            timer: engine.timer(),
             intake: Intake {
                 target,
                 settings,
                 stop,
             },
             runs: AtomicU64::new(0),
-            probing: AtomicUsize::new(0),
             failed: Mutex::default(),
             has_news: AtomicBool::new(true),
+            ledger,
             plan,
-            baseline,
-        })
-    }
-
-    fn engine(&self) -> &Arc<Engine> {
-        &self.intake.target.engine
+        };
+        Ok(Self { context, baseline })
     }
 
     /// Takes up whatever is new in the inputs, and writes the results, also when it is stopped.
     /// `None` says that they are as the last pass left them.
     pub fn pass(&self, watcher: &dyn Watcher) -> Result<Option<Results>, TriageError> {
-        match self.heeding_stop(|| self.work(watcher)) {
-            _ if self.is_stopped() => {}
-            Ok(()) if !self.ledger.findings().is_finished => {
-                self.ledger.record([Record::Finished])?
-            }
+        let Context {
+            ledger,
+            has_news,
+            runs,
+            ..
+        } = &self.context;
+        match self.work(watcher) {
+            _ if self.context.is_stopped() => {}
+            Ok(()) if !ledger.findings().is_finished => ledger.record([Record::Finished])?,
             result => result?,
         }
-        if !self.has_news.swap(false, Ordering::Relaxed) {
+        if !has_news.swap(false, Ordering::Relaxed) {
             return Ok(None);
         }
-        self.ledger.sync()?;
-        let mut results = Results::new(&self.ledger, self.baseline.as_ref());
-        results.runs = self.runs.load(Ordering::Relaxed);
-        results::write(&results, &self.ledger.folder)?;
+        ledger.sync()?;
+        let mut results = Results::new(ledger, self.baseline.as_ref());
+        results.runs = runs.load(Ordering::Relaxed);
+        results::write(&results, &ledger.folder)?;
         Ok(Some(results))
     }
 
     fn work(&self, watcher: &dyn Watcher) -> Result<(), TriageError> {
-        let mut files = scan::scan(
-            &self.plan.inputs,
-            &self.plan.filter(self.engine().program()),
-        );
-        files.retain(|file| self.plan.shard.is_none_or(|shard| shard.holds(&file.key)));
-        self.judge_all(&files, watcher)?;
-        self.engine()
-            .take_notices()
-            .iter()
-            .for_each(|notice| watcher.notice(notice));
-        if !self.has_news.load(Ordering::Relaxed) {
+        let context @ Context { plan, .. } = &self.context;
+        let mut files = scan::scan(&plan.inputs, &plan.filter(context.engine().program()));
+        files.retain(|file| plan.shard.is_none_or(|shard| shard.holds(&file.key)));
+        judge::judge_all(context, &files, watcher)?;
+        (context.engine().notices.take().iter()).for_each(|notice| watcher.notice(notice));
+        if !context.has_news.load(Ordering::Relaxed) {
             return Ok(());
         }
-        self.minimize_all(watcher)?;
+        minimize::minimize_all(context, watcher)?;
         // By now some buckets may have proved flaky, and their files need more runs.
-        self.judge_all(&files, watcher)?;
-        self.baseline
-            .iter()
-            .try_for_each(|baseline| self.replay(baseline, watcher))
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.intake.is_stopped()
-    }
-
-    /// Notes that the results are about to change.
-    fn begin(&self) -> Result<(), TriageError> {
-        self.has_news.store(true, Ordering::Relaxed);
-        self.ledger.record([Record::Began])
-    }
-
-    /// Shares `items` among the jobs. The first error ends them all.
-    fn in_parallel<T: Sync>(
-        &self,
-        stage: Stage,
-        items: &[T],
-        watcher: &dyn Watcher,
-        work: impl Fn(&mut Prober, &T) -> Result<(), TriageError> + Sync,
-    ) -> Result<(), TriageError> {
-        if items.is_empty() {
-            return Ok(());
-        }
-        self.begin()?;
-        watcher.progress(stage, 0, items.len());
-        let (next, done, failure) = (AtomicUsize::new(0), AtomicUsize::new(0), Mutex::new(None));
-        let job = || {
-            let mut prober = Prober::new(self);
-            while !self.is_stopped() && lock(&failure).is_none() {
-                let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) else {
-                    return;
-                };
-                match work(&mut prober, item) {
-                    Ok(()) => watcher.progress(
-                        stage,
-                        done.fetch_add(1, Ordering::Relaxed) + 1,
-                        items.len(),
-                    ),
-                    Err(error) => drop(lock(&failure).get_or_insert(error)),
-                }
-            }
-        };
-        thread::scope(|scope| {
-            for _ in 1..self
-                .plan
-                .jobs
-                .min(self.engine().max_workers())
-                .min(items.len())
-            {
-                // This thread gets to whatever a thread that cannot be started would have done.
-                drop(
-                    thread::Builder::new()
-                        .name("triage".into())
-                        .spawn_scoped(scope, job),
-                );
-            }
-            job();
-        });
-        lock(&failure).take().map_or(Ok(()), Err)
+        judge::judge_all(context, &files, watcher)?;
+        (self.baseline.iter()).try_for_each(|baseline| baseline.replay(context, watcher))
     }
 }

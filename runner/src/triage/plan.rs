@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use unflip_core::Settings;
 
-use super::fuzzers::{self, libfuzzer::Logs};
+use super::fuzzers::{self, afl, bff, honggfuzz, libfuzzer};
 use super::ledger::Folder;
 use super::record::{FORMAT, Header};
 use super::scan::{Filter, scan};
@@ -68,8 +68,8 @@ impl Plan {
     }
 
     /// Also gives the logs that name no crash.
-    pub(super) fn read_logs(&self) -> Result<(Logs, Vec<&Path>), TriageError> {
-        let (mut logs, mut silent) = (Logs::default(), Vec::new());
+    pub(super) fn read_logs(&self) -> Result<(libfuzzer::Logs, Vec<&Path>), TriageError> {
+        let (mut logs, mut silent) = (libfuzzer::Logs::default(), Vec::new());
         for path in &self.logs {
             if logs.read(path).map_err(TriageError::reading(path))? == 0 {
                 silent.push(path.as_path());
@@ -106,14 +106,14 @@ impl Plan {
         // The ledger need only tell one setup from another, and a value may be a secret.
         let word = |word: OsString| match word.as_encoded_bytes() {
             bytes if bytes.starts_with(b"--env=") => {
-                format!("--env={}", super::judge::digest(bytes))
+                format!("--env={}", crate::util::digest::of(bytes))
             }
             _ => word.to_string_lossy().into_owned(),
         };
         Header {
             format: FORMAT,
-            command: target.command(),
-            program_digest: target.digest().to_owned(),
+            command: target.engine.command(),
+            program_digest: target.engine.build.program_digest.clone(),
             setup: flags
                 .chain(self.target.command.iter().skip(1).cloned())
                 .map(word)
@@ -138,16 +138,28 @@ pub fn recorded_commands(inputs: &[PathBuf]) -> Result<Vec<Vec<OsString>>, Triag
         .flat_map(|input| [vec![input.clone()], fuzzers::children(input)].concat());
     files.extend(
         instances
-            .filter(|it| fuzzers::afl::is_instance(it))
+            .filter(|it| afl::is_instance(it))
             .map(|it| it.join("crashes/any")),
     );
     let mut commands = Vec::new();
-    for command in files.iter().filter_map(|file| fuzzers::command_for(file)) {
+    for command in files.iter().filter_map(|file| command_for(file)) {
         if !commands.contains(&command) {
             commands.push(command);
         }
     }
     Ok(commands)
+}
+
+/// The command that a fuzzer recorded at or above the folder of `crash`, with `@@` for the input.
+fn command_for(crash: &Path) -> Option<Vec<OsString>> {
+    let readers = [
+        afl::command,
+        honggfuzz::command,
+        libfuzzer::command,
+        bff::command,
+    ];
+    let mut commands = readers.iter().filter_map(|read| read(crash));
+    commands.find(|command| !command.is_empty())
 }
 
 fn resolve(paths: &mut [PathBuf]) -> Result<(), TriageError> {

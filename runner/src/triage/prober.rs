@@ -1,29 +1,27 @@
-//! Runs the target on whole files.
+//! Runs the target on whole files, with one prober for each job.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
-use super::Triage;
-use crate::exec::{ExecError, Mode, Run, Worker};
-use crate::util::sync::ticking;
-
-const STOP_POLL: Duration = Duration::from_millis(50);
+use super::TriageError;
+use super::context::{Context, Stage, Watcher};
+use crate::exec::{Cancel, ExecError, Mode, Run, Worker, whole_file};
+use crate::util::sync::lock;
 
 /// For one thread.
 pub struct Prober<'a> {
-    triage: &'a Triage,
+    context: &'a Context,
     /// With the extension of its scratch file.
     worker: Option<(String, Worker)>,
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(triage: &'a Triage) -> Self {
+    pub fn new(context: &'a Context) -> Self {
         Self {
-            triage,
+            context,
             worker: None,
         }
     }
@@ -33,45 +31,73 @@ impl<'a> Prober<'a> {
         let name = format!("input{}", extension(like));
         let worker = match self.worker.take().filter(|(current, _)| *current == name) {
             Some((_, worker)) => worker,
-            None => self.triage.engine().worker(OsStr::new(&name))?,
+            None => Worker::new(self.context.engine(), OsStr::new(&name))?,
         };
         let worker = &mut self.worker.insert((name, worker)).1;
-        let mut write = |file: &File, _| {
-            file.write_all_at(bytes, 0)?;
-            file.set_len(bytes.len() as u64)
-        };
-        while !self.triage.is_stopped() {
-            // Any file may be the slowest so far, so each gets the generous limit of a first run.
-            self.triage.probing.fetch_add(1, Ordering::Relaxed);
-            let result = worker.run(&mut write, &self.triage.timer, Mode::Calibrate);
-            self.triage.probing.fetch_sub(1, Ordering::Relaxed);
-            match result {
-                // The engine is shared, so this may have been meant for a search's runs.
-                Err(ExecError::Cancelled) => {}
-                result => {
-                    let executions = result.as_ref().map_or(1, |run| run.executions);
-                    self.triage
-                        .runs
-                        .fetch_add(executions.into(), Ordering::Relaxed);
-                    return result;
-                }
-            }
-        }
-        Err(ExecError::Cancelled)
+        let Context {
+            intake,
+            timer,
+            runs,
+            ..
+        } = self.context;
+        // Any file may be the slowest so far, so each gets the generous limit of a first run.
+        let run = worker.run(
+            &mut whole_file(bytes),
+            timer,
+            Mode::Calibrate,
+            &Cancel::on([&intake.stop]),
+        );
+        let executions = run.as_ref().map_or(1, |run| run.executions);
+        runs.fetch_add(executions.into(), Ordering::Relaxed);
+        run
     }
 }
 
-impl Triage {
-    /// Does `work`, and ends its probers' runs as soon as the triage is stopped. A search that is
-    /// stopped still has to confirm its best result, so the engine is otherwise left alone.
-    pub(super) fn heeding_stop<T>(&self, work: impl FnOnce() -> T) -> T {
-        let heed_stop = || {
-            if self.is_stopped() && self.probing.load(Ordering::Relaxed) > 0 {
-                self.engine().cancel();
-            }
-        };
-        ticking(STOP_POLL, heed_stop, work)
+/// Shares `items` among the jobs. The first error ends them all.
+pub fn in_parallel<T: Sync>(
+    context: &Context,
+    stage: Stage,
+    items: &[T],
+    watcher: &dyn Watcher,
+    work: impl Fn(&mut Prober, &T) -> Result<(), TriageError> + Sync,
+) -> Result<(), TriageError> {
+    if items.is_empty() {
+        return Ok(());
     }
+    context.begin()?;
+    watcher.progress(stage, 0, items.len());
+    let (next, done, failure) = (AtomicUsize::new(0), AtomicUsize::new(0), Mutex::new(None));
+    let job = || {
+        let mut prober = Prober::new(context);
+        while !context.is_stopped() && lock(&failure).is_none() {
+            let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) else {
+                return;
+            };
+            match work(&mut prober, item) {
+                Ok(()) => {
+                    watcher.progress(stage, done.fetch_add(1, Ordering::Relaxed) + 1, items.len())
+                }
+                Err(error) => drop(lock(&failure).get_or_insert(error)),
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..context
+            .plan
+            .jobs
+            .min(context.engine().max_workers())
+            .min(items.len())
+        {
+            // This thread gets to whatever a thread that cannot be started would have done.
+            drop(
+                thread::Builder::new()
+                    .name("triage".into())
+                    .spawn_scoped(scope, job),
+            );
+        }
+        job();
+    });
+    lock(&failure).take().map_or(Ok(()), Err)
 }
 
 /// With its dot; empty unless it looks like a real one, which the tail of a fuzzer's name does not.

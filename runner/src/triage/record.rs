@@ -160,7 +160,13 @@ impl Attempt {
         }
     }
 
-    /// Whether a later triage has nothing to add to it.
+    /// `--max-time` or `--max-runs`, if one of them cut it short.
+    pub fn limit_reached(&self) -> Option<StopReason> {
+        let reason = self.minimized()?.stop_reason;
+        reason.filter(|it| matches!(it, StopReason::MaxTime | StopReason::MaxRuns))
+    }
+
+    /// Whether a triage with the same limits has nothing to add to it.
     pub fn is_over(&self) -> bool {
         match &self.state {
             AttemptState::Started => false,

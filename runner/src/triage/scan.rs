@@ -86,6 +86,14 @@ pub fn has_corpus_name(folder: &Path) -> bool {
     name.starts_with("corpus") || name.ends_with("corpus") || name == "seeds" || name == "queue"
 }
 
+/// Whether only a fuzzer would call a file this.
+fn is_crash_name(name: &str) -> bool {
+    afl::Name::parse(name).is_some()
+        || libfuzzer::artifact_kind(name).is_some()
+        || honggfuzz::is_crash_name(name)
+        || bff::seed_name(name).is_some()
+}
+
 struct Scan<'a> {
     filter: &'a Filter<'a>,
     root: &'a Path,
@@ -113,9 +121,7 @@ impl Scan<'_> {
             return wanted.iter().for_each(|folder| self.folder(folder));
         }
         let is_fuzzers = afl::instance_of(&folder.join("file")).is_some()
-            || files
-                .iter()
-                .any(|path| fuzzers::is_crash_name(&name_of(path)));
+            || files.iter().any(|path| is_crash_name(&name_of(path)));
         for path in &files {
             self.add(path, self.reason_to_skip(path, &files, is_fuzzers));
         }
@@ -176,9 +182,7 @@ impl Scan<'_> {
         let is_hang = is_fuzzers && in_hangs || matches!(kind, Some("timeout" | "slow-unit"));
         let is_beside_crash = || {
             let stem = path.with_extension("");
-            stem != path
-                && fuzzers::is_crash_name(&name_of(&stem))
-                && siblings.binary_search(&stem).is_ok()
+            stem != path && is_crash_name(&name_of(&stem)) && siblings.binary_search(&stem).is_ok()
         };
         let is_work_file = || {
             let extension = path.extension().unwrap_or_default();
@@ -194,7 +198,7 @@ impl Scan<'_> {
             Some("oom") => "libFuzzer ran out of memory on it, which is not a crash",
             Some("leak") => "libFuzzer found a leak with it, which is not a crash",
             _ if bff::is_seed_name(&name) => "a seed",
-            _ if is_fuzzers && !fuzzers::is_crash_name(&name) && is_work_file() => {
+            _ if is_fuzzers && !is_crash_name(&name) && is_work_file() => {
                 "not one of the fuzzer's crash files; name it on the command line to run it"
             }
             _ => return None,
@@ -220,7 +224,7 @@ impl Scan<'_> {
             .strip_prefix(self.root)
             .ok()
             .filter(|it| !it.as_os_str().is_empty());
-        let is_unique = fuzzers::is_crash_name(&name_of(path));
+        let is_unique = is_crash_name(&name_of(path));
         self.found.push(Found {
             path: path.to_owned(),
             key: relative.filter(|_| !is_unique).unwrap_or(name).to_owned(),

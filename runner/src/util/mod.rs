@@ -1,5 +1,6 @@
 //! Plumbing that knows nothing of crashes.
 
+pub mod digest;
 pub mod log;
 pub mod random;
 pub mod sync;

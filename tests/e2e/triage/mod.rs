@@ -2,6 +2,7 @@
 
 mod campaigns;
 mod layouts;
+mod limits;
 mod repeating;
 mod results;
 mod shards;

@@ -6,30 +6,9 @@ pub mod honggfuzz;
 pub mod libfuzzer;
 
 use std::borrow::Cow;
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-
-/// The command that a fuzzer recorded at or above the folder of `crash`, with `@@` for the input.
-pub fn command_for(crash: &Path) -> Option<Vec<OsString>> {
-    let readers = [
-        afl::command,
-        honggfuzz::command,
-        libfuzzer::command,
-        bff::command,
-    ];
-    let mut commands = readers.iter().filter_map(|read| read(crash));
-    commands.find(|command| !command.is_empty())
-}
-
-/// Whether only a fuzzer would call a file this.
-pub fn is_crash_name(name: &str) -> bool {
-    afl::Name::parse(name).is_some()
-        || libfuzzer::artifact_kind(name).is_some()
-        || honggfuzz::is_crash_name(name)
-        || bff::seed_name(name).is_some()
-}
 
 pub fn name_of(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()

@@ -2,27 +2,24 @@
 
 mod bucket_folder;
 mod csv;
+mod files;
 mod sarif;
 mod table;
 
 use std::collections::HashMap;
-use std::io;
 use std::path::Path;
 
 use serde::Serialize;
 use unflip_core::signature::Frame;
 
+use super::Shard;
 use super::baseline::{Baseline, Comparison};
 use super::findings::{Bucket, Findings};
 use super::ledger::{Folder, Ledger};
 use super::record::{AttemptState, Content, Entry, SeedSource, Verdict};
-use super::{Shard, TriageError};
-use crate::drive::replace_file;
 pub use bucket_folder::{clear_bucket, fill_bucket};
+pub use files::write;
 pub use table::table;
-
-pub const JSON_NAME: &str = "triage.json";
-pub const FILE_NAMES: [&str; 4] = [JSON_NAME, "buckets.csv", "files.csv", "triage.sarif"];
 
 #[derive(Debug, Serialize)]
 pub struct Results {
@@ -142,28 +139,15 @@ impl Results {
                 .iter()
                 .map(|it| bucket_row(it, &findings, &ledger.folder))
                 .collect(),
-            baseline: None,
+            baseline: baseline.map(|it| it.compare(&findings, &buckets)),
             files,
         };
         relate(&mut results.buckets);
-        baseline.inspect(|baseline| baseline.compare(&findings, &mut results));
+        for bucket in &mut results.buckets {
+            bucket.new = (results.baseline.as_ref()).map(|it| it.new.contains(&bucket.hash));
+        }
         results
     }
-}
-
-pub fn write(results: &Results, folder: &Folder) -> Result<(), TriageError> {
-    let [json, buckets, files, sarif] = FILE_NAMES.map(|name| folder.0.join(name));
-    replace_file(&json, |out| write_json(out, results))?;
-    replace_file(&buckets, |out| csv::buckets(results, out))?;
-    replace_file(&files, |out| csv::files(results, out))?;
-    Ok(replace_file(&sarif, |out| {
-        write_json(out, &sarif::log(results))
-    })?)
-}
-
-fn write_json(out: &mut dyn io::Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
 }
 
 fn text(path: &Path) -> String {

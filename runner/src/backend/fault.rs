@@ -1,0 +1,186 @@
+//! What a backend observes, and which of a run's faults is to blame for its end.
+//!
+//! A program may recover from a signal or a panic, so such a fault is only a suspect. It is blamed
+//! if the process then dies of it: inside the signal's handler, or with the status of a panic.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+
+use nix::sys::signal::Signal;
+use unflip_core::signature::Register;
+
+use crate::gdb::backtrace::Backtrace;
+use crate::process::address_space::read_proc;
+
+/// The signals that mean a bug. Death by any other is reported as an exit status.
+pub const CRASH_SIGNALS: [Signal; 7] = [
+    Signal::SIGSEGV,
+    Signal::SIGBUS,
+    Signal::SIGILL,
+    Signal::SIGFPE,
+    Signal::SIGABRT,
+    Signal::SIGTRAP,
+    Signal::SIGSYS,
+];
+
+/// How a Rust program exits once a panic has unwound its main thread.
+pub const PANIC_STATUS: i32 = 101;
+
+/// How a run ended, with the stack of any fault in the form `S`.
+pub enum Termination<S = Arc<Backtrace>> {
+    Fault(Box<Fault<S>>),
+    Exit(i32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Event {
+    Signal(Signal),
+    Panic,
+}
+
+pub struct Fault<S> {
+    pub site: Site,
+    pub stack: S,
+}
+
+/// All about a fault but its stack.
+#[derive(Clone)]
+pub struct Site {
+    pub event: Event,
+    pub process: i32,
+    pub thread: i32,
+    /// Whether the process is a descendant of the run's first.
+    pub in_child: bool,
+    pub pc: u64,
+    pub stack_pointer: u64,
+    pub address: Option<u64>,
+    pub stack_exhausted: bool,
+    pub registers: Vec<Register>,
+    /// Where the thread was when each signal that it is still handling arrived.
+    pub interrupted: Vec<u64>,
+    /// Where the process last threw a C++ exception, in a run that keeps track.
+    pub last_throw: Option<Arc<Backtrace>>,
+    /// If the run survived anything that a debugger stops at, how often that was this same event.
+    pub survived_before: Option<u32>,
+}
+
+/// The faults that each process has so far survived.
+pub struct Suspects<S> {
+    signals: HashMap<i32, Fault<S>>,
+    panics: HashMap<i32, Fault<S>>,
+    counts: HashMap<Event, u32>,
+    survived_any: bool,
+}
+
+impl<S> Suspects<S> {
+    pub fn new() -> Self {
+        Self {
+            signals: HashMap::new(),
+            panics: HashMap::new(),
+            counts: HashMap::new(),
+            survived_any: false,
+        }
+    }
+
+    /// Takes note of a signal that is no crash.
+    pub fn pass(&mut self, signal: i32) {
+        use libc::{SIGALRM, SIGCHLD, SIGPROF, SIGSTOP, SIGURG, SIGVTALRM, SIGWINCH};
+        // GDB lets these go by, or never sees them.
+        self.survived_any |= ![
+            SIGALRM, SIGCHLD, SIGPROF, SIGSTOP, SIGURG, SIGVTALRM, SIGWINCH,
+        ]
+        .contains(&signal);
+    }
+
+    /// Takes in a fault, and returns the one to blame if this is the end of the process.
+    pub fn consider(&mut self, mut fault: Fault<S>, fatal: bool) -> Option<Termination<S>> {
+        let count = self.counts.entry(fault.site.event).or_default();
+        fault.site.survived_before =
+            std::mem::replace(&mut self.survived_any, true).then_some(*count);
+        *count = count.saturating_add(1);
+
+        let Site {
+            process,
+            thread,
+            pc,
+            stack_pointer,
+            ..
+        } = fault.site;
+        if fault.site.event == Event::Panic {
+            // A panic in another thread is most often only a complaint about the first.
+            if self
+                .panics
+                .get(&process)
+                .is_none_or(|first| first.site.thread == thread)
+            {
+                self.panics.insert(process, fault);
+            }
+            return None;
+        }
+        let cause = self.signals.remove(&process).filter(|earlier| {
+            let raised_again =
+                fatal && (earlier.site.pc, earlier.site.stack_pointer) == (pc, stack_pointer);
+            raised_again || fault.site.interrupted.contains(&earlier.site.pc)
+        });
+        let fault = cause.unwrap_or(fault);
+        if fatal {
+            return Some(Termination::Fault(Box::new(fault)));
+        }
+        self.signals.insert(process, fault);
+        None
+    }
+
+    /// A thread is about to exit while handling signals that arrived at `interrupted`.
+    pub fn exiting(&mut self, thread: i32, interrupted: &[u64]) -> Option<Termination<S>> {
+        let mut unhandled = self.signals.extract_if(|_, suspect| {
+            suspect.site.thread == thread && interrupted.contains(&suspect.site.pc)
+        });
+        unhandled
+            .next()
+            .map(|(_, fault)| Termination::Fault(Box::new(fault)))
+    }
+
+    /// A process has exited.
+    pub fn exited(&mut self, process: i32, status: i32) -> Option<Termination<S>> {
+        self.signals.remove(&process);
+        let panic = self
+            .panics
+            .remove(&process)
+            .filter(|_| status == PANIC_STATUS)?;
+        Some(Termination::Fault(Box::new(panic)))
+    }
+}
+
+/// What the kernel knows about a thread's process.
+pub struct ProcessStatus {
+    pub process: i32,
+    /// A bit for each signal that is caught or ignored.
+    survived: u64,
+}
+
+impl ProcessStatus {
+    pub fn of(thread: i32) -> io::Result<Self> {
+        let text = read_proc(thread, "status")?;
+        let text = String::from_utf8_lossy(&text);
+        let field = |name| text.split_once(name)?.1.split_ascii_whitespace().next();
+        let mask = |name| u64::from_str_radix(field(name)?, 16).ok();
+        let parse = || {
+            Some(Self {
+                process: field("\nTgid:")?.parse().ok()?,
+                survived: mask("\nSigIgn:")? | mask("\nSigCgt:")?,
+            })
+        };
+        parse().ok_or_else(|| io::Error::other("its status under /proc cannot be read"))
+    }
+
+    pub fn dies_of(&self, event: Event) -> bool {
+        matches!(event, Event::Signal(signal) if self.survived & 1 << (signal as i32 - 1) == 0)
+    }
+}
+
+/// Whether a signal comes with the address that the processor could not use. One that a program
+/// sent does not, and nor does a general protection fault.
+pub fn has_address(signal_code: i32) -> bool {
+    signal_code > 0 && signal_code != libc::SI_KERNEL
+}

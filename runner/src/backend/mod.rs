@@ -1,0 +1,44 @@
+//! The ways to run a target. Each is a [`Backend`], and `exec/backends.rs` chooses among them.
+
+pub mod fault;
+pub mod live;
+pub mod script;
+#[cfg(tracer)]
+pub mod tracer;
+
+use std::rc::Rc;
+
+use crate::process::launch::Launch;
+use crate::process::module::Modules;
+use crate::process::monitor::Monitor;
+use crate::process::{Cancel, ExecError};
+use fault::Termination;
+
+pub trait Backend {
+    /// Runs the target once and says how it ended. It names the run's first process to the
+    /// monitor, and leaves no process of the run behind.
+    fn run(&mut self, execution: Execution) -> Result<Termination, ExecError>;
+}
+
+/// One start of the target, on the file that `launch` names.
+#[derive(Clone, Copy)]
+pub struct Execution<'a> {
+    pub launch: &'a Rc<Launch>,
+    /// Changes whenever the input is replaced by a new file.
+    pub input_generation: u64,
+    pub shortcuts: Shortcuts,
+    pub monitor: &'a Monitor,
+    pub modules: &'a Modules,
+    pub cancel: &'a Cancel,
+}
+
+/// What a backend may do to save time. It is free to do none of it.
+#[derive(Clone, Copy, Default)]
+pub struct Shortcuts {
+    /// Reuse GDB's backtrace for a stack that was seen before.
+    pub cached_stacks: bool,
+    /// Load the next run's process while this one runs.
+    pub preload: bool,
+    /// Do not look at which modules a process has loaded, unless it faults.
+    pub unlisted_modules: bool,
+}

@@ -1,0 +1,272 @@
+//! Reducing a stack to a fingerprint, which must differ wherever GDB's backtrace would.
+
+use gimli::{
+    BaseAddresses, CfaRule, CieOrFde, EhFrame, EndianSlice, EvaluationResult,
+    FrameDescriptionEntry, LittleEndian, Location, Register, RegisterRule, UnwindContext,
+    UnwindExpression, UnwindSection, Value,
+};
+use libc::user_regs_struct;
+use unflip_core::signature::DEEP_STACK;
+
+use super::memory::Memory;
+use crate::process::address_space::{AddressSpace, Place};
+use crate::process::module::{Elf, Modules};
+
+type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+
+/// The registers in DWARF's order.
+type Registers = [u64; 17];
+const STACK_POINTER: usize = 7;
+const PC: usize = 16;
+
+/// A frame without its address, which moves from run to run.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Mark {
+    Code { module: usize, offset: u64 },
+    Jit,
+    Wild,
+}
+
+pub(super) type Fingerprint = Vec<Mark>;
+
+pub(super) struct Unwound {
+    /// None if the stack passes through code with no unwind tables, where two callers look alike.
+    pub fingerprint: Option<Fingerprint>,
+    /// Where the thread was when each signal that it is still handling arrived.
+    pub interrupted: Vec<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Unwinder {
+    context: Box<UnwindContext<usize>>,
+}
+
+/// Why there is no caller to go on to.
+enum Stop {
+    /// The stack ends here, or is too damaged to go on; GDB stops too.
+    End,
+    /// GDB might guess its way further.
+    NoTables,
+}
+
+impl From<gimli::Error> for Stop {
+    fn from(_: gimli::Error) -> Self {
+        Self::NoTables
+    }
+}
+
+struct Caller {
+    registers: Registers,
+    /// The caller made no call: a signal interrupted it.
+    interrupted: bool,
+}
+
+impl Unwinder {
+    pub fn unwind(
+        &mut self,
+        top: &user_regs_struct,
+        memory: &mut Memory,
+        space: &AddressSpace,
+        modules: &Modules,
+    ) -> Unwound {
+        let registers = [
+            top.rax, top.rdx, top.rcx, top.rbx, top.rsi, top.rdi, top.rbp, top.rsp, top.r8, top.r9,
+            top.r10, top.r11, top.r12, top.r13, top.r14, top.r15, top.rip,
+        ];
+        let mut frame = Caller {
+            registers,
+            interrupted: true,
+        };
+        let (mut marks, mut interrupted) = (Vec::new(), Vec::new());
+        let stop = loop {
+            let is_top = marks.is_empty();
+            let caller = match space.locate(frame.registers[PC], modules) {
+                Place::Code(module, offset) => {
+                    marks.push(Mark::Code {
+                        module: module.id,
+                        offset,
+                    });
+                    // A return address may already belong to the next function.
+                    let inside = offset.wrapping_sub(u64::from(!frame.interrupted));
+                    let elf = module.elf.as_ref().ok_or(Stop::NoTables);
+                    elf.and_then(|elf| {
+                        self.caller(elf, elf.base.wrapping_add(inside), &frame.registers, memory)
+                    })
+                }
+                place => {
+                    marks.push(if let Place::Jit = place {
+                        Mark::Jit
+                    } else {
+                        Mark::Wild
+                    });
+                    if is_top {
+                        caller_on_top_of_stack(frame.registers, memory)
+                    } else {
+                        Err(Stop::End)
+                    }
+                }
+            };
+            match caller {
+                Ok(_) if marks.len() == DEEP_STACK => break Stop::End,
+                Ok(caller) => frame = caller,
+                Err(stop) => break stop,
+            }
+            interrupted.extend(frame.interrupted.then_some(frame.registers[PC]));
+        };
+        Unwound {
+            fingerprint: matches!(stop, Stop::End).then_some(marks),
+            interrupted,
+        }
+    }
+
+    fn caller(
+        &mut self,
+        elf: &Elf,
+        address: u64,
+        registers: &Registers,
+        memory: &mut Memory,
+    ) -> Result<Caller, Stop> {
+        let (tables_address, tables) = elf.eh_frame.as_ref().ok_or(Stop::NoTables)?;
+        let tables = EhFrame::new(tables, LittleEndian);
+        let bases = BaseAddresses::default().set_eh_frame(*tables_address);
+        let index = elf.eh_frame_index.get_or_init(|| index(&tables, &bases));
+        let nearest = index
+            .partition_point(|&(start, _)| start <= address)
+            .checked_sub(1);
+        let offset = index[nearest.ok_or(Stop::NoTables)?].1;
+        let entry = tables.fde_from_offset(&bases, offset.into(), EhFrame::cie_from_offset)?;
+        let row = entry.unwind_info_for_address(&tables, &bases, &mut self.context, address)?;
+
+        let mut machine = Machine {
+            tables: &tables,
+            entry: &entry,
+            registers,
+            memory,
+        };
+        let frame_address = match row.cfa() {
+            CfaRule::RegisterAndOffset { register, offset } => {
+                machine.register(*register)?.wrapping_add_signed(*offset)
+            }
+            CfaRule::Expression(expression) => machine.evaluate(expression, None)?,
+        };
+        let mut caller = *registers;
+        caller[STACK_POINTER] = frame_address;
+        caller[PC] = 0;
+        for (register, rule) in row.registers() {
+            if let Some(slot) = caller.get_mut(usize::from(register.0)) {
+                match machine.restore(*register, rule, frame_address) {
+                    Ok(value) => *slot = value,
+                    // GDB only fails on a lost register once it needs it.
+                    Err(Stop::End) => *slot = 0,
+                    Err(stop) => return Err(stop),
+                }
+            }
+        }
+        let interrupted = entry.is_signal_trampoline();
+        if caller[PC] == 0 && !interrupted {
+            return Err(Stop::End);
+        }
+        Ok(Caller {
+            registers: caller,
+            interrupted,
+        })
+    }
+}
+
+/// After a call to nowhere, the return address is still on top of the stack. GDB looks there too.
+fn caller_on_top_of_stack(mut registers: Registers, memory: &mut Memory) -> Result<Caller, Stop> {
+    registers[PC] = memory.word(registers[STACK_POINTER]).ok_or(Stop::End)?;
+    registers[STACK_POINTER] = registers[STACK_POINTER].wrapping_add(8);
+    Ok(Caller {
+        registers,
+        interrupted: false,
+    })
+}
+
+/// Sorts the table's entries by address. Static programs often come without such an index.
+fn index(tables: &EhFrame<Bytes>, bases: &BaseAddresses) -> Vec<(u64, usize)> {
+    let (mut entries, mut index) = (tables.entries(bases), Vec::new());
+    while let Ok(Some(entry)) = entries.next() {
+        if let CieOrFde::Fde(partial) = entry
+            && let Ok(entry) = partial.parse(EhFrame::cie_from_offset)
+        {
+            index.push((entry.initial_address(), entry.offset()));
+        }
+    }
+    index.sort_unstable();
+    index
+}
+
+/// Carries out the rules of one row of the unwind tables.
+struct Machine<'a> {
+    tables: &'a EhFrame<Bytes<'a>>,
+    entry: &'a FrameDescriptionEntry<Bytes<'a>>,
+    registers: &'a Registers,
+    memory: &'a mut Memory,
+}
+
+impl Machine<'_> {
+    fn register(&self, register: Register) -> Result<u64, Stop> {
+        self.registers
+            .get(usize::from(register.0))
+            .copied()
+            .ok_or(Stop::NoTables)
+    }
+
+    fn load(&mut self, address: u64) -> Result<u64, Stop> {
+        self.memory.word(address).ok_or(Stop::End)
+    }
+
+    fn restore(
+        &mut self,
+        register: Register,
+        rule: &RegisterRule<usize>,
+        frame_address: u64,
+    ) -> Result<u64, Stop> {
+        match rule {
+            RegisterRule::Undefined => Err(Stop::End),
+            RegisterRule::SameValue => self.register(register),
+            RegisterRule::Register(other) => self.register(*other),
+            RegisterRule::Offset(offset) => self.load(frame_address.wrapping_add_signed(*offset)),
+            RegisterRule::ValOffset(offset) => Ok(frame_address.wrapping_add_signed(*offset)),
+            RegisterRule::Expression(expression) => self
+                .evaluate(expression, Some(frame_address))
+                .and_then(|address| self.load(address)),
+            RegisterRule::ValExpression(expression) => {
+                self.evaluate(expression, Some(frame_address))
+            }
+            _ => Err(Stop::NoTables),
+        }
+    }
+
+    fn evaluate(
+        &mut self,
+        expression: &UnwindExpression<usize>,
+        frame_address: Option<u64>,
+    ) -> Result<u64, Stop> {
+        let mut evaluation = expression
+            .get(self.tables)?
+            .evaluation(self.entry.cie().encoding());
+        evaluation.set_max_iterations(1000);
+        if let Some(address) = frame_address {
+            evaluation.set_initial_value(address);
+        }
+        let mut state = evaluation.evaluate()?;
+        loop {
+            state = match state {
+                EvaluationResult::Complete => break,
+                EvaluationResult::RequiresRegister { register, .. } => {
+                    evaluation.resume_with_register(Value::Generic(self.register(register)?))?
+                }
+                EvaluationResult::RequiresMemory {
+                    address, size: 8, ..
+                } => evaluation.resume_with_memory(Value::Generic(self.load(address)?))?,
+                _ => return Err(Stop::NoTables),
+            };
+        }
+        match evaluation.result().first().map(|piece| &piece.location) {
+            Some(Location::Address { address }) => Ok(*address),
+            _ => Err(Stop::NoTables),
+        }
+    }
+}

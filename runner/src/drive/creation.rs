@@ -1,0 +1,89 @@
+//! Making a session from the user's files.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use unflip_core::session::{Event, FORMAT, Header};
+
+use super::{DriveError, Intake, Runner};
+use crate::exec::{Cancel, ExecError, Mode, Worker, whole_file};
+use crate::pair::{Pair, PairOptions};
+use crate::session::{self, Session, Store};
+
+/// The files to minimize. `seed` may be a file or a folder.
+#[derive(Clone, Debug)]
+pub struct Inputs {
+    pub seed: Option<PathBuf>,
+    pub crash: PathBuf,
+    pub options: PairOptions,
+}
+
+impl Intake {
+    /// A new session among the user's own.
+    pub fn store(&self, store: &Store, inputs: &Inputs) -> Result<Runner, DriveError> {
+        let id = session::new_id();
+        self.create(&store.folder(&id), id, inputs)
+    }
+
+    /// A new session in `folder`, which must not exist yet, and is not left behind on an error.
+    pub fn create(&self, folder: &Path, id: String, inputs: &Inputs) -> Result<Runner, DriveError> {
+        session::create_private_folder(folder)?;
+        self.fill(folder, id, inputs)
+            .inspect_err(|_| drop(fs::remove_dir_all(folder)))
+    }
+
+    /// A runner for a session that exists, and that `Target::of` has matched with this target.
+    pub fn resume(&self, session: Arc<Session>) -> Runner {
+        let input_name = session.header().crash_name.clone();
+        Runner::new(session, self.clone(), OsStr::new(&input_name), 0)
+    }
+
+    fn fill(&self, folder: &Path, id: String, inputs: &Inputs) -> Result<Runner, DriveError> {
+        let engine = &self.target.engine;
+        let input_name = inputs.crash.file_name().unwrap_or(OsStr::new("input"));
+        let (mut worker, timer) = (None, engine.timer());
+        let (mut probes, cancel) = (0, Cancel::on([&self.stop]));
+        let mut probe = |bytes: &[u8]| {
+            // Not sooner, since with --input-path a worker moves aside what may be the crash file.
+            let worker = match &mut worker {
+                Some(worker) => worker,
+                none => none.insert(Worker::new(engine, input_name)?),
+            };
+            let run = match worker.run(&mut whole_file(bytes), &timer, Mode::Calibrate, &cancel) {
+                Err(ExecError::Cancelled) => return Err(DriveError::StoppedEarly.into()),
+                run => run?,
+            };
+            probes += run.executions;
+            Ok(run.ending())
+        };
+        let Inputs {
+            seed,
+            crash,
+            options,
+        } = inputs;
+        let (pair, notices) = Pair::create(folder, seed.as_deref(), crash, options, &mut probe)?;
+
+        self.target.remember(folder)?;
+        let seed_name = pair.seed_path().and_then(Path::file_name);
+        let header = Header {
+            format: FORMAT,
+            id,
+            created: session::now(),
+            seed_name: seed_name.map(|name| name.to_string_lossy().into_owned()),
+            crash_name: input_name.to_string_lossy().into_owned(),
+            command: engine.command(),
+            program_digest: engine.build.program_digest.clone(),
+            signature_flags: self.target.signature_flags(),
+        };
+        let session = Session::create(folder, header, pair)?;
+        session.record(notices.into_iter().map(|message| Event::Notice { message }))?;
+        Ok(Runner::new(
+            Arc::new(session),
+            self.clone(),
+            input_name,
+            probes,
+        ))
+    }
+}

@@ -1,0 +1,134 @@
+//! The command as the user gave it, checked and with every path made absolute.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf, absolute};
+
+use memchr::memmem::find;
+
+use super::TargetOptions;
+use super::lookup::is_executable;
+use crate::process::ExecError;
+
+const PLACEHOLDER: &[u8] = b"@@";
+
+pub(super) struct Program {
+    pub options: TargetOptions,
+    pub path: PathBuf,
+    /// What the kernel starts in place of a program that is a script.
+    pub interpreter: Option<Interpreter>,
+    pub cwd: PathBuf,
+    pub input_path: Option<PathBuf>,
+}
+
+/// The `#!` line of a script.
+pub(super) struct Interpreter {
+    pub path: PathBuf,
+    pub argument: Option<OsString>,
+}
+
+impl Program {
+    pub fn check(options: &TargetOptions) -> Result<Self, ExecError> {
+        let given = options.cwd.clone().unwrap_or_else(|| ".".into());
+        let cwd = (given.join(".").metadata().and_then(|_| absolute(&given)))
+            .map_err(|cause| ExecError::WorkingDirectory { path: given, cause })?;
+        let program = options.find_program()?;
+        Ok(Self {
+            interpreter: interpreter_of(&program, &cwd)?,
+            input_path: options.input_path.as_ref().map(|path| cwd.join(path)),
+            options: options.clone(),
+            path: program,
+            cwd,
+        })
+    }
+
+    /// The machine-code file that a run starts in.
+    pub fn executable(&self) -> &Path {
+        self.interpreter
+            .as_ref()
+            .map_or(&self.path, |interpreter| &interpreter.path)
+    }
+
+    /// The arguments after the program's name, for a candidate at `input`.
+    pub fn arguments(&self, input: &Path) -> Vec<OsString> {
+        let given = &self.options.command[1..];
+        let mut arguments: Vec<_> = given.iter().map(|arg| substitute(arg, input)).collect();
+        if self.options.script && !self.names_input() {
+            arguments.push(input.into());
+        }
+        arguments
+    }
+
+    /// Whether the candidate is the target's standard input.
+    pub fn reads_stdin(&self) -> bool {
+        self.options.script || !(self.names_input() || self.input_path.is_some())
+    }
+
+    /// The folder to run in. Interestingness scripts expect to find the candidate there.
+    pub fn cwd_for<'a>(&'a self, input: &'a Path) -> &'a Path {
+        match input.parent() {
+            Some(folder) if self.options.script && self.options.cwd.is_none() => folder,
+            _ => &self.cwd,
+        }
+    }
+
+    fn names_input(&self) -> bool {
+        self.options.command[1..]
+            .iter()
+            .any(|arg| find(arg.as_bytes(), PLACEHOLDER).is_some())
+    }
+}
+
+fn substitute(argument: &OsStr, input: &Path) -> OsString {
+    let (mut done, mut rest) = (Vec::new(), argument.as_bytes());
+    while let Some(at) = find(rest, PLACEHOLDER) {
+        done.extend_from_slice(&rest[..at]);
+        done.extend_from_slice(input.as_os_str().as_bytes());
+        rest = &rest[at + PLACEHOLDER.len()..];
+    }
+    done.extend_from_slice(rest);
+    OsString::from_vec(done)
+}
+
+fn interpreter_of(program: &Path, cwd: &Path) -> Result<Option<Interpreter>, ExecError> {
+    let head = read_head(program).map_err(|cause| ExecError::Spawn {
+        program: program.into(),
+        cause,
+    })?;
+    if head.starts_with(b"\x7fELF") {
+        return Ok(None);
+    }
+    let line = head
+        .strip_prefix(b"#!")
+        .ok_or_else(|| ExecError::NotAProgram(program.into()))?;
+    let line = line
+        .split(|&byte| byte == b'\n')
+        .next()
+        .unwrap_or_default()
+        .trim_ascii_start();
+    let mut words = line.splitn(2, |byte| matches!(byte, b' ' | b'\t'));
+    let path = cwd.join(OsStr::from_bytes(words.next().unwrap_or_default()));
+    if !is_executable(&path) {
+        return Err(ExecError::InterpreterMissing {
+            script: program.into(),
+            interpreter: path,
+        });
+    }
+    let argument = words
+        .next()
+        .map(<[u8]>::trim_ascii)
+        .filter(|word| !word.is_empty());
+    Ok(Some(Interpreter {
+        path,
+        argument: argument.map(|word| OsStr::from_bytes(word).into()),
+    }))
+}
+
+/// As much of a file as the kernel reads to decide how to start it.
+fn read_head(path: &Path) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    File::open(path)?.take(256).read_to_end(&mut head)?;
+    Ok(head)
+}

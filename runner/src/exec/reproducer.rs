@@ -1,0 +1,200 @@
+//! Commands for the user to paste, which do by hand what a run does.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::program::Program;
+use super::sanitizer::Reporters;
+use crate::backend::fault::{Event, Fault};
+use crate::gdb::backtrace::Backtrace;
+use crate::process::panic_site::RAISE;
+use crate::process::shell::{join, quote};
+
+/// Keeps every child under GDB, and goes on whenever one of them merely exits.
+const FOLLOW_CHILDREN: [&str; 2] = ["set detach-on-fork off", "set schedule-multiple on"];
+const RUN_PAST_EXITS: &str =
+    r#"python while not gdb.selected_thread(): gdb.execute("inferior 1"); gdb.execute("continue")"#;
+
+/// What the crashes seen so far say about how to catch one under GDB.
+#[derive(Default)]
+pub(super) struct Reproducer {
+    crashes_in_child: bool,
+    panics: bool,
+    is_stripped_rust: bool,
+    sanitizers: Reporters,
+    /// By hash, for the crashes whose latest run survived something first.
+    recoveries: HashMap<String, Recovery>,
+}
+
+impl Reproducer {
+    /// Takes note of the fault that was signed as `hash`, and of any sanitizer's report on it.
+    pub fn learn(
+        &mut self,
+        hash: &str,
+        Fault { site, stack }: &Fault<Arc<Backtrace>>,
+        report: &str,
+    ) {
+        self.is_stripped_rust |= stack.below_raise.is_some();
+        self.crashes_in_child |= site.in_child;
+        self.panics |= site.event == Event::Panic;
+        self.sanitizers.note(report);
+        let event = site.event;
+        match site.survived_before {
+            Some(times) => self
+                .recoveries
+                .insert(hash.into(), Recovery { event, times }),
+            None => self.recoveries.remove(hash),
+        };
+    }
+
+    pub fn has_sanitizer(&self) -> bool {
+        self.sanitizers.any()
+    }
+}
+
+/// A crash that comes after signals or panics that the target survived.
+#[derive(Clone, Copy)]
+struct Recovery {
+    event: Event,
+    /// How many of those were the same event as the crash.
+    times: u32,
+}
+
+impl Recovery {
+    /// Has GDB run past all that was survived. Any panic breakpoint must be the latest one set.
+    fn commands(self) -> Vec<String> {
+        let mut commands = vec!["handle all nostop noprint pass".to_owned()];
+        if let Event::Signal(signal) = self.event {
+            commands.push(format!("catch signal {signal}"));
+        }
+        commands.extend((self.times > 0).then(|| format!("ignore $bpnum {}", self.times)));
+        commands
+    }
+}
+
+pub(super) fn plain(program: &Program, input: &Path, seen: &Reproducer) -> String {
+    with_input_in_place(program, input, |input| {
+        let mut words = assignments(&program.options.env);
+        words.extend(
+            [quote(&program.path)]
+                .into_iter()
+                .chain(arguments(program, input)),
+        );
+        match memory_limit(program, seen) {
+            Some(limit) => format!("({limit} && {})", words.join(" ")),
+            None => words.join(" "),
+        }
+    })
+}
+
+pub(super) fn under_gdb(program: &Program, input: &Path, seen: &Reproducer, hash: &str) -> String {
+    let recovery = seen.recoveries.get(hash).copied();
+    // A script does not crash; whatever it does about that is up to the script.
+    if program.options.script {
+        return plain(program, input, seen);
+    }
+    with_input_in_place(program, input, |input| {
+        let mut run = vec!["run".to_owned()];
+        if let Some(interpreter) = &program.interpreter {
+            run.extend(
+                interpreter
+                    .argument
+                    .iter()
+                    .map(quote)
+                    .chain([quote(&program.path)]),
+            );
+        }
+        run.extend(arguments(program, input));
+        let (wrapper, run) = (exec_wrapper(program, seen), run.join(" "));
+
+        let mut commands: Vec<&str> = wrapper.as_deref().into_iter().collect();
+        let panics = recovery.map_or(seen.panics, |recovery| recovery.event == Event::Panic);
+        let stop = format!(
+            "break {}",
+            if seen.is_stripped_rust {
+                RAISE
+            } else {
+                "rust_panic"
+            }
+        );
+        commands.extend(
+            ["set breakpoint pending on", &stop]
+                .iter()
+                .filter(|_| panics),
+        );
+        let skipping = recovery.map(Recovery::commands).unwrap_or_default();
+        commands.extend(skipping.iter().map(String::as_str));
+        commands.extend(FOLLOW_CHILDREN.iter().filter(|_| seen.crashes_in_child));
+        commands.push(&run);
+        commands.extend(seen.crashes_in_child.then_some(RUN_PAST_EXITS));
+        commands.push("backtrace");
+        let options = join(commands.into_iter().flat_map(|command| ["-ex", command]));
+        format!("gdb -q {options} {}", quote(program.executable()))
+    })
+}
+
+/// Gives the target its variables and its memory limit, which must not reach GDB itself.
+fn exec_wrapper(program: &Program, seen: &Reproducer) -> Option<String> {
+    let mut variables = program.options.env.clone();
+    variables.extend(seen.sanitizers.variables(&program.options));
+    let variables = assignments(&variables).join(" ");
+    // GDB counts the execs on the way to the target, so a wrapper must make exactly one.
+    match memory_limit(program, seen) {
+        Some(limit) => Some(format!(
+            "set exec-wrapper sh -c {} sh",
+            quote(format!("{limit}; {variables} exec \"$@\""))
+        )),
+        None if variables.is_empty() => None,
+        None => Some(format!("set exec-wrapper env {variables}")),
+    }
+}
+
+fn memory_limit(program: &Program, seen: &Reproducer) -> Option<String> {
+    let bytes = program
+        .options
+        .memory_limit
+        .filter(|_| !seen.sanitizers.any())?;
+    Some(format!("ulimit -v {}", bytes >> 10))
+}
+
+fn assignments(variables: &[(String, OsString)]) -> Vec<String> {
+    variables
+        .iter()
+        .map(|(name, value)| format!("{name}={}", quote(value)))
+        .collect()
+}
+
+fn arguments(program: &Program, input: &Path) -> impl Iterator<Item = String> {
+    let redirection = program.reads_stdin().then(|| format!("< {}", quote(input)));
+    program
+        .arguments(input)
+        .into_iter()
+        .map(quote)
+        .chain(redirection)
+}
+
+/// Precedes a command with the steps that put the input, and the shell, where the target expects.
+fn with_input_in_place(
+    program: &Program,
+    input: &Path,
+    command: impl FnOnce(&Path) -> String,
+) -> String {
+    let input: PathBuf = std::path::absolute(input).unwrap_or_else(|_| input.into());
+    let command = match &program.input_path {
+        // With a backup, since the user may have a file of their own there.
+        Some(fixed) => format!(
+            "cp --backup=numbered {} && {}",
+            join([&input, fixed]),
+            command(fixed)
+        ),
+        None => command(&input),
+    };
+    let cwd = program.cwd_for(&input);
+    if std::env::current_dir().is_ok_and(|here| here == cwd) {
+        return command;
+    }
+    // A subshell leaves the user's shell where it was.
+    format!("(cd {} && {command})", quote(cwd))
+}

@@ -1,0 +1,63 @@
+//! What a target prints, of which only the end is kept.
+
+use regex::bytes::Regex;
+
+/// Enough for any sanitizer's report.
+const KEPT: usize = 64 << 10;
+
+#[derive(Clone, Default)]
+pub struct Output {
+    tail: Vec<u8>,
+    pattern: Option<Regex>,
+    /// The groups captured by the pattern's first match.
+    matched: Option<Vec<String>>,
+}
+
+impl Output {
+    /// An empty buffer that looks for `pattern` in all that passes through it.
+    pub fn matching(pattern: Option<Regex>) -> Self {
+        Self {
+            pattern,
+            ..Self::default()
+        }
+    }
+
+    /// Hands over what has been collected, and starts again.
+    pub fn take(&mut self) -> Self {
+        let empty = Self::matching(self.pattern.clone());
+        std::mem::replace(self, empty)
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.tail.extend_from_slice(bytes);
+        if self.tail.len() > 2 * KEPT {
+            // Work in whole lines where there are any, so that `^` and `$` keep their meaning.
+            let cut = self.tail.len() - KEPT;
+            let is_newline = |byte: &u8| *byte == b'\n';
+            let last_line = self.tail[cut..].iter().rposition(is_newline);
+            self.search(last_line.map_or(self.tail.len(), |at| cut + at));
+            let next_line = self.tail[cut..cut + KEPT / 2].iter().position(is_newline);
+            self.tail.drain(..next_line.map_or(cut, |at| cut + at + 1));
+        }
+    }
+
+    fn search(&mut self, end: usize) {
+        if let (Some(pattern), None) = (&self.pattern, &self.matched) {
+            self.matched = pattern.captures(&self.tail[..end]).map(|groups| {
+                let groups = groups.iter().skip(1).flatten();
+                groups
+                    .map(|group| String::from_utf8_lossy(group.as_bytes()).into_owned())
+                    .collect()
+            });
+        }
+    }
+
+    /// The text that is left, and what the pattern captured if it matched anywhere.
+    pub fn finish(mut self) -> (String, Option<Vec<String>>) {
+        self.search(self.tail.len());
+        (
+            String::from_utf8_lossy(&self.tail).into_owned(),
+            self.matched,
+        )
+    }
+}
