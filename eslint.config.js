@@ -7,7 +7,7 @@ const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((proper
 }));
 
 export default [
-  { ignores: ["target/", "**/target/", "test-results/"] },
+  { ignores: ["target/", "**/target/", "test-results/", "tests/twins/"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

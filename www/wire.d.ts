@@ -22,7 +22,7 @@ export type Cell = { seed: number | null, crash: number | null, result: number |
 
 export type ChangeKind = "flip" | "replace" | "insert" | "delete";
 
-export type Confirmation = { crash: Crash, runs: number, seconds: number, reproduce: string, };
+export type Confirmation = { crash: Crash, runs: number, seconds: number, reproduce: string, rate_before?: Rate, reliable?: Reliable, };
 
 export type Corpus = { name: string, files: Array<FileInfo>, };
 
@@ -73,7 +73,7 @@ export type Finding = { "type": "baseline", hashes: Array<string>, rate: Rate, }
 
 export type Frame = { function: string | null, file: string | null, line: number | null, module: string | null, offset: string | null, hashed: boolean, };
 
-export type Header = { format: number, id: string, created: string, seed_name: string | null, crash_name: string, command: string, program_digest: string, signature_flags: Array<string>, };
+export type Header = { format: number, id: string, created: string, seed_name: string | null, crash_name: string, command: string, program_digest: string, signature_flags: Array<string>, rules: RulesVersion, };
 
 export type Link = { id: number, label: string, };
 
@@ -125,11 +125,15 @@ export type Region = { start: number, end: number, chance: number, };
 
 export type Register = { name: string, value: string, };
 
-export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, reproduce: string | null, rate_before: Rate | null, rate_after: Rate | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
+export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, output: string, };
+
+export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, signature_advice: string | null, reproduce: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
 export type Reverting = { unit: Unit | null, toward: Seedless | null, unpack: boolean | null, };
 
 export type Role = "owner" | "guest";
+
+export type RulesVersion = number;
 
 export type RunOrder = { id: number, mask: Mask, };
 
@@ -149,7 +153,8 @@ export type Strategy = "auto" | "cert";
 
 export type Subject = { "kind": "best" }
   | { "kind": "cause", index: number, }
-  | { "kind": "other_crash", hash: string, };
+  | { "kind": "other_crash", hash: string, }
+  | { "kind": "reliable" };
 
 export type Survivor = { field: Field | null, text: TextPlace | null, without: Outcome | null, kind: ChangeKind, offset: number, bit: number | null, crash_offset: number, result_offset: number, member: string | null, old: string, new: string, column: number, changes: Mask, };
 

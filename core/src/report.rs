@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::changes::Difference;
 use crate::search::{Outcome, Rate};
-use crate::session::{Note, Status};
+use crate::session::{Note, Reliable, Status};
 use crate::signature::{Crash, Signature};
 use crate::{Mask, Settings, StopReason};
 
@@ -55,12 +55,15 @@ pub struct Report {
     /// Every hash that counts as this crash; several where one file alternates between stacks.
     pub hashes: Vec<String>,
     pub crash: Option<Crash>,
+    /// What would put the target's own code in the signature, if it has none.
+    pub signature_advice: Option<String>,
     /// A shell command that gives the crash under GDB.
     pub reproduce: Option<String>,
     /// How often the crash file gave the crash.
     pub rate_before: Option<Rate>,
     /// How often the result gave it.
     pub rate_after: Option<Rate>,
+    pub reliable: Option<Reliable>,
     /// Other sets of changes that give the same crash, smallest first.
     pub causes: Vec<Cause>,
     /// Smallest first.

@@ -105,7 +105,10 @@ fn a_hang_can_be_the_failure() {
         let rest = [[engine, "--fail-on-hang", "--jobs=4"], target].concat();
         let result = minimize(&sandbox, "rleep 0", "sleep 1", &rest).exited(0);
         assert_eq!(result.json()["signature"]["kind"], "hang");
-        assert_contains(&result.json()["answer"].to_string(), "causes a hang;");
+        assert_contains(
+            &result.json()["answer"].to_string(),
+            "causes a hang in main unruly.c:",
+        );
         assert_eq!(sandbox.read("out"), b"sleep 0");
     }
 }

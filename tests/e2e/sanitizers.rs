@@ -27,7 +27,7 @@ fn address_sanitizer_errors_differ_by_kind_even_on_one_line() {
         assert_eq!(seen.functions("copy"), ["misbehave", "main"]);
         assert_eq!(seen.frames("dropped"), seen.frames("freed"));
         seen.assert_distinct(&["overflow", "freed", "dropped", "copy", "null"]);
-        assert_eq!(seen.exit_status("leak"), Some(0));
+        assert_eq!(seen.kind("leak"), "memory-leak");
         assert_contains(
             seen.of("freed")["sanitizer_report"].as_str().unwrap(),
             "freed by thread T0 here",
@@ -78,10 +78,8 @@ fn the_users_sanitizer_options_are_kept_unless_they_would_hide_the_crash() {
         "replace_intrin=0:abort_on_error=0:detect_leaks=1",
     );
     let seen = Outcomes::parse(Running::new(&mut command).wait());
-    assert_eq!(
-        ["copy", "leak"].map(|input| seen.exit_status(input)),
-        [Some(0); 2]
-    );
+    assert_eq!(seen.exit_status("copy"), Some(0));
+    assert_eq!(seen.kind("leak"), "memory-leak");
     assert_eq!(seen.kind("overflow"), "heap-buffer-overflow");
 
     let program = build("sanitized.c", "gcc -g -w -fsanitize=undefined");

@@ -347,12 +347,11 @@ fn both_engines_agree_on_every_case_and_its_best_result() {
 }
 
 #[test]
-fn a_double_free_is_not_the_overflow_that_fails_at_the_same_call() {
+fn each_of_glibcs_heap_messages_at_one_call_is_a_crash_of_its_own() {
     let program = build("overflows.c", "gcc -g -w");
     let seen = hash_in_both(&program, &[], &["heap 65", "heap 0", "twice"]);
     assert_eq!(seen.frames("heap 0"), seen.frames("twice"));
-    seen.assert_same(&["heap 65", "heap 0"]);
-    seen.assert_distinct(&["heap 0", "twice"]);
+    seen.assert_distinct(&["heap 65", "heap 0", "twice"]);
 }
 
 #[test]

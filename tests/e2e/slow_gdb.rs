@@ -76,6 +76,18 @@ fn an_interrupt_while_gdb_starts_writes_no_unconfirmed_result() {
 }
 
 #[test]
+fn a_gdb_that_is_too_old_is_refused() {
+    let sandbox = Sandbox::new();
+    let arguments = hash_arguments(&sandbox, &faults(), &[], &["left"]);
+    let gdb = installed("gdb");
+    let as_old = format!("{gdb:?} \"$@\" | sed -u '/GNU gdb/s/) [0-9]*[.]/) 8./'; exit");
+    start(&sandbox, &as_old, arguments)
+        .wait()
+        .exited(1)
+        .said(&["GDB 8 is too old", "GDB 10 or later"]);
+}
+
+#[test]
 fn a_gdb_that_hangs_is_replaced() {
     let hangs_once = "[ -e hung ] || { : > hung; exec sleep 1000; }";
     let started = ["--engine=auto", "--engine=gdb"].map(|engine| {

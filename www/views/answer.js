@@ -64,6 +64,7 @@ function figures(overview) {
     : driver.id === state.welcome?.person
       ? "in this tab"
       : `in ${nameOf(driver.author)}'s tab`;
+  const reliable = state.report?.reliable;
   const isSearching = stage() === "searching";
   return [
     h("b", null, changes < start_changes && `${number(start_changes)} → `, counted(changes, unit)),
@@ -74,6 +75,9 @@ function figures(overview) {
       `${runs < 10 * seconds ? (runs / seconds).toFixed(1) : number(runs / seconds)} runs/s`,
     isFlaky &&
       `flaky: crashed in ${rateWords(rate_before)}${rate_after ? `, the result in ${rateWords(rate_after)}` : ""}`,
+    overview.confirmed &&
+      reliable &&
+      `a file with ${counted(reliable.changes, unit)} in ${rateWords(reliable.rate)}`,
     settings &&
       `${settings.strategy}${settings.effort === "thorough" ? ", thorough" : ""}${isSearching ? ` ${place}` : ""}`,
     isSearching && phase && `${phase}${runs_left ? ` (about ${counted(runs_left, "more run")})` : ""}`,
@@ -81,7 +85,7 @@ function figures(overview) {
 }
 
 /** @param {Overview} overview */
-function controls({ confirmed, finished, settings }) {
+function controls({ confirmed, finished, settings, unit }) {
   /** @param {"pause" | "resume" | "stop" | "continue_on_runner"} type */
   const sends = (type) => ({ disabled: !canRun(), onclick: () => backend.send({ type }) });
   if (stage() !== "idle") {
@@ -103,6 +107,7 @@ function controls({ confirmed, finished, settings }) {
       h("button", sends("stop"), icon("stop"), "Stop"),
     ];
   }
+  const reliable = state.report?.reliable;
   const chosen = settings ?? state.welcome?.settings;
   // A limit on runs that has been reached would end the next search at once.
   const start = () =>
@@ -119,6 +124,18 @@ function controls({ confirmed, finished, settings }) {
         { class: confirmed ? null : "primary", disabled: !canRun(), onclick: start },
         icon("play"),
         failure() ? "Try again" : settings ? "Continue" : "Start",
+      ),
+    confirmed &&
+      reliable &&
+      h(
+        "button",
+        {
+          disabled: !isOpen(),
+          onclick: () => download("file", { kind: "reliable" }),
+          title: `It keeps ${counted(reliable.changes, unit)}, and crashed in ${rateWords(reliable.rate)}`,
+        },
+        icon("download"),
+        "Download reliable file",
       ),
     confirmed &&
       h(

@@ -90,7 +90,7 @@ impl Rate {
     }
 
     /// This rate after one more run.
-    pub(super) fn with(self, hit: bool) -> Self {
+    pub fn with(self, hit: bool) -> Self {
         Self {
             hits: self.hits.saturating_add(hit.into()),
             runs: self.runs.saturating_add(1),

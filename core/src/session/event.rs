@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::Confirmation;
 use crate::Settings;
 use crate::search::Finding;
-use crate::signature::Crash;
+use crate::signature::{Crash, RulesVersion};
 
 /// The version of the stored format that this release writes.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The first line of a journal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub struct Header {
     /// The flags that made its hashes differ from the default ones.
     #[serde(default)]
     pub signature_flags: Vec<String>,
+    #[serde(default = "RulesVersion::first")]
+    pub rules: RulesVersion,
 }
 
 /// Where the triage of a crash stands.
@@ -139,6 +141,7 @@ impl Event {
         match self {
             Self::Started { settings } => settings.check().is_ok(),
             Self::Found(finding) => finding.fits(count),
+            Self::Confirmed(it) => it.reliable.as_ref().is_none_or(|it| it.mask.fits(count)),
             _ => true,
         }
     }

@@ -4,4 +4,4 @@ mod event;
 mod state;
 
 pub use event::{Anchor, Author, Event, FORMAT, Header, Note, Place, Status};
-pub use state::{Confirmation, State};
+pub use state::{Confirmation, Reliable, State};

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Header, Note, Status};
-use crate::search::{Finding, Progress};
+use crate::search::{Finding, Progress, Rate};
 use crate::signature::Crash;
-use crate::{Settings, StopReason};
+use crate::{Mask, Settings, StopReason};
 
 /// The final check of a search's best mask.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,27 @@ pub struct Confirmation {
     pub seconds: f64,
     /// A shell command that gives the crash under GDB.
     pub reproduce: String,
+    /// How often the crash file gave the crash, if that was measured again beside a flaky result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub rate_before: Option<Rate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub reliable: Option<Reliable>,
+}
+
+/// Where the result crashes much less often than the crash file, the smallest file found that
+/// crashes about as often.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Reliable {
+    pub mask: Mask,
+    pub changes: u32,
+    #[cfg_attr(test, ts(type = "number"))]
+    pub bits: u64,
+    pub rate: Rate,
+    /// Where it was written.
+    pub output: String,
 }
 
 /// A session after some of its events.
@@ -126,6 +147,16 @@ impl State {
             Some(confirmation) => Some(&confirmation.crash),
             None => self.crashes.get(self.progress.hashes.first()?),
         }
+    }
+
+    /// How often the crash file gave the crash, by the best measure that there is.
+    pub fn rate_before(&self) -> Option<Rate> {
+        let measured = self.confirmation.as_ref().and_then(|it| it.rate_before);
+        measured.or(self.progress.rate_before)
+    }
+
+    pub fn reliable(&self) -> Option<&Reliable> {
+        self.confirmation.as_ref()?.reliable.as_ref()
     }
 
     /// Whether a search ran to its own end and its result was confirmed.

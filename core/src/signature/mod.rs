@@ -1,17 +1,57 @@
 //! What a crash is called, and the evidence behind the name.
 
-mod report;
+mod advice;
+mod libfuzzer;
+mod messages;
+mod printed_stack;
 mod rules;
 mod runtime;
+mod samples;
+mod sanitizer;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use report::{SanitizerReport, is_double_free, panic_location, uncaught_exception};
+pub use libfuzzer::{LibFuzzerError, LibFuzzerReport};
+pub use messages::{
+    MessagePlace, heap_complaint, is_double_free, panic_location, uncaught_exception,
+};
+pub use printed_stack::PrintedFrame;
 pub use rules::{Cause, DEEP_STACK, Rules};
-pub use runtime::{is_resumed_panic, is_rethrown_exception, is_runtime_module};
+pub use runtime::{is_resumed_panic, is_rethrown_exception, is_runtime, is_runtime_module};
+pub use samples::shared_frames;
+pub use sanitizer::{SanitizerReport, exceeds_rss_limit, leaks};
+pub use trace::{Exception, Trace};
+
+pub const HANG: &str = "hang";
+pub const MEMORY_LEAK: &str = "memory-leak";
+pub const OUT_OF_MEMORY: &str = "out-of-memory";
+/// Follows a frame that did not begin the failure, but caught it and raised it again.
+pub const PASSED_ON: &str = " (passed on)";
+
+/// Which rules signed a hash. Stored work goes on under those that it began with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct RulesVersion(pub u32);
+
+impl RulesVersion {
+    pub const FIRST: Self = Self(1);
+    pub const LATEST: Self = Self(2);
+
+    /// For what was stored before rules had a version.
+    pub fn first() -> Self {
+        Self::FIRST
+    }
+}
+
+impl Default for RulesVersion {
+    fn default() -> Self {
+        Self::LATEST
+    }
+}
 
 /// The identity of a crash: two crashes are the same when their hashes are equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,8 +107,24 @@ impl Signature {
         self.hash = hash(&later.kind, &[self.hash, later.hash]);
         self.kind = later.kind;
         self.frames
-            .extend(later.frames.into_iter().map(|frame| frame + " (passed on)"));
+            .extend(later.frames.into_iter().map(|frame| frame + PASSED_ON));
         self
+    }
+
+    /// The signature of a failure that takes this stack and `other`'s, which is listed with `role`.
+    pub fn together_with(mut self, other: Self, role: &str) -> Self {
+        self.frames.extend(
+            other
+                .culprit_frame()
+                .map(|frame| format!("{frame} ({role})")),
+        );
+        self.hash = hash(role, &[self.hash, other.hash]);
+        self
+    }
+
+    /// The frame that raised the failure again, if one did.
+    pub fn passed_on_by(&self) -> Option<&str> {
+        self.frames.iter().find_map(|it| it.strip_suffix(PASSED_ON))
     }
 }
 
@@ -107,6 +163,8 @@ impl Frame {
     pub const WILD: &str = "<wild>";
     /// The function name of a frame in code that the target generated while it ran.
     pub const JIT: &str = "<jit>";
+    /// The module of a frame in a managed language's standard library, or in a fuzzer's harness.
+    pub const STANDARD_LIBRARY: &str = "<standard library>";
     /// GDB's name for the frame between a signal handler and the code that it interrupted.
     pub const SIGNAL_TRAMPOLINE: &str = "<signal handler called>";
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::runtime::{handover, in_runtime_module, is_cpp_library, is_runtime};
+use super::runtime::{handover, in_runtime_module, is_c_header, is_library, is_runtime};
 use super::{Frame, Signature, hash};
 
 /// Backtraces are cut off at this depth, and one that reaches it counts as runaway recursion.
@@ -40,6 +40,9 @@ pub struct Cause {
     pub announced: bool,
     /// The target ran out of stack.
     pub stack_exhausted: bool,
+    /// How many frames lie above the one that entered the project's own machinery for giving up,
+    /// such as a `CHECK`. `None` under the rules that do not look for it.
+    pub machinery: Option<usize>,
 }
 
 /// The user's choices about what a signature covers.
@@ -72,7 +75,14 @@ impl Rules {
             // Where in the cycle the stack ran out is chance.
             (Vec::new(), 0)
         } else {
-            self.telling_frames(cause, &frames)
+            let (top, culprit) = self.telling_frames(cause, &frames);
+            match cause.machinery {
+                Some(depth) => {
+                    let entry = stack.partition_point(|&(at, _)| at < depth);
+                    self.past_machinery(cause, &frames, top, culprit, entry)
+                }
+                None => (top, culprit),
+            }
         };
 
         let mut identities: Vec<String> = top.iter().map(|&at| identity(frames[at])).collect();
@@ -103,6 +113,47 @@ impl Rules {
                 .map(|place| place as u32),
             detail: None,
         }
+    }
+
+    /// Moves the blame down to `entry`, and past the C library's headers. Frames are added only if
+    /// those in `top` do not reach the culprit's caller, so most hashes are the same either way.
+    fn past_machinery(
+        &self,
+        cause: &Cause,
+        frames: &[&Frame],
+        mut top: Vec<usize>,
+        first_own: usize,
+        entry: usize,
+    ) -> (Vec<usize>, usize) {
+        let frames = &frames[..before_interruption(frames)];
+        let is_own = |&at: &usize| !is_library(frames[at]) && !is_c_header(frames[at]);
+        let culprit = (first_own.max(entry)..frames.len())
+            .find(is_own)
+            .unwrap_or(first_own);
+        // Machinery that was inlined cannot be recognized, so its host function must be hashed.
+        let is_inlined = |&at: &usize| {
+            let is_c = frames[at]
+                .file
+                .as_ref()
+                .is_some_and(|it| !it.ends_with(".rs"));
+            cause.deliberate
+                && is_c
+                && address(frames[at]).is_some()
+                && address(frames[at]) == address(frames[at + 1])
+        };
+        let host = culprit
+            + (culprit..frames.len().saturating_sub(1))
+                .take_while(is_inlined)
+                .count();
+        let caller = if culprit > first_own { culprit + 1 } else { 0 };
+        let needed = host.max(caller.min(culprit + self.frames - 1));
+        let is_canary = top == [first_own] && self.frames > 1;
+        if !is_canary && needed > first_own && needed < frames.len() && !top.contains(&needed) {
+            top.extend(first_own..frames.len().min((culprit + self.frames).max(needed + 1)));
+            top.sort_unstable();
+            top.dedup();
+        }
+        (top, culprit)
     }
 
     /// The positions of the frames that tell this bug from others, and of the one at fault.
@@ -149,10 +200,6 @@ impl Rules {
             culprit,
         )
     }
-}
-
-fn is_library(frame: &Frame) -> bool {
-    is_runtime(frame) || is_cpp_library(frame)
 }
 
 /// If the hashed frames end inside a library, as they do below a callback from a sort, the
@@ -213,7 +260,7 @@ fn address(frame: &Frame) -> Option<String> {
 }
 
 /// What is hashed for a frame. A runtime library's names depend on the machine's debug symbols.
-fn identity(frame: &Frame) -> String {
+pub(super) fn identity(frame: &Frame) -> String {
     let line = if in_runtime_module(frame) {
         None
     } else {

@@ -142,7 +142,8 @@ pub fn is_runtime_module(file_name: &str) -> bool {
 }
 
 pub(super) fn in_runtime_module(frame: &Frame) -> bool {
-    frame.module.as_deref().is_some_and(is_runtime_module)
+    let module = frame.module.as_deref();
+    module == Some(Frame::STANDARD_LIBRARY) || module.is_some_and(is_runtime_module)
 }
 
 /// Whether a C++ exception ended the program somewhere other than where it was thrown.
@@ -175,7 +176,7 @@ pub(super) fn handover(frames: &[&Frame]) -> usize {
 }
 
 /// Whether a frame is in one of the C++ library's templates, which are compiled into the target.
-pub(super) fn is_cpp_library(frame: &Frame) -> bool {
+fn is_cpp_library(frame: &Frame) -> bool {
     match (&frame.file, frame.bare_function()) {
         (Some(file), _) => lies_in(file, "include/c++/"),
         // A template's symbol may start with its return type.
@@ -192,7 +193,7 @@ pub(super) fn is_cpp_library(frame: &Frame) -> bool {
     }
 }
 
-pub(super) fn is_runtime(frame: &Frame) -> bool {
+pub fn is_runtime(frame: &Frame) -> bool {
     let function = frame
         .bare_function()
         .unwrap_or_default()
@@ -208,6 +209,17 @@ pub(super) fn is_runtime(frame: &Frame) -> bool {
                 FUNCTIONS.contains(&whole) || starts_with_any(FUNCTION_PREFIXES)
             }
         }
+}
+
+pub(super) fn is_library(frame: &Frame) -> bool {
+    is_runtime(frame) || is_cpp_library(frame)
+}
+
+/// Whether a frame is in one of the C library's inline wrappers, as `_FORTIFY_SOURCE` makes them.
+pub(super) fn is_c_header(frame: &Frame) -> bool {
+    let folders = ["bits/", "fortify/"];
+    (frame.file.as_ref())
+        .is_some_and(|file| lies_in(file, "include/") && folders.iter().any(|it| lies_in(file, it)))
 }
 
 fn lies_in(file: &str, folder: &str) -> bool {

@@ -164,7 +164,7 @@ impl Timeline {
             failure: state.failure.clone(),
             crash: state.crash().cloned(),
             hashes: progress.hashes.clone(),
-            rate_before: progress.rate_before,
+            rate_before: state.rate_before(),
             rate_after: progress.rate_after,
             other_crashes: self.other_crashes(),
             signatures: state

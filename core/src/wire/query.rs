@@ -61,6 +61,8 @@ pub enum Subject {
     OtherCrash {
         hash: String,
     },
+    /// The report's `reliable` file.
+    Reliable,
 }
 
 /// A question that only a run of the target can answer.

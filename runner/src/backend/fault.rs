@@ -11,7 +11,8 @@ use nix::sys::signal::Signal;
 use unflip_core::signature::Register;
 
 use crate::gdb::backtrace::Backtrace;
-use crate::process::address_space::read_proc;
+use crate::process::address_space::{AddressSpace, read_proc};
+use crate::process::module::CodeAddress;
 
 /// The signals that mean a bug. Death by any other is reported as an exit status.
 pub const CRASH_SIGNALS: [Signal; 7] = [
@@ -31,6 +32,18 @@ pub const PANIC_STATUS: i32 = 101;
 pub enum Termination<S = Arc<Backtrace>> {
     Fault(Box<Fault<S>>),
     Exit(i32),
+    /// It ran out of time, with its threads here.
+    Hang(Vec<Samples>),
+    /// Of the memory that this process held at its end, most was allocated by this stack.
+    Allocator(i32, Vec<CodeAddress>),
+}
+
+/// The stacks that one thread was seen with, innermost frame first.
+pub struct Samples {
+    /// The different places at which the stacks part.
+    pub inner: Vec<CodeAddress>,
+    /// The frames below, which all of them have.
+    pub outer: Vec<CodeAddress>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,12 +70,34 @@ pub struct Site {
     pub address: Option<u64>,
     pub stack_exhausted: bool,
     pub registers: Vec<Register>,
+    pub space: Option<Arc<AddressSpace>>,
     /// Where the thread was when each signal that it is still handling arrived.
     pub interrupted: Vec<u64>,
     /// Where the process last threw a C++ exception, in a run that keeps track.
     pub last_throw: Option<Arc<Backtrace>>,
     /// If the run survived anything that a debugger stops at, how often that was this same event.
     pub survived_before: Option<u32>,
+}
+
+impl Site {
+    /// With only what every backend knows at once.
+    pub fn new(event: Event, process: i32, thread: i32, pc: u64, stack_pointer: u64) -> Self {
+        Self {
+            event,
+            process,
+            thread,
+            pc,
+            stack_pointer,
+            in_child: false,
+            address: None,
+            stack_exhausted: false,
+            registers: Vec::new(),
+            space: None,
+            interrupted: Vec::new(),
+            last_throw: None,
+            survived_before: None,
+        }
+    }
 }
 
 /// The faults that each process has so far survived.

@@ -2,11 +2,15 @@
 
 pub mod fault;
 pub mod live;
-pub mod script;
+pub mod stub;
 #[cfg(tracer)]
 pub mod tracer;
+pub mod untraced;
 
 use std::rc::Rc;
+use std::time::Duration;
+
+use unflip_core::signature::RulesVersion;
 
 use crate::process::launch::Launch;
 use crate::process::module::Modules;
@@ -27,6 +31,9 @@ pub struct Execution<'a> {
     /// Changes whenever the input is replaced by a new file.
     pub input_generation: u64,
     pub shortcuts: Shortcuts,
+    pub rules: RulesVersion,
+    /// If running out of time is the failure, how long to watch a thread to see where it hangs.
+    pub hang_watch: Option<Duration>,
     pub monitor: &'a Monitor,
     pub modules: &'a Modules,
     pub cancel: &'a Cancel,
@@ -39,6 +46,6 @@ pub struct Shortcuts {
     pub cached_stacks: bool,
     /// Load the next run's process while this one runs.
     pub preload: bool,
-    /// Do not look at which modules a process has loaded, unless it faults.
-    pub unlisted_modules: bool,
+    /// Do not stop a process as it exits, to list its modules and see whether seccomp killed it.
+    pub unwatched_exits: bool,
 }

@@ -12,7 +12,7 @@ use unflip_core::signature::Crash;
 
 use super::options::missing_program;
 use super::{Exit, Failure, console, interrupt};
-use crate::exec::{Cancel, End, Engine, Mode, TargetOptions, Worker};
+use crate::exec::{Cancel, End, Engine, LeakCheck, Mode, TargetOptions, Trial, Worker};
 use crate::report::printable_line;
 
 const EXAMPLES: &str = "\
@@ -71,9 +71,9 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     }
     let (stop, engine) = (interrupt::stop_flag()?, Engine::start(target)?);
     let mut worker = Worker::new(&engine, "input".as_ref())?;
-    let mut exit = Exit::Done;
+    let (mut exit, leaks) = (Exit::Done, LeakCheck::against_empty_file());
     for path in arguments.files {
-        let outcome = run_once(&engine, &mut worker, &path, &Cancel::on([&stop]));
+        let outcome = run_once(&engine, &mut worker, &leaks, &path, &Cancel::on([&stop]));
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::StoppedEarly);
         }
@@ -100,6 +100,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
 fn run_once(
     engine: &Engine,
     worker: &mut Worker,
+    leaks: &LeakCheck,
     path: &Path,
     cancel: &Cancel,
 ) -> Result<Fields, Failure> {
@@ -125,11 +126,17 @@ fn run_once(
         Ok(())
     };
     worker.rename_input(path.as_os_str());
-    let run = worker.run(&mut write, &engine.timer(), Mode::Calibrate, cancel)?;
+    let run = leaks.run_file(&mut Trial {
+        worker,
+        write: &mut write,
+        timer: &engine.timer(),
+        mode: Mode::Calibrate,
+        cancel,
+    })?;
     Ok(match run.end {
         End::Crash(crash) => Fields::Crash {
             hash: crash.signature.hash.clone(),
-            reproduce: engine.gdb_command_line(path, &crash.signature),
+            reproduce: engine.gdb_command_line(path, &crash),
             crash,
         },
         End::Exit(code) => Fields::CleanExit { code },

@@ -85,6 +85,12 @@ pub fn minimize(job: &Job, reporting: &Reporting) -> Result<Exit, Failure> {
             "wrote {output:?}; `unflip open {}` shows more",
             report.session
         ));
+        if let Some(reliable) = &report.reliable {
+            console::say(&format!(
+                "wrote the larger, more reliable file to {:?}",
+                reliable.output
+            ));
+        }
     }
     if let Some(path) = &reporting.report {
         let html = |mut out: &mut dyn io::Write| {

@@ -19,7 +19,7 @@ impl Runner {
         let finished = progress
             .stop_reason
             .is_some_and(|reason| reason.is_finished());
-        let (reason, trusted) = match self.confirm(&progress) {
+        let (reason, trusted) = match self.confirm_best(&progress) {
             Err(DriveError::Unconfirmed(_)) => (
                 "its result does not crash in a fresh run",
                 Mask::full(self.session.pair().changes().len()),
@@ -53,7 +53,7 @@ impl Runner {
             if self.intake.is_stopped() {
                 break;
             }
-            let (_, ending) = self.run_afresh(progress.best.without(changes))?;
+            let (_, ending) = self.run_now(progress.best.without(changes), true)?;
             if Outcome::of(ending, &progress.hashes) != *claimed {
                 return Ok(false);
             }

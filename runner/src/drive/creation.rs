@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use unflip_core::session::{Event, FORMAT, Header};
+use unflip_core::signature::MEMORY_LEAK;
 
 use super::{DriveError, Intake, Runner};
-use crate::exec::{Cancel, ExecError, Mode, Worker, whole_file};
+use crate::exec::{Cancel, End, ExecError, LeakCheck, Mode, Trial, Worker, whole_file};
 use crate::pair::{Pair, PairOptions};
 use crate::session::{self, Session, Store};
 
@@ -45,16 +46,31 @@ impl Intake {
         let input_name = inputs.crash.file_name().unwrap_or(OsStr::new("input"));
         let (mut worker, timer) = (None, engine.timer());
         let (mut probes, cancel) = (0, Cancel::on([&self.stop]));
+        let mut leaks = Some(LeakCheck::against_empty_file());
         let mut probe = |bytes: &[u8]| {
             // Not sooner, since with --input-path a worker moves aside what may be the crash file.
             let worker = match &mut worker {
                 Some(worker) => worker,
                 none => none.insert(Worker::new(engine, input_name)?),
             };
-            let run = match worker.run(&mut whole_file(bytes), &timer, Mode::Calibrate, &cancel) {
+            let (write, mode) = (&mut whole_file(bytes), Mode::Calibrate);
+            let run = match &leaks {
+                Some(leaks) => leaks.run_file(&mut Trial {
+                    worker,
+                    write,
+                    timer: &timer,
+                    mode,
+                    cancel: &cancel,
+                }),
+                None => worker.run(write, &timer, mode, &cancel),
+            };
+            let run = match run {
                 Err(ExecError::Cancelled) => return Err(DriveError::StoppedEarly.into()),
                 run => run?,
             };
+            leaks.take_if(
+                |_| matches!(&run.end, End::Crash(it) if it.signature.kind != MEMORY_LEAK),
+            );
             probes += run.executions;
             Ok(run.ending())
         };
@@ -76,6 +92,7 @@ impl Intake {
             command: engine.command(),
             program_digest: engine.build.program_digest.clone(),
             signature_flags: self.target.signature_flags(),
+            rules: engine.options().rules,
         };
         let session = Session::create(folder, header, pair)?;
         session.record(notices.into_iter().map(|message| Event::Notice { message }))?;

@@ -5,6 +5,7 @@
 //! the search itself, here or in a browser tab.
 
 mod audit;
+mod checks;
 mod conclusion;
 mod controls;
 mod creation;
@@ -14,7 +15,9 @@ mod intake;
 mod lease;
 mod output;
 mod pool;
+mod refusal;
 mod relay;
+mod reliable;
 mod runner;
 mod supervisor;
 mod target;

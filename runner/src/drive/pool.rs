@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use unflip_core::Mask;
 use unflip_core::changes::Override;
+use unflip_core::signature::Crash;
 
 use super::DriveError;
-use crate::exec::{Cancel, Engine, ExecError, Mode, Run, Timer, Worker};
+use crate::exec::{Cancel, Engine, ExecError, LeakCheck, Mode, Run, Timer, Trial, Worker};
 use crate::pair::{Pair, Patcher};
 use crate::util::sync::lock;
 
@@ -38,6 +39,7 @@ pub struct Pool {
 struct Shared {
     engine: Arc<Engine>,
     timer: Timer,
+    leaks: LeakCheck,
     pair: Arc<Pair>,
     input_name: OsString,
     queue: Mutex<Queue>,
@@ -58,11 +60,15 @@ impl Pool {
         pair: Arc<Pair>,
         input_name: OsString,
         most_threads: usize,
+        known: Option<&Crash>,
     ) -> Self {
+        let seed = pair.clone();
+        let seed = move |mut file: &File| seed.write_to(&Mask::default(), &mut file);
         let timer = engine.timer();
         let shared = Shared {
             engine,
             timer,
+            leaks: LeakCheck::new(vec![Box::new(seed)], known),
             pair,
             input_name,
             queue: Mutex::default(),
@@ -137,7 +143,15 @@ impl Shared {
         let mut write =
             |file: &File, intact| patcher.write(file, intact, &job.mask, &job.overrides);
         let cancel = Cancel::on([&job.abandoned, &self.closed]);
-        worker.run(&mut write, &self.timer, job.mode, &cancel)
+        let is_crash_file = job.mask.len() == self.pair.changes().len() && job.overrides.is_empty();
+        let trial = &mut Trial {
+            worker,
+            write: &mut write,
+            timer: &self.timer,
+            mode: job.mode,
+            cancel: &cancel,
+        };
+        self.leaks.run_candidate(trial, is_crash_file)
     }
 
     fn next_job(&self, worker: &mut Option<Worker>) -> Option<Job> {

@@ -60,9 +60,15 @@ impl Runner {
             .file_name()
             .unwrap_or(OsStr::new("input"));
         let runs = session.peek().runs.saturating_add(earlier_runs);
-        let pair = session.pair().clone();
+        let (pair, known) = (session.pair().clone(), session.peek().crash().cloned());
         Self {
-            pool: Pool::new(engine, pair, input_name.into(), most_threads),
+            pool: Pool::new(
+                engine,
+                pair,
+                input_name.into(),
+                most_threads,
+                known.as_ref(),
+            ),
             modules: ModuleRecord::in_folder(session.folder()),
             session,
             intake,

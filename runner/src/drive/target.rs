@@ -48,6 +48,19 @@ impl Target {
         }))
     }
 
+    /// The same command with other options, if `change` changes any.
+    pub fn vary(
+        self: &Arc<Self>,
+        change: impl FnOnce(&mut TargetOptions),
+    ) -> Result<Arc<Self>, DriveError> {
+        let mut options = self.engine.options().clone();
+        change(&mut options);
+        match options == *self.engine.options() {
+            true => Ok(self.clone()),
+            false => Self::start(&options),
+        }
+    }
+
     /// The target for an existing session: the one `given` on the command line, else the one that it
     /// began with. A command that came from anywhere but this user's own store is never run.
     pub fn of(
@@ -55,9 +68,23 @@ impl Target {
         given: Option<&Arc<Self>>,
         store: &Store,
     ) -> Result<Arc<Self>, DriveError> {
+        let rules = session.header().rules;
         let target = match given {
-            Some(target) => target.clone(),
-            None if Self::is_remembered(session, store) => Self::start(&recall(session.folder())?)?,
+            Some(target) => target.vary(|options| {
+                // A triage adds this flag itself, for the files that a fuzzer found to hang.
+                let is_hang = session
+                    .header()
+                    .signature_flags
+                    .iter()
+                    .any(|it| it == "--fail-on-hang");
+                options.fail_on_hang |=
+                    is_hang && options.expects_crashes() && !store.owns(session.folder());
+                options.rules = rules;
+            })?,
+            None if Self::is_remembered(session, store) => Self::start(&TargetOptions {
+                rules,
+                ..recall(session.folder())?
+            })?,
             None => return Err(DriveError::NoTarget),
         };
         target.check(session, session.folder())?;

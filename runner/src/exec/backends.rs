@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::program::Program;
 use super::{EngineChoice, lookup};
 use crate::backend::live::Live;
-use crate::backend::script::Script;
+use crate::backend::stub::{Guest, Stub};
 #[cfg(tracer)]
-use crate::backend::tracer::{ForkServer, StackCache, Tracer};
+use crate::backend::tracer::{AllocationTracker, ForkServer, StackCache, Tracer};
+use crate::backend::untraced::Untraced;
 use crate::backend::{Backend, Execution};
 use crate::gdb::process::Installation;
 use crate::process::ExecError;
@@ -20,12 +22,31 @@ pub(super) enum Kind {
     Live,
     /// Live GDB that also stops at every `throw`.
     ThrowTracker,
-    Script,
+    /// The tracer, which also stops wherever memory is mapped.
+    AllocationTracker,
+    Stub,
+    Untraced,
 }
+
+/// What the signature of a run needs, and its backend could not see.
+#[derive(Clone, Copy)]
+pub(super) enum Gap {
+    /// Where a C++ exception was thrown.
+    Throw,
+    /// The code that filled the memory.
+    Allocator,
+    /// Where it hung, or was killed by seccomp.
+    LastStack,
+}
+
+const HAS_TRACER: bool = cfg!(tracer);
 
 pub(super) struct Backends {
     usual: Mutex<Kind>,
+    /// Set once seccomp has killed a run, which only a stop at its exit shows.
+    watches_exits: AtomicBool,
     gdb: Installation,
+    guest: Option<Guest>,
     executable: PathBuf,
     reuses_gdb: bool,
     #[cfg(tracer)]
@@ -36,13 +57,21 @@ impl Backends {
     /// Starts GDB, if crashes will need it, without waiting for it to load.
     pub fn choose(program: &Program) -> Result<Self, ExecError> {
         let options = &program.options;
+        let multiarch = program
+            .guest
+            .as_ref()
+            .and_then(|_| lookup::on_path("gdb-multiarch".as_ref()));
+        if program.guest.is_some() && multiarch.is_none() && options.expects_crashes() {
+            return Err(ExecError::NoMultiarchGdb);
+        }
         let usual = match options.engine {
-            _ if options.script => Kind::Script,
-            EngineChoice::Auto if cfg!(tracer) => Kind::Tracer,
+            _ if options.script => Kind::Untraced,
+            _ if multiarch.is_some() => Kind::Stub,
+            EngineChoice::Auto if HAS_TRACER => Kind::Tracer,
             _ => Kind::Live,
         };
         let gdb = Installation {
-            path: lookup::on_path("gdb".as_ref()),
+            path: multiarch.or_else(|| lookup::on_path("gdb".as_ref())),
             cwd: program.cwd.clone(),
         };
         if gdb.path.is_none() && (options.expects_crashes() || usual == Kind::Live) {
@@ -50,6 +79,8 @@ impl Backends {
         }
         let backends = Self {
             usual: Mutex::new(usual),
+            watches_exits: AtomicBool::default(),
+            guest: program.guest.clone(),
             executable: program.executable().into(),
             reuses_gdb: options.engine != EngineChoice::GdbPerRun,
             #[cfg(tracer)]
@@ -73,11 +104,36 @@ impl Backends {
         *lock(&self.usual) = Kind::Live;
     }
 
+    pub fn watch_exits(&self) {
+        self.watches_exits.store(true, Ordering::Relaxed);
+    }
+
+    pub fn watches_exits(&self) -> bool {
+        self.watches_exits.load(Ordering::Relaxed)
+    }
+
+    /// The backend that can find what a run by `used` has left in the dark, if any can.
+    pub fn for_gap(&self, gap: Gap, used: Kind) -> Option<Kind> {
+        match (gap, used) {
+            (Gap::Throw, Kind::Tracer | Kind::Live) => Some(Kind::ThrowTracker),
+            _ if !HAS_TRACER => None,
+            (Gap::Allocator, Kind::Tracer | Kind::Live) => Some(Kind::AllocationTracker),
+            (Gap::LastStack, Kind::Live) => Some(Kind::Tracer),
+            _ => None,
+        }
+    }
+
     pub fn make(&self, kind: Kind) -> Box<dyn Backend> {
         match kind {
             #[cfg(tracer)]
-            Kind::Tracer => Box::new(Tracer::new(self.stacks.clone())),
-            Kind::Script => Box::new(Script),
+            Kind::Tracer | Kind::AllocationTracker => match Tracer::new(self.stacks.clone()) {
+                tracer if kind == Kind::Tracer => Box::new(tracer),
+                tracer => Box::new(AllocationTracker(tracer)),
+            },
+            Kind::Stub if let Some(guest) = &self.guest => {
+                Box::new(Stub::new(self.gdb.clone(), guest.clone()))
+            }
+            Kind::Untraced => Box::new(Untraced),
             _ => Box::new(Live {
                 installation: self.gdb.clone(),
                 executable: self.executable.clone(),

@@ -1,6 +1,6 @@
 //! The files that make up the target: its program, and each module of its own that a run loads.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -71,9 +71,9 @@ impl Build {
 
     /// Takes in the modules that a run which `began` then has loaded, and fails if any file is no
     /// longer what it was. A system library counts once it is on a crash's `stack`.
-    pub(super) fn update(
+    pub(super) fn update<'a>(
         &self,
-        loaded: HashSet<PathBuf>,
+        loaded: impl IntoIterator<Item = &'a PathBuf>,
         stack: &[Frame],
         began: TimeSpec,
     ) -> Result<(), ExecError> {
@@ -90,7 +90,7 @@ impl Build {
                 *member = now.ok_or_else(|| ExecError::Rebuilt(member.path.clone()))?;
             }
         }
-        let is_own = |path: &PathBuf| {
+        let is_own = |path: &&PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let is_system = SYSTEM_FOLDERS.iter().any(|it| path.starts_with(it));
             let is_on_stack = || stack.iter().any(|it| it.module.as_deref() == Some(&name));
@@ -98,11 +98,11 @@ impl Build {
         };
         for path in loaded.into_iter().filter(is_own) {
             // What the run itself wrote, as a compiler under test does, is no part of the build.
-            let is_new = files.iter().all(|known| known.path != path)
+            let is_new = files.iter().all(|known| known.path != *path)
                 && path.metadata().is_ok_and(|file| {
                     file.is_file() && TimeSpec::new(file.ctime(), file.ctime_nsec()) < began
                 });
-            files.extend(is_new.then(|| Member::read(&path).ok()).flatten());
+            files.extend(is_new.then(|| Member::read(path).ok()).flatten());
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use unflip_core::signature::Signature;
+use unflip_core::signature::Crash;
 
 use super::backends::{Backends, Kind, UNDER_GDB};
 use super::build::Build;
@@ -44,7 +44,7 @@ impl Engine {
         let engine = Self {
             signer: Signer::new(options)?,
             build: Build::of(&program)?,
-            launcher: Launcher::new(elf.is_some_and(|elf| elf.has_shadow_memory)),
+            launcher: Launcher::new(elf),
             forking: Forking::new(options.snapshot),
             reproducer: Mutex::default(),
             notices: Notices::default(),
@@ -56,6 +56,10 @@ impl Engine {
             engine.give_up_snapshot(UNDER_GDB);
         }
         Ok(Arc::new(engine))
+    }
+
+    pub fn options(&self) -> &TargetOptions {
+        &self.program.options
     }
 
     /// The time limit for a new session.
@@ -85,8 +89,8 @@ impl Engine {
     }
 
     /// A shell command that reproduces the crash under GDB. Ask after the crash has been seen.
-    pub fn gdb_command_line(&self, input: &Path, crash: &Signature) -> String {
-        reproducer::under_gdb(&self.program, input, &lock(&self.reproducer), &crash.hash)
+    pub fn gdb_command_line(&self, input: &Path, crash: &Crash) -> String {
+        reproducer::under_gdb(&self.program, input, &lock(&self.reproducer), crash)
     }
 
     /// Has every later run start afresh, and tells the user why.

@@ -1,11 +1,13 @@
 //! From the user's options to a [`Launch`].
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::program::Program;
 use super::sanitizer::{self, ReportFile};
 use crate::process::launch::Launch;
+use crate::process::module::Elf;
 
 const RUST_BACKTRACE: &str = "RUST_BACKTRACE";
 
@@ -13,6 +15,7 @@ const RUST_BACKTRACE: &str = "RUST_BACKTRACE";
 /// kernel's limit.
 pub(super) struct Launcher {
     sanitizer_limits_memory: AtomicBool,
+    has_libfuzzer: bool,
 }
 
 /// The ways in which the launches of one worker differ.
@@ -20,18 +23,23 @@ pub(super) struct Launcher {
 pub(super) struct Variant {
     /// Sanitizers put names in their reports.
     symbolize: bool,
+    checks_leaks: bool,
     sanitizer_limits_memory: bool,
+    has_libfuzzer: bool,
 }
 
 impl Launcher {
-    pub fn new(has_shadow_memory: bool) -> Self {
+    pub fn new(elf: Option<&Elf>) -> Self {
         Self {
-            sanitizer_limits_memory: has_shadow_memory.into(),
+            sanitizer_limits_memory: elf.is_some_and(|it| it.has_shadow_memory).into(),
+            has_libfuzzer: elf.is_some_and(|it| it.has_libfuzzer),
         }
     }
 
-    pub fn variant(&self, symbolize: bool) -> Variant {
+    pub fn variant(&self, symbolize: bool, checks_leaks: bool) -> Variant {
         Variant {
+            checks_leaks,
+            has_libfuzzer: self.has_libfuzzer,
             symbolize,
             sanitizer_limits_memory: self.sanitizer_limits_memory.load(Ordering::Relaxed),
         }
@@ -61,24 +69,44 @@ impl Variant {
             variables.push((RUST_BACKTRACE.into(), "0".into()));
         }
         variables.extend_from_slice(&options.env);
+        let name = program.path.file_name().unwrap_or_default();
+        if options.has_later_rules()
+            && options.expects_crashes()
+            && (name == "node" || name == "nodejs")
+        {
+            // The usual ten frames may all be Node's own, or only part of a recursion.
+            let users = options.variable("NODE_OPTIONS").unwrap_or_default();
+            variables.push((
+                "NODE_OPTIONS".into(),
+                [OsStr::new("--stack-trace-limit=200 "), &users]
+                    .into_iter()
+                    .collect(),
+            ));
+        }
+        let mut command = [vec![program.path.clone().into()], program.arguments(input)].concat();
+        if options.has_later_rules() && options.fail_on_hang && self.has_libfuzzer {
+            // Its own limit would end the run before it is sampled.
+            command.push("-timeout=0".into());
+        }
         // A script decides for itself what a failure is, and may expect the sanitizers' defaults.
         if !options.script {
             variables.extend(sanitizer::variables(
                 options,
                 report,
                 self.symbolize,
+                self.checks_leaks,
                 sanitizer_limit,
             ));
         }
         let stdin = program.reads_stdin().then_some(input);
         Launch {
-            command: [vec![program.path.clone().into()], program.arguments(input)].concat(),
+            command,
             variables,
             cwd,
             input: input.into(),
             stdin: stdin.unwrap_or(Path::new("/dev/null")).into(),
             address_space_limit,
-            aslr: options.aslr,
+            aslr: options.aslr || options.script,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Finding a program by its name.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf, absolute};
 
@@ -50,4 +52,11 @@ fn search(folders: &OsStr, name: &Path) -> Option<PathBuf> {
 
 pub(super) fn is_executable(path: &Path) -> bool {
     path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+}
+
+/// As much of a file as the kernel reads to decide how to start it.
+pub(super) fn read_head(path: &Path) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    File::open(path)?.take(256).read_to_end(&mut head)?;
+    Ok(head)
 }

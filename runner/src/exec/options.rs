@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
+use unflip_core::signature::RulesVersion;
 
 use super::lookup;
 use crate::process::ExecError;
@@ -120,6 +121,10 @@ pub struct TargetOptions {
     #[arg(long, group = "failure", help_heading = OTHER_FAILURES)]
     pub script: bool,
 
+    /// Stored work sets this to the version that it began with.
+    #[arg(skip)]
+    pub rules: RulesVersion,
+
     /// The target and its arguments. `@@` is the candidate's path; without it the candidate is
     /// standard input
     #[arg(last = true, value_name = "PROGRAM")]
@@ -136,6 +141,11 @@ impl TargetOptions {
         }
     }
 
+    /// Whether the signature rules are later than those of release 0.1.0.
+    pub fn has_later_rules(&self) -> bool {
+        self.rules > RulesVersion::FIRST
+    }
+
     /// The value that the target gets for a variable.
     pub(super) fn variable(&self, name: &str) -> Option<OsString> {
         let given = self.env.iter().rfind(|(variable, _)| variable == name);
@@ -148,7 +158,7 @@ impl TargetOptions {
     }
 
     /// Whether the failure is a crash, rather than one of the other choices.
-    pub(super) fn expects_crashes(&self) -> bool {
+    pub fn expects_crashes(&self) -> bool {
         !(self.script
             || self.fail_on_hang
             || self.fail_on_exit.is_some()

@@ -1,15 +1,14 @@
 //! The command as the user gave it, checked and with every path made absolute.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf, absolute};
 
 use memchr::memmem::find;
 
-use super::TargetOptions;
-use super::lookup::is_executable;
+use super::lookup::{is_executable, read_head};
+use super::{TargetOptions, guest};
+use crate::backend::stub::Guest;
 use crate::process::ExecError;
 
 const PLACEHOLDER: &[u8] = b"@@";
@@ -19,6 +18,7 @@ pub(super) struct Program {
     pub path: PathBuf,
     /// What the kernel starts in place of a program that is a script.
     pub interpreter: Option<Interpreter>,
+    pub guest: Option<Guest>,
     pub cwd: PathBuf,
     pub input_path: Option<PathBuf>,
 }
@@ -37,6 +37,8 @@ impl Program {
         let program = options.find_program()?;
         Ok(Self {
             interpreter: interpreter_of(&program, &cwd)?,
+            guest: guest::find(&program, options, &cwd)
+                .filter(|_| options.has_later_rules() && !options.script),
             input_path: options.input_path.as_ref().map(|path| cwd.join(path)),
             options: options.clone(),
             path: program,
@@ -124,11 +126,4 @@ fn interpreter_of(program: &Path, cwd: &Path) -> Result<Option<Interpreter>, Exe
         path,
         argument: argument.map(|word| OsStr::from_bytes(word).into()),
     }))
-}
-
-/// As much of a file as the kernel reads to decide how to start it.
-fn read_head(path: &Path) -> io::Result<Vec<u8>> {
-    let mut head = Vec::new();
-    File::open(path)?.take(256).read_to_end(&mut head)?;
-    Ok(head)
 }

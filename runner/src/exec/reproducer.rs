@@ -5,9 +5,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use unflip_core::signature::{Crash, HANG};
+
 use super::program::Program;
 use super::sanitizer::Reporters;
 use crate::backend::fault::{Event, Fault};
+use crate::backend::stub::Guest;
 use crate::gdb::backtrace::Backtrace;
 use crate::process::panic_site::RAISE;
 use crate::process::shell::{join, quote};
@@ -89,11 +92,21 @@ pub(super) fn plain(program: &Program, input: &Path, seen: &Reproducer) -> Strin
     })
 }
 
-pub(super) fn under_gdb(program: &Program, input: &Path, seen: &Reproducer, hash: &str) -> String {
-    let recovery = seen.recoveries.get(hash).copied();
-    // A script does not crash; whatever it does about that is up to the script.
-    if program.options.script {
+pub(super) fn under_gdb(
+    program: &Program,
+    input: &Path,
+    seen: &Reproducer,
+    crash: &Crash,
+) -> String {
+    let recovery = seen.recoveries.get(&crash.signature.hash).copied();
+    // GDB would have no signal to stop at, and LeakSanitizer does not work under it.
+    let is_reported =
+        crash.signal.is_none() && crash.registers.is_empty() && !crash.backtrace.is_empty();
+    if program.options.script || is_reported && crash.signature.kind != HANG {
         return plain(program, input, seen);
+    }
+    if let Some(guest) = &program.guest {
+        return with_input_in_place(program, input, |input| through_stub(program, guest, input));
     }
     with_input_in_place(program, input, |input| {
         let mut run = vec!["run".to_owned()];
@@ -133,6 +146,19 @@ pub(super) fn under_gdb(program: &Program, input: &Path, seen: &Reproducer, hash
         let options = join(commands.into_iter().flat_map(|command| ["-ex", command]));
         format!("gdb -q {options} {}", quote(program.executable()))
     })
+}
+
+fn through_stub(program: &Program, guest: &Guest, input: &Path) -> String {
+    let mut emulator = assignments(&program.options.env);
+    emulator.extend([quote(&program.path), "-g \"$s\"".into()]);
+    emulator.extend(arguments(program, input));
+    let sysroot = quote(format!("set sysroot {}", guest.sysroot.display()));
+    format!(
+        "(s=$(mktemp -d)/gdb; {} & until [ -S \"$s\" ]; do sleep 0.1; done; \
+         gdb-multiarch -q -iex {sysroot} -ex \"target remote $s\" -ex continue -ex backtrace {})",
+        emulator.join(" "),
+        quote(&guest.path)
+    )
 }
 
 /// Gives the target its variables and its memory limit, which must not reach GDB itself.

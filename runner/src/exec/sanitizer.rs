@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 
 use super::TargetOptions;
 
+const HWASAN: &str = "HWASAN_OPTIONS";
+const LSAN: &str = "LSAN_OPTIONS";
 const HALT: &str = "halt_on_error=1";
 const HALT_AND_EXPLAIN: &str = "halt_on_error=1:report_error_type=1:print_stacktrace=1";
 
 /// Each one's name in its reports, its variable, and the defaults that the user's options override.
-const SANITIZERS: [(&str, &str, &str); 4] = [
+const SANITIZERS: [(&str, &str, &str); 5] = [
     ("AddressSanitizer", "ASAN_OPTIONS", HALT),
+    ("HWAddressSanitizer", HWASAN, HALT),
     ("MemorySanitizer", "MSAN_OPTIONS", HALT),
     ("ThreadSanitizer", "TSAN_OPTIONS", HALT),
     (
@@ -50,6 +53,11 @@ impl Reporters {
 /// Without an abort there is no signal to stop at, and the leak checker cannot run under ptrace.
 const REQUIRED: &str = "abort_on_error=1:detect_leaks=0";
 
+/// For a check for leaks. The exit status stays the program's, so that a leak hides nothing.
+const LEAK_CHECK: &str = ":detect_leaks=1:exitcode=0";
+/// The quick way follows frame pointers, which optimized code and the C library do not keep.
+const EXACT_STACKS: &str = "fast_unwind_on_malloc=0";
+
 const REPORT: &str = "report";
 const RUNS_PER_SWEEP: u64 = 128;
 
@@ -70,15 +78,33 @@ impl ReportFile {
     /// Call after each run. Now and then removes the reports of errors that a target ran past.
     pub fn sweep(&mut self) {
         self.runs += 1;
-        if self.runs.is_multiple_of(RUNS_PER_SWEEP)
-            && let Some(Ok(entries)) = self.stem.parent().map(fs::read_dir)
-        {
-            let reports = entries
-                .flatten()
-                .map(|entry| entry.path())
-                .filter(|path| path.file_stem() == Some(REPORT.as_ref()));
-            reports.for_each(|path| _ = fs::remove_file(path));
+        if self.runs.is_multiple_of(RUNS_PER_SWEEP) {
+            self.take_all();
         }
+    }
+
+    /// Reads and removes the reports of every process.
+    pub fn take_all(&self) -> String {
+        let entries = self
+            .stem
+            .with_file_name("")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        let process = |entry: fs::DirEntry| {
+            entry
+                .file_name()
+                .to_str()?
+                .strip_prefix(REPORT)?
+                .strip_prefix('.')?
+                .parse()
+                .ok()
+        };
+        entries
+            .filter_map(process)
+            .filter_map(|it| self.take(it))
+            .collect()
     }
 
     /// Reads and removes the report of one process, if it left any.
@@ -95,14 +121,10 @@ pub(super) fn variables(
     options: &TargetOptions,
     report: &ReportFile,
     symbolize: bool,
+    checks_leaks: bool,
     memory_limit: Option<u64>,
 ) -> Vec<(String, OsString)> {
-    let user_sets = |option: &str| {
-        (SANITIZERS
-            .iter()
-            .filter_map(|(_, name, _)| options.variable(name)))
-        .any(|value| value.to_string_lossy().contains(option))
-    };
+    let user_sets = |option| user_sets(options, option);
     // Symbols make a report twenty times slower, but suppressions are matched against them.
     let symbolize = (symbolize || user_sets("suppressions=")) && !user_sets("symbolize=0");
     let mut required = OsString::from(format!(
@@ -120,11 +142,24 @@ pub(super) fn variables(
             ":hard_rss_limit_mb={mebibytes}:max_allocation_size_mb={mebibytes}"
         ));
     }
-    let leak_checker = combine(options, "LSAN_OPTIONS", "", "detect_leaks=0".as_ref());
-    let others = SANITIZERS
+    let leak_checker = match checks_leaks {
+        true => {
+            required.push(LEAK_CHECK);
+            combine(options, LSAN, EXACT_STACKS, &required)
+        }
+        false => combine(options, LSAN, "", "detect_leaks=0".as_ref()),
+    };
+    let known = SANITIZERS
         .iter()
-        .map(|(_, name, defaults)| combine(options, name, defaults, &required));
+        .filter(|(_, name, _)| *name != HWASAN || options.has_later_rules());
+    let others = known.map(|(_, name, defaults)| combine(options, name, defaults, &required));
     others.chain([leak_checker]).collect()
+}
+
+pub(super) fn user_sets(options: &TargetOptions, option: &str) -> bool {
+    let names = SANITIZERS.iter().map(|(_, name, _)| *name).chain([LSAN]);
+    (names.filter_map(|name| options.variable(name)))
+        .any(|value| value.to_string_lossy().contains(option))
 }
 
 /// Of two settings of one option, a sanitizer takes the later.

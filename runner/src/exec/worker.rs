@@ -2,33 +2,26 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::rc::Rc;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nix::time::ClockId;
+use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport};
 
 use super::backends::{Kind, UNDER_GDB};
-use super::launcher::Variant;
-use super::sanitizer::ReportFile;
-use super::{End, Engine, Mode, Run, Timer};
-use crate::backend::fault::Termination;
-use crate::backend::{Backend, Execution, Shortcuts};
-use crate::process::launch::Launch;
-use crate::process::module::Modules;
-use crate::process::monitor::{self, Limit, Monitor};
-use crate::process::scratch::{Scratch, WriteCandidate};
+use super::workspace::{Order, Workspace};
+use super::{End, Engine, Mode, Run, Timer, sanitizer};
+use crate::backend::Backend;
+use crate::backend::fault::PANIC_STATUS;
+use crate::process::scratch::WriteCandidate;
 use crate::process::{Cancel, ExecError};
 use crate::util::sync::lock;
 
 /// How many executions one run may take when GDB dies or the backend has to change.
 const ATTEMPTS: u32 = 4;
-/// The extra time for a sanitizer to put names in its report, or for GDB to stop at each throw.
+/// The extra time for a sanitizer to put names in its report, or for a tracker to stop at each
+/// throw or allocation.
 const EXTRA_TIME: Duration = Duration::from_secs(30);
-/// A slower target gains little from being preloaded, and might notice its second process.
-const QUICK_RUN: Duration = Duration::from_millis(3);
-/// A shorter start-up is not worth suggesting `--snapshot` for.
-const SLOW_START: Duration = Duration::from_millis(20);
 
 /// Runs candidates, one at a time, in a scratch folder of its own.
 ///
@@ -46,45 +39,13 @@ struct Forked {
     copies: u64,
 }
 
-/// What every backend of a worker uses.
-struct Workspace {
-    monitor: Monitor,
-    modules: Modules,
-    launches: HashMap<Variant, Rc<Launch>>,
-    last_elapsed: Duration,
-    /// In the current run.
-    executions: u32,
-    report: ReportFile,
-    scratch: Scratch,
-    engine: Arc<Engine>,
-}
-
-/// One call of [`Worker::run`].
-struct Order<'a> {
-    write: &'a mut WriteCandidate<'a>,
-    timer: &'a Timer,
-    mode: Mode,
-    cancel: &'a Cancel,
-}
-
 impl Worker {
     /// A worker whose candidates are named `input_name`. Make, use and drop it on one thread.
     pub fn new(engine: &Arc<Engine>, input_name: &OsStr) -> Result<Self, ExecError> {
-        let scratch = Scratch::create(input_name, engine.program.input_path.as_deref())?;
         Ok(Self {
             backends: HashMap::new(),
             fork_server: None,
-            workspace: Workspace {
-                monitor: Monitor::start(engine.signer.output_buffer())
-                    .map_err(ExecError::Resources)?,
-                modules: engine.modules.for_another_worker(),
-                launches: HashMap::new(),
-                last_elapsed: Duration::MAX,
-                executions: 0,
-                report: ReportFile::in_folder(scratch.folder()),
-                scratch,
-                engine: engine.clone(),
-            },
+            workspace: Workspace::new(engine, input_name)?,
         })
     }
 
@@ -116,6 +77,7 @@ impl Worker {
         let uses_snapshot = self.workspace.engine.forking.is_on();
         self.fork_server.take_if(|_| !uses_snapshot);
         self.workspace.executions = 0;
+        self.workspace.report.sweep();
         if uses_snapshot && mode == Mode::Search {
             return self.run_forked(order);
         }
@@ -127,11 +89,90 @@ impl Worker {
         Ok(run)
     }
 
+    /// Whether the latest run, which must not be one of a search, could have been checked for leaks.
+    pub(super) fn can_check_leaks(&self) -> bool {
+        let Workspace {
+            engine,
+            loaded,
+            modules,
+            ..
+        } = &self.workspace;
+        let (options, usual) = (engine.options(), engine.backends.usual());
+        let has_checker = |path: &Path| {
+            modules
+                .of_file(path)
+                .elf
+                .as_ref()
+                .is_some_and(|it| it.has_leak_checker)
+        };
+        options.has_later_rules()
+            && options.expects_crashes()
+            && usual != Kind::Stub
+            && !sanitizer::user_sets(options, "detect_leaks=0")
+            && loaded
+                .iter()
+                .map(|it| &**it)
+                .chain([engine.program()])
+                .any(has_checker)
+    }
+
+    /// Runs the target with its leak checker on, and gives each leak. If it crashes instead, it is
+    /// run again in the usual way, for a backtrace.
+    pub(super) fn run_for_leaks(
+        &mut self,
+        write: &mut WriteCandidate,
+        timer: &Timer,
+        mode: Mode,
+        cancel: &Cancel,
+    ) -> Result<(Run, Vec<Crash>), ExecError> {
+        let (order, workspace) = (
+            &mut Order {
+                write,
+                timer,
+                mode,
+                cancel,
+            },
+            &mut self.workspace,
+        );
+        let mut limit = timer.limit(mode);
+        if mode != Mode::Search && limit.allows_for_load {
+            limit.time += EXTRA_TIME;
+        }
+        workspace.executions = 0;
+        workspace.scratch.fill(order.write)?;
+        workspace.report.take_all();
+        let (launch, engine) = (workspace.launch(false, true), workspace.engine.clone());
+        let run = workspace.execute(
+            &mut *engine.backends.make(Kind::Untraced),
+            &launch,
+            limit,
+            order,
+        )?;
+        if mode == Mode::Calibrate {
+            timer.calibrate(&run);
+        }
+        let report = workspace.report.take_all();
+        let has_other_error =
+            SanitizerReport::find(&report).is_some_and(|it| it.kind != Some(MEMORY_LEAK));
+        match run.end {
+            End::Exit(status) if status <= 128 && status != PANIC_STATUS && !has_other_error => {
+                Ok((run, engine.signer.leaks(&report, &workspace.modules)))
+            }
+            End::Timeout => Ok((run, Vec::new())),
+            _ => Ok((self.run_fresh(order)?, Vec::new())),
+        }
+    }
+
+    /// Has the next `write` start from an empty file.
+    pub(super) fn clear_input(&mut self) {
+        self.workspace.scratch.clear();
+    }
+
     /// Starts the target anew, more than once if an attempt says nothing about the candidate.
     fn run_fresh(&mut self, order: &mut Order) -> Result<Run, ExecError> {
         let (workspace, mut attempts) = (&mut self.workspace, 1..ATTEMPTS);
         let engine = workspace.engine.clone();
-        let symbolize = order.mode == Mode::Confirm && lock(&engine.reproducer).has_sanitizer();
+        let mut symbolize = order.mode == Mode::Confirm && lock(&engine.reproducer).has_sanitizer();
         let mut limit = order.timer.limit(order.mode);
         if symbolize && !engine.program.options.fail_on_hang {
             limit.time += EXTRA_TIME;
@@ -139,11 +180,11 @@ impl Worker {
         let mut kind = engine.backends.usual();
         loop {
             workspace.scratch.fill(order.write)?;
-            let launch = workspace.launch(symbolize);
+            let launch = workspace.launch(symbolize, false);
             let backend = (self.backends.entry(kind)).or_insert_with(|| engine.backends.make(kind));
             let run = workspace.execute(&mut **backend, &launch, limit, order);
             let again = match &run {
-                Err(ExecError::Gdb(_)) => kind != Kind::Tracer,
+                Err(ExecError::Gdb(_) | ExecError::Stub(_)) => kind != Kind::Tracer,
                 Err(ExecError::ForeignCode) => {
                     engine.backends.switch_to_live_gdb();
                     engine.notices.add("the target is not x86-64 code, so every run goes under GDB, which is slower");
@@ -151,12 +192,27 @@ impl Worker {
                     kind = Kind::Live;
                     true
                 }
-                Ok(run) if kind != Kind::ThrowTracker && engine.signer.hides_throw(run) => {
-                    kind = Kind::ThrowTracker;
-                    limit.time += EXTRA_TIME;
+                Ok(run)
+                    if let Some(gap) = engine.signer.gap(run)
+                        && let Some(next) = engine.backends.for_gap(gap, kind) =>
+                {
+                    if next != Kind::Tracer {
+                        limit.time += EXTRA_TIME;
+                    }
+                    kind = next;
                     true
                 }
-                Ok(run) if kind != Kind::Script => engine
+                // The names in libFuzzer's report would stand in place of the addresses.
+                Ok(Run {
+                    end: End::Crash(crash),
+                    ..
+                }) if symbolize
+                    && crash.backtrace.iter().any(|it| it.offset.is_none())
+                    && crash.signal.is_none() =>
+                {
+                    std::mem::take(&mut symbolize)
+                }
+                Ok(run) if kind != Kind::Untraced => engine
                     .launcher
                     .hands_limit_to_sanitizer(&launch, &run.output),
                 _ => false,
@@ -171,7 +227,10 @@ impl Worker {
     fn run_forked(&mut self, order: &mut Order) -> Result<Run, ExecError> {
         let (engine, workspace) = (self.workspace.engine.clone(), &mut self.workspace);
         workspace.scratch.fill(order.write)?;
-        let (launch, input_generation) = (workspace.launch(false), workspace.scratch.generation());
+        let (launch, input_generation) = (
+            workspace.launch(false, false),
+            workspace.scratch.generation(),
+        );
         // A snapshot's standard input would still be the file that has been replaced.
         let is_stale = |it: &mut Forked| it.input_generation != input_generation;
         self.fork_server
@@ -201,7 +260,15 @@ impl Worker {
                 return self
                     .give_up_snapshot(&format!("the target could not be forked: {cause}"), order);
             }
-            Ok(run) if engine.signer.hides_throw(&run) => return self.run_fresh(order),
+            Ok(run)
+                if engine
+                    .signer
+                    .gap(&run)
+                    .and_then(|gap| engine.backends.for_gap(gap, Kind::Tracer))
+                    .is_some() =>
+            {
+                return self.run_fresh(order);
+            }
             run => run?,
         };
         if !engine
@@ -225,98 +292,5 @@ impl Worker {
         self.fork_server = None;
         self.workspace.monitor.finish();
         self.run_fresh(order)
-    }
-}
-
-impl Workspace {
-    fn launch(&mut self, symbolize: bool) -> Rc<Launch> {
-        let variant = self.engine.launcher.variant(symbolize);
-        let new = || {
-            variant
-                .launch(&self.engine.program, self.scratch.input(), &self.report)
-                .into()
-        };
-        self.launches.entry(variant).or_insert_with(new).clone()
-    }
-
-    fn begin<'a>(
-        &'a mut self,
-        launch: &'a Rc<Launch>,
-        limit: Limit,
-        order: &'a Order,
-    ) -> Execution<'a> {
-        self.executions += 1;
-        self.monitor.begin(limit, order.cancel);
-        let is_search = order.mode == Mode::Search;
-        Execution {
-            launch,
-            input_generation: self.scratch.generation(),
-            shortcuts: Shortcuts {
-                cached_stacks: order.mode != Mode::Confirm,
-                preload: is_search && self.last_elapsed < QUICK_RUN && !self.engine.forking.is_on(),
-                unlisted_modules: is_search,
-            },
-            monitor: &self.monitor,
-            modules: &self.modules,
-            cancel: order.cancel,
-        }
-    }
-
-    /// Joins what the backend and the monitor saw of one execution.
-    fn execute(
-        &mut self,
-        backend: &mut dyn Backend,
-        launch: &Rc<Launch>,
-        limit: Limit,
-        order: &Order,
-    ) -> Result<Run, ExecError> {
-        let began = ClockId::CLOCK_REALTIME_COARSE.now();
-        let began = began.map_err(|errno| ExecError::Resources(errno.into()))?;
-        let termination = backend.run(self.begin(launch, limit, order));
-        let mut seen = self.monitor.finish();
-        self.last_elapsed = seen.elapsed;
-        order.cancel.check()?;
-        let engine = &self.engine;
-        let stack = match &termination {
-            Ok(Termination::Fault(fault)) => &fault.stack.frames[..],
-            _ => &[],
-        };
-        engine
-            .build
-            .update(self.modules.take_loaded(), stack, began)?;
-        // Whatever the backend made of a run that the monitor killed is not to be trusted.
-        let termination = (!seen.timed_out).then_some(termination).transpose()?;
-        let fault = match &termination {
-            Some(Termination::Fault(fault)) => Some(fault),
-            _ => None,
-        };
-        let report = fault.and_then(|fault| self.report.take(fault.site.process));
-        let report = report.unwrap_or_default();
-        seen.output.push(report.as_bytes());
-        self.report.sweep();
-        let (end, output) = engine.signer.conclude(termination.as_ref(), seen.output);
-        if let (Some(fault), End::Crash(crash)) = (fault, &end) {
-            lock(&engine.reproducer).learn(&crash.signature.hash, fault, &report);
-        }
-        Ok(Run {
-            end,
-            elapsed: seen.elapsed,
-            output,
-            executions: self.executions,
-        })
-    }
-
-    /// Suggests `--snapshot` if the last run spent most of its time before reading.
-    fn suggest_snapshot(&self, run: &Run) {
-        let engine = &self.engine;
-        if let Some(start_up) = self.scratch.time_until_read()
-            && !engine.program.options.snapshot
-            && engine.backends.usual() == Kind::Tracer
-            && !matches!(run.end, End::Timeout)
-            && start_up.div_f64(monitor::load()) >= SLOW_START
-            && start_up >= run.elapsed.mul_f64(0.75)
-        {
-            engine.notices.add("the target spends most of each run starting up; --snapshot skips that and may be much faster");
-        }
     }
 }

@@ -3,25 +3,29 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
-use unflip_core::signature::{DEEP_STACK, Frame, is_runtime_module};
+use unflip_core::signature::{DEEP_STACK, Frame, RulesVersion, is_runtime_module};
 
 use super::mi::Value;
 use super::process::{Gdb, path_of};
 use crate::process::Cancel;
 use crate::process::ExecError;
 use crate::process::address_space::{AddressSpace, Place};
-use crate::process::module::Modules;
+use crate::process::module::{CodeAddress, Modules};
 use crate::process::panic_site::RAISE;
 
 const CALL_LENGTH: u64 = if cfg!(target_arch = "x86_64") { 5 } else { 4 };
 
 /// GDB's account of a stopped thread.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Backtrace {
     pub frames: Vec<Frame>,
+    /// One for each frame.
+    pub places: Vec<Option<CodeAddress>>,
+    /// For whoever signs it: how many frames are machinery for giving up, once that is worked out.
+    pub machinery: OnceLock<usize>,
     pub instruction: Option<String>,
     pub passes_through_rust: bool,
     /// In a stripped Rust program, its first frame that is not the call which begins to unwind.
@@ -29,13 +33,27 @@ pub(crate) struct Backtrace {
     pub below_raise: Option<usize>,
 }
 
+/// What a backtrace is made from, besides GDB's answers.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading<'a> {
+    pub space: &'a AddressSpace,
+    pub modules: &'a Modules,
+    pub rules: RulesVersion,
+    /// The true program counter and the frames above those that GDB is shown, if they have no
+    /// unwind tables. GDB's first frame is then inside its call.
+    pub skipped: Option<&'a (u64, Vec<CodeAddress>)>,
+    pub cancel: &'a Cancel,
+}
+
 /// Returns the backtrace, and where the thread was when each signal that it is handling arrived.
-pub(crate) fn read(
-    gdb: &mut Gdb,
-    space: &AddressSpace,
-    modules: &Modules,
-    cancel: &Cancel,
-) -> Result<(Backtrace, Vec<u64>), ExecError> {
+pub(crate) fn read(gdb: &mut Gdb, reading: Reading) -> Result<(Backtrace, Vec<u64>), ExecError> {
+    let Reading {
+        space,
+        modules,
+        skipped,
+        cancel,
+        ..
+    } = reading;
     let listed = list_frames(gdb, space, modules, cancel)?;
     let interrupted = (listed.windows(2))
         .filter(|pair| pair[0].text("func") == Some(Frame::SIGNAL_TRAMPOLINE))
@@ -43,14 +61,22 @@ pub(crate) fn read(
         .collect();
 
     let (mut frames, mut passes_through_rust) = (Vec::new(), false);
-    let mut below_raise = None;
+    let (mut places, mut below_raise) = (Vec::new(), None);
+    for place in skipped.iter().flat_map(|(_, places)| places) {
+        frames.extend(place.frames());
+        places.resize(frames.len(), Some(place.clone()));
+    }
+    let pc = listed.first().and_then(|top| top.number("addr"));
+    let pc = pc.ok_or_else(|| ExecError::Gdb("it found no stack".into()))?;
     for frame in &listed {
         let is_top = frames.is_empty();
         let stand_in = |name: &str| Frame {
             function: Some(name.into()),
             ..Frame::default()
         };
-        let place = space.locate(frame.number("addr").unwrap_or_default(), modules);
+        let address = frame.number("addr").unwrap_or_default();
+        let is_return = address != pc || skipped.is_some();
+        let place = space.locate(address + u64::from(address == pc && is_return), modules);
         match &place {
             Place::Code(module, offset) => {
                 passes_through_rust |= module.elf.as_ref().is_some_and(|elf| elf.is_rust);
@@ -60,23 +86,28 @@ pub(crate) fn read(
                     let is_raising = site.covers(elf.base.wrapping_add(*offset));
                     below_raise.get_or_insert(frames.len() + usize::from(is_raising));
                 }
-                frames.push(describe(frame, &module.name, *offset));
+                frames.push(describe(frame, &module.name, *offset, reading.rules));
+                places.push(Some(CodeAddress::new(module.clone(), *offset, is_return)));
             }
             Place::Jit => frames.push(stand_in(Frame::JIT)),
             Place::Wild if is_top => frames.push(stand_in(Frame::WILD)),
             Place::Wild => {}
         }
+        places.resize(frames.len(), None);
         // Below a stray call there may be a true caller, but below a stray return there is only junk.
         if !is_top && !matches!(place, Place::Code(..)) {
             break;
         }
     }
-    name_library_routine(gdb, &mut frames, &listed, cancel)?;
-    let pc = listed.first().and_then(|top| top.number("addr"));
-    let pc = pc.ok_or_else(|| ExecError::Gdb("it found no stack".into()))?;
+    if skipped.is_none() {
+        name_library_routine(gdb, &mut frames, &listed, cancel)?;
+    }
+    let pc = skipped.map_or(pc, |&(pc, _)| pc);
     Ok((
         Backtrace {
             frames,
+            places,
+            machinery: OnceLock::new(),
             passes_through_rust,
             below_raise,
             instruction: instruction(gdb, pc, cancel)?,
@@ -183,12 +214,12 @@ fn pattern_for(path: &str) -> String {
     path.split(is_odd).collect::<Vec<_>>().join(".*")
 }
 
-fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
+fn describe(frame: &Value, module: &str, offset: u64, rules: RulesVersion) -> Frame {
     Frame {
         function: frame
             .text("func")
             .filter(|&name| name != "??")
-            .map(without_crate_ids),
+            .map(|name| plain_name(name, rules)),
         file: frame
             .text("fullname")
             .or(frame.text("file"))
@@ -197,6 +228,15 @@ fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
         module: Some(module.into()),
         offset: Some(format!("{offset:#x}")),
         hashed: false,
+    }
+}
+
+/// The same whichever GDB names it, and whether or not the C++ library has its symbols.
+fn plain_name(function: &str, rules: RulesVersion) -> String {
+    match rustc_demangle::try_demangle(function) {
+        _ if rules == RulesVersion::FIRST => without_crate_ids(function),
+        Ok(name) if function.starts_with("_R") => format!("{name:#}"),
+        _ => without_crate_ids(&function.replacen("__cxxabiv1::__cxa_", "__cxa_", 1)),
     }
 }
 
@@ -246,4 +286,27 @@ fn instruction(gdb: &mut Gdb, pc: u64, cancel: &Cancel) -> Result<Option<String>
         let text = answer.get("asm_insns")?.items().next()?.text("inst")?;
         Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_has_one_name_whichever_gdb_and_library_there_are() {
+        for (given, expected) in [
+            (
+                "_RNvNtCsjrHSEGnQ3l9_3std9panicking11begin_panic",
+                "std::panicking::begin_panic",
+            ),
+            (
+                "std[e28293b1aa0f68bd]::panicking::begin_panic",
+                "std::panicking::begin_panic",
+            ),
+            ("__cxxabiv1::__cxa_throw", "__cxa_throw"),
+            ("_Read", "_Read"),
+        ] {
+            assert_eq!(plain_name(given, RulesVersion::LATEST), expected);
+        }
+    }
 }

@@ -4,3 +4,4 @@ pub(crate) mod backtrace;
 pub mod mi;
 pub(crate) mod post_mortem;
 pub(crate) mod process;
+pub(crate) mod registers;

@@ -3,12 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::backtrace::{self, Backtrace};
+use super::backtrace::{self, Backtrace, Reading};
 use super::process::{Gdb, Installation, memory_file, path_of};
-use crate::process::Cancel;
 use crate::process::ExecError;
-use crate::process::address_space::AddressSpace;
-use crate::process::module::Modules;
 
 /// How many GDBs may die on one core file before that is an error.
 const ATTEMPTS: usize = 3;
@@ -36,14 +33,8 @@ impl PostMortem {
     }
 
     /// Reads a core file's stack. A GDB that fails is replaced, and asked the same again.
-    pub fn examine(
-        &mut self,
-        core: &[u8],
-        space: &AddressSpace,
-        modules: &Modules,
-        cancel: &Cancel,
-    ) -> Result<Backtrace, ExecError> {
-        let executable = &space.executable;
+    pub fn examine(&mut self, core: &[u8], reading: Reading) -> Result<Backtrace, ExecError> {
+        let (executable, cancel) = (&reading.space.executable, reading.cancel);
         let mut file = memory_file()?;
         file.write_all(core).map_err(ExecError::Resources)?;
 
@@ -51,7 +42,7 @@ impl PostMortem {
             let mut gdb = self.take_gdb_for(executable)?;
             gdb.hide_debug_files(cancel)?;
             gdb.ask(&format!("core-file {}", path_of(&file)), cancel)?;
-            let (backtrace, _) = backtrace::read(&mut gdb, space, modules, cancel)?;
+            let (backtrace, _) = backtrace::read(&mut gdb, reading)?;
             gdb.send("core-file");
             gdb.forget_events();
             self.warm = Some((gdb, executable.into()));

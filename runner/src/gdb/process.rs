@@ -23,6 +23,9 @@ pub(crate) const POLL: Duration = Duration::from_millis(10);
 /// GDB may work on a question for as long as it likes, but this long without working is a hang.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// Older ones cannot read the DWARF 5 that compilers now write.
+const OLDEST_VERSION: u32 = 10;
+
 const SETTINGS: &[&str] = &[
     // Nothing that comes with the target may run, and nothing is fetched.
     "auto-load off",
@@ -223,11 +226,25 @@ impl Gdb {
     /// its time, and would add frames that other machines do not see.
     pub fn hide_debug_files(&mut self, cancel: &Cancel) -> Result<(), ExecError> {
         if self.debug_folder.is_none() {
+            self.check_version(cancel)?;
             let shown = self.ask("-gdb-show debug-file-directory", cancel)?;
             self.debug_folder = Some(shown.text("value").unwrap_or_default().into());
             self.send("-gdb-set debug-file-directory /dev/null");
         }
         Ok(())
+    }
+
+    fn check_version(&mut self, cancel: &Cancel) -> Result<(), ExecError> {
+        let (_, banner) = self
+            .try_ask("-gdb-version", cancel)?
+            .map_err(ExecError::Gdb)?;
+        match major_version(&banner) {
+            Some(found @ ..OLDEST_VERSION) => Err(ExecError::OldGdb {
+                found,
+                oldest: OLDEST_VERSION,
+            }),
+            _ => Ok(()),
+        }
     }
 
     pub fn send_with_debug_files(&mut self, command: &str) {
@@ -248,6 +265,13 @@ impl Drop for Gdb {
         );
         let _ = self.child.wait();
     }
+}
+
+/// Reads a banner such as `GNU gdb (GDB) Red Hat Enterprise Linux 8.2-20.el8`.
+fn major_version(banner: &str) -> Option<u32> {
+    let (_, after_vendor) = banner.lines().next()?.rsplit_once(')')?;
+    let mut words = after_vendor.split(' ').rev();
+    words.find_map(|word| word.split_once('.')?.0.parse().ok())
 }
 
 pub(crate) fn silent() -> ExecError {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::module::{Module, Modules};
+use super::module::{CodeAddress, Module, Modules};
 
 /// How far below the stack pointer a function may reach before it moves the pointer.
 const STACK_REACH: u64 = 64 << 10;
@@ -71,6 +71,26 @@ impl AddressSpace {
         let offset = (module.elf.as_ref())
             .and_then(|elf| Some(elf.address_of(file_offset)?.wrapping_sub(elf.base)));
         Place::Code(module, offset.unwrap_or(file_offset))
+    }
+
+    pub fn code_at(&self, address: u64, is_return: bool, modules: &Modules) -> Option<CodeAddress> {
+        match self.locate(address, modules) {
+            Place::Code(module, offset) => Some(CodeAddress::new(module, offset, is_return)),
+            _ => None,
+        }
+    }
+
+    /// How far a module lies from the addresses in its file.
+    pub fn bias(&self, module: &Module) -> Option<u64> {
+        let (address, offset) = module.elf.as_ref()?.text?;
+        let mut mappings = self
+            .mappings
+            .iter()
+            .filter(|it| it.path == module.path && it.is_executable());
+        mappings.find_map(|it| {
+            let text = it.range.start + offset.checked_sub(it.file_offset)?;
+            it.range.contains(&text).then(|| text.wrapping_sub(address))
+        })
     }
 
     /// The part of the stack that is in use, even if the stack pointer has run off its end.

@@ -60,6 +60,18 @@ pub enum ExecError {
     #[error("GDB was not found on PATH; install it, for example with `apt-get install gdb`")]
     NoGdb,
 
+    #[error("GDB {found} is too old; put GDB {oldest} or later first on PATH")]
+    OldGdb { found: u32, oldest: u32 },
+
+    #[error(
+        "gdb-multiarch was not found on PATH, and a crash under QEMU cannot be named without it; \
+         install it, for example with `apt-get install gdb-multiarch`"
+    )]
+    NoMultiarchGdb,
+
+    #[error("QEMU's GDB stub failed: {0}; check that the command runs by hand, and has no -g")]
+    Stub(io::Error),
+
     #[error("GDB failed: {0}; check that `gdb --version` works and that memory is not short")]
     Gdb(String),
 

@@ -5,6 +5,7 @@ use std::ffi::{CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use nix::sys::personality::{self, Persona};
 use nix::sys::resource::{Resource, setrlimit};
 
 use super::ExecError;
@@ -53,7 +54,12 @@ impl Launch {
 }
 
 /// For the child, before it becomes the target. It only makes system calls.
-pub fn set_limits(address_space_limit: Option<u64>) -> nix::Result<()> {
+pub fn set_limits(address_space_limit: Option<u64>, aslr: bool) -> nix::Result<()> {
+    if !aslr {
+        // Containers often refuse this, and signatures do not depend on it.
+        let _ =
+            personality::get().and_then(|now| personality::set(now | Persona::ADDR_NO_RANDOMIZE));
+    }
     setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
     if let Some(bytes) = address_space_limit {
         setrlimit(Resource::RLIMIT_AS, bytes, bytes)?;

@@ -3,16 +3,21 @@
 
 pub mod address_space;
 mod cancel;
+pub mod code;
 mod error;
 pub mod keeper;
 pub mod launch;
 pub mod lifeline;
+mod mapped;
 pub mod module;
 pub mod monitor;
 pub mod output;
 pub mod panic_site;
 pub mod scratch;
 pub mod shell;
+mod symbols;
+pub mod tableless;
+pub mod unwind_tables;
 
 pub use cancel::Cancel;
 pub use error::ExecError;

@@ -1,16 +1,19 @@
 //! What unflip reads from the programs and libraries that a target maps.
-#![allow(unsafe_code)]
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use memchr::memmem::find;
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
+use unflip_core::signature::{Frame, is_runtime_module};
 
+use super::code::Code;
+use super::mapped::map;
 use super::panic_site::PanicSite;
+use super::symbols::Symbols;
+use super::unwind_tables::UnwindTable;
 use crate::util::sync::lock;
 
 /// The modules that one worker's runs have loaded, and what all workers have read from them.
@@ -29,6 +32,23 @@ pub struct Module {
     pub name: String,
     /// None unless the file is readable ELF. Its addresses are those in the file, before loading.
     pub elf: Option<Elf>,
+    on_demand: OnDemand,
+}
+
+#[derive(Default)]
+struct OnDemand {
+    eh_frame: OnceLock<UnwindTable>,
+    debug_frame: OnceLock<UnwindTable>,
+    code: OnceLock<Option<Code>>,
+    symbols: OnceLock<Mutex<Symbols>>,
+}
+
+/// A place in a module's code, by the address that the file gives it. For a frame that made a
+/// call it lies inside the call, since the return address may belong to the next line or function.
+#[derive(Clone)]
+pub struct CodeAddress {
+    pub module: Arc<Module>,
+    pub address: u64,
 }
 
 pub struct Elf {
@@ -36,10 +56,8 @@ pub struct Elf {
     /// The address of the file's first byte.
     pub base: u64,
     segments: Vec<Segment>,
-    /// The address and contents of the unwind tables.
-    pub eh_frame: Option<(u64, Vec<u8>)>,
-    /// The first address that each entry of `eh_frame` covers, and its place there. Made on first use.
-    pub eh_frame_index: std::sync::OnceLock<Vec<(u64, usize)>>,
+    /// The address of `.text`, and its place in the file.
+    pub text: Option<(u64, u64)>,
     /// The address of the table through which the dynamic linker lists the loaded libraries.
     pub dynamic: Option<u64>,
     pub rust_panic: Option<PanicSite>,
@@ -48,6 +66,9 @@ pub struct Elf {
     /// Whether rustc had a part in it, which it notes even in a stripped file.
     pub is_rust: bool,
     pub has_libfuzzer: bool,
+    pub has_leak_checker: bool,
+    /// Whether musl is linked into it, as far as its symbols show.
+    pub has_musl: bool,
 }
 
 struct Segment {
@@ -91,18 +112,69 @@ impl Modules {
                 path: path.into(),
                 name,
                 elf: Elf::read(path),
+                on_demand: OnDemand::default(),
             })
         });
         module.clone()
     }
 }
 
+impl Module {
+    pub fn eh_frame(&self) -> &UnwindTable {
+        (self.on_demand.eh_frame).get_or_init(|| UnwindTable::eh_frame(&self.path))
+    }
+
+    pub fn debug_frame(&self) -> &UnwindTable {
+        (self.on_demand.debug_frame).get_or_init(|| UnwindTable::debug_frame(&self.path))
+    }
+
+    /// `None` unless it is x86-64 code.
+    pub fn code(&self) -> Option<&Code> {
+        let functions = || self.eh_frame().index.iter().map(|(code, _)| code.clone());
+        (self.on_demand.code)
+            .get_or_init(|| Code::read(&self.path, functions()))
+            .as_ref()
+    }
+}
+
+impl CodeAddress {
+    /// `offset` is the distance from the start of the module.
+    pub fn new(module: Arc<Module>, offset: u64, is_return: bool) -> Self {
+        let base = module.elf.as_ref().map_or(0, |elf| elf.base);
+        let address = base.wrapping_add(offset).wrapping_sub(is_return.into());
+        Self { module, address }
+    }
+
+    pub fn has_unwind_tables(&self) -> bool {
+        let Self { module, address } = self;
+        module.eh_frame().entry(*address).is_some()
+            || module.debug_frame().entry(*address).is_some()
+    }
+
+    /// The function and line here, then each function that it is inlined in.
+    pub fn frames(&self) -> Vec<Frame> {
+        let Self { module, address } = self;
+        // A runtime's debug files would give it frames that other machines do not see.
+        let read = || Symbols::read(&module.path, !is_runtime_module(&module.name)).into();
+        let mut frames = lock(module.on_demand.symbols.get_or_init(read)).frames(*address);
+        let offset = address.wrapping_sub(module.elf.as_ref().map_or(0, |elf| elf.base));
+        for frame in &mut frames {
+            (frame.module, frame.offset) =
+                (Some(module.name.clone()), Some(format!("{offset:#x}")));
+        }
+        frames
+    }
+}
+
+impl PartialEq for CodeAddress {
+    fn eq(&self, other: &Self) -> bool {
+        (self.module.id, self.address) == (other.module.id, other.address)
+    }
+}
+
 impl Elf {
     fn read(path: &Path) -> Option<Self> {
-        let file = File::open(path).ok().filter(|_| path.is_absolute())?;
-        // SAFETY: the map is only read, lasts for this call, and is of a file that is being
-        // executed, so truncating it now would equally bring down the target.
-        let bytes = unsafe { memmap2::Mmap::map(&file) }.ok()?;
+        let bytes = map(path)?;
         let elf = object::File::parse(&*bytes).ok()?;
         let segments: Vec<Segment> = (elf.segments())
             .map(|segment| {
@@ -125,16 +197,18 @@ impl Elf {
         Some(Self {
             entry: elf.entry(),
             base: first.address.wrapping_sub(first.file_offset),
-            eh_frame: section(".eh_frame").map(|(address, data)| (address, data.to_vec())),
-            eh_frame_index: std::sync::OnceLock::new(),
+            text: (elf.section_by_name(".text"))
+                .and_then(|it| Some((it.address(), it.file_range()?.0))),
             dynamic: section(".dynamic").map(|(address, _)| address),
             rust_panic: PanicSite::find(&elf, is_rust),
             has_libfuzzer: has(".rodata", b"ERROR: libFuzzer:"),
+            has_leak_checker: has(".rodata", b"detected memory leaks"),
+            has_musl: has(".strtab", b"\0__init_libc\0"),
             is_rust,
             has_shadow_memory: (elf.dynamic_symbols()).any(|symbol| {
                 matches!(
                     symbol.name(),
-                    Ok("__asan_init" | "__msan_init" | "__tsan_init")
+                    Ok("__asan_init" | "__msan_init" | "__tsan_init" | "__hwasan_init")
                 )
             }),
             segments,

@@ -21,6 +21,7 @@ const TICK: Duration = Duration::from_millis(TICK_MILLISECONDS as u64);
 const LONGEST_TICK: Duration = Duration::from_millis(250);
 /// A target that faults and recovers without end must still run out of time.
 const FREE_PAUSES: u32 = 4;
+const TIME_TO_STOP: Duration = Duration::from_secs(2);
 /// The most that a pipe can hold.
 const PIPE_CAPACITY: usize = 1 << 20;
 
@@ -64,6 +65,8 @@ struct Clock {
     uncharged: Duration,
     pauses: u32,
     timed_out: bool,
+    /// Whether the process is only to be stopped when time is up.
+    stops_first: bool,
 }
 
 /// What the monitor saw of one run.
@@ -124,6 +127,7 @@ impl Monitor {
             uncharged: Duration::ZERO,
             pauses: 0,
             timed_out: false,
+            stops_first: false,
         });
         self.shared.wanted.notify_one();
     }
@@ -134,6 +138,12 @@ impl Monitor {
             run.process = Some((Pid::from_raw(process), signal));
             run.counted_until = Some(Instant::now());
         });
+    }
+
+    /// Has the process get SIGSTOP at the limit, so that its tracer can see where it hangs. It is
+    /// still killed, unless it is released soon after.
+    pub fn stop_at_limit(&self) {
+        self.update(|run| run.stops_first = true);
     }
 
     /// Stops the clock and forgets the process, whose id may soon be another's.
@@ -256,7 +266,12 @@ impl Clock {
             self.charged += std::mem::take(&mut self.uncharged).div_f64(load);
             self.timed_out |= self.charged >= self.limit.time;
         }
-        if self.timed_out || self.cancel.check().is_err() {
+        if self.timed_out && std::mem::take(&mut self.stops_first) {
+            self.process
+                .map(|(process, _)| kill(process, Signal::SIGSTOP));
+            self.limit.time = self.charged + TIME_TO_STOP;
+        }
+        if self.charged >= self.limit.time || self.cancel.check().is_err() {
             self.process
                 .take()
                 .map(|(process, signal)| kill(process, signal));

@@ -2,8 +2,8 @@
 
 use regex::bytes::Regex;
 
-/// Enough for any sanitizer's report.
-const KEPT: usize = 64 << 10;
+/// Enough for a traceback a thousand frames deep.
+const KEPT: usize = 512 << 10;
 
 #[derive(Clone, Default)]
 pub struct Output {
@@ -50,6 +50,10 @@ impl Output {
                     .collect()
             });
         }
+    }
+
+    pub fn text(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.tail)
     }
 
     /// The text that is left, and what the pattern captured if it matched anywhere.

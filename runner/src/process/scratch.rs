@@ -1,15 +1,18 @@
 //! The file that holds a worker's candidate, kept as it was whatever the target does to it.
 
 use std::ffi::OsStr;
-use std::fs::{self, File, FileTimes, Metadata, TryLockError};
+use std::fs::{self, File, FileTimes, Metadata};
 use std::io;
+use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
 use super::ExecError;
+use crate::util::digest;
 
 /// Puts a candidate in a file. The flag says whether the file still holds the previous one.
 pub type WriteCandidate<'a> = dyn FnMut(&File, bool) -> io::Result<()> + 'a;
@@ -95,6 +98,11 @@ impl Scratch {
             self.input = input_in(self.root.path(), input_name);
         }
         (self.written, self.folder_stamp) = (None, None);
+    }
+
+    /// Starts over with an empty file.
+    pub fn clear(&mut self) {
+        self.written = None;
     }
 
     /// A private folder for whatever else a run needs.
@@ -193,8 +201,9 @@ fn remove(path: &Path) -> io::Result<()> {
 struct BorrowedPath {
     path: PathBuf,
     saved: Option<PathBuf>,
-    /// Keeps other workers, in any process, away from the same path.
-    _lock: File,
+    /// Keeps other workers, in any process, away from the same path. It is a name that the kernel
+    /// holds, since a file beside the input would be taken for part of a corpus.
+    _lock: UnixDatagram,
 }
 
 impl BorrowedPath {
@@ -206,21 +215,27 @@ impl BorrowedPath {
         if path.metadata().is_ok_and(|found| !found.is_file()) {
             return Err(ExecError::InputPathNotAFile(path.into()));
         }
-        let lock = File::create(path.with_added_extension("unflip-lock")).map_err(failed)?;
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(ExecError::InputPathBusy(path.into()));
-        }
+        let folder = path.with_file_name("").canonicalize().map_err(failed)?;
+        let real = folder.join(path.file_name().unwrap_or_default());
+        let name = format!("unflip-{}", digest::of(real.as_os_str().as_encoded_bytes()));
+        let lock = match SocketAddr::from_abstract_name(name)
+            .and_then(|it| UnixDatagram::bind_addr(&it))
+        {
+            Err(cause) if cause.kind() == io::ErrorKind::AddrInUse => {
+                return Err(ExecError::InputPathBusy(path.into()));
+            }
+            lock => lock.map_err(failed)?,
+        };
         let saved = path.with_added_extension("unflip-saved");
         let occupied = path.symlink_metadata().is_ok();
-        let moved_aside = match (saved.symlink_metadata(), occupied) {
+        match (saved.symlink_metadata(), occupied) {
             (Ok(_), _) => Err(ExecError::InputPathSaved {
                 path: path.into(),
                 saved: saved.clone(),
             }),
             (Err(_), true) => fs::rename(path, &saved).map_err(failed),
             (Err(_), false) => Ok(()),
-        };
-        moved_aside.inspect_err(|_| remove_lock(path))?;
+        }?;
         Ok(Self {
             path: path.into(),
             saved: occupied.then_some(saved),
@@ -229,16 +244,11 @@ impl BorrowedPath {
     }
 }
 
-fn remove_lock(path: &Path) {
-    let _ = fs::remove_file(path.with_added_extension("unflip-lock"));
-}
-
 impl Drop for BorrowedPath {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
         if let Some(saved) = &self.saved {
             let _ = fs::rename(saved, &self.path);
         }
-        remove_lock(&self.path);
     }
 }

@@ -55,7 +55,9 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
         hashes: progress.hashes.clone(),
         crash: state.crash().cloned(),
         reproduce: state.confirmation.as_ref().map(|it| it.reproduce.clone()),
-        rate_before: progress.rate_before,
+        rate_before: state.rate_before(),
+        reliable: state.reliable().cloned(),
+        signature_advice: state.crash().and_then(|it| it.advice()).map(Into::into),
         rate_after: progress.rate_after,
         causes: causes.collect(),
         other_crashes: other_crashes(session, state),
@@ -111,6 +113,10 @@ pub(super) fn focus(mut state: State, subject: &Subject) -> Result<State, Explai
                 mask.ok_or(ExplainError::Unknown("cause"))?,
                 progress.hashes.clone(),
             )
+        }
+        Subject::Reliable => {
+            let reliable = state.reliable().ok_or(ExplainError::Unknown("file"))?;
+            (&reliable.mask, progress.hashes.clone())
         }
         Subject::OtherCrash { hash } => {
             let mask = progress.other_crashes.get(hash);

@@ -119,6 +119,7 @@ impl Explainer {
         let label = match subject {
             Subject::Best => "min".to_owned(),
             Subject::Cause { index } => format!("cause-{}", index + 1),
+            Subject::Reliable => "reliable".to_owned(),
             Subject::OtherCrash { hash } => hash.clone(),
         };
         let stem = crash_name.file_stem().unwrap_or_default().to_string_lossy();

@@ -2,11 +2,13 @@
 
 use unflip_core::StopReason;
 use unflip_core::report::{Report, Survivor};
+use unflip_core::signature::{HANG, MEMORY_LEAK, OUT_OF_MEMORY};
 
 use super::words::{counted, listed, number};
 
 /// More places than this are counted and not named.
 const NAMED_PLACES: usize = 3;
+const NAMED_CALLERS: usize = 2;
 /// How the kind of `--fail-on-output` begins.
 const OUTPUT_MATCHES: &str = "output matches ";
 
@@ -28,11 +30,43 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
             quote(frame)
         );
     }
+    // Memory and locks are mostly taken through a wrapper, which says little alone.
+    if [HANG, MEMORY_LEAK, OUT_OF_MEMORY].contains(&&*signature.kind) {
+        let others = signature
+            .frames
+            .iter()
+            .skip(signature.culprit.unwrap_or(0) as usize + 1);
+        let (threads, callers): (Vec<_>, Vec<_>) = others.partition(|it| it.ends_with(')'));
+        let callers = callers
+            .iter()
+            .take(NAMED_CALLERS)
+            .filter(|it| !it.starts_with("main "));
+        crash.extend(callers.map(|it| format!(", called from {}", quote(it))));
+        crash.extend(
+            threads
+                .iter()
+                .take(NAMED_CALLERS)
+                .map(|it| format!(", and in {}", quote(it))),
+        );
+    }
+    if let Some(frame) = signature.passed_on_by() {
+        crash += &format!(", passed on by {}", quote(frame));
+    }
     if let Some(rate) = report.rate_after.filter(|rate| rate.hits < rate.runs) {
         crash += &format!(" on {} of {} runs", number(rate.hits), number(rate.runs));
+        if let (Some(before), Some(_)) = (report.rate_before, &report.reliable) {
+            crash += &format!(
+                " (the crash file: {} of {})",
+                number(before.hits),
+                number(before.runs)
+            );
+        }
     }
+    let caution = report.signature_advice.as_ref().map_or(String::new(), |advice| {
+        format!(" The signature holds none of the target's own code, so this may be another bug; {advice}.")
+    });
     if report.changes == 0 {
-        return format!("No byte of the crash file matters: a blank file gives {crash}.");
+        return format!("No byte of the crash file matters: a blank file gives {crash}.{caution}");
     }
     let place = place(report, quote).map_or(String::new(), |place| format!(", {place},"));
     let verb = if report.changes == 1 {
@@ -42,7 +76,7 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
     };
     let kept = number(report.changes);
     format!(
-        "{kept} of {all}{place} {verb} {crash}; {}.",
+        "{kept} of {all}{place} {verb} {crash}; {}.{caution}",
         certainty(report)
     )
 }
@@ -52,7 +86,8 @@ fn failure(kind: &str, quote: &dyn Fn(&str) -> String) -> String {
     match (kind, kind.strip_prefix(OUTPUT_MATCHES)) {
         (_, Some(pattern)) => format!("output that matches {}", quote(pattern)),
         ("interesting", _) => "the script to find the file interesting".into(),
-        ("hang" | "panic", _) => format!("a {kind}"),
+        (HANG | MEMORY_LEAK | "panic", _) => format!("a {kind}"),
+        ("exit", _) => "a call of exit".into(),
         _ => quote(kind),
     }
 }
@@ -71,7 +106,7 @@ fn certainty(report: &Report) -> String {
         Some(reason) if reason.is_finished() && !report.finished => {
             "a fresh run has yet to confirm it".into()
         }
-        Some(StopReason::OneChange) if report.bits == 1 => "that is the minimum".into(),
+        Some(StopReason::OneChange) if report.bits == 1 && report.signature_advice.is_none() => "that is the minimum".into(),
         Some(StopReason::OneChange) => format!("without it the crash is gone{if_flaky}"),
         Some(StopReason::Exhausted) => format!("no smaller set of them does{if_flaky}"),
         Some(StopReason::EachNeeded) if report.seed_name.is_none() => {

@@ -44,7 +44,8 @@ pub(super) fn around(frame: &Frame, command: &str) -> Result<(u32, Vec<String>),
 /// A session from elsewhere can name any path as a frame's file, and reports get published.
 fn is_source(file: &Path) -> bool {
     const EXTENSIONS: &str = "c h i cc cp cpp cxx c++ hh hpp hxx h++ inc inl ipp tcc tpp def m mm cu s asm \
-        l y ll yy lex rl rs go zig d nim swift pas pp adb ads f for f90 f95 f03 f08 ml hs pyx pxd vala v odin cr";
+        l y ll yy lex rl rs go zig d nim swift pas pp adb ads f for f90 f95 f03 f08 ml hs pyx pxd vala v odin cr \
+        py pyw js mjs cjs jsx ts tsx java kt scala groovy clj";
     let extension = file.extension().unwrap_or_default();
     EXTENSIONS
         .split_whitespace()

@@ -269,14 +269,24 @@ fn crash(report: &Report) -> Vec<String> {
 }
 
 pub(super) fn rates(report: &Report) -> Option<String> {
-    let before = report.rate_before.filter(|rate| rate.hits < rate.runs)?;
-    let after = report
-        .rate_after
-        .map(|rate| format!(", the result on {} of {}", rate.hits, rate.runs));
-    let (hits, runs, after) = (before.hits, before.runs, after.unwrap_or_default());
-    Some(format!(
-        "The crash is flaky: the crash file gave it on {hits} of {runs} runs{after}."
-    ))
+    let before = report
+        .rate_before
+        .filter(|rate| rate.hits < rate.runs || report.rate_after.is_some())?;
+    let mut text = format!(
+        "The crash is flaky: the crash file gave it on {} of {} runs",
+        before.hits, before.runs
+    );
+    text.extend(
+        (report.rate_after).map(|rate| format!(", the result on {} of {}", rate.hits, rate.runs)),
+    );
+    text.extend(report.reliable.as_ref().map(|it| {
+        let (size, rate) = (counted(it.changes, &report.unit), it.rate);
+        format!(
+            ". A larger file, with {size}, gave it on {} of {}",
+            rate.hits, rate.runs
+        )
+    }));
+    Some(text + ".")
 }
 
 fn closing(report: &Report) -> Vec<String> {

@@ -8,17 +8,20 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use unflip_core::signature::{RulesVersion, Signature};
 
-use super::context::{Context, Stage, Watcher};
+use super::context::{Context, Purpose, Stage, Watcher};
 use super::findings::{Bucket, Findings};
 use super::ledger::{Folder, JSON_NAME};
 use super::prober::in_parallel;
 use super::record::Verdict;
-use super::{TriageError, judge};
+use super::{TriageError, former, judge};
 
 /// The part of an earlier result's JSON that a comparison needs.
 #[derive(Deserialize)]
 pub struct Baseline {
+    #[serde(default = "RulesVersion::first")]
+    rules: RulesVersion,
     buckets: Vec<Earlier>,
 }
 
@@ -108,9 +111,15 @@ impl Baseline {
                 .collect();
             let today: Vec<_> = verdicts
                 .iter()
-                .filter_map(|verdict| earlier.hash_today(verdict, findings))
+                .filter_map(|verdict| self.hash_today(earlier, verdict, findings))
                 .collect();
-            let is_same = |hash: &&str| earlier.has(hash) || today.iter().any(|it| it == hash);
+            let is_same = |hash: &&str| {
+                earlier.has(hash)
+                    || self
+                        .former(hash, findings)
+                        .is_some_and(|it| earlier.has(&it.hash))
+                    || today.iter().any(|it| it == hash)
+            };
             let mut is_here = false;
             for bucket in buckets.iter().filter(|it| it.hashes.iter().any(is_same)) {
                 comparison.new.retain(|hash| hash != bucket.hash());
@@ -131,6 +140,47 @@ impl Baseline {
         comparison
     }
 
+    /// The hash in `verdict`, if that is the `earlier` crash, perhaps on other lines.
+    fn hash_today<'a>(
+        &self,
+        earlier: &Earlier,
+        verdict: &'a Verdict,
+        findings: &Findings,
+    ) -> Option<&'a String> {
+        let Verdict::Crashed { hash, .. } = verdict else {
+            return None;
+        };
+        let is_same = |signature: &Signature| {
+            let [ours, theirs] =
+                [&signature.frames, &earlier.frames].map(|it| it.iter().map(without_place));
+            earlier.has(&signature.hash) || signature.kind == earlier.kind && ours.eq(theirs)
+        };
+        let today = &findings.stacks.get(hash)?.signature;
+        (is_same(today) || self.former(hash, findings).is_some_and(is_same)).then_some(hash)
+    }
+
+    fn former<'a>(&self, hash: &str, findings: &'a Findings) -> Option<&'a Signature> {
+        findings
+            .formers
+            .get(hash)?
+            .as_ref()
+            .filter(|_| self.rules == RulesVersion::FIRST)
+    }
+
+    /// If this is a baseline of the first rules, the files whose hash today is none of its own.
+    pub(super) fn unmatched_files(&self, context: &Context) -> Vec<(PathBuf, String)> {
+        let mut files = former::files(context);
+        files.extend(self.buckets.iter().flat_map(|it| it.files.clone()));
+        let findings = context.ledger.findings();
+        files.retain(|(_, digest)| match findings.verdicts.get(digest) {
+            Some(Verdict::Crashed { hash, .. }) => {
+                self.rules == RulesVersion::FIRST && !self.buckets.iter().any(|it| it.has(hash))
+            }
+            _ => false,
+        });
+        files
+    }
+
     /// Runs the files of the buckets that have not turned up here.
     pub(super) fn replay(
         &self,
@@ -141,15 +191,23 @@ impl Baseline {
         let findings = context.ledger.findings();
         let absent =
             (self.buckets.iter()).filter(|it| !findings.stacks.keys().any(|hash| it.has(hash)));
-        let mut files: Vec<_> = absent.flat_map(|earlier| &earlier.files).collect();
-        files.retain(|(_, digest)| !findings.verdicts.contains_key(digest));
+        let mut files: Vec<_> = absent
+            .flat_map(|it| {
+                it.files
+                    .iter()
+                    .map(move |file| (Purpose::of_kind(&it.kind), file))
+            })
+            .collect();
+        files.retain(|(_, (_, digest))| !findings.verdicts.contains_key(digest));
         drop(findings);
         in_parallel(
             context,
             Stage::Comparing,
             &files,
             watcher,
-            |prober, (path, _)| judge::judge(context, prober, path, &standard).map(drop),
+            |prober, &(purpose, (path, _))| {
+                judge::judge(context, prober, purpose, path, &standard).map(drop)
+            },
         )
     }
 }
@@ -180,21 +238,6 @@ impl Earlier {
         let example = self.example.clone().and_then(read);
         self.files
             .extend(example.filter(|(_, digest)| Some(digest) == self.example_digest.as_ref()));
-    }
-
-    /// The hash in `verdict`, if that is this crash, perhaps on other lines.
-    fn hash_today<'a>(&self, verdict: &'a Verdict, findings: &Findings) -> Option<&'a String> {
-        let Verdict::Crashed { hash, .. } = verdict else {
-            return None;
-        };
-        let signature = &findings.stacks.get(hash)?.signature;
-        let has_moved = signature.kind == self.kind
-            && signature
-                .frames
-                .iter()
-                .map(without_place)
-                .eq(self.frames.iter().map(without_place));
-        (self.has(hash) || has_moved).then_some(hash)
     }
 }
 

@@ -5,12 +5,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use unflip_core::signature::HANG;
+
+use super::TriageError;
+use super::context::Purpose;
 use super::error::concerns_one_file;
 use super::findings::Bucket;
 use super::lineage::Lineage;
 use super::prober::Prober;
 use super::record::{Entry, SeedSource};
-use crate::exec::{End, ExecError};
+use crate::exec::End;
 use crate::pair;
 use crate::util::sync::lock;
 
@@ -65,8 +69,9 @@ pub fn seed(
     bytes: &[u8],
     hashes: &[String],
     lineage: &Mutex<Lineage>,
+    purpose: Purpose,
     prober: &mut Prober,
-) -> Result<(SeedSource, Option<PathBuf>), ExecError> {
+) -> Result<(SeedSource, Option<PathBuf>), TriageError> {
     let mut first_harmless = |files: &[PathBuf]| {
         for path in pair::nearest(bytes, files).into_iter().take(NEAREST_TRIED) {
             let Some(seed) = fs::read(&path)
@@ -75,10 +80,11 @@ pub fn seed(
             else {
                 continue;
             };
-            match prober.run(crash, &seed).map(|run| run.end) {
+            match prober.run(purpose, crash, &seed).map(|run| run.end) {
                 Ok(End::Crash(crash)) if hashes.contains(&crash.signature.hash) => {}
                 // Half of the candidates would be as slow.
                 Ok(End::Timeout) => {}
+                Ok(End::Crash(crash)) if crash.signature.kind == HANG => {}
                 Ok(_) => return Ok(Some(path)),
                 Err(error) if concerns_one_file(&error) => {}
                 Err(error) => return Err(error),

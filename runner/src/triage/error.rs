@@ -83,6 +83,14 @@ impl TriageError {
 }
 
 /// Whether one file can have caused this, so that the others are still worth running.
-pub(super) fn concerns_one_file(error: &ExecError) -> bool {
-    matches!(error, ExecError::Gdb(_) | ExecError::Trace(_))
+pub(super) fn concerns_one_file(error: &TriageError) -> bool {
+    match error {
+        TriageError::Exec(error) | TriageError::Drive(DriveError::Exec(error)) => {
+            matches!(
+                error,
+                ExecError::Gdb(_) | ExecError::Trace(_) | ExecError::Stub(_)
+            )
+        }
+        _ => false,
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use unflip_core::search::Rate;
+use unflip_core::signature::Signature;
 
 use super::record::{Attempt, Entry, Record, Stack, Verdict};
 
@@ -16,6 +17,8 @@ pub struct Findings {
     pub verdicts: HashMap<String, Verdict>,
     /// By hash.
     pub stacks: BTreeMap<String, Stack>,
+    /// By hash: the same crash under the first rules, if they take it for one.
+    pub formers: BTreeMap<String, Option<Signature>>,
     /// Oldest first.
     pub attempts: Vec<Attempt>,
 }
@@ -43,6 +46,7 @@ impl Findings {
             }
             Record::Judged { digest, verdict } => drop(self.verdicts.insert(digest, verdict)),
             Record::Crash(stack) => drop(self.stacks.insert(stack.signature.hash.clone(), stack)),
+            Record::Former { hash, signature } => drop(self.formers.insert(hash, signature)),
             Record::Attempt(attempt) => {
                 match self
                     .attempts

@@ -7,12 +7,12 @@ use std::path::Path;
 use unflip_core::search::Rate;
 
 use super::TriageError;
-use super::context::{Context, Stage, Watcher};
+use super::context::{Context, Purpose, Stage, Watcher};
 use super::error::concerns_one_file;
 use super::findings::Findings;
 use super::prober::{Prober, extension, in_parallel};
 use super::record::{Content, Record, Stack, Verdict};
-use super::scan::Found;
+use super::scan::{Found, is_hang};
 use crate::exec::End;
 use crate::util::digest;
 use crate::util::sync::lock;
@@ -24,6 +24,7 @@ const RUNS_IN_DOUBT: u32 = 5;
 pub struct Standard {
     runs: u32,
     timeout: Option<f64>,
+    adds_hangs: bool,
     flaky_hashes: HashSet<String>,
 }
 
@@ -36,10 +37,11 @@ impl Standard {
         })
     }
 
-    fn is_met_by(&self, verdict: &Verdict) -> bool {
+    fn is_met_by(&self, verdict: &Verdict, purpose: Purpose) -> bool {
         match verdict {
             Verdict::Crashed { hash, rate } => rate.runs >= self.runs_for(hash),
             Verdict::Exited { runs, .. } => *runs >= self.runs.max(RUNS_IN_DOUBT),
+            Verdict::TimedOut { .. } if purpose == Purpose::Hang && self.adds_hangs => false,
             Verdict::TimedOut { seconds } => self.timeout.is_none_or(|limit| limit <= *seconds),
         }
     }
@@ -53,6 +55,7 @@ pub fn standard(context: &Context) -> Standard {
         .filter(|bucket| bucket.is_flaky());
     Standard {
         runs: context.plan.runs,
+        adds_hangs: context.plan.adds_hangs(),
         timeout: context.plan.target.timeout.map(|limit| limit.as_secs_f64()),
         flaky_hashes: flaky
             .flat_map(|bucket| bucket.hashes)
@@ -75,11 +78,11 @@ pub fn judge_all(
     let mut due: Vec<_> = files.iter().filter(is_due).collect();
     drop((findings, failed));
     // A worker serves one extension.
-    due.sort_by_cached_key(|file| extension(&file.path));
+    due.sort_by_cached_key(|file| (is_hang(&file.path), extension(&file.path)));
     in_parallel(context, Stage::Bucketing, &due, watcher, |prober, file| {
         let content = match &file.skipped {
             Some(reason) => Content::Skipped(reason.clone()),
-            None => judge(context, prober, &file.path, &standard)?,
+            None => judge(context, prober, purpose(file), &file.path, &standard)?,
         };
         context.ledger.record([Record::File(file.entry(content))])
     })?;
@@ -90,12 +93,13 @@ pub fn judge_all(
 pub fn judge(
     context: &Context,
     prober: &mut Prober,
+    purpose: Purpose,
     path: &Path,
     standard: &Standard,
 ) -> Result<Content, TriageError> {
     let reason = match fs::read(path) {
-        Ok(bytes) => match run_until_sure(context, prober, path, &bytes, standard) {
-            Err(TriageError::Exec(error)) if concerns_one_file(&error) => error.to_string(),
+        Ok(bytes) => match run_until_sure(context, prober, purpose, path, &bytes, standard) {
+            Err(error) if concerns_one_file(&error) => error.to_string(),
             result => return result.map(Content::Digest),
         },
         Err(cause) => format!("it cannot be read: {cause}"),
@@ -108,6 +112,7 @@ pub fn judge(
 fn run_until_sure(
     context: &Context,
     prober: &mut Prober,
+    purpose: Purpose,
     path: &Path,
     bytes: &[u8],
     standard: &Standard,
@@ -115,7 +120,7 @@ fn run_until_sure(
     let digest = digest::of(bytes);
     let (mut hits, mut runs) = (BTreeMap::<String, u32>::new(), 0);
     match context.ledger.findings().verdicts.get(&digest) {
-        Some(verdict) if standard.is_met_by(verdict) => return Ok(digest),
+        Some(verdict) if standard.is_met_by(verdict, purpose) => return Ok(digest),
         Some(Verdict::Crashed { hash, rate }) => {
             (hits, runs) = ([(hash.clone(), rate.hits)].into(), rate.runs)
         }
@@ -123,7 +128,7 @@ fn run_until_sure(
     }
     let mut records = Vec::new();
     let verdict = loop {
-        let run = prober.run(path, bytes)?;
+        let run = prober.run(purpose, path, bytes)?;
         runs += 1;
         let mut verdict = match run.end {
             End::Crash(crash) => {
@@ -154,11 +159,11 @@ fn run_until_sure(
                 rate: Rate { hits, runs },
             });
         }
-        if let Some(verdict) = verdict.filter(|verdict| standard.is_met_by(verdict)) {
+        if let Some(verdict) = verdict.filter(|verdict| standard.is_met_by(verdict, Purpose::Usual))
+        {
             break verdict;
         }
     };
-    context.modules.update(context.engine())?;
     records.push(Record::Judged {
         digest: digest.clone(),
         verdict,
@@ -193,6 +198,14 @@ fn forget_moved(context: &Context, files: &[Found]) -> Result<(), TriageError> {
     context.ledger.record(records)
 }
 
+fn purpose(file: &Found) -> Purpose {
+    if is_hang(&file.path) {
+        Purpose::Hang
+    } else {
+        Purpose::Usual
+    }
+}
+
 fn is_settled(file: &Found, findings: &Findings, standard: &Standard) -> bool {
     let Some(entry) = findings.files.get(&file.path) else {
         return false;
@@ -203,7 +216,7 @@ fn is_settled(file: &Found, findings: &Findings, standard: &Standard) -> bool {
             (entry.size, entry.modified) == (file.size, file.modified)
                 && findings
                     .verdict(entry)
-                    .is_some_and(|verdict| standard.is_met_by(verdict))
+                    .is_some_and(|verdict| standard.is_met_by(verdict, purpose(file)))
         }
     }
 }

@@ -55,6 +55,16 @@ impl Folder {
         Err(TriageError::OtherTarget { folder, what })
     }
 
+    pub fn check_rules(&self, ours: &Header, other: &Header) -> Result<(), TriageError> {
+        let (folder, what) = (
+            self.0.clone(),
+            "the signature rules of another release".into(),
+        );
+        (ours.rules == other.rules)
+            .then_some(())
+            .ok_or(TriageError::OtherTarget { folder, what })
+    }
+
     /// As it stands, even while it is being written. `None` before its first line.
     pub fn read(&self) -> Result<Option<(Header, Findings)>, TriageError> {
         let path = self.0.join(FILE_NAME);
@@ -104,6 +114,7 @@ impl Ledger {
             Some((earlier, findings, span)) => {
                 let folder = Folder(folder.clone());
                 folder.check(&folder.identity(&earlier)?, &folder.identity(&header)?)?;
+                folder.check_rules(&earlier, &header)?;
                 (Log::resume(file, span), findings)
             }
             None => (Log::begin(file, &header), Findings::default()),

@@ -37,6 +37,7 @@ pub fn merge(
     for Source { folder, header, .. } in &sources {
         let identity = folder.identity(header)?;
         folder.check(&identity, &all)?;
+        folder.check_rules(header, &first.header)?;
         all.modules.extend(identity.modules);
         if let Some((shard, wanted)) = header
             .shard
@@ -122,6 +123,10 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         .stacks
         .iter()
         .filter(|(hash, _)| !ours.stacks.contains_key(*hash));
+    let formers = theirs
+        .formers
+        .iter()
+        .filter(|(hash, _)| !ours.formers.contains_key(*hash));
     let verdicts = theirs
         .verdicts
         .iter()
@@ -138,6 +143,10 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         .chain(verdicts.map(|(digest, it)| Record::Judged {
             digest: digest.clone(),
             verdict: it.clone(),
+        }))
+        .chain(formers.map(|(hash, it)| Record::Former {
+            hash: hash.clone(),
+            signature: it.clone(),
         }))
         .chain(files.cloned().map(Record::File))
         .chain(gone.map(|path| Record::Gone { path: path.clone() }))

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex};
 
 use unflip_core::{Mask, StopReason};
 
-use super::context::{Context, Stage, Watcher};
+use super::context::{Context, Purpose, Stage, Watcher};
 use super::error::concerns_one_file;
 use super::findings::{self, Bucket};
 use super::lineage::Lineage;
 use super::prober::{Prober, in_parallel};
 use super::record::{Attempt, AttemptState, Entry, Minimized, Record, Seed};
 use super::{TriageError, choose, results};
-use crate::drive::{DriveError, Inputs, Runner, Supervisor};
+use crate::drive::{DriveError, Inputs, Intake, Runner, Supervisor};
 use crate::pair::PairError;
 use crate::session::{self, Session};
 use crate::util::digest;
@@ -123,7 +123,14 @@ fn prepare(
     let bytes = fs::read(&entry.path).unwrap_or_default();
     // Its worker must be gone before the search starts one, since `--input-path` allows only one.
     let mut prober = Prober::new(context);
-    let (source, path) = choose::seed(&entry.path, &bytes, &work.hashes, lineage, &mut prober)?;
+    let (source, path) = choose::seed(
+        &entry.path,
+        &bytes,
+        &work.hashes,
+        lineage,
+        purpose(context, &work.hashes[0]),
+        &mut prober,
+    )?;
     Ok(Attempt {
         session: session::new_id(),
         hash: work.hashes[0].clone(),
@@ -145,13 +152,14 @@ fn pursue(context: &Context, mut attempt: Attempt) -> Result<(), TriageError> {
             .record([Record::Attempt(Box::new(attempt.clone()))])
     };
     record(&attempt)?;
-    attempt.state = match search(context, &attempt) {
+    let setup = context.setup(purpose(context, &attempt.hash))?;
+    attempt.state = match search(context, &setup.intake, &attempt).map_err(TriageError::from) {
         Ok(session) => conclude(context, &attempt, session)?,
         Err(_) if context.is_stopped() => return Ok(()),
         Err(error) if is_about_the_file(&error) => AttemptState::Failed(error.to_string()),
-        Err(error) => return Err(error.into()),
+        Err(error) => return Err(error),
     };
-    context.modules.update(context.engine())?;
+    setup.record_modules()?;
     record(&attempt)?;
     let is_final = attempt.is_over() && attempt.limit_reached().is_none();
     if is_final && attempt.minimized().is_some_and(|it| it.kept.is_none()) {
@@ -162,8 +170,12 @@ fn pursue(context: &Context, mut attempt: Attempt) -> Result<(), TriageError> {
     Ok(())
 }
 
-fn search(context: &Context, attempt: &Attempt) -> Result<Arc<Session>, DriveError> {
-    let runner = Arc::new(runner(context, attempt)?);
+fn search(
+    context: &Context,
+    intake: &Intake,
+    attempt: &Attempt,
+) -> Result<Arc<Session>, DriveError> {
+    let runner = Arc::new(runner(context, intake, attempt)?);
     let session = runner.session().clone();
     let earlier_runs = session.peek().runs;
     let result = match session.state().is_finished() {
@@ -177,10 +189,10 @@ fn search(context: &Context, attempt: &Attempt) -> Result<Arc<Session>, DriveErr
     result.map(|()| session)
 }
 
-fn runner(context: &Context, attempt: &Attempt) -> Result<Runner, DriveError> {
+fn runner(context: &Context, intake: &Intake, attempt: &Attempt) -> Result<Runner, DriveError> {
     let folder = context.ledger.folder.session(&attempt.session);
     if Session::read(&folder).is_ok() {
-        return Ok(context.intake.resume(Arc::new(Session::open(&folder)?)));
+        return Ok(intake.resume(Arc::new(Session::open(&folder)?)));
     }
     // A kill can leave half of a session.
     drop(fs::remove_dir_all(&folder));
@@ -194,9 +206,7 @@ fn runner(context: &Context, attempt: &Attempt) -> Result<Runner, DriveError> {
         crash: attempt.file.clone(),
         options: context.plan.pair.clone(),
     };
-    context
-        .intake
-        .create(&folder, attempt.session.clone(), &inputs)
+    intake.create(&folder, attempt.session.clone(), &inputs)
 }
 
 /// Fills the bucket's folder if this result is its smallest.
@@ -237,11 +247,15 @@ fn conclude(
 }
 
 /// Whether the other files are still worth minimizing.
-fn is_about_the_file(error: &DriveError) -> bool {
+fn is_about_the_file(error: &TriageError) -> bool {
     match error {
-        DriveError::Refused(_) | DriveError::Unconfirmed(_) => true,
-        DriveError::Pair(error) => !matches!(error, PairError::Store { .. }),
-        DriveError::Exec(error) => concerns_one_file(error),
-        _ => false,
+        TriageError::Drive(DriveError::Refused(_) | DriveError::Unconfirmed(_)) => true,
+        TriageError::Drive(DriveError::Pair(error)) => !matches!(error, PairError::Store { .. }),
+        error => concerns_one_file(error),
     }
+}
+
+fn purpose(context: &Context, hash: &str) -> Purpose {
+    let findings = context.ledger.findings();
+    (findings.stacks.get(hash)).map_or(Purpose::Usual, |it| Purpose::of_kind(&it.signature.kind))
 }

@@ -10,6 +10,7 @@ mod choose;
 mod context;
 mod error;
 mod findings;
+mod former;
 mod fuzzers;
 mod judge;
 mod ledger;
@@ -23,10 +24,10 @@ mod results;
 mod scan;
 mod shard;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::drive::{Identity, Intake, ModuleRecord, RunSettings, Target};
+use crate::drive::{Identity, Intake, RunSettings, Target};
 pub use baseline::Baseline;
 pub use browse::Campaign;
 use context::Context;
@@ -53,6 +54,7 @@ impl Triage {
         watcher: &dyn Watcher,
     ) -> Result<Self, TriageError> {
         plan.check()?;
+        plan.adopt_rules()?;
         for log in plan.read_logs()?.1 {
             watcher.notice(&format!(
                 "{log:?} names no crash file; libFuzzer writes its log to standard error, \
@@ -60,34 +62,29 @@ impl Triage {
             ));
         }
         let target = Target::start(&plan.target)?;
-        let folder = plan
-            .shard
-            .map_or(plan.outdir.clone(), |shard| shard.folder_in(&plan.outdir));
         // The cores are shared out among buckets, which wastes no runs on guesses.
         let settings = RunSettings {
             jobs: Some(1),
             max_time: plan.max_time,
             out: None,
         };
-        let (ledger, engine) = (Ledger::open(&folder, plan.header(&target))?, &target.engine);
+        let (ledger, engine) = (
+            Ledger::open(&plan.folder(), plan.header(&target))?,
+            &target.engine,
+        );
         let stored = ledger.folder.identity(&ledger.header)?;
         ledger
             .folder
             .check(&stored, &Identity::of(engine, stored.setup, &stored))?;
-        let context = Context {
-            modules: ModuleRecord::in_folder(&ledger.folder.0),
-            timer: engine.timer(),
-            intake: Intake {
+        let context = Context::new(
+            plan,
+            ledger,
+            Intake {
                 target,
                 settings,
                 stop,
             },
-            runs: AtomicU64::new(0),
-            failed: Mutex::default(),
-            has_news: AtomicBool::new(true),
-            ledger,
-            plan,
-        };
+        );
         Ok(Self { context, baseline })
     }
 
@@ -127,6 +124,16 @@ impl Triage {
         minimize::minimize_all(context, watcher)?;
         // By now some buckets may have proved flaky, and their files need more runs.
         judge::judge_all(context, &files, watcher)?;
-        (self.baseline.iter()).try_for_each(|baseline| baseline.replay(context, watcher))
+        if let Some(baseline) = &self.baseline {
+            baseline.replay(context, watcher)?;
+        }
+        // A shard does not know which baseline it will be compared with, and `merge` runs nothing.
+        match &self.baseline {
+            Some(baseline) => former::sign_all(context, baseline.unmatched_files(context), watcher),
+            None if plan.shard.is_some() => {
+                former::sign_all(context, former::files(context), watcher)
+            }
+            None => Ok(()),
+        }
     }
 }

@@ -78,6 +78,34 @@ impl Plan {
         Ok((logs, silent))
     }
 
+    /// The folder that this triage writes.
+    pub(super) fn folder(&self) -> PathBuf {
+        self.shard
+            .map_or(self.outdir.clone(), |shard| shard.folder_in(&self.outdir))
+    }
+
+    /// Goes on under the signature rules of the work that is there, in this shard or another.
+    pub(super) fn adopt_rules(&mut self) -> Result<(), TriageError> {
+        let others = Shard::all_in(&self.outdir)
+            .into_iter()
+            .filter(|_| self.shard.is_some());
+        for folder in [self.folder()]
+            .into_iter()
+            .chain(others.map(|it| it.folder_in(&self.outdir)))
+        {
+            if let Some((header, _)) = Folder(folder).read()? {
+                self.target.rules = header.rules;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the files that a fuzzer found to hang are run as with `--fail-on-hang`.
+    pub(super) fn adds_hangs(&self) -> bool {
+        self.target.has_later_rules() && self.target.expects_crashes()
+    }
+
     pub(super) fn filter<'a>(&self, program: &'a Path) -> Filter<'a> {
         let given = self.seeds.iter().chain(&self.logs).map(PathBuf::as_path);
         let excluded = given
@@ -86,7 +114,9 @@ impl Plan {
         Filter {
             excluded: excluded.collect(),
             program_name: program.file_name(),
-            wants_hangs: self.target.fail_on_hang,
+            wants_slow_files: self.target.fail_on_hang,
+            wants_hangs: self.target.fail_on_hang || self.adds_hangs(),
+            wants_leaks_and_ooms: self.target.has_later_rules(),
         }
     }
 
@@ -119,6 +149,7 @@ impl Plan {
                 .map(word)
                 .collect(),
             shard: self.shard,
+            rules: self.target.rules,
         }
     }
 }

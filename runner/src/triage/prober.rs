@@ -7,15 +7,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use super::TriageError;
-use super::context::{Context, Stage, Watcher};
-use crate::exec::{Cancel, ExecError, Mode, Run, Worker, whole_file};
+use super::context::{Context, Purpose, Stage, Watcher};
+use crate::exec::{Cancel, Mode, Run, Trial, Worker, whole_file};
 use crate::util::sync::lock;
 
 /// For one thread.
 pub struct Prober<'a> {
     context: &'a Context,
-    /// With the extension of its scratch file.
-    worker: Option<(String, Worker)>,
+    /// With its purpose, and the name of its scratch file.
+    worker: Option<((Purpose, String), Worker)>,
 }
 
 impl<'a> Prober<'a> {
@@ -27,29 +27,30 @@ impl<'a> Prober<'a> {
     }
 
     /// Runs `bytes` from a file with the extension of `like`, which the target may go by.
-    pub fn run(&mut self, like: &Path, bytes: &[u8]) -> Result<Run, ExecError> {
-        let name = format!("input{}", extension(like));
-        let worker = match self.worker.take().filter(|(current, _)| *current == name) {
-            Some((_, worker)) => worker,
-            None => Worker::new(self.context.engine(), OsStr::new(&name))?,
-        };
-        let worker = &mut self.worker.insert((name, worker)).1;
-        let Context {
-            intake,
-            timer,
-            runs,
-            ..
-        } = self.context;
-        // Any file may be the slowest so far, so each gets the generous limit of a first run.
-        let run = worker.run(
-            &mut whole_file(bytes),
-            timer,
-            Mode::Calibrate,
-            &Cancel::on([&intake.stop]),
+    pub fn run(&mut self, purpose: Purpose, like: &Path, bytes: &[u8]) -> Result<Run, TriageError> {
+        let (setup, key) = (
+            self.context.setup(purpose)?,
+            (purpose, format!("input{}", extension(like))),
         );
+        let worker = match self.worker.take().filter(|(current, _)| *current == key) {
+            Some((_, worker)) => worker,
+            None => Worker::new(&setup.intake.target.engine, OsStr::new(&key.1))?,
+        };
+        let run = self.context.leaks.run_file(&mut Trial {
+            worker: &mut self.worker.insert((key, worker)).1,
+            write: &mut whole_file(bytes),
+            timer: &setup.timer,
+            // Any file may be the slowest so far, so each gets the generous limit of a first run.
+            mode: Mode::Calibrate,
+            cancel: &Cancel::on([&setup.intake.stop]),
+        });
         let executions = run.as_ref().map_or(1, |run| run.executions);
-        runs.fetch_add(executions.into(), Ordering::Relaxed);
-        run
+        self.context
+            .runs
+            .fetch_add(executions.into(), Ordering::Relaxed);
+        let run = run?;
+        setup.record_modules()?;
+        Ok(run)
     }
 }
 

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use unflip_core::StopReason;
 use unflip_core::search::Rate;
-use unflip_core::signature::{Frame, Signature};
+use unflip_core::signature::{Frame, RulesVersion, Signature};
 
 use super::Shard;
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The first line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Header {
     /// The program's arguments, and the options that bear on signatures.
     pub setup: Vec<String>,
     pub shard: Option<Shard>,
+    #[serde(default = "RulesVersion::first")]
+    pub rules: RulesVersion,
 }
 
 /// Any later line. One about the same file, content or session replaces the one before.
@@ -44,6 +46,11 @@ pub enum Record {
         verdict: Verdict,
     },
     Crash(Stack),
+    /// What the first rules call the crash with this hash, for comparing with a baseline of theirs.
+    Former {
+        hash: String,
+        signature: Option<Signature>,
+    },
     Attempt(Box<Attempt>),
 }
 

@@ -24,6 +24,9 @@ pub struct Filter<'a> {
     /// Picks among the targets of cargo-fuzz.
     pub program_name: Option<&'a OsStr>,
     pub wants_hangs: bool,
+    /// libFuzzer's `slow-unit-` files, which do end.
+    pub wants_slow_files: bool,
+    pub wants_leaks_and_ooms: bool,
 }
 
 pub struct Found {
@@ -92,6 +95,15 @@ fn is_crash_name(name: &str) -> bool {
         || libfuzzer::artifact_kind(name).is_some()
         || honggfuzz::is_crash_name(name)
         || bff::seed_name(name).is_some()
+}
+
+/// Whether a fuzzer kept this file because the target did not end on it.
+pub fn is_hang(path: &Path) -> bool {
+    let in_hangs = path
+        .parent()
+        .is_some_and(|it| afl::is_folder_of("hangs", &name_of(it)));
+    let is_afls = || afl::instance_of(path).is_some() || is_crash_name(&name_of(path));
+    in_hangs && is_afls() || libfuzzer::artifact_kind(&name_of(path)) == Some("timeout")
 }
 
 struct Scan<'a> {
@@ -176,10 +188,6 @@ impl Scan<'_> {
     ) -> Option<String> {
         let name = name_of(path);
         let kind = libfuzzer::artifact_kind(&name);
-        let in_hangs = path
-            .parent()
-            .is_some_and(|it| afl::is_folder_of("hangs", &name_of(it)));
-        let is_hang = is_fuzzers && in_hangs || matches!(kind, Some("timeout" | "slow-unit"));
         let is_beside_crash = || {
             let stem = path.with_extension("");
             stem != path && is_crash_name(&name_of(&stem)) && siblings.binary_search(&stem).is_ok()
@@ -194,7 +202,13 @@ impl Scan<'_> {
         let reason = match kind {
             _ if name == "README.txt" || name == honggfuzz::REPORT => "the fuzzer's own notes",
             _ if is_beside_crash() => "a note on the crash file beside it",
-            _ if is_hang && !self.filter.wants_hangs => "a hang; --fail-on-hang takes these too",
+            _ if is_hang(path) && !self.filter.wants_hangs => {
+                "a hang; --fail-on-hang takes these too"
+            }
+            Some("slow-unit") if !self.filter.wants_slow_files => {
+                "only slow; --fail-on-hang takes these too"
+            }
+            Some("oom" | "leak") if self.filter.wants_leaks_and_ooms => return None,
             Some("oom") => "libFuzzer ran out of memory on it, which is not a crash",
             Some("leak") => "libFuzzer found a leak with it, which is not a crash",
             _ if bff::is_seed_name(&name) => "a seed",

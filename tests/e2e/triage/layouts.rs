@@ -80,7 +80,7 @@ fn afl_lineage_is_followed_through_splices_syncs_and_crashing_ancestors() {
         );
         assert_eq!(
             (&results["counts"]["files"], &results["counts"]["skipped"]),
-            (&json!(6), &json!(3))
+            (&json!(6), &json!(2))
         );
         assert_eq!(recorded(&sandbox, "out"), "'./my reader' '--name=$HOME' @@");
     }
@@ -135,7 +135,7 @@ fn cargo_fuzz_gives_the_base_unit_from_a_log_in_any_encoding_and_else_the_neares
         );
         assert_eq!(
             columns(&results["files"], &["status"]),
-            json!([["crashed"], ["crashed"], ["skipped"]])
+            json!([["crashed"], ["crashed"], ["not_reproduced"]])
         );
     }
     assert!(recorded(&sandbox, "crate").ends_with("/release/three_bugs @@"));

@@ -1,6 +1,7 @@
 //! `unflip triage` and `unflip merge`.
 
 mod campaigns;
+mod kinds;
 mod layouts;
 mod limits;
 mod repeating;

@@ -197,7 +197,7 @@ fn a_torn_last_line_is_dropped_and_other_damage_is_left_alone() {
     for (damaged, message) in [
         (sound.replacen("\"began\"", "\"beg", 1), "line 2 of"),
         (
-            sound.replacen("\"format\":1", "\"format\":2", 1),
+            sound.replacen("\"format\":2", "\"format\":3", 1),
             "upgrade unflip",
         ),
     ] {

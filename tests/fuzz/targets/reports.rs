@@ -1,7 +1,7 @@
 //! Any output of a target is searched for reports without a panic, and yields one line of it.
 #![no_main]
 
-use unflip_core::signature::{Frame, SanitizerReport, panic_location, uncaught_exception};
+use unflip_core::signature::*;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let output = String::from_utf8_lossy(bytes);
@@ -14,8 +14,30 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         freer,
         panic_location(&output),
         uncaught_exception(&output),
+        heap_complaint(&output),
+        report.and_then(|report| report.hwasan_cause()),
+        MessagePlace::of_assertion(&output).map(|place| place.file),
+        MessagePlace::of_panic(&output).map(|place| place.file),
     ] {
         assert!(found.is_none_or(|text| !text.contains('\n')));
+    }
+    let conflict = report.map(|report| report.conflict()).unwrap_or_default();
+    assert!(
+        leaks(&output)
+            .iter()
+            .chain(&conflict)
+            .all(|stack| !stack.is_empty())
+    );
+    assert!(LibFuzzerReport::find(&output).is_none() || output.contains("libFuzzer"));
+    let rules = Rules {
+        frames: 5,
+        literal: false,
+    };
+    for trace in [1, 2]
+        .into_iter()
+        .filter_map(|status| Trace::find(&output, status))
+    {
+        assert!(!trace.sign(&rules, |_| false).0.kind.contains('\n'));
     }
     let frame = Frame {
         function: Some(output.to_string()),

@@ -6,18 +6,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use unflip_core::signature::Register;
+use unflip_core::signature::RulesVersion;
 
 use crate::backend::Execution;
 use crate::backend::fault::{
     CRASH_SIGNALS, Event, Fault, ProcessStatus, Site, Suspects, Termination, has_address,
 };
-use crate::gdb::backtrace::{self, Backtrace};
+use crate::gdb::backtrace::{self, Backtrace, Reading};
 use crate::gdb::mi::Value;
 use crate::gdb::process::{Gdb, POLL, silent};
+use crate::gdb::registers;
 use crate::process::ExecError;
 use crate::process::address_space::AddressSpace;
 use crate::process::panic_site::RAISE;
+use crate::process::tableless::{self, Position};
 
 /// How long GDB may take to notice that a process has been killed.
 const CLEANING_UP: Duration = Duration::from_secs(10);
@@ -284,7 +286,8 @@ impl<'a> LiveRun<'a> {
             address,
             stack_exhausted: event == Event::Signal(Signal::SIGSEGV)
                 && address.is_some_and(|address| space.is_past_stack_end(address, stack_pointer)),
-            registers: self.registers()?,
+            registers: registers::general(&mut self.gdb, self.execution.cancel)?,
+            space: Some(space.into()),
             interrupted,
             last_throw: self.last_throw.clone(),
             survived_before: None,
@@ -311,7 +314,35 @@ impl<'a> LiveRun<'a> {
             self.gdb
                 .send_with_debug_files(&format!("symbol-file /proc/{thread}/exe"));
         }
-        let (stack, interrupted) = backtrace::read(&mut self.gdb, &space, modules, cancel)?;
+        let top = self.gdb.ask("-stack-info-frame", cancel)?;
+        let pc = top
+            .get("frame")
+            .and_then(|it| it.number("addr"))
+            .unwrap_or_default();
+        let rules = self.execution.rules;
+        let mut skipped = None;
+        if rules > RulesVersion::FIRST && tableless::applies(pc, &space, modules) {
+            let top = Position {
+                pc,
+                stack_pointer: self.evaluate("$rsp")?,
+                frame_pointer: self.evaluate("$rbp")?,
+            };
+            if let Some((frames, caller)) = tableless::skip(thread, top, &space, modules) {
+                self.move_to(caller)?;
+                skipped = Some((top, (pc, frames)));
+            }
+        }
+        let reading = Reading {
+            space: &space,
+            modules,
+            rules,
+            skipped: skipped.as_ref().map(|(_, it)| it),
+            cancel,
+        };
+        let (stack, interrupted) = backtrace::read(&mut self.gdb, reading)?;
+        if let Some((top, _)) = skipped {
+            self.move_to(top)?;
+        }
         Ok(Stopped {
             thread,
             space,
@@ -338,28 +369,19 @@ impl<'a> LiveRun<'a> {
     }
 
     fn evaluate(&mut self, expression: &str) -> Result<u64, ExecError> {
-        let command =
-            format!("-data-evaluate-expression --language c \"(unsigned long){expression}\"");
-        let value = self
-            .gdb
-            .ask(&command, self.execution.cancel)?
-            .number("value");
-        value.ok_or_else(|| ExecError::Gdb(format!("it has no value for {expression}")))
+        registers::evaluate(&mut self.gdb, expression, self.execution.cancel)
     }
 
-    /// The general registers, without the segment and vector mask registers that follow them.
-    fn registers(&mut self) -> Result<Vec<Register>, ExecError> {
-        let (_, table) = self
-            .gdb
-            .try_ask("info registers", self.execution.cancel)?
-            .map_err(ExecError::Gdb)?;
-        let rows = table.lines().filter_map(|line| {
-            let mut columns = line.split_whitespace();
-            Some(Register {
-                name: columns.next()?.into(),
-                value: columns.next()?.into(),
-            })
-        });
-        Ok(rows.take_while(|register| register.name != "cs").collect())
+    /// Sets the registers that unwinding starts from.
+    fn move_to(&mut self, position: Position) -> Result<(), ExecError> {
+        let Position {
+            pc,
+            stack_pointer,
+            frame_pointer,
+        } = position;
+        self.evaluate(&format!(
+            "($rbp = {frame_pointer:#x}, $rsp = {stack_pointer:#x}, $rip = {pc:#x})"
+        ))
+        .map(drop)
     }
 }

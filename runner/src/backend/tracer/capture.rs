@@ -1,91 +1,127 @@
 //! Taking down all that is needed of a faulting thread, so that its process can go on or die.
 
 use std::io;
+use std::sync::Arc;
 
 use libc::user_regs_struct;
 use nix::sys::signal::Signal;
-use unflip_core::signature::Register;
+use unflip_core::signature::{Register, RulesVersion};
 
 use super::core_file::Core;
 use super::memory::Memory;
 use super::stack_cache::{Stack, StackCache};
 use super::thread::Thread;
-use super::unwind::Unwinder;
-use crate::backend::fault::{Event, Fault, Site};
+use super::unwind::{Unwinder, Unwound};
+use crate::backend::fault::{Event, Fault};
 use crate::process::address_space::AddressSpace;
-use crate::process::module::Modules;
+use crate::process::module::{CodeAddress, Modules};
+use crate::process::tableless::{self, Position};
 
 /// Looks into stopped threads.
 pub(super) struct Inspector<'a> {
     pub unwinder: &'a mut Unwinder,
     pub modules: &'a Modules,
+    pub rules: RulesVersion,
     /// None if GDB is to be asked whatever the fingerprint.
     pub cache: Option<&'a StackCache>,
 }
 
 impl Inspector<'_> {
-    pub fn capture(
-        &mut self,
-        thread: Thread,
-        event: Event,
-        process: i32,
-        first: Thread,
-    ) -> io::Result<Fault<Stack>> {
-        let registers = thread.registers()?;
-        let space = AddressSpace::of(thread.id)?;
-        self.modules.note_loaded(space.code_files());
-        let mut memory = Memory::of(thread);
-        let unwound = self
+    /// Reads the stack of a fault that has only its registers so far. `thread` is any stopped
+    /// thread of its process.
+    pub fn complete(&mut self, fault: &mut Fault<Stack>, thread: Thread) -> io::Result<()> {
+        let (site, Stack::Unread(registers)) = (&mut fault.site, &fault.stack) else {
+            return Ok(());
+        };
+        let (space, mut memory) = (Arc::new(self.space(thread)?), Memory::of(thread));
+        let Unwound {
+            fingerprint,
+            interrupted,
+            ..
+        } = self
             .unwinder
-            .unwind(&registers, &mut memory, &space, self.modules);
-        let address = thread.fault_address()?.filter(|_| event != Event::Panic);
-        let stack_exhausted = event == Event::Signal(Signal::SIGSEGV)
-            && address.is_some_and(|address| space.is_past_stack_end(address, registers.rsp));
+            .unwind(registers, &mut memory, &space, self.modules);
+        site.stack_exhausted = site.event == Event::Signal(Signal::SIGSEGV)
+            && site
+                .address
+                .is_some_and(|address| space.is_past_stack_end(address, registers.rsp));
+        (site.registers, site.interrupted, site.space) =
+            (list(registers), interrupted, Some(space.clone()));
 
-        let fingerprint = unwound.fingerprint;
         let cached = (self.cache.zip(fingerprint.as_ref())).and_then(|(cache, key)| cache.get(key));
-        let stack = match cached {
+        fault.stack = match cached {
             Some(backtrace) => Stack::Cached(backtrace),
             None => {
-                let core = Core::take(
+                let (skipped, shown) = self.skip_tableless(thread, registers, &space);
+                let mut core = Core::take(
                     thread,
-                    &registers,
+                    &shown,
                     memory,
                     space,
                     self.modules,
                     fingerprint.is_some(),
                 )?;
+                core.skipped = (!skipped.is_empty()).then_some((registers.rip, skipped));
                 Stack::New(Box::new(core), fingerprint.filter(|_| self.cache.is_some()))
             }
         };
         // Had the process died meanwhile, what was read of it would be incomplete.
-        thread.registers()?;
-        let site = Site {
-            event,
-            process,
-            thread: thread.id,
-            in_child: process != first.id,
-            pc: registers.rip,
-            stack_pointer: registers.rsp,
-            address,
-            stack_exhausted,
-            registers: list(&registers),
-            interrupted: unwound.interrupted,
-            last_throw: None,
-            survived_before: None,
-        };
-        Ok(Fault { site, stack })
+        thread.registers().map(drop)
     }
 
-    /// Looks at a thread that is about to exit. Returns where it was when each signal that it is
-    /// still handling arrived.
-    pub fn last_look(&mut self, thread: Thread) -> io::Result<Vec<u64>> {
-        let (registers, space) = (thread.registers()?, AddressSpace::of(thread.id)?);
-        self.modules.note_loaded(space.code_files());
-        Ok(self
-            .unwinder
-            .unwind(&registers, &mut Memory::of(thread), &space, self.modules)
-            .interrupted)
+    /// Where the thread was when each signal that it is still handling arrived.
+    pub fn interrupted(&mut self, thread: Thread) -> io::Result<Vec<u64>> {
+        let (registers, space) = (thread.registers()?, self.space(thread)?);
+        let unwound =
+            self.unwinder
+                .unwind(&registers, &mut Memory::of(thread), &space, self.modules);
+        Ok(unwound.interrupted)
+    }
+
+    /// The thread's stack without names.
+    pub fn frames(&mut self, thread: Thread, space: &AddressSpace) -> io::Result<Vec<CodeAddress>> {
+        let (skipped, registers) = self.skip_tableless(thread, &thread.registers()?, space);
+        let unwound =
+            self.unwinder
+                .unwind(&registers, &mut Memory::of(thread), space, self.modules);
+        Ok([skipped, unwound.frames].concat())
+    }
+
+    pub fn space(&self, thread: Thread) -> io::Result<AddressSpace> {
+        AddressSpace::of(thread.id).inspect(|space| self.modules.note_loaded(space.code_files()))
+    }
+
+    fn skip_tableless(
+        &self,
+        thread: Thread,
+        top: &user_regs_struct,
+        space: &AddressSpace,
+    ) -> (Vec<CodeAddress>, user_regs_struct) {
+        let mut position = Position {
+            pc: top.rip,
+            stack_pointer: top.rsp,
+            frame_pointer: top.rbp,
+        };
+        let mut skipped = Vec::new();
+        if self.rules > RulesVersion::FIRST
+            && let Some(found) = tableless::skip(thread.id, position, space, self.modules)
+        {
+            (skipped, position) = found;
+        }
+        let Position {
+            pc: rip,
+            stack_pointer: rsp,
+            frame_pointer: rbp,
+        } = position;
+        (
+            skipped,
+            user_regs_struct {
+                rip,
+                rsp,
+                rbp,
+                ..*top
+            },
+        )
     }
 }
 

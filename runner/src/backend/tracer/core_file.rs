@@ -2,13 +2,14 @@
 //! dynamic linker's list of libraries. Its size does not depend on the target's.
 
 use std::io;
+use std::sync::Arc;
 
 use libc::user_regs_struct;
 
 use super::memory::{Memory, PAGE};
 use super::thread::Thread;
 use crate::process::address_space::{AddressSpace, Place, read_proc};
-use crate::process::module::Modules;
+use crate::process::module::{CodeAddress, Modules};
 
 /// How much stack is kept besides the pages that our own unwinder read.
 const STACK_IF_UNWOUND: u64 = 64 << 10;
@@ -25,7 +26,9 @@ const SEGMENT_HEADER_SIZE: u16 = 56;
 
 pub(super) struct Core {
     pub bytes: Vec<u8>,
-    pub space: AddressSpace,
+    pub space: Arc<AddressSpace>,
+    /// The frames that the core leaves out, as in a `Reading`.
+    pub skipped: Option<(u64, Vec<CodeAddress>)>,
 }
 
 impl Core {
@@ -33,7 +36,7 @@ impl Core {
         thread: Thread,
         registers: &user_regs_struct,
         mut memory: Memory,
-        space: AddressSpace,
+        space: Arc<AddressSpace>,
         modules: &Modules,
         unwound: bool,
     ) -> io::Result<Self> {
@@ -62,6 +65,7 @@ impl Core {
         Ok(Self {
             bytes: assemble(&notes, &memory),
             space,
+            skipped: None,
         })
     }
 }

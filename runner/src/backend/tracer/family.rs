@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io;
+use std::time::{Duration, Instant};
 
 use super::thread::{self, Status, Thread};
 
@@ -23,6 +24,27 @@ impl Family {
 
     pub fn is_only(&self, thread: Thread) -> bool {
         self.members.iter().eq([&thread])
+    }
+
+    pub fn members(&self) -> Vec<Thread> {
+        self.members.iter().copied().collect()
+    }
+
+    /// Like [`Self::next`], unless there is no report within `patience`.
+    pub fn next_within(&mut self, patience: Duration) -> Option<(Thread, Status)> {
+        let start = Instant::now();
+        while !self
+            .held
+            .iter()
+            .any(|(thread, _)| self.members.contains(thread))
+        {
+            match thread::wait(None, false).ok()? {
+                Some(report) => self.held.push(report),
+                None if start.elapsed() > patience => return None,
+                None => std::thread::sleep((start.elapsed() / 4).min(Duration::from_millis(2))),
+            }
+        }
+        self.next().ok()
     }
 
     /// Waits for the next report from a member.

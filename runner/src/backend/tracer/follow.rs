@@ -1,38 +1,52 @@
 //! Following a run from stop to stop until it crashes or its first process ends.
 
+use std::collections::HashSet;
 use std::io;
 
 use nix::sys::signal::Signal;
+use unflip_core::signature::RulesVersion;
 
 use super::capture::Inspector;
 use super::family::Family;
+use super::hang;
 use super::stack_cache::Stack;
-use super::thread::{self, Status, Thread};
-use crate::backend::fault::{CRASH_SIGNALS, Event, ProcessStatus, Suspects, Termination};
+use super::thread::{self, BREAKPOINT, Status, Thread};
+use crate::backend::Execution;
+use crate::backend::fault::{
+    CRASH_SIGNALS, Event, Fault, ProcessStatus, Site, Suspects, Termination,
+};
 use crate::process::ExecError;
 use crate::process::address_space::{AddressSpace, Place};
 use crate::process::module::Modules;
-use crate::process::monitor::Monitor;
-
-const BREAKPOINT: u8 = 0xcc;
 
 /// Follows `first`, which must be running and in `family`, to the end.
 pub(super) fn follow(
     first: Thread,
     family: &mut Family,
     inspector: Inspector,
-    monitor: &Monitor,
+    execution: Execution,
 ) -> Result<Termination<Stack>, ExecError> {
+    let monitor = execution.monitor;
     let mut run = Followed {
         first,
         inspector,
         suspects: Suspects::new(),
         stepping: Vec::new(),
+        routine: HashSet::new(),
     };
     loop {
         let (thread, status) = family.next().map_err(ExecError::Trace)?;
         let termination = match status {
             Status::Ended(status) => Ok(run.ended(thread, status)),
+            Status::Signal(libc::SIGSTOP)
+                if let Some(watch) = execution.hang_watch
+                    && monitor.has_timed_out() =>
+            {
+                monitor.release();
+                let threads =
+                    hang::sample(thread, family, &mut run.inspector, watch, execution.cancel);
+                return Ok(Termination::Hang(threads));
+            }
             Status::Signal(number) => match CRASH_SIGNALS.into_iter().find(|&s| s as i32 == number)
             {
                 Some(signal) => monitor.off_the_clock(|| run.faulted(thread, signal)),
@@ -41,7 +55,9 @@ pub(super) fn follow(
                     Ok(pass_on(thread, number))
                 }
             },
-            Status::Exiting => monitor.off_the_clock(|| run.exiting(thread)),
+            Status::Exiting => monitor
+                .off_the_clock(|| run.exiting(thread))
+                .map_err(ExecError::Trace),
             Status::Executed => plant_panic_breakpoint(thread, run.inspector.modules)
                 .map(|()| pass_on(thread, 0))
                 .map_err(ExecError::Trace),
@@ -69,6 +85,9 @@ struct Followed<'a> {
     suspects: Suspects<Stack>,
     /// Threads that are stepping past the panic breakpoint, with its address.
     stepping: Vec<(Thread, u64)>,
+    /// Where the target has had a signal that it handles, and was not in a handler already. A
+    /// runtime may have thousands there, so the stack is looked at only for the first.
+    routine: HashSet<u64>,
 }
 
 impl Followed<'_> {
@@ -109,10 +128,19 @@ impl Followed<'_> {
             }
         }
         let status = ProcessStatus::of(thread.id)?;
-        let fault = self
-            .inspector
-            .capture(thread, event, status.process, self.first)?;
-        let termination = self.suspects.consider(fault, status.dies_of(event));
+        let (mut fault, is_fatal) = (self.fault(thread, event, &status)?, status.dies_of(event));
+        fault.site.address = thread.fault_address()?.filter(|_| event != Event::Panic);
+        if is_fatal || event == Event::Panic {
+            self.inspector.complete(&mut fault, thread)?;
+        } else if fault.site.address.is_none() || !self.routine.contains(&fault.site.pc) {
+            fault.site.interrupted = self.inspector.interrupted(thread)?;
+            self.routine
+                .extend(fault.site.interrupted.is_empty().then_some(fault.site.pc));
+        }
+        let mut termination = self.suspects.consider(fault, is_fatal);
+        if let Some(Termination::Fault(blamed)) = &mut termination {
+            self.inspector.complete(blamed, thread)?;
+        }
         match (&termination, event) {
             // Dying here, rather than of the signal, spares the cost of a core dump.
             (Some(_), _) => {}
@@ -125,12 +153,43 @@ impl Followed<'_> {
         Ok(termination)
     }
 
-    fn exiting(&mut self, thread: Thread) -> Result<Option<Termination<Stack>>, ExecError> {
-        let interrupted = self.inspector.last_look(thread);
+    fn fault(
+        &self,
+        thread: Thread,
+        event: Event,
+        status: &ProcessStatus,
+    ) -> io::Result<Fault<Stack>> {
+        let registers = thread.registers()?;
+        let mut site = Site::new(
+            event,
+            status.process,
+            thread.id,
+            registers.rip,
+            registers.rsp,
+        );
+        site.in_child = status.process != self.first.id;
+        Ok(Fault {
+            site,
+            stack: Stack::Unread(Box::new(registers)),
+        })
+    }
+
+    fn exiting(&mut self, thread: Thread) -> io::Result<Option<Termination<Stack>>> {
+        let interrupted = self.inspector.interrupted(thread).unwrap_or_default();
+        let mut termination = self.suspects.exiting(thread.id, &interrupted);
+        if self.inspector.rules > RulesVersion::FIRST && thread.is_killed_by_seccomp() {
+            let fault = self.fault(
+                thread,
+                Event::Signal(Signal::SIGSYS),
+                &ProcessStatus::of(thread.id)?,
+            )?;
+            termination = Some(Termination::Fault(Box::new(fault)));
+        }
+        if let Some(Termination::Fault(blamed)) = &mut termination {
+            self.inspector.complete(blamed, thread)?;
+        }
         thread.resume(0);
-        Ok(self
-            .suspects
-            .exiting(thread.id, &interrupted.unwrap_or_default()))
+        Ok(termination)
     }
 }
 

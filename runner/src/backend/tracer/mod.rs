@@ -3,11 +3,13 @@
 //! At a fault it unwinds the stack to a fingerprint. Only for a fingerprint that it has not met
 //! does it write a small core file and ask GDB for names.
 
+mod allocations;
 mod capture;
 mod core_file;
 mod family;
 mod first_touch;
 mod follow;
+mod hang;
 mod memory;
 mod snapshot;
 mod spawn;
@@ -97,10 +99,7 @@ impl Tracer {
     fn load(&mut self, execution: Execution) -> Result<Thread, ExecError> {
         let process = self.spawn(execution)?;
         follow::plant_panic_breakpoint(process, execution.modules)
-            .and_then(|()| match execution.shortcuts.unlisted_modules {
-                true => Ok(process),
-                false => process.stop_before_exit().map(|()| process),
-            })
+            .map(|()| process)
             .map_err(ExecError::Trace)
             .inspect_err(|_| process.kill_and_wait())
     }
@@ -110,14 +109,20 @@ impl Tracer {
         first: Thread,
         execution: Execution,
     ) -> Result<Termination<Stack>, ExecError> {
+        let (family, inspector) = self.parts(execution);
+        let termination = follow::follow(first, family, inspector, execution);
+        execution.monitor.release();
+        termination
+    }
+
+    fn parts<'a>(&'a mut self, execution: Execution<'a>) -> (&'a mut Family, Inspector<'a>) {
         let inspector = Inspector {
             unwinder: &mut self.unwinder,
             modules: execution.modules,
+            rules: execution.rules,
             cache: execution.shortcuts.cached_stacks.then_some(&self.stacks),
         };
-        let termination = follow::follow(first, &mut self.family, inspector, execution.monitor);
-        execution.monitor.release();
-        termination
+        (&mut self.family, inspector)
     }
 
     /// Ends the run's processes, and only then waits for GDB.
@@ -127,13 +132,29 @@ impl Tracer {
         execution: Execution,
     ) -> Result<Termination, ExecError> {
         self.family.kill_all();
-        (self.stacks).name(termination?, execution.modules, execution.cancel)
+        (self.stacks).name(termination?, execution)
     }
 }
 
 impl Drop for Tracer {
     fn drop(&mut self) {
         self.dismiss_standby();
+    }
+}
+
+/// Runs the target to find the code that holds most of its memory.
+pub struct AllocationTracker(pub Tracer);
+
+impl Backend for AllocationTracker {
+    fn run(&mut self, execution: Execution) -> Result<Termination, ExecError> {
+        let first = self.0.spawn(execution)?;
+        let (family, inspector) = self.0.parts(execution);
+        family.adopt(first);
+        execution.monitor.guard(first.id, Signal::SIGKILL);
+        let termination = allocations::follow(first, family, inspector);
+        execution.monitor.release();
+        self.0
+            .conclude(termination.map_err(ExecError::Trace), execution)
     }
 }
 
@@ -186,5 +207,12 @@ impl Drop for ForkServer {
 
 fn start(first: Thread, execution: Execution) {
     execution.monitor.guard(first.id, Signal::SIGKILL);
+    if execution.hang_watch.is_some() {
+        execution.monitor.stop_at_limit();
+    }
+    if !execution.shortcuts.unwatched_exits {
+        // This fails only if it has been killed, which the next wait says.
+        let _ = first.stop_before_exit();
+    }
     first.resume(0);
 }

@@ -9,7 +9,6 @@ use std::ptr::null;
 use std::rc::Rc;
 
 use nix::errno::Errno;
-use nix::sys::personality::{self, Persona};
 use nix::sys::ptrace;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
@@ -141,12 +140,7 @@ impl Order<'_> {
     /// Runs in the child, so it may only make system calls. Returns only if it fails.
     fn become_target(&self) -> Result<(), Failure> {
         self.lifeline.attach(Signal::SIGKILL)?;
-        set_limits(self.launch.address_space_limit)?;
-        if !self.launch.aslr {
-            // Containers often refuse this, and signatures do not depend on it.
-            let _ = personality::get()
-                .and_then(|now| personality::set(now | Persona::ADDR_NO_RANDOMIZE));
-        }
+        set_limits(self.launch.address_space_limit, self.launch.aslr)?;
         ptrace::traceme().map_err(|_| Failure::PtraceDenied)?;
         // SAFETY: the descriptors are open, the strings end in a zero and the lists in a null.
         unsafe {

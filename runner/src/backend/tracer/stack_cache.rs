@@ -6,13 +6,12 @@ use std::sync::{Arc, Mutex};
 
 use super::core_file::Core;
 use super::unwind::Fingerprint;
+use crate::backend::Execution;
 use crate::backend::fault::{Fault, Termination};
-use crate::gdb::backtrace::Backtrace;
+use crate::gdb::backtrace::{Backtrace, Reading};
 use crate::gdb::post_mortem::PostMortem;
 use crate::gdb::process::Installation;
-use crate::process::Cancel;
 use crate::process::ExecError;
-use crate::process::module::Modules;
 use crate::util::sync::lock;
 
 /// A target with endless different stacks must not fill the memory.
@@ -20,6 +19,8 @@ const MOST_REMEMBERED: usize = 2048;
 
 /// A stack as the tracer found it.
 pub(super) enum Stack {
+    /// Only its registers are known. It stays intact for as long as a handler runs above it.
+    Unread(Box<libc::user_regs_struct>),
     Cached(Arc<Backtrace>),
     /// GDB must look at the core. Its answer may be cached under the fingerprint, if any.
     New(Box<Core>, Option<Fingerprint>),
@@ -51,25 +52,26 @@ impl StackCache {
     pub(super) fn name(
         &self,
         termination: Termination<Stack>,
-        modules: &Modules,
-        cancel: &Cancel,
+        execution: Execution,
     ) -> Result<Termination, ExecError> {
         Ok(match termination {
             Termination::Exit(status) => Termination::Exit(status),
+            Termination::Hang(threads) => Termination::Hang(threads),
+            Termination::Allocator(process, stack) => Termination::Allocator(process, stack),
             Termination::Fault(fault) => Termination::Fault(Box::new(Fault {
-                stack: self.backtrace(fault.stack, modules, cancel)?,
+                stack: self.backtrace(fault.stack, execution)?,
                 site: fault.site,
             })),
         })
     }
 
-    fn backtrace(
-        &self,
-        stack: Stack,
-        modules: &Modules,
-        cancel: &Cancel,
-    ) -> Result<Arc<Backtrace>, ExecError> {
+    fn backtrace(&self, stack: Stack, execution: Execution) -> Result<Arc<Backtrace>, ExecError> {
         let (core, fingerprint) = match stack {
+            Stack::Unread(_) => {
+                return Err(ExecError::Trace(std::io::Error::other(
+                    "it ended before its stack was read",
+                )));
+            }
             Stack::Cached(backtrace) => return Ok(backtrace),
             Stack::New(core, fingerprint) => (core, fingerprint),
         };
@@ -78,7 +80,14 @@ impl StackCache {
         if let Some(backtrace) = fingerprint.as_ref().and_then(|print| self.get(print)) {
             return Ok(backtrace);
         }
-        let backtrace = Arc::new(gdb.examine(&core.bytes, &core.space, modules, cancel)?);
+        let reading = Reading {
+            space: &core.space,
+            modules: execution.modules,
+            rules: execution.rules,
+            skipped: core.skipped.as_ref(),
+            cancel: execution.cancel,
+        };
+        let backtrace = Arc::new(gdb.examine(&core.bytes, reading)?);
         if let Some(fingerprint) = fingerprint {
             let mut known = lock(&self.known);
             if known.len() == MOST_REMEMBERED {

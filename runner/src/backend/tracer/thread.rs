@@ -15,6 +15,8 @@ use crate::backend::fault::has_address;
 use crate::process::address_space::{children, read_proc};
 use crate::process::keeper::shell_status;
 
+pub(super) const BREAKPOINT: u8 = 0xcc;
+
 /// Follow every descendant, and have the kernel kill them all if unflip dies.
 const OPTIONS: Options = Options::PTRACE_O_EXITKILL
     .union(Options::PTRACE_O_TRACECLONE)
@@ -140,6 +142,22 @@ impl Thread {
         Ok(Thread {
             id: ptrace::getevent(self.pid())? as i32,
         })
+    }
+
+    /// For a thread that is [`Status::Exiting`]. Seccomp sends no signal that a tracer can stop at.
+    pub fn is_killed_by_seccomp(self) -> bool {
+        // The call was refused, and so has no result. Other threads only die along with this one.
+        let is_refused = |it: user_regs_struct| {
+            it.rax == it.orig_rax || it.rax.cast_signed() == -i64::from(libc::ENOSYS)
+        };
+        ptrace::getevent(self.pid()).is_ok_and(|status| status & 0x7f == i64::from(libc::SIGSYS))
+            && self.registers().is_ok_and(is_refused)
+    }
+
+    /// Has this thread alone report a SIGSTOP.
+    pub fn interrupt(self) {
+        // SAFETY: the call takes two numbers.
+        unsafe { libc::syscall(libc::SYS_tkill, self.id, libc::SIGSTOP) };
     }
 
     /// Its child processes whose end we have yet to hear of.

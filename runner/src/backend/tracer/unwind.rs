@@ -1,18 +1,16 @@
 //! Reducing a stack to a fingerprint, which must differ wherever GDB's backtrace would.
 
 use gimli::{
-    BaseAddresses, CfaRule, CieOrFde, EhFrame, EndianSlice, EvaluationResult,
-    FrameDescriptionEntry, LittleEndian, Location, Register, RegisterRule, UnwindContext,
-    UnwindExpression, UnwindSection, Value,
+    CfaRule, DebugFrame, EhFrame, EvaluationResult, FrameDescriptionEntry, LittleEndian, Location,
+    Register, RegisterRule, UnwindContext, UnwindExpression, UnwindSection, Value,
 };
 use libc::user_regs_struct;
 use unflip_core::signature::DEEP_STACK;
 
 use super::memory::Memory;
 use crate::process::address_space::{AddressSpace, Place};
-use crate::process::module::{Elf, Modules};
-
-type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+use crate::process::module::{CodeAddress, Modules};
+use crate::process::unwind_tables::{Bytes, UnwindTable};
 
 /// The registers in DWARF's order.
 type Registers = [u64; 17];
@@ -34,6 +32,8 @@ pub(super) struct Unwound {
     pub fingerprint: Option<Fingerprint>,
     /// Where the thread was when each signal that it is still handling arrived.
     pub interrupted: Vec<u64>,
+    /// The frames in programs and libraries, as far as they could be followed.
+    pub frames: Vec<CodeAddress>,
 }
 
 #[derive(Default)]
@@ -77,7 +77,7 @@ impl Unwinder {
             registers,
             interrupted: true,
         };
-        let (mut marks, mut interrupted) = (Vec::new(), Vec::new());
+        let (mut marks, mut interrupted, mut frames) = (Vec::new(), Vec::new(), Vec::new());
         let stop = loop {
             let is_top = marks.is_empty();
             let caller = match space.locate(frame.registers[PC], modules) {
@@ -86,12 +86,8 @@ impl Unwinder {
                         module: module.id,
                         offset,
                     });
-                    // A return address may already belong to the next function.
-                    let inside = offset.wrapping_sub(u64::from(!frame.interrupted));
-                    let elf = module.elf.as_ref().ok_or(Stop::NoTables);
-                    elf.and_then(|elf| {
-                        self.caller(elf, elf.base.wrapping_add(inside), &frame.registers, memory)
-                    })
+                    let code = CodeAddress::new(module, offset, !frame.interrupted);
+                    self.caller(frames.push_mut(code), &frame.registers, memory)
                 }
                 place => {
                     marks.push(if let Place::Jit = place {
@@ -116,29 +112,41 @@ impl Unwinder {
         Unwound {
             fingerprint: matches!(stop, Stop::End).then_some(marks),
             interrupted,
+            frames,
         }
     }
 
     fn caller(
         &mut self,
-        elf: &Elf,
+        code: &CodeAddress,
+        registers: &Registers,
+        memory: &mut Memory,
+    ) -> Result<Caller, Stop> {
+        let (table, address) = (code.module.eh_frame(), code.address);
+        if table.entry(address).is_some() {
+            let section = EhFrame::new(&table.bytes, LittleEndian);
+            return self.follow(&section, table, address, registers, memory);
+        }
+        let table = code.module.debug_frame();
+        let section = DebugFrame::new(&table.bytes, LittleEndian);
+        self.follow(&section, table, address, registers, memory)
+    }
+
+    fn follow<'a, S: UnwindSection<Bytes<'a>>>(
+        &mut self,
+        section: &S,
+        table: &UnwindTable,
         address: u64,
         registers: &Registers,
         memory: &mut Memory,
     ) -> Result<Caller, Stop> {
-        let (tables_address, tables) = elf.eh_frame.as_ref().ok_or(Stop::NoTables)?;
-        let tables = EhFrame::new(tables, LittleEndian);
-        let bases = BaseAddresses::default().set_eh_frame(*tables_address);
-        let index = elf.eh_frame_index.get_or_init(|| index(&tables, &bases));
-        let nearest = index
-            .partition_point(|&(start, _)| start <= address)
-            .checked_sub(1);
-        let offset = index[nearest.ok_or(Stop::NoTables)?].1;
-        let entry = tables.fde_from_offset(&bases, offset.into(), EhFrame::cie_from_offset)?;
-        let row = entry.unwind_info_for_address(&tables, &bases, &mut self.context, address)?;
+        let &(_, offset) = table.entry(address).ok_or(Stop::NoTables)?;
+        let entry = section.fde_from_offset(&table.bases, offset.into(), S::cie_from_offset)?;
+        let row =
+            entry.unwind_info_for_address(section, &table.bases, &mut self.context, address)?;
 
         let mut machine = Machine {
-            tables: &tables,
+            section,
             entry: &entry,
             registers,
             memory,
@@ -183,29 +191,15 @@ fn caller_on_top_of_stack(mut registers: Registers, memory: &mut Memory) -> Resu
     })
 }
 
-/// Sorts the table's entries by address. Static programs often come without such an index.
-fn index(tables: &EhFrame<Bytes>, bases: &BaseAddresses) -> Vec<(u64, usize)> {
-    let (mut entries, mut index) = (tables.entries(bases), Vec::new());
-    while let Ok(Some(entry)) = entries.next() {
-        if let CieOrFde::Fde(partial) = entry
-            && let Ok(entry) = partial.parse(EhFrame::cie_from_offset)
-        {
-            index.push((entry.initial_address(), entry.offset()));
-        }
-    }
-    index.sort_unstable();
-    index
-}
-
 /// Carries out the rules of one row of the unwind tables.
-struct Machine<'a> {
-    tables: &'a EhFrame<Bytes<'a>>,
-    entry: &'a FrameDescriptionEntry<Bytes<'a>>,
+struct Machine<'a, 'b, S> {
+    section: &'a S,
+    entry: &'a FrameDescriptionEntry<Bytes<'b>>,
     registers: &'a Registers,
     memory: &'a mut Memory,
 }
 
-impl Machine<'_> {
+impl<'b, S: UnwindSection<Bytes<'b>>> Machine<'_, 'b, S> {
     fn register(&self, register: Register) -> Result<u64, Stop> {
         self.registers
             .get(usize::from(register.0))
@@ -245,7 +239,7 @@ impl Machine<'_> {
         frame_address: Option<u64>,
     ) -> Result<u64, Stop> {
         let mut evaluation = expression
-            .get(self.tables)?
+            .get(self.section)?
             .evaluation(self.entry.cie().encoding());
         evaluation.set_max_iterations(1000);
         if let Some(address) = frame_address {

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Serialize;
-use unflip_core::signature::Frame;
+use unflip_core::signature::{Frame, RulesVersion};
 
 use super::Shard;
 use super::baseline::{Baseline, Comparison};
@@ -25,6 +25,7 @@ pub use table::table;
 pub struct Results {
     pub command: String,
     pub output: String,
+    pub rules: RulesVersion,
     pub finished: bool,
     /// Executions of the target by this command alone.
     pub runs: u64,
@@ -122,6 +123,7 @@ impl Results {
         let mut results = Self {
             command: ledger.header.command.clone(),
             output: text(&ledger.folder.0),
+            rules: ledger.header.rules,
             finished: findings.is_finished,
             runs: 0,
             shard: ledger.header.shard,

@@ -1,4 +1,7 @@
-//! What sanitizers and language runtimes print as they end a program.
+//! What the sanitizers print as they end a program.
+
+use super::MEMORY_LEAK;
+use super::printed_stack::{PrintedFrame, stacks};
 
 /// The last report that a sanitizer printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +30,7 @@ impl<'a> SanitizerReport<'a> {
             "SEGV" | "BUS" | "FPE" | "ILL" | "ABRT" | "TRAP" => None,
             "data" => Some("data-race"),
             // A leak's summary starts with a number of bytes.
-            word if word.starts_with(|c: char| c.is_ascii_digit()) => Some("memory-leak"),
+            word if word.starts_with(|c: char| c.is_ascii_digit()) => Some(MEMORY_LEAK),
             word => Some(word.trim_end_matches(':')),
         };
 
@@ -55,6 +58,35 @@ impl<'a> SanitizerReport<'a> {
                 .filter(|access| ["READ", "WRITE"].contains(access)),
             text,
         })
+    }
+
+    /// HWASan calls every error a tag mismatch, and then gives the likeliest cause.
+    pub fn hwasan_cause(&self) -> Option<&'a str> {
+        let is_hwasan = first_line(self.text).contains("HWAddressSanitizer");
+        let cause = self.text.lines().find_map(|it| it.strip_prefix("Cause: "));
+        cause.or(self.kind).filter(|_| is_hwasan)
+    }
+
+    /// Where an uninitialized value came from, if MemorySanitizer tracks origins. A variable on
+    /// the stack is named too, since all of a function's have one place.
+    pub fn origin(&self) -> Option<(Option<&'a str>, Vec<PrintedFrame<'a>>)> {
+        let is_origin =
+            |(heading, _): &(&str, _)| heading.starts_with("Uninitialized value was created");
+        let (heading, frames) = stacks(self.text).into_iter().find(is_origin)?;
+        Some((heading.split('\'').nth(1), frames))
+    }
+
+    /// The stacks that ThreadSanitizer found in conflict. Which of them came last is chance.
+    pub fn conflict(&self) -> Vec<Vec<PrintedFrame<'a>>> {
+        let is_party = |heading: &str| {
+            heading.contains(" of size ") && !heading.starts_with("Location")
+                || heading.contains("acquired here while holding")
+        };
+        let is_tsan = first_line(self.text).contains("ThreadSanitizer");
+        let parties = stacks(self.text)
+            .into_iter()
+            .filter(|(heading, _)| is_tsan && is_party(heading));
+        parties.map(|(_, frames)| frames).collect()
     }
 
     /// The call that had freed the memory: its address's offset in the page, which is the same with
@@ -92,37 +124,23 @@ fn address_in(headline: &str) -> Option<u64> {
     u64::from_str_radix(digits, 16).ok()
 }
 
-/// The `file:line:column` of the Rust panic to blame, without the folder. That is the last panic
-/// of the first thread to have one: its earlier ones were caught, and other threads only follow.
-pub fn panic_location(output: &str) -> Option<&str> {
-    let mut panics = (output.lines())
-        .filter_map(|line| line.rsplit_once("thread '")?.1.split_once(" panicked at "));
-    let first = panics.next()?;
-    let (_, rest) = panics
-        .rfind(|(thread, _)| *thread == first.0)
-        .unwrap_or(first);
-    // Before Rust 1.73 the quoted message came first.
-    let path = rest.rsplit("', ").next()?.trim_end_matches(':');
-    path.rsplit('/').next()
+/// Where each leaked block was allocated. Blocks that only other leaks point to are left out,
+/// unless there are no others, as when the leak is a ring.
+pub fn leaks(report: &str) -> Vec<Vec<PrintedFrame<'_>>> {
+    let (direct, others): (Vec<_>, Vec<_>) = (stacks(report).into_iter())
+        .partition(|(heading, _)| heading.starts_with("Direct leak of"));
+    let is_ring = direct.is_empty();
+    let indirect = others
+        .into_iter()
+        .filter(|(heading, _)| is_ring && heading.starts_with("Indirect leak of"));
+    direct
+        .into_iter()
+        .chain(indirect)
+        .map(|(_, frames)| frames)
+        .collect()
 }
 
-/// Whether glibc is sure that a block was freed twice. One overflow can give any of its other
-/// complaints, so those tell nothing apart.
-pub fn is_double_free(output: &str) -> bool {
-    let complaints = [
-        "free(): double free detected in tcache 2",
-        "double free or corruption (fasttop)",
-        "double free or corruption (top)",
-    ];
-    complaints.iter().any(|it| output.contains(it))
-}
-
-/// The type of the C++ exception that ended the target.
-pub fn uncaught_exception(output: &str) -> Option<&str> {
-    let gnu = (output.rsplit_once("terminate called after throwing an instance of '"))
-        .and_then(|(_, rest)| first_line(rest).strip_suffix('\''));
-    gnu.or_else(|| {
-        let (_, rest) = output.rsplit_once(" uncaught exception of type ")?;
-        first_line(rest).split(": ").next()
-    })
+/// Whether a sanitizer's own thread has found the process above `hard_rss_limit_mb`.
+pub fn exceeds_rss_limit(output: &str) -> bool {
+    output.contains("Sanitizer: hard rss limit exhausted")
 }

@@ -1,0 +1,72 @@
+//! The traces that managed runtimes print as an uncaught exception or a panic ends a program.
+//! Each language has a parser of its own.
+
+mod exception;
+mod go;
+mod java;
+mod node;
+mod python;
+
+use super::{Cause, DEEP_STACK, Frame, Rules, Signature};
+pub use exception::Exception;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trace {
+    /// The one that ended the program.
+    pub last: Exception,
+    /// The first in its chain of causes. How many lie between may change with the input.
+    pub root: Option<Exception>,
+}
+
+impl Trace {
+    /// The trace that ended a program which printed `output` and exited with `status`. A trace
+    /// that the program caught and printed itself is none.
+    pub fn find(output: &str, status: i32) -> Option<Self> {
+        let parsers = [python::parse, go::parse, java::parse, node::parse];
+        let mut chain = parsers.iter().find_map(|parse| parse(output, status))?;
+        chain
+            .iter_mut()
+            .for_each(|it| it.frames.truncate(DEEP_STACK));
+        let mut chain = chain.into_iter();
+        Some(Self {
+            last: chain.next()?,
+            root: chain.last(),
+        })
+    }
+
+    /// The signature, and the frames of the root followed by those of the last.
+    pub fn sign(
+        self,
+        rules: &Rules,
+        is_ignored: impl Fn(&Frame) -> bool,
+    ) -> (Signature, Vec<Frame>) {
+        let sign = |mut exception: Exception| {
+            let is_library = |it: &Frame| it.module.as_deref() == Some(Frame::STANDARD_LIBRARY);
+            let skips_library = !rules.literal && !exception.frames.iter().all(is_library);
+            let cause = Cause {
+                kind: exception.kind,
+                stack_exhausted: exception.stack_exhausted,
+                ..Cause::default()
+            };
+            let skipped = |it: &Frame| is_ignored(it) || skips_library && is_library(it);
+            let mut signature = rules.sign(&cause, &mut exception.frames, skipped);
+            if let Some(column) = exception.column.filter(|_| !cause.stack_exhausted) {
+                let column = format!("column {column}");
+                signature = signature.refined_by(&column, &column);
+            }
+            (signature, exception.frames)
+        };
+        // Whatever catches a stack overflow may do so at any depth.
+        let overflow = self.root.clone().filter(|it| it.stack_exhausted);
+        if let Some(overflow) = overflow {
+            return sign(overflow);
+        }
+        let (last, frames) = sign(self.last);
+        match self.root.map(sign) {
+            Some((root, first)) if !rules.literal => {
+                (root.followed_by(last), [first, frames].concat())
+            }
+            _ => (last, frames),
+        }
+    }
+}

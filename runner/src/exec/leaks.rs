@@ -1,0 +1,174 @@
+//! When a run is checked for leaks, and which of its leaks is the failure.
+//!
+//! A check is a second run, so it is made only for a file that does not crash.
+
+use std::sync::{Arc, Mutex};
+
+use unflip_core::signature::{Crash, MEMORY_LEAK};
+
+use super::{End, Mode, Run, Timer, Worker};
+use crate::process::scratch::WriteCandidate;
+use crate::process::{Cancel, ExecError};
+use crate::util::sync::lock;
+
+/// A file that leaks is run this often more, since a flaky crash would be the better bug to keep.
+const RUNS_WITHOUT_CRASH: u32 = 12;
+
+/// Writes an input whose leaks are not the bug.
+pub type Harmless = Box<dyn Fn(&std::fs::File) -> std::io::Result<()> + Send + Sync>;
+
+pub struct LeakCheck {
+    harmless: Vec<Harmless>,
+    /// The hashes of their leaks, once it has mattered.
+    background: Mutex<Option<Vec<String>>>,
+    goal: Mutex<Goal>,
+}
+
+/// What a session is after.
+#[derive(Clone)]
+enum Goal {
+    Undecided,
+    Crash,
+    /// With its hash.
+    Leak(String),
+}
+
+/// One file or candidate to be run.
+pub struct Trial<'a> {
+    pub worker: &'a mut Worker,
+    pub write: &'a mut WriteCandidate<'a>,
+    pub timer: &'a Timer,
+    pub mode: Mode,
+    pub cancel: &'a Cancel,
+}
+
+impl LeakCheck {
+    /// `known` is the crash of a session that is being resumed.
+    pub fn new(harmless: Vec<Harmless>, known: Option<&Crash>) -> Self {
+        let goal = known.map_or(
+            Goal::Undecided,
+            |Crash { signature, .. }| match &*signature.kind {
+                MEMORY_LEAK => Goal::Leak(signature.hash.clone()),
+                _ => Goal::Crash,
+            },
+        );
+        Self {
+            harmless,
+            background: Mutex::default(),
+            goal: Mutex::new(goal),
+        }
+    }
+
+    pub fn against_empty_file() -> Self {
+        Self::new(vec![Box::new(|_| Ok(()))], None)
+    }
+
+    /// Runs a file that stands for itself, and checks it if it does not crash.
+    pub fn run_file(&self, trial: &mut Trial) -> Result<Run, ExecError> {
+        let run = trial.run()?;
+        if !matches!(run.end, End::Exit(_)) || !trial.worker.can_check_leaks() {
+            return Ok(run);
+        }
+        let checked = self.check(trial, None)?;
+        let executions = run.executions + checked.executions;
+        let has_failed = matches!(checked.end, End::Crash(_));
+        Ok(Run {
+            executions,
+            ..if has_failed { checked } else { run }
+        })
+    }
+
+    /// Runs one of a session's candidates. How the crash file ends decides whether any is checked.
+    pub fn run_candidate(&self, trial: &mut Trial, is_crash_file: bool) -> Result<Run, ExecError> {
+        let goal = lock(&self.goal).clone();
+        match goal {
+            Goal::Leak(hash) => self.check(trial, Some(&hash)),
+            Goal::Undecided if is_crash_file => self.decide(trial),
+            _ => trial.run(),
+        }
+    }
+
+    fn decide(&self, trial: &mut Trial) -> Result<Run, ExecError> {
+        let mut run = self.run_file(trial)?;
+        let is_leak =
+            |run: &Run| matches!(&run.end, End::Crash(it) if it.signature.kind == MEMORY_LEAK);
+        for _ in 0..RUNS_WITHOUT_CRASH {
+            if !is_leak(&run) {
+                break;
+            }
+            let again = trial.run()?;
+            run.executions += again.executions;
+            if let End::Crash(_) = again.end {
+                run = Run {
+                    executions: run.executions,
+                    ..again
+                };
+            }
+        }
+        let mut goal = lock(&self.goal);
+        if let (Goal::Undecided, End::Crash(crash)) = (&*goal, &run.end) {
+            *goal = if is_leak(&run) {
+                Goal::Leak(crash.signature.hash.clone())
+            } else {
+                Goal::Crash
+            };
+        }
+        Ok(run)
+    }
+
+    /// Of several leaks the `wanted` one counts, or else the same one whatever their sizes.
+    fn check(&self, trial: &mut Trial, wanted: Option<&str>) -> Result<Run, ExecError> {
+        let (mut run, mut leaks) =
+            (trial.worker).run_for_leaks(trial.write, trial.timer, trial.mode, trial.cancel)?;
+        let is_wanted = |leak: &Crash| Some(&*leak.signature.hash) == wanted;
+        if !leaks.is_empty() && !leaks.iter().any(is_wanted) {
+            let background = self.background(trial, &mut run.executions)?;
+            leaks.retain(|leak| !background.contains(&leak.signature.hash));
+        }
+        let order = |leak: &Crash| {
+            (
+                !is_wanted(leak),
+                leak.advice().is_some(),
+                leak.signature.hash.clone(),
+            )
+        };
+        if let Some(leak) = leaks.into_iter().min_by_key(order) {
+            let output = run.output.clone();
+            run.end = End::Crash(Arc::new(Crash { output, ..leak }));
+        }
+        Ok(run)
+    }
+
+    fn background(
+        &self,
+        trial: &mut Trial,
+        executions: &mut u32,
+    ) -> Result<Vec<String>, ExecError> {
+        if let Some(hashes) = &*lock(&self.background) {
+            return Ok(hashes.clone());
+        }
+        let mut hashes = Vec::new();
+        for harmless in &self.harmless {
+            let mut write = |file: &_, intact| if intact { Ok(()) } else { harmless(file) };
+            trial.worker.clear_input();
+            let checked = (trial.worker).run_for_leaks(
+                &mut write,
+                trial.timer,
+                Mode::Calibrate,
+                trial.cancel,
+            );
+            trial.worker.clear_input();
+            let (run, leaks) = checked?;
+            *executions += run.executions;
+            hashes.extend(leaks.into_iter().map(|leak| leak.signature.hash));
+        }
+        Ok(lock(&self.background).insert(hashes).clone())
+    }
+}
+
+impl Trial<'_> {
+    fn run(&mut self) -> Result<Run, ExecError> {
+        self.worker
+            .run(self.write, self.timer, self.mode, self.cancel)
+    }
+}

@@ -1,0 +1,286 @@
+//! Signing a signal or a panic, by GDB's backtrace and by what the program said as it ended.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use nix::sys::signal::Signal;
+use unflip_core::signature::{
+    Cause, Crash, Frame, MessagePlace, Rules, SanitizerReport, Signature, heap_complaint,
+    is_double_free, is_resumed_panic, is_rethrown_exception, panic_location, uncaught_exception,
+};
+
+use super::machinery;
+use super::merged::{self, Witness};
+use super::naming::{Named, Naming};
+use crate::backend::fault::{Event, Fault};
+use crate::gdb::backtrace::Backtrace;
+use crate::process::module::Modules;
+
+const DOUBLE_FREE: &str = "double free";
+/// One complaint of each function adds nothing to the hash, and so keeps that of the first rules.
+const PLAIN_COMPLAINTS: [&str; 3] = [
+    "free(): invalid pointer",
+    "malloc(): corrupted top size",
+    "realloc(): invalid pointer",
+];
+/// MemorySanitizer follows frame pointers to an origin, which soon go astray in optimized code.
+const ORIGIN_FRAMES: usize = 3;
+
+/// Where Linux puts programs, heaps, libraries and stacks at random.
+const RANDOMIZED: Range<u64> = 0x5500_0000_0000..0x8000_0000_0000;
+
+pub(super) struct Evidence<'a> {
+    pub naming: &'a Naming,
+    pub fault: &'a Fault<Arc<Backtrace>>,
+    pub output: &'a str,
+    pub modules: &'a Modules,
+}
+
+impl Evidence<'_> {
+    pub fn describe(&self) -> Crash {
+        let Fault { site, stack } = self.fault;
+        let report = SanitizerReport::find(self.output);
+        let is_trapped =
+            self.signal() == Some(Signal::SIGTRAP) && self.naming.options.has_later_rules();
+        let finding = report.filter(|it| {
+            self.aborted() || site.stack_exhausted || is_trapped && it.hwasan_cause().is_some()
+        });
+        let address = site.address.or(finding.and_then(|report| report.address));
+        let mut cause = Cause {
+            kind: self.kind(finding, address),
+            deliberate: self.aborted()
+                || self.signal().is_none()
+                || is_trapped && finding.is_some(),
+            announced: finding.is_some() || (self.aborted() && stack.passes_through_rust),
+            stack_exhausted: site.stack_exhausted,
+            machinery: self.refines().then_some(0),
+        };
+        let mut backtrace = stack.frames.clone();
+        let raiser = stack.below_raise.filter(|_| site.event == Event::Panic);
+        let mut place = None;
+        if self.refines() && finding.is_none() && raiser.is_none() && self.gave_up() {
+            let depth = self.machinery();
+            cause.machinery = Some(depth);
+            place = self.apply_witness(&mut backtrace, depth);
+        }
+        let mut signature = self
+            .naming
+            .sign(&cause, &mut backtrace[raiser.unwrap_or(0)..]);
+        if let Some(access) = finding.and_then(|report| report.access) {
+            signature = signature.refined_by(access, access);
+        }
+        if !self.naming.rules.literal {
+            signature = self.refine(signature, finding, raiser.is_some());
+            signature = place
+                .iter()
+                .fold(signature, |it, place| it.refined_by(place, place));
+            if let Some(origin) = self.origin(&cause) {
+                signature = origin.followed_by(signature);
+            }
+        }
+        if let Some(conflict) = finding
+            .filter(|_| self.refines())
+            .and_then(|it| self.conflict(&it, &cause.kind))
+        {
+            (signature, backtrace) = conflict;
+        }
+        Crash {
+            signature,
+            signal: self.signal().map(|signal| signal.as_str().into()),
+            fault_address: address.map(|address| format!("{address:#x}")),
+            instruction: stack.instruction.clone(),
+            registers: site.registers.clone(),
+            backtrace,
+            sanitizer_report: report.map(|report| report.text.into()),
+            output: String::new(),
+        }
+    }
+
+    fn signal(&self) -> Option<Signal> {
+        match self.fault.site.event {
+            Event::Signal(signal) => Some(signal),
+            Event::Panic => None,
+        }
+    }
+
+    fn aborted(&self) -> bool {
+        self.signal() == Some(Signal::SIGABRT)
+    }
+
+    /// Whether the rules that came after release 0.1.0 apply.
+    fn refines(&self) -> bool {
+        self.naming.options.has_later_rules() && !self.naming.rules.literal
+    }
+
+    /// Whether the program may have ended itself. musl's allocator does that by a fault.
+    fn gave_up(&self) -> bool {
+        let top = self.fault.stack.places.first().and_then(Option::as_ref);
+        let in_musl = top
+            .and_then(|it| it.module.elf.as_ref())
+            .is_some_and(|elf| elf.has_musl);
+        in_musl
+            || matches!(
+                self.signal(),
+                None | Some(Signal::SIGABRT | Signal::SIGILL | Signal::SIGTRAP)
+            )
+    }
+
+    fn kind(&self, finding: Option<SanitizerReport>, address: Option<u64>) -> String {
+        let options = &self.naming.options;
+        let cause = finding
+            .and_then(|it| it.hwasan_cause())
+            .filter(|_| options.has_later_rules());
+        let kind = match (
+            cause.or(finding.and_then(|it| it.kind)),
+            uncaught_exception(self.output),
+        ) {
+            (Some(error), _) => error.into(),
+            (None, Some(exception)) if self.aborted() => format!("uncaught {exception}"),
+            _ => self.signal().map_or("panic", Signal::as_str).to_owned(),
+        };
+        match address.filter(|_| options.fault_address && !self.fault.site.stack_exhausted) {
+            Some(address) if RANDOMIZED.contains(&address) => {
+                format!("{kind} at page offset {:#x}", address & 0xfff)
+            }
+            Some(address) => format!("{kind} at {address:#x}"),
+            None => kind,
+        }
+    }
+
+    /// The code shows most machinery. A message that names a frame's line also shows what is
+    /// inlined, or is for another processor.
+    fn machinery(&self) -> usize {
+        let Backtrace {
+            frames,
+            places,
+            machinery,
+            ..
+        } = &*self.fault.stack;
+        let by_code = *machinery.get_or_init(|| machinery::depth(frames, places));
+        let named = MessagePlace::in_files_of(frames, self.output);
+        let by_message = frames
+            .iter()
+            .position(|frame| named.iter().any(|it| it.is_at(frame)));
+        by_code.max(by_message.unwrap_or(0))
+    }
+
+    /// If the call was merged with others, corrects its frame and returns the place to hash.
+    fn apply_witness(&self, backtrace: &mut [Frame], machinery: usize) -> Option<String> {
+        let stack = &self.fault.stack;
+        let is_panic = self.signal().is_none() || self.aborted() && stack.passes_through_rust;
+        let standard = match is_panic && !is_resumed_panic(&stack.frames) {
+            true => MessagePlace::of_panic(self.output).or(MessagePlace::of_assertion(self.output)),
+            false => MessagePlace::of_assertion(self.output).filter(|_| self.aborted()),
+        };
+        let own = merged::first_own(&stack.frames, is_panic)?;
+        let (place, caller) = match standard {
+            Some(place) => (place, own),
+            None => {
+                let caller = own.max(machinery);
+                (
+                    *MessagePlace::in_files_of(stack.frames.get(caller..=caller)?, self.output)
+                        .first()?,
+                    caller,
+                )
+            }
+        };
+        let witness = Witness {
+            place,
+            is_standard: standard.is_some(),
+        };
+        witness
+            .is_needed(&stack.frames, &stack.places, caller)
+            .then(|| {
+                witness.correct(backtrace, caller);
+                witness.words()
+            })
+    }
+
+    /// Adds the facts that tell apart bugs with one stack.
+    fn refine(
+        &self,
+        signature: Signature,
+        finding: Option<SanitizerReport>,
+        is_stripped_panic: bool,
+    ) -> Signature {
+        let complaint = heap_complaint(self.output)
+            .filter(|it| self.refines() && self.aborted() && !PLAIN_COMPLAINTS.contains(it));
+        if let Some((place, name)) = finding.and_then(|report| report.freed_by()) {
+            signature.refined_by(&place.to_string(), &format!("freed by {name}"))
+        } else if let Some((variable, stack)) = finding
+            .filter(|_| self.refines())
+            .and_then(|it| it.origin())
+        {
+            let mut frames =
+                Named::of_printed(&stack, self.fault.site.space.as_deref(), self.modules).frames;
+            let cause = Cause {
+                kind: variable.unwrap_or_default().into(),
+                deliberate: true,
+                ..Cause::default()
+            };
+            let rules = Rules {
+                frames: ORIGIN_FRAMES,
+                literal: false,
+            };
+            let origin = rules.sign(&cause, &mut frames, |it| self.naming.is_ignored(it));
+            let place = origin
+                .culprit_frame()
+                .map_or("an unknown place", String::as_str);
+            signature.refined_by(
+                &origin.hash,
+                &format!("{} from {place}", variable.unwrap_or("memory")),
+            )
+        } else if self.aborted() && is_double_free(self.output) {
+            signature.refined_by(DOUBLE_FREE, DOUBLE_FREE)
+        } else if let Some(complaint) = complaint {
+            signature.refined_by(complaint, complaint)
+        } else if let Some(location) = panic_location(self.output).filter(|_| is_stripped_panic) {
+            // Its message says more to people than any of those frames.
+            Signature::without_stack("panic", vec![location.into()])
+                .refined_by(&signature.hash, "with its callers")
+        } else {
+            signature
+        }
+    }
+
+    /// Where an exception or a panic began, if it was caught and passed on before it ended the run.
+    fn origin(&self, cause: &Cause) -> Option<Signature> {
+        let Fault { site, stack } = self.fault;
+        if let Some(throw) = site
+            .last_throw
+            .as_ref()
+            .filter(|_| is_rethrown_exception(&stack.frames))
+        {
+            let cause = Cause {
+                machinery: None,
+                ..cause.clone()
+            };
+            return Some(self.naming.sign(&cause, &mut throw.frames.clone()));
+        }
+        let location = panic_location(self.output).filter(|_| is_resumed_panic(&stack.frames))?;
+        Some(Signature::without_stack("panic", vec![location.into()]))
+    }
+
+    /// A race is its two accesses, whichever came second.
+    fn conflict(&self, report: &SanitizerReport, kind: &str) -> Option<(Signature, Vec<Frame>)> {
+        let space = self.fault.site.space.as_deref();
+        let sign = |stack: Vec<_>| {
+            self.naming.crash(
+                kind,
+                Named::of_printed(&stack, space, self.modules).frames,
+                0,
+            )
+        };
+        let mut parties: Vec<_> = report.conflict().into_iter().map(sign).collect();
+        parties.sort_by(|a, b| a.signature.frames.cmp(&b.signature.frames));
+        let is_pair = parties.len() > 1;
+        let parties = parties.into_iter().map(|it| (it.signature, it.backtrace));
+        let join = |(first, frames): (Signature, Vec<_>), (other, more)| {
+            (
+                first.together_with(other, "in conflict"),
+                [frames, more].concat(),
+            )
+        };
+        parties.reduce(join).filter(|_| is_pair)
+    }
+}

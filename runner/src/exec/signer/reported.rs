@@ -1,0 +1,108 @@
+//! Signing the failures that have no fault for GDB to stop at.
+
+use unflip_core::signature::{
+    Crash, Frame, HANG, LibFuzzerError, LibFuzzerReport, MEMORY_LEAK, OUT_OF_MEMORY,
+    SanitizerReport, Trace, leaks, shared_frames,
+};
+
+use super::machinery;
+use super::naming::{Named, Naming};
+use crate::backend::fault::Samples;
+use crate::process::module::{CodeAddress, Modules};
+
+/// In the name of a function in which a thread waits for a lock.
+const LOCK_WAITS: [&str; 4] = ["lock", "Lock", "sem_wait", "Mutex"];
+
+/// An uncaught exception or a panic in a managed language.
+pub(super) fn trace(naming: &Naming, output: &str, status: i32) -> Option<Crash> {
+    let (signature, backtrace) =
+        Trace::find(output, status)?.sign(&naming.rules, |it| naming.is_ignored(it));
+    Some(Crash {
+        signature,
+        backtrace,
+        ..Crash::default()
+    })
+}
+
+/// `None` for libFuzzer's own timeout, which is a failure only if the user says so.
+pub(super) fn libfuzzer(
+    naming: &Naming,
+    report: &LibFuzzerReport,
+    modules: &Modules,
+) -> Option<Crash> {
+    let Named { frames, places } = Named::of_printed(&report.stack, None, modules);
+    Some(match report.error {
+        LibFuzzerError::Timeout => return None,
+        LibFuzzerError::RssLimit => naming.crash(OUT_OF_MEMORY, Vec::new(), 0),
+        LibFuzzerError::InputOverwritten => naming.crash("write to the input", Vec::new(), 0),
+        LibFuzzerError::Exit => {
+            let depth = machinery::depth(&frames, &places);
+            naming.crash("exit", frames, depth)
+        }
+        LibFuzzerError::MallocLimit => {
+            let mut crash = naming.crash(OUT_OF_MEMORY, frames, 0);
+            crash.signature = crash.signature.refined_by("malloc", "in one allocation");
+            crash
+        }
+    })
+}
+
+/// One for each place that allocated a leaked block.
+pub(super) fn all_leaks(naming: &Naming, report: &str, modules: &Modules) -> Vec<Crash> {
+    let sign = |stack: Vec<_>| Crash {
+        sanitizer_report: SanitizerReport::find(report).map(|it| it.text.into()),
+        ..naming.crash(
+            MEMORY_LEAK,
+            Named::of_printed(&stack, None, modules).frames,
+            0,
+        )
+    };
+    leaks(report).into_iter().map(sign).collect()
+}
+
+pub(super) fn allocator(naming: &Naming, stack: &[CodeAddress]) -> Crash {
+    naming.crash(OUT_OF_MEMORY, Named::of(stack).frames, 0)
+}
+
+/// Threads that are in the same place count once, and in no order.
+pub(super) fn hang(naming: &Naming, threads: &[Samples]) -> Crash {
+    let sign = |Samples { inner, outer }: &Samples| {
+        let inner: Vec<_> = inner.iter().map(CodeAddress::frames).collect();
+        naming.crash(
+            HANG,
+            [shared_frames(&inner), Named::of(outer).frames].concat(),
+            0,
+        )
+    };
+    let mut threads: Vec<_> = threads.iter().map(sign).collect();
+    if threads.iter().any(|it| it.advice().is_none()) {
+        threads.retain(|it| it.advice().is_none());
+    }
+    // A thread that only waits for the others to end says least.
+    let waits_for_lock = |frame: &Frame| {
+        let name = frame
+            .function
+            .as_deref()
+            .unwrap_or_default()
+            .replace("clock", "");
+        !frame.hashed && LOCK_WAITS.iter().any(|it| name.contains(it))
+    };
+    threads.sort_by_cached_key(|it| {
+        (
+            !it.backtrace.iter().any(waits_for_lock),
+            it.signature.frames.clone(),
+        )
+    });
+    threads.dedup_by(|a, b| a.signature.hash == b.signature.hash);
+    let join = |mut first: Crash, other: Crash| {
+        first.signature = first
+            .signature
+            .together_with(other.signature, "another thread");
+        first.backtrace.extend(other.backtrace);
+        first
+    };
+    threads
+        .into_iter()
+        .reduce(join)
+        .unwrap_or_else(|| naming.crash(HANG, Vec::new(), 0))
+}

@@ -1,0 +1,193 @@
+//! One execution of the target, from its launch to its signature, by whichever backend.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use nix::time::ClockId;
+use unflip_core::signature::LibFuzzerReport;
+
+use super::backends::Kind;
+use super::launcher::Variant;
+use super::sanitizer::ReportFile;
+use super::{End, Engine, Mode, Run, Timer, sources};
+use crate::backend::fault::{Event, Termination};
+use crate::backend::{Backend, Execution, Shortcuts};
+use crate::process::launch::Launch;
+use crate::process::module::Modules;
+use crate::process::monitor::{self, Limit, Monitor};
+use crate::process::scratch::{Scratch, WriteCandidate};
+use crate::process::{Cancel, ExecError};
+use crate::util::sync::lock;
+
+/// A slower target gains little from being preloaded, and might notice its second process.
+const QUICK_RUN: Duration = Duration::from_millis(3);
+/// A shorter start-up is not worth suggesting `--snapshot` for.
+const SLOW_START: Duration = Duration::from_millis(20);
+/// A thread that hangs is watched for a quarter of the time limit, within these bounds.
+const HANG_WATCH: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(1)];
+
+/// What every backend of a worker uses.
+pub(super) struct Workspace {
+    pub monitor: Monitor,
+    pub modules: Modules,
+    /// By the latest execution, as far as it looked.
+    pub loaded: HashSet<PathBuf>,
+    pub launches: HashMap<Variant, Rc<Launch>>,
+    last_elapsed: Duration,
+    /// In the current run.
+    pub executions: u32,
+    pub report: ReportFile,
+    pub scratch: Scratch,
+    pub engine: Arc<Engine>,
+}
+
+/// What a run's caller asks for.
+pub(super) struct Order<'a> {
+    pub write: &'a mut WriteCandidate<'a>,
+    pub timer: &'a Timer,
+    pub mode: Mode,
+    pub cancel: &'a Cancel,
+}
+
+impl Workspace {
+    pub fn new(engine: &Arc<Engine>, input_name: &OsStr) -> Result<Self, ExecError> {
+        let scratch = Scratch::create(input_name, engine.program.input_path.as_deref())?;
+        Ok(Self {
+            monitor: Monitor::start(engine.signer.output_buffer()).map_err(ExecError::Resources)?,
+            modules: engine.modules.for_another_worker(),
+            loaded: HashSet::new(),
+            launches: HashMap::new(),
+            last_elapsed: Duration::MAX,
+            executions: 0,
+            report: ReportFile::in_folder(scratch.folder()),
+            scratch,
+            engine: engine.clone(),
+        })
+    }
+
+    pub fn launch(&mut self, symbolize: bool, checks_leaks: bool) -> Rc<Launch> {
+        let variant = self.engine.launcher.variant(symbolize, checks_leaks);
+        let new = || {
+            variant
+                .launch(&self.engine.program, self.scratch.input(), &self.report)
+                .into()
+        };
+        self.launches.entry(variant).or_insert_with(new).clone()
+    }
+
+    pub fn begin<'a>(
+        &'a mut self,
+        launch: &'a Rc<Launch>,
+        limit: Limit,
+        order: &'a Order,
+    ) -> Execution<'a> {
+        self.executions += 1;
+        self.monitor.begin(limit, order.cancel);
+        let is_search = order.mode == Mode::Search;
+        let (options, [least, most]) = (self.engine.options(), HANG_WATCH);
+        let hang_watch = || (limit.time / 4).clamp(least, most).mul_f64(monitor::load());
+        Execution {
+            rules: options.rules,
+            hang_watch: (options.fail_on_hang && options.has_later_rules()).then(hang_watch),
+            launch,
+            input_generation: self.scratch.generation(),
+            shortcuts: Shortcuts {
+                cached_stacks: order.mode != Mode::Confirm,
+                preload: is_search && self.last_elapsed < QUICK_RUN && !self.engine.forking.is_on(),
+                unwatched_exits: is_search && !self.engine.backends.watches_exits(),
+            },
+            monitor: &self.monitor,
+            modules: &self.modules,
+            cancel: order.cancel,
+        }
+    }
+
+    /// Joins what the backend and the monitor saw of one execution.
+    pub fn execute(
+        &mut self,
+        backend: &mut dyn Backend,
+        launch: &Rc<Launch>,
+        limit: Limit,
+        order: &Order,
+    ) -> Result<Run, ExecError> {
+        let began = ClockId::CLOCK_REALTIME_COARSE.now();
+        let began = began.map_err(|errno| ExecError::Resources(errno.into()))?;
+        let termination = backend.run(self.begin(launch, limit, order));
+        let mut seen = self.monitor.finish();
+        self.last_elapsed = seen.elapsed;
+        order.cancel.check()?;
+        let engine = &self.engine;
+        let stack = match &termination {
+            Ok(Termination::Fault(fault)) => &fault.stack.frames[..],
+            _ => &[],
+        };
+        self.loaded = self.modules.take_loaded();
+        engine.build.update(&self.loaded, stack, began)?;
+        let termination = match termination {
+            Ok(hang @ Termination::Hang(_)) => Some(hang),
+            // Whatever the backend made of a run that the monitor killed is not to be trusted.
+            _ if seen.timed_out => None,
+            termination => Some(termination?),
+        };
+        let reporter = match &termination {
+            Some(Termination::Fault(fault)) => Some(fault.site.process),
+            Some(Termination::Allocator(process, _)) => Some(*process),
+            Some(Termination::Exit(1..)) => {
+                LibFuzzerReport::find(&seen.output.text()).map(|it| it.process)
+            }
+            _ => None,
+        };
+        let report = reporter
+            .and_then(|it| self.report.take(it))
+            .unwrap_or_default();
+        seen.output.push(report.as_bytes());
+        let (mut end, output) =
+            engine
+                .signer
+                .conclude(termination.as_ref(), seen.output, &self.modules);
+        if let End::Crash(crash) = &mut end {
+            if let Some(Termination::Fault(fault)) = &termination {
+                lock(&engine.reproducer).learn(&crash.signature.hash, fault, &report);
+                if fault.site.event == Event::Signal(Signal::SIGSYS) {
+                    engine.backends.watch_exits();
+                }
+            }
+            sources::locate(&engine.program, &mut Arc::make_mut(crash).backtrace);
+        }
+        if order.mode != Mode::Search {
+            let frames = if let End::Crash(crash) = &end {
+                &crash.backtrace[..]
+            } else {
+                &[]
+            };
+            engine
+                .build
+                .update(&sources::code_files(&engine.program, frames), &[], began)?;
+        }
+        Ok(Run {
+            end,
+            elapsed: seen.elapsed,
+            output,
+            executions: self.executions,
+        })
+    }
+
+    /// Suggests `--snapshot` if the last run spent most of its time before reading.
+    pub fn suggest_snapshot(&self, run: &Run) {
+        let engine = &self.engine;
+        if let Some(start_up) = self.scratch.time_until_read()
+            && !engine.program.options.snapshot
+            && engine.backends.usual() == Kind::Tracer
+            && !matches!(run.end, End::Timeout)
+            && start_up.div_f64(monitor::load()) >= SLOW_START
+            && start_up >= run.elapsed.mul_f64(0.75)
+        {
+            engine.notices.add("the target spends most of each run starting up; --snapshot skips that and may be much faster");
+        }
+    }
+}

@@ -1,0 +1,366 @@
+//! Questions about a module's x86-64 machine code. All addresses are those in the file.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::path::Path;
+
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
+use memmap2::Mmap;
+use object::{
+    Architecture, Object, ObjectSection, ObjectSegment, ObjectSymbol, ObjectSymbolTable,
+    RelocationTarget, SectionKind, SymbolKind,
+};
+
+use super::mapped::map;
+
+/// How many instructions one question may look at, and how many calls deep.
+const MOST_INSTRUCTIONS: u32 = 20_000;
+const MOST_DEPTH: u32 = 64;
+
+/// The most hopeful way in which a call of a function can end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Aborts,
+    /// By `exit`, `longjmp` or `throw`.
+    Leaves,
+    Returns,
+}
+
+fn known_fate(name: &str) -> Option<Fate> {
+    match name {
+        "abort"
+        | "__assert_fail"
+        | "__assert_perror_fail"
+        | "__stack_chk_fail"
+        | "__chk_fail"
+        | "_ZSt9terminatev" => Some(Fate::Aborts),
+        "exit" | "_exit" | "_Exit" | "quick_exit" | "err" | "errx" | "verr" | "verrx"
+        | "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" | "pthread_exit"
+        | "__cxa_throw" | "__cxa_rethrow" | "_Unwind_Resume" => Some(Fate::Leaves),
+        _ => None,
+    }
+}
+
+pub struct Code {
+    file: Mmap,
+    /// The addresses of each segment, and where it starts in the file.
+    segments: Vec<(Range<u64>, usize)>,
+    text: Vec<Range<u64>>,
+    /// In order.
+    functions: Vec<Range<u64>>,
+    /// By the address of a library function, or of the slot through which it is imported.
+    known_fates: HashMap<u64, Fate>,
+    /// The functions that other modules may call.
+    exports: HashSet<u64>,
+}
+
+/// The instructions that lead up to a call.
+pub struct CallSite {
+    /// Whether several paths meet on the way, as when the compiler has merged two calls.
+    pub is_joined: bool,
+    /// The numbers that are set after the paths meet, and the lines of Rust's `Location`s.
+    pub constants: Vec<u64>,
+}
+
+impl Code {
+    /// `unwound` are the functions that the unwind tables know, which a stripped file still has.
+    pub fn read(path: &Path, unwound: impl Iterator<Item = Range<u64>>) -> Option<Self> {
+        let file = map(path)?;
+        let elf = object::File::parse(&*file)
+            .ok()
+            .filter(|it| it.architecture() == Architecture::X86_64)?;
+        let (mut functions, mut known_fates) = (Vec::from_iter(unwound), HashMap::new());
+        let is_function = |it: &object::Symbol| it.kind() == SymbolKind::Text && it.size() > 0;
+        for symbol in elf.symbols().filter(is_function) {
+            functions.push(symbol.address()..symbol.address().saturating_add(symbol.size()));
+            known_fates.extend(
+                symbol
+                    .name()
+                    .ok()
+                    .and_then(known_fate)
+                    .map(|it| (symbol.address(), it)),
+            );
+        }
+        functions.sort_unstable_by_key(|it| (it.start, it.end));
+        for (slot, relocation) in elf.dynamic_relocations().into_iter().flatten() {
+            if let RelocationTarget::Symbol(index) = relocation.target()
+                && let Ok(symbol) = elf.dynamic_symbol_table()?.symbol_by_index(index)
+            {
+                known_fates.extend(symbol.name().ok().and_then(known_fate).map(|it| (slot, it)));
+            }
+        }
+        let segments = elf.segments().map(|it| {
+            let (offset, size) = it.file_range();
+            (
+                it.address()..it.address().saturating_add(size),
+                offset as usize,
+            )
+        });
+        let text = elf.sections().filter(|it| it.kind() == SectionKind::Text);
+        let is_library = elf.section_by_name(".interp").is_none();
+        let exports = elf
+            .dynamic_symbols()
+            .filter(|it| is_library && is_function(it));
+        Some(Self {
+            segments: segments.collect(),
+            text: text
+                .map(|it| it.address()..it.address().saturating_add(it.size()))
+                .collect(),
+            exports: exports.map(|it| it.address()).collect(),
+            functions,
+            known_fates,
+            file,
+        })
+    }
+
+    /// From `address` to the end of its segment.
+    fn bytes(&self, address: u64) -> &[u8] {
+        let segment = self
+            .segments
+            .iter()
+            .find(|(range, _)| range.contains(&address));
+        let bytes = segment.and_then(|(range, offset)| {
+            let all = self
+                .file
+                .get(*offset..)?
+                .get(..(range.end - range.start) as usize)?;
+            all.get((address - range.start) as usize..)
+        });
+        bytes.unwrap_or_default()
+    }
+
+    fn function(&self, address: u64) -> Option<&Range<u64>> {
+        let after = self.functions.partition_point(|it| it.start <= address);
+        self.functions
+            .get(after.checked_sub(1)?)
+            .filter(|it| it.contains(&address))
+    }
+
+    fn decoder(&self, address: u64) -> Decoder<'_> {
+        Decoder::with_ip(64, self.bytes(address), address, DecoderOptions::NONE)
+    }
+
+    /// Every instruction of the function that holds `address`. None if it has data among them.
+    pub fn instructions(&self, address: u64) -> Option<Vec<Instruction>> {
+        let function = self.function(address)?;
+        let all = self
+            .decoder(function.start)
+            .into_iter()
+            .take_while(|it| it.ip() < function.end);
+        all.map(|it| (!it.is_invalid()).then_some(it)).collect()
+    }
+
+    /// Of the function that holds `address`. If `is_doomed`, the call there is known not to return.
+    pub fn fate(&self, address: u64, is_doomed: bool) -> Fate {
+        let mut walk = Walk {
+            code: self,
+            doomed: is_doomed.then_some(address),
+            fates: HashMap::new(),
+            budget: MOST_INSTRUCTIONS,
+        };
+        self.function(address)
+            .map_or(Fate::Returns, |it| walk.fate(it.start, 0))
+    }
+
+    /// Whether the function that holds `address` is called from more than one place.
+    pub fn has_several_callers(&self, address: u64) -> bool {
+        let Some(&Range { start, .. }) = self.function(address) else {
+            return false;
+        };
+        let calls_in = |text: &Range<u64>| {
+            let (from, bytes) = (text.start, self.bytes(text.start));
+            let bytes = &bytes[..bytes.len().min((text.end - from) as usize)];
+            // A function that never returns is called, not jumped to.
+            memchr::memchr_iter(0xe8, bytes).filter(move |&at| {
+                let distance = bytes[at + 1..]
+                    .first_chunk()
+                    .map(|it| i32::from_le_bytes(*it));
+                distance.is_some_and(|it| {
+                    (from + at as u64 + 5).wrapping_add_signed(it.into()) == start
+                })
+            })
+        };
+        self.exports.contains(&start) || self.text.iter().flat_map(calls_in).nth(1).is_some()
+    }
+
+    /// Whether the function that holds `address` does nothing but test an argument for zero, and
+    /// return on one of the two outcomes.
+    pub fn is_guard(&self, address: u64) -> Option<bool> {
+        let all = self.instructions(address)?;
+        let is_idle = |it: &Instruction| {
+            let uses_memory = it.op_kinds().any(|kind| kind == OpKind::Memory);
+            let is_bookkeeping = [
+                Mnemonic::Mov,
+                Mnemonic::Push,
+                Mnemonic::Pop,
+                Mnemonic::Leave,
+                Mnemonic::Nop,
+                Mnemonic::Endbr64,
+            ]
+            .contains(&it.mnemonic())
+                || it.op0_register() == Register::RSP;
+            is_bookkeeping
+                && (!uses_memory || [Register::RBP, Register::RSP].contains(&it.memory_base()))
+        };
+        let [test, branch, ..] = &all[all.iter().position(|it| !is_idle(it))?..] else {
+            return None;
+        };
+        let tests_zero = match test.mnemonic() {
+            Mnemonic::Test => {
+                test.op1_kind() == OpKind::Register && test.op0_register() == test.op1_register()
+            }
+            Mnemonic::Cmp => {
+                test.try_immediate(1).is_ok_and(|it| it == 0) && test.memory_base() == Register::RBP
+            }
+            _ => false,
+        };
+        let returns = |start: u64| {
+            let mut from_there = all
+                .iter()
+                .skip_while(|it| it.ip() < start)
+                .skip_while(|it| is_idle(it));
+            from_there
+                .next()
+                .is_some_and(|it| it.flow_control() == FlowControl::Return)
+        };
+        let is_equality = [Mnemonic::Je, Mnemonic::Jne].contains(&branch.mnemonic());
+        Some(
+            tests_zero
+                && is_equality
+                && (returns(branch.next_ip()) || returns(branch.near_branch_target())),
+        )
+    }
+
+    /// Of the call that holds `address`.
+    pub fn call_site(&self, address: u64) -> Option<CallSite> {
+        let all = self.instructions(address)?;
+        let call = all.iter().rposition(|it| it.ip() <= address)?;
+        let is_jump = |it: &&Instruction| it.is_jmp_short_or_near() || it.is_jcc_short_or_near();
+        let mut jumps = HashMap::<u64, u32>::new();
+        all.iter()
+            .filter(is_jump)
+            .for_each(|it| *jumps.entry(it.near_branch_target()).or_default() += 1);
+        let mut site = CallSite {
+            is_joined: false,
+            constants: Vec::new(),
+        };
+        for (at, instruction) in all[..=call].iter().enumerate().rev() {
+            // Two constants and a conditional move are two paths as well.
+            if (Mnemonic::Cmova..=Mnemonic::Cmovs).contains(&instruction.mnemonic()) {
+                site.is_joined = true;
+                break;
+            }
+            site.constants.extend(self.constants(instruction));
+            let before = at.checked_sub(1).map(|at| &all[at]);
+            let flow = before.map(Instruction::flow_control);
+            let falls_in = match flow {
+                Some(FlowControl::Next | FlowControl::ConditionalBranch) => {
+                    before.is_some_and(|it| it.mnemonic() != Mnemonic::Nop)
+                }
+                _ => false,
+            };
+            let jumps = jumps.get(&instruction.ip()).copied().unwrap_or(0);
+            site.is_joined = jumps + u32::from(falls_in) > 1;
+            if jumps > 0
+                || !matches!(
+                    flow,
+                    Some(FlowControl::Next | FlowControl::Call | FlowControl::IndirectCall)
+                )
+            {
+                break;
+            }
+        }
+        Some(site)
+    }
+
+    fn constants(&self, instruction: &Instruction) -> impl Iterator<Item = u64> {
+        let operands = 0..instruction.op_count();
+        let number = operands
+            .into_iter()
+            .find_map(|at| instruction.try_immediate(at).ok());
+        let pointer =
+            (instruction.is_ip_rel_memory_operand()).then(|| instruction.ip_rel_memory_address());
+        // A `Location` is a file's name, its length, a line and a column.
+        let line =
+            (pointer.or(number)).and_then(|at| self.bytes(at).get(16..)?.first_chunk().copied());
+        number
+            .into_iter()
+            .chain(line.map(|it| u32::from_le_bytes(it).into()))
+    }
+}
+
+/// Follows every path through a function, and through those that it calls.
+struct Walk<'a> {
+    code: &'a Code,
+    doomed: Option<u64>,
+    fates: HashMap<u64, Fate>,
+    budget: u32,
+}
+
+impl Walk<'_> {
+    fn fate(&mut self, start: u64, depth: u32) -> Fate {
+        if let Some(&fate) = self.code.known_fates.get(&start).or(self.fates.get(&start)) {
+            return fate;
+        }
+        // Until it is known, which also settles a recursive call.
+        self.fates.insert(start, Fate::Returns);
+        let fate = (depth < MOST_DEPTH)
+            .then(|| self.explore(start, depth))
+            .flatten();
+        *self
+            .fates
+            .entry(start)
+            .insert_entry(fate.unwrap_or(Fate::Returns))
+            .get()
+    }
+
+    /// `None` as soon as it may return, and for a function that only loops.
+    fn explore(&mut self, start: u64, depth: u32) -> Option<Fate> {
+        let (mut due, mut seen, mut fate) = (vec![start], HashSet::new(), None);
+        while let Some(address) = due.pop() {
+            if !seen.insert(address) {
+                continue;
+            }
+            self.budget = self.budget.checked_sub(1)?;
+            let instruction = self.code.decoder(address).decode();
+            let (next, target) = (instruction.next_ip(), instruction.near_branch_target());
+            let slot = instruction
+                .is_ip_rel_memory_operand()
+                .then(|| instruction.ip_rel_memory_address());
+            let imported = slot.and_then(|slot| self.code.known_fates.get(&slot).copied());
+            let end = match instruction.flow_control() {
+                _ if instruction.is_invalid() => return None,
+                FlowControl::Return => return None,
+                FlowControl::IndirectBranch => imported?,
+                FlowControl::Exception | FlowControl::Interrupt => Fate::Aborts,
+                FlowControl::UnconditionalBranch => {
+                    due.push(target);
+                    continue;
+                }
+                FlowControl::Call | FlowControl::IndirectCall if instruction.op_count() > 0 => {
+                    let callee = match target {
+                        0 => imported.unwrap_or(Fate::Returns),
+                        _ => self.fate(target, depth + 1),
+                    };
+                    // The compiler puts nothing after a call that it knows not to return.
+                    let is_last = self.code.function(address).is_some_and(|it| it.end == next);
+                    let is_doomed = self.doomed.is_some_and(|it| (address..next).contains(&it));
+                    if callee == Fate::Returns && (is_last || is_doomed) {
+                        Fate::Aborts
+                    } else {
+                        callee
+                    }
+                }
+                flow => {
+                    due.extend((flow == FlowControl::ConditionalBranch).then_some(target));
+                    Fate::Returns
+                }
+            };
+            match end {
+                Fate::Returns => due.push(next),
+                end => fate = fate.max(Some(end)),
+            }
+        }
+        fate
+    }
+}

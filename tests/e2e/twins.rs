@@ -1,0 +1,55 @@
+//! Pairs of bugs that are easy to confuse. `scripts/bench twins` scores the slower ones too.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::planted::installed;
+use crate::support::{Running, Sandbox, tests_path};
+
+fn score(cases: &str) {
+    let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("twins");
+    let mut score = Command::new(tests_path("twins/score"));
+    Running::new(
+        score
+            .arg(env!("CARGO_BIN_EXE_unflip"))
+            .arg(built)
+            .args(cases.split(' ')),
+    )
+    .wait()
+    .exited(0);
+}
+
+#[test]
+fn calls_that_the_compiler_merged_are_told_apart() {
+    score("assert-merged rust-merged assert-gcc-inlined assert-nodebug");
+}
+
+#[test]
+fn c_libraries_and_helpers_that_abort_are_seen_through() {
+    score(
+        "heap-messages fortify musl-assert musl-dynamic-assert musl-static-free check-helper check-deep-o2 check-no-place check-shared-lib cxx-static-at",
+    );
+}
+
+#[test]
+fn what_sanitizers_and_libfuzzer_report_is_told_apart() {
+    score("msan-origins libfuzzer-exit rss-limit malloc-limit-libfuzzer tsan-other-side");
+}
+
+#[test]
+fn a_guest_of_qemu_has_its_own_backtrace() {
+    score("qemu qemu-dynamic-segv");
+}
+
+#[test]
+fn qemu_without_gdb_multiarch_is_refused() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(["hash", "/dev/null", "--"]);
+    command
+        .args([installed("qemu-aarch64"), installed("true")])
+        .env("PATH", "/nowhere");
+    Running::new(&mut command)
+        .wait()
+        .exited(1)
+        .said(&["gdb-multiarch was not found"]);
+}

@@ -1,0 +1,30 @@
+#define _GNU_SOURCE 1
+#include <assert.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#define NI __attribute__((noinline))
+#define A (d[9] & d[40] & 1)
+#define B (d[9] & ~d[40] & 1)
+typedef unsigned char u8;
+
+static inline void check_cols(const u8 *d) { assert(!B); }
+static inline void check_rows(const u8 *d) { assert(!A); }
+NI void run(const u8 *d) {
+    check_cols(d);
+    puts("columns fine");
+    check_rows(d);
+}
+int main(int argc, char **argv) {
+    static u8 d[64];
+    FILE *f = argc > 1 ? fopen(argv[1], "rb") : NULL;
+    if (!f || fread(d, 1, 64, f) != 64) return 2;
+    fclose(f);
+    fprintf(stderr, "record %d\n", d[20]);
+    run(d);
+    return 0;
+}

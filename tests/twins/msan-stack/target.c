@@ -1,0 +1,31 @@
+#define _GNU_SOURCE 1
+#include <assert.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#define NI __attribute__((noinline))
+#define A (d[9] & d[40] & 1)
+#define B (d[9] & ~d[40] & 1)
+typedef unsigned char u8;
+
+NI void emit_cell(u8 *p, int i) { if (p[i]) puts("ink"); }
+NI void run(const u8 *d) {
+    u8 margins[256];
+    u8 padding[256];
+    if (!A) memset(margins, 0, 256);
+    if (!B) memset(padding, 0, 256);
+    emit_cell(d[40] & 1 ? margins : padding, d[20]);
+}
+int main(int argc, char **argv) {
+    static u8 d[64];
+    FILE *f = argc > 1 ? fopen(argv[1], "rb") : NULL;
+    if (!f || fread(d, 1, 64, f) != 64) return 2;
+    fclose(f);
+    fprintf(stderr, "record %d\n", d[20]);
+    run(d);
+    return 0;
+}
