@@ -22,7 +22,7 @@ fn sign(output: &str, status: i32) -> Option<Signature> {
 }
 
 /// A recording, its exit status, and the headline of its signature.
-const TRACES: [(&str, i32, &str); 18] = [
+const TRACES: [(&str, i32, &str); 19] = [
     (
         "python-wrapped",
         1,
@@ -63,6 +63,11 @@ const TRACES: [(&str, i32, &str); 18] = [
         "go-nil",
         2,
         "panic: invalid memory address or nil pointer dereference in main.load traces.go:21",
+    ),
+    (
+        "go-cgo",
+        2,
+        "fatal error: unexpected signal during runtime execution at page offset 0x410 in main.main m.go:10",
     ),
     (
         "go-fuzz",

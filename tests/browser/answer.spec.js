@@ -129,6 +129,16 @@ test("a survivor in an archive names its member, and offsets count from there", 
   await expect(page.locator(".hex .seed .bytes .selected.starts-member")).toHaveText("48");
 });
 
+test("a result that crashes much less often comes with a reliable file", async ({ workshop, visit }) => {
+  const [seed, crash] = [0, 1].map((byte) => workshop.write(`file-${byte}`, Buffer.alloc(16, byte)));
+  const target = [workshop.compile("../../targets/rarer"), "@@"];
+  const flags = ["--effort=thorough", "--jobs=1", "--rng-seed=1", "--seed", seed, "--crash", crash];
+  const page = await finished(await visit(await workshop.serve("open", ...flags, "--", ...target)));
+  await expect(page.locator(".figures")).toContainText(/a file with \d bits in \d+ of 100 runs/);
+  const file = await downloaded(page, button(page, "Download reliable file"));
+  expect([...file.subarray(0, 3)]).toEqual([1, 1, 1]);
+});
+
 test("a flaky crash shows its rate", async ({ workshop, visit }) => {
   const page = await finished(await visit(await workshop.serve("open", ...workshop.sharedCase("flaky"))));
   await expect(page.locator(".figures")).toContainText(

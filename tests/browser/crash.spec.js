@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { button, expect, expectAccessible, finished, survivorRows, test, verdict } from "./support/test.js";
+import { ROOT } from "./support/workshop.js";
 
 test("the crash shows its frames, source and registers, and leads to other causes and crashes", async ({
   workshop,
@@ -36,4 +38,16 @@ test("a sanitizer's report is shown", async ({ workshop, visit }) => {
   );
   await expect(page.getByLabel("Sanitizer report")).toContainText("AddressSanitizer");
   await expect(page.locator(".kind")).toContainText("buffer-overflow");
+});
+
+test("an uncaught exception shows the runtime's frames with their source", async ({ workshop, visit }) => {
+  const [seed, crash] = [workshop.write("seed", "vrapped 1"), workshop.write("crash", "wrapped 7")];
+  const target = ["/usr/bin/python3", join(ROOT, "tests/targets/traces.py"), "@@"];
+  const page = await finished(
+    await visit(await workshop.serve("open", "--seed", seed, "--crash", crash, "--", ...target)),
+  );
+  const panel = page.getByRole("tabpanel", { name: "Crash" });
+  await expect(panel.locator(".kind")).toHaveText("uncaught ValueError");
+  await expect(panel.locator(".frame.hashed .function").first()).toHaveText("left");
+  await expect(panel.locator("mark")).toContainText("return TABLE[number]");
 });

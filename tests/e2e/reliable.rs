@@ -6,7 +6,13 @@ use crate::support::{Sandbox, assert_contains};
 #[test]
 fn a_result_that_is_much_rarer_comes_with_both_rates_and_a_reliable_file() {
     let (sandbox, program) = (Sandbox::new(), build("rarer.c", "gcc -g -w"));
-    let rest = ["--effort=thorough", "--", program.to_str().unwrap(), "@@"];
+    let rest = [
+        "--effort=thorough",
+        "--jobs=1",
+        "--",
+        program.to_str().unwrap(),
+        "@@",
+    ];
     let report = minimize(&sandbox, [0; 16], [1; 16], &rest).exited(0).json();
     let share =
         |rate: &serde_json::Value| rate["hits"].as_f64().unwrap() / rate["runs"].as_f64().unwrap();

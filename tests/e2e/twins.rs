@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::planted::installed;
+use crate::planted::{Outcomes, build, installed};
 use crate::support::{Running, Sandbox, tests_path};
 
 fn score(cases: &str) {
@@ -39,6 +39,31 @@ fn what_sanitizers_and_libfuzzer_report_is_told_apart() {
 #[test]
 fn a_guest_of_qemu_has_its_own_backtrace() {
     score("qemu qemu-dynamic-segv");
+}
+
+#[test]
+fn a_guests_stack_is_recognized_again_only_if_its_callers_are_the_same() {
+    let (sandbox, guest) = (
+        Sandbox::new(),
+        build("guest.c", "aarch64-linux-gnu-gcc -g -O2 -static -pthread"),
+    );
+    let inputs = [
+        "left", "right", "thread", "handled", "left 1", "right 1", "thread 1",
+    ];
+    inputs
+        .iter()
+        .for_each(|input| drop(sandbox.write(input, input)));
+    let command = ["--", "qemu-aarch64", guest.to_str().unwrap(), "@@"];
+    let seen = Outcomes::parse(sandbox.run([&["hash", "--json"], &inputs[..], &command].concat()));
+    seen.assert_distinct(&inputs[..3]);
+    for input in &inputs[..3] {
+        let again = format!("{input} 1");
+        seen.assert_same(&[input, &again]);
+        // Only GDB lists the registers, so it was not asked again.
+        assert_eq!(seen.of(&again)["registers"], serde_json::json!([]));
+    }
+    assert_eq!(seen.functions("thread")[..2], ["store", "from_right"]);
+    assert_eq!(seen.exit_status("handled"), Some(3));
 }
 
 #[test]

@@ -60,12 +60,14 @@ function reportVersion() {
   return [revision, tries, confirmed, stop_reason, failure];
 }
 
-/** The selected frame, else the first that has source and is hashed. */
+/** The selected frame, else the first that has source and is hashed, from the culprit down. */
 export function frameInFocus() {
   if (state.selection?.kind === "frame") return { hash: state.selection.hash, index: state.selection.index };
   const crash = state.overview?.crash;
-  const index = crash?.backtrace.findIndex((frame) => frame.hashed && frame.file) ?? -1;
-  return crash && index >= 0 ? { hash: crash.signature.hash, index } : null;
+  if (!crash) return null;
+  const hashed = crash.backtrace.flatMap((frame, index) => (frame.hashed ? [index] : []));
+  const index = [...hashed.slice(crash.signature.culprit), ...hashed].find((at) => crash.backtrace[at].file);
+  return index === undefined ? null : { hash: crash.signature.hash, index };
 }
 
 /** @param {{ hash: string, index: number }} frame */

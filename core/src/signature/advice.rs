@@ -59,8 +59,11 @@ impl Crash {
             _ if kind.starts_with("uncaught java.") && hashed.is_empty() => {
                 "run Java with -XX:-OmitStackTraceInFastThrow"
             }
+            HANG => {
+                "have the program end itself after a time, by an exception or an abort, in place of --fail-on-hang"
+            }
             _ if hashed.is_empty() || hashed.iter().any(is_interpreter) => BY_OUTPUT,
-            _ if kind == HANG || kind.starts_with("uncaught") => BY_OUTPUT,
+            _ if kind.starts_with("uncaught") => BY_OUTPUT,
             _ => "build with -g -fsanitize=address, or raise --frames",
         })
     }

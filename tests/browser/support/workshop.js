@@ -4,7 +4,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
@@ -39,8 +39,9 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
 
   compile(name) {
     const source = join(ROOT, "tests/browser/support", `${name}.c`);
-    execFileSync("cc", ["-g", "-O0", "-o", this.path(name), source]);
-    return this.path(name);
+    const program = this.path(basename(name));
+    execFileSync("cc", ["-g", "-O0", "-o", program, source]);
+    return program;
   }
 
   /** The arguments that minimize one of `tests/cases`. */

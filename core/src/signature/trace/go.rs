@@ -53,9 +53,15 @@ pub(super) fn parse(output: &str, status: i32) -> Option<Vec<Exception>> {
         );
     }
     // Go cannot unwind C, so only the faulting address tells two faults under one call apart.
-    let pc = lines
-        .get(start + 1)
-        .and_then(|it| it.strip_prefix("PC=0x")?.split(' ').next());
+    let is_in_c = lines[start].contains("unexpected signal") || lines[start].starts_with("SIG");
+    let pc = lines[start..]
+        .iter()
+        .take(3)
+        .filter(|_| is_in_c)
+        .find_map(|line| {
+            let (_, rest) = line.split_once("PC=0x").or(line.split_once(" pc=0x"))?;
+            rest.split([' ', ']']).next()
+        });
     if let Some(pc) = pc.and_then(|digits| u64::from_str_radix(digits, 16).ok()) {
         chain[0].kind += &format!(" at page offset {:#x}", pc & 0xfff);
     }

@@ -37,21 +37,34 @@ pub(super) fn crash_signal(number: u8) -> Option<Signal> {
         .map(|it| it.1)
 }
 
-pub(super) struct Connection(BufReader<UnixStream>);
+pub(super) struct Connection {
+    reader: BufReader<UnixStream>,
+    /// The one that stopped last.
+    pub thread: Option<u32>,
+}
 
 impl Connection {
     pub fn new(stream: UnixStream) -> Self {
-        Self(BufReader::new(stream))
+        Self {
+            reader: BufReader::new(stream),
+            thread: None,
+        }
     }
 
     pub fn stream(&self) -> &UnixStream {
-        self.0.get_ref()
+        self.reader.get_ref()
     }
 
     /// Lets the guest run, with this signal if any.
     pub fn resume(&mut self, signal: Option<u8>) -> Stop {
         let command = signal.map_or("c".into(), |number| format!("C{}", hex(&[number])));
         let reply = self.ask(&command).unwrap_or_default();
+        let text = String::from_utf8_lossy(&reply);
+        // Once GDB has been here, the process comes first, as in `thread:p01.2f;`.
+        let thread = text
+            .split_once("thread:")
+            .and_then(|(_, rest)| rest.split(';').next()?.rsplit('.').next());
+        self.thread = thread.and_then(|digits| u32::from_str_radix(digits, 16).ok());
         let number = reply
             .get(1..3)
             .and_then(bytes)
@@ -65,6 +78,9 @@ impl Connection {
 
     /// All of the general ones, in an order that depends on the processor.
     pub fn registers(&mut self) -> io::Result<Vec<u8>> {
+        if let Some(thread) = self.thread {
+            self.ask(&format!("Hg{thread:x}"))?;
+        }
         bytes(&self.ask("g")?).ok_or_else(|| io::Error::other("it gave no registers"))
     }
 
@@ -88,9 +104,9 @@ impl Connection {
         self.stream()
             .write_all(format!("${command}#{sum:02x}").as_bytes())?;
         let mut reply = Vec::new();
-        self.0.skip_until(b'$')?;
-        self.0.read_until(b'#', &mut reply)?;
-        self.0.read_exact(&mut [0; 2])?;
+        self.reader.skip_until(b'$')?;
+        self.reader.read_until(b'#', &mut reply)?;
+        self.reader.read_exact(&mut [0; 2])?;
         reply.pop();
         // A guest that has ended may not wait to be acknowledged.
         let _ = self.stream().write_all(b"+");

@@ -82,10 +82,11 @@ fn relay(gdb: &UnixStream, guest: &UnixStream) -> io::Result<()> {
     }
 }
 
-/// Describes the thread at which GDB has found the guest stopped.
+/// Describes the guest's `thread`, which has stopped.
 pub(super) fn examine(
     gdb: &mut Gdb,
     program: &Path,
+    thread: Option<u32>,
     event: Event,
     execution: Execution,
 ) -> Result<Examination, ExecError> {
@@ -95,6 +96,21 @@ pub(super) fn examine(
         cancel,
         ..
     } = execution;
+    // As GDB connects, QEMU gives it the first thread's registers, whichever thread has stopped.
+    let threads = gdb.ask("-thread-info", cancel)?;
+    let has_stopped = |listed: &&Value| {
+        let id = listed
+            .text("target-id")
+            .and_then(|it| it.split(' ').nth(1)?.rsplit('.').next()?.parse().ok());
+        id.is_some() && id == thread
+    };
+    let mut threads = threads.get("threads").into_iter().flat_map(Value::items);
+    if let Some(id) = threads.find(has_stopped).and_then(|it| it.text("id")) {
+        gdb.ask(&format!("-thread-select {id}"), cancel)?;
+        // The second is GDB 10's name for it.
+        gdb.send("maintenance flush register-cache");
+        gdb.send("flushregs");
+    }
     let space = guest_space(gdb, program, execution)?;
     modules.note_loaded(space.code_files());
     let (stack, interrupted) = backtrace::read(

@@ -120,7 +120,8 @@ impl Stub {
             .warm
             .take()
             .map_or_else(|| self.start_gdb(execution), Ok)?;
-        let examine = |gdb: &mut Gdb| examine::examine(gdb, &self.guest.path, event, execution);
+        let examine =
+            |gdb: &mut Gdb| examine::examine(gdb, &self.guest.path, guest.thread, event, execution);
         let seen = examine::lend(guest.stream(), &mut gdb, socket, execution.cancel, examine)?;
         self.warm = Some(gdb);
 
