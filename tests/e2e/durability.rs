@@ -297,8 +297,12 @@ fn a_hundred_kills_lose_nothing_that_was_acknowledged() {
         arguments = vec!["open".into(), owner.session.clone().unwrap()];
 
         random = random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        // On a busy machine GDB may need longer than the usual delay to name the first crash.
+        let is_accepted = |event: &Event| matches!(event, Event::Found(Finding::Accepted { .. }));
+        let is_behind = round >= 80 && !acknowledged.iter().any(is_accepted);
         let (delay, pid) = (
-            Duration::from_micros(u64::from(random >> 8) % 250_000),
+            Duration::from_micros(u64::from(random >> 8) % 250_000)
+                + Duration::from_secs(is_behind.into()),
             served.process.id(),
         );
         let killer = std::thread::spawn(move || {

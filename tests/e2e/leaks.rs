@@ -29,6 +29,10 @@ fn a_leak_is_minimized_past_one_that_the_seed_has_too() {
             &report["signature"]["frames"].to_string(),
             "read_name leaky.c:",
         );
+        assert_contains(
+            report["crash"]["sanitizer_report"].as_str().unwrap(),
+            " in read_name /",
+        );
         let again = sandbox
             .run(["minimize", report["session"].as_str().unwrap(), "--json"])
             .exited(0)

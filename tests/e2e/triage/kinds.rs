@@ -39,6 +39,19 @@ fn leaks_and_hangs_are_taken_up_in_the_same_command_as_crashes() {
         .exited(0);
 }
 
+#[test]
+fn sarif_points_at_the_check_that_failed_and_not_at_its_machinery() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/file", [0xff; 64]);
+    let program = build("../twins/check-helper/target.cc", "g++ -g");
+    sandbox
+        .run(arguments("in -o out --per-bucket 0", &program))
+        .exited(0);
+    let log: Value = serde_json::from_slice(&sandbox.read("out/triage.sarif")).unwrap();
+    let place = &log["runs"][0]["results"][0]["locations"][0];
+    assert_eq!(place["logicalLocations"][0]["name"], "ReadTable");
+}
+
 /// As release 0.1.0 begins a ledger or a journal.
 fn under_first_rules(path: PathBuf) {
     let text = std::fs::read_to_string(&path).unwrap();

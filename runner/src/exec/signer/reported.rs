@@ -1,7 +1,7 @@
 //! Signing the failures that have no fault for GDB to stop at.
 
 use unflip_core::signature::{
-    Crash, Frame, HANG, LibFuzzerError, LibFuzzerReport, MEMORY_LEAK, OUT_OF_MEMORY,
+    Crash, Frame, HANG, LibFuzzerError, LibFuzzerReport, MEMORY_LEAK, OUT_OF_MEMORY, PrintedFrame,
     SanitizerReport, Trace, leaks, shared_frames,
 };
 
@@ -49,8 +49,9 @@ pub(super) fn libfuzzer(
 
 /// One for each place that allocated a leaked block.
 pub(super) fn all_leaks(naming: &Naming, report: &str, modules: &Modules) -> Vec<Crash> {
+    let text = SanitizerReport::find(report).map(|it| with_names(it.text, modules));
     let sign = |stack: Vec<_>| Crash {
-        sanitizer_report: SanitizerReport::find(report).map(|it| it.text.into()),
+        sanitizer_report: text.clone(),
         ..naming.crash(
             MEMORY_LEAK,
             Named::of_printed(&stack, None, modules).frames,
@@ -58,6 +59,31 @@ pub(super) fn all_leaks(naming: &Naming, report: &str, modules: &Modules) -> Vec
         )
     };
     leaks(report).into_iter().map(sign).collect()
+}
+
+/// A check for leaks runs without the sanitizer's own symbolizer, which takes ten times as long.
+fn with_names(report: &str, modules: &Modules) -> String {
+    let name = |line: &str| {
+        let printed = PrintedFrame::parse(line).filter(|it| it.named.function.is_none())?;
+        let frame = Named::of_printed(&[printed], None, modules)
+            .frames
+            .into_iter()
+            .next()?;
+        let (start, _) = line.split_once("  (")?;
+        let place = frame
+            .file
+            .zip(frame.line)
+            .map(|(file, line)| format!(" {file}:{line}"));
+        Some(format!(
+            "{start} in {}{}",
+            frame.function?,
+            place.unwrap_or_default()
+        ))
+    };
+    let lines = report
+        .lines()
+        .map(|line| name(line).unwrap_or_else(|| line.into()));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 pub(super) fn allocator(naming: &Naming, stack: &[CodeAddress]) -> Crash {

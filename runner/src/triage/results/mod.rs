@@ -78,6 +78,9 @@ pub struct BucketRow {
     pub related: Vec<Related>,
     #[serde(skip)]
     stack: Vec<Frame>,
+    /// The place in `stack` of the frame that `crash` names.
+    #[serde(skip)]
+    culprit: usize,
 }
 
 /// Another bucket with survivors in the same places.
@@ -210,6 +213,7 @@ fn bucket_row(bucket: &Bucket, findings: &Findings, folder: &Folder) -> BucketRo
         row.kind.clone_from(&stack.signature.kind);
         row.frames.clone_from(&stack.signature.frames);
         row.stack.clone_from(&stack.frames);
+        row.culprit = stack.signature.culprit.unwrap_or(0) as usize;
     }
     let best = bucket
         .best()

@@ -42,7 +42,12 @@ fn result(bucket: &BucketRow, root: Option<&Path>) -> Value {
         .unwrap_or_else(|| format!("{}.", bucket.crash));
     let input = json!({ "uri": uri(bucket.minimized.as_ref().unwrap_or(&bucket.example), root) });
     // Code scanning refuses a result with no place, so a stripped target's is its input.
-    let in_source = bucket.stack.iter().find(|frame| frame.file.is_some());
+    let in_source = (bucket
+        .stack
+        .iter()
+        .skip(bucket.culprit)
+        .chain(&bucket.stack))
+    .find(|frame| frame.file.is_some());
     let place = in_source.map_or(
         json!({ "physicalLocation": { "artifactLocation": input } }),
         |it| location(it, root),
