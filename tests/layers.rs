@@ -10,7 +10,7 @@ use syn::{ItemMod, ItemUse, UseTree, Visibility};
 /// From the top down, as in `docs/architecture.md`.
 const LAYERS: &[&str] = &[
     "main", "cli", "demo", "server", "triage", "drive", "report", "assets", "session", "pair",
-    "exec", "backend", "gdb", "process", "util",
+    "format", "exec", "backend", "gdb", "process", "util",
 ];
 
 /// A module or an item, by its path from the top of the crate.

@@ -18,7 +18,7 @@ export type Belief = { mean: number, low: number, high: number, needed: Mask, re
 
 export type Cause = { mask: Mask, bits: number, survivors: Array<Survivor>, unlisted: number, };
 
-export type Cell = { seed: number | null, crash: number | null, result: number | null, seed_offset: number, result_offset: number, member: string | null, changes: Array<number>, };
+export type Cell = { seed: number | null, crash: number | null, result: number | null, seed_offset: number, result_offset: number, member: string | null, changes: Array<number>, derived?: string, holds_place?: boolean, };
 
 export type ChangeKind = "flip" | "replace" | "insert" | "delete";
 
@@ -45,8 +45,8 @@ export type Event = { "type": "started", settings: Settings, }
   | { "type": "renamed", name: string, }
   | { "type": "marked", status: Status, } | Finding;
 
-export type Experiment = { "kind": "what_if", mask: Mask, overrides: Array<Override>, }
-  | { "kind": "sweep", mask: Mask, overrides: Array<Override>, result_offset: number, };
+export type Experiment = { "kind": "what_if", mask: Mask, overrides: Array<Override>, stale?: boolean, }
+  | { "kind": "sweep", mask: Mask, overrides: Array<Override>, result_offset: number, stale?: boolean, };
 
 export type ExportFormat = "file" | "patch" | "json" | "markdown" | "html" | "session";
 
@@ -65,6 +65,7 @@ export type Finding = { "type": "baseline", hashes: Array<string>, rate: Rate, }
   | { "type": "phase", phase: Phase, }
   | { "type": "belief", belief: Belief, }
   | { "type": "survivor", changes: Mask, without: Outcome, }
+  | { "type": "placeholders", places: Mask, }
   | { "type": "cause", mask: Mask, }
   | { "type": "other_crash", hash: string, mask: Mask, }
   | { "type": "final_rate", rate: Rate, }
@@ -104,7 +105,7 @@ export type Place = { offset: number, member: string | null, };
 
 export type Point = { number: number, size: number, verdict: Marker, best: number, guess: number | null, interval: [number, number] | null, };
 
-export type Progress = { hashes: Array<string>, disowned?: Array<string>, best: Mask, tries: number, guess: number | null, phase: Phase | null, belief: Belief | null, survivors: Array<[Mask, Outcome]>, causes: Array<Mask>, other_crashes: { [key in string]: Mask }, flaky: Rate | null, rate_before: Rate | null, rate_after: Rate | null, stop_reason: StopReason | null, refusal: Refusal | null, };
+export type Progress = { hashes: Array<string>, disowned?: Array<string>, best: Mask, tries: number, guess: number | null, phase: Phase | null, belief: Belief | null, survivors: Array<[Mask, Outcome]>, placeholders?: Mask, causes: Array<Mask>, other_crashes: { [key in string]: Mask }, flaky: Rate | null, rate_before: Rate | null, rate_after: Rate | null, stop_reason: StopReason | null, refusal: Refusal | null, };
 
 export type Query = { "kind": "window", column: number, count: number, mask: Mask | null, }
   | { "kind": "report" }
@@ -112,6 +113,8 @@ export type Query = { "kind": "window", column: number, count: number, mask: Mas
   | { "kind": "export", format: ExportFormat, of: Subject, next: string | null, };
 
 export type Rate = { hits: number, runs: number, };
+
+export type Recomputed = { name: string, member: string | null, result_offset: number, length: number, column: number, };
 
 export type Refusal = { "kind": "no_crash", runs: number, last: Ending, }
   | { "kind": "seed_crashes" }
@@ -127,9 +130,9 @@ export type Register = { name: string, value: string, };
 
 export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, output: string, };
 
-export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, signature_advice: string | null, reproduce: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
+export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, signature_advice: string | null, reproduce: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
-export type Reverting = { unit: Unit | null, toward: Seedless | null, unpack: boolean | null, };
+export type Reverting = { unit: Unit | null, toward: Seedless | null, unpack: boolean | null, structure?: boolean, };
 
 export type Role = "owner" | "guest";
 
@@ -156,7 +159,7 @@ export type Subject = { "kind": "best" }
   | { "kind": "other_crash", hash: string, }
   | { "kind": "reliable" };
 
-export type Survivor = { field: Field | null, text: TextPlace | null, without: Outcome | null, kind: ChangeKind, offset: number, bit: number | null, crash_offset: number, result_offset: number, member: string | null, old: string, new: string, column: number, changes: Mask, };
+export type Survivor = { field: Field | null, text: TextPlace | null, wrong?: string, without: Outcome | null, kind: ChangeKind, offset: number, bit: number | null, crash_offset: number, result_offset: number, member: string | null, old: string, new: string, column: number, changes: Mask, };
 
 export type TextPlace = { line: number, column: number, before: string, after: string, };
 

@@ -106,6 +106,18 @@ impl Mask {
         })
     }
 
+    /// The kept changes that have these ranks among them.
+    #[doc(hidden)]
+    pub fn by_rank(&self, ranks: Range<u32>) -> Self {
+        let mut before = 0;
+        Self::from_ranges(self.ranges().map(|run| {
+            let (first, size) = (before, run.end - run.start);
+            before += size;
+            let change = |rank: u32| run.start + rank.saturating_sub(first).min(size);
+            change(ranks.start)..change(ranks.end)
+        }))
+    }
+
     fn edges(&self) -> impl Iterator<Item = u32> + '_ {
         self.runs.iter().flat_map(|run| [run.start, run.end])
     }

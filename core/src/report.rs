@@ -45,6 +45,19 @@ pub struct Report {
     pub survivors: Vec<Survivor>,
     /// How many surviving changes a capped `survivors` leaves out.
     pub unlisted: u32,
+    /// With no seed: how many of `changes` are bytes that must be there, but whose values do not
+    /// matter. They are not among the survivors.
+    #[serde(default)]
+    pub placeholders: u32,
+    /// How many of `changes` are bytes of derived fields. They are not among the survivors either.
+    #[serde(default)]
+    pub derived: u32,
+    /// The derived fields of the result, but for those that have the seed's value. It is capped.
+    #[serde(default)]
+    pub recomputed: Vec<Recomputed>,
+    /// Whether each candidate has derived fields recomputed, or passes through `--repair`.
+    #[serde(default)]
+    pub recomputes: bool,
     /// The seed's format, as fq calls it.
     pub format: Option<String>,
     /// Why survivors lack field names.
@@ -74,6 +87,14 @@ pub struct Report {
     pub notes: Vec<Note>,
 }
 
+impl Report {
+    /// `changes`, less those that only hold a place or are recomputed.
+    pub fn changes_that_matter(&self) -> u32 {
+        self.changes
+            .saturating_sub(self.placeholders + self.derived)
+    }
+}
+
 /// A change that the result keeps, and what it means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -83,8 +104,25 @@ pub struct Survivor {
     pub field: Option<Field>,
     /// Where the file is text.
     pub text: Option<TextPlace>,
+    /// What it is part of, if that is a derived field that the crash needs to be wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub wrong: Option<String>,
     /// What happens when it alone is reverted; `None` if that was not tried.
     pub without: Option<Outcome>,
+}
+
+/// A checksum, length, count, offset, padding or compressed stream that follows from other bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Recomputed {
+    /// Such as "length" or "CRC-32".
+    pub name: String,
+    pub member: Option<String>,
+    /// In the result, from the start of `member` where there is one.
+    pub result_offset: u32,
+    pub length: u32,
+    pub column: u32,
 }
 
 /// The field of the seed that a change lies in. Neighbours in one field have equal `Field`s.

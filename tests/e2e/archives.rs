@@ -23,7 +23,7 @@ const ZIPS: &str = "
         zip -q -0 ../$side.zip mimetype && zip -q ../$side.zip readme only-$side app.conf && cd ..
     done";
 
-fn shell(sandbox: &Sandbox, script: &str) -> String {
+pub fn shell(sandbox: &Sandbox, script: &str) -> String {
     let mut command = sandbox.program("sh");
     Running::new(command.args(["-ec", script]))
         .wait()
@@ -32,7 +32,7 @@ fn shell(sandbox: &Sandbox, script: &str) -> String {
 }
 
 /// The files of `length-text`, packed by `pack`, and a target that feeds it what `unpack` prints.
-fn packed(pack: &str, unpack: &str) -> (Sandbox, PathBuf) {
+pub fn packed(pack: &str, unpack: &str) -> (Sandbox, PathBuf) {
     let (sandbox, case) = settings_files();
     shell(&sandbox, pack);
     let reader = case.program.display();

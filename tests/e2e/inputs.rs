@@ -115,7 +115,9 @@ fn with_no_seed_the_summary_counts_bytes_and_shows_them_as_text() {
         let words = start.iter().chain(flags).map(|word| word.to_string());
         sandbox.run(words.chain(case.target())).exited(0).stdout
     };
-    assert_contains(&summary(&[]), "37 of 47 bytes");
+    let default = summary(&[]);
+    assert_contains(&default, "33 of 47 bytes");
+    assert_contains(&default, "4 more only hold a place");
     assert_contains(&summary(&["--unit", "line"]), r#"keep "title = \"café\n""#);
 }
 

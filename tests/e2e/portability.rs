@@ -27,6 +27,7 @@ fn an_export_opens_read_only_and_its_command_is_never_run() {
     assert_eq!(reader.events, author.events);
     assert!(reader.expect_stage(Stage::Idle).read_only);
     let experiment = Experiment::WhatIf {
+        stale: false,
         mask: Default::default(),
         overrides: Vec::new(),
     };

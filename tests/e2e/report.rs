@@ -264,9 +264,10 @@ fn without_a_seed_bytes_are_kept_and_counted_once() {
     ]);
     let summary = run.exited(0).stdout;
     assert!(
-        summary.starts_with("32 of 32 bytes cause SIGSEGV"),
+        summary.starts_with("1 of 32 bytes causes SIGSEGV"),
         "{summary}"
     );
+    assert_contains(&summary, "31 more only hold a place");
     assert_contains(&summary, "0x0004  keep 80");
     let list = text_of(&explainer(&sandbox, false), ExportFormat::Patch);
     assert_eq!(apply_patch_list(&[], &list), sandbox.read("out"));

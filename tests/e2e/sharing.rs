@@ -255,6 +255,7 @@ fn a_sweep_shows_which_values_of_a_byte_crash() {
     let mut owner = served.owner();
     owner.finish_on_runner();
     let sweep = |result_offset| Experiment::Sweep {
+        stale: false,
         mask: Mask::default(),
         overrides: Vec::new(),
         result_offset,

@@ -44,5 +44,13 @@ export function toggled(one, other) {
 /** @param {number[]} changes Without repeats. */
 export const maskOf = (changes) => changes.map((change) => [change, 1]).reduce(toggled, []);
 
-/** @param {Mask} mask */
-export const countOf = (mask) => mask.reduce((sum, step, index) => sum + (index % 2) * step, 0);
+/**
+ * How many of the changes from `start` up to `end` the mask keeps.
+ * @param {Mask} mask
+ * @param {number} start
+ * @param {number} end
+ */
+export function countOf(mask, start, end) {
+  const within = edges(mask).map((edge) => Math.min(Math.max(edge, start), end));
+  return within.reduce((sum, edge, index) => sum + (index % 2 ? edge : -edge), 0);
+}

@@ -7,7 +7,7 @@ import { hasSeed, state } from "www/model/state.js";
 /** @import { Cell } from "../wire.js" */
 
 /**
- * @typedef {"survivor" | "undecided" | "reverted" | "edited" | null} Standing
+ * @typedef {"survivor" | "undecided" | "reverted" | "edited" | "recomputed" | "placeholder" | null} Standing
  * @typedef {Cell & { standing: Standing }} Shown
  */
 
@@ -20,10 +20,16 @@ export function cellsOf(window) {
   const isNeeded = membership(overview?.needed ?? []);
   const [inBase, inDraft] = [membership(draft?.base ?? []), membership(draft?.mask ?? [])];
 
+  const isTold = !hasSeed() && overview?.finished && overview.blank === null && overview.unit === "byte";
+
   /** @param {Cell} cell @returns {Standing} */
-  function standing({ changes, seed, crash, result }) {
-    if (changes.length === 0) return null;
+  function standing({ changes, seed, crash, result, derived, holds_place }) {
     if (changes.some((change) => inBase(change) !== inDraft(change))) return "edited";
+    if (derived) return "recomputed";
+    if (holds_place) return "placeholder";
+    if (changes.length === 0) return null;
+    // The crash needs this byte to be what the others are blanked with.
+    if (isTold && changes.length > 1 && result !== null && result === crash) return "survivor";
     // Without a seed, a byte's last change gives it its value. A byte that lacks it is blanked.
     if (hasSeed() ? changes.some(isNeeded) : isNeeded(changes[changes.length - 1])) return "survivor";
     return overview?.finished || (hasSeed() ? result === seed : result !== crash) ? "reverted" : "undecided";

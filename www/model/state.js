@@ -58,6 +58,8 @@ export const blankSession = () => ({
   otherCrash: /** @type {wire.Crash | null} */ (null),
 
   draft: /** @type {Draft | null} */ (null),
+  /** Whether a what-if has its checksums and lengths recomputed. */
+  recomputes: true,
   /** How the draft with this serial ended. */
   verdict: /** @type {{ serial: number, outcome: wire.Outcome | null } | null} */ (null),
   sweep: /** @type {Sweep | null} */ (null),

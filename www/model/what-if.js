@@ -34,8 +34,20 @@ function edit(column, change) {
   edits = edits.then(apply).catch(complain);
 }
 
-/** @param {Draft} draft */
-export const toggledCount = (draft) => countOf(toggled(draft.base, draft.mask));
+/**
+ * Without a seed, a byte has a second change for its value, and the two count as one.
+ * @param {Draft} draft
+ */
+export function toggledCount(draft) {
+  const [changes, places] = [toggled(draft.base, draft.mask), state.overview?.start_changes ?? 0];
+  return Math.max(countOf(changes, 0, places), countOf(changes, places, Infinity));
+}
+
+/** @param {boolean} recomputes */
+export function setRecomputing(recomputes) {
+  state.recomputes = recomputes;
+  edit(null, async (draft) => draft);
+}
 
 /**
  * A typed byte stays in its column while insertions and deletions before it come and go.
@@ -121,7 +133,8 @@ export async function sweep(column) {
     if (!cell || cell.result === null) throw new Error("the result has no byte here; restore it first");
     const { result_offset } = cell;
     const others = overrides(except(typed, column));
-    const outcomes = await backend.run({ kind: "sweep", mask, overrides: others, result_offset });
+    const stale = !state.recomputes;
+    const outcomes = await backend.run({ kind: "sweep", mask, overrides: others, result_offset, stale });
     if (state.sweep === pending) state.sweep = { column, outcomes };
   } catch (error) {
     if (state.sweep === pending) state.sweep = null;
@@ -134,7 +147,7 @@ export function runDrafts() {
     if (!state.draft) return;
     const { serial, mask, typed } = state.draft;
     const outcomes = await backend
-      .run({ kind: "what_if", mask, overrides: overrides(typed) })
+      .run({ kind: "what_if", mask, overrides: overrides(typed), stale: !state.recomputes })
       .catch(complain);
     state.verdict = { serial, outcome: outcomes?.[0] ?? null };
   }

@@ -13,7 +13,13 @@ import { sweepGrid } from "www/views/sweep.js";
 /** @import { Shown } from "../model/cells.js" */
 
 const BITS = [7, 6, 5, 4, 3, 2, 1, 0];
-const STANDINGS = { survivor: "Survivor", undecided: "Undecided", edited: "Yours" };
+const STANDINGS = {
+  survivor: "Survivor",
+  undecided: "Undecided",
+  edited: "Yours",
+  recomputed: "Recomputed",
+  placeholder: "Holds a place",
+};
 
 /** Toggles the change that flips this bit, or where there is none, types the byte. @param {Shown} cell @param {number} column @param {number} bit */
 function flip({ seed, crash, result, changes }, column, bit) {
@@ -73,7 +79,7 @@ function bitTable(cell, column) {
       "tbody",
       null,
       hasSeed() && row("Seed", cell.seed),
-      row("Crash file", cell.crash),
+      !(cell.derived && cell.crash === null) && row("Crash file", cell.crash),
       row(state.draft ? "What if" : "Result", cell.result, canRun()),
     ),
   );
@@ -207,6 +213,7 @@ define("uf-byte", () => {
     const [length, offset] = [selection.end - column, hasSeed() ? cell.seed_offset : column];
     const details = [
       visible(placeOf(column, cell)),
+      cell.derived,
       !cell.member &&
         cell.result !== null &&
         cell.result_offset !== offset &&

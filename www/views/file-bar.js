@@ -4,7 +4,7 @@ import { define, h, submitted } from "www/lib/dom.js";
 import { counted, parseNumber, visible } from "www/lib/format.js";
 import { columnInFocus, goToOffset, stepToSurvivor } from "www/model/selection.js";
 import { canRun, complain, state } from "www/model/state.js";
-import { resetDraft, toggledCount } from "www/model/what-if.js";
+import { resetDraft, setRecomputing, toggledCount } from "www/model/what-if.js";
 import { iconButton, outcomeBadge, revertedWord } from "www/views/parts.js";
 
 /** @param {Record<string, string>} fields @param {HTMLFormElement} form */
@@ -44,8 +44,10 @@ define("uf-file-bar", () => () => {
       "ul.legend",
       null,
       sample("survivor", state.overview?.finished ? "Survivor" : "Needed"),
-      sample("undecided", "Undecided"),
+      !(state.overview?.finished && state.draft) && sample("undecided", "Undecided"),
       sample("reverted", revertedWord()),
+      state.window?.cells.some((cell) => cell?.holds_place) && sample("placeholder", "Holds a place"),
+      state.window?.cells.some((cell) => cell?.derived) && sample("recomputed", "Recomputed"),
       state.draft && sample("edited", "Yours"),
     ),
   );
@@ -83,6 +85,17 @@ define("uf-what-if", () => () => {
       { role: "status" },
       !isKnown ? "Running…" : verdict.outcome ? outcomeBadge(verdict.outcome) : "Could not run",
     ),
+    state.report?.recomputes &&
+      h(
+        "label.nowrap",
+        { title: "Otherwise they stay as they are in the result" },
+        h("input", {
+          type: "checkbox",
+          checked: state.recomputes,
+          onchange: () => setRecomputing(!state.recomputes),
+        }),
+        " Recompute sums and lengths",
+      ),
     h("button.small", { onclick: resetDraft }, "Back to the result"),
   );
 });

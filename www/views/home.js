@@ -31,16 +31,18 @@ const revertingControls = (hasSeed) =>
     "p.reverting",
     null,
     choice("unit", "Smallest piece", { bit: "Bit", byte: "Byte", line: "Line" }),
-    choice("unpack", "Zip and gzip", { inside: "Look inside", raw: "Use the raw bytes" }),
+    choice("unpack", "Archives", { inside: "Look inside", raw: "Use the raw bytes" }),
+    choice("structure", "Checksums and syntax", { find: "Find them", ignore: "Ignore them" }),
     !hasSeed && choice("toward", "With no seed", { empty: "Only shrink", fill: "Only blank" }),
   );
 
 /** @param {Record<string, string>} fields */
-const reverting = ({ unit, toward, unpack }) =>
+const reverting = ({ unit, toward, unpack, structure }) =>
   /** @type {Reverting} */ ({
     unit: unit || null,
     toward: toward || null,
     unpack: unpack ? unpack === "inside" : null,
+    structure: structure ? structure === "find" : undefined,
   });
 
 /** @param {File | Folder} input */

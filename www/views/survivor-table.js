@@ -172,7 +172,7 @@ export function survivorTable(survivors) {
         h("button.link", { title: offsets }, address(offset)),
         text && h("span.muted", { title: "Line and column" }, ` ${text.line}:${text.column}`),
       ),
-      h("td.change", null, change(row)),
+      h("td.change", null, change(row), row.wrong && h("span.tag.survivor", null, `wrong ${row.wrong}`)),
       h("td.bytes", null, hasSeed() ? valuePair(bytes(row.old), bytes(row.new)) : keptBytes(row)),
       h(
         "td.without",

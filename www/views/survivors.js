@@ -1,14 +1,17 @@
 // The survivors; or, until there are any, how far the search has come or why it failed.
 
 import { define, h } from "www/lib/dom.js";
-import { capitalized, counted, number } from "www/lib/format.js";
+import { address, capitalized, counted, number, visible } from "www/lib/format.js";
 
+import { selectBytes } from "www/model/selection.js";
 import { goHome } from "www/model/session.js";
 import { failure, isOpen, state } from "www/model/state.js";
 import { listing, revertedWord } from "www/views/parts.js";
 import { survivorTable } from "www/views/survivor-table.js";
 
-/** @import { Overview } from "../wire.js" */
+/** @import { Overview, Report } from "../wire.js" */
+
+const SHOWN_FIELDS = 12;
 
 /** @param {string} title @param {import("../lib/dom.js").Child} [aside] */
 const heading = (title, aside) =>
@@ -77,6 +80,37 @@ function explanation(problem) {
   ];
 }
 
+/**
+ * What the result has besides its survivors.
+ * @param {Report} report
+ */
+function bystanders({ placeholders, recomputed }) {
+  /** @param {Report["recomputed"][number]} field */
+  const link = ({ name, member, result_offset, column }) =>
+    h(
+      "button.link",
+      { onclick: () => selectBytes(column) },
+      `${name} at ${address(result_offset)}${member ? ` of ${visible(member)}` : ""}`,
+    );
+  const more = recomputed.length - SHOWN_FIELDS;
+  return [
+    placeholders > 0 &&
+      h(
+        "p.more",
+        null,
+        `${counted(placeholders, "more byte")} must be there, but ${placeholders > 1 ? "their values do" : "its value does"} not matter.`,
+      ),
+    recomputed.length > 0 &&
+      h(
+        "p.more.recomputed",
+        null,
+        h("span.tag.recomputed", null, "Recomputed"),
+        recomputed.slice(0, SHOWN_FIELDS).map(link),
+        more > 0 && `and ${number(more)} more`,
+      ),
+  ];
+}
+
 define("uf-survivors", (host, effect) => {
   effect(() => {
     if (state.selection)
@@ -103,6 +137,7 @@ define("uf-survivors", (host, effect) => {
           : h("p.more", null, "No byte matters: the length of the file alone gives the crash."),
         unlisted > 0 &&
           h("p.more", null, `And ${counted(unlisted, `more ${unit}`)}, which the patch list has.`),
+        bystanders(report),
       ),
     ];
   };

@@ -35,6 +35,7 @@ impl Builder {
                 seed_length: 0,
                 only_flips: true,
                 keeps_length: true,
+                outline: None,
             },
             crash_length: 0,
             columns: 0,

@@ -111,7 +111,10 @@ impl Candidate<'_> {
     pub fn stale(&self, earlier: &Mask, slack: u32) -> Vec<Range<u32>> {
         let list = self.list;
         let toggled = self.mask.symmetric_difference(earlier);
-        let (placed, valued) = (list.placed(&toggled), list.valued(&toggled));
+        let altered = list
+            .altered(self.mask)
+            .symmetric_difference(&list.altered(earlier));
+        let (placed, valued) = (list.placed(&toggled).union(&altered), list.valued(&toggled));
         let spans = |run| list.spans(run);
         let moves_the_rest = |span: &Span| span.edit.old != span.edit.new;
         let moved = (!list.keeps_length)

@@ -9,6 +9,7 @@ mod candidate;
 mod edit;
 mod landmarks;
 mod lines;
+mod outline;
 mod place;
 mod stored;
 mod text;
@@ -22,6 +23,8 @@ use crate::Mask;
 pub use builder::{Builder, flipped_bits};
 pub use candidate::Candidate;
 use edit::{Edit, Grain, Span};
+pub(crate) use outline::Node;
+pub use outline::{Outline, Role};
 pub use place::{Cell, ChangeKind, Difference, Override};
 pub use text::is_text;
 pub use units::Units;
@@ -30,6 +33,9 @@ pub use units::Units;
 pub const MAX_LENGTH: u32 = 1 << 30;
 /// The most flipped bits, changed lines and runs of changed bytes that a list may hold.
 pub const MAX_EDITS: u32 = 10_000_000;
+
+/// Turns `0` into `q`, and a zero byte into `A`.
+const ALTERATION: u8 = 0x41;
 
 /// Why two files have no change list.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -94,6 +100,7 @@ pub struct ChangeList {
     seed_length: u32,
     only_flips: bool,
     keeps_length: bool,
+    outline: Option<Outline>,
 }
 
 #[expect(clippy::len_without_is_empty, reason = "a change list is never empty")]
@@ -132,6 +139,24 @@ impl ChangeList {
 
     pub fn toward(&self) -> Toward {
         self.toward
+    }
+
+    /// With an outline, the search cuts along it, looks for fixed offsets, and tells bytes that
+    /// matter from bytes that hold a place.
+    pub fn with_outline(self, outline: Option<Outline>) -> Self {
+        Self { outline, ..self }
+    }
+
+    pub fn outline(&self) -> Option<&Outline> {
+        self.outline.as_ref()
+    }
+
+    /// The places of `mask` that have lost their values.
+    pub fn blank(&self, mask: &Mask) -> Mask {
+        match self.toward {
+            Toward::EmptyThenFill(_) => self.placed(mask).without(&self.valued(mask)),
+            _ => Mask::default(),
+        }
     }
 
     /// Whether the empty mask is a file of the user's.
@@ -253,7 +278,7 @@ impl ChangeList {
     }
 
     /// The changes of `mask` that are among the [places](Self::places).
-    pub(crate) fn placed(&self, mask: &Mask) -> Mask {
+    pub fn placed(&self, mask: &Mask) -> Mask {
         mask.intersection(&Mask::full(self.places()))
     }
 
@@ -271,6 +296,15 @@ impl ChangeList {
         Mask::from_ranges(mask.ranges().map(|run| lower(run.start)..lower(run.end)))
     }
 
+    /// The places whose values `mask` keeps without them. With an outline, such a byte is present,
+    /// and is neither itself nor blank. A search tries that, but never keeps it.
+    fn altered(&self, mask: &Mask) -> Mask {
+        match self.outline {
+            Some(_) => self.valued(mask).without(mask),
+            None => Mask::default(),
+        }
+    }
+
     /// The runs of places that `mask` keeps, in file order, each with its fill byte if it is blank.
     fn runs(&self, mask: &Mask) -> Vec<(Range<u32>, Option<u8>)> {
         let placed = self.placed(mask);
@@ -280,6 +314,11 @@ impl ChangeList {
         let blank = placed.without(&self.valued(mask));
         let mut runs: Vec<_> = blank.ranges().map(|run| (run, Some(fill))).collect();
         runs.extend(placed.without(&blank).ranges().map(|run| (run, None)));
+        runs.extend(
+            self.altered(mask)
+                .ranges()
+                .map(|run| (run, Some(fill ^ ALTERATION))),
+        );
         runs.sort_unstable_by_key(|(run, _)| run.start);
         runs
     }

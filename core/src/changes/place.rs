@@ -54,6 +54,14 @@ pub struct Cell {
     pub member: Option<String>,
     /// The changes that lie here, lowest bit first.
     pub changes: Vec<u32>,
+    /// What the byte is part of, if that is recomputed: "length", "CRC-32" and the like.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub derived: Option<String>,
+    /// Whether the byte must be there, but may have another value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, ts(as = "Option<bool>", optional))]
+    pub holds_place: bool,
 }
 
 /// A byte of a candidate set to a value of the analyst's choice.
@@ -72,6 +80,18 @@ impl ChangeList {
         seed: &[u8],
         crash: &[u8],
         mask: &Mask,
+        limit: usize,
+    ) -> Vec<Difference> {
+        self.differences_among(seed, crash, mask, mask, limit)
+    }
+
+    /// The same, but only for the changes of `mask` that are `shown`.
+    pub fn differences_among(
+        &self,
+        seed: &[u8],
+        crash: &[u8],
+        mask: &Mask,
+        shown: &Mask,
         limit: usize,
     ) -> Vec<Difference> {
         let candidate = self.candidate(seed, crash, mask);
@@ -100,7 +120,7 @@ impl ChangeList {
         };
 
         let mut differences = Vec::new();
-        let runs = self.runs(mask).into_iter();
+        let runs = self.runs(&mask.intersection(shown)).into_iter();
         for span in runs.flat_map(|(run, _)| self.spans(run)) {
             let room = limit - differences.len();
             if room == 0 {
@@ -134,6 +154,8 @@ impl ChangeList {
                 result: candidate.read(result).pop(),
                 member: None,
                 changes: self.within(column..column + 1).iter().collect(),
+                derived: None,
+                holds_place: false,
             }
         };
         let columns = columns.start..columns.end.min(self.columns());

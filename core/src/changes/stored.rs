@@ -2,16 +2,18 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Builder, ChangeList, Edit, Grain, Toward, Unit};
+use super::{Builder, ChangeList, Edit, Grain, Outline, Toward, Unit};
 
 /// `edits` is a flat list of numbers. Each edit starts with the count of equal bytes before it.
 /// Then come the flipped bits of one byte, or else a 0 and its lengths in the seed and crash file.
 #[derive(Serialize, Deserialize)]
-struct Stored<E> {
+struct Stored<E, O> {
     unit: Unit,
     toward: Toward,
     seed_length: u32,
     edits: E,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outline: Option<O>,
 }
 
 struct Numbers<'a>(&'a [Edit]);
@@ -36,6 +38,7 @@ impl Serialize for ChangeList {
             toward: self.toward,
             seed_length: self.seed_length,
             edits: Numbers(&self.edits),
+            outline: self.outline.as_ref(),
         };
         stored.serialize(serializer)
     }
@@ -43,12 +46,12 @@ impl Serialize for ChangeList {
 
 impl<'de> Deserialize<'de> for ChangeList {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        rebuild(&Stored::deserialize(deserializer)?)
+        rebuild(Stored::deserialize(deserializer)?)
             .ok_or_else(|| de::Error::custom("these edits cannot be those of any two files"))
     }
 }
 
-fn rebuild(stored: &Stored<Vec<u32>>) -> Option<ChangeList> {
+fn rebuild(stored: Stored<Vec<u32>, Outline>) -> Option<ChangeList> {
     let shrinks = matches!(stored.toward, Toward::Empty | Toward::EmptyThenFill(_));
     if shrinks && stored.seed_length > 0 {
         return None;
@@ -75,5 +78,10 @@ fn rebuild(stored: &Stored<Vec<u32>>) -> Option<ChangeList> {
         seed_left = seed_left.checked_sub(equal)?.checked_sub(old)?;
     }
     builder.skip(seed_left as usize).ok()?;
-    builder.finish().ok()
+    let list = builder.finish().ok()?;
+    let fits = stored
+        .outline
+        .as_ref()
+        .is_none_or(|outline| outline.fits(list.places()));
+    fits.then(|| list.with_outline(stored.outline))
 }

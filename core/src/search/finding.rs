@@ -187,6 +187,10 @@ pub enum Finding {
         changes: Mask,
         without: Outcome,
     },
+    /// These blank bytes of the best mask can have another value too.
+    Placeholders {
+        places: Mask,
+    },
     /// A set of changes that gives the same crash and shares none with the best mask.
     Cause {
         mask: Mask,
@@ -214,6 +218,7 @@ impl Finding {
         match self {
             Self::Accepted { mask }
             | Self::Survivor { changes: mask, .. }
+            | Self::Placeholders { places: mask }
             | Self::Cause { mask }
             | Self::OtherCrash { mask, .. } => mask.fits(count),
             Self::Belief { belief } => belief.fits(count),

@@ -1,8 +1,8 @@
 //! Hands the changes to the chosen strategy, in coarse units first and then in finer ones.
 
-use super::{Finding, Lab, StopReason, Strategy, auto, cert, shrink};
+use super::{Effort, Finding, Lab, StopReason, Strategy, auto, cert, offsets, shrink, tree};
 use crate::Mask;
-use crate::changes::{Toward, Unit, Units};
+use crate::changes::{Outline, Toward, Unit, Units};
 
 /// A level with more units would take too much memory.
 const MOST_UNITS: u32 = 1 << 20;
@@ -11,6 +11,12 @@ const BLOCKS: u32 = 1024;
 /// Each such level has blocks at least this many times smaller than the last.
 const REFINEMENT: u32 = 16;
 
+/// A file that a tree has brought down to this many bytes gains nothing from cuts in blocks, and
+/// one so small is cheap to cut even if its offsets are fixed.
+const SMALL: u32 = 256;
+/// Up to this size, the cuts that know nothing of offsets are tried in any case.
+const AFFORDABLE: u32 = 1024;
+
 pub(super) async fn minimize(lab: &Lab) -> StopReason {
     let mut levels = Levels { lab, begun: false };
     let changes = lab.changes();
@@ -18,13 +24,22 @@ pub(super) async fn minimize(lab: &Lab) -> StopReason {
         return StopReason::Exhausted;
     }
     match (changes.toward(), lab.settings().strategy) {
+        (Toward::Seed, Strategy::Auto) if let Some(outline) = changes.outline() => {
+            tree::prune(lab, outline).await;
+            levels.revert().await
+        }
+        (Toward::EmptyThenFill(_), Strategy::Auto) if let Some(outline) = changes.outline() => {
+            let reason = levels.follow_outline(outline).await;
+            offsets::find_placeholders(lab).await;
+            reason
+        }
         (Toward::Seed | Toward::Fill(_), _) => levels.revert().await,
-        (Toward::Empty, Strategy::Auto) => match shrink::shrink(lab).await {
+        (Toward::Empty, Strategy::Auto) => match levels.cut(false).await {
             StopReason::Stalled => StopReason::Stalled,
             _ => auto::close(lab, &changes.units(&levels.best())).await,
         },
         (Toward::Empty, Strategy::Cert) => levels.shrink().await,
-        (Toward::EmptyThenFill(_), Strategy::Auto) => levels.shrink_and_blank_in_turns().await,
+        (Toward::EmptyThenFill(_), Strategy::Auto) => levels.shrink_and_blank_in_turns(false).await,
         (Toward::EmptyThenFill(_), Strategy::Cert) => {
             let reason = levels.shrink().await;
             levels.blank().await;
@@ -77,10 +92,50 @@ impl Levels<'_> {
         self.run(&changes.units(&self.best()), true).await
     }
 
+    /// Blanks first if the offsets are fixed, as they may be only in what a tree leaves.
+    async fn follow_outline(&mut self, outline: &Outline) -> StopReason {
+        let lab = self.lab;
+        let has_tree = !outline.nodes.is_empty();
+        if !has_tree {
+            shrink::truncate(lab).await;
+        }
+        let are_fixed = async || self.size() > SMALL && offsets::are_fixed(lab).await;
+        let mut is_fixed = !outline.has_records && are_fixed().await;
+        if !is_fixed && has_tree {
+            tree::prune(lab, outline).await;
+            is_fixed = are_fixed().await;
+        }
+        if is_fixed {
+            self.blank().await;
+            offsets::close_gaps(lab).await;
+            if self.size() > AFFORDABLE && lab.settings().effort == Effort::Normal {
+                auto::close(lab, &self.unblanked_units()).await;
+                return StopReason::EachNeeded;
+            }
+        }
+        self.shrink_and_blank_in_turns(!has_tree).await
+    }
+
+    /// Cuts along the tree if there is one, and then without it.
+    async fn cut(&self, is_truncated: bool) -> StopReason {
+        if let Some(outline) = self
+            .lab
+            .changes()
+            .outline()
+            .filter(|it| !it.nodes.is_empty())
+        {
+            tree::prune(self.lab, outline).await;
+            if self.size() <= SMALL && self.lab.settings().effort == Effort::Normal {
+                return shrink::trim(self.lab).await;
+            }
+        }
+        shrink::shrink(self.lab, is_truncated).await
+    }
+
     /// A blank byte may free its neighbours to go, and the other way round.
-    async fn shrink_and_blank_in_turns(&mut self) -> StopReason {
+    async fn shrink_and_blank_in_turns(&mut self, mut is_truncated: bool) -> StopReason {
         loop {
-            let reason = shrink::shrink(self.lab).await;
+            let reason = self.cut(std::mem::take(&mut is_truncated)).await;
             let shrunk = self.best();
             self.blank().await;
             if self.best() == shrunk || reason == StopReason::Stalled {
@@ -158,6 +213,10 @@ impl Levels<'_> {
 
     async fn hits(&self, mask: &Mask) -> bool {
         self.lab.test(mask, |_| Vec::new()).await.is_hit()
+    }
+
+    fn size(&self) -> u32 {
+        self.lab.changes().size(&self.best())
     }
 
     fn best(&self) -> Mask {

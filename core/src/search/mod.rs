@@ -12,10 +12,12 @@ mod history;
 mod lab;
 mod levels;
 pub mod odds;
+mod offsets;
 mod progress;
 mod runs;
 mod settings;
 mod shrink;
+mod tree;
 
 use std::pin::Pin;
 use std::sync::Arc;

@@ -25,6 +25,10 @@ pub struct Progress {
     pub belief: Option<Belief>,
     /// What each survivor's absence does to `best`.
     pub survivors: Vec<(Mask, Outcome)>,
+    /// The blank bytes of `best` that have been tried with another value too.
+    #[serde(skip_serializing_if = "Mask::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<Mask>", optional))]
+    pub placeholders: Mask,
     pub causes: Vec<Mask>,
     pub other_crashes: BTreeMap<String, Mask>,
     /// Set once the crash has proved flaky.
@@ -59,6 +63,7 @@ impl Progress {
                     .retain(|cause| cause.intersection(&mask).is_empty());
                 self.best = mask;
                 self.survivors.clear();
+                self.placeholders = Mask::default();
                 self.rate_after = None;
             }
             Finding::Guess { size } => self.guess = Some(size),
@@ -72,6 +77,7 @@ impl Progress {
                 }
                 self.survivors.push((changes, without));
             }
+            Finding::Placeholders { places } => self.placeholders = places,
             Finding::Cause { mask } => self.causes.push(mask),
             Finding::OtherCrash { hash, mask } => {
                 self.other_crashes.insert(hash, mask);

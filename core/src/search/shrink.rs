@@ -27,7 +27,21 @@ const THOROUGH_FACTOR: u32 = 16;
 /// Half of the random cuts favour short lengths, down to those below 2 to this power.
 const SHORT_CUT_LOG: u32 = 5;
 
-pub(super) async fn shrink(lab: &Lab) -> StopReason {
+/// Cuts the end of the file.
+pub(super) async fn truncate(lab: &Lab) {
+    let phase = Phase::Shrinking;
+    lab.report(Finding::Phase { phase });
+    Row::new(lab, None).truncate().await;
+}
+
+/// For what is left once a tree has been pruned: cuts single bytes, and nothing larger.
+pub(super) async fn trim(lab: &Lab) -> StopReason {
+    let mut row = Row::new(lab, None);
+    while row.sweep(1).await > 0 {}
+    StopReason::EachNeeded
+}
+
+pub(super) async fn shrink(lab: &Lab, is_truncated: bool) -> StopReason {
     let changes = lab.changes();
     let phase = Phase::Shrinking;
     lab.report(Finding::Phase { phase });
@@ -39,7 +53,9 @@ pub(super) async fn shrink(lab: &Lab) -> StopReason {
     }
 
     let mut row = Row::new(lab, None);
-    row.truncate().await;
+    if !is_truncated {
+        row.truncate().await;
+    }
     loop {
         let before = row.kept.len();
         if !row.halve(true).await {

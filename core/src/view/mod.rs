@@ -33,7 +33,7 @@ pub struct Overview {
     pub start_changes: u32,
     pub changes: u32,
     pub needed_changes: u32,
-    /// Where a file is shrunk and then blanked, the byte that it is blanked with.
+    /// Where blank bytes are listed among the survivors, the byte that they are blanked with.
     pub blank: Option<u8>,
     /// Rises whenever the best mask changes.
     pub revision: u32,
@@ -148,7 +148,7 @@ impl Timeline {
             changes: self.changes.size(&progress.best),
             needed_changes: self.changes.size(&needed),
             blank: match self.changes.toward() {
-                Toward::EmptyThenFill(fill) => Some(fill),
+                Toward::EmptyThenFill(fill) if self.changes.outline().is_none() => Some(fill),
                 _ => None,
             },
             revision: self.bests.len() as u32,
@@ -174,7 +174,11 @@ impl Timeline {
                 .collect(),
             chart: self.chart.points(),
             totals: self.bins.totals(),
-            map: self.bins.draw(&progress.best, &needed, regions),
+            map: self.bins.draw(
+                &progress.best.without(&progress.placeholders),
+                &needed,
+                regions,
+            ),
             needed,
         }
     }
@@ -182,7 +186,7 @@ impl Timeline {
     fn needed(&self) -> Mask {
         let progress = &self.state.progress;
         if self.state.is_finished() {
-            return progress.best.clone();
+            return progress.best.without(&progress.placeholders);
         }
         let tested = progress.survivors.iter();
         let tested = tested.filter(|(_, without)| *without != Outcome::SameCrash);

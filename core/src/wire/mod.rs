@@ -226,6 +226,10 @@ pub struct Reverting {
     pub toward: Option<Seedless>,
     /// Whether to look inside zip and gzip files.
     pub unpack: Option<bool>,
+    /// Whether to look for checksums, lengths and syntax.
+    #[serde(default)]
+    #[cfg_attr(test, ts(optional))]
+    pub structure: Option<bool>,
 }
 
 /// What becomes of a crash file that has no seed.

@@ -73,12 +73,20 @@ pub enum Experiment {
     WhatIf {
         mask: Mask,
         overrides: Vec<Override>,
+        /// Leaves checksums and lengths as they are in the result, instead of recomputing them.
+        #[serde(default)]
+        #[cfg_attr(test, ts(as = "Option<bool>", optional))]
+        stale: bool,
     },
     /// Tries all 256 values of one byte.
     Sweep {
         mask: Mask,
         overrides: Vec<Override>,
         result_offset: u32,
+        /// Leaves checksums and lengths as they are in the result, instead of recomputing them.
+        #[serde(default)]
+        #[cfg_attr(test, ts(as = "Option<bool>", optional))]
+        stale: bool,
     },
 }
 

@@ -71,7 +71,7 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
         given,
         run_settings: job.search.run_settings(job.output.clone()),
         search_settings: job.search.settings(None),
-        pair_options: job.pair.clone(),
+        pair_options: job.search.adapt(&job.pair),
         stop,
         say: console::say,
     };

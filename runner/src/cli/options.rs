@@ -91,6 +91,13 @@ impl SearchOptions {
         settings
     }
 
+    /// The note's method knows no structure.
+    pub fn adapt(&self, options: &PairOptions) -> PairOptions {
+        let mut options = options.clone();
+        options.no_structure |= matches!(self.strategy, Some(StrategyChoice::Cert));
+        options
+    }
+
     pub fn run_settings(&self, out: Option<PathBuf>) -> RunSettings {
         RunSettings {
             jobs: self.jobs,
@@ -161,7 +168,7 @@ impl Job {
         Some(Inputs {
             seed: self.seed.clone(),
             crash: self.crash.clone()?,
-            options: self.pair.clone(),
+            options: self.search.adapt(&self.pair),
         })
     }
 

@@ -207,7 +207,7 @@ fn plan(arguments: &Arguments) -> Result<Plan, Failure> {
             .map_or_else(cores, |jobs| jobs as usize),
         settings: arguments.search.settings(None),
         max_time: arguments.search.max_time,
-        pair: arguments.pair.clone(),
+        pair: arguments.search.adapt(&arguments.pair),
         target: arguments.target.clone(),
     })
 }

@@ -21,6 +21,10 @@ impl Runner {
         }
         let crash = self.confirm_best(&progress)?;
         self.warn_of_harmful_seed(&crash)?;
+        self.suggest_repair(&progress)?;
+        self.session
+            .pair()
+            .keep_repaired(self.session.folder(), &progress.best)?;
         self.session.journal().sync()?;
         let out = self.output();
         self.write(&progress.best, &out)?;

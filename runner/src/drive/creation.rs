@@ -79,7 +79,9 @@ impl Intake {
             crash,
             options,
         } = inputs;
-        let (pair, notices) = Pair::create(folder, seed.as_deref(), crash, options, &mut probe)?;
+        let mut options = options.clone();
+        options.repair.clone_from(&self.target.repair);
+        let (pair, notices) = Pair::create(folder, seed.as_deref(), crash, &options, &mut probe)?;
 
         self.target.remember(folder)?;
         let seed_name = pair.seed_path().and_then(Path::file_name);

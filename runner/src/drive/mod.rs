@@ -4,6 +4,7 @@
 //! pool of workers. A [`Supervisor`] passes runs and findings between the runner and the driver:
 //! the search itself, here or in a browser tab.
 
+mod advice;
 mod audit;
 mod checks;
 mod conclusion;

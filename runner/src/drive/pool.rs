@@ -14,7 +14,7 @@ use unflip_core::signature::Crash;
 
 use super::DriveError;
 use crate::exec::{Cancel, Engine, ExecError, LeakCheck, Mode, Run, Timer, Trial, Worker};
-use crate::pair::{Pair, Patcher};
+use crate::pair::{Pair, PairError, Patcher, RepairError};
 use crate::util::sync::lock;
 
 /// After this long without a job, a thread gives up its scratch file, which another session may need.
@@ -23,6 +23,8 @@ const IDLE: Duration = Duration::from_secs(2);
 pub struct Job {
     pub mask: Mask,
     pub overrides: Vec<Override>,
+    /// If given, sums and lengths are not recomputed, but stay as they are in this candidate.
+    pub beside: Option<Mask>,
     pub mode: Mode,
     /// Once set, the job is ended, or dropped if it has not started.
     pub abandoned: Arc<AtomicBool>,
@@ -119,6 +121,18 @@ impl Drop for Pool {
     }
 }
 
+/// A repair program that fails is no fault of the scratch folder's.
+fn blame(error: ExecError) -> DriveError {
+    match error {
+        ExecError::Scratch { cause, .. }
+            if cause.get_ref().is_some_and(|it| it.is::<RepairError>()) =>
+        {
+            PairError::Rebuild(cause).into()
+        }
+        error => error.into(),
+    }
+}
+
 impl Shared {
     fn work(&self) {
         let mut worker = None;
@@ -126,7 +140,7 @@ impl Shared {
         while let Some(job) = self.next_job(&mut worker) {
             let result = self.run(&mut worker, &mut patcher, &job);
             lock(&self.queue).running -= 1;
-            (job.done)(result.map_err(Into::into));
+            (job.done)(result.map_err(blame));
         }
     }
 
@@ -140,8 +154,9 @@ impl Shared {
             Some(worker) => worker,
             None => worker.insert(Worker::new(&self.engine, &self.input_name)?),
         };
-        let mut write =
-            |file: &File, intact| patcher.write(file, intact, &job.mask, &job.overrides);
+        let mut write = |file: &File, intact| {
+            patcher.write_beside(file, intact, &job.mask, &job.overrides, job.beside.as_ref())
+        };
         let cancel = Cancel::on([&job.abandoned, &self.closed]);
         let is_crash_file = job.mask.len() == self.pair.changes().len() && job.overrides.is_empty();
         let trial = &mut Trial {

@@ -16,6 +16,7 @@ use unflip_core::{Ending, Mask};
 use super::pool::{Job, Pool};
 use super::{DriveError, Intake, ModuleRecord};
 use crate::exec::{End, ExecError, Mode, Run};
+use crate::pair::Repair;
 use crate::session::{Session, SessionError};
 use crate::util::sync::lock;
 
@@ -61,6 +62,9 @@ impl Runner {
             .unwrap_or(OsStr::new("input"));
         let runs = session.peek().runs.saturating_add(earlier_runs);
         let (pair, known) = (session.pair().clone(), session.peek().crash().cloned());
+        if let Some(program) = &intake.target.repair {
+            pair.mend_with(Repair::new(program, input_name.as_ref()));
+        }
         Self {
             pool: Pool::new(
                 engine,
@@ -150,6 +154,7 @@ impl Runner {
         self.pool.submit(Job {
             mask,
             overrides: Vec::new(),
+            beside: None,
             mode,
             abandoned,
             done: Box::new(done),
@@ -180,8 +185,10 @@ impl Runner {
         &self,
         mask: &Mask,
         variations: &[Vec<Override>],
+        recomputes: bool,
         abandoned: &Arc<AtomicBool>,
     ) -> Result<Vec<Outcome>, DriveError> {
+        let beside = (!recomputes).then(|| self.session.peek().progress.best.clone());
         let start = |mask: &Mask, overrides: &[Override], mode| {
             let (sender, receiver) = mpsc::channel();
             let done = Box::new(move |result| drop(sender.send(result)));
@@ -189,6 +196,7 @@ impl Runner {
             self.pool.submit(Job {
                 mask,
                 overrides,
+                beside: beside.clone().filter(|_| matches!(mode, Mode::Search)),
                 mode,
                 abandoned: abandoned.clone(),
                 done,

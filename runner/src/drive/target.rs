@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Parser;
@@ -30,6 +30,7 @@ const SIGNATURE_FLAGS: [&str; 6] = [
 /// An engine, with the arguments that it was started by. One target can serve many sessions.
 pub struct Target {
     pub engine: Arc<Engine>,
+    pub repair: Option<PathBuf>,
     arguments: Vec<OsString>,
 }
 
@@ -44,6 +45,7 @@ impl Target {
     pub fn start(options: &TargetOptions) -> Result<Arc<Self>, DriveError> {
         Ok(Arc::new(Self {
             engine: Engine::start(options)?,
+            repair: options.repair_program(),
             arguments: options.to_args(),
         }))
     }

@@ -86,6 +86,10 @@ pub struct TargetOptions {
     #[arg(long, conflicts_with = "script", help_heading = RUNNING)]
     pub snapshot: bool,
 
+    /// Run `PROGRAM FILE` on each candidate first, to mend a checksum that cannot be inferred
+    #[arg(long, value_name = "PROGRAM", help_heading = RUNNING)]
+    pub repair: Option<PathBuf>,
+
     /// How many stack frames the signature covers
     #[arg(long, value_name = "N", default_value_t = DEFAULT_FRAMES, help_heading = SAME_CRASH,
           value_parser = clap::value_parser!(u8).range(1..=200))]
@@ -157,6 +161,14 @@ impl TargetOptions {
         lookup::program(name.into(), self.cwd.as_deref(), self.variable("PATH"))
     }
 
+    /// A bare name is left for PATH to find, unless the current folder has it.
+    pub fn repair_program(&self) -> Option<PathBuf> {
+        let program = self.repair.as_ref()?;
+        let is_path = program.components().count() > 1 || program.is_file();
+        let absolute = is_path.then(|| std::path::absolute(program).ok()).flatten();
+        absolute.or_else(|| Some(program.clone()))
+    }
+
     /// Whether the failure is a crash, rather than one of the other choices.
     pub fn expects_crashes(&self) -> bool {
         !(self.script
@@ -194,6 +206,7 @@ impl TargetOptions {
             self.memory_limit
                 .map(|bytes| format!("{}K", bytes >> 10).into()),
         );
+        set("repair", self.repair_program().map(Into::into));
         set("frames", Some(self.frames.to_string().into()));
         set("signature", value_name(self.signature));
         for pattern in &self.ignore_frame {

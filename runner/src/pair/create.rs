@@ -8,13 +8,16 @@ use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::{ChangeError, ChangeList, Mask};
 
 use super::container::{self, Archive, Format, UnpackError, Unpacked};
+use super::deadline::alignment_deadline;
+use super::inference::Inference;
 use super::input::{self, CRASH_FILE, Input, SEED};
 use super::referee::{Referee, Reproduction};
 use super::stored::{self, Stored};
-use super::{Pair, PairError, PairOptions, Part, Probe, alignment_deadline, nearest};
+use super::trials::REPACKED_TRIES;
+use super::{Pair, PairError, PairOptions, Part, Probe, Repair, nearest};
+use crate::format::is_bgzf;
 
-/// A repacked archive that misses this often, while the crash file hits, has lost the crash.
-const REPACKED_TRIES: u32 = 3;
+const STAYS_RAW: &str = "Using the raw bytes";
 
 impl Pair {
     /// Compares the inputs and stores them in `folder`. The strings are notices for the user.
@@ -37,9 +40,20 @@ impl Pair {
             options,
             referee: Referee::new(probe, &crash.bytes),
             notices: Vec::new(),
+            is_irregular: false,
         };
         let seed = seed.map(|path| comparison.read_seed(path)).transpose()?;
-        let unpacked = comparison.unpacked(seed.as_ref())?;
+        let repair = options
+            .repair
+            .as_ref()
+            .map(|program| Repair::new(program, &crash.path));
+        comparison.check_repair(repair.as_ref())?;
+        let mut unpacked = comparison.unpacked(seed.as_ref())?;
+        if let Some(pair) =
+            comparison.structured(seed.as_ref(), unpacked.as_ref(), repair.as_ref())?
+        {
+            unpacked = Some(pair);
+        }
         let changes = match &unpacked {
             Some(pair) => pair.changes.clone(),
             None => comparison.raw(seed.as_ref())?.into(),
@@ -52,8 +66,24 @@ impl Pair {
                 input::store(folder.join(name), |out| out.write_all(&file.bytes))?;
             }
         }
+        let structured = unpacked.as_ref().filter(|pair| pair.structure.is_some());
+        let contents = structured.into_iter().flat_map(|pair| {
+            [
+                (stored::SEED_CONTENTS, &pair.seed, seed.as_ref()),
+                (stored::CRASH_CONTENTS, &pair.crash, Some(&crash)),
+            ]
+        });
+        for (name, bytes, file) in contents {
+            if file.is_some_and(|file| file.bytes != *bytes) {
+                input::store(folder.join(name), |out| out.write_all(bytes))?;
+            }
+        }
         let stored = Stored {
-            unpacked: unpacked.is_some(),
+            unpacked: unpacked
+                .as_ref()
+                .is_some_and(|pair| pair.container.is_some()),
+            repaired: repair.is_some(),
+            structure: structured.and_then(|pair| Some(pair.structure.as_ref()?.stored.clone())),
             changes,
         };
         input::store(folder.join(stored::CHANGES), |out| {
@@ -62,7 +92,15 @@ impl Pair {
 
         let (seed_path, seed) = seed.map(|seed| (seed.path, seed.bytes)).unzip();
         let pair = unpacked.unwrap_or_else(|| Self::plain(seed, crash.bytes, stored.changes));
-        Ok((Self { seed_path, ..pair }, notices))
+        repair.into_iter().for_each(|repair| pair.mend_with(repair));
+        Ok((
+            Self {
+                seed_path,
+                needs_repair: stored.repaired,
+                ..pair
+            },
+            notices,
+        ))
     }
 }
 
@@ -71,6 +109,8 @@ struct Comparison<'a, 'b> {
     options: &'a PairOptions,
     referee: Referee<'a, 'b>,
     notices: Vec<String>,
+    /// Whether the files start like archives that cannot be unpacked as a whole.
+    is_irregular: bool,
 }
 
 impl Comparison<'_, '_> {
@@ -103,12 +143,72 @@ impl Comparison<'_, '_> {
         changes.ok_or_else(|| PairError::AlreadyBlank(self.crash.path.clone()))
     }
 
+    fn check_repair(&mut self, repair: Option<&Repair>) -> Result<(), PairError> {
+        let mended = repair
+            .map(|repair| repair.mend(&self.crash.bytes))
+            .transpose();
+        match mended.map_err(PairError::Rebuild)? {
+            Some(mended)
+                if mended != self.crash.bytes
+                    && self.referee.crash_file_crashes()?
+                    && self.referee.test(&mended, REPACKED_TRIES)? != Reproduction::SameCrash =>
+            {
+                Err(PairError::RepairLosesCrash)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Lines are whole or absent, so there is nothing in them to recompute.
+    fn seeks_structure(&self) -> bool {
+        !self.options.no_structure && self.options.unit(Toward::Seed) != Unit::Line
+    }
+
+    /// The pair that knows the files' structure, which may lie within the members of `unpacked`.
+    fn structured(
+        &mut self,
+        seed: Option<&Input>,
+        unpacked: Option<&Pair>,
+        repair: Option<&Repair>,
+    ) -> Result<Option<Pair>, PairError> {
+        let is_closed =
+            unpacked.is_none() && Format::of(&seed.unwrap_or(self.crash).bytes).is_some();
+        if !self.seeks_structure() || is_closed && !self.is_irregular {
+            return Ok(None);
+        }
+        let goal = unpacked.map_or_else(
+            || self.goal(seed, &self.crash.bytes),
+            |pair| (pair.changes.toward(), pair.changes.unit()),
+        );
+        let inference = Inference {
+            seed: seed.map(|seed| &seed.bytes[..]),
+            crash: &self.crash.bytes,
+            unpacked,
+            goal,
+            may_unpack: !self.options.no_unpack,
+            repair,
+        };
+        let (pair, notices) = inference.run(&mut self.referee)?;
+        let has_streams = pair.as_ref().is_some_and(|pair| pair.parts().len() > 1);
+        if is_closed && has_streams {
+            self.notices.retain(|notice| !notice.starts_with(STAYS_RAW));
+        } else if is_closed && seed.is_some() {
+            return Ok(None);
+        }
+        self.notices.extend(notices);
+        Ok(pair)
+    }
+
     /// The pair of the members' contents, if the files are archives and that keeps the crash.
     fn unpacked(&mut self, seed: Option<&Input>) -> Result<Option<Pair>, PairError> {
         let format = Format::of(&seed.unwrap_or(self.crash).bytes);
         let Some(format) = format.filter(|_| !self.options.no_unpack) else {
             return Ok(None);
         };
+        if self.seeks_structure() && is_bgzf(&self.crash.bytes) {
+            self.is_irregular = true;
+            return Ok(None);
+        }
         let Some(crash) = self.unpack(format, CRASH_FILE, self.crash)? else {
             return Ok(None);
         };
@@ -157,6 +257,7 @@ impl Comparison<'_, '_> {
             Err(UnpackError::TooLarge) => Err(PairError::UnpacksTooLarge(file.path.clone())),
             Err(UnpackError::NoMemory) => Err(PairError::NoMemory(file.path.clone())),
             Err(UnpackError::Unsound(cause)) => {
+                self.is_irregular = true;
                 let kind = format.name();
                 Ok(self.stay_raw(&format!(
                     "the {role} is a damaged or unsupported {kind} ({cause})"
@@ -166,8 +267,7 @@ impl Comparison<'_, '_> {
     }
 
     fn stay_raw<T>(&mut self, reason: &str) -> Option<T> {
-        self.notices
-            .push(format!("Using the raw bytes, because {reason}."));
+        self.notices.push(format!("{STAYS_RAW}, because {reason}."));
         None
     }
 

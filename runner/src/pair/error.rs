@@ -64,6 +64,13 @@ pub enum PairError {
          crash or hang; name a seed that the program survives, or leave out --seed"
     )]
     NoHarmlessSeed { folder: PathBuf, tried: usize },
+    #[error("{0}")]
+    Rebuild(io::Error),
+    #[error(
+        "the crash file does not give the same crash once the --repair program has mended it; \
+         if the crash needs a wrong checksum or length, leave out --repair"
+    )]
+    RepairLosesCrash,
     #[error(transparent)]
     Probe(Box<dyn std::error::Error + Send + Sync>),
     #[error("cannot write {path:?}: {cause}; free some space, or choose another --state-dir")]

@@ -2,28 +2,34 @@
 
 mod container;
 mod create;
+mod deadline;
+mod describe;
 mod error;
+mod inference;
 mod input;
 mod nearest;
 mod options;
 mod patcher;
+mod real_file;
 mod referee;
+mod repair;
 mod stored;
+mod structure;
+mod trials;
 
-use std::io::{self, BufWriter, Write};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
 
 pub use container::Part;
-use container::{Container, Packer, Unpacked};
+use container::{Container, Piece, Unpacked};
+pub use describe::Bystanders;
 pub use error::PairError;
 pub use nearest::nearest;
 pub use options::PairOptions;
 pub use patcher::Patcher;
-use unflip_core::changes::{Candidate, Cell, Difference, MAX_LENGTH};
-use unflip_core::session::Place;
+pub use repair::{Repair, RepairError};
+use structure::{Stored, Structure};
+use unflip_core::changes::{Candidate, MAX_LENGTH};
 use unflip_core::{ChangeList, Ending, Mask};
 
 /// Runs the target once on these bytes.
@@ -35,6 +41,14 @@ pub struct Pair {
     crash: Vec<u8>,
     changes: Arc<ChangeList>,
     container: Option<Container>,
+    structure: Option<Structure>,
+    /// With a structure, `crash` is no longer the user's file. This is.
+    crash_file: Vec<u8>,
+    /// Whether each candidate must pass through `repair`, which only a command line can name.
+    needs_repair: bool,
+    repair: OnceLock<Repair>,
+    /// A result that has been repaired before.
+    kept_result: Option<(Mask, Piece)>,
     seed_path: Option<PathBuf>,
 }
 
@@ -47,6 +61,11 @@ impl Pair {
             crash,
             changes,
             container: None,
+            structure: None,
+            crash_file: Vec::new(),
+            needs_repair: false,
+            repair: OnceLock::new(),
+            kept_result: None,
             seed_path: None,
         }
     }
@@ -57,6 +76,42 @@ impl Pair {
             container: Some(members.container.placed_in(&changes)?),
             ..Self::plain(Some(members.seed), members.crash, changes)
         })
+    }
+
+    /// `None` unless `structure` fits the rest. Its first sections are the members of `container`.
+    fn structured(
+        [seed, crash]: [Vec<u8>; 2],
+        changes: Arc<ChangeList>,
+        structure: Stored,
+        mut container: Option<Container>,
+    ) -> Option<Self> {
+        let structure = Structure::new(structure, &changes)?;
+        let members = container
+            .iter_mut()
+            .flat_map(|container| &mut container.members);
+        for (index, member) in members.enumerate() {
+            member.columns = structure.columns.get(index)?.clone();
+        }
+        Some(Self {
+            container,
+            structure: Some(structure),
+            ..Self::plain(Some(seed), crash, changes)
+        })
+    }
+
+    /// Has each candidate mended by `repair`, unless another has been named already.
+    pub fn mend_with(&self, repair: Repair) {
+        _ = self.repair.set(repair);
+    }
+
+    /// Whether the session was made with `--repair`.
+    pub fn needs_repair(&self) -> bool {
+        self.needs_repair
+    }
+
+    /// Whether a candidate has anything recomputed that a what-if could leave as it is.
+    pub fn recomputes(&self) -> bool {
+        self.structure.is_some() || self.needs_repair
     }
 
     pub fn changes(&self) -> &Arc<ChangeList> {
@@ -78,6 +133,16 @@ impl Pair {
     }
 
     pub fn parts(&self) -> Vec<Part> {
+        if let Some(structure) = &self.structure {
+            let sections = structure.stored.sections.iter();
+            return sections
+                .map(|it| Part {
+                    member: it.member.clone(),
+                    seed: it.seed.clone(),
+                    crash: it.crash.clone(),
+                })
+                .collect();
+        }
         match &self.container {
             Some(container) => container.parts(),
             None => vec![Part {
@@ -88,78 +153,12 @@ impl Pair {
         }
     }
 
-    pub fn differences(&self, mask: &Mask, limit: usize) -> Vec<Difference> {
-        let mut differences = self
-            .changes
-            .differences(&self.seed, &self.crash, mask, limit);
-        let candidate = self.container.as_ref().map(|_| self.candidate(mask));
-        for difference in &mut differences {
-            if let Some(candidate) = &candidate
-                && let Some((name, start)) = self.member_at(difference.column)
-            {
-                let (seed_start, crash_start) = self.changes.offsets(start);
-                difference.member = Some(name);
-                difference.offset -= seed_start;
-                difference.crash_offset -= crash_start;
-                difference.result_offset -= candidate.offset(start);
-            }
-        }
-        differences
-    }
-
-    pub fn cells(&self, mask: &Mask, columns: Range<u32>) -> Vec<Cell> {
-        let mut cells = self
-            .changes
-            .cells(&self.seed, &self.crash, mask, columns.clone());
-        for (cell, column) in cells.iter_mut().zip(columns) {
-            if let Some((name, start)) = self.member_at(column) {
-                cell.member = Some(name);
-                cell.seed_offset -= self.changes.offsets(start).0;
-            }
-        }
-        cells
-    }
-
-    pub fn place(&self, column: u32) -> Place {
-        let (member, start) = self.member_at(column).unzip();
-        let offset = |column| match (self.changes.has_seed(), self.changes.offsets(column)) {
-            (true, (seed, _)) => seed,
-            (false, (_, crash)) => crash,
-        };
-        Place {
-            offset: offset(column) - offset(start.unwrap_or(0)),
-            member,
-        }
-    }
-
-    /// The name and first column of the member that `column` lies in.
-    fn member_at(&self, column: u32) -> Option<(String, u32)> {
-        self.container.as_ref()?.member_at(column)
-    }
-
     /// How many bytes the candidate has; unpacked, for a container.
     pub fn length(&self, mask: &Mask) -> u32 {
         self.candidate(mask).length()
     }
 
-    /// Writes the candidate as the target sees it.
-    pub fn write_to(&self, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
-        let mut out = BufWriter::new(out);
-        let candidate = self.candidate(mask);
-        if let Some(container) = &self.container {
-            let pieces = Packer::default().pack(container, &self.changes, candidate, mask, &[])?;
-            pieces.iter().try_for_each(|piece| out.write_all(piece))?;
-        } else {
-            candidate.write(0..candidate.length(), |bytes| out.write_all(bytes))?;
-        }
-        out.flush()
-    }
-
     fn candidate<'a>(&'a self, mask: &'a Mask) -> Candidate<'a> {
         self.changes.candidate(&self.seed, &self.crash, mask)
     }
-}
-
-fn alignment_deadline() -> Instant {
-    Instant::now() + Duration::from_secs(5)
 }

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use unflip_core::Mask;
 use unflip_core::changes::{Builder, Toward, Unit, flipped_bits};
 
+use super::PairError;
 use super::container::contents;
+use super::deadline::alignment_deadline;
 use super::input::{Input, SEED};
 use super::referee::{Referee, Reproduction};
-use super::{PairError, alignment_deadline};
 
 /// How many files, the nearest by a rough measure, are then aligned with the crash file.
 const FINALISTS: usize = 16;

@@ -1,5 +1,7 @@
 //! The flags that choose a change list.
 
+use std::path::PathBuf;
+
 use unflip_core::changes::{Toward, Unit, is_text};
 use unflip_core::wire::{Reverting, Seedless};
 
@@ -17,9 +19,17 @@ pub struct PairOptions {
     #[arg(long, value_name = "empty|fill[=BYTE]", value_parser = parse_goal)]
     toward: Option<Goal>,
 
-    /// Compare zip and gzip files as they are, without unpacking them
+    /// Compare archives and compressed data as they are, without unpacking them
     #[arg(long)]
     pub(super) no_unpack: bool,
+
+    /// Do not look for checksums, lengths, nested archives, syntax or fixed offsets
+    #[arg(long)]
+    pub no_structure: bool,
+
+    /// The target's own flag names it.
+    #[arg(skip)]
+    pub repair: Option<PathBuf>,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
@@ -55,7 +65,9 @@ impl PairOptions {
                 Toward::Fill(byte) => Some(Goal::Fill(Some(byte))),
                 Toward::Seed | Toward::EmptyThenFill(_) => None,
             },
-            no_unpack: pair.container.is_none(),
+            no_unpack: pair.container.is_none() && pair.structure.is_none(),
+            no_structure: pair.structure.is_none() && pair.changes.outline().is_none(),
+            repair: None,
         }
     }
 
@@ -70,6 +82,10 @@ impl PairOptions {
             unit: chosen.unit.map(Into::into).or(self.unit),
             toward: toward.or(self.toward),
             no_unpack: chosen.unpack.map_or(self.no_unpack, |unpack| !unpack),
+            no_structure: chosen
+                .structure
+                .map_or(self.no_structure, |structure| !structure),
+            repair: None,
         }
     }
 

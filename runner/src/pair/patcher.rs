@@ -10,7 +10,9 @@ use unflip_core::Mask;
 use unflip_core::changes::Override;
 
 use super::Pair;
-use super::container::{Packer, Piece};
+use super::container::Piece;
+use super::real_file::Leftovers;
+use super::structure::{Packings, Tweaks};
 
 /// Writing this many unchanged bytes costs about as much as another system call.
 const SLACK: u32 = 4096;
@@ -19,8 +21,8 @@ const BUFFER: usize = 64 << 10;
 pub struct Patcher {
     pair: Arc<Pair>,
     last: Option<Written>,
-    packer: Packer,
-    /// What the file holds at each offset, if it is a container.
+    leftovers: Leftovers,
+    /// What the file holds at each offset, if it is rebuilt for each candidate.
     pieces: HashMap<u64, Piece>,
 }
 
@@ -35,7 +37,7 @@ impl Pair {
         Patcher {
             pair: self.clone(),
             last: None,
-            packer: Packer::default(),
+            leftovers: Leftovers::default(),
             pieces: HashMap::new(),
         }
     }
@@ -50,6 +52,18 @@ impl Patcher {
         mask: &Mask,
         overrides: &[Override],
     ) -> io::Result<()> {
+        self.write_beside(file, intact, mask, overrides, None)
+    }
+
+    /// The same, but with a `result`, sums and lengths keep the values that they have in that.
+    pub fn write_beside(
+        &mut self,
+        file: &File,
+        intact: bool,
+        mask: &Mask,
+        overrides: &[Override],
+        result: Option<&Mask>,
+    ) -> io::Result<()> {
         let last = self.last.take().filter(|_| intact);
         let mut present = std::mem::take(&mut self.pieces);
         present.retain(|_, _| intact);
@@ -59,10 +73,21 @@ impl Patcher {
             let problem = "a changed byte lies past the end of the file";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
-        if let Some(container) = &self.pair.container {
-            let pieces =
-                self.packer
-                    .pack(container, &self.pair.changes, candidate, mask, overrides)?;
+        if self.pair.is_rebuilt() {
+            let render = |result| {
+                self.pair
+                    .render(result, Tweaks::default(), &mut Packings::default())
+            };
+            let frozen = result
+                .map(render)
+                .transpose()?
+                .map(|result| result.values());
+            let tweaks = Tweaks {
+                overrides,
+                frozen: frozen.as_ref(),
+                spoiled: None,
+            };
+            let pieces = self.pair.real_file(mask, tweaks, &mut self.leftovers)?;
             self.pieces = write_pieces(file, pieces, &present)?;
             return Ok(());
         }

@@ -17,7 +17,8 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
     let refusal = progress.refusal.as_ref().map(ToString::to_string);
     let failure = state.failure.clone().or(refusal);
     let has_ended = progress.stop_reason.is_some();
-    let explain = |mask| survivors::explain(session, names, mask, has_ended);
+    let explain =
+        |mask| survivors::explain(session, names, mask, &progress.placeholders, has_ended);
     let mut best = explain(&progress.best);
     survivors::add_outcomes(&mut best.survivors, &progress.survivors, changes.places());
     let causes = causes(progress).into_iter().map(|mask| {
@@ -49,6 +50,10 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
         bits: changes.bits(&progress.best),
         survivors: best.survivors,
         unlisted: best.unlisted,
+        placeholders: best.placeholders,
+        derived: best.derived,
+        recomputes: session.pair().recomputes(),
+        recomputed: session.pair().recomputed(&progress.best, survivors::LISTED),
         format: best.format,
         names_missing: best.unnamed.map(|reason| reason.to_string()),
         signature: state.crash().map(|crash| crash.signature.clone()),

@@ -19,11 +19,12 @@ pub fn window(
         return Err(ExplainError::WindowTooLarge);
     }
     let columns = column..column.saturating_add(count);
-    let cells = match mask {
-        Some(mask) if mask.fits(pair.changes().len()) => pair.cells(mask, columns),
-        Some(_) => return Err(ExplainError::ForeignMask),
-        None => pair.cells(&session.state().progress.best, columns),
-    };
+    let progress = session.peek().progress.clone();
+    let mask = mask.unwrap_or(&progress.best);
+    if !mask.fits(pair.changes().len()) {
+        return Err(ExplainError::ForeignMask);
+    }
+    let cells = pair.cells(mask, &progress.placeholders, columns);
     Ok(Answer::Window { column, cells })
 }
 

@@ -30,6 +30,7 @@ pub(super) fn render(report: &Report, pair: &Pair) -> String {
     };
     if report.failure.is_none() {
         section("Changes", &block(&summary::survivors(report)));
+        section("Derived fields", &block(&summary::recomputed(report)));
     }
     section("Reproduce", report.reproduce.as_deref().unwrap_or_default());
     if let Some(crash) = &report.crash {

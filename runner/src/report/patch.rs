@@ -24,6 +24,12 @@ pub(super) fn write(pair: &Pair, mask: &Mask, out: &mut dyn Write) -> io::Result
         )?,
         Toward::Empty | Toward::EmptyThenFill(_) => writeln!(out, "# the seed is an empty file")?,
     }
+    if pair.recomputes() {
+        writeln!(
+            out,
+            "# checksums, lengths and packed data must be recomputed after these edits"
+        )?;
+    }
     let column = |change| pair.changes().column(change);
     let places = pair.changes().places();
     let mut changes = mask.iter().take_while(|&change| change < places).peekable();

@@ -65,18 +65,25 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
     let caution = report.signature_advice.as_ref().map_or(String::new(), |advice| {
         format!(" The signature holds none of the target's own code, so this may be another bug; {advice}.")
     });
-    if report.changes == 0 {
+    let (matter, others) = (report.changes_that_matter(), report.placeholders);
+    if matter == 0 && others > 0 {
+        return format!(
+            "No byte's value matters: a blank file of {} gives {crash}.{caution}",
+            counted(others, "byte")
+        );
+    } else if report.changes == 0 {
         return format!("No byte of the crash file matters: a blank file gives {crash}.{caution}");
     }
     let place = place(report, quote).map_or(String::new(), |place| format!(", {place},"));
-    let verb = if report.changes == 1 {
-        "causes"
-    } else {
-        "cause"
+    let verb = if matter == 1 { "causes" } else { "cause" };
+    let kept = number(matter);
+    let holding = match others {
+        0 => String::new(),
+        1 => ", and 1 more only holds a place".into(),
+        _ => format!(", and {} more only hold a place", number(others)),
     };
-    let kept = number(report.changes);
     format!(
-        "{kept} of {all}{place} {verb} {crash}; {}.{caution}",
+        "{kept} of {all}{place} {verb} {crash}{holding}; {}.{caution}",
         certainty(report)
     )
 }

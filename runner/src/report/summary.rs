@@ -1,17 +1,21 @@
 //! A report for a terminal.
 
+use std::collections::BTreeMap;
+
+use unflip_core::Mask;
 use unflip_core::changes::{ChangeKind, Difference};
 use unflip_core::report::{Report, Survivor};
 use unflip_core::search::Outcome;
 
 use super::fq::Unnamed;
 use super::survivors::unhex;
-use super::words::{counted, headline_beside, printable_line};
+use super::words::{counted, headline_beside, listed, printable_line};
 
 /// How many survivors to show where most of them may not matter.
 const PREVIEW: usize = 20;
 const SHOWN_BYTES: usize = 12;
 const SHOWN_CHARACTERS: usize = 48;
+const SHOWN_OFFSETS: usize = 6;
 const SHOWN_CRASHES: usize = 10;
 const SHOWN_OUTPUT: usize = 200;
 
@@ -20,6 +24,7 @@ pub fn summary(report: &Report) -> String {
     let mut sections = vec![vec![report.answer.clone()]];
     if report.failure.is_none() {
         sections.push(survivors(report));
+        sections.push(recomputed(report));
         sections.push(crash(report));
         sections.extend(causes(report));
         sections.push(other_crashes(report));
@@ -43,21 +48,52 @@ pub(super) fn survivors(report: &Report) -> Vec<String> {
     table(
         report,
         &report.survivors,
-        report.changes,
+        report.changes_that_matter(),
         report.unlisted,
         shown,
     )
 }
 
+/// The derived fields that were written anew, by member and kind.
+pub(super) fn recomputed(report: &Report) -> Vec<String> {
+    let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for field in &report.recomputed {
+        kinds
+            .entry((&field.member, &field.name))
+            .or_default()
+            .push(format!("{:#x}", field.result_offset));
+    }
+    let line = |((member, name), mut offsets): ((&Option<String>, &String), Vec<String>)| {
+        if offsets.len() > SHOWN_OFFSETS {
+            let more = offsets.drain(SHOWN_OFFSETS - 1..).count();
+            offsets.push(format!("{more} more"));
+        }
+        let member = member
+            .as_ref()
+            .map_or(String::new(), |it| format!(" of {it}"));
+        format!("  {name} at {}{member}", listed(&offsets))
+    };
+    let heading = (!kinds.is_empty()).then(|| "Recomputed in the result:".to_owned());
+    heading
+        .into_iter()
+        .chain(kinds.into_iter().map(line).take(PREVIEW))
+        .collect()
+}
+
 /// One section for each other cause.
 pub(super) fn causes(report: &Report) -> impl Iterator<Item = Vec<String>> {
     report.causes.iter().map(|cause| {
-        let size = counted(cause.mask.len(), &report.unit);
+        // With no seed, a byte has a second change for its value.
+        let changes = cause
+            .mask
+            .intersection(&Mask::full(report.start_changes))
+            .len();
+        let size = counted(changes, &report.unit);
         let mut lines = vec![format!("Another cause of the same crash, {size}:")];
         lines.extend(table(
             report,
             &cause.survivors,
-            cause.mask.len(),
+            changes,
             cause.unlisted,
             PREVIEW,
         ));
@@ -106,7 +142,15 @@ fn table(
         } else {
             kept(&survivor.difference)
         };
-        format!("0x{:0digits$x}  {change}", place(survivor))
+        let wrong = survivor
+            .wrong
+            .as_ref()
+            .map(|name| format!(", a wrong {name}"));
+        format!(
+            "0x{:0digits$x}  {change}{}",
+            place(survivor),
+            wrong.unwrap_or_default()
+        )
     };
     let rows: Vec<_> = shown.iter().map(row).collect();
     let width = rows

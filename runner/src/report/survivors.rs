@@ -10,16 +10,19 @@ use unflip_core::search::Outcome;
 use super::fq::{Layout, Leaf, MEMBERS, Unnamed};
 use super::names::FieldNames;
 use super::{text, value};
+use crate::pair::Bystanders;
 use crate::session::Session;
 
 /// A report lists no more survivors than this; the patch list has them all.
-const LISTED: usize = 1000;
+pub(super) const LISTED: usize = 1000;
 /// Those just past the end of the list can still alter the last line or field shown.
 const LOOKED_AT: usize = LISTED + 4096;
 
 pub(super) struct Explained {
     pub survivors: Vec<Survivor>,
     pub unlisted: u32,
+    pub placeholders: u32,
+    pub derived: u32,
     pub format: Option<String>,
     pub unnamed: Option<Unnamed>,
 }
@@ -28,14 +31,21 @@ pub(super) fn explain(
     session: &Session,
     names: &FieldNames,
     mask: &Mask,
+    tried_blanks: &Mask,
     may_wait: bool,
 ) -> Explained {
     let pair = session.pair();
-    let differences = pair.differences(mask, LOOKED_AT);
+    let Bystanders {
+        derived,
+        placeholders,
+    } = pair.bystanders(mask, tried_blanks);
+    let shown = mask.without(&derived).without(&placeholders);
+    let differences = pair.survivors(mask, &shown, LOOKED_AT);
     let bare = |difference: &Difference| Survivor {
         difference: difference.clone(),
         field: None,
         text: None,
+        wrong: pair.wrong_field(mask, difference.column).map(Into::into),
         without: None,
     };
     let mut survivors: Vec<_> = differences.iter().take(LISTED).map(bare).collect();
@@ -45,7 +55,7 @@ pub(super) fn explain(
         .flat_map(|it| it.changes.ranges());
     let unlisted = pair
         .changes()
-        .size(&mask.without(&Mask::from_ranges(listed)));
+        .size(&shown.without(&Mask::from_ranges(listed)));
     let (mut format, mut unnamed) = (None, None);
 
     let parts = pair.parts();
@@ -86,6 +96,8 @@ pub(super) fn explain(
     Explained {
         survivors,
         unlisted,
+        placeholders: placeholders.len(),
+        derived: pair.changes().size(&derived),
         format,
         unnamed,
     }

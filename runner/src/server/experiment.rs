@@ -16,13 +16,18 @@ pub fn run(
     experiment: Experiment,
     abandoned: &Arc<AtomicBool>,
 ) -> Result<Answer, Rejection> {
-    let (mask, overrides, swept) = match experiment {
-        Experiment::WhatIf { mask, overrides } => (mask, overrides, None),
+    let (mask, overrides, swept, stale) = match experiment {
+        Experiment::WhatIf {
+            mask,
+            overrides,
+            stale,
+        } => (mask, overrides, None, stale),
         Experiment::Sweep {
             mask,
             overrides,
             result_offset,
-        } => (mask, overrides, Some(result_offset)),
+            stale,
+        } => (mask, overrides, Some(result_offset), stale),
     };
     let pair = room.session.pair();
     if !mask.fits(pair.changes().len()) {
@@ -58,7 +63,9 @@ pub fn run(
             (0..=u8::MAX).map(with).collect()
         }
     };
-    let outcomes = room.runner()?.experiment(&mask, &variations, abandoned)?;
+    let outcomes = room
+        .runner()?
+        .experiment(&mask, &variations, !stale, abandoned)?;
     room.session.journal().sync()?;
     Ok(Answer::Outcomes { outcomes })
 }

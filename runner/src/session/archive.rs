@@ -25,7 +25,11 @@ impl Session {
             io::copy(contents, &mut zip)
         };
         add(journal::FILE_NAME, &mut self.journal.reader()).map_err(SessionError::Export)?;
-        for name in Pair::FILES.iter().chain(&[MODULES_FILE]) {
+        for name in Pair::FILES
+            .iter()
+            .chain(Pair::OPTIONAL_FILES)
+            .chain(&[MODULES_FILE])
+        {
             let path = self.folder.join(name);
             match File::open(&path) {
                 Ok(mut file) => drop(add(name, &mut file).map_err(SessionError::Export)?),
@@ -47,7 +51,11 @@ pub fn unpack(export: &Path, folder: &Path) -> Result<(), SessionError> {
     };
     let file = File::open(export).map_err(SessionError::reading(export))?;
     let mut zip = ZipArchive::new(BufReader::new(file)).map_err(|error| refuse(&error))?;
-    for &name in [journal::FILE_NAME, MODULES_FILE].iter().chain(Pair::FILES) {
+    for &name in [journal::FILE_NAME, MODULES_FILE]
+        .iter()
+        .chain(Pair::FILES)
+        .chain(Pair::OPTIONAL_FILES)
+    {
         let member = match zip.by_name(name) {
             Err(ZipError::FileNotFound) if name != journal::FILE_NAME => continue,
             Err(ZipError::FileNotFound) => return Err(refuse(&"it has no journal")),

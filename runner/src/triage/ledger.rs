@@ -82,6 +82,8 @@ impl Folder {
 pub struct Ledger {
     pub folder: Folder,
     pub header: Header,
+    /// Whether a release that knew no structure began it, so that it goes on without.
+    pub predates_structure: bool,
     log: Log,
     findings: Mutex<Findings>,
 }
@@ -110,7 +112,11 @@ impl Ledger {
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(TriageError::InUse(folder));
         }
-        let (log, findings) = match load(&file, &path)? {
+        let loaded = load(&file, &path)?;
+        let predates_structure = loaded
+            .as_ref()
+            .is_some_and(|(earlier, ..)| earlier.format == 1);
+        let (log, findings) = match loaded {
             Some((earlier, findings, span)) => {
                 let folder = Folder(folder.clone());
                 folder.check(&folder.identity(&earlier)?, &folder.identity(&header)?)?;
@@ -123,6 +129,7 @@ impl Ledger {
             findings: Mutex::new(findings),
             folder: Folder(folder),
             header,
+            predates_structure,
             log: log.map_err(&failed)?,
         })
     }

@@ -201,10 +201,12 @@ fn runner(context: &Context, intake: &Intake, attempt: &Attempt) -> Result<Runne
             "the file has changed or gone since it was bucketed".into(),
         ));
     }
+    let mut options = context.plan.pair.clone();
+    options.no_structure |= context.ledger.predates_structure;
     let inputs = Inputs {
         seed: attempt.seed.path.clone(),
         crash: attempt.file.clone(),
-        options: context.plan.pair.clone(),
+        options,
     };
     intake.create(&folder, attempt.session.clone(), &inputs)
 }

@@ -122,7 +122,13 @@ impl Plan {
 
     pub(super) fn header(&self, target: &Target) -> Header {
         // What may differ between machines or from one day to the next without changing a signature.
-        const FREE: [&str; 4] = ["--engine=", "--timeout=", "--cwd=", "--snapshot"];
+        const FREE: [&str; 5] = [
+            "--repair=",
+            "--engine=",
+            "--timeout=",
+            "--cwd=",
+            "--snapshot",
+        ];
         let flags = self
             .target
             .to_args()

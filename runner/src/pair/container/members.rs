@@ -23,6 +23,7 @@ pub enum Presence {
     CrashOnly,
 }
 
+#[derive(Clone)]
 pub struct Member {
     /// The seed's, if the seed has this member.
     pub entry: Entry,
@@ -35,6 +36,7 @@ pub struct Member {
     pub columns: Range<u32>,
 }
 
+#[derive(Clone)]
 pub struct Container {
     pub format: Format,
     pub members: Vec<Member>,

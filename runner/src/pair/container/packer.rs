@@ -24,6 +24,8 @@ pub struct Packer {
     mask: Mask,
     /// By first column.
     blocks: HashMap<u32, Block>,
+    /// The last contents and data of each member with derived fields, by first column.
+    wholes: HashMap<u32, (Vec<u8>, Piece)>,
 }
 
 struct Block {
@@ -42,13 +44,14 @@ struct Order<'a> {
 
 impl Packer {
     /// Packs `candidate`, which is that of `mask`. Earlier calls change the cost, never the result.
-    pub fn pack(
+    /// `mended` has the contents of a member with derived fields, and whether they have changed.
+    pub fn pack<'a>(
         &mut self,
         container: &Container,
         changes: &ChangeList,
-        candidate: Candidate,
-        mask: &Mask,
+        (candidate, mask): (Candidate, &Mask),
         overrides: &[Override],
+        mended: &dyn Fn(usize) -> Option<(&'a [u8], bool)>,
     ) -> io::Result<Vec<Piece>> {
         let toggled = mask.symmetric_difference(&self.mask);
         let touches = |mask: &Mask, columns| changes.within(columns).meets(mask);
@@ -63,7 +66,7 @@ impl Packer {
         };
         let reverted = Mask::full(changes.len()).without(mask);
         let (mut pieces, mut directory) = (Vec::new(), zip::Directory::default());
-        for member in &container.members {
+        for (index, member) in container.members.iter().enumerate() {
             let columns = &member.columns;
             let offsets = order.offsets(columns);
             let is_gone = match member.presence {
@@ -77,7 +80,12 @@ impl Packer {
             let departures = if member.is_seeds { mask } else { &reverted };
             let is_changed =
                 touches(departures, columns.clone()) || order.overrides_in(offsets).count() > 0;
-            let repacked = is_changed.then(|| self.repack(&order, member));
+            let repacked = match mended(index) {
+                Some((contents, is_changed)) => {
+                    is_changed.then(|| self.repack_whole(container.format, member, contents))
+                }
+                None => is_changed.then(|| self.repack(&order, member)),
+            };
             let repacked = repacked.transpose()?;
             match container.format {
                 Format::Zip => directory.add_member(&member.entry, repacked, &mut pieces)?,
@@ -88,6 +96,25 @@ impl Packer {
             pieces.push(directory.finish(&container.comment));
         }
         Ok(pieces)
+    }
+
+    fn repack_whole(
+        &mut self,
+        format: Format,
+        member: &Member,
+        contents: &[u8],
+    ) -> io::Result<Repacked> {
+        let mut crc = Crc::new();
+        crc.update(contents);
+        let (last, data) = self.wholes.entry(member.columns.start).or_default();
+        if data.is_empty() || last != contents {
+            *data = pack(format, member, contents.into(), true)?.into();
+            *last = contents.into();
+        }
+        Ok(Repacked {
+            data: vec![data.clone()],
+            crc,
+        })
     }
 
     fn repack(&mut self, order: &Order, member: &Member) -> io::Result<Repacked> {
@@ -138,15 +165,19 @@ impl Order<'_> {
         }
         let mut crc = Crc::new();
         crc.update(&contents);
-        let data = match self.format {
-            Format::Zip if zip::is_stored(&member.entry) => contents,
-            _ => deflate(&contents, is_last)?,
-        };
+        let data = pack(self.format, member, contents, is_last)?;
         Ok(Block {
             end_column: columns.end,
             data: data.into(),
             crc,
         })
+    }
+}
+
+fn pack(format: Format, member: &Member, contents: Vec<u8>, is_last: bool) -> io::Result<Vec<u8>> {
+    match format {
+        Format::Zip if zip::is_stored(&member.entry) => Ok(contents),
+        _ => deflate(&contents, is_last),
     }
 }
 

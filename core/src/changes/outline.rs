@@ -1,0 +1,233 @@
+//! A tree of ranges over the changes, which tells a search what belongs together.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+/// A tree with more nodes loses its smallest.
+const MOST_NODES: usize = 400_000;
+/// A longer word is no name that other places refer to.
+const LONGEST_WORD: usize = 64;
+
+/// What a node is, and so what may be done to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its children are likely to be independent, as statements, values and records are.
+    List,
+    /// Its children are the parts of one statement or value.
+    Phrase,
+    /// Its first and last child are brackets or keywords that go together.
+    Group,
+    /// A group whose brackets are tags.
+    Element,
+    /// A record or a member, whose header is no child.
+    Record,
+    /// It goes with the child of a list before it.
+    Separator,
+    /// White space or a comment.
+    Space,
+    /// Any other token.
+    Mark,
+    /// It may be a name, which must be spelt alike wherever it stands.
+    Word,
+    /// Any of its bytes may go.
+    Bytes,
+}
+
+const ROLES: [Role; 10] = [
+    Role::List,
+    Role::Phrase,
+    Role::Group,
+    Role::Element,
+    Role::Record,
+    Role::Separator,
+    Role::Space,
+    Role::Mark,
+    Role::Word,
+    Role::Bytes,
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Node {
+    pub places: Range<u32>,
+    pub role: Role,
+    /// The number of its spelling, if it is a word.
+    pub word: usize,
+    /// The index of the first node that does not lie in it.
+    pub end: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outline {
+    /// Each comes before those that it holds.
+    pub(crate) nodes: Vec<Node>,
+    /// The letters of each word. They are numbered as they are met, as only their likeness matters.
+    pub(crate) spellings: Vec<Vec<u8>>,
+    /// Where the first range has gone, the second goes too.
+    pub(crate) ties: Vec<(Range<u32>, Range<u32>)>,
+    /// Whether the file is made of records, which can go even where other cuts cannot.
+    pub(crate) has_records: bool,
+}
+
+impl Outline {
+    /// Of two equal ranges, the earlier holds the later. One that crosses another is left out.
+    /// `text` has the byte of each place that a word lies in.
+    pub fn new(
+        mut ranges: Vec<(Range<u32>, Role)>,
+        text: &[u8],
+        ties: Vec<(Range<u32>, Range<u32>)>,
+        has_records: bool,
+    ) -> Self {
+        let mut least = 1;
+        ranges.retain(|(range, _)| !range.is_empty());
+        while ranges.len() > MOST_NODES {
+            least *= 2;
+            ranges.retain(|(range, _)| range.len() >= least);
+        }
+        ranges.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+        let (mut words, mut letters, mut spellings) =
+            (BTreeMap::new(), BTreeMap::new(), Vec::new());
+        let node = |(places, role): (Range<u32>, Role)| {
+            let written = text.get(places.start as usize..places.end as usize);
+            let written = written.filter(|word| role == Role::Word && word.len() <= LONGEST_WORD);
+            let Some(written) = written else {
+                return (
+                    places,
+                    if role == Role::Word {
+                        Role::Bytes
+                    } else {
+                        role
+                    },
+                    0,
+                );
+            };
+            let word = *words.entry(written).or_insert_with(|| {
+                let mut number = |&letter: &u8| {
+                    let next = letters.len() as u8;
+                    *letters.entry(letter).or_insert(next)
+                };
+                spellings.push(written.iter().map(&mut number).collect());
+                spellings.len() - 1
+            });
+            (places, role, word)
+        };
+        let nodes = link(ranges.into_iter().map(node));
+        Self {
+            nodes,
+            spellings,
+            ties,
+            has_records,
+        }
+    }
+
+    pub(crate) fn fits(&self, places: u32) -> bool {
+        let ties = self.ties.iter().flat_map(|(one, other)| [one, other]);
+        let mut ranges = self.nodes.iter().map(|node| &node.places).chain(ties);
+        let is_spelt = |node: &Node| {
+            self.spellings
+                .get(node.word)
+                .is_some_and(|it| it.len() == node.places.len())
+        };
+        let mut words = self.nodes.iter().filter(|node| node.role == Role::Word);
+        ranges.all(|range| range.start < range.end && range.end <= places) && words.all(is_spelt)
+    }
+
+    /// The children of `parent`, or the roots.
+    pub(crate) fn children(&self, parent: Option<usize>) -> impl Iterator<Item = usize> {
+        let all = parent.map_or(0..self.nodes.len(), |parent| {
+            parent + 1..self.nodes[parent].end
+        });
+        let next = move |&child: &usize| self.nodes.get(child).map(|node| node.end);
+        std::iter::successors(Some(all.start), next).take_while(move |&child| child < all.end)
+    }
+}
+
+/// Finds where each node's descendants end. The ranges come in order of their starts.
+fn link(ranges: impl Iterator<Item = (Range<u32>, Role, usize)>) -> Vec<Node> {
+    let (mut nodes, mut open) = (Vec::<Node>::new(), Vec::<usize>::new());
+    for (places, role, word) in ranges {
+        while let Some(done) = open.pop_if(|last| nodes[*last].places.end <= places.start) {
+            nodes[done].end = nodes.len();
+        }
+        if open
+            .last()
+            .is_none_or(|&parent| places.end <= nodes[parent].places.end)
+        {
+            open.push(nodes.len());
+            nodes.push(Node {
+                places,
+                role,
+                word,
+                end: 0,
+            });
+        }
+    }
+    let count = nodes.len();
+    open.into_iter().for_each(|node| nodes[node].end = count);
+    nodes
+}
+
+/// `nodes` has three numbers for each: how far it starts after the one before, its length, and
+/// its role plus 16 times its word.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    nodes: Vec<u32>,
+    spellings: Vec<Vec<u8>>,
+    ties: Vec<[u32; 4]>,
+    has_records: bool,
+}
+
+impl Serialize for Outline {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut last = 0;
+        let numbers = |node: &Node| {
+            let Range { start, end } = node.places;
+            [
+                start - std::mem::replace(&mut last, start),
+                end - start,
+                node.role as u32 + 16 * node.word as u32,
+            ]
+        };
+        let tie =
+            |(one, other): &(Range<u32>, Range<u32>)| [one.start, one.end, other.start, other.end];
+        let stored = Stored {
+            nodes: self.nodes.iter().flat_map(numbers).collect(),
+            spellings: self.spellings.clone(),
+            ties: self.ties.iter().map(tie).collect(),
+            has_records: self.has_records,
+        };
+        stored.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Outline {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Stored {
+            nodes,
+            spellings,
+            ties,
+            has_records,
+        } = Stored::deserialize(deserializer)?;
+        let mut start = 0u32;
+        let node = |&[gap, length, kind]: &[u32; 3]| {
+            start = start.checked_add(gap)?;
+            Some((
+                start..start.checked_add(length)?,
+                *ROLES.get(kind as usize % 16)?,
+                kind as usize / 16,
+            ))
+        };
+        let ranges: Option<Vec<_>> = nodes.as_chunks().0.iter().map(node).collect();
+        let ranges =
+            ranges.ok_or_else(|| de::Error::custom("these nodes cannot be those of any tree"))?;
+        let ties = ties.into_iter().map(|[a, b, c, d]| (a..b, c..d)).collect();
+        Ok(Self {
+            nodes: link(ranges.into_iter()),
+            spellings,
+            ties,
+            has_records,
+        })
+    }
+}

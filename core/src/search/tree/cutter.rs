@@ -1,0 +1,181 @@
+//! What is left of the tree, and the ways to try a cut.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+
+use crate::Mask;
+use crate::changes::{Node, Outline, Role};
+use crate::search::{Effort, Lab, auto};
+
+/// A pass ends after this many misses in a row, since the tree may be wrong or all be needed.
+const PATIENCE: u32 = 300;
+const THOROUGH_PATIENCE: u32 = 5000;
+
+pub(super) struct Cutter<'a> {
+    lab: &'a Lab,
+    pub outline: &'a Outline,
+    /// The places of the best mask.
+    kept: RefCell<Mask>,
+    misses: Cell<u32>,
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(lab: &'a Lab, outline: &'a Outline) -> Self {
+        let kept = lab.changes().placed(&lab.progress().best).into();
+        Self {
+            lab,
+            outline,
+            kept,
+            misses: Cell::new(0),
+        }
+    }
+
+    pub fn node(&self, index: usize) -> &'a Node {
+        &self.outline.nodes[index]
+    }
+
+    pub fn size(&self) -> u32 {
+        self.kept.borrow().len()
+    }
+
+    /// What is left of these places.
+    pub fn left_of(&self, places: Range<u32>) -> Mask {
+        Mask::from(places).intersection(&self.kept.borrow())
+    }
+
+    pub fn is_alive(&self, index: usize) -> bool {
+        Mask::from(self.node(index).places.clone()).meets(&self.kept.borrow())
+    }
+
+    pub fn children(&self, parent: usize) -> Vec<usize> {
+        let children = self.outline.children(Some(parent));
+        children.filter(|&child| self.is_alive(child)).collect()
+    }
+
+    /// The first node from `index` on that is alive. Those within a dead one are passed over.
+    pub fn next_alive(&self, mut index: usize) -> Option<usize> {
+        while index < self.outline.nodes.len() && !self.is_alive(index) {
+            index = self.node(index).end;
+        }
+        (index < self.outline.nodes.len() && !self.is_tired()).then_some(index)
+    }
+
+    /// The living nodes with one of these roles, in file order.
+    pub fn alive(&self, roles: &[Role]) -> Vec<usize> {
+        let all = std::iter::successors(self.next_alive(0), |&index| self.next_alive(index + 1));
+        all.filter(|&index| roles.contains(&self.node(index).role))
+            .collect()
+    }
+
+    /// The space that a node starts with.
+    pub fn indentation(&self, mut index: usize) -> Option<Range<u32>> {
+        while matches!(self.node(index).role, Role::Phrase | Role::List) {
+            index = self
+                .outline
+                .children(Some(index))
+                .find(|&child| self.is_alive(child))?;
+        }
+        (self.node(index).role == Role::Space).then(|| self.node(index).places.clone())
+    }
+
+    pub fn begin_pass(&self) {
+        self.misses.set(0);
+    }
+
+    pub fn is_tired(&self) -> bool {
+        let is_thorough = self.lab.settings().effort == Effort::Thorough;
+        self.misses.get()
+            >= if is_thorough {
+                THOROUGH_PATIENCE
+            } else {
+                PATIENCE
+            }
+    }
+
+    /// Makes the first of `cuts` that the crash can do without, and says which it was.
+    pub async fn cut_first(&self, cuts: &[Mask]) -> Option<usize> {
+        for (index, cut) in cuts.iter().enumerate() {
+            if self.cut(cut, &cuts[index + 1..]).await {
+                return Some(index);
+            }
+        }
+        None
+    }
+
+    /// Cuts all of `count` things that can go: all at once, or else each half in the same way.
+    /// The later half is first, since what is declared early can go only after its uses.
+    pub async fn halve(&self, count: usize, cut_of: impl Fn(Range<usize>) -> Mask) {
+        let mut due = Vec::from_iter((count > 0).then_some(0..count));
+        while let Some(run) = due.pop().filter(|_| !self.is_tired()) {
+            let (middle, before) = (run.start.midpoint(run.end), due.len());
+            if run.len() > 1 {
+                due.extend([run.start..middle, middle..run.end]);
+            }
+            let later: Vec<_> = due
+                .iter()
+                .rev()
+                .take(self.lab.runs().spare_jobs())
+                .cloned()
+                .map(&cut_of)
+                .collect();
+            if self.cut(&cut_of(run), &later).await {
+                due.truncate(before);
+            }
+        }
+    }
+
+    /// `later` are the cuts that will be wanted if this one misses.
+    async fn cut(&self, cut: &Mask, later: &[Mask]) -> bool {
+        let Some(candidate) = self.candidate(cut).filter(|_| !self.is_tired()) else {
+            return false;
+        };
+        let is_new = self.lab.recall(&candidate).is_none();
+        let guesses = |count| {
+            let later = later
+                .iter()
+                .take(count)
+                .filter_map(|cut| self.candidate(cut));
+            later
+                .filter(|mask| self.lab.recall(mask).is_none())
+                .collect()
+        };
+        let hits = auto::hits(self.lab, &candidate, guesses).await;
+        if hits {
+            self.kept.replace(self.lab.changes().placed(&candidate));
+        }
+        self.misses.set(if hits {
+            0
+        } else {
+            self.misses.get() + u32::from(is_new)
+        });
+        hits
+    }
+
+    /// `None` if it would cut nothing, or all.
+    fn candidate(&self, cut: &Mask) -> Option<Mask> {
+        let kept = self.kept.borrow();
+        let mut rest = kept.without(cut);
+        if rest == *kept {
+            return None;
+        }
+        loop {
+            let is_left = |range: &Range<u32>| Mask::from(range.clone()).meets(&rest);
+            let loose = self
+                .outline
+                .ties
+                .iter()
+                .filter(|(holder, tied)| !is_left(holder) && is_left(tied));
+            let loose = Mask::from_ranges(loose.map(|(_, tied)| tied.clone()));
+            if loose.is_empty() {
+                break;
+            }
+            rest = rest.without(&loose);
+        }
+        let values = self
+            .lab
+            .changes()
+            .values_of(&rest)
+            .intersection(&self.lab.progress().best);
+        (!rest.is_empty()).then(|| values.union(&rest))
+    }
+}

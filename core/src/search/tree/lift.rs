@@ -1,0 +1,75 @@
+//! Puts a descendant in the place of a node.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::cutter::Cutter;
+use crate::Mask;
+use crate::changes::Role;
+
+/// How many descendants are tried for one node, the nearest first.
+const TRIED: usize = 6;
+
+pub(super) async fn lift(cutter: &Cutter<'_>) {
+    cutter.begin_pass();
+    let mut next = 0;
+    while let Some(index) = cutter.next_alive(next) {
+        while cutter.cut_first(&lifts(cutter, index)).await.is_some() {}
+        next = index + 1;
+    }
+}
+
+/// Whether a node with the role `inner` is likely to be allowed where one with `outer` stands.
+fn may_replace(inner: Role, outer: Role) -> bool {
+    match outer {
+        Role::Phrase => matches!(inner, Role::Phrase | Role::List),
+        Role::Group => matches!(inner, Role::Group | Role::List | Role::Phrase),
+        Role::Element => matches!(inner, Role::Element | Role::List),
+        Role::Record => inner == Role::Record,
+        _ => false,
+    }
+}
+
+fn lifts(cutter: &Cutter, outer: usize) -> Vec<Mask> {
+    let role = cutter.node(outer).role;
+    let mut cuts: Vec<Mask> = Vec::new();
+    if !matches!(
+        role,
+        Role::Phrase | Role::Group | Role::Element | Role::Record
+    ) {
+        return cuts;
+    }
+    let whole = unindented(cutter, outer);
+    let mut due = VecDeque::from_iter(cutter.children(outer).into_iter().map(|child| (child, 0)));
+    while let Some((inner, depth)) = due.pop_front().filter(|_| cuts.len() < TRIED) {
+        let own = cutter.node(inner).role;
+        // What a group holds can stand for it, but what lies deeper only if it is a group too.
+        let is_fit = may_replace(own, role) && (role == Role::Phrase || own == role || depth == 0);
+        if is_fit {
+            let cut = cutter
+                .left_of(whole.clone())
+                .without(&unindented(cutter, inner).into());
+            if !cut.is_empty() && !cuts.contains(&cut) {
+                cuts.push(cut);
+            }
+        }
+        if own != Role::Mark {
+            due.extend(
+                cutter
+                    .children(inner)
+                    .into_iter()
+                    .take(4 * TRIED)
+                    .map(|child| (child, depth + 1)),
+            );
+        }
+    }
+    cuts
+}
+
+/// A node less the space that it starts with, so that what is lifted takes its parent's indentation.
+fn unindented(cutter: &Cutter, index: usize) -> Range<u32> {
+    let places = &cutter.node(index).places;
+    cutter
+        .indentation(index)
+        .map_or(places.start, |space| space.end)..places.end
+}

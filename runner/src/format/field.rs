@@ -1,0 +1,217 @@
+//! Derived fields: bytes whose value follows from other bytes.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::checksum::Checksum;
+use super::number::Encoding;
+
+/// Its positions are offsets in a file as it is found, and columns once two files are compared.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    /// Where it stands. Only padding can be empty.
+    pub place: Range<usize>,
+    /// What it is derived from.
+    pub range: Range<usize>,
+    pub rule: Rule,
+    /// The guess that it belongs to, with the fields that play its part in other records.
+    pub guess: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rule {
+    /// The size of the range plus `bias`, in units of `unit` bytes.
+    Length {
+        encoding: Encoding,
+        bias: i64,
+        unit: u8,
+    },
+    /// The size of the range, which ends at what is pointed to.
+    Offset {
+        encoding: Encoding,
+    },
+    /// How many of the bytes at `items` are present.
+    Count {
+        encoding: Encoding,
+        items: Vec<usize>,
+    },
+    /// As many bytes as make the size of the range, plus `phase`, a multiple of `block`.
+    Padding {
+        block: u16,
+        phase: u16,
+        fill: u8,
+    },
+    Sum(Sum),
+    /// A piece of a stream.
+    Packed {
+        stream: usize,
+    },
+    /// The checksum of what a stream holds, or else its size.
+    Unpacked {
+        stream: usize,
+        encoding: Encoding,
+        checksum: Option<Checksum>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sum {
+    pub checksum: Checksum,
+    pub encoding: Encoding,
+    /// If it lies inside its range: how many bytes from its start on are read as which byte.
+    pub blanked: Option<(u8, u8)>,
+    /// Whether it goes on from the sum of the same guess before it.
+    pub is_chained: bool,
+}
+
+impl Sum {
+    pub fn plain(checksum: Checksum, encoding: Encoding) -> Self {
+        Self {
+            checksum,
+            encoding,
+            blanked: None,
+            is_chained: false,
+        }
+    }
+
+    /// The sum of `bytes`, among which its own place starts at `own`, if it is blanked.
+    pub fn of(&self, bytes: &[u8], own: usize, previous: Option<u32>) -> u32 {
+        let family = self.checksum.family();
+        let start = self.checksum.start(previous.filter(|_| self.is_chained));
+        let (count, fill) = self.blanked.unwrap_or_default();
+        let (before, rest) = bytes.split_at(own.min(bytes.len()));
+        let (own, after) = rest.split_at(rest.len().min(count.into()));
+        let pieces = [before, &[fill; 256][..own.len()], after];
+        let state = pieces
+            .iter()
+            .fold(start, |state, piece| family.update(state, piece));
+        self.checksum.finish(state, bytes.len())
+    }
+}
+
+impl Rule {
+    pub fn encoding(&self) -> Option<Encoding> {
+        match *self {
+            Self::Length { encoding, .. }
+            | Self::Offset { encoding }
+            | Self::Count { encoding, .. }
+            | Self::Sum(Sum { encoding, .. })
+            | Self::Unpacked { encoding, .. } => Some(encoding),
+            Self::Padding { .. } | Self::Packed { .. } => None,
+        }
+    }
+
+    pub fn stream(&self) -> Option<usize> {
+        match *self {
+            Self::Packed { stream } | Self::Unpacked { stream, .. } => Some(stream),
+            _ => None,
+        }
+    }
+
+    pub fn stream_mut(&mut self) -> Option<&mut usize> {
+        match self {
+            Self::Packed { stream } | Self::Unpacked { stream, .. } => Some(stream),
+            _ => None,
+        }
+    }
+
+    pub fn is_sum(&self) -> bool {
+        matches!(self, Self::Sum(_))
+    }
+
+    /// What people call it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Length { .. } => "length",
+            Self::Offset { .. } => "offset",
+            Self::Count { .. } => "count",
+            Self::Padding { .. } => "padding",
+            Self::Sum(Sum { checksum, .. })
+            | Self::Unpacked {
+                checksum: Some(checksum),
+                ..
+            } => checksum.name(),
+            Self::Packed { .. } => "packed data",
+            Self::Unpacked { .. } => "unpacked size",
+        }
+    }
+
+    /// Whether it can be computed. A stored rule may be damaged.
+    pub fn is_sound(&self) -> bool {
+        let divides_by_zero = matches!(
+            self,
+            Self::Length { unit: 0, .. } | Self::Padding { block: 0, .. }
+        );
+        !divides_by_zero && self.encoding().is_none_or(Encoding::is_sound)
+    }
+
+    /// The bytes of a field that depends only on the `size` of its range.
+    pub fn measure(&self, size: usize) -> Option<Vec<u8>> {
+        match *self {
+            Self::Length {
+                encoding,
+                bias,
+                unit,
+            } => {
+                let size = (size as u64).saturating_add_signed(bias);
+                Some(encoding.write(size / u64::from(unit)))
+            }
+            Self::Offset { encoding } => Some(encoding.write(size as u64)),
+            Self::Padding { block, phase, fill } => {
+                let size = size + usize::from(phase);
+                Some(vec![fill; size.next_multiple_of(block.into()) - size])
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Field {
+    /// Whether `bytes` bear it out. What needs more than they show, such as a stream, does not.
+    pub fn holds(&self, bytes: &[u8]) -> bool {
+        let (Some(place), Some(range)) =
+            (bytes.get(self.place.clone()), bytes.get(self.range.clone()))
+        else {
+            return false;
+        };
+        match &self.rule {
+            Rule::Sum(sum) => {
+                let own = self.place.start.saturating_sub(self.range.start);
+                sum.encoding.write(sum.of(range, own, None).into()) == place
+            }
+            Rule::Count { encoding, items } => encoding.write(items.len() as u64) == place,
+            rule => rule
+                .measure(range.len())
+                .is_some_and(|value| value == place),
+        }
+    }
+
+    /// With each start and end moved. An empty range follows the byte before it.
+    pub fn moved(&self, start: impl Fn(usize) -> usize, end: impl Fn(usize) -> usize) -> Self {
+        let moved = |range: &Range<usize>| start(range.start).min(end(range.end))..end(range.end);
+        let emptied = |range: &Range<usize>| match range.is_empty() {
+            true => end(range.end)..end(range.end),
+            false => moved(range),
+        };
+        let mut rule = self.rule.clone();
+        if let Rule::Count { items, .. } = &mut rule {
+            items.iter_mut().for_each(|item| *item = start(*item));
+        }
+        Self {
+            place: emptied(&self.place),
+            range: emptied(&self.range),
+            rule,
+            guess: self.guess,
+        }
+    }
+}
+
+pub fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
+pub fn contains(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}

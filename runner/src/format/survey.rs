@@ -1,0 +1,117 @@
+//! Finds all that there is to find in one file.
+
+use std::collections::BTreeMap;
+
+use super::field::{Field, contains};
+use super::layout::{Guesses, Layout};
+use super::packed::{self, Inflater};
+use super::records::{self, Shapes};
+use super::sums::{self, Files, Patterns};
+
+/// Nothing smaller has room for a structure.
+const LEAST_SIZE: usize = 8;
+/// How many of the sums within another's range are checked for covering it in turn.
+const NEIGHBOURS: usize = 16;
+
+/// Carries what one file has shown over to the next.
+#[derive(Default)]
+pub struct Surveyor {
+    pub guesses: Guesses,
+    shapes: Shapes,
+    patterns: Patterns,
+}
+
+impl Surveyor {
+    /// `other` is the file that this one is compared with. Without an `inflater`, nothing is
+    /// unpacked. With `is_brief`, only what announces itself is found, which takes no search.
+    pub fn survey(
+        &mut self,
+        bytes: &[u8],
+        other: Option<&[u8]>,
+        inflater: Option<&mut Inflater>,
+        is_brief: bool,
+    ) -> Layout {
+        let (mut layout, guesses) = (Layout::default(), &mut self.guesses);
+        let mut closed = Inflater::new(0);
+        let inflater = inflater.unwrap_or(&mut closed);
+        if bytes.len() < LEAST_SIZE
+            || packed::find_tar(bytes, inflater, guesses, &mut layout)
+            || packed::find_zip(bytes, inflater, guesses, &mut layout)
+        {
+            return layout;
+        }
+        packed::find_gzip(bytes, inflater, guesses, &mut layout);
+        let is_gzip = !layout.streams.is_empty() && bytes.starts_with(b"\x1f\x8b");
+        if !is_brief && !is_gzip {
+            records::find(
+                bytes,
+                other.is_none_or(|it| it.len() != bytes.len()),
+                &mut self.shapes,
+                guesses,
+                &mut layout,
+            );
+        }
+        packed::find_deflate(bytes, inflater, guesses, &mut layout);
+        for piece in layout
+            .streams
+            .iter()
+            .flat_map(|stream| &stream.pieces)
+            .take(256)
+        {
+            layout
+                .records
+                .retain(|record| !contains(piece, &record.range));
+        }
+        if !is_brief && !is_gzip {
+            sums::find(
+                Files { bytes, other },
+                &mut self.patterns,
+                guesses,
+                &mut layout,
+            );
+        }
+        layout
+    }
+
+    /// What one file has shown is a hint for its other version, and misleads in an unrelated one.
+    pub fn forget(&mut self) {
+        (self.shapes, self.patterns) = Default::default();
+    }
+}
+
+/// Where fields share a place, or two sums cover each other, the one with more evidence stays.
+pub fn without_conflicts(mut fields: Vec<Field>, guesses: &Guesses) -> Vec<Field> {
+    let evidence = |field: &Field| guesses.all[field.guess].evidence;
+    fields.sort_by(|one, other| evidence(other).total_cmp(&evidence(one)));
+    let mut kept: BTreeMap<(usize, usize, usize), Field> = BTreeMap::new();
+    for field in fields {
+        let (place, range) = (&field.place, &field.range);
+        // Paddings that are empty can share a place.
+        let key = (
+            place.start,
+            place.end,
+            if place.is_empty() { range.start } else { 0 },
+        );
+        let is_taken = kept
+            .range(..=key)
+            .next_back()
+            .is_some_and(|(before, _)| before.1 > place.start || *before == key)
+            || kept
+                .range(key..)
+                .next()
+                .is_some_and(|(after, _)| after.0 < place.end);
+        let within = kept
+            .range((range.start, 0, 0)..(range.end, 0, 0))
+            .map(|(_, other)| other);
+        let mut near = within
+            .clone()
+            .take(NEIGHBOURS)
+            .chain(within.rev().take(NEIGHBOURS));
+        let is_circular = field.rule.is_sum()
+            && near.any(|other| other.rule.is_sum() && contains(&other.range, place));
+        if !is_taken && !is_circular {
+            kept.insert(key, field);
+        }
+    }
+    kept.into_values().collect()
+}

@@ -1,0 +1,431 @@
+//! Tests the guesses about a format by runs, and drops those that fail.
+//!
+//! A field that the target does not check is no obstacle, so it is dropped if the crash survives
+//! its being wrong. A guess is borne out if the crash survives an edit that changes its value.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use unflip_core::Mask;
+use unflip_core::changes::Override;
+
+use super::container::Container;
+use super::real_file::Leftovers;
+use super::referee::{Referee, Reproduction};
+use super::structure::{Assembled, Packings, Plan, Tweaks, Values};
+use super::{Pair, PairError, Repair};
+use crate::format::{Field, Rule};
+
+/// The runs that testing may take. Guesses that they do not reach stay only if they are strong.
+const MOST_RUNS: u32 = 64;
+/// How many edits are tried for one guess, as each may hit bytes that the crash needs.
+const EDITS: usize = 3;
+
+/// A repacked file that misses this often, while the crash file hits, has lost the crash.
+pub(super) const REPACKED_TRIES: u32 = 3;
+
+pub(super) struct Trials<'a, 'r, 'p> {
+    pub plan: Plan<'a>,
+    pub container: Option<&'a Container>,
+    pub crash_file: &'a [u8],
+    pub repair: Option<&'a Repair>,
+    pub referee: &'a mut Referee<'r, 'p>,
+    pub runs: u32,
+}
+
+/// The pair that the guesses so far give.
+struct Attempt {
+    pair: Pair,
+    /// The guess of each record, and its places.
+    records: Vec<(usize, Vec<Range<u32>>)>,
+}
+
+/// A small departure from the crash file.
+struct Edit {
+    mask: Mask,
+    typed: Option<Override>,
+}
+
+impl Trials<'_, '_, '_> {
+    /// `None` if the structure leaves nothing to revert, or loses the crash.
+    pub fn run(&mut self) -> Result<Option<Pair>, PairError> {
+        let Some(mut attempt) = self.attempt() else {
+            return Ok(None);
+        };
+        if attempt.pair.structure.is_none() || !self.referee.crash_file_crashes()? {
+            return Ok(Some(attempt.pair));
+        }
+        for guess in self.open_guesses() {
+            if !self.is_checked(&attempt, guess)? {
+                self.plan.kept.remove(&guess);
+                let Some(next) = self.attempt() else {
+                    return Ok(None);
+                };
+                attempt = next;
+            }
+        }
+        self.sift(&attempt)?;
+        if attempt
+            .fields()
+            .any(|field| !self.plan.kept.contains(&field.guess))
+        {
+            let Some(next) = self.attempt() else {
+                return Ok(None);
+            };
+            attempt = next;
+        }
+        Ok(self.keeps_crash(&attempt.pair)?.then_some(attempt.pair))
+    }
+
+    fn attempt(&self) -> Option<Attempt> {
+        let Assembled {
+            seed,
+            crash,
+            changes,
+            structure,
+            records,
+        } = self.plan.assemble()?;
+        let (changes, container) = (changes.into(), self.container.cloned());
+        let mut pair = match (structure, container) {
+            (Some(structure), container) => {
+                Pair::structured([seed, crash], changes, structure, container)?
+            }
+            (None, None) => Pair::plain(Some(seed), crash, changes),
+            (None, Some(container)) => Pair {
+                container: Some(container.placed_in(&changes)?),
+                ..Pair::plain(Some(seed), crash, changes)
+            },
+        };
+        if pair.structure.is_some() {
+            pair.crash_file = self.crash_file.into();
+        }
+        self.repair
+            .into_iter()
+            .for_each(|repair| pair.mend_with(repair.clone()));
+        Some(Attempt { pair, records })
+    }
+
+    /// Those that a run could overturn, the likeliest first.
+    fn open_guesses(&self) -> Vec<usize> {
+        let open = self
+            .plan
+            .kept
+            .iter()
+            .filter(|&&guess| !self.plan.guess(guess).is_certain());
+        let mut open: Vec<_> = open.copied().collect();
+        open.sort_by(|&one, &other| {
+            self.plan
+                .guess(other)
+                .evidence
+                .total_cmp(&self.plan.guess(one).evidence)
+        });
+        open
+    }
+
+    fn keeps_crash(&mut self, pair: &Pair) -> Result<bool, PairError> {
+        if pair.structure.is_none() {
+            return Ok(true);
+        }
+        let all = Mask::full(pair.changes.len());
+        let rebuilt = pair.rebuild(&all, Tweaks::default(), &mut Leftovers::default());
+        let rebuilt = rebuilt.map_err(PairError::Rebuild)?;
+        if matches!(&rebuilt[..], [whole] if **whole == *self.crash_file) {
+            return Ok(true);
+        }
+        let rebuilt = pair.repaired(rebuilt).map_err(PairError::Rebuild)?.concat();
+        Ok(self.referee.test(&rebuilt, REPACKED_TRIES)? == Reproduction::SameCrash)
+    }
+
+    /// Whether the crash depends on the values of the guess's fields.
+    fn is_checked(&mut self, attempt: &Attempt, guess: usize) -> Result<bool, PairError> {
+        let changes = &attempt.pair.changes;
+        let all = Mask::full(changes.len());
+        let fields = || attempt.fields().filter(|field| field.guess == guess);
+        if attempt.is_wrong(guess) {
+            let wrong = fields()
+                .flat_map(|field| Vec::from_iter(changes.within(columns(&field.place)).ranges()));
+            let mended = all.without(&Mask::from_ranges(wrong));
+            return Ok(self.hits(&attempt.pair, &mended, Tweaks::default())? == Some(false));
+        }
+        let tweaks = Tweaks {
+            spoiled: Some(guess),
+            ..Tweaks::default()
+        };
+        Ok(fields().next().is_some() && self.hits(&attempt.pair, &all, tweaks)? != Some(true))
+    }
+
+    /// With no seed, even sure records may lie under a count that is wrongly guessed.
+    fn is_doubtful(&self, attempt: &Attempt, guess: usize) -> bool {
+        let is_count =
+            |field: &Field| field.guess == guess && matches!(field.rule, Rule::Count { .. });
+        let guessed = self.plan.guess(guess);
+        self.plan.kept.contains(&guess)
+            && !attempt.is_wrong(guess)
+            && (!guessed.is_strong()
+                || !attempt.pair.changes.has_seed() && attempt.fields().any(is_count))
+    }
+
+    /// Tries the edits of `guess` until one hits, leaving the fields of `idle` guesses as they are.
+    /// Returns the guesses that this bears out.
+    fn try_edits(
+        &mut self,
+        attempt: &Attempt,
+        guess: usize,
+        idle: &BTreeSet<usize>,
+    ) -> Result<BTreeSet<usize>, PairError> {
+        let mut frozen = attempt.values(&Edit::none(&attempt.pair))?;
+        frozen.retain(|&key, _| attempt.guess_of(key).is_some_and(|own| idle.contains(&own)));
+        for edit in attempt.edits(guess) {
+            let tweaks = Tweaks {
+                frozen: Some(&frozen),
+                ..edit.tweaks()
+            };
+            if self.hits(&attempt.pair, &edit.mask, tweaks)? == Some(true) {
+                let changed = attempt.changed_by(&edit)?.into_iter().chain([guess]);
+                return Ok(changed.filter(|other| !idle.contains(other)).collect());
+            }
+        }
+        Ok(BTreeSet::new())
+    }
+
+    /// Keeps the guesses that edits bear out, and the strong ones that edits do not speak against.
+    fn sift(&mut self, attempt: &Attempt) -> Result<(), PairError> {
+        let mut doubtful = self.open_guesses();
+        doubtful.retain(|&guess| self.is_doubtful(attempt, guess));
+        // A cut sets off the sums too, so they are settled first.
+        doubtful.sort_by_key(|&guess| {
+            !attempt
+                .fields()
+                .any(|it| it.guess == guess && it.rule.is_sum())
+        });
+        let (strong, weak): (BTreeSet<_>, _) = doubtful
+            .iter()
+            .partition(|&&it| self.plan.guess(it).is_strong());
+        let (mut borne_out, mut refuted) = (BTreeSet::new(), BTreeSet::new());
+        for &guess in &doubtful {
+            if !borne_out.contains(&guess) {
+                let others = weak.difference(&borne_out).filter(|&&other| other != guess);
+                borne_out.extend(self.try_edits(attempt, guess, &others.copied().collect())?);
+            }
+        }
+        // A strong count may be wrong after all, and a weak one beside it right.
+        for &guess in doubtful.iter().filter(|guess| strong.contains(guess)) {
+            let rivals = weak
+                .iter()
+                .copied()
+                .filter(|&other| attempt.counts_alike(guess, other));
+            for rival in [None].into_iter().chain(rivals.map(Some)) {
+                if borne_out.contains(&guess) || refuted.contains(&guess) {
+                    break;
+                }
+                let others = weak
+                    .difference(&borne_out)
+                    .filter(|&&other| Some(other) != rival);
+                let idle = others.chain(&refuted).copied().chain([guess]).collect();
+                let shown = self.try_edits(attempt, guess, &idle)?;
+                refuted.extend((!shown.is_empty()).then_some(guess));
+                borne_out.extend(shown);
+            }
+        }
+        self.plan.kept.retain(|guess| {
+            borne_out.contains(guess) || !weak.contains(guess) && !refuted.contains(guess)
+        });
+        Ok(())
+    }
+
+    /// `None` once the runs are used up.
+    fn hits(
+        &mut self,
+        pair: &Pair,
+        mask: &Mask,
+        tweaks: Tweaks,
+    ) -> Result<Option<bool>, PairError> {
+        if self.runs == MOST_RUNS {
+            return Ok(None);
+        }
+        self.runs += 1;
+        let pieces = pair
+            .rebuild(mask, tweaks, &mut Leftovers::default())
+            .and_then(|it| pair.repaired(it));
+        let bytes = pieces.map_err(PairError::Rebuild)?.concat();
+        Ok(Some(
+            self.referee.test(&bytes, 1)? == Reproduction::SameCrash,
+        ))
+    }
+}
+
+fn columns(range: &Range<usize>) -> Range<u32> {
+    range.start as u32..range.end as u32
+}
+
+/// Up to [`EDITS`] of `all`, far apart.
+fn spread<T>(all: Vec<T>) -> Vec<T> {
+    let picks = [all.len().saturating_sub(1), all.len() / 2, all.len() / 5];
+    let picked = all
+        .into_iter()
+        .enumerate()
+        .filter(|(index, _)| picks.contains(index));
+    picked.map(|(_, item)| item).rev().collect()
+}
+
+impl Edit {
+    fn none(pair: &Pair) -> Self {
+        Self {
+            mask: Mask::full(pair.changes.len()),
+            typed: None,
+        }
+    }
+
+    fn tweaks(&self) -> Tweaks<'_> {
+        Tweaks {
+            overrides: self.typed.as_slice(),
+            ..Tweaks::default()
+        }
+    }
+}
+
+impl Attempt {
+    fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.pair
+            .structure
+            .iter()
+            .flat_map(|structure| structure.fields())
+            .map(|(_, field)| field)
+    }
+
+    fn guess_of(&self, (section, index): (usize, usize)) -> Option<usize> {
+        Some(self.pair.structure.as_ref()?.field(section, index).guess)
+    }
+
+    /// Whether two guesses count the same records.
+    fn counts_alike(&self, one: usize, other: usize) -> bool {
+        let counts = |guess| {
+            self.fields()
+                .filter(move |it| it.guess == guess && matches!(it.rule, Rule::Count { .. }))
+        };
+        counts(other)
+            .take(EDITS)
+            .any(|theirs| counts(one).any(|ours| ours.range == theirs.range))
+    }
+
+    fn is_wrong(&self, guess: usize) -> bool {
+        self.pair
+            .structure
+            .as_ref()
+            .is_some_and(|structure| structure.stored.wrong.contains(&guess))
+    }
+
+    fn values(&self, edit: &Edit) -> Result<Values, PairError> {
+        let rendered = self
+            .pair
+            .render(&edit.mask, edit.tweaks(), &mut Packings::default());
+        Ok(rendered.map_err(PairError::Rebuild)?.values())
+    }
+
+    /// The guesses of the fields whose values `edit` changes.
+    fn changed_by(&self, edit: &Edit) -> Result<BTreeSet<usize>, PairError> {
+        let (before, after) = (self.values(&Edit::none(&self.pair))?, self.values(edit)?);
+        let changed = after
+            .iter()
+            .filter(|(key, value)| before.get(key) != Some(value));
+        Ok(changed.filter_map(|(&key, _)| self.guess_of(key)).collect())
+    }
+
+    /// The stretches of `range` between fields, the longest first, as those are likeliest to be data.
+    fn plain_runs(&self, range: &Range<u32>) -> Vec<Range<u32>> {
+        let places = Mask::from_ranges(self.fields().map(|field| columns(&field.place)));
+        let mut runs: Vec<_> = Mask::from(range.clone())
+            .without(&places)
+            .ranges()
+            .collect();
+        runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+        runs
+    }
+
+    /// Edits that put the guess to the test: they cut one of its records or of what it counts, or
+    /// else alter what one of its fields is derived from.
+    fn edits(&self, guess: usize) -> Vec<Edit> {
+        let changes = &self.pair.changes;
+        let all = Mask::full(changes.len());
+        let without = |ranges: &[Range<u32>]| {
+            let cut = ranges.iter().fold(Mask::default(), |cut, range| {
+                cut.union(&changes.within(range.clone()))
+            });
+            Edit {
+                mask: all.without(&cut),
+                typed: None,
+            }
+        };
+        let fields: Vec<_> = self.fields().filter(|field| field.guess == guess).collect();
+        let counted = fields.iter().flat_map(|field| match &field.rule {
+            Rule::Count { items, .. } if items.len() > 1 => &items[..],
+            _ => &[],
+        });
+        let counted: BTreeSet<_> = counted.map(|&item| item as u32).collect();
+        let is_tested = |(own, ranges): &&(usize, Vec<Range<u32>>)| {
+            *own == guess || ranges.iter().any(|it| counted.contains(&it.start))
+        };
+        let records: Vec<_> = self.records.iter().filter(is_tested).collect();
+        if records.len() > 1 {
+            return spread(records)
+                .into_iter()
+                .map(|(_, ranges)| without(ranges))
+                .collect();
+        }
+
+        let mut edits = Vec::new();
+        let fields = spread(fields);
+        for (turn, field) in fields.iter().cycle().take(EDITS).enumerate() {
+            let mut range = columns(&field.range);
+            if let Some((structure, stream)) = self.pair.structure.as_ref().zip(field.rule.stream())
+            {
+                range = structure.columns[stream].clone();
+            }
+            let inner = self
+                .records
+                .iter()
+                .filter(|(own, ranges)| *own != guess && range.contains(&ranges[0].start));
+            let places = self
+                .plain_runs(&range)
+                .into_iter()
+                .map(|run| changes.placed(&changes.within(run)));
+            let places = places
+                .filter(|places| !places.is_empty())
+                .cycle()
+                .nth(turn)
+                .unwrap_or_default();
+            let rank = places.len() * [6, 4, 2][turn] / 8;
+            let Some(column) = places
+                .by_rank(rank..rank + 1)
+                .iter()
+                .next()
+                .map(|place| changes.column(place))
+            else {
+                continue;
+            };
+            let is_sum = matches!(
+                field.rule,
+                Rule::Sum(_)
+                    | Rule::Unpacked {
+                        checksum: Some(_),
+                        ..
+                    }
+            );
+            edits.push(match spread(inner.collect()).get(turn) {
+                _ if is_sum && !changes.has_seed() => {
+                    let value = self.pair.crash[column as usize] ^ 1;
+                    Edit {
+                        mask: all.clone(),
+                        typed: Some(Override {
+                            result_offset: column,
+                            value,
+                        }),
+                    }
+                }
+                Some((_, ranges)) => without(ranges),
+                None => without(std::slice::from_ref(&(column..column + 1))),
+            });
+        }
+        edits
+    }
+}

@@ -1,0 +1,62 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import {
+  byteAt,
+  expect,
+  expectAccessible,
+  finished,
+  goTo,
+  survivorRows,
+  test,
+  verdict,
+} from "./support/test.js";
+import { ROOT } from "./support/workshop.js";
+
+test("sums are marked as recomputed, and a what-if recomputes them unless told not to", async ({
+  workshop,
+  visit,
+}) => {
+  const cases = join(ROOT, "tests/structured");
+  execFileSync(join(cases, "build"), [workshop.folder, "crc-records"]);
+  const files = ["seed", "crash"].flatMap((role) => [`--${role}`, join(cases, "crc-records", `${role}.bin`)]);
+  const link = await workshop.serve("open", ...files, "--", workshop.path("crc-records"), "@@");
+  const page = await finished(await visit(link));
+
+  const fields = page.locator(".more.recomputed button");
+  await expect(fields).toHaveText([/^CRC-32 at/, /^CRC-32 at/, "CRC-32 at 0x2b03"]);
+  await fields.first().click();
+  await expect(page.locator(".hex .result .bytes .selected")).toHaveClass(/recomputed/);
+  await expect(page.locator("uf-byte .tag")).toHaveText("Recomputed");
+  await expectAccessible(page);
+
+  // The last byte of the last record's data is idle, but two sums cover it.
+  await goTo(page, 11010);
+  await expect(byteAt(page, "result", 11010)).toHaveClass(/selected/);
+  await page.keyboard.type("5a");
+  await expect(verdict(page)).toHaveText(/same crash/i);
+  await page.getByLabel("Recompute sums and lengths").uncheck();
+  await expect(verdict(page)).toHaveText(/exit/i);
+});
+
+test("with no seed, bytes that hold a place are told from those that matter, and each counts once", async ({
+  workshop,
+  visit,
+}) => {
+  const bytes = Buffer.alloc(100_000, "filler");
+  [bytes[33_333], bytes[99_990]] = Buffer.from("BX");
+  execFileSync("cc", ["-g", "-o", workshop.path("target"), join(ROOT, "tests/targets/two_offsets.c")]);
+  const crash = workshop.write("crash", bytes);
+  const page = await finished(
+    await visit(await workshop.serve("open", "--crash", crash, "--", workshop.path("target"), "@@")),
+  );
+
+  await expect(page.locator("h1")).toContainText(
+    /^2 of 100,000 bytes cause .* 99,989 more only hold a place/,
+  );
+  await expect(survivorRows(page)).toHaveCount(2);
+  await page.keyboard.press("n");
+  await expect(byteAt(page, "result", 33_333)).toHaveClass(/survivor/);
+  await expect(byteAt(page, "result", 33_334)).toHaveClass(/placeholder/);
+  await survivorRows(page).first().getByRole("checkbox").uncheck();
+  await expect(page.locator(".what-if")).toContainText("1 byte toggled");
+});

@@ -1,0 +1,223 @@
+//! Checksums, nested archives, `--repair` and fixed offsets, through the real program.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::archives::{packed, shell};
+use crate::inputs::{minimize, survivors};
+use crate::support::samples::Noise;
+use crate::support::{Running, Sandbox, assert_contains, compile, compile_with, tests_path};
+
+/// The program of one of `tests/structured`, and a sandbox with its files as `seed` and `crash`.
+fn case(name: &str) -> (Sandbox, PathBuf) {
+    let (sandbox, folder) = (Sandbox::new(), tests_path("structured").join(name));
+    let case: Value = serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
+    for role in ["seed", "crash", "repair"] {
+        if let Some(file) = case[role].as_str() {
+            fs::copy(folder.join(file), sandbox.path(role)).unwrap();
+        }
+    }
+    let command: Vec<String> = serde_json::from_value(case["compile"].clone()).unwrap();
+    (sandbox, compile_with(&folder.join("target.c"), &command))
+}
+
+fn script(sandbox: &Sandbox, name: &str, body: &str) {
+    let path = sandbox.write(name, format!("#!/bin/sh\n{body}\n"));
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn pixels_are_reverted_behind_crcs_and_a_stream_cut_across_chunks() {
+    let (sandbox, program) = case("png-pixels");
+    let report = minimize(&sandbox, "--seed seed --crash crash", &program)
+        .exited(0)
+        .json();
+    let mut places = survivors(&report, &["member", "offset"])
+        .as_array()
+        .unwrap()
+        .clone();
+    places.dedup();
+    assert_eq!(places.len(), 4);
+    assert_eq!(places[0][0], "zlib stream at 0x3ca");
+    assert!(
+        report["recomputed"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["name"] == "CRC-32")
+    );
+    let alone = Running::new(sandbox.program(&program).arg("out")).wait();
+    alone.exited(134).said(&["planted: fourth-corner"]);
+}
+
+#[test]
+fn without_structure_nothing_is_reverted_and_repair_is_named() {
+    let (sandbox, program) = case("crc-records");
+    for flag in ["--no-structure", "--strategy cert"] {
+        let flags = format!("--seed seed --crash crash --max-runs 60 {flag}");
+        let report = minimize(&sandbox, &flags, &program)
+            .exited(3)
+            .said(&["checksum", "--repair"])
+            .json();
+        assert_eq!(report["changes"], report["start_changes"]);
+    }
+}
+
+#[test]
+fn a_repair_program_mends_each_candidate_and_only_the_command_line_names_it() {
+    let (sandbox, program) = case("sealed-table");
+    let flags = "--seed seed --crash crash --repair ./repair --max-runs 10";
+    let id = minimize(&sandbox, flags, &program).exited(3).json()["session"].clone();
+    let resumed = sandbox
+        .run(["minimize", id.as_str().unwrap(), "-o", "out", "--json"])
+        .exited(0);
+    let mut offsets = survivors(&resumed.json(), &["offset"])
+        .as_array()
+        .unwrap()
+        .clone();
+    offsets.dedup();
+    assert_eq!(offsets.len(), 3);
+    Running::new(sandbox.program(&program).arg("out"))
+        .wait()
+        .exited(134);
+
+    // The result can be had without the program, but no other candidate.
+    let pair = unflip::pair::Pair::open(&sandbox.sessions()[0]).unwrap();
+    let session = unflip::session::Session::read(&sandbox.sessions()[0]).unwrap();
+    let mut result = Vec::new();
+    pair.write_to(&session.state().progress.best, &mut result)
+        .unwrap();
+    assert!(result == sandbox.read("out"));
+    let refusal = pair
+        .write_to(&unflip_core::Mask::full(9), &mut result)
+        .unwrap_err();
+    assert_contains(&refusal.to_string(), "--repair");
+}
+
+#[test]
+fn a_repair_program_that_fails_hangs_or_deletes_is_an_error() {
+    let (sandbox, program) = case("sealed-table");
+    // The first call is for the crash file itself, before the search.
+    let later = |body: &str| format!("cmp -s \"$1\" crash && exit; {body}");
+    for (body, problem) in [
+        (later("echo no header >&2; exit 3"), "no header"),
+        (later("rm \"$1\""), "deleted the file"),
+        ("sleep 60".into(), "hung"),
+        ("echo > \"$1\"".into(), "does not give the same crash"),
+    ] {
+        script(&sandbox, "mend", &body);
+        let run = minimize(
+            &sandbox,
+            "--seed seed --crash crash --repair mend",
+            &program,
+        );
+        let run = run.exited(1).said(&["the --repair program", problem]);
+        assert!(!run.stderr.contains("TMPDIR"), "{}", run.stderr);
+    }
+    minimize(&sandbox, "--crash crash --repair ./absent", &program)
+        .exited(1)
+        .said(&["cannot be run"]);
+}
+
+#[test]
+fn archives_are_opened_within_archives_and_in_irregular_files() {
+    let bgzf = r#"import struct, sys, zlib
+data = sys.stdin.buffer.read()
+for block in [data[at:at + 700] for at in range(0, len(data), 700)] + [b""]:
+    packed = zlib.compress(block)[2:-4]
+    header = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0" + struct.pack("<H", len(packed) + 25)
+    sys.stdout.buffer.write(header + packed + struct.pack("<II", zlib.crc32(block), len(block)))"#;
+    let nested = "gzip -n app.conf; echo idle > other; tar cf in.tar other app.conf.gz; zip -q in.zip in.tar; zip -q all.zip in.zip";
+    let unnested =
+        "unzip -p \"$1\" in.zip > in.zip; unzip -p in.zip in.tar | tar xO app.conf.gz | gzip -dc";
+    for (pack, unpack, member) in [
+        (
+            format!("{nested}; cat all.zip"),
+            unnested,
+            "in.zip/in.tar/app.conf.gz/gzip stream at 0x0",
+        ),
+        ("tar c app.conf".into(), "tar xOf \"$1\"", "app.conf"),
+        (
+            "gzip -c app.conf; head -c 99 /dev/zero".into(),
+            "gzip -dc < \"$1\"",
+            "app.conf",
+        ),
+        (
+            "zip -q a.zip app.conf; cat /bin/true a.zip > b.zip; zip -qA b.zip; cat b.zip".into(),
+            "unzip -p \"$1\"",
+            "app.conf",
+        ),
+        (
+            format!("python3 -c '{bgzf}' < app.conf"),
+            "gzip -dc < \"$1\"",
+            "BGZF stream at 0x0",
+        ),
+    ] {
+        let pack = format!(
+            "for side in seed crash; do mkdir $side.d; cp $side $side.d/app.conf; (cd $side.d; {pack}) > $side.bin; done"
+        );
+        let (sandbox, target) = packed(&pack, unpack);
+        let run = minimize(
+            &sandbox,
+            "--seed seed.bin --crash crash.bin --jobs 1",
+            &target,
+        )
+        .exited(0);
+        let report = run.json();
+        assert_eq!(
+            survivors(&report, &["member", "offset"])[0],
+            json!([member, 558]),
+            "{}",
+            run.stderr
+        );
+        assert_eq!(report["changes"], 4, "{member}");
+        let contents = shell(&sandbox, &format!("set -- out; {unpack}"));
+        assert_eq!(contents.len(), sandbox.read("seed").len() + 2, "{member}");
+    }
+}
+
+#[test]
+fn a_bomb_within_a_file_stays_packed_under_a_memory_cap() {
+    let sandbox = Sandbox::new();
+    // Each flushed block stands alone, so one can be repeated: 16 GiB from 17 MB.
+    let bomb = "import sys, zlib
+packer = zlib.compressobj(9)
+first, block = (packer.compress(bytes(1 << 20)) + packer.flush(zlib.Z_FULL_FLUSH) for _ in 'ab')
+for name, mark in ('seed', b'a'), ('crash', b'c'):
+    open(name, 'wb').write(mark + first + block * 16384)";
+    shell(&sandbox, &format!("python3 -c \"{bomb}\""));
+    let line = format!(
+        "ulimit -d 400000; exec {} minimize --seed seed --crash crash --json --fail-on-exit 1 -- cmp -n 1 -s seed @@",
+        env!("CARGO_BIN_EXE_unflip")
+    );
+    let run = Running::new(sandbox.program("sh").args(["-c", &line]))
+        .wait()
+        .exited(0);
+    assert_eq!(run.said(&["left as it is", "128 MiB"]).json()["bits"], 1);
+}
+
+#[test]
+fn with_no_seed_the_answer_names_the_bytes_that_matter() {
+    let sandbox = Sandbox::new();
+    let mut crash = Noise(1).bytes(100_000);
+    (crash[33_333], crash[99_990]) = (b'B', b'X');
+    sandbox.write("crash", crash);
+    let report = minimize(&sandbox, "--crash crash", &compile("two_offsets.c"))
+        .exited(0)
+        .json();
+    assert_contains(
+        report["answer"].as_str().unwrap(),
+        "2 of 100,000 bytes cause SIGSEGV in main two_offsets.c:10, and 99,989 more only hold a place",
+    );
+    assert_eq!(
+        survivors(&report, &["result_offset", "new"]),
+        json!([[33_333, "42"], [99_990, "58"]])
+    );
+    assert_eq!(
+        (&report["changes"], &report["placeholders"]),
+        (&json!(99_991), &json!(99_989))
+    );
+}
