@@ -26,6 +26,8 @@
 
 #[doc(hidden)]
 pub mod changes;
+#[doc(hidden)]
+pub mod explanation;
 mod mask;
 #[doc(hidden)]
 pub mod report;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::changes::Difference;
+use crate::explanation::Explanation;
 use crate::search::{Outcome, Rate};
 use crate::session::{Note, Reliable, Status};
 use crate::signature::{Crash, Signature};
@@ -81,6 +82,10 @@ pub struct Report {
     pub causes: Vec<Cause>,
     /// Smallest first.
     pub other_crashes: Vec<OtherCrash>,
+    /// The trail and the suspects, once they have been looked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub explanation: Option<Explanation>,
 
     pub settings: Option<Settings>,
     pub notices: Vec<String>,

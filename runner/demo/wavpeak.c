@@ -1,7 +1,7 @@
 /* wavpeak prints the loudest sample of each channel of a WAV file.
  *
- * It is unflip's demo, and its two bugs are planted: measure_float trusts the number of
- * channels, and read_format divides by a frame size that may be zero. */
+ * It is unflip's demo, and its two bugs are planted: choose_layout refuses an unknown layout
+ * only for PCM, and read_format divides by a frame size that may be zero. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +13,7 @@ struct wav {
     unsigned format, channels, rate, bits;
     size_t frames;
     const uint8_t *samples;
+    const struct layout *layout;
 };
 
 struct layout {
@@ -21,8 +22,7 @@ struct layout {
 };
 
 static const struct layout layouts[] = {
-    {1, {"mono"}},
-    {2, {"left", "right"}},
+    {1, {"mono"}}, {2, {"left", "right"}},
     {6, {"left", "right", "centre", "bass", "rear left", "rear right"}},
 };
 
@@ -53,21 +53,17 @@ static double louder(double peak, double sample) {
 }
 
 static void measure_pcm(const struct wav *wav) {
-    const struct layout *layout = find_layout(wav->channels);
-    if (!layout)
-        reject("unknown speaker layout");
     for (unsigned channel = 0; channel < wav->channels; channel++) {
         double peak = 0;
         for (size_t frame = 0; frame < wav->frames; frame++) {
             int16_t sample = le16(wav->samples + 2 * (frame * wav->channels + channel));
             peak = louder(peak, sample / 32768.0);
         }
-        print_peak(layout, channel, peak);
+        print_peak(wav->layout, channel, peak);
     }
 }
 
 static void measure_float(const struct wav *wav) {
-    const struct layout *layout = find_layout(wav->channels);
     for (unsigned channel = 0; channel < wav->channels; channel++) {
         double peak = 0;
         for (size_t frame = 0; frame < wav->frames; frame++) {
@@ -75,7 +71,7 @@ static void measure_float(const struct wav *wav) {
             memcpy(&sample, wav->samples + 4 * (frame * wav->channels + channel), 4);
             peak = louder(peak, sample);
         }
-        print_peak(layout, channel, peak);
+        print_peak(wav->layout, channel, peak);
     }
 }
 
@@ -95,6 +91,12 @@ static void read_format(struct wav *wav, const uint8_t *chunk, size_t data_size)
     wav->rate = le32(chunk + 4);
     wav->bits = le16(chunk + 14);
     wav->frames = data_size / (wav->channels * (wav->bits / 8));
+}
+
+static void choose_layout(struct wav *wav) {
+    wav->layout = find_layout(wav->channels);
+    if (wav->format == FORMAT_PCM && !wav->layout)
+        reject("unknown speaker layout");
 }
 
 static const uint8_t *find_chunk(const uint8_t *file, size_t size, const char *id, size_t *length) {
@@ -125,6 +127,7 @@ int main(int argc, char **argv) {
         reject("the format chunk is too short");
     wav.samples = find_chunk(file, size, "data", &data_size);
     read_format(&wav, format, data_size);
+    choose_layout(&wav);
     measure(&wav);
     return 0;
 }

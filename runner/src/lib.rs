@@ -9,6 +9,7 @@ pub mod cli;
 pub mod demo;
 pub mod drive;
 pub mod exec;
+mod explain;
 pub mod format;
 pub mod gdb;
 pub mod pair;

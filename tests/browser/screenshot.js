@@ -12,6 +12,7 @@ try {
   await page.goto(await workshop.serve("demo", "--rng-seed", "1"));
   await page.locator(".survivors").waitFor();
   await page.locator(".hex .survivor").first().waitFor();
+  await page.locator(".trail").waitFor();
   await page.locator(".source").waitFor();
   await page.screenshot({ path: join(ROOT, "docs/screenshot.png") });
 } finally {

@@ -49,6 +49,8 @@ fn every_message(session: &str) -> Vec<(ToRunner, bool)> {
         (json!({"type": "continue_on_runner"}), false),
         (json!({"type": "stop"}), false),
         (json!({"type": "start", "settings": {}}), false),
+        (json!({"type": "explain"}), false),
+        (json!({"type": "stop_explaining"}), false),
         (json!({"type": "minimize_other", "hash": "0"}), false),
         (
             json!({"type": "step", "lease": 1, "findings": [], "runs": [{"id": 1, "mask": [0, 1]}]}),

@@ -7,6 +7,7 @@ mod archives;
 mod bad_input;
 mod containment;
 mod durability;
+mod explain;
 mod failures;
 mod formats;
 mod hangs;

@@ -118,7 +118,7 @@ no single one can be reverted.
   0x0016  bit 3  02 -> 0a   reverted: exit status 0
 .chunks[0].bits_per_sample: 16 -> 32
   0x0022  bit 4  10 -> 20   reverted: exit status 1
-  0x0022  bit 5  10 -> 20   reverted: SIGFPE in read_format wavpeak.c:97
+  0x0022  bit 5  10 -> 20   reverted: SIGFPE in read_format wavpeak.c:93
 ";
     assert_contains(&summary, expected);
 }

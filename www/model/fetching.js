@@ -56,8 +56,8 @@ function windowAtSelection() {
 
 function reportVersion() {
   if (!state.overview || isBusy() || stage() === "waiting" || !(state.activity || isOffline())) return null;
-  const { revision, tries, confirmed, stop_reason, failure } = state.overview;
-  return [revision, tries, confirmed, stop_reason, failure];
+  const { revision, tries, confirmed, stop_reason, failure, explanations } = state.overview;
+  return [revision, tries, confirmed, stop_reason, failure, explanations];
 }
 
 /** The selected frame, else the first that has source and is hashed, from the culprit down. */

@@ -7,6 +7,7 @@ import { shareView } from "www/model/people.js";
 import { openAtFirstSurvivor } from "www/model/selection.js";
 import { obeyAddress } from "www/model/session.js";
 import { isBusy, setBackend, state } from "www/model/state.js";
+import { explainWhenFinished } from "www/model/trail.js";
 import { runDrafts } from "www/model/what-if.js";
 
 /** @param {import("../backend.js").Backend} backend */
@@ -19,7 +20,8 @@ export function start(backend) {
   runDrafts();
   shareView();
   openAtFirstSurvivor();
+  explainWhenFinished();
   effect(() => {
-    if (isBusy()) state.report = state.sweep = null;
+    if (isBusy()) state.report = state.sweep = state.step = null;
   });
 }

@@ -40,6 +40,8 @@ export const blankSession = () => ({
   top: 0,
   /** A column that the hex view should bring into sight. */
   reveal: /** @type {number | null} */ (null),
+  /** The chosen step of the trail. */
+  step: /** @type {number | null} */ (null),
   panel: "crash",
   following: /** @type {number | null} */ (null),
 

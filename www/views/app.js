@@ -16,9 +16,11 @@ import "www/views/home.js";
 import "www/views/side.js";
 import "www/views/survivors.js";
 import "www/views/top-bar.js";
+import "www/views/trail.js";
 
 const sessionScreen = () => [
   h("uf-answer"),
+  h("uf-trail"),
   h(
     "div.workspace",
     null,

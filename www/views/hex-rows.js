@@ -6,6 +6,7 @@ import { hex } from "www/lib/format.js";
 import { cellsOf } from "www/model/cells.js";
 import { colourOf, others } from "www/model/people.js";
 import { hasSeed, state } from "www/model/state.js";
+import { litColumns } from "www/model/trail.js";
 
 /** @import { Shown } from "../model/cells.js" */
 /** @import { Anchor } from "../wire.js" */
@@ -63,7 +64,7 @@ export function hexHeading({ perRow }) {
  */
 export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped) {
   const cellAt = cellsOf(state.window);
-  const people = others();
+  const [people, lit] = [others(), litColumns()];
   const notes = (state.overview?.notes ?? []).filter(
     ({ anchor }) =>
       anchor.kind === "bytes" && anchor.end > firstRow * perRow && anchor.start < (firstRow + count) * perRow,
@@ -76,6 +77,7 @@ export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped)
     return [
       before && member && before.member !== member && "starts-member",
       covers(state.selection, column) && "selected",
+      lit.includes(column) && "lit",
       person && `watched ${colourOf(person)}`,
       notes.some(({ anchor }) => covers(anchor, column)) && "noted",
     ];

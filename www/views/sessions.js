@@ -63,12 +63,22 @@ const COLUMNS = [
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
+/** @param {Listing["bug"]} bug @param {Listing[]} all @param {number} colspan */
+function bugHeading(bug, all, colspan) {
+  if (!bug) return null;
+  const files = all.reduce((sum, row) => sum + (row.bug?.number === bug.number ? (row.count ?? 0) : 0), 0);
+  const title = [h("b", null, `Bug ${bug.number}: ${visible(bug.title)}`), ` · ${counted(files, "file")}`];
+  const reason = bug.reason && h("div", null, `First suspect: ${visible(bug.reason)}`);
+  const evidence = h("p", null, visible(bug.evidence));
+  return h("tr.bug", null, h("th", { colspan, scope: "rowgroup" }, title, reason, evidence));
+}
+
 define("uf-sessions", () => {
   const view = reactive({ words: "", status: "", sortedBy: "", direction: -1, limit: PAGE_ROWS });
 
   /** @param {Listing} row */
-  function matches({ id, name, crash, hash, status }) {
-    const text = [id, name, crash, hash].join(" ").toLowerCase();
+  function matches({ id, name, crash, hash, status, bug }) {
+    const text = [id, name, crash, hash, bug?.title].join(" ").toLowerCase();
     return (
       (!view.status || status === view.status) &&
       view.words
@@ -96,7 +106,10 @@ define("uf-sessions", () => {
     const { key } = columns.find(({ title }) => title === sortedBy) ?? columns[0];
     const rows = all
       .filter(matches)
-      .sort((one, other) => view.direction * collator.compare(`${key(one)}`, `${key(other)}`));
+      .sort((one, other) => view.direction * collator.compare(`${key(one)}`, `${key(other)}`))
+      .sort((one, other) => (one.bug?.number ?? 0) - (other.bug?.number ?? 0));
+    const bugs = new Set(all.flatMap(({ bug }) => bug?.number ?? [])).size;
+    const buckets = new Set(all.map(({ id, hash }) => hash ?? id)).size;
 
     /** @param {Column} column */
     function heading({ title, isNumeric }) {
@@ -121,12 +134,12 @@ define("uf-sessions", () => {
       h(
         "div.spread",
         null,
-        h(isAlone ? "h1" : "h2", null, hasBuckets ? "Buckets" : "Sessions"),
+        h(isAlone ? "h1" : "h2", null, bugs > 0 ? "Bugs" : hasBuckets ? "Buckets" : "Sessions"),
         h(
           "span.aside",
           null,
           hasBuckets
-            ? `${counted(files, "crash file")} in ${counted(all.length, "bucket")}`
+            ? `${counted(files, "crash file")} in ${bugs > 0 ? `${counted(bugs, "bug")} and ` : ""}${counted(buckets, "bucket")}`
             : number(all.length),
         ),
         h("input", {
@@ -145,7 +158,9 @@ define("uf-sessions", () => {
         "table",
         null,
         h("thead", null, h("tr", null, columns.map(heading))),
-        h("tbody", null, rows.slice(0, view.limit).map(drawRow)),
+        [...Map.groupBy(rows.slice(0, view.limit), ({ bug }) => bug?.number).values()].map((group) =>
+          h("tbody", null, bugHeading(group[0].bug, all, columns.length), group.map(drawRow)),
+        ),
       ),
       rows.length === 0 && h("p.hint", null, "Nothing matches the filter."),
       rows.length > view.limit &&

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Confirmation;
 use crate::Settings;
+use crate::explanation::Explanation;
 use crate::search::Finding;
 use crate::signature::{Crash, RulesVersion};
 
@@ -110,6 +111,10 @@ pub enum Event {
     },
     /// A fresh run and a fresh backtrace gave the same crash for the best mask.
     Confirmed(Box<Confirmation>),
+    /// The confirmed result's survivors were followed through the target.
+    Explained {
+        explanation: Box<Explanation>,
+    },
     /// The search ended without a result.
     Failed {
         message: String,
@@ -142,6 +147,7 @@ impl Event {
             Self::Started { settings } => settings.check().is_ok(),
             Self::Found(finding) => finding.fits(count),
             Self::Confirmed(it) => it.reliable.as_ref().is_none_or(|it| it.mask.fits(count)),
+            Self::Explained { explanation } => explanation.fits(count),
             _ => true,
         }
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Header, Note, Status};
+use crate::explanation::Explanation;
 use crate::search::{Finding, Progress, Rate};
 use crate::signature::Crash;
 use crate::{Mask, Settings, StopReason};
@@ -53,6 +54,10 @@ pub struct State {
     /// By hash.
     pub crashes: BTreeMap<String, Crash>,
     pub confirmation: Option<Confirmation>,
+    /// Of the best mask.
+    pub explanation: Option<Explanation>,
+    /// How often the best mask has been explained.
+    pub explanations: u32,
     pub failure: Option<String>,
     pub notices: Vec<String>,
     pub notes: BTreeMap<u32, Note>,
@@ -76,6 +81,8 @@ impl State {
             progress: Progress::new(count),
             crashes: BTreeMap::new(),
             confirmation: None,
+            explanation: None,
+            explanations: 0,
             failure: None,
             notices: Vec::new(),
             notes: BTreeMap::new(),
@@ -101,6 +108,7 @@ impl State {
                 self.runs = self.runs.saturating_add(ran.into());
                 if let Finding::Accepted { .. } = finding {
                     self.standing = None;
+                    (self.explanation, self.explanations) = (None, 0);
                 }
                 self.progress.apply(finding);
             }
@@ -112,6 +120,10 @@ impl State {
                 self.runs = confirmation.runs;
                 self.seconds = confirmation.seconds;
                 self.confirmation = Some(*confirmation.clone());
+            }
+            Event::Explained { explanation } => {
+                self.explanation = Some(*explanation.clone());
+                self.explanations = self.explanations.saturating_add(1);
             }
             Event::Failed { message } => self.fail(message),
             Event::Notice { message } => self.notices.push(message.clone()),

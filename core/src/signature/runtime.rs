@@ -226,3 +226,10 @@ fn lies_in(file: &str, folder: &str) -> bool {
     file.match_indices(folder)
         .any(|(at, _)| at == 0 || file[..at].ends_with('/'))
 }
+
+impl Frame {
+    /// Whether it is in a language's runtime or standard library, even if inlined in the target.
+    pub fn is_language_code(&self) -> bool {
+        is_runtime(self) || is_cpp_library(self)
+    }
+}

@@ -37,6 +37,8 @@ pub struct Overview {
     pub blank: Option<u8>,
     /// Rises whenever the best mask changes.
     pub revision: u32,
+    /// How often the best mask has been explained. The report has the latest explanation.
+    pub explanations: u32,
     /// The changes that the search holds to be needed. Once it has finished, all that are left are.
     pub needed: Mask,
 
@@ -152,6 +154,7 @@ impl Timeline {
                 _ => None,
             },
             revision: self.bests.len() as u32,
+            explanations: state.explanations,
             settings: state.settings.clone(),
             phase: progress.phase.map(|phase| phase.describe().into()),
             runs_left: belief.map(|belief| belief.runs_left),

@@ -53,6 +53,9 @@ pub enum ToRunner {
     Stop,
     /// Moves the search from its tab to the runner.
     ContinueOnRunner,
+    /// Follows the confirmed result's survivors. It ends in an `Explained` event, unless cancelled.
+    Explain,
+    StopExplaining,
     /// Starts a new session for one of the other crashes met, and joins it.
     MinimizeOther {
         hash: String,
@@ -262,6 +265,29 @@ pub struct Listing {
     pub count: Option<u32>,
     /// Why the session cannot be opened.
     pub problem: Option<String>,
+    /// The bug that this row's files belong to, where a triage has looked for causes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub bug: Option<BugLabel>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct BugLabel {
+    /// From 1, for the bug with most files.
+    pub number: u32,
+    pub title: String,
+    /// Why its first suspect is one.
+    pub reason: Option<String>,
+    pub evidence: String,
+}
+
+/// How many of an explanation's survivors have been followed; `all` is 0 until that is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Following {
+    pub done: u32,
+    pub all: u32,
 }
 
 /// What the runner is doing for a session right now. None of it is stored.
@@ -277,6 +303,9 @@ pub struct Activity {
     pub trouble: Option<String>,
     /// Whether notes and marks are refused too.
     pub read_only: bool,
+    /// While an explanation is under way.
+    #[serde(default)]
+    pub following: Option<Following>,
     pub runs: u32,
     pub seconds: f64,
 }

@@ -46,7 +46,8 @@ pub struct Arguments {
     serving: Serving,
 }
 
-pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
+pub fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
+    arguments.reporting.explain = true;
     let demo = crate::demo::unpack(&arguments.state.store()?.demo_folder())?;
     let command = vec![demo.program.into(), "@@".into()];
     let job = Job {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use unflip_core::report::Report;
 use unflip_core::wire::{ExportFormat, Subject};
 
+use super::explain::{self, ExplainTime};
 use super::free_name::FreeName;
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, console, interrupt, progress, reopen};
@@ -46,6 +47,13 @@ pub struct Reporting {
     /// Also write a self-contained HTML report
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+
+    /// Then follow the survivors to the lines that may need fixing
+    #[arg(long)]
+    pub explain: bool,
+
+    #[command(flatten)]
+    explain_time: ExplainTime,
 }
 
 #[derive(Serialize)]
@@ -72,6 +80,9 @@ pub fn minimize(job: &Job, reporting: &Reporting) -> Result<Exit, Failure> {
     progress::show_during(&runner, || {
         Supervisor::headless(runner.clone(), settings).run()
     })?;
+    if reporting.explain {
+        explain::follow(&runner, reporting.explain_time)?;
+    }
 
     let (report, output) = (explainer.report(), runner.output());
     if reporting.json {

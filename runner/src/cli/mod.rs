@@ -3,6 +3,7 @@
 mod browser;
 mod console;
 mod demo;
+mod explain;
 mod failure;
 mod free_name;
 mod hash;
@@ -49,6 +50,7 @@ enum Command {
     Demo(demo::Arguments),
     Open(open::Arguments),
     Minimize(minimize::Arguments),
+    Explain(explain::Arguments),
     Hash(hash::Arguments),
     Triage(triage::Arguments),
     Merge(merge::Arguments),
@@ -66,6 +68,7 @@ pub fn main() -> ExitCode {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Open(arguments) => open::run(arguments),
         Command::Minimize(arguments) => minimize::run(arguments),
+        Command::Explain(arguments) => explain::run(arguments),
         Command::Hash(arguments) => hash::run(arguments),
         Command::Triage(arguments) => triage::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),

@@ -10,6 +10,7 @@ use clap::Args;
 use indicatif::ProgressBar;
 use serde_json::json;
 
+use super::explain::ExplainTime;
 use super::options::{SearchOptions, missing_program};
 use super::{Exit, Failure, console, interrupt, progress};
 use crate::exec::TargetOptions;
@@ -66,6 +67,13 @@ pub struct Arguments {
     /// Run each file at least this often, to find the flaky ones
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     runs: u32,
+
+    /// Group the files into bugs by their causes, and name the suspects of each
+    #[arg(long)]
+    explain: bool,
+
+    #[command(flatten)]
+    explain_time: ExplainTime,
 
     /// Keep taking up new files until Ctrl-C
     #[arg(long)]
@@ -207,6 +215,7 @@ fn plan(arguments: &Arguments) -> Result<Plan, Failure> {
             .map_or_else(cores, |jobs| jobs as usize),
         settings: arguments.search.settings(None),
         max_time: arguments.search.max_time,
+        explain: arguments.explain.then(|| arguments.explain_time.get()),
         pair: arguments.search.adapt(&arguments.pair),
         target: arguments.target.clone(),
     })
@@ -256,6 +265,8 @@ impl Watcher for Display {
         let what = match stage {
             Stage::Bucketing => "files bucketed",
             Stage::Minimizing => "buckets minimized",
+            Stage::Explaining => "buckets explained",
+            Stage::Placing => "buckets sorted into bugs",
             Stage::Comparing => "files of the baseline run",
         };
         self.0.set_position(done as u64);

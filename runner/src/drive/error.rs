@@ -29,6 +29,8 @@ pub enum DriveError {
          give exactly these before `--`: {0}"
     )]
     OtherSignature(String),
+    #[error("this session has no confirmed result to explain; minimize it first")]
+    NoResult,
     #[error("this session came without its target; give the command again after `--` to run it")]
     NoTarget,
     #[error("the output {path:?} is the {role}, and inputs are never modified; choose another -o")]

@@ -29,7 +29,7 @@ const SLOW_RUN: Duration = Duration::from_millis(10);
 pub struct Runner {
     pub(super) session: Arc<Session>,
     pub(super) intake: Intake,
-    input_name: OsString,
+    pub(super) input_name: OsString,
     pool: Pool,
     modules: ModuleRecord,
     most_jobs: u32,

@@ -13,6 +13,7 @@ use super::workspace::{Order, Workspace};
 use super::{End, Engine, Mode, Run, Timer, sanitizer};
 use crate::backend::Backend;
 use crate::backend::fault::PANIC_STATUS;
+use crate::process::monitor::Limit;
 use crate::process::scratch::WriteCandidate;
 use crate::process::{Cancel, ExecError};
 use crate::util::sync::lock;
@@ -166,6 +167,37 @@ impl Worker {
     /// Has the next `write` start from an empty file.
     pub(super) fn clear_input(&mut self) {
         self.workspace.scratch.clear();
+    }
+
+    /// Runs the candidate once under the caller's own backend, which keeps whatever it sees. Returns
+    /// false, without a run, unless the target is one that the tracer runs.
+    pub(crate) fn run_on(
+        &mut self,
+        backend: &mut dyn Backend,
+        write: &mut WriteCandidate,
+        time: Duration,
+        cancel: &Cancel,
+    ) -> Result<bool, ExecError> {
+        let workspace = &mut self.workspace;
+        if workspace.engine.backends.usual() != Kind::Tracer {
+            return Ok(false);
+        }
+        workspace.scratch.fill(write)?;
+        let limit = Limit {
+            time,
+            allows_for_load: false,
+        };
+        let (launch, timer) = (workspace.launch(false, false), &workspace.engine.timer());
+        let order = Order {
+            write,
+            timer,
+            mode: Mode::Confirm,
+            cancel,
+        };
+        let ran = backend.run(workspace.begin(&launch, limit, &order));
+        workspace.monitor.finish();
+        cancel.check()?;
+        ran.map(|_| true)
     }
 
     /// Starts the target anew, more than once if an attempt says nothing about the candidate.

@@ -10,6 +10,7 @@ use nix::sys::resource::{Resource, setrlimit};
 
 use super::ExecError;
 
+#[derive(Clone)]
 pub struct Launch {
     /// The program's path, then its arguments.
     pub command: Vec<OsString>,

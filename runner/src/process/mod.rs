@@ -8,14 +8,14 @@ mod error;
 pub mod keeper;
 pub mod launch;
 pub mod lifeline;
-mod mapped;
+pub mod mapped;
 pub mod module;
 pub mod monitor;
 pub mod output;
 pub mod panic_site;
 pub mod scratch;
 pub mod shell;
-mod symbols;
+pub mod symbols;
 pub mod tableless;
 pub mod unwind_tables;
 

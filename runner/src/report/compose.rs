@@ -66,6 +66,7 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
         rate_after: progress.rate_after,
         causes: causes.collect(),
         other_crashes: other_crashes(session, state),
+        explanation: state.explanation.clone(),
         settings: state.settings.clone(),
         notices: state.notices.clone(),
         notes: state.notes.values().cloned().collect(),
@@ -138,6 +139,7 @@ pub(super) fn focus(mut state: State, subject: &Subject) -> Result<State, Explai
         ..Progress::default()
     };
     state.confirmation = None;
+    state.explanation = None;
     state.failure = None;
     Ok(state)
 }

@@ -8,6 +8,7 @@ use unflip_core::session::{Anchor, Note, Place};
 
 use super::sentence;
 use super::summary::{self, block};
+use super::trail;
 use super::words::{self, counted, printable, printable_line};
 use crate::pair::Pair;
 
@@ -32,6 +33,9 @@ pub(super) fn render(report: &Report, pair: &Pair) -> String {
         section("Changes", &block(&summary::survivors(report)));
         section("Derived fields", &block(&summary::recomputed(report)));
     }
+    let suspects = trail::suspects(report.explanation.as_ref());
+    section("Trail", &block(&trail::trail(report)));
+    section("Suspects", &block(&suspects));
     section("Reproduce", report.reproduce.as_deref().unwrap_or_default());
     if let Some(crash) = &report.crash {
         let frames = crash

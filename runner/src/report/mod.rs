@@ -14,6 +14,7 @@ mod source;
 mod summary;
 mod survivors;
 mod text;
+mod trail;
 mod value;
 pub(crate) mod words;
 
@@ -28,6 +29,7 @@ use crate::session::Session;
 use download::Downloads;
 pub use error::{ExplainError, MAX_WINDOW};
 use names::FieldNames;
+pub use source::source_line;
 pub use summary::summary;
 pub use words::{printable, printable_line};
 

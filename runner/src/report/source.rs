@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use unflip_core::explanation::Site;
 use unflip_core::signature::Frame;
 
 const CONTEXT: u32 = 5;
@@ -39,6 +40,17 @@ pub(super) fn around(frame: &Frame, command: &str) -> Result<(u32, Vec<String>),
         ));
     }
     Ok((first, lines))
+}
+
+/// The text of one line, without its indentation.
+pub fn source_line(site: &Site, command: &str) -> Option<String> {
+    let frame = Frame {
+        file: site.file.clone(),
+        line: site.line,
+        ..Frame::default()
+    };
+    let (first, lines) = around(&frame, command).ok()?;
+    Some(lines.get((site.line? - first) as usize)?.trim().into())
 }
 
 /// A session from elsewhere can name any path as a frame's file, and reports get published.

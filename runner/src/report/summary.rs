@@ -9,6 +9,7 @@ use unflip_core::search::Outcome;
 
 use super::fq::Unnamed;
 use super::survivors::unhex;
+use super::trail;
 use super::words::{counted, headline_beside, listed, printable_line};
 
 /// How many survivors to show where most of them may not matter.
@@ -25,6 +26,8 @@ pub fn summary(report: &Report) -> String {
     if report.failure.is_none() {
         sections.push(survivors(report));
         sections.push(recomputed(report));
+        sections.push(trail::trail(report));
+        sections.push(trail::suspects(report.explanation.as_ref()));
         sections.push(crash(report));
         sections.extend(causes(report));
         sections.push(other_crashes(report));

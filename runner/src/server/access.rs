@@ -48,6 +48,8 @@ impl Pass {
             | ToRunner::Resume
             | ToRunner::Stop
             | ToRunner::ContinueOnRunner
+            | ToRunner::Explain
+            | ToRunner::StopExplaining
             | ToRunner::MinimizeOther { .. }
             | ToRunner::Step { .. }
             | ToRunner::Try { .. }

@@ -206,6 +206,8 @@ impl<'a> Client<'a> {
             ToRunner::Resume => self.room()?.command(Command::Resume)?,
             ToRunner::Stop => self.room()?.command(Command::Stop)?,
             ToRunner::ContinueOnRunner => self.room()?.command(Command::DriveHere)?,
+            ToRunner::Explain => hub.explain(self.room()?)?,
+            ToRunner::StopExplaining => self.room()?.explaining.cancel(),
             ToRunner::Step {
                 lease,
                 findings,

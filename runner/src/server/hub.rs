@@ -212,10 +212,36 @@ impl Hub {
                     say(&error.to_string());
                 }
             })?;
+        self.keep(thread);
+        Ok(())
+    }
+
+    /// Explains the room's result on a thread of its own, unless that is under way.
+    pub(super) fn explain(&self, room: &Arc<Room>) -> Result<(), Rejection> {
+        let runner = room.runner()?.clone();
+        if room.is_searching() || room.session.peek().confirmation.is_none() {
+            return Err(DriveError::NoResult.into());
+        }
+        if !room.explaining.claim() {
+            return Ok(());
+        }
+        let (own, say) = (room.clone(), self.setup.say);
+        let work = move || {
+            own.explaining
+                .run(&runner)
+                .unwrap_or_else(|it| say(&it.to_string()))
+        };
+        let thread = std::thread::Builder::new()
+            .name("explain".into())
+            .spawn(work);
+        self.keep(thread.inspect_err(|_| room.explaining.release())?);
+        Ok(())
+    }
+
+    fn keep(&self, thread: JoinHandle<()>) {
         let mut searches = lock(&self.searches);
         searches.retain(|thread| !thread.is_finished());
         searches.push(thread);
-        Ok(())
     }
 
     pub(super) fn has_stopped(&self) -> bool {

@@ -8,6 +8,7 @@ mod address;
 mod branch;
 mod client;
 mod experiment;
+mod explaining;
 mod feed;
 mod greeting;
 mod http;

@@ -9,6 +9,7 @@ use unflip_core::Settings;
 use unflip_core::wire::{Activity, Answer, Person, Query, Stage, ToPage};
 
 use super::Rejection;
+use super::explaining::Explaining;
 use super::socket::Encoded;
 use crate::drive::{Command, Controls, DriveError, Runner, Supervisor, Tab};
 use crate::report::Explainer;
@@ -33,6 +34,7 @@ pub struct Room {
     pub id: String,
     pub session: Arc<Session>,
     pub explainer: Explainer,
+    pub explaining: Explaining,
     pub joined: Encoded,
     /// Or why there is none.
     runner: Result<Arc<Runner>, String>,
@@ -71,6 +73,7 @@ impl Room {
             id,
             explainer: Explainer::new(session.clone(), runner.is_ok()),
             session,
+            explaining: Explaining::default(),
             joined: ToPage::Joined { header, changes }.into(),
             runner: runner.map(Arc::new),
             inner: Mutex::default(),
@@ -129,6 +132,7 @@ impl Room {
         if inner.running().is_some() {
             return Err(Rejection::new("a search is under way; stop it first"));
         }
+        self.explaining.cancel();
         let supervisor = Supervisor::new(self.runner()?.clone(), settings);
         let controls = supervisor.controls();
         let mut tabs: Vec<_> = inner
@@ -153,6 +157,10 @@ impl Room {
             true => Ok(()),
             false => Err(Rejection::new("no search is under way")),
         }
+    }
+
+    pub fn is_searching(&self) -> bool {
+        lock(&self.inner).running().is_some()
     }
 
     /// Shows a failure that is not in the journal, most likely because the journal is what failed.
@@ -184,6 +192,7 @@ impl Room {
             cannot_run: self.runner.as_ref().err().cloned(),
             trouble: inner.trouble.clone(),
             read_only: !self.session.journal().is_writable(),
+            following: self.explaining.progress(),
             runs: self.runner.as_ref().map_or(runs, |runner| runner.runs()),
             seconds: inner
                 .search

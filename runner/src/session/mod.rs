@@ -138,6 +138,7 @@ impl Session {
             notes: state.notes.len() as u32,
             count: None,
             problem: None,
+            bug: None,
         }
     }
 }

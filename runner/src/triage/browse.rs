@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use unflip_core::wire::Listing;
+use unflip_core::wire::{BugLabel, Listing};
 
+use super::bugs::bugs;
 use super::findings::Bucket;
 use super::ledger::Folder;
 use super::{Shard, TriageError};
@@ -22,7 +23,8 @@ impl Campaign {
         }
     }
 
-    /// Each bucket as it is now, the largest first, with the folder of its best session.
+    /// Each bucket as it is now, the largest first, with the folder of its best session. Where
+    /// the triage has found bugs, they come bug by bug, and a bucket once for each of its bugs.
     pub fn buckets(&self) -> Result<Vec<(Listing, Option<PathBuf>)>, TriageError> {
         let (_, findings) = self.0.read()?.unzip();
         let findings = findings.unwrap_or_default();
@@ -47,7 +49,41 @@ impl Campaign {
             };
             (listing, folder)
         };
-        Ok(findings.buckets().iter().map(row).collect())
+        let buckets = findings.buckets();
+        let mut rows = Vec::new();
+        for (number, bug) in (1..).zip(bugs(&findings, &buckets)) {
+            let label = BugLabel {
+                number,
+                title: bug.title(),
+                reason: bug.suspects().first().map(|it| it.reason.clone()),
+                evidence: bug.evidence(),
+            };
+            for part in &bug.parts {
+                let own = part.examples.iter().filter_map(|it| it.session.as_ref());
+                let own = own
+                    .map(|id| self.0.session(id))
+                    .find(|it| part.is_split && it.is_dir());
+                let whole = || buckets.iter().find(|it| it.hash() == part.hash).map(row);
+                let found = own
+                    .map(|it| (session::listing(&it), Some(it)))
+                    .or_else(whole);
+                rows.extend(found.map(|(listing, folder)| {
+                    let (count, bug) = (Some(part.files.len() as u32), Some(label.clone()));
+                    (
+                        Listing {
+                            count,
+                            bug,
+                            ..listing
+                        },
+                        folder,
+                    )
+                }));
+            }
+        }
+        if rows.is_empty() {
+            rows.extend(buckets.iter().map(row));
+        }
+        Ok(rows)
     }
 
     /// A session that failed still shows the crash, and says why.

@@ -22,6 +22,8 @@ use crate::util::sync::lock;
 pub enum Stage {
     Bucketing,
     Minimizing,
+    Explaining,
+    Placing,
     Comparing,
 }
 

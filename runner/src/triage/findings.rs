@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use unflip_core::search::Rate;
 use unflip_core::signature::Signature;
 
-use super::record::{Attempt, Entry, Record, Stack, Verdict};
+use super::record::{Attempt, Entry, Example, Record, Stack, Verdict};
 
 #[derive(Default)]
 pub struct Findings {
@@ -21,6 +21,10 @@ pub struct Findings {
     pub formers: BTreeMap<String, Option<Signature>>,
     /// Oldest first.
     pub attempts: Vec<Attempt>,
+    /// By digest.
+    pub examples: BTreeMap<String, Example>,
+    /// From a digest to that of the example which it was placed with, if any.
+    pub placed: BTreeMap<String, Option<String>>,
 }
 
 /// The files that give one crash.
@@ -47,6 +51,10 @@ impl Findings {
             Record::Judged { digest, verdict } => drop(self.verdicts.insert(digest, verdict)),
             Record::Crash(stack) => drop(self.stacks.insert(stack.signature.hash.clone(), stack)),
             Record::Former { hash, signature } => drop(self.formers.insert(hash, signature)),
+            Record::Explained(example) => {
+                drop(self.examples.insert(example.digest.clone(), *example))
+            }
+            Record::Placed { digest, with } => drop(self.placed.insert(digest, with)),
             Record::Attempt(attempt) => {
                 match self
                     .attempts
@@ -62,6 +70,11 @@ impl Findings {
 
     pub fn verdict(&self, entry: &Entry) -> Option<&Verdict> {
         self.verdicts.get(entry.digest()?)
+    }
+
+    /// Whether the cause of this content's crash has been looked for.
+    pub fn is_looked_into(&self, digest: &str) -> bool {
+        self.examples.contains_key(digest) || self.placed.contains_key(digest)
     }
 
     /// The largest first.

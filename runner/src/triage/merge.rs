@@ -66,6 +66,7 @@ pub fn merge(
     ledger.record([Record::Began])?;
     for source in &sources {
         take(&ledger, source)?;
+        take_causes(&ledger, source)?;
     }
 
     let state = |shard| {
@@ -192,6 +193,29 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         ledger.record([Record::Attempt(Box::new(attempt))])?;
     }
     Ok(())
+}
+
+fn take_causes(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
+    let (ours, theirs) = (ledger.findings(), &source.findings);
+    let examples = (theirs.examples.values()).filter(|it| !ours.examples.contains_key(&it.digest));
+    let examples: Vec<_> = examples.collect();
+    let placed = (theirs.placed.iter()).filter(|(digest, _)| !ours.placed.contains_key(*digest));
+    let placed = placed.map(|(digest, with)| Record::Placed {
+        digest: digest.clone(),
+        with: with.clone(),
+    });
+    let explained = examples
+        .iter()
+        .map(|&it| Record::Explained(Box::new(it.clone())));
+    let records: Vec<_> = explained.chain(placed).collect();
+    drop(ours);
+    for id in examples.iter().filter_map(|it| it.session.as_ref()) {
+        let from = source.folder.session(id);
+        if from.is_dir() {
+            copy(&from, &ledger.folder.session(id))?;
+        }
+    }
+    ledger.record(records)
 }
 
 /// Links are left out, since one in a shard from elsewhere could lead anywhere.

@@ -249,7 +249,7 @@ fn conclude(
 }
 
 /// Whether the other files are still worth minimizing.
-fn is_about_the_file(error: &TriageError) -> bool {
+pub fn is_about_the_file(error: &TriageError) -> bool {
     match error {
         TriageError::Drive(DriveError::Refused(_) | DriveError::Unconfirmed(_)) => true,
         TriageError::Drive(DriveError::Pair(error)) => !matches!(error, PairError::Store { .. }),
@@ -257,7 +257,7 @@ fn is_about_the_file(error: &TriageError) -> bool {
     }
 }
 
-fn purpose(context: &Context, hash: &str) -> Purpose {
+pub fn purpose(context: &Context, hash: &str) -> Purpose {
     let findings = context.ledger.findings();
     (findings.stacks.get(hash)).map_or(Purpose::Usual, |it| Purpose::of_kind(&it.signature.kind))
 }

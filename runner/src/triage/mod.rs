@@ -6,6 +6,8 @@
 
 mod baseline;
 mod browse;
+mod bugs;
+mod causes;
 mod choose;
 mod context;
 mod error;
@@ -107,6 +109,9 @@ impl Triage {
         }
         ledger.sync()?;
         let mut results = Results::new(ledger, self.baseline.as_ref());
+        if self.context.plan.explain.is_some() {
+            results.bugs.get_or_insert_default();
+        }
         results.runs = runs.load(Ordering::Relaxed);
         results::write(&results, &ledger.folder)?;
         Ok(Some(results))
@@ -124,6 +129,7 @@ impl Triage {
         minimize::minimize_all(context, watcher)?;
         // By now some buckets may have proved flaky, and their files need more runs.
         judge::judge_all(context, &files, watcher)?;
+        causes::find_all(context, watcher)?;
         if let Some(baseline) = &self.baseline {
             baseline.replay(context, watcher)?;
         }

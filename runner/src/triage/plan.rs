@@ -30,6 +30,8 @@ pub struct Plan {
     /// These three hold for each minimization.
     pub settings: Settings,
     pub max_time: Option<Duration>,
+    /// With `--explain`, the time for each explanation.
+    pub explain: Option<Duration>,
     pub pair: PairOptions,
     pub target: TargetOptions,
 }

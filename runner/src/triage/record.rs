@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use unflip_core::StopReason;
+use unflip_core::explanation::Explanation;
 use unflip_core::search::Rate;
 use unflip_core::signature::{Frame, RulesVersion, Signature};
 
@@ -52,6 +53,34 @@ pub enum Record {
         signature: Option<Signature>,
     },
     Attempt(Box<Attempt>),
+    Explained(Box<Example>),
+    /// This content's crash needs the survivors of the explained content `with`, or of none.
+    Placed {
+        digest: String,
+        with: Option<String>,
+    },
+}
+
+/// A file that was minimized and explained.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    pub digest: String,
+    pub hash: String,
+    /// The name of its folder in `sessions`, unless another shows the same bug and bucket.
+    pub session: Option<String>,
+    /// The SHA-256 of its seed, as unpacked.
+    pub seed: String,
+    /// Its survivors, unless they are of no use for placing other files.
+    pub spots: Vec<Spot>,
+    pub explanation: Explanation,
+}
+
+/// Where a survivor lies in the seed, and the result's bytes there in hex.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spot {
+    pub member: Option<String>,
+    pub offset: u32,
+    pub new: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -195,14 +224,18 @@ impl Attempt {
 impl Record {
     /// Whether the names that become paths stay inside the folder, whoever wrote the ledger.
     pub fn is_sound(&self) -> bool {
-        let Self::Attempt(attempt) = self else {
-            return true;
+        let is_plain =
+            |name: &String| name.starts_with(char::is_alphanumeric) && !name.contains('/');
+        let attempt = match self {
+            Self::Attempt(attempt) => attempt,
+            Self::Explained(example) => return example.session.iter().all(is_plain),
+            _ => return true,
         };
         let kept = attempt.minimized().and_then(|it| it.kept.as_ref());
         let mut names = [&attempt.session, &attempt.hash]
             .into_iter()
             .chain(kept.map(|it| &it.name));
-        names.all(|name| name.starts_with(char::is_alphanumeric) && !name.contains('/'))
+        names.all(is_plain)
     }
 }
 

@@ -22,7 +22,12 @@ pub struct Case {
 impl Case {
     /// Compiles the case's target if need be.
     pub fn named(name: &str) -> Self {
-        let folder = tests_path("cases").join(name);
+        Self::in_folder("cases", name)
+    }
+
+    /// A case of `tests/FOLDER`, which need not have a smallest known result.
+    pub fn in_folder(folder: &str, name: &str) -> Self {
+        let folder = tests_path(folder).join(name);
         let facts: Value =
             serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
         let file = |stem: &str| {
@@ -31,7 +36,7 @@ impl Case {
                 .map(|entry| entry.unwrap().path());
             paths
                 .find(|path| path.file_stem().unwrap() == stem)
-                .unwrap()
+                .unwrap_or_else(|| folder.join(stem))
         };
         Self {
             name: name.to_owned(),

@@ -1,5 +1,6 @@
 //! `unflip triage` and `unflip merge`.
 
+mod bugs;
 mod campaigns;
 mod kinds;
 mod layouts;

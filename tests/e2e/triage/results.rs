@@ -46,6 +46,9 @@ fn sarif_validates_and_points_at_the_crashing_line() {
     };
     validate("out/triage.sarif").exited(0);
     validate("stackless/triage.sarif").exited(0);
+    triage(&sandbox, "in/4-0.rec --seeds seeds --explain -o flows").exited(0);
+    validate("flows/triage.sarif").exited(0);
+    assert!(String::from_utf8_lossy(&sandbox.read("flows/triage.sarif")).contains("threadFlows"));
     validate("out/triage.json").exited(1);
 
     let log: Value = serde_json::from_slice(&sandbox.read("out/triage.sarif")).unwrap();

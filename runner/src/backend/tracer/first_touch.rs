@@ -92,7 +92,7 @@ pub(super) fn run_up_to(
 }
 
 /// Errs on the side of yes, which only costs some speed.
-fn touches_input(thread: Thread, call: &user_regs_struct, execution: Execution) -> bool {
+pub(super) fn touches_input(thread: Thread, call: &user_regs_struct, execution: Execution) -> bool {
     use libc::*;
 
     let launch = execution.launch;

@@ -11,6 +11,7 @@ mod first_touch;
 mod follow;
 mod hang;
 mod memory;
+pub mod record;
 mod snapshot;
 mod spawn;
 mod stack_cache;

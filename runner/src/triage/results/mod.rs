@@ -1,6 +1,7 @@
 //! What a triage found, in every form that it is handed out. `docs/triage.md` lists the fields.
 
 mod bucket_folder;
+mod bug_rows;
 mod csv;
 mod files;
 mod sarif;
@@ -10,14 +11,17 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Serialize;
+use unflip_core::explanation::Explanation;
 use unflip_core::signature::{Frame, RulesVersion};
 
 use super::Shard;
 use super::baseline::{Baseline, Comparison};
+use super::bugs::bugs;
 use super::findings::{Bucket, Findings};
 use super::ledger::{Folder, Ledger};
 use super::record::{AttemptState, Content, Entry, SeedSource, Verdict};
 pub use bucket_folder::{clear_bucket, fill_bucket};
+use bug_rows::BugRow;
 pub use files::write;
 pub use table::table;
 
@@ -33,6 +37,9 @@ pub struct Results {
     pub missing_shards: Vec<Shard>,
     pub unfinished_shards: Vec<Shard>,
     pub counts: Counts,
+    /// The largest first; only after `--explain`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bugs: Option<Vec<BugRow>>,
     /// The largest first.
     pub buckets: Vec<BucketRow>,
     pub baseline: Option<Comparison>,
@@ -81,6 +88,9 @@ pub struct BucketRow {
     /// The place in `stack` of the frame that `crash` names.
     #[serde(skip)]
     culprit: usize,
+    /// For each of its causes.
+    #[serde(skip)]
+    explanations: Vec<Explanation>,
 }
 
 /// Another bucket with survivors in the same places.
@@ -123,6 +133,7 @@ impl Results {
             .map(|entry| file_row(entry, &findings, &names))
             .collect();
         let count = |status| files.iter().filter(|file| file.status == status).count();
+        let found = bugs(&findings, &buckets);
         let mut results = Self {
             command: ledger.header.command.clone(),
             output: text(&ledger.folder.0),
@@ -140,6 +151,8 @@ impl Results {
                 timed_out: count(FileStatus::TimedOut),
                 skipped: count(FileStatus::Skipped),
             },
+            bugs: Some(found.iter().map(BugRow::new).collect())
+                .filter(|_| !findings.examples.is_empty()),
             buckets: buckets
                 .iter()
                 .map(|it| bucket_row(it, &findings, &ledger.folder))
@@ -148,6 +161,11 @@ impl Results {
             files,
         };
         relate(&mut results.buckets);
+        for part in found.iter().flat_map(|bug| &bug.parts) {
+            let explanation = part.examples.first().map(|it| it.explanation.clone());
+            let bucket = results.buckets.iter_mut().find(|it| it.hash == part.hash);
+            (bucket.into_iter()).for_each(|it| it.explanations.extend(explanation.clone()));
+        }
         for bucket in &mut results.buckets {
             bucket.new = (results.baseline.as_ref()).map(|it| it.new.contains(&bucket.hash));
         }

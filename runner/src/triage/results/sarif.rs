@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use unflip_core::explanation::{Explanation, Site, TrailStep};
 use unflip_core::signature::Frame;
 
 use super::{BucketRow, Results};
@@ -54,18 +55,70 @@ fn result(bucket: &BucketRow, root: Option<&Path>) -> Value {
     );
     let frame =
         |frame: &Frame| json!({ "location": location(frame, root), "module": frame.module });
+    let explained = bucket.explanations.iter().filter(|it| !it.trail.is_empty());
+    let flows: Vec<_> = explained.map(|it| code_flow(it, root)).collect();
     json!({
         "ruleId": bucket.kind,
         "level": "error",
         "message": message(&format!("{answer} Seen in {}.", counted(bucket.count as u64, "crash file"))),
         "locations": [place],
         "stacks": [{ "frames": bucket.stack.iter().map(frame).collect::<Value>() }],
+        "codeFlows": (!flows.is_empty()).then_some(flows),
+        "relatedLocations": suspects(bucket, root),
         "attachments": [{ "artifactLocation": input, "description": message("A file that gives the crash.") }],
         "partialFingerprints": { "unflipSignature/v1": bucket.hash },
         "occurrenceCount": bucket.count,
         "baselineState": bucket.new.map(|is_new| if is_new { "new" } else { "unchanged" }),
         "properties": { "bits": bucket.bits, "places": bucket.places, "flaky": bucket.flaky },
     })
+}
+
+fn code_flow(explanation: &Explanation, root: Option<&Path>) -> Value {
+    let step = |(at, step): (usize, &TrailStep)| {
+        let is_suspect = explanation.suspects.iter().any(|it| it.step as usize == at);
+        json!({
+            "location": site(&step.site, &step.detail, root),
+            "kinds": [step.role.word()],
+            "importance": if is_suspect { "essential" } else { "important" },
+        })
+    };
+    let steps: Value = explanation.trail.iter().enumerate().map(step).collect();
+    json!({
+        "message": message("The trail from the surviving changes to the crash."),
+        "threadFlows": [{ "locations": steps }],
+    })
+}
+
+fn suspects(bucket: &BucketRow, root: Option<&Path>) -> Option<Value> {
+    let ranked = bucket
+        .explanations
+        .iter()
+        .flat_map(|it| (1..).zip(&it.suspects));
+    let suspects = ranked.enumerate().map(|(id, (rank, suspect))| {
+        let mut place = site(
+            &suspect.site,
+            &format!("Suspect {rank}: {}", suspect.reason),
+            root,
+        );
+        place["id"] = id.into();
+        place
+    });
+    Some(suspects.collect()).filter(|it| *it != json!([]))
+}
+
+fn site(site: &Site, text: &str, root: Option<&Path>) -> Value {
+    let frame = Frame {
+        function: site.function.clone(),
+        file: site.file.clone(),
+        line: site.line,
+        ..Frame::default()
+    };
+    let mut place = location(&frame, root);
+    place["message"] = match site.line {
+        Some(_) => message(text),
+        None => message(&format!("{}: {text}", site.place())),
+    };
+    place
 }
 
 fn location(frame: &Frame, root: Option<&Path>) -> Value {

@@ -11,13 +11,19 @@ const SHOWN_PLACES: usize = 3;
 const SHOWN_REASONS: usize = 6;
 
 pub fn table(results: &Results) -> String {
-    let sections = [
-        vec![overview(results)],
+    let crash = |hash: &str| {
+        let bucket = results.buckets.iter().find(|it| it.hash == hash);
+        bucket.map_or(String::new(), |it| row(it, &results.buckets)[4].clone())
+    };
+    let mut sections = vec![vec![overview(results)]];
+    let bugs = (1..).zip(results.bugs.iter().flatten());
+    sections.extend(bugs.map(|(number, bug)| bug.lines(number, crash)));
+    sections.extend([
         rows(results),
         remarks(results),
         comparison(results),
         others(results),
-    ];
+    ]);
     let block = |lines: &Vec<String>| {
         lines
             .iter()
@@ -52,7 +58,15 @@ fn overview(results: &Results) -> String {
         counted(results.buckets.len() as u64, "bucket"),
         counted(counts.files as u64, "file"),
     );
-    format!("{buckets} from {files}: {}.", parts.join(", "))
+    let bugs = results
+        .bugs
+        .as_ref()
+        .map(|it| counted(it.len() as u64, "bug") + " in ");
+    format!(
+        "{}{buckets} from {files}: {}.",
+        bugs.unwrap_or_default(),
+        parts.join(", ")
+    )
 }
 
 fn rows(results: &Results) -> Vec<String> {
@@ -133,7 +147,10 @@ fn remarks(results: &Results) -> Vec<String> {
             .for_each(|place| sharing.entry(place).or_default().push(hash.clone()));
     }
     let mut groups = BTreeMap::<Vec<String>, Vec<String>>::new();
-    for (place, hashes) in sharing.into_iter().filter(|(_, hashes)| hashes.len() > 1) {
+    for (place, hashes) in sharing
+        .into_iter()
+        .filter(|(_, hashes)| hashes.len() > 1 && results.bugs.is_none())
+    {
         groups.entry(hashes).or_default().push(place.clone());
     }
     lines.extend(groups.iter().map(|(hashes, places)| {

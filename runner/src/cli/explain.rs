@@ -1,0 +1,106 @@
+//! `unflip explain`
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::options::StateOptions;
+use super::{Exit, Failure, console, interrupt, progress, reopen};
+use crate::drive::{EXPLAIN_TIME, Intake, RunSettings, Runner, Target};
+use crate::exec::{Cancel, TargetOptions, parse_duration};
+use crate::report::{self, Explainer};
+
+const EXAMPLES: &str = "\
+The explanation is stored in the session. The result and its signature stay as they are.
+
+Examples:
+  unflip explain 3fa9
+  unflip explain overflow.unflip --json -- ./reader @@";
+
+/// Follow a stored result's survivors to the lines that may need fixing
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// Its id, its folder, or an exported file
+    session: PathBuf,
+
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    time: ExplainTime,
+
+    #[command(flatten)]
+    state: StateOptions,
+
+    #[command(flatten, next_help_heading = None)]
+    target: TargetOptions,
+}
+
+#[derive(Args, Clone, Copy, Debug, Default)]
+pub struct ExplainTime {
+    /// Give the trail found so far after this long [default: 60 s for each result]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    explain_time: Option<Duration>,
+}
+
+impl ExplainTime {
+    pub fn get(self) -> Duration {
+        self.explain_time.unwrap_or(EXPLAIN_TIME)
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    let (stop, store) = (interrupt::stop_flag()?, arguments.state.store()?);
+    let options = &arguments.target;
+    if options.command.is_empty() && *options != TargetOptions::for_command(Vec::new()) {
+        return Err(Failure::usage(
+            "a session keeps the options of its target; to change them, give the command again after `--`",
+        ));
+    }
+    let given = (!options.command.is_empty()).then(|| Target::start(options));
+    let given = given.transpose()?;
+    let session = Arc::new(reopen::write(&store, &arguments.session, given.as_deref())?);
+    let intake = Intake {
+        target: Target::of(&session, given.as_ref(), &store)?,
+        settings: RunSettings::default(),
+        stop,
+    };
+    let explainer = Explainer::new(session.clone(), true);
+    if !follow(&intake.resume(session), arguments.time)? {
+        return Ok(Exit::StoppedEarly);
+    }
+    let report = explainer.report();
+    match arguments.json {
+        true => console::print_json(&report)?,
+        false => console::print(&report::summary(&report))?,
+    }
+    Ok(match report.explanation {
+        Some(explanation) if explanation.failure.is_none() => Exit::Done,
+        _ => Exit::Failed,
+    })
+}
+
+/// Explains the session's result under a progress bar. Returns false if the user stopped it first.
+pub fn follow(runner: &Runner, time: ExplainTime) -> Result<bool, Failure> {
+    let bar = progress::bar(1);
+    bar.enable_steady_tick(Duration::from_millis(250));
+    let show = |done: usize, all: usize| {
+        bar.set_length(all as u64);
+        bar.set_position(done as u64);
+        bar.set_message(format!("following survivor {} of {all}", done + 1));
+    };
+    let is_stored = runner.explain_result(time.get(), &Cancel::on([&runner.intake().stop]), &show);
+    bar.finish_and_clear();
+    let is_stored = is_stored?;
+    if !is_stored {
+        let id = &runner.session().header().id;
+        console::say(&format!(
+            "stopped before there was a trail; `unflip explain {id}` starts again"
+        ));
+    }
+    Ok(is_stored)
+}

@@ -1,0 +1,178 @@
+//! The checks that the crash's values went through on their way.
+
+use std::collections::HashMap;
+
+use iced_x86::{ConditionCode, Mnemonic, OpKind};
+
+use super::clue::Kind;
+use super::flow::{Flow, Link, State};
+use super::owners::Owners;
+use super::slice::{LINE, SHADOW, Slice};
+use super::trace::{Trace, Value};
+
+/// A check is of a value in the slice if no more than this many operations lie between them.
+const NEAR: u8 = 6;
+/// A check that a differing value passes more often than this is a loop's condition.
+const FEW_TIMES: u32 = 8;
+
+pub struct Check {
+    pub step: u32,
+    pub kind: Kind,
+    pub values: [Option<Value>; 2],
+    pub discount: i32,
+}
+
+pub struct Comparison {
+    /// The side that differs, in the clean run and in the crashing one.
+    pub values: [Option<Value>; 2],
+    /// The other side, likewise.
+    limits: [Option<Value>; 2],
+}
+
+pub fn find(flow: &Flow, owners: &Owners, slice: &Slice) -> Vec<Check> {
+    // For each step that is near the slice, how near, and that part's distance from the crash.
+    let mut near: HashMap<u32, (u8, u32)> = HashMap::new();
+    let (mut checks, mut times) = (Vec::new(), HashMap::new());
+    for step in (0..slice.crash).filter(|&it| flow.state(it) != State::Same) {
+        let operation = flow.crashing.operation(step);
+        let Some(operation) = operation.filter(|_| owners.heap_call(step).is_none()) else {
+            continue;
+        };
+        let is_copy = matches!(
+            operation.instruction.mnemonic(),
+            Mnemonic::Mov | Mnemonic::Movzx | Mnemonic::Push | Mnemonic::Pop
+        );
+        let by_source = flow.sources(step).iter().filter_map(|source| {
+            let cost = match source.link {
+                Link::Register | Link::Memory if source.differs => u8::from(!is_copy),
+                Link::Address if source.differs => 2,
+                _ => return None,
+            };
+            near.get(&source.step)
+                .map(|&(hops, distance)| (hops + cost, distance))
+        });
+        let in_slice = slice.steps.get(&step).filter(|reach| reach.common == 0);
+        let found = in_slice
+            .map(|reach| (0, reach.distance))
+            .or_else(|| by_source.min());
+        let Some((hops, distance)) = found.filter(|&(hops, _)| hops <= NEAR) else {
+            continue;
+        };
+        near.insert(step, (hops, distance));
+        let is_branch = operation.instruction.condition_code() != ConditionCode::None;
+        let is_told = in_slice.is_some() && flow.parts_at(step);
+        if is_branch && !is_told && owners.is_own(step) && !is_shadow(flow, step) {
+            let count = times.entry(flow.crashing.step(step).operation).or_insert(0);
+            *count += 1;
+            let discount = i32::from(hops) + (distance / LINE) as i32;
+            checks.extend(judge(flow, step, discount));
+        }
+    }
+    for check in &mut checks {
+        if times[&flow.crashing.step(check.step).operation] > FEW_TIMES {
+            check.discount += 15;
+        }
+    }
+    checks
+}
+
+fn judge(flow: &Flow, step: u32, mut discount: i32) -> Option<Check> {
+    use ConditionCode as Is;
+    let Comparison { values, limits } = compared(flow, step)?;
+    let condition = flow.crashing.operation(step)?.instruction.condition_code();
+    let jump = &flow.crashing.operation(step)?.instruction;
+    // A jump back is most often a loop's.
+    if (1..jump.ip()).contains(&jump.near_branch_target()) && !flow.parts_at(step) {
+        discount += 8;
+    }
+    let is_signed = matches!(condition, Is::l | Is::le | Is::g | Is::ge);
+    let is_equality = matches!(condition, Is::e | Is::ne);
+    let [Some(clean), Some(crashing)] = values else {
+        // Where only the crashing run goes, a check can still be seen to let a value through.
+        return values[1].filter(|_| !is_equality).map(|_| Check {
+            step,
+            kind: Kind::Passed(limits[1]),
+            values,
+            discount: discount + 10,
+        });
+    };
+    let is_at_limit = |run: usize| limits[run].map(|it| it.bits) == values[run].map(|it| it.bits);
+    let kind = match () {
+        _ if flow.parts_at(step) => Kind::BranchedAside,
+        _ if is_signed && crashing.signed() < 0 && clean.signed() >= 0 => {
+            Kind::PassedNegative(limits[1])
+        }
+        _ if !is_equality && is_at_limit(1) && !is_at_limit(0) => Kind::PassedAtLimit,
+        _ => Kind::Passed(limits[1]),
+    };
+    // Ruling out a single value, such as zero, is seldom meant to bound it.
+    if is_equality {
+        discount += if limits[1].is_some_and(|it| it.bits != 0) {
+            4
+        } else {
+            12
+        };
+    }
+    Some(Check {
+        step,
+        kind,
+        values,
+        discount,
+    })
+}
+
+/// What a branch went by.
+pub fn compared(flow: &Flow, branch: u32) -> Option<Comparison> {
+    let sources = flow.sources(branch).iter();
+    let sets_flags = |step| {
+        (flow.crashing.operation(step)).is_some_and(|it| it.instruction.rflags_modified() != 0)
+    };
+    let makers = sources
+        .filter(|it| it.link == Link::Register)
+        .map(|it| it.step);
+    let test = makers.max_by_key(|&it| (sets_flags(it), it))?;
+    let ours = sides(flow.crashing, test);
+    let theirs = flow
+        .partner(test)
+        .map_or([None; 2], |it| sides(flow.clean, it));
+    let side = usize::from(theirs[0].is_some() && ours[0] == theirs[0]);
+    Some(Comparison {
+        values: [theirs[side], ours[side]],
+        limits: [theirs[1 - side], ours[1 - side]],
+    })
+}
+
+fn sides(trace: &Trace, step: u32) -> [Option<Value>; 2] {
+    let Some(operation) = trace.operation(step).filter(|it| it.is_comparison()) else {
+        return [trace.value(step), None];
+    };
+    let instruction = &operation.instruction;
+    let bytes = trace.value(step).map_or(8, |it| it.width as usize / 8);
+    let [left, right] = [0, 1].map(|at| match instruction.op_kind(at) {
+        OpKind::Register => (trace.results(step))
+            .find_map(|(it, value)| (it == instruction.op_register(at)).then_some(value)),
+        OpKind::Memory => trace.content(step),
+        _ => Some(Value::new(instruction.try_immediate(at).ok()?, bytes)),
+    });
+    [
+        left,
+        right.filter(|_| instruction.mnemonic() == Mnemonic::Cmp),
+    ]
+}
+
+/// Whether a step is part of a check that AddressSanitizer has added.
+pub fn is_shadow(flow: &Flow, step: u32) -> bool {
+    fn within(flow: &Flow, step: u32, hops: u8) -> bool {
+        let access = flow
+            .crashing
+            .operation(step)
+            .and_then(|it| it.content_access());
+        let mut makers = flow
+            .sources(step)
+            .iter()
+            .filter(|it| it.link == Link::Register);
+        access.is_some_and(|it| SHADOW.contains(&flow.crashing.span(step, it).start))
+            || hops > 0 && makers.any(|it| within(flow, it.step, hops - 1))
+    }
+    within(flow, step, 3)
+}

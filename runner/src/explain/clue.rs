@@ -1,0 +1,148 @@
+//! One thing that a line was seen to do, and how much it speaks against the line.
+
+use unflip_core::explanation::Role;
+
+use super::trace::Value;
+
+pub struct Clue {
+    /// Its number among the sites.
+    pub site: usize,
+    pub kind: Kind,
+    /// In the clean run, then in the crashing one.
+    pub values: [Option<Value>; 2],
+    /// When it happened in the crashing run.
+    pub position: u64,
+    /// What is taken off its kind's weight, mostly for being far from the crash.
+    pub discount: i32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Read,
+    Computed,
+    /// With the exact result.
+    Overflowed(i128),
+    TurnedNegative,
+    /// With what the value is compared with.
+    Passed(Option<Value>),
+    PassedAtLimit,
+    PassedNegative(Option<Value>),
+    /// A branch that decides whether the crash is reached.
+    Branched,
+    /// A branch that decides what is stored or freed.
+    BranchedBeforeDamage,
+    /// A branch that the crash does not depend on.
+    BranchedAside,
+    Entered,
+    Skipped,
+    Resized,
+    /// With the same size in both runs.
+    Allocated,
+    FreedAlone,
+    Freed,
+    Stored,
+    StoredZero,
+    /// Many bytes at once.
+    Copied,
+    StoredAlone,
+    StoredElsewhere,
+    /// The same in both runs.
+    StoredAlike,
+    Crashed,
+}
+
+impl Kind {
+    /// The role, and the weight: how often such a line is the one to fix, as a rough order.
+    fn standing(self) -> (Role, i32) {
+        match self {
+            Self::Overflowed(_) => (Role::Computes, 100),
+            Self::FreedAlone => (Role::Frees, 90),
+            Self::PassedAtLimit | Self::PassedNegative(_) => (Role::Passes, 85),
+            Self::Freed => (Role::Frees, 75),
+            Self::BranchedBeforeDamage => (Role::Branches, 72),
+            Self::TurnedNegative => (Role::Computes, 70),
+            Self::Entered => (Role::Enters, 68),
+            Self::Skipped => (Role::Skips, 66),
+            Self::StoredZero => (Role::Stores, 65),
+            Self::Resized => (Role::Sizes, 60),
+            Self::Stored | Self::StoredAlone | Self::StoredElsewhere => (Role::Stores, 55),
+            Self::Passed(_) => (Role::Passes, 55),
+            Self::Branched => (Role::Branches, 52),
+            Self::Read => (Role::Reads, 48),
+            Self::Allocated => (Role::Sizes, 46),
+            Self::Computed => (Role::Computes, 45),
+            Self::Copied => (Role::Stores, 46),
+            Self::StoredAlike => (Role::Stores, 40),
+            Self::Crashed => (Role::Crashes, 38),
+            Self::BranchedAside => (Role::Branches, 25),
+        }
+    }
+
+    pub fn role(self) -> Role {
+        self.standing().0
+    }
+}
+
+impl Clue {
+    pub fn score(&self) -> i32 {
+        self.kind.standing().1 - self.discount
+    }
+
+    pub fn sentence(&self) -> String {
+        let [clean, crashing] = self.values;
+        let value = crashing.map_or("the value".into(), |it| it.to_string());
+        let signed = crashing.map_or(0, Value::signed);
+        let instead = clean.map_or(String::new(), |it| format!(" in place of {it}"));
+        let against =
+            |limit: Option<Value>| limit.map_or(String::new(), |it| format!(" against {it}"));
+        match self.kind {
+            Kind::Read => format!("It takes {value}{instead} from the input."),
+            Kind::Computed => format!("It works out {value}{instead}, which the crash depends on."),
+            Kind::Overflowed(exact) => format!(
+                "The result, {exact}, does not fit and becomes {value}. In the clean run it fits."
+            ),
+            Kind::TurnedNegative => {
+                format!("The value turns negative, to {signed}. In the clean run it does not.")
+            }
+            Kind::Passed(limit) => format!("This check{} lets {value} through.", against(limit)),
+            Kind::PassedAtLimit => format!(
+                "This check lets {value} through, which is exactly its limit. It may be off by one."
+            ),
+            Kind::PassedNegative(limit) => format!(
+                "This signed check{} lets a negative value through, {signed}.",
+                against(limit)
+            ),
+            Kind::Branched => "The runs part here, and the crashing run's way leads to the crash.".into(),
+            Kind::BranchedBeforeDamage => {
+                "The runs part here, and the two ways leave different data for the crash to meet.".into()
+            }
+            Kind::BranchedAside => {
+                "The runs part here for a while, with no effect on the crash that was seen.".into()
+            }
+            Kind::Entered => {
+                "Only the crashing run takes this path, and the crash depends on what it does or leaves undone.".into()
+            }
+            Kind::Skipped => {
+                "Only the clean run gets here, and writes memory that the crashing run later reads without it.".into()
+            }
+            Kind::Resized => format!("It asks for a block of {value} bytes{instead}."),
+            Kind::Allocated => format!("It allocates {value} bytes, and the crash involves that block."),
+            Kind::FreedAlone => {
+                "Only the crashing run frees a block here, and the crash depends on that.".into()
+            }
+            Kind::Freed => "It frees a block, and the crash depends on that.".into(),
+            Kind::Stored | Kind::StoredZero => {
+                format!("It stores {value}{instead}, and the crash depends on what is read back.")
+            }
+            Kind::StoredAlone => {
+                "Only the crashing run makes this write, and the crash depends on what is read back.".into()
+            }
+            Kind::StoredElsewhere => {
+                "It writes to another address than in the clean run, and the crash depends on that.".into()
+            }
+            Kind::Copied => "It copies bytes that differ between the runs, and the crash depends on them.".into(),
+            Kind::StoredAlike => format!("It stores {value} in both runs, and the crash uses that."),
+            Kind::Crashed => "The program crashes here.".into(),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The trail and the suspects as lines of text.
+
+use unflip_core::explanation::{Explanation, Role, TrailStep};
+use unflip_core::report::Report;
+
+const SHOWN_FUNCTION: usize = 28;
+const SHOWN_SOURCE: usize = 56;
+
+/// Each step on a line, with `>` before the first suspect, or why there is no trail.
+pub(super) fn trail(report: &Report) -> Vec<String> {
+    let Some(explanation) = &report.explanation else {
+        return Vec::new();
+    };
+    if let Some(why) = &explanation.failure {
+        return vec![format!("No trail: {why}.")];
+    }
+    let rows: Vec<_> = explanation
+        .trail
+        .iter()
+        .map(|it| cells(it, report))
+        .collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths = [0, 1, 2, 3].map(|column| width(column).unwrap_or(0));
+    let first = explanation.suspects.first().map(|it| it.step as usize);
+    let mut lines = vec!["Trail, with each value in the clean run -> in the crashing one:".into()];
+    lines.extend(rows.iter().enumerate().map(|(at, row)| {
+        let padded = (row.iter().zip(widths).filter(|&(_, width)| width > 0))
+            .map(|(cell, width)| format!("{cell:width$}  "));
+        let mark = if first == Some(at) { '>' } else { ' ' };
+        let line = format!("{mark} {}{}", padded.collect::<String>(), row[4]);
+        line.trim_end().to_owned()
+    }));
+    lines.extend(explanation.caveats.iter().cloned());
+    lines
+}
+
+fn cells(step: &TrailStep, report: &Report) -> [String; 5] {
+    let kind = report
+        .signature
+        .as_ref()
+        .filter(|_| step.role == Role::Crashes);
+    let outcome = [kind.map(|it| it.kind.clone()), step.values()];
+    [
+        step.role.word(),
+        shortened(step.site.function.as_deref(), SHOWN_FUNCTION),
+        step.site.place(),
+        shortened(step.source.as_deref(), SHOWN_SOURCE),
+        outcome.into_iter().flatten().collect::<Vec<_>>().join(", "),
+    ]
+}
+
+fn shortened(text: Option<&str>, most: usize) -> String {
+    let text = text.unwrap_or_default();
+    match text.chars().count() > most {
+        true => text.chars().take(most - 1).chain(['…']).collect(),
+        false => text.into(),
+    }
+}
+
+pub(super) fn suspects(explanation: Option<&Explanation>) -> Vec<String> {
+    let suspects = explanation.map_or(&[][..], |it| &it.suspects);
+    let heading = (!suspects.is_empty()).then(|| "Suspects, likeliest first:".to_owned());
+    let lines = (1..).zip(suspects);
+    let lines = lines.map(|(rank, it)| format!("  {rank}. {}: {}", it.site, it.reason));
+    heading.into_iter().chain(lines).collect()
+}

@@ -1,0 +1,54 @@
+//! The explanation of a room's result, while it is being looked for.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use unflip_core::wire::Following;
+
+use crate::drive::{DriveError, EXPLAIN_TIME, Runner};
+use crate::exec::Cancel;
+use crate::util::sync::lock;
+
+#[derive(Default)]
+pub struct Explaining {
+    /// How far it has come, and the flag that cancels it.
+    current: Mutex<Option<(Following, Arc<AtomicBool>)>>,
+}
+
+impl Explaining {
+    /// Returns false if one is under way. Otherwise the caller goes on to [`Self::run`].
+    pub fn claim(&self) -> bool {
+        let mut current = lock(&self.current);
+        let is_free = current.is_none();
+        current.get_or_insert_default();
+        is_free
+    }
+
+    /// Blocks until the explanation is stored, or cancelled.
+    pub fn run(&self, runner: &Runner) -> Result<(), DriveError> {
+        let cancelled = lock(&self.current).get_or_insert_default().1.clone();
+        let show = |done: usize, all: usize| {
+            if let Some((progress, _)) = &mut *lock(&self.current) {
+                (progress.done, progress.all) = (done as u32, all as u32);
+            }
+        };
+        let cancel = Cancel::on([&cancelled, &runner.intake().stop]);
+        let result = runner.explain_result(EXPLAIN_TIME, &cancel, &show);
+        self.release();
+        result.map(drop)
+    }
+
+    pub fn release(&self) {
+        *lock(&self.current) = None;
+    }
+
+    pub fn cancel(&self) {
+        if let Some((_, cancelled)) = &*lock(&self.current) {
+            cancelled.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn progress(&self) -> Option<Following> {
+        lock(&self.current).as_ref().map(|(progress, _)| *progress)
+    }
+}

@@ -1,0 +1,68 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import {
+  button,
+  byteAt,
+  expect,
+  expectAccessible,
+  exported,
+  finished,
+  invite,
+  test,
+} from "./support/test.js";
+import { ROOT } from "./support/workshop.js";
+
+const [FORMAT, CHANNELS] = [0x14, 0x16];
+const step = (page, source) => page.locator(".trail tbody tr", { hasText: source });
+
+test("the trail follows the search by itself, for a guest and in a report too", async ({
+  workshop,
+  visit,
+}) => {
+  const owner = await finished(await visit(await workshop.serve("demo")));
+  const read = step(owner, "wav->channels = le16");
+  await expect(read).toContainText("2 → 10");
+  await expect(owner.locator(".trail .first")).toContainText("choose_layout");
+
+  await read.click();
+  await expect(byteAt(owner, "result", CHANNELS)).toHaveClass(/lit/);
+  await expect(byteAt(owner, "result", FORMAT)).not.toHaveClass(/lit/);
+  await owner.locator(".survivors tbody tr", { hasText: "audio_format" }).click();
+  await expect(step(owner, "wav->format = le16")).toHaveClass(/followed/);
+  await expect(read).toHaveClass(/unrelated/);
+  await expectAccessible(owner);
+
+  const guest = await visit(await invite(owner, "Reviewer"));
+  const report = workshop.write("report.html", await exported(owner, "HTML report"));
+  for (const page of [guest, await visit(pathToFileURL(report).href)]) {
+    await expect(page.locator(".trail .first")).toContainText("choose_layout");
+  }
+  expect(String(await exported(owner, "Markdown"))).toContain("## Trail");
+  expect(workshop.events().filter(({ type }) => type === "explained")).toHaveLength(1);
+});
+
+test("an explanation can be cancelled, and asked for again", async ({ workshop, visit }) => {
+  const program = workshop.compile("../../targets/mistakes");
+  const [seed, crash] = [8, 0x88].map((value) => workshop.write(`${value}`, Buffer.from([0x6c, value])));
+  const page = await visit(
+    await workshop.serve("open", "--seed", seed, "--crash", crash, "--", program, "@@"),
+  );
+  await button(page, "Cancel").click();
+  await button(page, "Find the trail").click();
+  await expect(page.getByRole("progressbar")).toBeVisible();
+});
+
+test("a campaign lists its bugs, with their buckets inside", async ({ workshop, visit }) => {
+  const folder = join(ROOT, "tests/causes/campaign");
+  const { bugs } = JSON.parse(readFileSync(join(folder, "case.json")));
+  const files = Object.values(bugs).flatMap(({ files }) => files.slice(0, 2));
+  const inputs = [...files.map((name) => join(folder, "crashes", name)), "--seeds", join(folder, "seeds")];
+  const program = workshop.compile("../../causes/campaign/target");
+  workshop.run("triage", ...inputs, "--explain", "--per-bucket", "1", "-o", "bugs", "--", program, "@@");
+  const page = await visit(await workshop.serve("open", "bugs"));
+  await expect(page.locator("tr.bug")).toHaveCount(4);
+  await expectAccessible(page);
+  await page.locator("tbody", { hasText: "read_link" }).getByRole("button").click();
+  await expect(page.locator(".trail .first")).toContainText("id > anchor_count");
+});

@@ -1,0 +1,280 @@
+//! `minimize --explain` and `unflip explain`: from survivors to suspects.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use unflip_core::session::Event;
+use unflip_core::wire::ToRunner;
+
+use crate::support::{
+    Case, Finished, Sandbox, Served, assert_contains, compile, compile_with, tests_path, wait_for,
+};
+
+fn build(source: &str, compiler: &str) -> PathBuf {
+    let command: Vec<_> = compiler
+        .split(' ')
+        .chain(["-o", "{out}", "{src}"])
+        .collect();
+    compile_with(&tests_path("targets").join(source), &command)
+}
+
+/// The line of `source` that has `/* mistake */`.
+fn line_of(source: &str, mistake: &str) -> usize {
+    let text = fs::read_to_string(tests_path("targets").join(source)).unwrap();
+    let comment = format!("/* {mistake} */");
+    text.lines()
+        .position(|line| line.contains(&comment))
+        .unwrap()
+        + 1
+}
+
+/// The arguments for a crash file whose one field has `value` in place of 8.
+fn arguments(
+    sandbox: &Sandbox,
+    (kind, value): (u8, u8),
+    flags: &str,
+    target: &[&Path],
+) -> Vec<String> {
+    sandbox.write("seed", [kind, 8]);
+    sandbox.write("crash", [kind, value]);
+    let words = format!("minimize --seed seed --crash crash -o out {flags} --");
+    let target = target.iter().map(|it| it.to_str().unwrap());
+    words
+        .split_whitespace()
+        .chain(target)
+        .map(String::from)
+        .collect()
+}
+
+fn minimize(sandbox: &Sandbox, input: (u8, u8), flags: &str, program: &Path) -> Finished {
+    sandbox
+        .run(arguments(sandbox, input, flags, &[program, "@@".as_ref()]))
+        .exited(0)
+}
+
+fn explanation(input: (u8, u8), program: &Path) -> Value {
+    minimize(&Sandbox::new(), input, "--explain --json", program).json()["explanation"].take()
+}
+
+#[track_caller]
+fn assert_first_suspect(explanation: &Value, line: usize, role: &str) {
+    let first = &explanation["suspects"][0];
+    assert_eq!(
+        (&first["line"], &first["role"]),
+        (&json!(line), &json!(role)),
+        "{explanation:#}"
+    );
+    let trail = explanation["trail"].as_array().unwrap();
+    assert_eq!(
+        trail[first["step"].as_u64().unwrap() as usize]["line"],
+        line
+    );
+    assert_eq!(trail.last().unwrap()["role"], "crashes");
+}
+
+const BAD_INDEX: (u8, u8) = (b'i', 0x88);
+
+#[test]
+fn each_kind_of_mistake_is_the_first_suspect() {
+    for compiler in ["gcc -g -O0", "gcc -g -O2"] {
+        let program = build("mistakes.c", compiler);
+        for (input, mistake, role) in [
+            ((b'u', 2), "underflow", "computes"),
+            ((b't', 0x88), "twice", "frees"),
+            ((b'z', 0), "zero", "stores"),
+            ((b'f', 9), "unset", "branches"),
+            (BAD_INDEX, "index", "stores"),
+        ] {
+            assert_first_suspect(
+                &explanation(input, &program),
+                line_of("mistakes.c", mistake),
+                role,
+            );
+        }
+    }
+}
+
+#[test]
+fn a_smashed_stack_is_followed_back_to_the_check() {
+    let found = explanation(
+        (b's', 0x88),
+        &build("mistakes.c", "gcc -g -O0 -fno-stack-protector"),
+    );
+    let trail = found["trail"].as_array().unwrap();
+    let check = trail
+        .iter()
+        .find(|it| it["line"] == line_of("mistakes.c", "smash"))
+        .unwrap();
+    assert_eq!(
+        [&check["role"], &check["clean"], &check["crashing"]],
+        ["passes", "8", "136"]
+    );
+    assert_eq!(trail.last().unwrap()["crashing"], "0x4141414141414141");
+}
+
+#[test]
+fn panics_exceptions_and_sanitizers_are_followed() {
+    for (source, compiler, input, mistake) in [
+        ("late_panic.rs", "rustc -g -O", BAD_INDEX, "index"),
+        ("late_throw.cpp", "g++ -g -O2", BAD_INDEX, "index"),
+        (
+            "mistakes.c",
+            "gcc -g -O1 -fsanitize=address",
+            (b't', 0x88),
+            "twice",
+        ),
+    ] {
+        let found = explanation(input, &build(source, compiler));
+        assert_eq!(
+            found["suspects"][0]["line"],
+            line_of(source, mistake),
+            "{found:#}"
+        );
+    }
+}
+
+#[test]
+fn a_second_thread_and_inflate_are_followed() {
+    for name in ["sensor-log", "tile-map"] {
+        let case = Case::in_folder("causes", name);
+        let arguments = case.arguments("minimize", &["--explain", "--json"]);
+        let report = Sandbox::new().run(arguments).exited(0).json();
+        let causes = case.facts["cause_lines"].as_array().unwrap();
+        let suspects = report["explanation"]["suspects"].as_array().unwrap();
+        assert!(
+            suspects.iter().any(|it| causes.contains(&it["line"])),
+            "{suspects:#?}"
+        );
+    }
+}
+
+#[test]
+fn a_library_behind_a_wrapper_and_a_pipe_is_followed() {
+    let library = build("mistakes.c", "gcc -g -O2 -shared -fPIC");
+    let sandbox = Sandbox::new();
+    // The program has no code of its own, since even its `main` is the library's.
+    let link = sandbox
+        .program("gcc")
+        .args(["-o", "host"])
+        .arg(&library)
+        .status();
+    assert!(link.unwrap().success());
+    let script = format!("cat \"$0\" | {}", sandbox.path("host").display());
+    let target = ["sh", "-c", &script, "@@"].map(Path::new);
+    let report = sandbox.run(arguments(&sandbox, BAD_INDEX, "--explain --json", &target));
+    let found = &report.exited(0).json()["explanation"];
+    assert_first_suspect(found, line_of("mistakes.c", "index"), "stores");
+}
+
+#[test]
+fn a_run_too_long_to_keep_loses_only_what_both_runs_share() {
+    let found = explanation((b'l', 0x88), &build("mistakes.c", "gcc -g -O2"));
+    assert_first_suspect(&found, line_of("mistakes.c", "index"), "stores");
+    assert_eq!(found["caveats"], json!([]));
+}
+
+#[test]
+fn without_debug_information_a_step_has_its_function_and_offset() {
+    let found = explanation(BAD_INDEX, &build("mistakes.c", "gcc -O0"));
+    let first = &found["suspects"][0];
+    assert_eq!(
+        (&first["function"], &first["line"]),
+        (&json!("set_slot"), &Value::Null)
+    );
+    assert!(first["offset"].as_str().unwrap().starts_with("0x"));
+}
+
+#[test]
+fn where_it_cannot_work_it_says_why_and_the_result_stands() {
+    let program = compile("mistakes.c");
+    for (input, flags, why) in [
+        ((b'c', 0x88), "", "differ by themselves"),
+        ((b'j', 0x88), "", "code that it generates"),
+        ((b'f', 0), "--fail-on-exit 1", "not a crash of native code"),
+        (BAD_INDEX, "--engine gdb", "own tracer"),
+        ((b'l', 0x88), "--explain-time 1ms", "time ran out"),
+    ] {
+        let sandbox = Sandbox::new();
+        let report = minimize(
+            &sandbox,
+            input,
+            &format!("--explain --json {flags}"),
+            &program,
+        )
+        .json();
+        assert_contains(report["explanation"]["failure"].as_str().unwrap(), why);
+        assert_eq!(report["explanation"]["trail"], json!([]));
+        assert_eq!(
+            (&report["finished"], sandbox.read("out")),
+            (&json!(true), vec![input.0, input.1])
+        );
+    }
+}
+
+#[test]
+fn a_stored_result_gains_its_trail_and_nothing_else() {
+    let sandbox = Sandbox::new();
+    let mut before = minimize(&sandbox, BAD_INDEX, "--json", &compile("mistakes.c")).json();
+    before.as_object_mut().unwrap().remove("output");
+    let id = before["session"].as_str().unwrap();
+    let mut after = sandbox.run(["explain", id, "--json"]).exited(0).json();
+    assert_eq!(
+        sandbox.run(["sessions", "show", id, "--json"]).json(),
+        after
+    );
+    let found = after
+        .as_object_mut()
+        .unwrap()
+        .remove("explanation")
+        .unwrap();
+    assert_first_suspect(&found, line_of("mistakes.c", "index"), "stores");
+    assert_eq!(after, before);
+
+    let shown = sandbox.run(["sessions", "show", id]).stdout;
+    assert_contains(&shown, "job.slot = field[0] << 22 >> 3;");
+    assert_contains(
+        &shown,
+        "Suspects, likeliest first:\n  1. set_slot at mistakes.c:",
+    );
+}
+
+#[test]
+fn ctrl_c_ends_an_explanation_and_keeps_the_result() {
+    let (sandbox, program) = (Sandbox::new(), compile("mistakes.c"));
+    let target = [&program, Path::new("@@")];
+    let running = sandbox.start(arguments(
+        &sandbox,
+        (b'l', 0x88),
+        "--explain --json",
+        &target,
+    ));
+    wait_for("the result", || sandbox.path("out").exists().then_some(()));
+    let report = running
+        .interrupt()
+        .exited(0)
+        .said(&["stopped before there was a trail"])
+        .json();
+    assert_eq!(
+        (&report["finished"], &report["explanation"]),
+        (&json!(true), &Value::Null)
+    );
+}
+
+#[test]
+fn an_owner_asks_for_the_trail_once_there_is_a_result() {
+    let (sandbox, program) = (Sandbox::new(), compile("mistakes.c"));
+    let mut arguments = arguments(&sandbox, BAD_INDEX, "", &[&program, "@@".as_ref()]);
+    arguments[0] = "open".into();
+    let served = Served::start(&sandbox, arguments);
+    let mut owner = served.owner();
+    assert_contains(&owner.refusal(&ToRunner::Explain), "no confirmed result");
+    owner.finish_on_runner();
+    owner.send(&ToRunner::Explain);
+    let event = owner.expect_event(|event| matches!(event, Event::Explained { .. }));
+    assert_first_suspect(
+        &json!(event)["explanation"],
+        line_of("mistakes.c", "index"),
+        "stores",
+    );
+}

@@ -1,0 +1,91 @@
+//! `triage --explain`: buckets joined and split into bugs.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::Value;
+
+use super::arguments;
+use crate::support::{Sandbox, assert_contains, compile_with, tests_path};
+
+/// Each bug as the names of its files.
+fn groups<'a>(bugs: impl IntoIterator<Item = &'a Value>) -> BTreeSet<BTreeSet<&'a str>> {
+    let name = |file: &'a Value| file.as_str().unwrap().rsplit('/').next().unwrap();
+    let names = |bug: &'a Value| bug["files"].as_array().unwrap().iter().map(name).collect();
+    bugs.into_iter().map(names).collect()
+}
+
+#[test]
+fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
+    let (sandbox, folder) = (Sandbox::new(), tests_path("causes/campaign"));
+    std::os::unix::fs::symlink(&folder, sandbox.path("in")).unwrap();
+    let program = compile_with(
+        &folder.join("target.c"),
+        &["gcc", "-g", "-O2", "-o", "{out}", "{src}"],
+    );
+    let facts: Value =
+        serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
+    let wanted = groups(facts["bugs"].as_object().unwrap().values());
+    let triage = |words: &str| {
+        let words = format!("in/crashes --seeds in/seeds --per-bucket 1 --explain {words}");
+        sandbox.run(arguments(&words, &program)).exited(0).json()
+    };
+
+    let whole = triage("-o whole");
+    let bugs = whole["bugs"].as_array().unwrap();
+    assert_eq!(groups(bugs), wanted);
+    assert_eq!(whole["buckets"].as_array().unwrap().len(), 8);
+    let sizes = bugs
+        .iter()
+        .map(|bug| bug["buckets"].as_array().unwrap().len());
+    assert_eq!(sizes.collect::<Vec<_>>(), [4, 3, 1, 1]);
+    assert_contains(bugs[1]["evidence"].as_str().unwrap(), "placed by reverting");
+    assert_contains(
+        bugs[3]["evidence"].as_str().unwrap(),
+        "also has files that do not show this cause",
+    );
+    assert_eq!(
+        triage("-o whole")["runs"],
+        0,
+        "a second pass redoes nothing"
+    );
+
+    let sarif: Value = serde_json::from_slice(&sandbox.read("whole/triage.sarif")).unwrap();
+    let flows = &sarif["runs"][0]["results"][0]["codeFlows"];
+    assert_eq!(
+        flows.as_array().unwrap().len(),
+        2,
+        "the largest bucket holds two bugs"
+    );
+    let steps = flows[0]["threadFlows"][0]["locations"].as_array().unwrap();
+    assert_eq!(
+        steps.last().unwrap()["location"]["physicalLocation"]["region"]["startLine"],
+        180
+    );
+    let report = format!(
+        "whole/buckets/{}/report.md",
+        bugs[0]["buckets"][0].as_str().unwrap()
+    );
+    assert_contains(
+        &String::from_utf8(sandbox.read(report)).unwrap(),
+        "## Suspects",
+    );
+
+    triage("-o parts --shard 1/2");
+    triage("-o parts --shard 2/2");
+    let merged = sandbox.run(["merge", "parts", "--json"]).exited(0).json();
+    assert_eq!(groups(merged["bugs"].as_array().unwrap()), wanted);
+    let campaign = unflip::triage::Campaign::at(&sandbox.path("parts"))
+        .unwrap()
+        .unwrap();
+    let rows = campaign.buckets().unwrap();
+    let numbers: Vec<_> = rows
+        .iter()
+        .map(|(row, _)| row.bug.as_ref().unwrap().number)
+        .collect();
+    assert_eq!(numbers, [1, 1, 1, 1, 2, 2, 2, 3, 4]);
+    assert_ne!(
+        rows[7].1, rows[8].1,
+        "each bug of a split bucket has a session of its own"
+    );
+}

@@ -1,0 +1,163 @@
+// The trail from the survivors to the crash, with the suspects among its steps.
+
+import { define, h } from "www/lib/dom.js";
+import { address, capitalized, counted, visible } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
+import { backend, canRun, hasSeed, isBusy, state } from "www/model/state.js";
+import { chooseStep, columnsOf, explain, followsSelection } from "www/model/trail.js";
+
+/** @import { Explanation, Following, Suspect, TrailStep } from "../wire.js" */
+/** @import { Child } from "../lib/dom.js" */
+
+const SHOWN_SURVIVORS = 2;
+
+/** @param {TrailStep | Suspect} site */
+const place = ({ file, line, module, offset }) =>
+  visible(file && line ? `${file.split("/").at(-1)}:${line}` : `${module}+${offset}`);
+
+/** @param {Child} aside @param {Child} [action] */
+const heading = (aside, action) =>
+  h("div.heading", null, h("h2", null, "Trail"), h("span.aside", null, aside), action);
+
+/** @param {string} label @param {() => void} onclick */
+const button = (label, onclick) => canRun() && h("button.small", { onclick }, label);
+
+/** @param {Following} following */
+const progress = ({ done, all }) =>
+  heading(
+    [
+      h("progress", { "aria-label": "Survivors followed" }),
+      all > 0 ? ` Following survivor ${done + 1} of ${all} through the program…` : " Recording the crash…",
+    ],
+    button("Cancel", () => backend.send({ type: "stop_explaining" })),
+  );
+
+/** The survivors behind a step, by field or else by offset. @param {TrailStep} step */
+function origins(step) {
+  const columns = columnsOf(step);
+  const survivors = (state.report?.survivors ?? []).filter(({ column }) => columns.includes(column));
+  const names = survivors.map(
+    ({ field, offset, crash_offset }) =>
+      field?.name.split(".").at(-1) || address(hasSeed() ? offset : crash_offset),
+  );
+  const distinct = [...new Set(names)].map(visible);
+  const more = distinct.length - SHOWN_SURVIVORS;
+  return distinct.slice(0, SHOWN_SURVIVORS).join(", ") + (more > 0 ? ` +${more}` : "");
+}
+
+/** @param {TrailStep} step */
+function values({ clean, crashing }) {
+  if (clean === crashing) return clean && h("span.muted", null, `${clean} in both`);
+  return [h("span.muted", null, `${clean ?? "–"} → `), h("b", null, crashing ?? "–")];
+}
+
+/** @param {Explanation} explanation */
+function steps({ trail, suspects }) {
+  const isFiltered = trail.some(followsSelection);
+  /** @param {TrailStep} step @param {number} index */
+  function row(step, index) {
+    const rank = suspects.findIndex((suspect) => suspect.step === index) + 1;
+    const marks = [
+      step.role,
+      rank === 1 && "first",
+      index === state.step && "chosen",
+      isFiltered && (followsSelection(step) ? "followed" : "unrelated"),
+    ];
+    return h(
+      "tr",
+      { class: marks.filter(Boolean).join(" "), title: step.detail, onclick: () => chooseStep(index) },
+      h("td.rank", null, rank > 0 && h("span", { title: `Suspect ${rank}` }, rank)),
+      h("td.role", null, step.role),
+      h(
+        "td.site",
+        null,
+        h("button.link", { title: step.file, "aria-pressed": index === state.step }, place(step)),
+        " ",
+        h("span.muted", null, visible(step.function ?? "")),
+      ),
+      h("td.statement", null, visible(step.source ?? "")),
+      h("td.values", null, values(step)),
+      h("td.origins", null, origins(step)),
+    );
+  }
+  const titles = ["Suspect", "Step", "Place", "Source", "Clean → crashing run", "From"];
+  return h(
+    "table.trail",
+    null,
+    h(
+      "thead",
+      null,
+      h(
+        "tr",
+        null,
+        titles.map((title) => h("th", { scope: "col" }, title)),
+      ),
+    ),
+    h("tbody", null, trail.map(row)),
+  );
+}
+
+/** The chosen step in words if it is no suspect, then the suspects. @param {Explanation} explanation */
+function reasons({ trail, suspects, caveats }) {
+  const chosen = state.step === null ? undefined : trail[state.step];
+  /** @param {Suspect} suspect @param {number} index */
+  const item = (suspect, index) =>
+    h(
+      "li",
+      { class: suspect.step === state.step ? "chosen" : null, onclick: () => chooseStep(suspect.step) },
+      h("span.rank", { class: index === 0 ? "first" : null }, h("span", null, index + 1)),
+      h("p", null, h("button.link", null, place(suspect)), " ", visible(suspect.reason)),
+    );
+  return [
+    chosen &&
+      !suspects.some(({ step }) => step === state.step) &&
+      h("p.detail", null, h("code", null, place(chosen)), " ", visible(chosen.detail)),
+    h("ol", { "aria-label": "Suspects, likeliest first" }, suspects.map(item)),
+    caveats.map((caveat) => h("p.caveat", null, visible(caveat))),
+  ];
+}
+
+define("uf-trail", (host, effect) => {
+  const view = reactive({ isFolded: false });
+  effect(() => {
+    const wanted = state.step === null ? "tr.first" : "tr.chosen";
+    if (state.report?.explanation)
+      requestAnimationFrame(() => host.querySelector(wanted)?.scrollIntoView({ block: "nearest" }));
+  });
+
+  return () => {
+    const { overview, activity, report } = state;
+    if (!overview?.confirmed || isBusy()) return null;
+    const explanation = report?.explanation;
+    const section = (/** @type {Child[]} */ ...content) =>
+      h("section.trail-view", { "aria-label": "Trail" }, content);
+    if (activity?.following) return section(progress(activity.following));
+    if (!explanation) {
+      const invitation = "Follow the survivors to the lines that may need fixing.";
+      return canRun() && section(heading(invitation, button("Find the trail", explain)));
+    }
+    if (explanation.failure) {
+      const why = h("p.caveat", null, `${capitalized(visible(explanation.failure))}.`);
+      return section(heading("There is none; the result stands.", button("Try again", explain)), why);
+    }
+    const { trail, suspects } = explanation;
+    const fold = h(
+      "button.small.quiet",
+      { "aria-expanded": !view.isFolded, onclick: () => (view.isFolded = !view.isFolded) },
+      view.isFolded ? "Show" : "Hide",
+    );
+    const scroller = (/** @type {string} */ label, /** @type {Child} */ content) =>
+      h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, content);
+    return section(
+      heading(`${counted(trail.length, "line")} from the survivors to the crash`, fold),
+      h(
+        "div.heading.suspects",
+        null,
+        h("h2", null, "Suspects"),
+        h("span.aside", null, view.isFolded ? place(suspects[0]) : "Likeliest first; none is proved"),
+        explanation.caveats.length > 0 && button("Try again", explain),
+      ),
+      !view.isFolded && [scroller("Steps", steps(explanation)), scroller("Suspects", reasons(explanation))],
+    );
+  };
+});
