@@ -256,7 +256,7 @@ impl Finder<'_> {
                 self.context.runs.fetch_add(1, Ordering::Relaxed);
                 let stop = &runner.intake().stop;
                 let outcomes =
-                    runner.experiment(&all.without(&reverted), &[Vec::new()], false, stop)?;
+                    runner.experiment(&all.without(&reverted), &[Vec::new()], true, stop)?;
                 if !matches!(outcomes[..], [Outcome::CleanExit { .. }]) {
                     continue 'examples;
                 }
