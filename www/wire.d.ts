@@ -16,6 +16,8 @@ export type Author = { id: string, name: string, };
 
 export type Belief = { mean: number, low: number, high: number, needed: Mask, regions: Array<Region>, runs_left: number, };
 
+export type BucketLabel = { id: string, verdict: VerdictLabel | null, };
+
 export type BugLabel = { number: number, title: string, reason: string | null, evidence: string, };
 
 export type Cause = { mask: Mask, bits: number, survivors: Array<Survivor>, unlisted: number, };
@@ -45,8 +47,8 @@ export type Event = { "type": "started", settings: Settings, }
   | { "type": "notice", message: string, }
   | { "type": "noted", note: Note, }
   | { "type": "note_deleted", id: number, }
-  | { "type": "renamed", name: string, }
-  | { "type": "marked", status: Status, } | Finding;
+  | { "type": "renamed", name: string, stamp?: number, }
+  | { "type": "marked", status: Status, stamp?: number, } | Finding;
 
 export type Experiment = { "kind": "what_if", mask: Mask, overrides: Array<Override>, stale?: boolean, }
   | { "kind": "sweep", mask: Mask, overrides: Array<Override>, result_offset: number, stale?: boolean, };
@@ -83,15 +85,17 @@ export type Frame = { function: string | null, file: string | null, line: number
 
 export type Header = { format: number, id: string, created: string, seed_name: string | null, crash_name: string, command: string, program_digest: string, signature_flags: Array<string>, rules: RulesVersion, };
 
-export type Link = { id: number, label: string, };
+export type Link = { id: number, label: string, campaign: boolean, };
 
-export type Listing = { id: string, name: string, created: string, status: Status, finished: boolean, hash: string | null, crash: string | null, start_bits: number, bits: number, notes: number, count: number | null, problem: string | null, bug?: BugLabel, };
+export type Listing = { id: string, name: string, created: string, status: Status, finished: boolean, hash: string | null, crash: string | null, start_bits: number, bits: number, notes: number, count: number | null, problem: string | null, bug?: BugLabel, bucket?: BucketLabel, };
 
 export type Marker = "hit" | "other_crash" | "miss";
 
 export type Mask = number[];
 
-export type Note = { id: number, author: Author, anchor: Anchor, places?: [Place, Place], text: string, time: string, };
+export type Note = { id: number, author: Author, anchor: Anchor, places?: [Place, Place], text: string, time: string, origin?: Origin, };
+
+export type Origin = { key: string, stamp: number, };
 
 export type OtherCrash = { signature: Signature, changes: number, bits: number, };
 
@@ -111,6 +115,8 @@ export type Phase = "shrinking" | "narrowing" | "untangling" | "other_causes" | 
 export type Place = { offset: number, member: string | null, };
 
 export type Point = { number: number, size: number, verdict: Marker, best: number, guess: number | null, interval: [number, number] | null, };
+
+export type Presence = { id: number, role: Role, author: Author, bucket: string | null, };
 
 export type Progress = { hashes: Array<string>, disowned?: Array<string>, best: Mask, tries: number, guess: number | null, phase: Phase | null, belief: Belief | null, survivors: Array<[Mask, Outcome]>, placeholders?: Mask, causes: Array<Mask>, other_crashes: { [key in string]: Mask }, flaky: Rate | null, rate_before: Rate | null, rate_after: Rate | null, stop_reason: StopReason | null, refusal: Refusal | null, };
 
@@ -174,8 +180,11 @@ export type Suspect = { role: StepRole, reason: string, step: number, file: stri
 
 export type TextPlace = { line: number, column: number, before: string, after: string, };
 
-export type ToPage = { "type": "welcome", role: Role, person: number, author: string, session: string | null, command: string | null, settings: Settings, }
+export type ToPage = { "type": "welcome", role: Role, person: number, author: string, session: string | null, command: string | null, settings: Settings, campaign: string | null, }
   | { "type": "sessions", sessions: Array<Listing>, }
+  | { "type": "buckets", changed: Array<Listing>, }
+  | { "type": "own_sessions", sessions: Array<Listing>, }
+  | { "type": "present", people: Array<Presence>, }
   | { "type": "joined", header: Header, changes: unknown, }
   | { "type": "events", events: Array<Event>, more: boolean, }
   | { "type": "activity" } & Activity | { "type": "people", people: Array<Person>, }
@@ -190,6 +199,7 @@ export type ToPage = { "type": "welcome", role: Role, person: number, author: st
 export type ToRunner = { "type": "hello", token: string, name: string, secret: string, }
   | { "type": "list" }
   | { "type": "join", session: string, }
+  | { "type": "leave" }
   | { "type": "upload", seed: FileInfo | null, corpus?: Corpus | null, crash: FileInfo, reverting: Reverting | null, }
   | { "type": "start", settings: Settings, }
   | { "type": "pause" }
@@ -207,12 +217,15 @@ export type ToRunner = { "type": "hello", token: string, name: string, secret: s
   | { "type": "delete_note", id: number, }
   | { "type": "rename", name: string, }
   | { "type": "mark", status: Status, }
+  | { "type": "mark_bucket", bucket: string, status: Status, }
   | { "type": "look", name: string, view: View, }
-  | { "type": "make_link", label: string, }
+  | { "type": "make_link", label: string, campaign: boolean, }
   | { "type": "revoke_link", id: number, };
 
 export type TrailStep = { role: StepRole, source: string | null, clean: string | null, crashing: string | null, detail: string, changes: Mask, file: string | null, line: number | null, function: string | null, module: string, offset: string | null, };
 
 export type Unit = "bit" | "byte" | "line";
+
+export type VerdictLabel = { name: string, reason: string, command: string, time: string, };
 
 export type View = { selection: Anchor | null, column: number, panel: string, };

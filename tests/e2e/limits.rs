@@ -209,7 +209,10 @@ fn links_and_notes_are_refused_at_their_limits_until_one_goes() {
     let sandbox = Sandbox::new();
     let (served, mut owner, _) = serve(&sandbox);
     let links: Vec<_> = (1..256).map(|_| owner.make_link().0).collect();
-    let link = ToRunner::MakeLink { label: "".into() };
+    let link = ToRunner::MakeLink {
+        label: "".into(),
+        campaign: false,
+    };
     assert_contains(&owner.refusal(&link), "256");
     owner.send(&ToRunner::RevokeLink { id: links[0] });
     owner.make_link();

@@ -6,6 +6,7 @@ mod access;
 mod archives;
 mod bad_input;
 mod containment;
+mod downloads;
 mod durability;
 mod explain;
 mod failures;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use unflip::demo::{self, Demo};
-use unflip::report::{Explainer, MAX_WINDOW, summary};
+use unflip::report::{Downloads, Explainer, MAX_WINDOW, summary};
 use unflip::session::Session;
 use unflip_core::Mask;
 use unflip_core::session::{Anchor, Author, Event, Note};
@@ -46,6 +46,7 @@ fn explainer(sandbox: &Sandbox, may_read_sources: bool) -> Explainer {
 /// As a page gets it. Also gives the number of chunks.
 fn download(explainer: &Explainer, format: ExportFormat, of: Subject) -> (Vec<u8>, usize) {
     let (mut bytes, mut cursor, mut chunks) = (Vec::new(), None, 0);
+    let downloads = Downloads::default();
     loop {
         let query = Query::Export {
             format,
@@ -54,7 +55,7 @@ fn download(explainer: &Explainer, format: ExportFormat, of: Subject) -> (Vec<u8
         };
         let Answer::Export {
             data, next, size, ..
-        } = explainer.answer(&query).unwrap()
+        } = explainer.answer(&query, &downloads).unwrap()
         else {
             panic!("not an export");
         };
@@ -330,10 +331,13 @@ fn source_is_read_only_where_that_is_allowed_and_bad_queries_are_refused() {
         .as_str()
         .unwrap()
         .to_owned();
-    let source = |may_read| match explainer(&sandbox, may_read).answer(&Query::Source {
-        hash: hash.clone(),
-        index: 0,
-    }) {
+    let source = |may_read| match explainer(&sandbox, may_read).answer(
+        &Query::Source {
+            hash: hash.clone(),
+            index: 0,
+        },
+        &Downloads::default(),
+    ) {
         Ok(Answer::Source {
             first_line, lines, ..
         }) => lines.get(46 - first_line as usize).cloned(),
@@ -353,7 +357,11 @@ fn source_is_read_only_where_that_is_allowed_and_bad_queries_are_refused() {
         of,
         next,
     };
-    assert!(explainer.answer(&window(MAX_WINDOW, None)).is_ok());
+    assert!(
+        explainer
+            .answer(&window(MAX_WINDOW, None), &Downloads::default())
+            .is_ok()
+    );
     for query in [
         window(MAX_WINDOW + 1, None),
         window(1, Some(Mask::full(1405))),
@@ -361,7 +369,10 @@ fn source_is_read_only_where_that_is_allowed_and_bad_queries_are_refused() {
         export(Subject::Cause { index: 7 }, None),
         export(Subject::Best, Some("1:0".into())),
     ] {
-        assert!(explainer.answer(&query).is_err(), "{query:?}");
+        assert!(
+            explainer.answer(&query, &Downloads::default()).is_err(),
+            "{query:?}"
+        );
     }
 }
 
@@ -382,6 +393,7 @@ fn markup_and_control_characters_stay_text() {
         places: None,
         text,
         time: "now".into(),
+        origin: None,
     };
     explainer.session().record([Event::Noted { note }]).unwrap();
     let expected =

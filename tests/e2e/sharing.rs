@@ -64,10 +64,13 @@ fn a_late_guest_gets_the_whole_session_and_sees_the_others() {
         status: Status::Reported,
     });
     owner.expect_event(|event| {
-        *event
-            == Event::Marked {
+        matches!(
+            event,
+            Event::Marked {
                 status: Status::Reported,
+                ..
             }
+        )
     });
 }
 

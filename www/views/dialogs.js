@@ -116,7 +116,7 @@ function options() {
 
 function share() {
   const make = submitted(({ label }, form) => {
-    backend.send({ type: "make_link", label: label.trim() || "Guest" });
+    backend.send({ type: "make_link", label: label.trim() || "Guest", campaign: false });
     form.reset();
   });
   const draw = (/** @type {Link} */ { id, label }) =>

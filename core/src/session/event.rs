@@ -86,6 +86,19 @@ pub struct Note {
     pub text: String,
     /// When it was last written; in UTC, as RFC 3339.
     pub time: String,
+    /// Set where this wording was copied from elsewhere in a campaign.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub origin: Option<Origin>,
+}
+
+/// What a campaign knows a note by, in whichever session it is shown.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Origin {
+    pub key: String,
+    /// When this wording was written, in microseconds since 1970.
+    pub stamp: u64,
 }
 
 /// A column as the survivors would name it: by its offset in the seed, or with none, the crash file.
@@ -132,9 +145,16 @@ pub enum Event {
     },
     Renamed {
         name: String,
+        /// When, in microseconds since 1970. Among a bucket's sessions the latest holds.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        stamp: Option<u64>,
     },
     Marked {
         status: Status,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        stamp: Option<u64>,
     },
     #[serde(untagged)]
     Found(Finding),

@@ -3,5 +3,5 @@
 mod event;
 mod state;
 
-pub use event::{Anchor, Author, Event, FORMAT, Header, Note, Place, Status};
+pub use event::{Anchor, Author, Event, FORMAT, Header, Note, Origin, Place, Status};
 pub use state::{Confirmation, Reliable, State};

@@ -134,8 +134,8 @@ impl State {
             Event::NoteDeleted { id } => {
                 self.notes.remove(id);
             }
-            Event::Renamed { name } => self.name.clone_from(name),
-            Event::Marked { status } => self.status = *status,
+            Event::Renamed { name, .. } => self.name.clone_from(name),
+            Event::Marked { status, .. } => self.status = *status,
         }
     }
 

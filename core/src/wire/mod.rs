@@ -1,5 +1,6 @@
 //! The messages on the websocket, one JSON object to a text frame. `docs/protocol.md` has the order.
 
+mod campaign;
 mod query;
 #[cfg(test)]
 mod typescript;
@@ -12,6 +13,7 @@ use crate::changes::Unit;
 use crate::search::{Finding, Progress};
 use crate::session::{Anchor, Author, Event, Header, Status};
 use crate::{ChangeList, Ending, Mask, Settings};
+pub use campaign::{BucketLabel, Presence, VerdictLabel};
 pub use query::{Answer, Experiment, ExportFormat, Query, Subject};
 
 /// What a page says.
@@ -26,12 +28,14 @@ pub enum ToRunner {
         name: String,
         secret: String,
     },
-    /// Asks for `Sessions`.
+    /// Asks for `Sessions`. In a campaign, `Buckets` and `Present` follow as things change.
     List,
     /// Leaves the current session for another. Answered by `Joined` and all of its `Events`.
     Join {
         session: String,
     },
+    /// Leaves the current session for none.
+    Leave,
     /// Starts a session from files that follow in binary frames: the seed or the corpus, then the
     /// crash file.
     Upload {
@@ -96,6 +100,11 @@ pub enum ToRunner {
     Mark {
         status: Status,
     },
+    /// Sets the status of a campaign's bucket without joining it.
+    MarkBucket {
+        bucket: String,
+        status: Status,
+    },
     /// Tells the others what this person is called and is looking at.
     Look {
         name: String,
@@ -105,6 +114,9 @@ pub enum ToRunner {
     /// Answered by `LinkMade`.
     MakeLink {
         label: String,
+        /// For the whole campaign, and not only for the current session.
+        #[serde(default)]
+        campaign: bool,
     },
     RevokeLink {
         id: u32,
@@ -128,9 +140,25 @@ pub enum ToPage {
         command: Option<String>,
         /// From the command line.
         settings: Settings,
+        /// The name of the campaign's folder, if this person may see a whole campaign.
+        #[serde(default)]
+        campaign: Option<String>,
     },
     Sessions {
         sessions: Vec<Listing>,
+    },
+    /// The rows of a campaign's `Sessions` that have changed or are new. A row is known by its
+    /// bucket's `id` and its bug's `number`.
+    Buckets {
+        changed: Vec<Listing>,
+    },
+    /// For a campaign's owner: the sessions begun in the page, which are no buckets.
+    OwnSessions {
+        sessions: Vec<Listing>,
+    },
+    /// Everyone who has the campaign open.
+    Present {
+        people: Vec<Presence>,
     },
     Joined {
         header: Header,
@@ -146,7 +174,7 @@ pub enum ToPage {
     People {
         people: Vec<Person>,
     },
-    /// The guest links of this session; for the owner.
+    /// The guest links of this session and of the campaign; for the owner.
     Links {
         links: Vec<Link>,
     },
@@ -269,6 +297,9 @@ pub struct Listing {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub bug: Option<BugLabel>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub bucket: Option<BucketLabel>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -348,4 +379,7 @@ pub struct View {
 pub struct Link {
     pub id: u32,
     pub label: String,
+    /// Whether it is for the whole campaign.
+    #[serde(default)]
+    pub campaign: bool,
 }

@@ -9,6 +9,7 @@ mod free_name;
 mod hash;
 mod interrupt;
 mod manual;
+mod mark;
 mod merge;
 mod minimize;
 mod open;
@@ -54,6 +55,7 @@ enum Command {
     Hash(hash::Arguments),
     Triage(triage::Arguments),
     Merge(merge::Arguments),
+    Mark(mark::Arguments),
     Sessions(sessions::Arguments),
     Completions(manual::Completions),
     Manual(manual::Manual),
@@ -72,6 +74,7 @@ pub fn main() -> ExitCode {
         Command::Hash(arguments) => hash::run(arguments),
         Command::Triage(arguments) => triage::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),
+        Command::Mark(arguments) => mark::run(arguments),
         Command::Sessions(arguments) => sessions::run(arguments),
         Command::Completions(arguments) => manual::completions(arguments, Cli::command()),
         Command::Manual(arguments) => manual::manual(arguments, Cli::command()),

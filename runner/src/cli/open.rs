@@ -138,7 +138,7 @@ fn browse(
             "a triage has many results, so -o does not apply; download one from the page",
         ));
     }
-    if campaign.buckets()?.is_empty() {
+    if campaign.buckets().is_empty() {
         return Err(Failure::new(format!(
             "no file of the triage in {outdir:?} has crashed, so there is nothing to show"
         )));

@@ -15,6 +15,8 @@ pub enum ExplainError {
     Unknown(&'static str),
     #[error("this download is no longer open; start it again")]
     DownloadExpired,
+    #[error("too many downloads are under way; try again in a minute")]
+    TooManyDownloads,
     #[error("cannot write the export: {0}; check that there is free space")]
     Write(#[from] io::Error),
 }

@@ -26,7 +26,7 @@ use unflip_core::report::Report;
 use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
 
 use crate::session::Session;
-use download::Downloads;
+pub use download::Downloads;
 pub use error::{ExplainError, MAX_WINDOW};
 use names::FieldNames;
 pub use source::source_line;
@@ -38,7 +38,6 @@ pub struct Explainer {
     session: Arc<Session>,
     may_read_sources: bool,
     names: FieldNames,
-    downloads: Downloads,
 }
 
 impl Explainer {
@@ -49,7 +48,6 @@ impl Explainer {
             names: FieldNames::new(session.clone()),
             session,
             may_read_sources,
-            downloads: Downloads::default(),
         }
     }
 
@@ -63,7 +61,7 @@ impl Explainer {
     }
 
     /// Blocks on the disk and on fq.
-    pub fn answer(&self, query: &Query) -> Result<Answer, ExplainError> {
+    pub fn answer(&self, query: &Query, downloads: &Downloads) -> Result<Answer, ExplainError> {
         match query {
             Query::Window {
                 column,
@@ -78,11 +76,10 @@ impl Explainer {
             }
             Query::Export {
                 next: Some(next), ..
-            } => self.downloads.resume(next),
+            } => downloads.resume(next),
             Query::Export { format, of, .. } => {
-                let mut file = tempfile::tempfile()?;
-                self.export(*format, of, &mut file)?;
-                self.downloads.start(self.export_name(*format, of), file)
+                let write = |mut out: &mut dyn Write| self.export(*format, of, &mut out);
+                downloads.start(self.export_name(*format, of), write)
             }
         }
     }

@@ -12,7 +12,15 @@ use crate::util::random;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pass {
     Owner,
-    Guest { link: u32, session: String },
+    Guest { link: u32, scope: Scope },
+}
+
+/// What a guest link is for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Session(String),
+    /// Its list and its buckets, but none of the owner's other sessions.
+    Campaign,
 }
 
 impl Pass {
@@ -23,25 +31,37 @@ impl Pass {
         }
     }
 
-    pub fn may_see(&self, id: &str) -> bool {
+    /// The one session that it is for, unless it is for more.
+    pub fn only_session(&self) -> Option<&String> {
         match self {
-            Self::Owner => true,
-            Self::Guest { session, .. } => session == id,
+            Self::Guest {
+                scope: Scope::Session(id),
+                ..
+            } => Some(id),
+            _ => None,
         }
     }
 
     /// The one place that decides. A guest looks and annotates, and can never cause a run.
-    pub fn allows(&self, message: &ToRunner) -> bool {
+    pub fn allows(&self, message: &ToRunner, is_bucket: impl Fn(&str) -> bool) -> bool {
         match message {
             ToRunner::Hello { .. }
             | ToRunner::List
+            | ToRunner::Leave
             | ToRunner::Ask { .. }
             | ToRunner::AddNote { .. }
             | ToRunner::EditNote { .. }
             | ToRunner::DeleteNote { .. }
             | ToRunner::Mark { .. }
             | ToRunner::Look { .. } => true,
-            ToRunner::Join { session } => self.may_see(session),
+            ToRunner::Join { session } => match self {
+                Self::Owner => true,
+                Self::Guest { scope, .. } => match scope {
+                    Scope::Session(id) => id == session,
+                    Scope::Campaign => is_bucket(session),
+                },
+            },
+            ToRunner::MarkBucket { .. } => self.only_session().is_none(),
             ToRunner::Upload { .. }
             | ToRunner::Start { .. }
             | ToRunner::Pause
@@ -62,7 +82,7 @@ impl Pass {
 
 struct GuestLink {
     link: Link,
-    session: String,
+    scope: Scope,
     token: String,
 }
 
@@ -73,8 +93,12 @@ pub struct Links {
 }
 
 impl Links {
-    pub fn of(&self, session: &str) -> Vec<Link> {
-        let links = self.open.iter().filter(|guest| guest.session == session);
+    /// Those that lead to this session or to the campaign.
+    pub fn of(&self, session: Option<&str>) -> Vec<Link> {
+        let links = self.open.iter().filter(|guest| match &guest.scope {
+            Scope::Session(id) => session == Some(id),
+            Scope::Campaign => true,
+        });
         links.map(|guest| guest.link.clone()).collect()
     }
 }
@@ -111,13 +135,13 @@ impl Access {
         let guest = links.open.iter().find(|guest| matches(&guest.token));
         let pass = guest.map(|guest| Pass::Guest {
             link: guest.link.id,
-            session: guest.session.clone(),
+            scope: guest.scope.clone(),
         });
         pass.ok_or("This link is wrong, was revoked, or belongs to an earlier run of unflip.")
     }
 
     /// Returns the link's id and token.
-    pub fn make_link(&self, session: &str, label: String) -> Result<(u32, String), Rejection> {
+    pub fn make_link(&self, scope: Scope, label: String) -> Result<(u32, String), Rejection> {
         if self.links.borrow().open.len() >= limits::LINKS {
             return Err(Rejection(format!(
                 "there can be at most {} guest links; revoke one",
@@ -129,8 +153,12 @@ impl Access {
             links.last_id += 1;
             id = links.last_id;
             links.open.push(GuestLink {
-                link: Link { id, label },
-                session: session.to_owned(),
+                link: Link {
+                    id,
+                    label,
+                    campaign: scope == Scope::Campaign,
+                },
+                scope,
                 token: token.clone(),
             });
         });

@@ -41,6 +41,8 @@ pub fn branch(hub: &Hub, room: &Room, hash: &str) -> Result<Arc<Room>, Rejection
         header.crash_name,
         hash.get(..8).unwrap_or(hash)
     );
-    branch.session.record([Event::Renamed { name }])?;
+    branch
+        .session
+        .record([Event::Renamed { name, stamp: None }])?;
     Ok(branch)
 }

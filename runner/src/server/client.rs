@@ -4,24 +4,26 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use futures_util::future::BoxFuture;
-use futures_util::stream::{FuturesUnordered, StreamExt};
 use sha2::{Digest, Sha256};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_tungstenite::tungstenite::Message;
 use unflip_core::session::{Author, Event};
-use unflip_core::wire::{Answer, Person, ToPage, ToRunner, View};
+use unflip_core::wire::{Answer, Person, Query, ToPage, ToRunner, View};
 
-use super::access::{Links, Pass};
+use super::access::{Links, Pass, Scope};
 use super::branch::branch;
 use super::feed::Feed;
 use super::limits::{self, Pace};
+use super::list_feed::ListFeed;
+use super::replies::Replies;
 use super::room::Room;
 use super::site::Site;
 use super::socket::{Encoded, End, Socket};
 use super::upload::Upload;
 use super::{Rejection, experiment, notes};
 use crate::drive::{Command, MAX_JOBS, Tab};
+use crate::report::Downloads;
+use crate::session;
 use crate::util::random;
 
 /// A shorter secret could be guessed, so its holder is not known again on another connection.
@@ -41,12 +43,12 @@ pub struct Client<'a> {
     tab: Tab,
     outbox: mpsc::Receiver<ToPage>,
     feed: Option<Feed>,
+    list_feed: Option<ListFeed>,
     links: watch::Receiver<Links>,
     uploading: Uploading,
     pace: Pace,
-    /// Replies that take a while, so that the driver's steps need not wait for them.
-    replies: FuturesUnordered<BoxFuture<'static, Encoded>>,
-    reply_turns: Arc<Semaphore>,
+    replies: Replies,
+    downloads: Arc<Downloads>,
     gone: Arc<AtomicBool>,
 }
 
@@ -66,6 +68,7 @@ impl<'a> Client<'a> {
             name: shortened(name),
         };
         let (sender, outbox) = mpsc::channel(2 * MAX_JOBS as usize);
+        let places = (pass != Pass::Owner).then(|| site.guest_downloads.clone());
         Self {
             site,
             person: Person {
@@ -81,34 +84,41 @@ impl<'a> Client<'a> {
             },
             outbox,
             feed: None,
+            list_feed: None,
             links: site.access.watch_links(),
             uploading: Uploading::No,
             pace: Pace::new(),
-            replies: FuturesUnordered::new(),
-            reply_turns: Arc::new(Semaphore::new(limits::QUESTIONS_AT_ONCE)),
+            replies: Replies::new(),
+            downloads: Arc::new(Downloads::new(places)),
             gone: Arc::default(),
         }
     }
 
     pub async fn serve(&mut self, socket: &mut Socket) -> Result<Infallible, End> {
         socket.send(Encoded::from(self.welcome())).await?;
+        self.attend();
         let mut ping = tokio::time::interval_at(
             tokio::time::Instant::now() + limits::PING_EVERY,
             limits::PING_EVERY,
         );
         ping.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
-            let is_owner_inside = self.pass == Pass::Owner && self.feed.is_some();
+            let has_links =
+                self.pass == Pass::Owner && (self.feed.is_some() || self.list_feed.is_some());
             tokio::select! {
                 message = socket.receive() => self.hear(message?, socket).await?,
                 Some(message) = self.outbox.recv() => socket.send(Encoded::from(message)).await?,
                 Some(reply) = self.replies.next() => socket.send(reply).await?,
                 feed = news(&mut self.feed) => feed.catch_up(socket).await?,
-                _ = self.links.changed(), if is_owner_inside => {
-                    let links = self.feed.iter().flat_map(|feed| self.links.borrow().of(&feed.room.id)).collect();
+                feed = ListFeed::news(&mut self.list_feed) => feed.catch_up(socket).await?,
+                _ = self.links.changed(), if has_links => {
+                    let links = self.links.borrow().of(self.session_id());
                     socket.send(Encoded::from(ToPage::Links { links })).await?;
                 }
-                _ = ping.tick() => socket.send(Message::Ping(Default::default())).await?,
+                _ = ping.tick() => {
+                    self.downloads.expire(limits::DOWNLOAD_IDLE);
+                    socket.send(Message::Ping(Default::default())).await?;
+                }
             }
         }
     }
@@ -122,8 +132,9 @@ impl<'a> Client<'a> {
                     .ok()
                     .map(|target| target.engine.command()),
             ),
-            Pass::Guest { session, .. } => (Some(session.clone()), None),
+            Pass::Guest { .. } => (self.pass.only_session().cloned(), None),
         };
+        let campaign = (hub.campaign.as_ref()).filter(|_| self.pass.only_session().is_none());
         ToPage::Welcome {
             role: self.person.role,
             person: self.person.id,
@@ -131,6 +142,7 @@ impl<'a> Client<'a> {
             session,
             command,
             settings: hub.setup.search_settings.clone(),
+            campaign: campaign.map(|it| it.name.clone()),
         }
     }
 
@@ -147,8 +159,11 @@ impl<'a> Client<'a> {
             Some(Ok(ToRunner::Ask { id, .. } | ToRunner::Try { id, .. })) => Some(id),
             _ => None,
         };
+        let is_bucket = |id: &str| self.site.hub.campaign().is_ok_and(|it| it.has_session(id));
         let result = match (message, frame) {
-            (Some(Ok(message)), _) if self.pass.allows(&message) => self.act(message).await,
+            (Some(Ok(message)), _) if self.pass.allows(&message, is_bucket) => {
+                self.act(message).await
+            }
             (Some(Ok(_)), _) => Err(Rejection::new("a guest link does not allow that")),
             (Some(Err(cause)), _) => Err(Rejection(format!(
                 "the message is malformed: {}",
@@ -177,7 +192,8 @@ impl<'a> Client<'a> {
         let hub = self.site.hub.clone();
         match message {
             ToRunner::Hello { .. } => return Err(Rejection::new("hello has been said already")),
-            ToRunner::List => self.list()?,
+            ToRunner::List => self.list().await?,
+            ToRunner::Leave => self.move_to(None),
             ToRunner::Join { session } => self.enter(move || hub.room(&session)).await?,
             ToRunner::Upload {
                 seed,
@@ -224,11 +240,17 @@ impl<'a> Client<'a> {
             }
 
             ToRunner::Ask { id, query } => {
-                self.answer_later(id, move |room| room.answer(&query))?
+                let is_export = matches!(query, Query::Export { next: None, .. });
+                let turns = (is_export && self.pass != Pass::Owner)
+                    .then(|| self.site.guest_exports.clone());
+                let downloads = self.downloads.clone();
+                self.answer_later(id, turns, move |room| room.answer(&query, &downloads))?
             }
             ToRunner::Try { id, experiment } => {
                 let gone = self.gone.clone();
-                self.answer_later(id, move |room| experiment::run(room, experiment, &gone))?;
+                self.answer_later(id, None, move |room| {
+                    experiment::run(room, experiment, &gone)
+                })?;
             }
 
             ToRunner::AddNote { anchor, text } => {
@@ -240,16 +262,26 @@ impl<'a> Client<'a> {
             ToRunner::DeleteNote { id } => notes::delete(&self.room()?.session, &self.person, id)?,
             ToRunner::Rename { name } => match notes::name(&name)? {
                 name if name.is_empty() => return Err(Rejection::new("the name is empty")),
-                name => self.room()?.session.record([Event::Renamed { name }])?,
+                name => self.room()?.session.record([Event::Renamed {
+                    name,
+                    stamp: Some(session::stamp()),
+                }])?,
             },
-            ToRunner::Mark { status } => self.room()?.session.record([Event::Marked { status }])?,
+            ToRunner::Mark { status } => self.room()?.session.record([Event::Marked {
+                status,
+                stamp: Some(session::stamp()),
+            }])?,
+            ToRunner::MarkBucket { bucket, status } => {
+                tokio::task::spawn_blocking(move || hub.campaign()?.mark(bucket, status)).await??
+            }
             ToRunner::Look { name, view } => self.look(&name, view),
 
-            ToRunner::MakeLink { label } => {
-                let (id, token) = self
-                    .site
-                    .access
-                    .make_link(&self.room()?.id, notes::name(&label)?)?;
+            ToRunner::MakeLink { label, campaign } => {
+                let scope = match campaign {
+                    true => hub.campaign().map(|_| Scope::Campaign)?,
+                    false => Scope::Session(self.room()?.id.clone()),
+                };
+                let (id, token) = self.site.access.make_link(scope, notes::name(&label)?)?;
                 return Ok(Some(ToPage::LinkMade {
                     id,
                     token,
@@ -273,15 +305,31 @@ impl<'a> Client<'a> {
         open: impl FnOnce() -> Result<Arc<Room>, Rejection> + Send + 'static,
     ) -> Result<(), Rejection> {
         let room = tokio::task::spawn_blocking(open).await??;
+        self.move_to(Some(room));
+        Ok(())
+    }
+
+    fn move_to(&mut self, room: Option<Arc<Room>>) {
         self.feed = None;
         self.person.view = View::default();
-        room.enter(
-            self.person.clone(),
-            (self.pass == Pass::Owner).then(|| self.tab.clone()),
-        );
-        self.feed = Some(Feed::new(room, self.person.id));
+        if let Some(room) = room {
+            let tab = (self.pass == Pass::Owner).then(|| self.tab.clone());
+            room.enter(self.person.clone(), tab);
+            self.feed = Some(Feed::new(room, self.person.id));
+        }
         self.links.mark_changed();
-        Ok(())
+        self.attend();
+    }
+
+    fn session_id(&self) -> Option<&str> {
+        self.feed.as_ref().map(|feed| feed.room.id.as_str())
+    }
+
+    /// Tells a campaign where this person is.
+    fn attend(&self) {
+        if let Some(campaign) = &self.site.hub.campaign {
+            campaign.attend(&self.person, self.session_id());
+        }
     }
 
     async fn take_upload(&mut self, bytes: &[u8]) -> Result<Option<ToPage>, Rejection> {
@@ -304,6 +352,7 @@ impl<'a> Client<'a> {
 
     fn look(&mut self, name: &str, mut view: View) {
         self.person.author.name = shortened(name);
+        self.attend();
         let Some(Feed { room, .. }) = &self.feed else {
             return;
         };
@@ -316,56 +365,53 @@ impl<'a> Client<'a> {
         room.update(&self.person);
     }
 
-    fn list(&mut self) -> Result<(), Rejection> {
-        let (hub, pass) = (self.site.hub.clone(), self.pass.clone());
-        self.reply_later(None, move || {
-            let sessions = match pass {
-                Pass::Owner => hub.list()?,
-                Pass::Guest { session, .. } => vec![hub.room(&session)?.session.listing()],
+    async fn list(&mut self) -> Result<(), Rejection> {
+        let (hub, only) = (self.site.hub.clone(), self.pass.only_session().cloned());
+        let Some(campaign) = self.site.hub.campaign.as_ref().filter(|_| only.is_none()) else {
+            return self.replies.add(None, None, move || {
+                let sessions = match only {
+                    Some(id) => vec![hub.room(&id)?.session.listing()],
+                    None => hub.list()?,
+                };
+                Ok(ToPage::Sessions { sessions })
+            });
+        };
+        let own = hub.clone();
+        tokio::task::spawn_blocking(move || own.campaign()?.refresh()).await??;
+        self.list_feed = Some(ListFeed::new(campaign));
+        self.links.mark_changed();
+        if self.pass == Pass::Owner {
+            let list = move || {
+                Ok(ToPage::OwnSessions {
+                    sessions: hub.list_begun(),
+                })
             };
-            Ok(ToPage::Sessions { sessions })
-        })
+            self.replies.add(None, None, list)?;
+        }
+        Ok(())
     }
 
     fn answer_later(
         &mut self,
         id: u32,
+        shared: Option<Arc<Semaphore>>,
         work: impl FnOnce(&Room) -> Result<Answer, Rejection> + Send + 'static,
     ) -> Result<(), Rejection> {
         let room = self.room()?.clone();
-        self.reply_later(Some(id), move || {
-            Ok(ToPage::Answer {
-                id,
-                answer: work(&room)?,
-            })
+        self.replies.add(Some(id), shared, move || {
+            let answer = work(&room)?;
+            Ok(ToPage::Answer { id, answer })
         })
-    }
-
-    fn reply_later(
-        &mut self,
-        id: Option<u32>,
-        work: impl FnOnce() -> Result<ToPage, Rejection> + Send + 'static,
-    ) -> Result<(), Rejection> {
-        if self.replies.len() >= limits::OPEN_QUESTIONS {
-            return Err(Rejection::new(
-                "too many questions are unanswered; wait for some",
-            ));
-        }
-        let turns = self.reply_turns.clone();
-        let refuse = move |Rejection(message)| ToPage::Error { id, message };
-        self.replies.push(Box::pin(async move {
-            let _turn = turns.acquire().await;
-            let reply =
-                tokio::task::spawn_blocking(move || work().unwrap_or_else(refuse).into()).await;
-            reply.unwrap_or_else(|panic| refuse(panic.into()).into())
-        }));
-        Ok(())
     }
 }
 
 impl Drop for Client<'_> {
     fn drop(&mut self) {
         self.gone.store(true, Ordering::Relaxed);
+        self.downloads.close();
+        if let Some(campaign) = &self.site.hub.campaign {
+            campaign.leave(self.person.id);
+        }
     }
 }
 

@@ -10,10 +10,11 @@ use unflip_core::Settings;
 use unflip_core::wire::Listing;
 
 use super::Rejection;
+use super::campaign::SharedCampaign;
 use super::room::Room;
 use crate::drive::{DriveError, Inputs, Intake, RunSettings, Runner, Target};
 use crate::pair::PairOptions;
-use crate::session::{Session, Store};
+use crate::session::{self, Session, Store};
 use crate::triage::Campaign;
 use crate::util::sync::lock;
 
@@ -48,9 +49,9 @@ impl Setup {
 pub struct Hub {
     pub(super) setup: Setup,
     /// Its buckets are listed in place of the user's own sessions.
-    campaign: Option<Campaign>,
-    /// The folder of each session that has been listed for a bucket, by id.
-    bucket_folders: Mutex<HashMap<String, PathBuf>>,
+    pub(super) campaign: Option<SharedCampaign>,
+    /// The folders of the sessions that were begun in a page.
+    begun: Mutex<Vec<PathBuf>>,
     /// The session that the command line named. Any other closes once it is empty and idle.
     first: Mutex<Option<Arc<Room>>>,
     rooms: Mutex<HashMap<String, Weak<Room>>>,
@@ -61,8 +62,8 @@ impl Hub {
     pub fn new(setup: Setup, campaign: Option<Campaign>) -> Arc<Self> {
         Arc::new(Self {
             setup,
-            campaign,
-            bucket_folders: Mutex::default(),
+            campaign: campaign.map(SharedCampaign::new),
+            begun: Mutex::default(),
             first: Mutex::default(),
             rooms: Mutex::default(),
             searches: Mutex::default(),
@@ -85,17 +86,15 @@ impl Hub {
         lock(&self.first).as_ref().map(|room| room.session.clone())
     }
 
-    /// Blocks.
+    fn open_rooms(&self) -> Vec<Arc<Room>> {
+        let rooms = lock(&self.rooms);
+        rooms.values().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Blocks. The user's own sessions.
     pub(super) fn list(&self) -> Result<Vec<Listing>, Rejection> {
-        let mut rows = match &self.campaign {
-            Some(campaign) => self.list_buckets(campaign)?,
-            None => self.setup.store.list()?,
-        };
-        let open: Vec<_> = lock(&self.rooms)
-            .values()
-            .filter_map(Weak::upgrade)
-            .collect();
-        for room in open {
+        let mut rows = self.setup.store.list()?;
+        for room in self.open_rooms() {
             match rows.iter_mut().find(|row| row.id == room.id) {
                 Some(row) if row.problem.is_none() => {}
                 Some(row) => *row = room.session.listing(),
@@ -105,19 +104,32 @@ impl Hub {
         Ok(rows)
     }
 
-    fn list_buckets(&self, campaign: &Campaign) -> Result<Vec<Listing>, Rejection> {
-        let (rows, folders): (Vec<_>, Vec<_>) = campaign.buckets()?.into_iter().unzip();
-        let by_id = |(row, folder): (&Listing, Option<PathBuf>)| Some((row.id.clone(), folder?));
-        lock(&self.bucket_folders).extend(rows.iter().zip(folders).filter_map(by_id));
-        Ok(rows)
+    /// Blocks. The sessions that were begun in a page, newest first.
+    pub(super) fn list_begun(&self) -> Vec<Listing> {
+        let folders = lock(&self.begun).clone();
+        folders
+            .iter()
+            .rev()
+            .map(|it| session::listing(it))
+            .collect()
     }
 
-    fn bucket_folder(&self, id: &str) -> Result<Option<PathBuf>, Rejection> {
-        let known = || lock(&self.bucket_folders).get(id).cloned();
-        if let (None, Some(campaign)) = (known(), &self.campaign) {
-            self.list_buckets(campaign)?;
+    pub(super) fn campaign(&self) -> Result<&SharedCampaign, Rejection> {
+        let missing = || Rejection::new("no campaign is open; start `unflip open OUTDIR`");
+        self.campaign.as_ref().ok_or_else(missing)
+    }
+
+    /// Blocks. Makes the campaign's list, its open sessions and its files of results agree.
+    pub(super) fn tend_campaign(&self) -> Result<(), Rejection> {
+        let Some(campaign) = &self.campaign else {
+            return Ok(());
+        };
+        campaign.call_roll();
+        campaign.refresh()?;
+        for room in self.open_rooms() {
+            campaign.update(&room.id, &room.session)?;
         }
-        Ok(known())
+        campaign.save()
     }
 
     /// Blocks. `id` is only ever compared with known ids, never used as a path.
@@ -127,15 +139,14 @@ impl Hub {
             return Ok(room);
         }
         let Setup { store, given, .. } = &self.setup;
-        let folder = match self.bucket_folder(id)? {
-            Some(folder) => folder,
-            None => store
-                .find(Path::new(id))
-                .ok()
-                .filter(|folder| folder.ends_with(id))
-                .ok_or(Rejection::new("there is no such session"))?,
-        };
-        let session = Arc::new(Session::open(&folder)?);
+        let bucket = self.campaign.as_ref().map(|it| it.open(id)).transpose()?;
+        let session = Arc::new(match bucket.flatten() {
+            Some(session) => session,
+            None => {
+                let folder = store.find(Path::new(id)).ok().filter(|it| it.ends_with(id));
+                Session::open(&folder.ok_or(Rejection::new("there is no such session"))?)?
+            }
+        });
         // The command on this command line was meant for other files.
         let given = given
             .as_ref()
@@ -166,6 +177,7 @@ impl Hub {
                 .intake(self.upload_target()?.clone(), self.first().is_none()),
         };
         let runner = intake.store(&self.setup.store, inputs)?;
+        lock(&self.begun).push(runner.session().folder().to_owned());
         let room = self.add(runner.session().clone(), Ok(runner))?;
         self.search(&room, self.setup.search_settings.clone(), None)?;
         Ok(room)
@@ -257,5 +269,8 @@ impl Hub {
             .for_each(|thread| drop(thread.join()));
         self.first()
             .inspect(|session| drop(session.journal().sync()));
+        if let Err(Rejection(message)) = self.tend_campaign() {
+            (self.setup.say)(&message);
+        }
     }
 }

@@ -29,6 +29,12 @@ pub const CORPUS_BYTES: u64 = 4 << 30;
 pub const OPEN_QUESTIONS: usize = 64;
 /// Of those, how many are worked on at once, which bounds the answers held for a slow client.
 pub const QUESTIONS_AT_ONCE: usize = 3;
+/// Exports that are being written for all guests together. The others wait.
+pub const GUEST_EXPORTS: usize = 1;
+/// Exports that lie on disk until all guests together have fetched their last chunks.
+pub const GUEST_DOWNLOADS: usize = 8;
+/// After this long without a chunk being asked for, a download is dropped.
+pub const DOWNLOAD_IDLE: Duration = Duration::from_secs(60);
 pub const OVERRIDES: usize = 4096;
 
 pub const NOTE_CHARACTERS: usize = 10_000;

@@ -6,6 +6,7 @@
 mod access;
 mod address;
 mod branch;
+mod campaign;
 mod client;
 mod experiment;
 mod explaining;
@@ -14,9 +15,11 @@ mod greeting;
 mod http;
 mod hub;
 mod limits;
+mod list_feed;
 mod metered;
 mod notes;
 mod rejection;
+mod replies;
 mod room;
 mod site;
 mod socket;
@@ -26,7 +29,7 @@ mod upload;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -34,11 +37,14 @@ use tokio::sync::Semaphore;
 use access::Access;
 pub use address::{Address, PublicUrl};
 pub use hub::{Hub, Setup};
+pub use limits::{NAME_CHARACTERS, NOTE_CHARACTERS};
 pub use rejection::Rejection;
 use site::Site;
 
 /// How often the stop flag is looked at, and how long pages get to hear the last events.
 const SHUTDOWN_TICK: Duration = Duration::from_millis(100);
+/// How often a campaign's folder is looked at, unless looking takes long.
+const CAMPAIGN_TICK: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServerError {
@@ -100,6 +106,8 @@ impl Server {
             access: self.access,
             hub: hub.clone(),
             guest_seats: Semaphore::new(limits::GUESTS),
+            guest_exports: Arc::new(Semaphore::new(limits::GUEST_EXPORTS)),
+            guest_downloads: Arc::new(Semaphore::new(limits::GUEST_DOWNLOADS)),
         });
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -107,6 +115,9 @@ impl Server {
         let served = runtime.block_on(async {
             for listener in self.listeners {
                 tokio::spawn(accept(TcpListener::from_std(listener)?, site.clone()));
+            }
+            if hub.campaign.is_some() {
+                tokio::spawn(tend_campaign(hub.clone()));
             }
             while !hub.has_stopped() {
                 tokio::time::sleep(SHUTDOWN_TICK).await;
@@ -117,6 +128,20 @@ impl Server {
         drop(runtime);
         hub.finish();
         served
+    }
+}
+
+/// Polls, since a triage on another machine may write the folder, and no event tells of that.
+async fn tend_campaign(hub: Arc<Hub>) {
+    let mut said = None;
+    loop {
+        let (start, own) = (Instant::now(), hub.clone());
+        let tended = tokio::task::spawn_blocking(move || own.tend_campaign()).await;
+        let trouble = tended.ok().and_then(Result::err).map(|it| it.0);
+        if let Some(message) = trouble.filter(|it| said.as_ref() != Some(it)) {
+            (hub.setup.say)(said.insert(message));
+        }
+        tokio::time::sleep(CAMPAIGN_TICK + 4 * start.elapsed()).await;
     }
 }
 

@@ -102,6 +102,7 @@ fn written(
         places,
         text,
         time: session::now(),
+        origin: None,
     };
     Ok(vec![Event::Noted { note }])
 }

@@ -12,7 +12,7 @@ use super::Rejection;
 use super::explaining::Explaining;
 use super::socket::Encoded;
 use crate::drive::{Command, Controls, DriveError, Runner, Supervisor, Tab};
-use crate::report::Explainer;
+use crate::report::{Downloads, Explainer};
 use crate::session::Session;
 use crate::util::sync::lock;
 
@@ -171,8 +171,8 @@ impl Room {
     }
 
     /// Blocks. Whatever the answer tells of is on disk when it returns.
-    pub fn answer(&self, query: &Query) -> Result<Answer, Rejection> {
-        let answer = self.explainer.answer(query)?;
+    pub fn answer(&self, query: &Query, downloads: &Downloads) -> Result<Answer, Rejection> {
+        let answer = self.explainer.answer(query, downloads)?;
         self.session.journal().sync()?;
         Ok(answer)
     }

@@ -13,4 +13,7 @@ pub struct Site {
     pub access: Access,
     pub hub: Arc<Hub>,
     pub guest_seats: Semaphore,
+    /// Turns at writing an export, and places for unfinished downloads. The owner needs neither.
+    pub guest_exports: Arc<Semaphore>,
+    pub guest_downloads: Arc<Semaphore>,
 }

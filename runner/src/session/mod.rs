@@ -139,6 +139,7 @@ impl Session {
             count: None,
             problem: None,
             bug: None,
+            bucket: None,
         }
     }
 }
@@ -162,4 +163,10 @@ pub fn listing(folder: &Path) -> Listing {
 /// The time as journals write it.
 pub fn now() -> String {
     humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
+}
+
+/// The time in microseconds since 1970, which orders names and statuses across sessions.
+pub fn stamp() -> u64 {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed();
+    elapsed.unwrap_or_default().as_micros() as u64
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use unflip_core::signature::{RulesVersion, Signature};
 
+use super::annotations::Annotation;
 use super::context::{Context, Purpose, Stage, Watcher};
 use super::findings::{Bucket, Findings};
 use super::ledger::{Folder, JSON_NAME};
@@ -23,6 +24,11 @@ pub struct Baseline {
     #[serde(default = "RulesVersion::first")]
     rules: RulesVersion,
     buckets: Vec<Earlier>,
+    #[serde(default)]
+    pub(super) annotations: Vec<Annotation>,
+    /// Where the JSON lies.
+    #[serde(skip)]
+    folder: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +60,9 @@ pub struct Comparison {
     pub still_reproduce: Vec<Absent>,
     /// or they could not be run.
     pub untested: Vec<Absent>,
+    /// Each hash of the baseline with a hash that its crash has today.
+    #[serde(skip)]
+    pub same: Vec<(String, String)>,
 }
 
 #[derive(Debug, Serialize)]
@@ -91,7 +100,12 @@ impl Baseline {
             .buckets
             .iter_mut()
             .for_each(|bucket| bucket.find_files(&folder));
+        baseline.folder = folder.0;
         Ok(baseline)
+    }
+
+    pub(super) fn folder(&self) -> Folder {
+        Folder(self.folder.clone())
     }
 
     /// Compares today's `buckets`, by what `findings` say of the baseline's files.
@@ -121,9 +135,15 @@ impl Baseline {
                     || today.iter().any(|it| it == hash)
             };
             let mut is_here = false;
+            let mut successors: Vec<_> = today.iter().map(|it| it.as_str()).collect();
             for bucket in buckets.iter().filter(|it| it.hashes.iter().any(is_same)) {
                 comparison.new.retain(|hash| hash != bucket.hash());
                 is_here = true;
+                successors.push(bucket.hash());
+            }
+            for hash in earlier.hashes.iter().chain([&earlier.hash]) {
+                let pairs = successors.iter().map(|&it| (hash.clone(), it.to_owned()));
+                comparison.same.extend(pairs);
             }
             let has_ended = |verdict: &&Verdict| !matches!(verdict, Verdict::TimedOut { .. });
             let list = match (is_here, today.is_empty(), verdicts.iter().any(has_ended)) {

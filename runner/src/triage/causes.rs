@@ -25,7 +25,7 @@ use super::record::{Entry, Example, Record, Spot};
 use super::{TriageError, bugs, choose, results};
 use crate::drive::{DriveError, Inputs, Intake, Runner, Supervisor};
 use crate::exec::Cancel;
-use crate::session::{self, Session};
+use crate::session::{self, Session, SessionError};
 use crate::util::digest;
 
 /// Beyond this many explained files, a bucket's other files are only placed.
@@ -111,7 +111,11 @@ impl Finder<'_> {
             return Ok(());
         };
         let folder = &self.context.ledger.folder;
-        let session = Session::open(&folder.session(id)).map_err(DriveError::from)?;
+        let session = match Session::open(&folder.session(id)) {
+            // Someone has it open in a page, so its file is explained like any other.
+            Err(SessionError::InUse(_)) => return Ok(()),
+            session => session.map_err(DriveError::from)?,
+        };
         let runner = self.intake(work)?.resume(Arc::new(session));
         let Some(example) = self.explain(&runner, digest, work)? else {
             return Ok(());

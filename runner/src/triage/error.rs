@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::drive::DriveError;
 use crate::exec::ExecError;
+use crate::util::log::Flaw;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TriageError {
@@ -60,6 +61,10 @@ pub enum TriageError {
         "{path:?} is not a triage's result: {cause}; give its -o folder, or what --json printed"
     )]
     Baseline { path: PathBuf, cause: String },
+    #[error("no bucket's hash begins with {0:?}; buckets.csv and the page list them")]
+    UnknownBucket(String),
+    #[error("the hashes of several buckets begin with {0:?}; give more of it")]
+    AmbiguousBucket(String),
     #[error(transparent)]
     Exec(#[from] ExecError),
     #[error(transparent)]
@@ -71,6 +76,17 @@ impl TriageError {
         move |cause| Self::Read {
             path: path.to_owned(),
             cause,
+        }
+    }
+
+    pub(super) fn flawed(path: &Path) -> impl Fn(Flaw) -> Self {
+        move |flaw| {
+            let path = path.to_owned();
+            match flaw {
+                Flaw::Newer { format, .. } => Self::Newer { path, format },
+                Flaw::Damaged { line, cause } => Self::Damaged { path, line, cause },
+                Flaw::Io(cause) => Self::Read { path, cause },
+            }
         }
     }
 

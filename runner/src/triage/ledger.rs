@@ -26,6 +26,10 @@ impl Folder {
         path.join(FILE_NAME).is_file()
     }
 
+    pub fn ledger(&self) -> PathBuf {
+        self.0.join(FILE_NAME)
+    }
+
     pub fn session(&self, id: &str) -> PathBuf {
         self.0.join("sessions").join(id)
     }
@@ -67,7 +71,7 @@ impl Folder {
 
     /// As it stands, even while it is being written. `None` before its first line.
     pub fn read(&self) -> Result<Option<(Header, Findings)>, TriageError> {
-        let path = self.0.join(FILE_NAME);
+        let path = self.ledger();
         match File::open(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             file => {
@@ -158,16 +162,9 @@ impl Ledger {
 
 /// Also gives where the records lie in the file.
 fn load(file: &File, path: &Path) -> Result<Option<(Header, Findings, Range<u64>)>, TriageError> {
-    let refuse = |flaw| {
-        let path = path.to_owned();
-        match flaw {
-            Flaw::Newer { format, .. } => TriageError::Newer { path, format },
-            Flaw::Damaged { line, cause } => TriageError::Damaged { path, line, cause },
-            Flaw::Io(cause) => TriageError::Read { path, cause },
-        }
-    };
+    let refuse = TriageError::flawed(path);
     let parsed = log::parse::<Header, Record>(BufReader::new(file), FORMAT);
-    let Some(contents) = parsed.map_err(refuse)? else {
+    let Some(contents) = parsed.map_err(&refuse)? else {
         return Ok(None);
     };
     let mut findings = Findings::default();

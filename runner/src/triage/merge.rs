@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::annotations::file::Locked;
 use super::findings::{self, Findings};
 use super::ledger::{Folder, Ledger};
 use super::record::{Attempt, AttemptState, Header, Record};
 use super::results::{self, Results};
-use super::{Baseline, Shard, TriageError};
+use super::{Baseline, Shard, TriageError, keep};
 use crate::drive::ModuleRecord;
 
 struct Source {
@@ -67,6 +68,8 @@ pub fn merge(
     for source in &sources {
         take(&ledger, source)?;
         take_causes(&ledger, source)?;
+        let written = keep::written_in(&source.folder, &source.findings)?;
+        Locked::open(&ledger.folder)?.add(written.iter())?;
     }
 
     let state = |shard| {
@@ -89,9 +92,10 @@ pub fn merge(
         ledger.record([Record::Finished])?;
     }
     ledger.sync()?;
+    keep::collect(&ledger, baseline)?;
     let mut results = Results::new(&ledger, baseline);
     (results.missing_shards, results.unfinished_shards) = (missing, unfinished);
-    results::write(&results, &ledger.folder)?;
+    results::write(&mut results, &ledger.folder)?;
     Ok(results)
 }
 
@@ -182,6 +186,7 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
             minimized.kept.take_if(|_| !is_best);
             if let Some(kept) = &minimized.kept {
                 let (from, to) = (&source.folder, &ledger.folder);
+                keep::rescue(to, &attempt.session, &attempt.hash)?;
                 copy(
                     &from.session(&attempt.session),
                     &to.session(&attempt.session),

@@ -12,10 +12,10 @@ use super::findings::{self, Bucket};
 use super::lineage::Lineage;
 use super::prober::{Prober, in_parallel};
 use super::record::{Attempt, AttemptState, Entry, Minimized, Record, Seed};
-use super::{TriageError, choose, results};
+use super::{TriageError, choose, keep, results};
 use crate::drive::{DriveError, Inputs, Intake, Runner, Supervisor};
 use crate::pair::PairError;
-use crate::session::{self, Session};
+use crate::session::{self, Session, SessionError};
 use crate::util::digest;
 
 /// What is left to do for one bucket.
@@ -50,7 +50,15 @@ pub fn minimize_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Tria
     let lineage = Mutex::new(lineage);
     in_parallel(context, Stage::Minimizing, &work, watcher, |_, work| {
         for attempt in &work.open {
-            pursue(context, attempt.clone())?;
+            match pursue(context, attempt.clone()) {
+                Err(TriageError::Drive(DriveError::Session(SessionError::InUse(_)))) => {
+                    watcher.notice(&format!(
+                        "{} is open in a page, so its search goes on in a later triage",
+                        attempt.hash
+                    ));
+                }
+                result => result?,
+            }
         }
         while let Some(entry) = next_file(context, work).filter(|_| !context.is_stopped()) {
             pursue(context, prepare(context, entry, work, &lineage)?)?;
@@ -163,6 +171,7 @@ fn pursue(context: &Context, mut attempt: Attempt) -> Result<(), TriageError> {
     record(&attempt)?;
     let is_final = attempt.is_over() && attempt.limit_reached().is_none();
     if is_final && attempt.minimized().is_some_and(|it| it.kept.is_none()) {
+        keep::rescue(&context.ledger.folder, &attempt.session, &attempt.hash)?;
         drop(fs::remove_dir_all(
             context.ledger.folder.session(&attempt.session),
         ));

@@ -4,6 +4,7 @@
 //! work on the most promising few of each. All that is learnt goes to the [`ledger`] at once, so a
 //! pass that is killed or repeated redoes nothing. The [`results`] are derived from the ledger.
 
+mod annotations;
 mod baseline;
 mod browse;
 mod bugs;
@@ -15,6 +16,7 @@ mod findings;
 mod former;
 mod fuzzers;
 mod judge;
+mod keep;
 mod ledger;
 mod lineage;
 mod merge;
@@ -23,6 +25,7 @@ mod plan;
 mod prober;
 mod record;
 mod results;
+mod rows;
 mod scan;
 mod shard;
 
@@ -31,7 +34,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::drive::{Identity, Intake, RunSettings, Target};
 pub use baseline::Baseline;
-pub use browse::Campaign;
+pub use browse::{Campaign, Marking};
 use context::Context;
 pub use context::{Stage, Watcher};
 pub use error::TriageError;
@@ -108,12 +111,16 @@ impl Triage {
             return Ok(None);
         }
         ledger.sync()?;
+        let annotations = keep::collect(ledger, self.baseline.as_ref())?;
+        if !self.context.is_stopped() {
+            keep::renew_reports(ledger, &annotations)?;
+        }
         let mut results = Results::new(ledger, self.baseline.as_ref());
         if self.context.plan.explain.is_some() {
             results.bugs.get_or_insert_default();
         }
         results.runs = runs.load(Ordering::Relaxed);
-        results::write(&results, &ledger.folder)?;
+        results::write(&mut results, &ledger.folder)?;
         Ok(Some(results))
     }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{self, Error, HandshakeError, Message, WebSocket};
 use unflip_core::session::{Anchor, Event, Note};
-use unflip_core::wire::{Activity, RunOrder, Stage, ToPage, ToRunner};
+use unflip_core::wire::{Activity, Listing, RunOrder, Stage, ToPage, ToRunner};
 use unflip_core::{ChangeList, Search};
 
 use super::{PATIENCE, Running, Sandbox, wait_for};
@@ -275,13 +275,37 @@ impl Client {
 
     /// A new guest link's id and token.
     pub fn make_link(&mut self) -> (u32, String) {
+        self.make_link_for(false)
+    }
+
+    pub fn make_link_for(&mut self, campaign: bool) -> (u32, String) {
         self.send(&ToRunner::MakeLink {
             label: "colleague".into(),
+            campaign,
         });
         match self.expect(|message| matches!(message, ToPage::LinkMade { .. })) {
             ToPage::LinkMade { id, token, .. } => (id, token),
             _ => unreachable!(),
         }
+    }
+
+    pub fn list(&mut self) -> Vec<Listing> {
+        self.unread.clear();
+        self.send(&ToRunner::List);
+        match self.expect(|message| matches!(message, ToPage::Sessions { .. })) {
+            ToPage::Sessions { sessions } => sessions,
+            _ => unreachable!(),
+        }
+    }
+
+    /// Joins the campaign's bucket whose crash is in `function`, and returns its row.
+    pub fn join_bucket(&mut self, function: &str) -> Listing {
+        let is_it = |row: &Listing| row.crash.as_ref().is_some_and(|it| it.contains(function));
+        let row = self.list().into_iter().find(is_it).unwrap();
+        let session = row.id.clone();
+        self.send(&ToRunner::Join { session });
+        self.arrive();
+        row
     }
 
     /// Has the runner search, and waits for the confirmed result.

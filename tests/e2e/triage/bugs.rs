@@ -78,14 +78,14 @@ fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
     let campaign = unflip::triage::Campaign::at(&sandbox.path("parts"))
         .unwrap()
         .unwrap();
-    let rows = campaign.buckets().unwrap();
+    let rows = campaign.buckets();
     let numbers: Vec<_> = rows
         .iter()
-        .map(|(row, _)| row.bug.as_ref().unwrap().number)
+        .map(|row| row.bug.as_ref().unwrap().number)
         .collect();
     assert_eq!(numbers, [1, 1, 1, 1, 2, 2, 2, 3, 4]);
     assert_ne!(
-        rows[7].1, rows[8].1,
+        rows[7].id, rows[8].id,
         "each bug of a split bucket has a session of its own"
     );
 }

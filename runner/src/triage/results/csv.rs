@@ -8,13 +8,14 @@ use serde_json::Value;
 use super::Results;
 use crate::report::printable_line;
 
-pub fn buckets(results: &Results, out: &mut dyn Write) -> io::Result<()> {
+pub fn buckets(buckets: &[impl Serialize], out: &mut dyn Write) -> io::Result<()> {
     #[rustfmt::skip]
     let columns = [
         "hash", "count", "crash", "flaky", "new", "bits", "start_bits", "places", "related",
         "seed_source", "seed", "example", "minimized", "answer", "problem",
+        "status", "name", "notes",
     ];
-    write(&columns, &results.buckets, out)
+    write(&columns, buckets, out)
 }
 
 pub fn files(results: &Results, out: &mut dyn Write) -> io::Result<()> {
@@ -37,7 +38,8 @@ fn cell(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(" | "),
-        Value::Object(_) => cell(&value["hash"]),
+        // A note, or a related bucket.
+        Value::Object(_) => cell(value.get("text").unwrap_or(&value["hash"])),
         other => other.to_string(),
     }
 }

@@ -1,5 +1,6 @@
 //! What a triage found, in every form that it is handed out. `docs/triage.md` lists the fields.
 
+mod annotated;
 mod bucket_folder;
 mod bug_rows;
 mod csv;
@@ -7,7 +8,7 @@ mod files;
 mod sarif;
 mod table;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use serde::Serialize;
@@ -15,14 +16,16 @@ use unflip_core::explanation::Explanation;
 use unflip_core::signature::{Frame, RulesVersion};
 
 use super::Shard;
+use super::annotations::Annotation;
 use super::baseline::{Baseline, Comparison};
 use super::bugs::bugs;
 use super::findings::{Bucket, Findings};
 use super::ledger::{Folder, Ledger};
 use super::record::{AttemptState, Content, Entry, SeedSource, Verdict};
+pub use annotated::Written;
 pub use bucket_folder::{clear_bucket, fill_bucket};
 use bug_rows::BugRow;
-pub use files::write;
+pub use files::{amend, write};
 pub use table::table;
 
 #[derive(Debug, Serialize)]
@@ -44,6 +47,9 @@ pub struct Results {
     pub buckets: Vec<BucketRow>,
     pub baseline: Option<Comparison>,
     pub files: Vec<FileRow>,
+    /// All that people wrote, for a triage that takes this JSON as its baseline.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    annotations: Vec<Annotation>,
 }
 
 #[derive(Debug, Serialize)]
@@ -83,6 +89,9 @@ pub struct BucketRow {
     /// Why it has no minimized file.
     pub problem: Option<String>,
     pub related: Vec<Related>,
+    /// Filled in by [`write`].
+    #[serde(flatten)]
+    pub written: Written,
     #[serde(skip)]
     stack: Vec<Frame>,
     /// The place in `stack` of the frame that `crash` names.
@@ -159,6 +168,7 @@ impl Results {
                 .collect(),
             baseline: baseline.map(|it| it.compare(&findings, &buckets)),
             files,
+            annotations: Vec::new(),
         };
         relate(&mut results.buckets);
         for part in found.iter().flat_map(|bug| &bug.parts) {
@@ -276,23 +286,30 @@ fn bucket_row(bucket: &Bucket, findings: &Findings, folder: &Folder) -> BucketRo
 fn relate(buckets: &mut [BucketRow]) {
     /// Where hundreds of buckets share a field, the first few make the point.
     const MOST: usize = 20;
-    for index in 0..buckets.len() {
-        let bucket = &buckets[index];
-        let others = buckets
-            .iter()
-            .filter(|other| other.hash != bucket.hash)
-            .map(|other| Related {
-                hash: other.hash.clone(),
-                places: bucket
-                    .places
-                    .iter()
-                    .filter(|it| other.places.contains(it))
-                    .cloned()
-                    .collect(),
-            });
-        buckets[index].related = others
-            .filter(|it| !it.places.is_empty())
-            .take(MOST)
-            .collect();
+    let mut sharing = HashMap::<&String, Vec<usize>>::new();
+    for (index, bucket) in buckets.iter().enumerate() {
+        for place in &bucket.places {
+            let first = sharing.entry(place).or_default();
+            if first.len() <= MOST && first.last() != Some(&index) {
+                first.push(index);
+            }
+        }
+    }
+    let related = |(index, bucket): (usize, &BucketRow)| {
+        let others = bucket.places.iter().flat_map(|it| &sharing[it]);
+        let others: BTreeSet<_> = others.filter(|&&other| other != index).collect();
+        let relation = |&other: &usize| {
+            let BucketRow { hash, places, .. } = &buckets[other];
+            let shared = bucket.places.iter().filter(|it| places.contains(it));
+            Related {
+                hash: hash.clone(),
+                places: shared.cloned().collect(),
+            }
+        };
+        others.into_iter().take(MOST).map(relation).collect()
+    };
+    let all: Vec<Vec<_>> = buckets.iter().enumerate().map(related).collect();
+    for (bucket, related) in buckets.iter_mut().zip(all) {
+        bucket.related = related;
     }
 }

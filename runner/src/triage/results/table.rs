@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use unflip_core::session::Status;
+
 use super::{BucketRow, FileStatus, Results};
 use crate::report::printable_line;
 use crate::report::words::{counted, first_difference, listed, number};
@@ -89,7 +91,35 @@ fn rows(results: &Results) -> Vec<String> {
     let line = |[hash, files, bits, seed, crash, places]: &[String; 6]| {
         format!("{hash:a$}  {files:>b$}  {bits:>c$}  {seed:d$}  {crash:e$}  {places}")
     };
-    rows.iter().map(line).collect()
+    let written = written(&results.buckets);
+    let with_written = |(row, written): (&[String; 6], String)| {
+        let line = line(row);
+        let (hash, rest) = line.split_at(a.min(line.len()));
+        format!("{hash}{written}{rest}")
+    };
+    rows.iter().zip(written).map(with_written).collect()
+}
+
+/// The columns for statuses and names, headings first. Each is left out while it would be empty.
+fn written(buckets: &[BucketRow]) -> Vec<String> {
+    let status = |it: &BucketRow| format!("{:?}", it.written.status).to_lowercase();
+    let name = |it: &BucketRow| printable_line(it.written.name.as_deref().unwrap_or("-"));
+    let mut lines = vec![String::new(); buckets.len() + 1];
+    let mut add = |heading: &str, cells: Vec<String>| {
+        let cells = [vec![heading.to_owned()], cells].concat();
+        let width = cells.iter().map(|it| it.chars().count()).max();
+        let width = width.unwrap_or(0).min(40);
+        for (line, cell) in lines.iter_mut().zip(cells) {
+            *line += &format!("  {cell:width$}");
+        }
+    };
+    if buckets.iter().any(|it| it.written.status != Status::New) {
+        add("STATUS", buckets.iter().map(status).collect());
+    }
+    if buckets.iter().any(|it| it.written.name.is_some()) {
+        add("NAME", buckets.iter().map(name).collect());
+    }
+    lines
 }
 
 fn row(bucket: &BucketRow, all: &[BucketRow]) -> [String; 6] {

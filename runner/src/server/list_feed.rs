@@ -1,0 +1,71 @@
+//! What one person has been told of a campaign's list.
+//!
+//! As in a room, nothing is queued for them. They are sent the rows that differ from those that
+//! they last saw, so a change to one of thousands costs one row.
+
+use std::collections::HashMap;
+
+use tokio::sync::watch;
+use unflip_core::wire::{Listing, ToPage};
+
+use super::campaign::{List, Pulse, SharedCampaign};
+use super::socket::{Encoded, End, Socket};
+
+pub struct ListFeed {
+    pulse: watch::Receiver<Pulse>,
+    told: Option<Pulse>,
+}
+
+impl ListFeed {
+    /// It begins with the whole list.
+    pub fn new(campaign: &SharedCampaign) -> Self {
+        let mut pulse = campaign.watch();
+        pulse.mark_changed();
+        Self { pulse, told: None }
+    }
+
+    /// Waits for news, which without a feed never comes. Safe to cancel.
+    pub async fn news(feed: &mut Option<Self>) -> &mut Self {
+        let Some(feed) = feed else {
+            return std::future::pending().await;
+        };
+        // The sender is part of the hub, which outlives every client.
+        drop(feed.pulse.changed().await);
+        feed
+    }
+
+    pub async fn catch_up(&mut self, socket: &mut Socket) -> Result<(), End> {
+        let pulse = self.pulse.borrow_and_update().clone();
+        let told = self.told.replace(pulse.clone());
+        match told.as_ref().and_then(|it| changes(&it.list, &pulse.list)) {
+            None => socket.send(pulse.list.whole()).await?,
+            Some(changed) if changed.is_empty() => {}
+            Some(changed) => {
+                let message = Encoded::from(ToPage::Buckets { changed });
+                socket.send(message).await?;
+            }
+        }
+        if told.is_none_or(|it| it.present != pulse.present) {
+            socket.send(pulse.present).await?;
+        }
+        Ok(())
+    }
+}
+
+/// The rows that are new or have changed, unless one has gone.
+fn changes(before: &List, now: &List) -> Option<Vec<Listing>> {
+    if std::ptr::eq(before, now) {
+        return Some(Vec::new());
+    }
+    fn key(row: &Listing) -> (Option<&str>, Option<u32>) {
+        let bucket = row.bucket.as_ref().map(|it| it.id.as_str());
+        (bucket, row.bug.as_ref().map(|it| it.number))
+    }
+    let mut left: HashMap<_, _> = before.rows.iter().map(|it| (key(it), it)).collect();
+    let changed = now
+        .rows
+        .iter()
+        .filter(|&it| left.remove(&key(it)) != Some(it));
+    let changed = changed.cloned().collect();
+    left.is_empty().then_some(changed)
+}
