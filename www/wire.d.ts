@@ -116,7 +116,7 @@ export type Place = { offset: number, member: string | null, };
 
 export type Point = { number: number, size: number, verdict: Marker, best: number, guess: number | null, interval: [number, number] | null, };
 
-export type Presence = { id: number, role: Role, author: Author, bucket: string | null, };
+export type Presence = { id: number, role: Role, author: Author, bucket: string | null, session: string | null, };
 
 export type Progress = { hashes: Array<string>, disowned?: Array<string>, best: Mask, tries: number, guess: number | null, phase: Phase | null, belief: Belief | null, survivors: Array<[Mask, Outcome]>, placeholders?: Mask, causes: Array<Mask>, other_crashes: { [key in string]: Mask }, flaky: Rate | null, rate_before: Rate | null, rate_after: Rate | null, stop_reason: StopReason | null, refusal: Refusal | null, };
 

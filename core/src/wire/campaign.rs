@@ -37,4 +37,6 @@ pub struct Presence {
     pub author: Author,
     /// The [`BucketLabel::id`] of the bucket that they are in.
     pub bucket: Option<String>,
+    /// Which of that bucket's sessions.
+    pub session: Option<String>,
 }

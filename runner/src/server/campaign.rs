@@ -158,6 +158,7 @@ impl SharedCampaign {
                 .as_ref()
                 .and_then(|it| list.buckets.get(it))
                 .cloned(),
+            session: session.clone().filter(|it| list.buckets.contains_key(it)),
         };
         let people = lock(&self.people).values().map(presence).collect();
         let present = Encoded::from(ToPage::Present { people });
