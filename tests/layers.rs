@@ -10,7 +10,7 @@ use syn::{ItemMod, ItemUse, UseTree, Visibility};
 /// From the top down, as in `docs/architecture.md`.
 const LAYERS: &[&str] = &[
     "main", "cli", "demo", "server", "triage", "drive", "report", "explain", "assets", "session",
-    "pair", "format", "exec", "backend", "gdb", "process", "util",
+    "class", "pair", "format", "exec", "backend", "gdb", "process", "util",
 ];
 
 /// A module or an item, by its path from the top of the crate.

@@ -26,11 +26,15 @@ export type Cell = { seed: number | null, crash: number | null, result: number |
 
 export type ChangeKind = "flip" | "replace" | "insert" | "delete";
 
-export type Confirmation = { crash: Crash, runs: number, seconds: number, reproduce: string, rate_before?: Rate, reliable?: Reliable, };
+export type ClassKind = "corrupt_return" | "wild_jump" | "wild_write" | "overflow_write" | "use_after_free" | "double_free" | "heap_corruption" | "bad_access" | "wild_read" | "overflow_read" | "uninitialized_read" | "data_race" | "null_write" | "null_jump" | "null_access" | "null_read" | "undefined_behavior" | "arithmetic" | "trap" | "assertion" | "abort" | "exception" | "stack_exhaustion" | "memory_exhaustion" | "hang" | "memory_leak" | "other";
+
+export type Confirmation = { crash: Crash, runs: number, seconds: number, reproduce: string, portable?: string, steering?: Steering, rate_before?: Rate, reliable?: Reliable, };
 
 export type Corpus = { name: string, files: Array<FileInfo>, };
 
-export type Crash = { signature: Signature, signal: string | null, fault_address: string | null, instruction: string | null, registers: Array<Register>, backtrace: Array<Frame>, sanitizer_report: string | null, output: string, };
+export type Crash = { signature: Signature, signal: string | null, fault_address: string | null, stack_exhausted?: boolean, instruction: string | null, registers: Array<Register>, backtrace: Array<Frame>, sanitizer_report: string | null, output: string, };
+
+export type CrashClass = { kind: ClassKind, steered: boolean | null, label: string, rank: number, evidence: string, };
 
 export type Doubt = { start: number, end: number, chance: number, };
 
@@ -41,6 +45,7 @@ export type Ending = { "kind": "crash", hash: string, }
   | { "kind": "timeout" };
 
 export type Event = { "type": "started", settings: Settings, }
+  | { "type": "relative", finding: Finding, }
   | { "type": "crash_seen", crash: Crash, }
   | { "type": "confirmed" } & Confirmation | { "type": "explained", explanation: Explanation, }
   | { "type": "failed", message: string, }
@@ -55,7 +60,7 @@ export type Experiment = { "kind": "what_if", mask: Mask, overrides: Array<Overr
 
 export type Explanation = { trail: Array<TrailStep>, suspects: Array<Suspect>, failure: string | null, caveats: Array<string>, seconds: number, };
 
-export type ExportFormat = "file" | "patch" | "json" | "markdown" | "html" | "session";
+export type ExportFormat = "file" | "patch" | "json" | "markdown" | "html" | "regression" | "session";
 
 export type Field = { name: string, offset: number, length: number, before: string | null, after: string | null, };
 
@@ -87,7 +92,7 @@ export type Header = { format: number, id: string, created: string, seed_name: s
 
 export type Link = { id: number, label: string, campaign: boolean, };
 
-export type Listing = { id: string, name: string, created: string, status: Status, finished: boolean, hash: string | null, crash: string | null, start_bits: number, bits: number, notes: number, count: number | null, problem: string | null, bug?: BugLabel, bucket?: BucketLabel, };
+export type Listing = { id: string, name: string, created: string, status: Status, finished: boolean, hash: string | null, crash: string | null, class?: CrashClass, start_bits: number, bits: number, notes: number, count: number | null, problem: string | null, bug?: BugLabel, bucket?: BucketLabel, };
 
 export type Marker = "hit" | "other_crash" | "miss";
 
@@ -143,7 +148,7 @@ export type Register = { name: string, value: string, };
 
 export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, output: string, };
 
-export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, signature_advice: string | null, reproduce: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
+export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
 export type Reverting = { unit: Unit | null, toward: Seedless | null, unpack: boolean | null, structure?: boolean, };
 
@@ -162,6 +167,10 @@ export type Signature = { hash: string, kind: string, frames: Array<string>, cul
 export type Stage = "idle" | "waiting" | "searching" | "paused" | "confirming";
 
 export type Status = "new" | "investigating" | "duplicate" | "reported" | "fixed";
+
+export type Steering = { "kind": "moved", member: string | null, result_offset: number, value: number, address: string, }
+  | { "kind": "fixed", tries: number, hits: number, }
+  | { "kind": "unstable" };
 
 export type StepRole = "reads" | "computes" | "passes" | "branches" | "enters" | "skips" | "sizes" | "frees" | "stores" | "crashes";
 

@@ -27,6 +27,8 @@
 #[doc(hidden)]
 pub mod changes;
 #[doc(hidden)]
+pub mod class;
+#[doc(hidden)]
 pub mod explanation;
 mod mask;
 #[doc(hidden)]

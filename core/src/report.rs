@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::changes::Difference;
+use crate::class::CrashClass;
 use crate::explanation::Explanation;
 use crate::search::{Outcome, Rate};
 use crate::session::{Note, Reliable, Status};
@@ -69,10 +70,15 @@ pub struct Report {
     /// Every hash that counts as this crash; several where one file alternates between stacks.
     pub hashes: Vec<String>,
     pub crash: Option<Crash>,
+    #[serde(default)]
+    pub class: Option<CrashClass>,
     /// What would put the target's own code in the signature, if it has none.
     pub signature_advice: Option<String>,
     /// A shell command that gives the crash under GDB.
     pub reproduce: Option<String>,
+    /// The name under which `reproduce` looks for the result in the current folder, if it does.
+    #[serde(default)]
+    pub reproduce_file: Option<String>,
     /// How often the crash file gave the crash.
     pub rate_before: Option<Rate>,
     /// How often the result gave it.

@@ -5,6 +5,7 @@
 
 pub mod assets;
 mod backend;
+mod class;
 pub mod cli;
 pub mod demo;
 pub mod drive;

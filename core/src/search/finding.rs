@@ -213,6 +213,16 @@ pub enum Finding {
 }
 
 impl Finding {
+    /// A candidate's mask becomes its difference from `best`, and such a difference the mask again.
+    #[doc(hidden)]
+    pub fn against(&self, best: &Mask) -> Self {
+        let mut finding = self.clone();
+        if let Self::Accepted { mask } | Self::OtherCrash { mask, .. } = &mut finding {
+            *mask = mask.symmetric_difference(best);
+        }
+        finding
+    }
+
     /// Whether it speaks only of changes that a list of `count` has.
     pub fn fits(&self, count: u32) -> bool {
         match self {

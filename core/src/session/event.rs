@@ -118,6 +118,11 @@ pub enum Event {
     Started {
         settings: Settings,
     },
+    /// A finding whose mask is given by how it differs from the best mask. That keeps a journal
+    /// from growing with the square of the survivors.
+    Relative {
+        finding: Finding,
+    },
     /// A hash was met for the first time.
     CrashSeen {
         crash: Box<Crash>,
@@ -165,7 +170,7 @@ impl Event {
     pub fn fits(&self, count: u32) -> bool {
         match self {
             Self::Started { settings } => settings.check().is_ok(),
-            Self::Found(finding) => finding.fits(count),
+            Self::Found(finding) | Self::Relative { finding } => finding.fits(count),
             Self::Confirmed(it) => it.reliable.as_ref().is_none_or(|it| it.mask.fits(count)),
             Self::Explained { explanation } => explanation.fits(count),
             _ => true,

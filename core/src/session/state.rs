@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Header, Note, Status};
+use crate::class::Steering;
 use crate::explanation::Explanation;
 use crate::search::{Finding, Progress, Rate};
 use crate::signature::Crash;
@@ -20,6 +21,13 @@ pub struct Confirmation {
     pub seconds: f64,
     /// A shell command that gives the crash under GDB.
     pub reproduce: String,
+    /// The same for another machine, with [`Self::INPUT`] for the name of the result's file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub portable: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub steering: Option<Steering>,
     /// How often the crash file gave the crash, if that was measured again beside a flaky result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
@@ -27,6 +35,11 @@ pub struct Confirmation {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub reliable: Option<Reliable>,
+}
+
+impl Confirmation {
+    /// A shell needs no quotes for it, so any other such name can take its place.
+    pub const INPUT: &str = "%INPUT%";
 }
 
 /// Where the result crashes much less often than the crash file, the smallest file found that
@@ -111,6 +124,9 @@ impl State {
                     (self.explanation, self.explanations) = (None, 0);
                 }
                 self.progress.apply(finding);
+            }
+            Event::Relative { finding } => {
+                self.apply(&Event::Found(finding.against(&self.progress.best)));
             }
             Event::CrashSeen { crash } => {
                 self.crashes

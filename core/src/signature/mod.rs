@@ -199,6 +199,10 @@ pub struct Crash {
     pub signature: Signature,
     pub signal: Option<String>,
     pub fault_address: Option<String>,
+    /// Whether the fault lay just past the end of the stack.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, ts(as = "Option<bool>", optional))]
+    pub stack_exhausted: bool,
     pub instruction: Option<String>,
     pub registers: Vec<Register>,
     pub backtrace: Vec<Frame>,

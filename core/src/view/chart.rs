@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use crate::ChangeList;
 use crate::search::{Finding, Outcome};
 
 /// More than this many could not be told apart on a screen.
@@ -53,7 +52,8 @@ impl Chart {
         }
     }
 
-    pub fn apply(&mut self, finding: &Finding, changes: &ChangeList) {
+    /// `best` gives the size of the best mask after this finding.
+    pub fn apply(&mut self, finding: &Finding, best: impl FnOnce() -> u32) {
         let last = self.points.last_mut().expect("there is always a start");
         match finding {
             Finding::Tried { size, outcome, .. } => {
@@ -69,7 +69,7 @@ impl Chart {
                 };
                 self.points.push(point);
             }
-            Finding::Accepted { mask } => last.best = changes.size(mask),
+            Finding::Accepted { .. } => last.best = best(),
             Finding::Guess { size } => (last.guess, last.interval) = (Some(*size as f32), None),
             Finding::Belief { belief } => {
                 last.guess = Some(belief.mean);

@@ -1,5 +1,6 @@
 //! What the page draws, folded from a session's events. The HTML report draws the same.
 
+mod bests;
 mod chart;
 mod map;
 
@@ -12,6 +13,7 @@ use crate::search::{Belief, Finding, Outcome, Rate};
 use crate::session::{Event, Header, Note, State, Status};
 use crate::signature::{Crash, Signature};
 use crate::{ChangeList, Mask, Settings, StopReason};
+use bests::Bests;
 use chart::Chart;
 pub use chart::{Marker, Point};
 use map::Bins;
@@ -80,8 +82,8 @@ pub struct Timeline {
     state: State,
     chart: Chart,
     bins: Bins,
-    /// Each best mask, and each belief, with the number of tries that led to it.
-    bests: Vec<(u32, Mask)>,
+    bests: Bests,
+    /// Each with the number of tries that led to it.
     beliefs: Vec<(u32, Belief)>,
 }
 
@@ -91,7 +93,7 @@ impl Timeline {
             state: State::new(&header, changes.len()),
             chart: Chart::new(changes.places()),
             bins: Bins::new(&changes),
-            bests: vec![(0, Mask::full(changes.len()))],
+            bests: Bests::new(Mask::full(changes.len())),
             beliefs: Vec::new(),
             header,
             changes,
@@ -104,13 +106,14 @@ impl Timeline {
             return;
         }
         self.state.apply(event);
-        let Event::Found(finding) = event else {
+        let (Event::Found(finding) | Event::Relative { finding }) = event else {
             return;
         };
-        self.chart.apply(finding, &self.changes);
-        let tries = self.state.progress.tries;
+        let (tries, best) = (self.state.progress.tries, &self.state.progress.best);
+        self.chart.apply(finding, || self.changes.size(best));
+        let is_relative = matches!(event, Event::Relative { .. });
         match finding {
-            Finding::Accepted { mask } => self.bests.push((tries, mask.clone())),
+            Finding::Accepted { mask } => self.bests.push(tries, mask.clone(), is_relative),
             Finding::Belief { belief } => self.beliefs.push((tries, belief.clone())),
             _ => {}
         }
@@ -126,7 +129,7 @@ impl Timeline {
 
     /// The map as it stood after this many tries.
     pub fn map_at(&self, tries: u32) -> FileMap {
-        let best = latest(&self.bests, tries).expect("the first best precedes every try");
+        let best = &self.bests.at(tries);
         let belief = latest(&self.beliefs, tries);
         let needed = belief.map(|belief| belief.needed.intersection(best));
         let regions = belief.map_or(&[][..], |belief| &belief.regions);
@@ -153,7 +156,7 @@ impl Timeline {
                 Toward::EmptyThenFill(fill) if self.changes.outline().is_none() => Some(fill),
                 _ => None,
             },
-            revision: self.bests.len() as u32,
+            revision: self.bests.count(),
             explanations: state.explanations,
             settings: state.settings.clone(),
             phase: progress.phase.map(|phase| phase.describe().into()),

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::changes::Unit;
+use crate::class::CrashClass;
 use crate::search::{Finding, Progress};
 use crate::session::{Anchor, Author, Event, Header, Status};
 use crate::{ChangeList, Ending, Mask, Settings};
@@ -284,6 +285,9 @@ pub struct Listing {
     pub hash: Option<String>,
     /// The crash's kind and top frame.
     pub crash: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub class: Option<CrashClass>,
     #[cfg_attr(test, ts(type = "number"))]
     pub start_bits: u64,
     #[cfg_attr(test, ts(type = "number"))]

@@ -43,6 +43,8 @@ pub enum ExportFormat {
     Json,
     Markdown,
     Html,
+    /// A zip archive of the file, a short report, and a script that runs the file on a build.
+    Regression,
     /// The whole session, whatever the subject.
     Session,
 }

@@ -4,6 +4,7 @@ mod browser;
 mod console;
 mod demo;
 mod explain;
+mod export;
 mod failure;
 mod free_name;
 mod hash;
@@ -56,6 +57,7 @@ enum Command {
     Triage(triage::Arguments),
     Merge(merge::Arguments),
     Mark(mark::Arguments),
+    Export(export::Arguments),
     Sessions(sessions::Arguments),
     Completions(manual::Completions),
     Manual(manual::Manual),
@@ -75,6 +77,7 @@ pub fn main() -> ExitCode {
         Command::Triage(arguments) => triage::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),
         Command::Mark(arguments) => mark::run(arguments),
+        Command::Export(arguments) => export::run(arguments),
         Command::Sessions(arguments) => sessions::run(arguments),
         Command::Completions(arguments) => manual::completions(arguments, Cli::command()),
         Command::Manual(arguments) => manual::manual(arguments, Cli::command()),

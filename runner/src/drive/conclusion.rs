@@ -4,9 +4,10 @@ use unflip_core::session::{Confirmation, Event};
 use unflip_core::signature::Crash;
 
 use super::reliable::Measurer;
+use super::steering::Steerer;
 use super::{DriveError, Runner};
 use crate::report::words::headline_beside;
-use crate::session::SessionError;
+use crate::session::{SessionError, Store};
 
 impl Runner {
     /// Confirms the best mask by a fresh run and a fresh backtrace, and only then writes it.
@@ -45,14 +46,25 @@ impl Runner {
             has_room: &has_room,
         }
         .measure()?;
+        let steering = Steerer {
+            runner: self,
+            progress: &progress,
+            crash: &crash,
+            has_room: &has_room,
+        }
+        .test()?;
         let out = std::path::absolute(&out).unwrap_or(out);
         let engine = &self.intake.target.engine;
         let reproduce = engine.gdb_command_line(&out, &crash);
+        let demo = Store::demo_folder_beside(self.session.folder());
+        let portable = engine.portable_command_line(Confirmation::INPUT, &demo, &crash);
         let confirmation = Confirmation {
             crash,
             runs: self.runs(),
             seconds: seconds(),
             reproduce,
+            portable: Some(portable),
+            steering,
             rate_before,
             reliable,
         };

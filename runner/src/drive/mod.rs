@@ -21,6 +21,7 @@ mod refusal;
 mod relay;
 mod reliable;
 mod runner;
+mod steering;
 mod supervisor;
 mod target;
 

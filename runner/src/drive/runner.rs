@@ -161,6 +161,27 @@ impl Runner {
         });
     }
 
+    /// Runs `mask` with some bytes edited. It counts among the session's runs, and is not recorded.
+    pub(super) fn run_edited(
+        &self,
+        mask: &Mask,
+        edits: &[Override],
+        abandoned: Arc<AtomicBool>,
+    ) -> Result<Run, DriveError> {
+        let (sender, receiver) = mpsc::channel();
+        self.pool.submit(Job {
+            mask: mask.clone(),
+            overrides: edits.to_vec(),
+            beside: None,
+            mode: Mode::Search,
+            abandoned,
+            done: Box::new(move |result| drop(sender.send(result))),
+        });
+        let result = receiver.recv().map_err(|_| ExecError::Cancelled)?;
+        lock(&self.tally).count(&result, false, false);
+        result
+    }
+
     /// Records what a run brought to light, and says how it ended in the search's terms.
     pub(super) fn note(&self, run: &Run) -> Result<Ending, DriveError> {
         let engine = &self.intake.target.engine;

@@ -1,22 +1,13 @@
 //! The program under test, and how a session remembers it.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-use clap::Parser;
 
 use super::{DriveError, Identity, Mismatch, ModuleRecord};
 use crate::exec::{Engine, TargetOptions};
 use crate::process::shell;
-use crate::session::{Session, SessionError, Store};
-
-/// The file in a session's folder that holds the target's flags and command, each ended by a NUL.
-const ARGUMENTS: &str = "arguments";
+use crate::session::{Session, SessionError, Store, arguments};
 
 const SIGNATURE_FLAGS: [&str; 6] = [
     "--frames",
@@ -32,13 +23,6 @@ pub struct Target {
     pub engine: Arc<Engine>,
     pub repair: Option<PathBuf>,
     arguments: Vec<OsString>,
-}
-
-#[derive(Parser)]
-#[command(no_binary_name = true)]
-struct Stored {
-    #[command(flatten)]
-    options: TargetOptions,
 }
 
 impl Target {
@@ -85,7 +69,7 @@ impl Target {
             })?,
             None if Self::is_remembered(session, store) => Self::start(&TargetOptions {
                 rules,
-                ..recall(session.folder())?
+                ..arguments::read(session.folder())?
             })?,
             None => return Err(DriveError::NoTarget),
         };
@@ -135,38 +119,11 @@ impl Target {
 
     /// Whether [`of`](Self::of) can do without a given target.
     pub fn is_remembered(session: &Session, store: &Store) -> bool {
-        store.owns(session.folder()) && session.folder().join(ARGUMENTS).is_file()
+        store.owns(session.folder()) && session.folder().join(arguments::FILE_NAME).is_file()
     }
 
     /// Lets the session in `folder` be resumed without its command being given again.
     pub fn remember(&self, folder: &Path) -> Result<(), SessionError> {
-        let path = folder.join(ARGUMENTS);
-        let ended = |argument: &OsString| [argument.as_bytes(), b"\0"].concat();
-        let write = || {
-            let mut file = File::options()
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(&path)?;
-            file.write_all(&self.arguments.iter().flat_map(ended).collect::<Vec<_>>())?;
-            file.sync_data()
-        };
-        write().map_err(SessionError::writing(&path))
-    }
-}
-
-fn recall(folder: &Path) -> Result<TargetOptions, SessionError> {
-    let path = folder.join(ARGUMENTS);
-    let bytes = fs::read(&path).map_err(SessionError::reading(&path))?;
-    let arguments = bytes
-        .strip_suffix(b"\0")
-        .unwrap_or(&bytes)
-        .split(|&byte| byte == 0);
-    match Stored::try_parse_from(arguments.map(|argument| OsString::from_vec(argument.into()))) {
-        Ok(Stored { options }) if !options.command.is_empty() => Ok(options),
-        _ => {
-            let cause = io::Error::other("it is damaged; give the command again after `--`");
-            Err(SessionError::Read { path, cause })
-        }
+        arguments::write(folder, &self.arguments)
     }
 }

@@ -93,6 +93,13 @@ impl Engine {
         reproducer::under_gdb(&self.program, input, &lock(&self.reproducer), crash)
     }
 
+    /// The same for another machine, to be run in a folder that holds the build and a file called
+    /// `name`. A program in the folder `unshared` is taken to be there too.
+    pub fn portable_command_line(&self, name: &str, unshared: &Path, crash: &Crash) -> String {
+        let (program, input) = self.program.portable(name, unshared);
+        reproducer::under_gdb(&program, &input, &lock(&self.reproducer), crash)
+    }
+
     /// Has every later run start afresh, and tells the user why.
     pub fn give_up_snapshot(&self, reason: &str) {
         if self.forking.turn_off() {

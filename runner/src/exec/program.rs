@@ -13,6 +13,7 @@ use crate::process::ExecError;
 
 const PLACEHOLDER: &[u8] = b"@@";
 
+#[derive(Clone)]
 pub(super) struct Program {
     pub options: TargetOptions,
     pub path: PathBuf,
@@ -24,6 +25,7 @@ pub(super) struct Program {
 }
 
 /// The `#!` line of a script.
+#[derive(Clone)]
 pub(super) struct Interpreter {
     pub path: PathBuf,
     pub argument: Option<OsString>,
@@ -44,6 +46,34 @@ impl Program {
             path: program,
             cwd,
         })
+    }
+
+    /// This command and the path of an input called `name`, with every path below the current
+    /// folder made relative. If the target works outside that folder, its own stands in.
+    pub fn portable(&self, name: &str, unshared: &Path) -> (Self, PathBuf) {
+        let here = std::env::current_dir()
+            .ok()
+            .filter(|it| self.cwd.starts_with(it));
+        let base = here.as_ref().unwrap_or(&self.cwd);
+        let cwd = self.cwd.strip_prefix(base).unwrap_or(&self.cwd);
+        let up: PathBuf = match cwd.components().count() {
+            0 => ".".into(),
+            depth => std::iter::repeat_n("..", depth).collect(),
+        };
+        let relative = |path: &Path| match path.strip_prefix(unshared).or(path.strip_prefix(base)) {
+            Ok(rest) => up.join(rest),
+            Err(_) => path.to_owned(),
+        };
+        let mut program = Self {
+            path: relative(&self.path),
+            input_path: self.input_path.as_deref().map(relative),
+            cwd: Path::new(".").join(cwd),
+            ..self.clone()
+        };
+        if let Some(guest) = &mut program.guest {
+            guest.path = relative(&guest.path);
+        }
+        (program, up.join(name))
     }
 
     /// The machine-code file that a run starts in.

@@ -207,7 +207,11 @@ fn with_input_in_place(
     input: &Path,
     command: impl FnOnce(&Path) -> String,
 ) -> String {
-    let input: PathBuf = std::path::absolute(input).unwrap_or_else(|_| input.into());
+    let input: PathBuf = match program.cwd.is_absolute() {
+        true => std::path::absolute(input).unwrap_or_else(|_| input.into()),
+        // The command is a portable one.
+        false => input.into(),
+    };
     let command = match &program.input_path {
         // With a backup, since the user may have a file of their own there.
         Some(fixed) => format!(
@@ -218,7 +222,7 @@ fn with_input_in_place(
         None => command(&input),
     };
     let cwd = program.cwd_for(&input);
-    if std::env::current_dir().is_ok_and(|here| here == cwd) {
+    if cwd == Path::new(".") || std::env::current_dir().is_ok_and(|here| here == cwd) {
         return command;
     }
     // A subshell leaves the user's shell where it was.

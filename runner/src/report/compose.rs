@@ -59,6 +59,8 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
         signature: state.crash().map(|crash| crash.signature.clone()),
         hashes: progress.hashes.clone(),
         crash: state.crash().cloned(),
+        class: crate::class::of_session(state),
+        reproduce_file: None,
         reproduce: state.confirmation.as_ref().map(|it| it.reproduce.clone()),
         rate_before: state.rate_before(),
         reliable: state.reliable().cloned(),

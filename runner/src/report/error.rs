@@ -13,6 +13,8 @@ pub enum ExplainError {
     ForeignMask,
     #[error("this session has no such {0}; reload the page")]
     Unknown(&'static str),
+    #[error("only a confirmed result makes a regression test; let the search finish first")]
+    Unconfirmed,
     #[error("this download is no longer open; start it again")]
     DownloadExpired,
     #[error("too many downloads are under way; try again in a minute")]

@@ -3,8 +3,10 @@
 //! Whatever came from a file, the target or a person stands in a code span or block, where
 //! trackers follow no markup, link or mention.
 
+use unflip_core::class::CrashClass;
 use unflip_core::report::Report;
 use unflip_core::session::{Anchor, Note, Place};
+use unflip_core::signature::{Crash, Signature};
 
 use super::sentence;
 use super::summary::{self, block};
@@ -12,23 +14,15 @@ use super::trail;
 use super::words::{self, counted, printable, printable_line};
 use crate::pair::Pair;
 
+const BACKTRACE: &str = "Backtrace (\\* is in the signature)";
 const FRAMES: usize = 30;
+/// How many frames, and how many lines of any other block, the short report shows.
+const BRIEF_FRAMES: usize = 8;
+const BRIEF_LINES: usize = 20;
 
 pub(super) fn render(report: &Report, pair: &Pair) -> String {
-    let title = report
-        .signature
-        .as_ref()
-        .map_or(report.name.clone(), |it| it.headline());
-    let mut parts = vec![
-        format!("# {}", span(&title)),
-        sentence::answer(report, &span),
-        facts(report),
-    ];
-    let mut section = |title: &str, text: &str| {
-        if !text.trim().is_empty() {
-            parts.push(format!("## {title}\n\n{}", fenced(text)));
-        }
-    };
+    let mut parts = opening(report);
+    let mut section = |title: &str, text: &str| parts.extend(section(title, text));
     if report.failure.is_none() {
         section("Changes", &block(&summary::survivors(report)));
         section("Derived fields", &block(&summary::recomputed(report)));
@@ -36,24 +30,9 @@ pub(super) fn render(report: &Report, pair: &Pair) -> String {
     let suspects = trail::suspects(report.explanation.as_ref());
     section("Trail", &block(&trail::trail(report)));
     section("Suspects", &block(&suspects));
-    section("Reproduce", report.reproduce.as_deref().unwrap_or_default());
+    section("Reproduce", &reproduce(report));
     if let Some(crash) = &report.crash {
-        let frames = crash
-            .backtrace
-            .iter()
-            .take(FRAMES)
-            .enumerate()
-            .map(|(index, frame)| {
-                format!(
-                    "{} #{index} {}",
-                    if frame.hashed { '*' } else { ' ' },
-                    words::frame(frame)
-                )
-            });
-        section(
-            "Backtrace (\\* is in the signature)",
-            &block(&frames.collect::<Vec<_>>()),
-        );
+        section(BACKTRACE, &backtrace(crash, FRAMES));
         section(
             "Sanitizer report",
             crash.sanitizer_report.as_deref().unwrap_or_default(),
@@ -73,6 +52,81 @@ pub(super) fn render(report: &Report, pair: &Pair) -> String {
     parts.join("\n\n") + "\n"
 }
 
+/// What a developer needs to start on a fix, without the notes and the search's other finds.
+pub(super) fn brief(report: &Report) -> String {
+    let head = |text: &str| {
+        let mut lines: Vec<_> = text.lines().take(BRIEF_LINES + 1).collect();
+        lines
+            .iter_mut()
+            .skip(BRIEF_LINES)
+            .for_each(|it| *it = "...");
+        lines.join("\n")
+    };
+    let suspects = trail::suspects(report.explanation.as_ref());
+    let mut parts = opening(report);
+    parts.extend(section("Reproduce", &reproduce(report)));
+    parts.extend(section(
+        "Changes",
+        &head(&block(&summary::survivors(report))),
+    ));
+    parts.extend(section("Suspects", &head(&block(&suspects))));
+    if let Some(crash) = &report.crash {
+        parts.extend(section(BACKTRACE, &backtrace(crash, BRIEF_FRAMES)));
+        let said = crash.sanitizer_report.as_deref().unwrap_or_default();
+        parts.extend(section("Sanitizer report", &head(said)));
+    }
+    parts.join("\n\n") + "\n"
+}
+
+/// For a crash file that has no session.
+pub fn unminimized(signature: &Signature, class: Option<&CrashClass>, command: &str) -> String {
+    let mut facts = Vec::from_iter(class.map(class_fact));
+    facts.push(format!("- Signature: {}", span(&signature.hash)));
+    let mut parts = vec![
+        format!("# {}", span(&signature.headline())),
+        "The file is as the fuzzer left it: it was not minimized.".into(),
+        facts.join("\n"),
+    ];
+    parts.extend(section("Reproduce", command));
+    parts.extend(section("Backtrace", &block(&signature.frames)));
+    parts.join("\n\n") + "\n"
+}
+
+fn opening(report: &Report) -> Vec<String> {
+    let signature = report.signature.as_ref();
+    let title = signature.map_or(report.name.clone(), Signature::headline);
+    vec![
+        format!("# {}", span(&title)),
+        sentence::answer(report, &span),
+        facts(report),
+    ]
+}
+
+fn section(title: &str, text: &str) -> Option<String> {
+    (!text.trim().is_empty()).then(|| format!("## {title}\n\n{}", fenced(text)))
+}
+
+fn reproduce(report: &Report) -> String {
+    let file = report.reproduce_file.as_ref();
+    let hint = file.map(|name| {
+        format!("# In the folder that the program is run from, with {name} saved there:\n")
+    });
+    hint.unwrap_or_default() + report.reproduce.as_deref().unwrap_or_default()
+}
+
+fn backtrace(crash: &Crash, most: usize) -> String {
+    let frames = crash.backtrace.iter().take(most).enumerate();
+    let lines = frames.map(|(index, frame)| {
+        let mark = if frame.hashed { '*' } else { ' ' };
+        format!("{mark} #{index} {}", words::frame(frame))
+    });
+    block(&lines.collect::<Vec<_>>())
+}
+
+fn class_fact(class: &CrashClass) -> String {
+    format!("- Class: {} {}", span(&class.label), span(&class.evidence))
+}
+
 fn facts(report: &Report) -> String {
     let crash = report.crash.as_ref();
     let rng_seed = report
@@ -81,6 +135,10 @@ fn facts(report: &Report) -> String {
         .map(|settings| settings.rng_seed.to_string());
     let status = format!("{:?}", report.status).to_lowercase();
     let facts = [
+        (
+            "Name",
+            Some(&report.name).filter(|&it| *it != report.crash_name),
+        ),
         ("Command", Some(&report.command)),
         ("Seed", report.seed_name.as_ref()),
         ("Crash file", Some(&report.crash_name)),
@@ -99,7 +157,7 @@ fn facts(report: &Report) -> String {
     let known = facts
         .iter()
         .filter_map(|&(name, value)| Some(format!("- {name}: {}", span(value?))));
-    let mut lines: Vec<_> = known.collect();
+    let mut lines: Vec<_> = report.class.iter().map(class_fact).chain(known).collect();
     lines.push(format!(
         "- Found by unflip in {}",
         counted(report.runs, "run")

@@ -9,6 +9,8 @@ mod html;
 mod markdown;
 mod names;
 mod patch;
+pub mod regression;
+mod reproduce;
 mod sentence;
 mod source;
 mod summary;
@@ -23,12 +25,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use unflip_core::report::Report;
+use unflip_core::session::State;
 use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
 
-use crate::session::Session;
+use crate::session::{Session, arguments};
 pub use download::Downloads;
 pub use error::{ExplainError, MAX_WINDOW};
+pub use markdown::unminimized;
 use names::FieldNames;
+use regression::{Case, Sink};
 pub use source::source_line;
 pub use summary::summary;
 pub use words::{printable, printable_line};
@@ -37,6 +42,8 @@ pub use words::{printable, printable_line};
 pub struct Explainer {
     session: Arc<Session>,
     may_read_sources: bool,
+    /// What the result is called beside the exports, if not what a download is.
+    result_name: Option<String>,
     names: FieldNames,
 }
 
@@ -48,6 +55,15 @@ impl Explainer {
             names: FieldNames::new(session.clone()),
             session,
             may_read_sources,
+            result_name: None,
+        }
+    }
+
+    /// For exports that will lie beside the result, which is called `name`.
+    pub fn beside(self, name: &str) -> Self {
+        Self {
+            result_name: Some(name.to_owned()),
+            ..self
         }
     }
 
@@ -55,9 +71,53 @@ impl Explainer {
         &self.session
     }
 
-    /// Waits for field names only once the search has ended.
+    /// For the user at this machine. Waits for field names only once the search has ended.
     pub fn report(&self) -> Report {
-        compose::report(&self.session, &self.names, &self.session.state())
+        let (header, state) = (self.session.header(), self.session.state());
+        match &state.confirmation {
+            Some(it) if reproduce::names_own_copy(header, it) => self.portable_report(&state),
+            _ => compose::report(&self.session, &self.names, &state),
+        }
+    }
+
+    /// For anyone, so its command names no file that only this machine has.
+    fn portable_report(&self, state: &State) -> Report {
+        let download = || self.export_name(ExportFormat::File, &Subject::Best);
+        self.report_naming(state, &self.result_name.clone().unwrap_or_else(download))
+    }
+
+    fn report_naming(&self, state: &State, result: &str) -> Report {
+        let mut report = compose::report(&self.session, &self.names, state);
+        if let Some(confirmation) = &state.confirmation {
+            reproduce::make_portable(&mut report, self.session.header(), confirmation, result);
+        }
+        report
+    }
+
+    /// Writes the confirmed result as the regression test called `id`, or else after its hash.
+    pub fn write_test(&self, id: Option<&str>, sink: &mut Sink) -> Result<(), ExplainError> {
+        let (header, state) = (self.session.header(), self.session.state());
+        let confirmation = state
+            .confirmation
+            .as_ref()
+            .ok_or(ExplainError::Unconfirmed)?;
+        let (signature, progress) = (&confirmation.crash.signature, &state.progress);
+        // An exported session has only what its header says.
+        let options = arguments::read(self.session.folder()).ok();
+        let options =
+            options.or_else(|| arguments::described(&header.signature_flags, &header.command));
+        let file_name = &Case::file_name("minimized", &header.crash_name);
+        let case = Case {
+            id: id.unwrap_or(&signature.hash),
+            signature,
+            options: &options.ok_or(ExplainError::Unknown("command"))?,
+            input_name: &header.crash_name,
+            rate: progress.rate_after.or(progress.flaky),
+            file_name,
+            file: &|mut out| self.session.pair().write_to(&progress.best, &mut out),
+            report: &markdown::brief(&self.report_naming(&state, file_name)),
+        };
+        Ok(case.write(sink)?)
     }
 
     /// Blocks on the disk and on fq.
@@ -69,7 +129,7 @@ impl Explainer {
                 mask,
             } => excerpt::window(&self.session, *column, *count, mask.as_ref()),
             Query::Report => Ok(Answer::Report {
-                report: Box::new(self.report()),
+                report: Box::new(self.portable_report(&self.session.state())),
             }),
             Query::Source { hash, index } => {
                 excerpt::source(&self.session, self.may_read_sources, hash, *index)
@@ -92,7 +152,7 @@ impl Explainer {
     ) -> Result<(), ExplainError> {
         let state = compose::focus(self.session.state(), subject)?;
         let (pair, mask) = (self.session.pair(), &state.progress.best);
-        let report = || compose::report(&self.session, &self.names, &state);
+        let report = || self.portable_report(&state);
         let mut out = BufWriter::new(out);
         match format {
             ExportFormat::File => pair.write_to(mask, &mut out)?,
@@ -108,6 +168,12 @@ impl Explainer {
                 let html = html::render(&self.session, self.may_read_sources, &report(), mask)?;
                 out.write_all(html.as_bytes())?;
             }
+            ExportFormat::Regression if state.confirmation.is_none() => {
+                return Err(ExplainError::Unconfirmed);
+            }
+            ExportFormat::Regression => regression::write_zip(&mut out, |sink| {
+                self.write_test(None, sink).map_err(io::Error::other)
+            })?,
             ExportFormat::Session => self.session.export(&mut out).map_err(io::Error::other)?,
         }
         Ok(out.flush()?)
@@ -132,10 +198,11 @@ impl Explainer {
             ExportFormat::Json => format!("{stem}.{label}.report.json"),
             ExportFormat::Markdown => format!("{stem}.{label}.report.md"),
             ExportFormat::Html => format!("{stem}.{label}.report.html"),
+            ExportFormat::Regression => format!("{stem}.regression.zip"),
             ExportFormat::Session => format!("{stem}.unflip"),
         };
         name.replace(
-            |it: char| !it.is_alphanumeric() && !".,+- ".contains(it),
+            |it: char| !it.is_alphanumeric() && !".,+-".contains(it),
             "_",
         )
     }

@@ -308,6 +308,7 @@ fn crash(report: &Report) -> Vec<String> {
             line.chars().take(SHOWN_OUTPUT).collect::<String>()
         )
     }));
+    lines.extend((report.class.iter()).map(|it| format!("  Class: {}. {}", it.label, it.evidence)));
     let others = report.hashes.iter().filter(|other| *other != hash);
     lines.extend(
         others.map(|other| format!("  The same file also gives {other}, which counts too.")),
@@ -348,11 +349,8 @@ fn closing(report: &Report) -> Vec<String> {
         counted(report.runs, "run"),
         report.seconds
     ));
-    lines.extend(
-        report
-            .reproduce
-            .iter()
-            .map(|command| format!("Reproduce: {command}")),
-    );
+    lines.extend((report.reproduce.iter()).map(|command| format!("Reproduce: {command}")));
+    let file = report.reproduce_file.iter();
+    lines.extend(file.map(|name| format!("  with the minimized file saved as {name}")));
     lines
 }

@@ -1,8 +1,10 @@
 //! Sessions on disk: a folder with a journal and its own copies of the files.
 
 mod archive;
+pub mod arguments;
 mod error;
 pub mod journal;
+mod shorthand;
 mod store;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +20,7 @@ use crate::util::sync::lock;
 pub use archive::{MODULES_FILE, unpack};
 pub use error::SessionError;
 use journal::Journal;
+use shorthand::Shorthand;
 pub use store::{Location, Store, create_private_folder, new_id};
 
 /// An open session. Whatever is recorded goes to the journal first, and then into the state.
@@ -27,6 +30,8 @@ pub struct Session {
     pair: Arc<Pair>,
     journal: Journal,
     state: Mutex<State>,
+    /// Locked only while `state` is.
+    shorthand: Mutex<Shorthand>,
 }
 
 impl Session {
@@ -36,6 +41,7 @@ impl Session {
             folder: folder.to_owned(),
             journal: Journal::create(folder, &header)?,
             state: Mutex::new(State::new(&header, pair.changes().len())),
+            shorthand: Mutex::default(),
             header,
             pair: Arc::new(pair),
         })
@@ -55,13 +61,14 @@ impl Session {
         let (journal, header, events) = Journal::open(folder, writable)?;
         let pair = Pair::open(folder)?;
         let count = pair.changes().len();
-        let mut state = State::new(&header, count);
+        let (mut state, mut shorthand) = (State::new(&header, count), Shorthand::default());
         for (event, line) in events.iter().zip(2..) {
             if !event.fits(count) {
                 let cause = "it does not fit the session's files";
                 return Err(journal.unreadable(Flaw::Damaged { line, cause }));
             }
             state.apply(event);
+            shorthand.note(event);
         }
         Ok(Self {
             folder: folder.to_owned(),
@@ -69,6 +76,7 @@ impl Session {
             pair: Arc::new(pair),
             journal,
             state: Mutex::new(state),
+            shorthand: Mutex::new(shorthand),
         })
     }
 
@@ -116,8 +124,15 @@ impl Session {
     ) -> Result<(), E> {
         let mut state = self.peek();
         let events = decide(&state)?;
-        self.journal.append(&events)?;
-        events.iter().for_each(|event| state.apply(event));
+        let mut shorthand = *lock(&self.shorthand);
+        // The release that wrote the first format can go on reading it.
+        let lines = match self.header.format {
+            1 => events,
+            _ => shorthand.lines(&events, &state.progress.best),
+        };
+        self.journal.append(&lines)?;
+        *lock(&self.shorthand) = shorthand;
+        lines.iter().for_each(|event| state.apply(event));
         Ok(())
     }
 
@@ -133,6 +148,7 @@ impl Session {
             finished: state.is_finished(),
             hash: signature.map(|signature| signature.hash.clone()),
             crash: signature.map(|signature| signature.headline()),
+            class: crate::class::of_session(&state),
             start_bits: changes.bits(&unflip_core::Mask::full(changes.len())),
             bits: changes.bits(&state.progress.best),
             notes: state.notes.len() as u32,

@@ -12,6 +12,8 @@ use unflip_core::wire::Listing;
 use super::{SessionError, journal};
 use crate::util::random;
 
+const DEMO: &str = "demo";
+
 #[derive(Clone, Debug)]
 pub struct Store {
     sessions: PathBuf,
@@ -52,7 +54,12 @@ impl Store {
 
     /// Where the demo's files stay, so that its sessions can be reopened.
     pub fn demo_folder(&self) -> PathBuf {
-        self.sessions.with_file_name("demo")
+        self.sessions.with_file_name(DEMO)
+    }
+
+    /// The same for the store that holds the `session` in this folder.
+    pub fn demo_folder_beside(session: &Path) -> PathBuf {
+        session.parent().unwrap_or(session).with_file_name(DEMO)
     }
 
     /// Whether this user's unflip made `folder` here, so that a command in it is their own.

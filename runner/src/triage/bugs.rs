@@ -6,9 +6,11 @@
 
 use std::collections::BTreeMap;
 
+use unflip_core::class::CrashClass;
 use unflip_core::explanation::{Explanation, Role, Site, Suspect};
 
 use super::findings::{Bucket, Findings};
+use super::ranking;
 use super::record::{Entry, Example};
 use crate::report::words::counted;
 
@@ -23,6 +25,8 @@ pub struct Bug<'a> {
     pub parts: Vec<Part<'a>>,
     /// `None` for files whose cause is not known.
     pub example: Option<&'a Example>,
+    /// The worst of its parts'.
+    pub class: Option<CrashClass>,
 }
 
 /// A bug's files in one bucket.
@@ -33,6 +37,7 @@ pub struct Part<'a> {
     pub examples: Vec<&'a Example>,
     /// Whether the bucket has other files too.
     pub is_split: bool,
+    pub class: Option<CrashClass>,
 }
 
 /// Why a file is in its bug.
@@ -103,7 +108,7 @@ fn causes(findings: &Findings) -> BTreeMap<&str, &str> {
     causes
 }
 
-/// The largest first. There are none until a triage has been asked to explain.
+/// By class, and then the largest first. There are none until a triage has been asked to explain.
 pub fn bugs<'a>(findings: &'a Findings, buckets: &[Bucket<'a>]) -> Vec<Bug<'a>> {
     if findings.examples.is_empty() {
         return Vec::new();
@@ -116,19 +121,32 @@ pub fn bugs<'a>(findings: &'a Findings, buckets: &[Bucket<'a>]) -> Vec<Bug<'a>> 
         let is_split = parts.len() > 1;
         for (cause, part) in parts {
             let key = cause.ok_or(bucket.hash());
-            bugs.entry(key).or_default().push(Part { is_split, ..part });
+            // The class of a split bucket may be that of its other bug.
+            let own = part.examples.iter().filter_map(|it| it.class.as_ref());
+            let whole = bucket.class.iter().filter(|_| !is_split || cause.is_none());
+            let class = ranking::worst(whole.chain(own)).cloned();
+            bugs.entry(key).or_default().push(Part {
+                is_split,
+                class,
+                ..part
+            });
         }
     }
     let bug = |(cause, mut parts): (Result<&str, &str>, Vec<Part<'a>>)| {
         parts.sort_by_key(|it| (std::cmp::Reverse(it.files.len()), it.hash));
         let own = parts.iter().find_map(|it| it.examples.first().copied());
         let example = cause.ok().and_then(|it| own.or(findings.examples.get(it)));
-        Bug { parts, example }
+        let class = ranking::worst(parts.iter().flat_map(|it| &it.class)).cloned();
+        Bug {
+            parts,
+            example,
+            class,
+        }
     };
     let mut bugs: Vec<_> = bugs.into_iter().map(bug).collect();
     bugs.sort_by_key(|it| {
         (
-            std::cmp::Reverse(it.files().count()),
+            ranking::order(it.class.as_ref(), it.files().count()),
             it.files().map(|it| &it.0.path).min(),
         )
     });
@@ -154,6 +172,7 @@ fn split<'a>(
             files: Vec::new(),
             examples: Vec::new(),
             is_split: false,
+            class: None,
         });
         part.files.push((entry, basis));
         part.examples.extend(findings.examples.get(digest));

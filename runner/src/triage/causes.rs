@@ -282,6 +282,7 @@ impl Finder<'_> {
             return Ok(None);
         }
         let (session, state) = (runner.session(), runner.session().state());
+        let class = crate::class::of_session(&state);
         let explanation = state.explanation.unwrap_or_default();
         let survivors = session
             .pair()
@@ -295,6 +296,7 @@ impl Finder<'_> {
             session: Some(session.header().id.clone()).filter(|_| explanation.failure.is_none()),
             seed: digest::of(session.pair().seed()),
             spots,
+            class,
             explanation,
         }))
     }

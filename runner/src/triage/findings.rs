@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use unflip_core::class::CrashClass;
 use unflip_core::search::Rate;
 use unflip_core::signature::Signature;
 
+use super::ranking;
 use super::record::{Attempt, Entry, Example, Record, Stack, Verdict};
 
 #[derive(Default)]
@@ -33,6 +35,7 @@ pub struct Bucket<'a> {
     pub hashes: Vec<&'a str>,
     pub files: Vec<(&'a Entry, Rate)>,
     pub attempts: Vec<&'a Attempt>,
+    pub class: Option<CrashClass>,
 }
 
 impl Findings {
@@ -49,7 +52,11 @@ impl Findings {
                 self.gone.insert(path);
             }
             Record::Judged { digest, verdict } => drop(self.verdicts.insert(digest, verdict)),
-            Record::Crash(stack) => drop(self.stacks.insert(stack.signature.hash.clone(), stack)),
+            Record::Crash(stack) => {
+                if ranking::supersedes(&stack, self.stacks.get(&stack.signature.hash)) {
+                    self.stacks.insert(stack.signature.hash.clone(), stack);
+                }
+            }
             Record::Former { hash, signature } => drop(self.formers.insert(hash, signature)),
             Record::Explained(example) => {
                 drop(self.examples.insert(example.digest.clone(), *example))
@@ -77,7 +84,7 @@ impl Findings {
         self.examples.contains_key(digest) || self.placed.contains_key(digest)
     }
 
-    /// The largest first.
+    /// By class, and then the largest first.
     pub fn buckets(&self) -> Vec<Bucket<'_>> {
         let aliases = self.aliases();
         let name = |hash| aliases.get(hash).copied().unwrap_or(hash);
@@ -88,6 +95,7 @@ impl Findings {
                     hashes: vec![name(hash)],
                     files: Vec::new(),
                     attempts: Vec::new(),
+                    class: None,
                 };
                 buckets
                     .entry(name(hash))
@@ -107,8 +115,22 @@ impl Findings {
                 .and_modify(|bucket| bucket.attempts.push(attempt));
         }
         let mut buckets: Vec<_> = buckets.into_values().collect();
-        buckets.sort_by_key(|bucket| std::cmp::Reverse(bucket.files.len()));
+        (buckets.iter_mut()).for_each(|bucket| bucket.class = self.class_of(bucket));
+        buckets.sort_by_key(|it| ranking::order(it.class.as_ref(), it.files.len()));
         buckets
+    }
+
+    /// The worst of its files and results. Only a result has been tested for steering.
+    fn class_of(&self, bucket: &Bucket) -> Option<CrashClass> {
+        let attempts = bucket
+            .best()
+            .into_iter()
+            .chain(bucket.attempts.iter().copied());
+        let results = attempts.filter_map(|it| it.minimized()?.kept.as_ref()?.class.as_ref());
+        let mut stacks = bucket.hashes.iter().filter_map(|&it| self.stacks.get(it));
+        let files = stacks.clone().filter_map(|it| it.class.as_ref());
+        let worst = ranking::worst(results.chain(files)).cloned();
+        worst.or_else(|| stacks.next().map(ranking::by_signature))
     }
 
     /// Maps each hash that shares a file with others to the lowest of them.

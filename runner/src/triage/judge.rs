@@ -6,13 +6,13 @@ use std::path::Path;
 
 use unflip_core::search::Rate;
 
-use super::TriageError;
 use super::context::{Context, Purpose, Stage, Watcher};
 use super::error::concerns_one_file;
 use super::findings::Findings;
 use super::prober::{Prober, extension, in_parallel};
 use super::record::{Content, Record, Stack, Verdict};
 use super::scan::{Found, is_hang};
+use super::{TriageError, ranking};
 use crate::exec::End;
 use crate::util::digest;
 use crate::util::sync::lock;
@@ -133,17 +133,11 @@ fn run_until_sure(
         let mut verdict = match run.end {
             End::Crash(crash) => {
                 let hash = &crash.signature.hash;
-                if !hits.contains_key(hash) && !context.ledger.findings().stacks.contains_key(hash)
+                let stack = Stack::of(&crash);
+                if !hits.contains_key(hash)
+                    && ranking::supersedes(&stack, context.ledger.findings().stacks.get(hash))
                 {
-                    records.push(Record::Crash(Stack {
-                        signature: crash.signature.clone(),
-                        frames: crash
-                            .backtrace
-                            .iter()
-                            .filter(|it| it.hashed)
-                            .cloned()
-                            .collect(),
-                    }));
+                    records.push(Record::Crash(stack));
                 }
                 *hits.entry(hash.clone()).or_default() += 1;
                 None

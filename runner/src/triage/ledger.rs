@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use super::TriageError;
 use super::findings::Findings;
 use super::record::{FORMAT, Header, Record};
+use super::{TriageError, ranking};
 use crate::drive::{Identity, Mismatch, ModuleRecord};
 use crate::util::log::{self, Flaw, Log};
 use crate::util::sync::lock;
@@ -175,5 +175,6 @@ fn load(file: &File, path: &Path) -> Result<Option<(Header, Findings, Range<u64>
         }
         findings.apply(record);
     }
+    ranking::recall(&mut findings.attempts, &path.with_file_name("sessions"));
     Ok(Some((contents.header, findings, contents.span)))
 }

@@ -8,7 +8,7 @@ use super::findings::{self, Findings};
 use super::ledger::{Folder, Ledger};
 use super::record::{Attempt, AttemptState, Header, Record};
 use super::results::{self, Results};
-use super::{Baseline, Shard, TriageError, keep};
+use super::{Baseline, Shard, TriageError, keep, ranking};
 use crate::drive::ModuleRecord;
 
 struct Source {
@@ -127,7 +127,7 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
     let stacks = theirs
         .stacks
         .iter()
-        .filter(|(hash, _)| !ours.stacks.contains_key(*hash));
+        .filter(|(hash, it)| ranking::supersedes(it, ours.stacks.get(*hash)));
     let formers = theirs
         .formers
         .iter()

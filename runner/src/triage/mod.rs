@@ -23,7 +23,9 @@ mod merge;
 mod minimize;
 mod plan;
 mod prober;
+mod ranking;
 mod record;
+mod regression;
 mod results;
 mod rows;
 mod scan;
@@ -42,6 +44,7 @@ use ledger::Ledger;
 pub use merge::merge;
 pub use plan::{Plan, recorded_commands};
 use record::Record;
+pub use regression::{Exported, Regression};
 pub use results::{Results, table};
 pub use shard::Shard;
 

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use unflip_core::StopReason;
+use unflip_core::class::CrashClass;
 use unflip_core::explanation::Explanation;
 use unflip_core::search::Rate;
-use unflip_core::signature::{Frame, RulesVersion, Signature};
+use unflip_core::signature::{Crash, Frame, RulesVersion, Signature};
 
 use super::Shard;
 
@@ -73,6 +74,8 @@ pub struct Example {
     /// Its survivors, unless they are of no use for placing other files.
     pub spots: Vec<Spot>,
     pub explanation: Explanation,
+    #[serde(default)]
+    pub class: Option<CrashClass>,
 }
 
 /// Where a survivor lies in the seed, and the result's bytes there in hex.
@@ -123,6 +126,19 @@ pub struct Stack {
     pub signature: Signature,
     /// Those that the signature covers.
     pub frames: Vec<Frame>,
+    /// The worst that any file with this signature has shown.
+    #[serde(default)]
+    pub class: Option<CrashClass>,
+}
+
+impl Stack {
+    pub fn of(crash: &Crash) -> Self {
+        Self {
+            signature: crash.signature.clone(),
+            frames: (crash.backtrace.iter().filter(|it| it.hashed).cloned()).collect(),
+            class: Some(crate::class::of(crash, None)),
+        }
+    }
 }
 
 /// The minimization of one file.
@@ -186,6 +202,8 @@ pub struct Kept {
     pub answer: String,
     /// The fields that hold survivors, or without names their lines or bytes.
     pub places: Vec<String>,
+    #[serde(default)]
+    pub class: Option<CrashClass>,
 }
 
 impl Attempt {

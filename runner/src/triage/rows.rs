@@ -21,7 +21,7 @@ pub struct Row {
     pub listing: Listing,
 }
 
-/// The largest first. Where the triage has found bugs, they come bug by bug, and a bucket once for
+/// In the order of their classes. Where the triage has found bugs, they come bug by bug, and a bucket once for
 /// each of its bugs.
 pub fn rows(folder: &Folder, findings: &Findings) -> Vec<Row> {
     let buckets = findings.buckets();
@@ -33,6 +33,7 @@ pub fn rows(folder: &Folder, findings: &Findings) -> Vec<Row> {
             let bucket = by_hash[part.hash];
             let mut row = part_row(folder, part, bucket, whole(bucket));
             row.listing.count = Some(part.files.len() as u32);
+            row.listing.class = part.class.clone().or(row.listing.class);
             row.listing.bug = Some(label(number, &bug));
             rows.push(row);
         }
@@ -88,6 +89,7 @@ fn bucket_row(folder: &Folder, findings: &Findings, bucket: &Bucket) -> Row {
             finished: (result.and_then(|it| it.stop_reason)).is_some_and(|it| it.is_finished()),
             hash: Some(bucket.hash().to_owned()),
             crash: stack.map(|it| it.signature.headline()),
+            class: bucket.class.clone(),
             start_bits: result.map_or(0, |it| it.start_bits),
             bits: result.map_or(0, |it| it.bits),
             count: Some(bucket.files.len() as u32),

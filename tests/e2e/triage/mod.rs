@@ -2,6 +2,8 @@
 
 mod bugs;
 mod campaigns;
+mod classes;
+mod handover;
 mod kinds;
 mod layouts;
 mod limits;

@@ -91,11 +91,11 @@ fn the_table_and_the_spreadsheets_keep_names_as_text() {
     );
     assert_eq!(
         without_hash(lines[2]),
-        "FILES  BITS  SEED     CRASH                                   WHERE"
+        "FILES  BITS  SEED     CLASS             CRASH                                   WHERE"
     );
     assert_eq!(
         without_hash(lines[4]),
-        "    4     2  nearest  SIGFPE in apply_scale three_bugs.c:25   byte 0x8"
+        "    4     2  nearest  arithmetic fault  SIGFPE in apply_scale three_bugs.c:25   byte 0x8"
     );
     assert!(
         lines[7].starts_with("\\x1b[2J;=cmd() did not reproduce: "),

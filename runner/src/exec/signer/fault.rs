@@ -88,6 +88,7 @@ impl Evidence<'_> {
             signature,
             signal: self.signal().map(|signal| signal.as_str().into()),
             fault_address: address.map(|address| format!("{address:#x}")),
+            stack_exhausted: site.stack_exhausted,
             instruction: stack.instruction.clone(),
             registers: site.registers.clone(),
             backtrace,

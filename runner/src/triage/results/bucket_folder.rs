@@ -25,7 +25,7 @@ pub fn fill_bucket(folder: &Path, session: Arc<Session>) -> Result<Kept, TriageE
         "{MINIMIZED}{}",
         extension(Path::new(&session.header().crash_name))
     );
-    let explainer = Explainer::new(session, true);
+    let explainer = Explainer::new(session, true).beside(&name);
     let exports = [
         ("report.md", ExportFormat::Markdown),
         ("report.json", ExportFormat::Json),
@@ -44,6 +44,7 @@ pub fn fill_bucket(folder: &Path, session: Arc<Session>) -> Result<Kept, TriageE
         name,
         places: places(&report),
         answer: report.answer,
+        class: report.class,
     })
 }
 

@@ -1,6 +1,7 @@
 //! A triage's bugs, for the JSON and for a terminal.
 
 use serde::Serialize;
+use unflip_core::class::CrashClass;
 use unflip_core::explanation::{Suspect, TrailStep};
 
 use crate::report::words::counted;
@@ -9,6 +10,7 @@ use crate::triage::bugs::Bug;
 #[derive(Debug, Serialize)]
 pub struct BugRow {
     pub title: String,
+    pub class: Option<CrashClass>,
     /// The hashes of the buckets that hold its files, the one with most of them first.
     pub buckets: Vec<String>,
     /// How many of its files each of those holds.
@@ -29,6 +31,7 @@ impl BugRow {
         files.sort();
         Self {
             title: bug.title(),
+            class: bug.class.clone(),
             buckets: bug.parts.iter().map(|it| it.hash.to_owned()).collect(),
             counts: bug.parts.iter().map(|it| it.files.len()).collect(),
             files,
@@ -56,6 +59,9 @@ impl BugRow {
             lines.extend(source.map(|source| format!("    {source}")));
             lines.push(format!("  First suspect: {}", suspect.reason));
         }
+        lines.extend(
+            (self.class.iter()).map(|it| format!("  Class: {}. {}", it.label, it.evidence)),
+        );
         lines.push(format!("  Evidence: {}", self.evidence));
         let buckets = self.buckets.iter().zip(&self.counts);
         lines.extend(

@@ -14,6 +14,7 @@ pub fn buckets(buckets: &[impl Serialize], out: &mut dyn Write) -> io::Result<()
         "hash", "count", "crash", "flaky", "new", "bits", "start_bits", "places", "related",
         "seed_source", "seed", "example", "minimized", "answer", "problem",
         "status", "name", "notes",
+        "class/kind", "class/steered", "class/rank",
     ];
     write(&columns, buckets, out)
 }
@@ -22,13 +23,15 @@ pub fn files(results: &Results, out: &mut dyn Write) -> io::Result<()> {
     write(&["path", "status", "hash", "reason"], &results.files, out)
 }
 
-/// The columns are fields of the JSON, so that both use the same words.
+/// The columns are fields of the JSON, so that both use the same words. `class/kind` is
+/// a field of a field, and is headed `class_kind`.
 fn write(columns: &[&str], rows: &[impl Serialize], out: &mut dyn Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(columns)?;
+    writer.write_record(columns.iter().map(|column| column.replace('/', "_")))?;
     for row in rows {
         let row = serde_json::to_value(row)?;
-        writer.write_record(columns.iter().map(|&column| as_text(&cell(&row[column]))))?;
+        let field = |column: &&str| column.split('/').fold(&row, |value, name| &value[name]);
+        writer.write_record(columns.iter().map(|it| as_text(&cell(field(it)))))?;
     }
     writer.flush()
 }

@@ -12,6 +12,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use serde::Serialize;
+use unflip_core::class::CrashClass;
 use unflip_core::explanation::Explanation;
 use unflip_core::signature::{Frame, RulesVersion};
 
@@ -40,10 +41,10 @@ pub struct Results {
     pub missing_shards: Vec<Shard>,
     pub unfinished_shards: Vec<Shard>,
     pub counts: Counts,
-    /// The largest first; only after `--explain`.
+    /// In the same order as the buckets; only after `--explain`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bugs: Option<Vec<BugRow>>,
-    /// The largest first.
+    /// By class, and then the largest first.
     pub buckets: Vec<BucketRow>,
     pub baseline: Option<Comparison>,
     pub files: Vec<FileRow>,
@@ -69,6 +70,7 @@ pub struct BucketRow {
     pub count: usize,
     pub crash: String,
     pub kind: String,
+    pub class: Option<CrashClass>,
     pub frames: Vec<String>,
     pub flaky: bool,
     /// `None` without a baseline.
@@ -230,6 +232,7 @@ fn bucket_row(bucket: &Bucket, findings: &Findings, folder: &Folder) -> BucketRo
         hashes: bucket.hashes.iter().map(|&hash| hash.to_owned()).collect(),
         count: bucket.files.len(),
         flaky: bucket.is_flaky(),
+        class: bucket.class.clone(),
         ..BucketRow::default()
     };
     if let Some(stack) = bucket

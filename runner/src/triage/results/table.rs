@@ -15,7 +15,7 @@ const SHOWN_REASONS: usize = 6;
 pub fn table(results: &Results) -> String {
     let crash = |hash: &str| {
         let bucket = results.buckets.iter().find(|it| it.hash == hash);
-        bucket.map_or(String::new(), |it| row(it, &results.buckets)[4].clone())
+        bucket.map_or(String::new(), |it| row(it, &results.buckets)[5].clone())
     };
     let mut sections = vec![vec![overview(results)]];
     let bugs = (1..).zip(results.bugs.iter().flatten());
@@ -75,7 +75,7 @@ fn rows(results: &Results) -> Vec<String> {
     if results.buckets.is_empty() {
         return Vec::new();
     }
-    let heading = ["BUCKET", "FILES", "BITS", "SEED", "CRASH", "WHERE"].map(String::from);
+    let heading = ["BUCKET", "FILES", "BITS", "SEED", "CLASS", "CRASH", "WHERE"].map(String::from);
     let rows: Vec<_> = std::iter::once(heading)
         .chain(results.buckets.iter().map(|it| row(it, &results.buckets)))
         .collect();
@@ -85,14 +85,14 @@ fn rows(results: &Results) -> Vec<String> {
             .max()
             .unwrap_or(0)
     };
-    let [a, b, c, d] = [0, 1, 2, 3].map(width);
+    let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(width);
     // One long C++ name must not push every row's last column off the screen.
-    let e = width(4).min(60);
-    let line = |[hash, files, bits, seed, crash, places]: &[String; 6]| {
-        format!("{hash:a$}  {files:>b$}  {bits:>c$}  {seed:d$}  {crash:e$}  {places}")
+    let f = width(5).min(60);
+    let line = |[hash, files, bits, seed, class, crash, places]: &[String; 7]| {
+        format!("{hash:a$}  {files:>b$}  {bits:>c$}  {seed:d$}  {class:e$}  {crash:f$}  {places}")
     };
     let written = written(&results.buckets);
-    let with_written = |(row, written): (&[String; 6], String)| {
+    let with_written = |(row, written): (&[String; 7], String)| {
         let line = line(row);
         let (hash, rest) = line.split_at(a.min(line.len()));
         format!("{hash}{written}{rest}")
@@ -122,7 +122,7 @@ fn written(buckets: &[BucketRow]) -> Vec<String> {
     lines
 }
 
-fn row(bucket: &BucketRow, all: &[BucketRow]) -> [String; 6] {
+fn row(bucket: &BucketRow, all: &[BucketRow]) -> [String; 7] {
     let seed = match bucket.seed_source {
         Some(SeedSource::Parent) => "parent",
         Some(SeedSource::Ancestor) => "ancestor",
@@ -146,6 +146,7 @@ fn row(bucket: &BucketRow, all: &[BucketRow]) -> [String; 6] {
         number(bucket.count as u64),
         bucket.bits.map_or("-".into(), number),
         seed.into(),
+        (bucket.class.as_ref()).map_or("-".into(), |it| it.label.clone()),
         bucket.crash.clone() + &caller + &marks,
         abridged(&bucket.places),
     ]
