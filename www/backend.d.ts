@@ -4,6 +4,8 @@ import type * as wire from "./wire.js";
 /** Where the views get their data: a runner, or what a report carries. */
 export interface Backend {
   send(message: wire.ToRunner): void;
+  /** Drops the message if the runner has yet to act on the same one. */
+  sendOnce(message: wire.ToRunner): void;
   ask<Kind extends wire.Query["kind"]>(
     query: wire.Query & { kind: Kind },
   ): Promise<Extract<wire.Answer, { kind: Kind }>>;
@@ -20,6 +22,7 @@ export type News =
   | { type: "joined"; header: wire.Header }
   | { type: "overview"; overview: wire.Overview }
   | { type: "uploading"; share: number }
+  | { type: "silence"; isSilent: boolean }
   | { type: "closed"; denied: boolean; reason: string }
   | { type: "broken"; message: string };
 

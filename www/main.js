@@ -8,16 +8,21 @@ import { start } from "www/model/start.js";
 import { state } from "www/model/state.js";
 import "www/views/app.js";
 
-// The token leaves the address at once, so that it is not copied along with a selection.
-const linked = readAddress().get("token");
-if (linked) {
-  remember("sessionStorage", "token", linked);
-  const rest = readAddress();
-  rest.delete("token");
-  history.replaceState(null, "", `#${rest}`);
-}
-addEventListener("hashchange", () => readAddress().has("token") && location.reload());
+function begin() {
+  // The token leaves the address at once, so that it is not copied along with a selection.
+  const linked = readAddress().get("token");
+  if (linked) {
+    remember("sessionStorage", "token", linked);
+    const rest = readAddress();
+    rest.delete("token");
+    history.replaceState(null, "", `#${rest}`);
+  }
+  addEventListener("hashchange", () => readAddress().has("token") && location.reload());
 
-const token = linked ?? recall("sessionStorage", "token");
-if (token) start(connect(token, state.name, receive));
-else state.connection = { kind: "no_token" };
+  const token = linked ?? recall("sessionStorage", "token");
+  if (token) start(connect(token, state.name, receive));
+  else state.connection = { kind: "no_token" };
+}
+
+// browser-check.js takes it away from a browser that is too old.
+if (document.querySelector("uf-app")) begin();

@@ -56,7 +56,7 @@ export type Event = { "type": "started", settings: Settings, }
   | { "type": "marked", status: Status, stamp?: number, } | Finding;
 
 export type Experiment = { "kind": "what_if", mask: Mask, overrides: Array<Override>, stale?: boolean, }
-  | { "kind": "sweep", mask: Mask, overrides: Array<Override>, result_offset: number, stale?: boolean, };
+  | { "kind": "sweep", mask: Mask, overrides: Array<Override>, result_offset: number, values?: [number, number], stale?: boolean, };
 
 export type Explanation = { trail: Array<TrailStep>, suspects: Array<Suspect>, failure: string | null, caveats: Array<string>, seconds: number, };
 
@@ -98,7 +98,7 @@ export type Marker = "hit" | "other_crash" | "miss";
 
 export type Mask = number[];
 
-export type Note = { id: number, author: Author, anchor: Anchor, places?: [Place, Place], text: string, time: string, origin?: Origin, };
+export type Note = { id: number, author: Author, invitation?: string, anchor: Anchor, places?: [Place, Place], text: string, time: string, origin?: Origin, };
 
 export type Origin = { key: string, stamp: number, };
 
@@ -150,6 +150,8 @@ export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, 
 
 export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
+export type Restart = { command: string, before_id: string | null, };
+
 export type Reverting = { unit: Unit | null, toward: Seedless | null, unpack: boolean | null, structure?: boolean, };
 
 export type Role = "owner" | "guest";
@@ -187,9 +189,10 @@ export type Survivor = { field: Field | null, text: TextPlace | null, wrong?: st
 
 export type Suspect = { role: StepRole, reason: string, step: number, file: string | null, line: number | null, function: string | null, module: string, offset: string | null, };
 
-export type TextPlace = { line: number, column: number, before: string, after: string, };
+export type TextPlace = { line: number, column: number, before: string, after: string, alone?: string, };
 
-export type ToPage = { "type": "welcome", role: Role, person: number, author: string, session: string | null, command: string | null, settings: Settings, campaign: string | null, }
+export type ToPage = { "type": "welcome", role: Role, person: number, author: string, session: string | null, command: string | null, settings: Settings, campaign: string | null, restart: Restart | null, }
+  | { "type": "pong", id: number, }
   | { "type": "sessions", sessions: Array<Listing>, }
   | { "type": "buckets", changed: Array<Listing>, }
   | { "type": "own_sessions", sessions: Array<Listing>, }
@@ -206,6 +209,7 @@ export type ToPage = { "type": "welcome", role: Role, person: number, author: st
   | { "type": "error", id: number | null, message: string, };
 
 export type ToRunner = { "type": "hello", token: string, name: string, secret: string, }
+  | { "type": "ping", id: number, }
   | { "type": "list" }
   | { "type": "join", session: string, }
   | { "type": "leave" }
@@ -221,6 +225,7 @@ export type ToRunner = { "type": "hello", token: string, name: string, secret: s
   | { "type": "step", lease: number, findings: Array<Finding>, runs: Array<RunOrder>, }
   | { "type": "ask", id: number, query: Query, }
   | { "type": "try", id: number, experiment: Experiment, }
+  | { "type": "stop_sweeping" }
   | { "type": "add_note", anchor: Anchor, text: string, }
   | { "type": "edit_note", id: number, text: string, }
   | { "type": "delete_note", id: number, }
@@ -237,4 +242,6 @@ export type Unit = "bit" | "byte" | "line";
 
 export type VerdictLabel = { name: string, reason: string, command: string, time: string, };
 
-export type View = { selection: Anchor | null, column: number, panel: string, };
+export type View = { selection: Anchor | null, column: number, panel: string, cursor: number | null, step: number | null, scrubbed: number | null, other_crash: string | null, what_if: WhatIfView | null, };
+
+export type WhatIfView = { toggled: Mask, typed: Array<[number, number]>, recomputes: boolean, outcome: Outcome | null, };

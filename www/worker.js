@@ -11,6 +11,8 @@ const OVERVIEW_MS = 200;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4000;
 const FRAME_BYTES = 1 << 20;
+/** A runner that has said nothing for so many beats, though asked, is suspended or cut off. */
+const [BEAT_MS, SILENT_BEATS] = [1000, 5];
 
 const ready = init({ module_or_path: new URL("pkg/unflip_web_bg.wasm", import.meta.url) });
 
@@ -25,6 +27,10 @@ let stage = "";
 let heldActivity = /** @type {News | undefined} */ (undefined);
 /** Rises with each refusal, which ends an upload under way. */
 let refusals = 0;
+/** Counted rather than timed, since a busy or sleeping thread hears nothing either. Null while unconnected. */
+let quietBeats = /** @type {number | null} */ (null);
+/** The runner answers nothing while it opens a session, which can take long. */
+let isJoining = false;
 
 /** @param {News} news */
 const tell = (news) => postMessage({ news });
@@ -45,8 +51,25 @@ function sendOverview() {
   overviewPauseMs = Math.max(OVERVIEW_MS, 9 * (performance.now() - start));
 }
 
+function beat() {
+  if (quietBeats === null || isJoining) return;
+  if (++quietBeats === 2) client?.send({ type: "ping", id: 0 });
+  if (quietBeats === SILENT_BEATS) tell({ type: "silence", isSilent: true });
+}
+setInterval(beat, BEAT_MS);
+
+/** @param {ToRunner} message */
+function send(message) {
+  isJoining ||= ["join", "upload", "minimize_other"].includes(message.type);
+  client?.send(message);
+}
+
 /** @param {News | { type: "events" }} news */
 function receive(news) {
+  if ((quietBeats ?? 0) >= SILENT_BEATS) tell({ type: "silence", isSilent: false });
+  quietBeats = 0;
+  if (news.type === "events" || (news.type === "error" && news.id === null)) isJoining = false;
+
   const isTick = news.type === "activity" && news.stage === "searching" && stage === "searching";
   if (news.type === "activity") heldActivity = isTick ? news : undefined;
   if (news.type === "events" || isTick) {
@@ -71,6 +94,8 @@ function connect(url, hello) {
   cancelOverview();
   client?.free();
   client = new Client(url, hello, receive, (/** @type {boolean} */ denied, /** @type {string} */ reason) => {
+    [quietBeats, isJoining] = [null, false];
+    if (overviewTimer !== undefined) sendOverview();
     tell({ type: "closed", denied, reason });
     if (denied) return;
     setTimeout(() => connect(url, hello), retryMs);
@@ -91,7 +116,7 @@ async function upload(seed, crash, reverting) {
     seed && "files" in seed
       ? { seed: null, corpus: { name: seed.name, files: seed.files.map(describe) } }
       : { seed: seed && describe(seed) };
-  sender?.send({ type: "upload", ...seeds, crash: describe(crash), reverting });
+  if (client === sender) send({ type: "upload", ...seeds, crash: describe(crash), reverting });
   for (let start = 0; start < bytes.size; start += FRAME_BYTES) {
     const frame = new Uint8Array(await read(start));
     while ((backlog() ?? 0) > 4 * FRAME_BYTES) await new Promise((resolve) => setTimeout(resolve, 5));
@@ -106,7 +131,7 @@ const methods = {
   connect,
   upload,
   newSecret,
-  send: (message) => client?.send(message),
+  send,
   mapAt: (tries) => client?.mapAt(tries),
   best: () => client?.best(),
   crash: (hash) => client?.crash(hash),

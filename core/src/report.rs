@@ -161,6 +161,10 @@ pub struct TextPlace {
     /// The line in the seed and in the result. A long one is cut around the change, with `…`.
     pub before: String,
     pub after: String,
+    /// Where the line has other survivors too, the line with only this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub alone: Option<String>,
 }
 
 /// Another set of changes that gives the same crash.

@@ -96,3 +96,36 @@ fn an_event_about_changes_that_do_not_exist_is_ignored() {
     let overview = timeline([Finding::Accepted { mask }]).overview();
     assert_eq!(overview.changes, 1024);
 }
+
+#[test]
+fn a_finished_result_comes_back_when_a_search_that_had_improved_on_it_fails() {
+    let event = |json| serde_json::from_value::<Event>(json).unwrap();
+    let start = |confidence| json!({"type": "started", "settings": {"confidence": confidence}});
+    let confirmed =
+        json!({"type": "confirmed", "crash": {}, "runs": 1, "seconds": 1.0, "reproduce": ""});
+    let after = |reason: &str| {
+        let mut timeline = timeline(hit(Mask::from(2..9)));
+        let stopped = json!({"type": "stopped", "reason": reason});
+        for json in [start(0.9), stopped, confirmed.clone(), start(0.5)] {
+            timeline.apply(&event(json));
+        }
+        for finding in hit(Mask::from(8..9)) {
+            timeline.apply(&Event::Found(finding));
+        }
+        timeline.apply(&event(json!({"type": "failed", "message": "GDB died"})));
+        timeline
+    };
+
+    let finished = after("confidence");
+    let overview = finished.overview();
+    assert!(overview.finished && overview.failure.is_none());
+    assert_eq!(overview.settings.unwrap().confidence, 0.9);
+    assert_eq!((overview.changes, overview.tries), (7, 2));
+    assert_eq!(overview.chart.last().unwrap().best, 7);
+    assert_eq!(finished.map_at(2).kept, overview.map.kept);
+
+    // The progress made since an unfinished result is worth more than that result.
+    let overview = after("max_time").overview();
+    assert!(overview.failure.is_some());
+    assert_eq!(overview.changes, 1);
+}

@@ -88,6 +88,11 @@ test("a text file shows lines before and after, and gaps where bytes come and go
   await goTo(page, 20);
   await expect(byteAt(page, "seed", 21)).toHaveClass(/selected/);
   await expect(page.locator("uf-byte")).toContainText("0x0015 in the result");
+  await byteAt(page, "result", 18).click();
+  await expect(page.locator(".readings tbody tr").first().locator("td")).toHaveText(["–", "33"]);
+  await byteAt(page, "seed", 0).click();
+  await page.keyboard.press("t");
+  await expect(page.locator(".readings tbody tr").first().locator("td")).toHaveText(["102", "–"]);
   await expectAccessible(page);
 });
 

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { button, expect, expectAccessible, finished, survivorRows, test, verdict } from "./support/test.js";
+import { expectNothingCut } from "./support/layout.js";
 import { ROOT } from "./support/workshop.js";
 
 test("the crash shows its frames, source and registers, and leads to other causes and crashes", async ({
@@ -18,6 +19,9 @@ test("the crash shows its frames, source and registers, and leads to other cause
   await panel.getByText("Registers").click();
   await expect(panel.locator(".registers dt").getByText(/^(rsp|sp)$/)).toBeVisible();
 
+  const callout = page.getByRole("region", { name: "Answer" }).locator(".other-causes");
+  await expect(callout).toContainText(/^A second cause.*5 other bits, at 0x07d0/);
+  await expect(callout).toBeInViewport();
   const cause = panel.locator(".card", { hasText: "5 bits that give the same crash" });
   await expect(cause).toContainText("0x07d0");
   await button(cause, "Try it").click();
@@ -30,14 +34,23 @@ test("the crash shows its frames, source and registers, and leads to other cause
   await button(other, "Minimize").click();
   await expect(page.getByRole("heading", { level: 1 })).toContainText(/^1 of \d+ bits? causes SIGABRT/);
   await expect(survivorRows(page)).toHaveText([/0x02bc/]);
+  await finished(page);
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    button(page, "Download result").click(),
+  ]);
+  expect(download.suggestedFilename()).toMatch(/^crash-other-crash-\w{8}\.min\.rec$/);
 });
 
-test("a sanitizer's report is shown", async ({ workshop, visit }) => {
+test("a sanitizer's report is shown whole", async ({ workshop, visit }) => {
   const page = await visit(
     await workshop.serve("open", "--max-runs", "8", ...workshop.sharedCase("asan-overflow")),
   );
   await expect(page.getByLabel("Sanitizer report")).toContainText("AddressSanitizer");
   await expect(page.locator(".kind")).toContainText("buffer-overflow");
+  await expectNothingCut(page);
+  await button(page.locator("details", { hasText: "Sanitizer report" }), "Enlarge").click();
+  await expect(page.getByRole("dialog")).toContainText(/ERROR: AddressSanitizer[^]*SUMMARY/);
 });
 
 test("an uncaught exception shows the runtime's frames with their source", async ({ workshop, visit }) => {

@@ -50,6 +50,8 @@ test("the hex view works by keyboard, reads a byte every way, and keeps the sele
   await expect(selected).toHaveCount(2);
   await expect(byteAt(page, "result", 0xfa0)).toBeInViewport();
 
+  await goTo(page, "000020");
+  await expect(byteAt(page, "result", 0x20)).toHaveClass(/selected/);
   await goTo(page, "0x5000");
   await expect(page.locator(".toast")).toHaveText("The seed ends before 0x5000.");
 });
@@ -109,7 +111,8 @@ test("a toggled change or a typed byte is run at once, and a sweep shows the thr
   await button(page, "Try all 256 values").click();
   await expect(page.locator(".sweep li")).toHaveText([
     "Same crash 0x41–0xff (65–255)",
-    "Another crash 0x00–0x40 (0–64)",
+    "Another crash SIGABRT in read_record record.c:46 60 values: 0x00–0x30, 0x32, 0x34, 0x36, 0x38–0x3a, 0x3c–0x40",
+    "Another crash SIGILL in skip_reserved record.c:35 5 values: 0x31, 0x33, 0x35, 0x37, 0x3b",
   ]);
   await expectAccessible(page);
 });
@@ -139,6 +142,7 @@ test("a 256 MiB file with a million changes can be browsed while it is searched"
         .map((address) => parseInt(address.textContent, 16)),
     );
   await expect(byteAt(page, "seed", 0x8000000)).not.toBeEmpty();
+  await expect(page.locator(".hex .seed .address").first()).toHaveText(/^0/);
   const [top] = await topAddresses();
   await page.locator("#hex").hover();
   await page.mouse.wheel(0, 60);

@@ -9,13 +9,12 @@ import {
   finished,
   goTo,
   invite,
+  noteTexts,
   standing,
   test,
   writeNote,
 } from "./support/test.js";
 import { LENGTH } from "./support/workshop.js";
-
-const noteTexts = (page) => page.locator(".note .text");
 
 test("three people share notes, and another tab takes over when the driver closes mid-search", async ({
   workshop,

@@ -138,11 +138,11 @@ fn a_search_that_fails_leaves_an_earlier_result_standing() {
 
     sandbox.write("broken", "");
     sandbox
-        .run(["minimize", id])
+        .run(["minimize", id, "--confidence", "0.5"])
         .exited(1)
         .said(&["does not crash"]);
     let after = sandbox.run(["sessions", "show", id, "--json"]).json();
-    for field in ["answer", "finished", "survivors", "reproduce"] {
+    for field in ["answer", "finished", "survivors", "reproduce", "settings"] {
         assert_eq!(after[field], before[field]);
     }
     assert_contains(&after["notices"].to_string(), "a later search failed");

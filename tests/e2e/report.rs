@@ -300,6 +300,20 @@ fn a_million_changes_give_a_capped_list_and_whole_exports() {
 }
 
 #[test]
+fn a_session_that_failed_exports_no_minimized_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("crash", "harmless");
+    let arguments = ["minimize", "--crash", "crash", "--", "true", "@@"];
+    sandbox.run(arguments).exited(1);
+    let explainer = explainer(&sandbox, false);
+    for format in [ExportFormat::File, ExportFormat::Patch] {
+        let refusal = explainer.export(format, &Subject::Best, &mut Vec::new());
+        assert_contains(&refusal.unwrap_err().to_string(), "no minimized file");
+    }
+    assert_contains(&text_of(&explainer, ExportFormat::Json), "does not crash");
+}
+
+#[test]
 fn another_crash_can_be_exported_and_claims_nothing() {
     let sandbox = Sandbox::new();
     minimize_demo(&sandbox, &[], None).exited(0);
@@ -387,6 +401,7 @@ fn markup_and_control_characters_stay_text() {
     };
     let text = "```\n<script>\x1b[2J".to_owned();
     let note = Note {
+        invitation: None,
         id: 1,
         author,
         anchor: Anchor::Session,

@@ -52,6 +52,7 @@ fn a_late_guest_gets_the_whole_session_and_sees_the_others() {
         selection: Some(Anchor::Bytes { start: 4, end: 8 }),
         column: 2,
         panel: "crash".into(),
+        ..View::default()
     };
     guest.send(&ToRunner::Look {
         name: "Renamed".into(),
@@ -262,6 +263,7 @@ fn a_sweep_shows_which_values_of_a_byte_crash() {
         mask: Mask::default(),
         overrides: Vec::new(),
         result_offset,
+        values: None,
     };
     owner.send(&ToRunner::Try {
         id: 7,

@@ -60,6 +60,18 @@ export function connect(token, name, receive) {
   const question = (ask) =>
     open ? questions.add(ask) : Promise.reject(new Disconnected("there is no connection"));
 
+  const unacknowledged = new Set();
+
+  /** @type {Backend["sendOnce"]} */
+  function sendOnce(message) {
+    const text = JSON.stringify(message);
+    if (unacknowledged.has(text)) return;
+    unacknowledged.add(text);
+    send(message);
+    const forget = () => unacknowledged.delete(text);
+    question((id) => send({ type: "ping", id })).then(forget, forget);
+  }
+
   /** @param {string} message */
   function giveUp(message) {
     // Its socket closes with it, which frees the lease for another tab.
@@ -72,6 +84,7 @@ export function connect(token, name, receive) {
   /** @param {News} news */
   function hear(news) {
     if (news.type === "answer") return questions.settle(news.id, news.answer);
+    if (news.type === "pong") return questions.settle(news.id, null);
     if (news.type === "error" && news.id !== null) return questions.settle(news.id, null, news.message);
     if (news.type === "welcome") open = true;
     if (news.type === "closed") {
@@ -96,6 +109,7 @@ export function connect(token, name, receive) {
 
   return {
     send,
+    sendOnce,
     ask: (query) => question((id) => send({ type: "ask", id, query })),
     run: async (experiment) => (await question((id) => send({ type: "try", id, experiment }))).outcomes,
     upload: (seed, crash, reverting) => call("upload", seed, crash, reverting),

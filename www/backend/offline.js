@@ -34,6 +34,7 @@ export function unpack({ report, maps, crashes, sources, windows }) {
 
   return {
     send() {},
+    sendOnce() {},
     ask: /** @type {Backend["ask"]} */ (ask),
     run: refuse,
     upload: refuse,

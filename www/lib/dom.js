@@ -12,10 +12,13 @@ const SVG = "http://www.w3.org/2000/svg";
 
 /** @type {WeakMap<Node, Shape>} */
 const drawn = new WeakMap();
+/** Each element's children, by their places. @type {WeakMap<Element, Map<string, ChildNode>>} */
+const placed = new WeakMap();
 
 /**
- * Describes an element. In `props`, `on…` are handlers, `style` is an object, a changed `key` makes
- * a new element, `mounted` is called with a new element, and the rest are attributes.
+ * Describes an element. In `props`, `on…` are handlers, `style` is an object, `key` tells a row from
+ * the others of its list wherever it moves, `mounted` is called with a new element, `value` is what a
+ * control must show and `defaultValue` what it starts with, and the rest are attributes.
  * @param {string} selector A tag and its classes, such as `button.primary`.
  * @param {Props | null} [props]
  * @param {Child[]} children
@@ -42,53 +45,65 @@ export const lazily = (shape, from, draw) => ({ ...shape, lazy: { from: JSON.str
  * @param {Child} content
  */
 export function patch(parent, content) {
-  let node = parent.firstChild;
-  /** @param {Child} child */
-  function place(child) {
-    if (Array.isArray(child)) return child.forEach(place);
-    const current = node;
-    node = current?.nextSibling ?? null;
-    if (child && typeof child === "object") placeElement(parent, current, child);
-    else placeText(parent, current, child === 0 ? "0" : String(child || ""));
+  const before = placed.get(parent) ?? new Map();
+  /** @type {Map<string, ChildNode>} */
+  const now = new Map();
+  /** A child's place is its list and its key, or else its index. @param {Child} child @param {string} list */
+  function place(child, list, index = 0) {
+    const own = `${list}/${index}`;
+    if (Array.isArray(child)) return child.forEach((item, index) => place(item, own, index));
+    if (!child && child !== 0) return;
+    const key = typeof child === "object" ? child.props.key : undefined;
+    const at = key === undefined || now.has(`${list}#${key}`) ? own : `${list}#${key}`;
+    const node = before.get(at);
+    now.set(at, typeof child === "object" ? drawElement(parent, node, child) : drawText(node, `${child}`));
   }
-  place(content);
-  while (node) {
-    const surplus = node;
-    node = node.nextSibling;
-    surplus.remove();
+  place(content, "");
+  placed.set(parent, now);
+
+  // Removing comes first, so that what stays need not move, which would take its focus.
+  for (const [at, node] of before) if (now.get(at) !== node) node.remove();
+  let next = parent.firstChild;
+  for (const node of now.values()) {
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
   }
 }
 
-/** @param {Element} parent @param {ChildNode | null} current @param {string} text */
-function placeText(parent, current, text) {
-  if (!current) parent.append(text);
-  else if (!(current instanceof Text)) current.replaceWith(text);
-  else if (current.data !== text) current.data = text;
+/** @param {ChildNode | undefined} current @param {string} text */
+function drawText(current, text) {
+  if (!(current instanceof Text)) return new Text(text);
+  if (current.data !== text) current.data = text;
+  return current;
 }
 
-/** @param {Element} parent @param {ChildNode | null} current @param {Shape} shape */
-function placeElement(parent, current, shape) {
+/** @param {Element} parent @param {ChildNode | undefined} current @param {Shape} shape */
+function drawElement(parent, current, shape) {
   const { tag, props, lazy } = shape;
   const before = current && drawn.get(current);
-  const stays = before?.tag === tag && before.props.key === props.key;
+  const stays = before?.tag === tag;
   const element = /** @type {HTMLElement} */ (stays ? current : create(parent, tag));
   const isCurrent = stays && lazy && lazy.from === before.lazy?.from;
   // A custom element draws its own content.
   if (!isCurrent && !tag.includes("-")) patch(element, lazy ? lazy.draw() : shape.children);
   const old = stays ? before.props : {};
   for (const name in { ...old, ...props }) {
-    const isSame =
-      name === "style"
-        ? JSON.stringify(old.style) === JSON.stringify(props.style)
-        : old[name] === props[name];
-    // The user may have changed a checkbox since it was drawn.
-    if (!isSame || name === "checked") setProp(element, name, props[name]);
+    if (isDue(element, name, old[name], props[name])) setProp(element, name, props[name]);
   }
   drawn.set(element, shape);
-  if (stays) return;
-  if (current) current.replaceWith(element);
-  else parent.append(element);
-  if (props.mounted) queueMicrotask(() => props.mounted(element));
+  if (!stays && props.mounted) queueMicrotask(() => props.mounted(element));
+  return element;
+}
+
+/** Whether a prop must be set. @param {HTMLElement} element @param {string} name @param {any} old @param {any} wanted */
+function isDue(element, name, old, wanted) {
+  if (name === "style") return JSON.stringify(old) !== JSON.stringify(wanted);
+  // The user may have changed these since they were drawn.
+  if (name === "checked" || name === "indeterminate") return true;
+  if (name !== "value") return old !== wanted;
+  const { type, value } = /** @type {HTMLInputElement} */ (element);
+  const isBeingTyped = type === "text" && element === document.activeElement && value !== old;
+  return old === undefined || (!isBeingTyped && `${value}` !== `${wanted}`);
 }
 
 /** @param {Element} parent @param {string} tag */
@@ -102,7 +117,7 @@ function setProp(element, name, value) {
   if (name === "key" || name === "mounted") return;
   if (name.startsWith("on")) {
     Reflect.set(element, name, value ?? null);
-  } else if (name === "value" || name === "checked") {
+  } else if (["value", "defaultValue", "checked", "indeterminate"].includes(name)) {
     Reflect.set(element, name, value ?? "");
   } else if (name === "style") {
     element.style.cssText = "";
@@ -148,6 +163,18 @@ export function measure(element) {
     Object.assign(size, { width: contentRect.width, height: contentRect.height });
   }).observe(element);
   return size;
+}
+
+/**
+ * Brings an element into sight in its own `.scroller`, and unlike `scrollIntoView` leaves the page where it is.
+ * @param {Element | null} element
+ */
+export function scrollWithin(element) {
+  const scroller = element?.closest(".scroller");
+  if (!element || !scroller) return;
+  const [inner, outer] = [element.getBoundingClientRect(), scroller.getBoundingClientRect()];
+  const top = outer.top + parseFloat(getComputedStyle(scroller).scrollPaddingTop);
+  scroller.scrollTop += Math.min(inner.top - top, Math.max(0, inner.bottom - outer.bottom));
 }
 
 /**

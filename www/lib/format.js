@@ -42,12 +42,13 @@ export function moment(time) {
 }
 
 /**
- * Reads `0x1f` and `1fh` as hex, `31` as decimal, and `1f`, which can be nothing else, as hex.
+ * Reads `0x1f` and `1fh` as hex, `31` as decimal, and `1f`, which can be nothing else, as hex. So is
+ * `000020`: the hex view prints every offset with a zero in front.
  * @param {string} text
  */
 export function parseNumber(text) {
   const digits = text.trim().toLowerCase();
-  if (/^\d+$/.test(digits)) return Number(digits);
+  if (/^[1-9]\d*$/.test(digits)) return Number(digits);
   const match = /^(?:0x)?([\da-f]+)h?$/.exec(digits);
   return match && parseInt(match[1], 16);
 }

@@ -11,6 +11,9 @@ function edges(mask) {
   return mask.map((step) => (edge += step));
 }
 
+/** @param {number[]} sorted @returns {Mask} */
+const fromEdges = (sorted) => sorted.map((edge, index) => edge - (sorted[index - 1] ?? 0));
+
 /**
  * @param {Mask} mask
  * @returns {(change: number) => boolean}
@@ -37,8 +40,20 @@ export function membership(mask) {
 export function toggled(one, other) {
   const turns = new Set(edges(one));
   for (const edge of edges(other)) if (!turns.delete(edge)) turns.add(edge);
-  const sorted = [...turns].sort((a, b) => a - b);
-  return sorted.map((edge, index) => edge - (sorted[index - 1] ?? 0));
+  return fromEdges([...turns].sort((a, b) => a - b));
+}
+
+/**
+ * The changes that `mask` keeps and `removed` does not.
+ * @param {Mask} mask
+ * @param {Mask} removed
+ * @returns {Mask}
+ */
+export function without(mask, removed) {
+  const [inMask, isRemoved] = [membership(mask), membership(removed)];
+  const keeps = (/** @type {number} */ change) => inMask(change) && !isRemoved(change);
+  const all = [...new Set([...edges(mask), ...edges(removed)])].sort((a, b) => a - b);
+  return fromEdges(all.filter((edge) => keeps(edge) !== keeps(edge - 1)));
 }
 
 /** @param {number[]} changes Without repeats. */

@@ -1,21 +1,43 @@
 // Cells as the views show them: with typed bytes in place, and each change's standing.
 
 import { membership } from "www/lib/mask.js";
-import { hasSeed, state } from "www/model/state.js";
+import { hasSeed, isOffline, isOpen, state } from "www/model/state.js";
 
 /** @import { Window } from "./state.js" */
 /** @import { Cell } from "../wire.js" */
 
 /**
  * @typedef {"survivor" | "undecided" | "reverted" | "edited" | "recomputed" | "placeholder" | null} Standing
- * @typedef {Cell & { standing: Standing }} Shown
+ * @typedef {Cell & { standing: Standing, isUnknown?: boolean }} Shown A derived byte is unknown beside
+ *   typed ones, since it is recomputed only for the run.
  */
 
+/** @param {Window | null} window @param {number} column */
+const cellIn = (window, column) => window?.cells[column - window.column];
+
+/** The cells around those in sight, as the best mask has them. */
+export const nearbyCells = () => state.window?.cells ?? [];
+
 /**
- * @param {Window | null} window
- * @returns {(column: number) => Shown | undefined}
+ * The cell as the draft has it, or without one, as the best mask does.
+ * @param {number} column
+ * @returns {Cell | undefined}
  */
-export function cellsOf(window) {
+function fetched(column) {
+  const { draft, overview, window, inspected, draftWindow, draftInspected } = state;
+  const holds = (/** @type {Window | null} */ window) => cellIn(window, column);
+  const best = [window, inspected].find(holds) ?? null;
+  const drafted = (draft && [draftWindow, draftInspected].find(holds)) ?? null;
+  const [cell, inBest] = [cellIn(drafted ?? best, column), cellIn(best, column)];
+  if (draft && !state.recomputes && inBest?.derived) return inBest;
+  const isCurrent = draft ? drafted?.version === draft.serial : best?.version === overview?.revision;
+  // Cells of another mask will do for the moment that it takes to fetch these, but not for good.
+  const mayStand = isCurrent || isOpen() || isOffline() || (cell?.changes.length === 0 && !cell.derived);
+  return mayStand ? cell : undefined;
+}
+
+/** @returns {(column: number) => Shown | undefined} */
+export function shownCells() {
   const { overview, draft } = state;
   const isNeeded = membership(overview?.needed ?? []);
   const [inBase, inDraft] = [membership(draft?.base ?? []), membership(draft?.mask ?? [])];
@@ -36,11 +58,11 @@ export function cellsOf(window) {
   }
 
   return (column) => {
-    const cell = window?.cells[column - window.column];
+    const cell = fetched(column);
     const typed = draft?.typed.find((byte) => byte.column === column);
     if (!cell) return undefined;
-    return typed
-      ? { ...cell, result: typed.value, standing: "edited" }
-      : { ...cell, standing: standing(cell) };
+    if (typed) return { ...cell, result: typed.value, standing: "edited" };
+    const isUnknown = Boolean(cell.derived && state.recomputes && draft?.typed.length);
+    return { ...cell, standing: standing(cell), isUnknown };
   };
 }

@@ -1,12 +1,18 @@
 // Saving exports, and copying text.
 
 import { size } from "www/lib/format.js";
-import { announce, backend, complain } from "www/model/state.js";
+import { announce, backend, complain, state } from "www/model/state.js";
 
 /** @import { ExportFormat, Subject } from "../wire.js" */
 
+/** A slow export invites another click. */
+const underWay = new Set();
+
 /** @param {ExportFormat} format @param {Subject} [of] */
 export async function download(format, of = { kind: "best" }) {
+  const wanted = JSON.stringify([state.joins, format, of]);
+  if (underWay.has(wanted)) return announce("That download is being prepared.");
+  underWay.add(wanted);
   try {
     const fetchChunk = (/** @type {string | null} */ next) =>
       backend.ask({ kind: "export", format, of, next });
@@ -24,6 +30,8 @@ export async function download(format, of = { kind: "best" }) {
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   } catch (error) {
     complain(error);
+  } finally {
+    underWay.delete(wanted);
   }
 }
 

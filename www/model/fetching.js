@@ -1,8 +1,9 @@
 // Keeps what the views need from the backend up to date with what they show.
 
-import { whenChanged } from "www/lib/reactive.js";
+import { effect, whenChanged } from "www/lib/reactive.js";
 import { selectedColumn } from "www/model/selection.js";
-import { backend, complain, isBusy, isOffline, isOpen, stage, state } from "www/model/state.js";
+import { isBusy, situation } from "www/model/situation.js";
+import { backend, complain, isOffline, isOpen, state } from "www/model/state.js";
 
 /** Windows start and end at multiples of this, so that most scrolling needs no new one. */
 const BLOCK = 256;
@@ -37,27 +38,79 @@ function keep(field, describe, load, pause) {
   );
 }
 
-/** @param {number} column @param {number} count */
-const windowAt = (column, count) => ({ column, count, version: state.draft?.serial ?? -state.revision });
+/** @typedef {{ column: number, count: number }} Stretch */
 
-/** @param {{ column: number, count: number }} wanted */
-const fetchWindow = ({ column, count }) =>
-  backend.ask({ kind: "window", column, count, mask: state.draft?.mask ?? null });
-
-function windowInSight() {
-  const start = Math.max(0, Math.floor(state.top / BLOCK) - 1) * BLOCK;
-  return windowAt(start, (Math.ceil(state.span / BLOCK) + 3) * BLOCK);
+/** @returns {Stretch} */
+function inSight() {
+  const column = Math.max(0, Math.floor(state.top / BLOCK) - 1) * BLOCK;
+  return { column, count: (Math.ceil(state.span / BLOCK) + 3) * BLOCK };
 }
 
-function windowAtSelection() {
+/** @returns {Stretch | null} */
+function atSelection() {
   const column = selectedColumn();
-  return column === null ? null : windowAt(column, INSPECTED);
+  return column === null ? null : { column, count: INSPECTED };
+}
+
+/**
+ * The best mask's cells are kept beside the draft's, so that going back to them needs no runner.
+ * @param {"window" | "inspected"} best
+ * @param {"draftWindow" | "draftInspected"} drafted
+ * @param {() => Stretch | null} stretch
+ * @param {number} pause
+ */
+function keepWindows(best, drafted, stretch, pause) {
+  /** @param {Stretch & { version: number }} wanted @param {import("../wire.js").Mask | null} mask */
+  async function load({ column, count, version }, mask) {
+    const { cells } = await backend.ask({ kind: "window", column, count, mask });
+    return { column, cells, version };
+  }
+  /** @param {number | undefined} version */
+  function describe(version) {
+    const wanted = stretch();
+    // Which bytes only hold a place is known by the time of the confirmation.
+    return wanted && version ? { ...wanted, version, confirmed: state.overview?.confirmed } : null;
+  }
+  keep(
+    best,
+    () => describe(state.revision),
+    (wanted) => load(wanted, null),
+    pause,
+  );
+  keep(
+    drafted,
+    () => describe(state.draft?.serial),
+    (wanted) => load(wanted, state.draft?.mask ?? null),
+    pause,
+  );
+}
+
+/** All that a report's verdict follows from. */
+function resultVersion() {
+  const { revision, confirmed, stop_reason, failure, settings } = state.overview ?? {};
+  return JSON.stringify([revision, confirmed, stop_reason, failure, settings]);
 }
 
 function reportVersion() {
-  if (!state.overview || isBusy() || stage() === "waiting" || !(state.activity || isOffline())) return null;
-  const { revision, tries, confirmed, stop_reason, failure, explanations } = state.overview;
-  return [revision, tries, confirmed, stop_reason, failure, explanations];
+  if (!state.overview || isBusy() || situation() === "waiting" || !(state.activity || isOffline()))
+    return null;
+  const { tries, runs, explanations } = state.overview;
+  return { result: resultVersion(), tries, runs, explanations };
+}
+
+/** A report on another result is dropped at once, since the next may be slow to come, or never come. */
+function keepReport() {
+  let described = "";
+  effect(() => {
+    if (described !== resultVersion()) state.report = null;
+    described = resultVersion();
+  });
+  /** @param {{ result: string }} wanted */
+  async function load({ result }) {
+    const { report } = await backend.ask({ kind: "report" });
+    return result === described ? report : null;
+  }
+  keep("report", reportVersion, load, 200);
 }
 
 /** The selected frame, else the first that has source and is hashed, from the culprit down. */
@@ -88,9 +141,9 @@ export function keepFetching() {
     async (revision) => revision,
     300,
   );
-  keep("window", windowInSight, fetchWindow, 30);
-  keep("inspected", windowAtSelection, fetchWindow, 50);
-  keep("report", reportVersion, async () => (await backend.ask({ kind: "report" })).report, 200);
+  keepWindows("window", "draftWindow", inSight, 30);
+  keepWindows("inspected", "draftInspected", atSelection, 50);
+  keepReport();
   keep(
     "pastMap",
     () => state.scrubbed,

@@ -1,16 +1,23 @@
 // Telling the others what this person is looking at, and following one of them.
 
 import { effect, whenChanged } from "www/lib/reactive.js";
-import { remember } from "www/lib/storage.js";
-import { select } from "www/model/selection.js";
-import { backend, isOpen, state } from "www/model/state.js";
+import { recall, remember } from "www/lib/storage.js";
+import { columnInFocus, select } from "www/model/selection.js";
+import { announce, backend, complain, isOpen, state } from "www/model/state.js";
+import { borrowDraft, lendDraft, resetDraft } from "www/model/what-if.js";
 
-/** @import { Author, Person } from "../wire.js" */
+/** @import { Author, Note, Person, View } from "../wire.js" */
 
 export const PANELS = ["crash", "byte", "notes"];
 const COLOURS = 5;
 
 export const others = () => state.people.filter(({ id }) => id !== state.welcome?.person);
+
+/** In a session, a guest may be known by the id that they had before the runner restarted. @param {Note} note */
+export function isOwn(note) {
+  const self = state.people.find(({ id }) => id === state.welcome?.person);
+  return note.author.id === (self?.author.id ?? state.welcome?.author);
+}
 
 /** @param {Author} author */
 export const nameOf = (author) => author.name || (author.id === "owner" ? "Owner" : "Guest");
@@ -24,31 +31,74 @@ export function setName(name) {
   remember("localStorage", "name", state.name);
 }
 
-export function shareView() {
-  function describe() {
-    const { joins, name, selection, top, panel } = state;
-    return isOpen() && joins > 0 ? { joins, name, view: { selection, column: top, panel } } : null;
-  }
-  whenChanged(describe, ({ name, view }) => backend.send({ type: "look", name, view }), 150);
-
+/** A browser forgets the name when the runner's port changes, but this person's notes have it. */
+export function recallName() {
   effect(() => {
-    if (state.following === null) return;
-    const view = state.people.find(({ id }) => id === state.following)?.view;
-    // Outside this effect, which must not run again for the changes that it makes.
-    queueMicrotask(() => {
-      if (!view) return void (state.following = null);
-      select(view.selection);
-      state.reveal = null;
-      state.top = view.column;
-      if (PANELS.includes(view.panel)) state.panel = view.panel;
-    });
+    if (state.name || recall("localStorage", "name") !== null) return;
+    const name = state.overview?.notes.findLast(isOwn)?.author.name;
+    if (name) setName(name);
+  });
+}
+
+/** @returns {View} */
+function ownView() {
+  const { selection, top, cursor, panel, step, scrubbed, otherCrash } = state;
+  return {
+    ...{ selection, panel, step, scrubbed, column: top },
+    cursor: selection?.kind === "bytes" && columnInFocus() === cursor ? cursor : null,
+    other_crash: otherCrash?.signature.hash ?? null,
+    what_if: state.draft?.isBorrowed ? null : lendDraft(),
+  };
+}
+
+export function shareView() {
+  const describe = () =>
+    isOpen() && state.joins > 0 ? { joins: state.joins, name: state.name, view: ownView() } : null;
+  whenChanged(describe, ({ name, view }) => backend.send({ type: "look", name, view }), 150);
+}
+
+/** @param {View} view */
+async function adopt({ selection, column, cursor, panel, step, scrubbed, other_crash }) {
+  if (step !== null && step !== state.step) state.summoned = { view: "trail" };
+  else if (JSON.stringify(selection) !== JSON.stringify(state.selection)) state.summoned = { view: "hex" };
+  select(selection);
+  // A smaller window has less in sight, and must still have the cursor.
+  Object.assign(state, { top: column, reveal: cursor, cursor: cursor ?? state.cursor, step, scrubbed });
+  if (PANELS.includes(panel)) state.panel = panel;
+  state.otherCrash = other_crash === null ? null : await backend.crash(other_crash);
+}
+
+export function follow() {
+  const leader = () => state.people.find(({ id }) => id === state.following);
+  whenChanged(
+    () => leader()?.view ?? null,
+    (view) => adopt(view).catch(complain),
+    0,
+  );
+  whenChanged(
+    () => [leader()?.view.what_if ?? null],
+    ([view]) => borrowDraft(view).catch(complain),
+    0,
+  );
+  effect(() => {
+    if (state.following === null || leader()) return;
+    state.following = null;
+    if (isOpen()) announce("The person whom you followed has left this session.");
   });
 
   // Any move of one's own ends following.
   for (const type of ["pointerdown", "keydown", "wheel"]) {
-    const stop = (/** @type {Event} */ { target }) => {
-      if (target instanceof Element && target.closest("main")) state.following = null;
+    const stop = (/** @type {Event} */ event) => {
+      const isAside = event.target instanceof Element && event.target.closest("header, dialog, .toasts");
+      const isModifier = event instanceof KeyboardEvent && /^(Shift|Control|Alt|Meta|Tab)$/.test(event.key);
+      if (!isAside && !isModifier) stopFollowing();
     };
     addEventListener(type, stop, { capture: true, passive: true });
   }
+}
+
+/** At once, so that the same key or click cannot edit the other person's what-if. */
+export function stopFollowing() {
+  state.following = null;
+  if (state.draft?.isBorrowed) resetDraft();
 }

@@ -23,6 +23,7 @@ export function selectBytes(from, to = from) {
   const ends = [clamp(from, 0, last), clamp(to, 0, last)];
   state.selection = { kind: "bytes", start: Math.min(...ends), end: Math.max(...ends) + 1 };
   state.cursor = state.reveal = ends[1];
+  state.halfTyped = "";
   if (state.panel !== "notes") state.panel = "byte";
 }
 

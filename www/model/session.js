@@ -32,6 +32,13 @@ export function upload(seed, crash, reverting) {
   });
 }
 
+/** The shell command that serves what the owner is looking at again. */
+export function restartCommand() {
+  const { restart, session: first } = state.welcome ?? {};
+  const id = state.screen === "session" && state.overview?.header.id;
+  return id && id !== first && restart?.before_id ? `${restart.before_id} ${id}` : restart?.command;
+}
+
 /** Follows an address that was typed, pasted or gone back to. */
 export function obeyAddress() {
   if (readAddress().has("sessions")) return goHome();
@@ -96,9 +103,13 @@ export function receive(news) {
       break;
     case "error":
       complain(news.message);
+      state.refusals++;
       state.uploading = null;
       rejoining = false;
       if (state.screen === "loading") goHome();
+      break;
+    case "silence":
+      state.connection = { kind: news.isSilent ? "silent" : "open" };
       break;
     case "closed":
       state.connection = { kind: news.denied ? "denied" : "lost", reason: news.reason };

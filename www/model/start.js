@@ -3,10 +3,12 @@
 import { effect } from "www/lib/reactive.js";
 import { keepAddress, selectFromAddress } from "www/model/address.js";
 import { keepFetching } from "www/model/fetching.js";
-import { shareView } from "www/model/people.js";
+import { follow, recallName, shareView } from "www/model/people.js";
 import { openAtFirstSurvivor } from "www/model/selection.js";
 import { obeyAddress } from "www/model/session.js";
-import { isBusy, setBackend, state } from "www/model/state.js";
+import { isBusy } from "www/model/situation.js";
+import { setBackend, state } from "www/model/state.js";
+import { stopAbandonedSweeps } from "www/model/sweep.js";
 import { explainWhenFinished } from "www/model/trail.js";
 import { runDrafts } from "www/model/what-if.js";
 
@@ -18,7 +20,10 @@ export function start(backend) {
   keepAddress();
   keepFetching();
   runDrafts();
+  stopAbandonedSweeps();
   shareView();
+  follow();
+  recallName();
   openAtFirstSurvivor();
   explainWhenFinished();
   effect(() => {

@@ -4,23 +4,26 @@ import { Disconnected } from "www/backend/live.js";
 import { capitalized } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
 import { recall } from "www/lib/storage.js";
+import { inPageWords } from "www/lib/wording.js";
 
 /** @import { Backend } from "../backend.js" */
 /** @import * as wire from "../wire.js" */
 
 /**
- * @typedef {{ kind: "connecting" | "open" | "offline" | "no_token" }
+ * @typedef {{ kind: "connecting" | "open" | "silent" | "offline" | "no_token" }
  *   | { kind: "lost" | "denied" | "broken", reason: string }} Connection
- * @typedef {{ column: number, cells: (wire.Cell | undefined)[] }} Window
+ * @typedef {{ column: number, cells: (wire.Cell | undefined)[], version: number }} Window Its version
+ *   is the revision of the best mask or the serial of the draft that it shows.
  * @typedef {wire.Override & { column: number }} Typed
  *
  * @typedef {object} Draft A candidate of the analyst's own making.
  * @property {number} serial Tells it from every other draft.
- * @property {wire.Mask} base The best mask when the draft began.
+ * @property {wire.Mask} base The best mask.
  * @property {wire.Mask} mask
  * @property {Typed[]} typed
+ * @property {boolean} [isBorrowed] Whether it is that of the person being followed.
  *
- * @typedef {{ column: number, outcomes: wire.Outcome[] | null }} Sweep
+ * @typedef {{ column: number, outcomes: wire.Outcome[], isRunning: boolean }} Sweep Outcomes start at value 0.
  */
 
 /** What belongs to one session, as it is before that session is known. */
@@ -38,8 +41,12 @@ export const blankSession = () => ({
   cursor: 0,
   /** The first column in sight. */
   top: 0,
+  /** The first digit of a byte that is being typed at the cursor. */
+  halfTyped: "",
   /** A column that the hex view should bring into sight. */
   reveal: /** @type {number | null} */ (null),
+  /** A view that the page should scroll to, since a low window does not hold them all. */
+  summoned: /** @type {{ view: "hex" | "trail" } | null} */ (null),
   /** The chosen step of the trail. */
   step: /** @type {number | null} */ (null),
   panel: "crash",
@@ -47,9 +54,11 @@ export const blankSession = () => ({
 
   /** The overview's revision, updated at a pace that windows can be fetched at. */
   revision: 0,
-  /** The cells in sight, and those from the selection on. */
+  /** The cells in sight, and those from the selection on: of the best mask, and of the draft. */
   window: /** @type {Window | null} */ (null),
   inspected: /** @type {Window | null} */ (null),
+  draftWindow: /** @type {Window | null} */ (null),
+  draftInspected: /** @type {Window | null} */ (null),
   /** The try that the map goes back to, and the map as it was then. */
   scrubbed: /** @type {number | null} */ (null),
   pastMap: /** @type {wire.FileMap | null} */ (null),
@@ -60,6 +69,8 @@ export const blankSession = () => ({
   otherCrash: /** @type {wire.Crash | null} */ (null),
 
   draft: /** @type {Draft | null} */ (null),
+  /** What Keep boxes have been set to, by their first change, until the draft has taken that in. */
+  wishes: /** @type {Record<number, boolean>} */ ({}),
   /** Whether a what-if has its checksums and lengths recomputed. */
   recomputes: true,
   /** How the draft with this serial ended. */
@@ -74,6 +85,8 @@ export const state = reactive({
   sessions: /** @type {wire.Listing[] | null} */ (null),
   /** Rises at each join, after which all that was fetched is fetched again. */
   joins: 0,
+  /** Rises whenever the runner refuses a message. */
+  refusals: 0,
   /** The share of an upload that has been sent. */
   uploading: /** @type {number | null} */ (null),
   /** The addresses of the guest links made in this tab, by id. */
@@ -82,7 +95,9 @@ export const state = reactive({
   theme: recall("localStorage", "theme"),
   /** How many columns the hex view shows. */
   span: 0,
-  dialog: /** @type {"options" | "share" | "people" | "keys" | null} */ (null),
+  dialog: /** @type {"options" | "share" | "people" | "keys" | "listing" | null} */ (null),
+  /** What the listing dialog shows. */
+  enlarged: /** @type {{ label: string, text: import("../lib/dom.js").Child } | null} */ (null),
   toast: /** @type {{ text: string, isError: boolean } | null} */ (null),
   ...blankSession(),
 });
@@ -101,13 +116,6 @@ export const isOwner = () => state.welcome?.role === "owner";
 export const hasSeed = () => state.overview?.header.seed_name !== null;
 export const canWrite = () => isOpen() && state.activity?.read_only === false;
 export const canRun = () => isOpen() && isOwner() && state.activity?.cannot_run === null;
-export const stage = () => state.activity?.stage ?? "idle";
-
-/** Whether the best mask may change at any moment. */
-export const isBusy = () => stage() === "searching" || stage() === "confirming";
-
-/** Why the latest search has no result. The journal cannot hold a failure of its own disk. */
-export const failure = () => (isBusy() ? null : (state.activity?.trouble ?? state.overview?.failure));
 
 /** @param {string} text */
 export function announce(text) {
@@ -123,5 +131,5 @@ export function announce(text) {
 export function complain(error) {
   if (error instanceof Disconnected) return;
   const text = error instanceof Error ? error.message : String(error);
-  state.toast = { text: capitalized(text), isError: true };
+  state.toast = { text: capitalized(inPageWords(text)), isError: true };
 }

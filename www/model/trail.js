@@ -3,7 +3,8 @@
 import { membership } from "www/lib/mask.js";
 import { whenChanged } from "www/lib/reactive.js";
 import { selectBytes, selectedColumn } from "www/model/selection.js";
-import { backend, canRun, stage, state } from "www/model/state.js";
+import { situation } from "www/model/situation.js";
+import { backend, canRun, state } from "www/model/state.js";
 
 /** @import { TrailStep } from "../wire.js" */
 
@@ -33,15 +34,15 @@ export function chooseStep(index) {
   if (columns.length > 0 && !columns.some((column) => column === selectedColumn())) selectBytes(columns[0]);
 }
 
-export const explain = () => backend.send({ type: "explain" });
+export const explain = () => backend.sendOnce({ type: "explain" });
 
 /** An owner's page asks for the trail once for each finished result that has none. */
 export function explainWhenFinished() {
   const asked = new Set();
   function unexplained() {
     const { overview, activity } = state;
-    const isDue = overview?.finished && overview.explanations === 0 && !activity?.following;
-    return isDue && canRun() && stage() === "idle" ? `${overview.header.id} ${overview.revision}` : null;
+    const isDue = situation() === "finished" && overview?.explanations === 0 && !activity?.following;
+    return isDue && canRun() ? `${overview.header.id} ${overview.revision}` : null;
   }
   whenChanged(unexplained, (result) => asked.has(result) || (asked.add(result) && explain()), 0);
 }

@@ -1,19 +1,27 @@
 // Candidates of the analyst's own making, each run as soon as it is made.
 
-import { countOf, maskOf, membership, toggled } from "www/lib/mask.js";
+import { countOf, maskOf, membership, toggled, without } from "www/lib/mask.js";
 import { whenChanged } from "www/lib/reactive.js";
 import { fetchCell } from "www/model/selection.js";
-import { announce, backend, canRun, complain, state } from "www/model/state.js";
+import { announce, backend, canRun, complain, isOpen, state } from "www/model/state.js";
 
 /** @import { Draft, Typed } from "./state.js" */
-/** @import { Mask } from "../wire.js" */
+/** @import { Mask, WhatIfView } from "../wire.js" */
 
 let lastSerial = 0;
+/** Rises when the draft is dropped, which edits that are still on their way must not undo. */
+let resets = 0;
 /** Edits wait for one another, so that quick typing loses nothing. */
 let edits = Promise.resolve();
 
 /** @returns {Promise<Draft>} */
-async function currentDraft() {
+export async function currentDraft() {
+  await edits;
+  return draftOrBest();
+}
+
+/** @returns {Promise<Draft>} */
+async function draftOrBest() {
   if (state.draft) return state.draft;
   const best = (await backend.best()) ?? [];
   return { serial: 0, base: best, mask: best, typed: [] };
@@ -24,14 +32,16 @@ async function currentDraft() {
  * @param {(draft: Draft) => Promise<Pick<Draft, "mask" | "typed">>} change
  */
 function edit(column, change) {
-  if (!canRun()) return;
+  if (!canRun()) return edits;
   if (state.sweep?.column !== column) state.sweep = null;
+  const [joins, resetsBefore] = [state.joins, resets];
   const apply = async () => {
-    const [joins, draft] = [state.joins, await currentDraft()];
-    const next = { ...draft, ...(await change(draft)), serial: ++lastSerial };
-    if (joins === state.joins) state.draft = toggledCount(next) + next.typed.length > 0 ? next : null;
+    const draft = await draftOrBest();
+    const next = { ...draft, ...(await change(draft)), serial: ++lastSerial, isBorrowed: false };
+    if (joins !== state.joins || resets !== resetsBefore) return;
+    state.draft = toggledCount(next) + next.typed.length > 0 ? next : null;
   };
-  edits = edits.then(apply).catch(complain);
+  return (edits = edits.then(apply).catch(complain));
 }
 
 /**
@@ -64,10 +74,10 @@ async function placed(typed, mask) {
 }
 
 /** @param {Typed[]} typed @param {number} column */
-const except = (typed, column) => typed.filter((byte) => byte.column !== column);
+export const except = (typed, column) => typed.filter((byte) => byte.column !== column);
 
 /** @param {Typed[]} typed */
-const overrides = (typed) => typed.map(({ result_offset, value }) => ({ result_offset, value }));
+export const overrides = (typed) => typed.map(({ result_offset, value }) => ({ result_offset, value }));
 
 /**
  * Reverts the kept ones of these changes and restores the others.
@@ -82,15 +92,38 @@ export function toggleChanges(changes, column) {
 }
 
 /**
+ * Keeps all of these changes or none, whatever the draft had of them.
+ * @param {Mask} changes
+ * @param {boolean} isKept
+ * @param {number} column The first of those that they lie in; bytes typed there give way.
+ * @param {number} width
+ */
+export async function setChanges(changes, isKept, column, width) {
+  state.wishes = { ...state.wishes, [changes[0]]: isKept };
+  await edit(width === 1 ? column : null, async (draft) => {
+    const rest = without(draft.mask, changes);
+    const mask = isKept ? toggled(rest, changes) : rest;
+    const typed = draft.typed.filter((byte) => byte.column < column || byte.column >= column + width);
+    return { mask, typed: await placed(typed, mask) };
+  });
+  const { [changes[0]]: latest, ...others } = state.wishes;
+  if (latest === isKept) state.wishes = others;
+}
+
+/**
  * Reverts what is kept of a column's changes, or else restores them all.
  * @param {number} column
  */
 export function toggleAt(column) {
   edit(column, async (draft) => {
-    const changes = (await fetchCell(column, null))?.changes ?? [];
-    if (changes.length === 0) announce("The crash file does not change this byte. Type a value instead.");
+    const { changes = [], seed } = (await fetchCell(column, null)) ?? {};
+    const typed = draft.typed.find((byte) => byte.column === column);
+    if (changes.length === 0 && !typed)
+      announce("The crash file does not change this byte. Type a value instead.");
     const [kept, inResult] = [draft.mask, draft.base].map((mask) => changes.filter(membership(mask)));
-    const mask = toggled(draft.mask, maskOf([kept, inResult].find((some) => some.length > 0) ?? changes));
+    const isReverted = typed ? typed.value === seed : kept.length === 0;
+    const rest = toggled(draft.mask, maskOf(kept));
+    const mask = isReverted ? toggled(rest, maskOf(inResult.length > 0 ? inResult : changes)) : rest;
     return { mask, typed: await placed(except(draft.typed, column), mask) };
   });
 }
@@ -105,6 +138,12 @@ export function typeByte(column, value) {
   });
 }
 
+/** Two digits at the cursor make a byte. @param {string} digit */
+export function typeDigit(digit) {
+  if (state.halfTyped) typeByte(state.cursor, parseInt(state.halfTyped + digit, 16));
+  state.halfTyped = state.halfTyped ? "" : digit;
+}
+
 /** @param {Mask} mask */
 export function tryMask(mask) {
   edit(null, async () => ({ mask, typed: [] }));
@@ -116,30 +155,33 @@ export function resetDraft() {
   // A sweep holds while only its own byte differs.
   if (draft && (toggledCount(draft) > 0 || draft.typed.some((byte) => byte.column !== column)))
     state.sweep = null;
-  state.draft = null;
+  state.draft = state.draftWindow = state.draftInspected = null;
+  resets++;
 }
 
-/**
- * Tries all 256 values of one byte.
- * @param {number} column
- */
-export async function sweep(column) {
-  state.sweep = { column, outcomes: null };
-  const pending = state.sweep;
-  try {
-    await edits;
-    const { mask, typed } = await currentDraft();
-    const cell = await fetchCell(column, mask);
-    if (!cell || cell.result === null) throw new Error("the result has no byte here; restore it first");
-    const { result_offset } = cell;
-    const others = overrides(except(typed, column));
-    const stale = !state.recomputes;
-    const outcomes = await backend.run({ kind: "sweep", mask, overrides: others, result_offset, stale });
-    if (state.sweep === pending) state.sweep = { column, outcomes };
-  } catch (error) {
-    if (state.sweep === pending) state.sweep = null;
-    complain(error);
-  }
+/** The draft as those who follow this person are to see it. @returns {WhatIfView | null} */
+export function lendDraft() {
+  const { draft, verdict, recomputes } = state;
+  if (!draft) return null;
+  return {
+    toggled: toggled(draft.base, draft.mask),
+    typed: draft.typed.map(({ column, value }) => [column, value]),
+    recomputes,
+    outcome: verdict?.serial === draft.serial ? verdict.outcome : null,
+  };
+}
+
+/** Shows another person's draft, unless this one has a draft of their own. @param {WhatIfView | null} view */
+export async function borrowDraft(view) {
+  const base = (await backend.best()) ?? [];
+  if (state.draft && !state.draft.isBorrowed) return;
+  if (!view) return void (state.draft && resetDraft());
+  // It is never run, so its bytes need no place in the file.
+  const typed = view.typed.map(([column, value]) => ({ column, value, result_offset: 0 }));
+  const serial = ++lastSerial;
+  state.draft = { serial, base, mask: toggled(base, view.toggled), typed, isBorrowed: true };
+  state.verdict = view.outcome && { serial, outcome: view.outcome };
+  state.recomputes = view.recomputes;
 }
 
 export function runDrafts() {
@@ -149,7 +191,18 @@ export function runDrafts() {
     const outcomes = await backend
       .run({ kind: "what_if", mask, overrides: overrides(typed), stale: !state.recomputes })
       .catch(complain);
-    state.verdict = { serial, outcome: outcomes?.[0] ?? null };
+    if (outcomes || isOpen()) state.verdict = { serial, outcome: outcomes?.[0] ?? null };
   }
-  whenChanged(() => (canRun() && state.draft?.serial) || null, run, 20);
+  whenChanged(() => (canRun() && !state.draft?.isBorrowed && state.draft?.serial) || null, run, 20);
+
+  // What counts as toggled is what differs from the best mask, which a search moves.
+  async function rebase() {
+    const base = await backend.best();
+    if (base && state.draft) state.draft = { ...state.draft, base };
+  }
+  whenChanged(
+    () => (state.draft ? state.revision : null),
+    () => (edits = edits.then(rebase).catch(complain)),
+    0,
+  );
 }

@@ -2,25 +2,20 @@
 
 import { define, h } from "www/lib/dom.js";
 import { capitalized, counted, duration, number } from "www/lib/format.js";
+import { inPageWords } from "www/lib/wording.js";
 import { download } from "www/model/download.js";
 import { nameOf } from "www/model/people.js";
-import { backend, canRun, failure, isOffline, isOpen, isOwner, stage, state } from "www/model/state.js";
-import { crashName, icon } from "www/views/parts.js";
+import { isBusy, isConfirmed, situation, traits } from "www/model/situation.js";
+import { backend, canRun, hasSeed, isOffline, isOpen, isOwner, state } from "www/model/state.js";
+import { otherCauses } from "www/views/causes.js";
+import { crashName, icon, listing } from "www/views/parts.js";
 
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Control } from "../model/situation.js" */
 /** @import { Crash, Rate, Overview } from "../wire.js" */
 
-/** @param {Overview} overview @returns {[tone: string, label: string]} */
-function standing({ finished, confirmed, settings }) {
-  if (!isOpen() && stage() !== "idle") return ["held", "Disconnected"];
-  if (stage() === "searching") return ["busy", "Searching"];
-  if (stage() === "confirming") return ["busy", "Confirming"];
-  if (stage() === "paused") return ["held", "Paused"];
-  if (stage() === "waiting") return ["held", "Waiting for the owner"];
-  if (failure()) return ["failed", "Failed"];
-  if (finished) return ["done", "Finished"];
-  if (confirmed) return ["held", "Stopped early"];
-  return ["held", settings ? "Unfinished" : "Not started"];
-}
+/** A report has no controls to name. @param {string} message */
+const worded = (message) => (isOffline() ? message : inPageWords(message));
 
 /**
  * Stresses the count that a sentence starts with, and the kind of crash.
@@ -39,15 +34,17 @@ function stressed(text, crash) {
 }
 
 /** @param {Overview} overview */
-function sentence({ confirmed, crash, changes, start_changes, unit, header }) {
-  if (failure()) return `${header.crash_name} could not be minimized.`;
-  if (state.report) return stressed(state.report.answer, crash);
-  if (!crash) return `Checking that ${header.crash_name} crashes, and that the seed does not…`;
+function sentence({ crash, changes, start_changes, unit, name, header }) {
+  if (situation() === "failed") return `${name} could not be minimized.`;
+  if (!crash && isBusy())
+    return `Checking that ${header.crash_name} crashes${hasSeed() ? ", and that the seed does not" : ""}…`;
+  if (!crash) return `${header.crash_name} has not been seen to crash yet.`;
+  if (state.report) return stressed(worded(state.report.answer), crash);
   const kept = `${number(changes)} of ${counted(start_changes, unit)}`;
-  return stressed(
-    `${kept} ${confirmed ? "" : "still "}${changes === 1 ? "gives" : "give"} ${crashName(crash.signature)}.`,
-    crash,
-  );
+  const gives = `${changes === 1 ? "gives" : "give"} ${crashName(crash.signature)}`;
+  if (situation() === "disconnected")
+    return stressed(`${kept} were left when the runner was last heard.`, null);
+  return stressed(`${kept} ${isConfirmed() ? "" : "still "}${gives}.`, crash);
 }
 
 /** @param {Rate} rate */
@@ -56,7 +53,7 @@ const rateWords = ({ hits, runs }) => `${number(hits)} of ${counted(runs, "run")
 /** @param {Overview} overview */
 function figures(overview) {
   const { start_changes, changes, unit, phase, runs_left, rate_before, rate_after, settings } = overview;
-  const { runs, seconds } = overview.confirmed || !state.clock ? overview : state.clock;
+  const { runs, seconds } = isConfirmed() || !state.clock ? overview : state.clock;
   const isFlaky = rate_before && (rate_after || rate_before.hits < rate_before.runs);
   const driver = state.people.find(({ id }) => id === state.activity?.driver);
   const place = !driver
@@ -65,7 +62,7 @@ function figures(overview) {
       ? "in this tab"
       : `in ${nameOf(driver.author)}'s tab`;
   const reliable = state.report?.reliable;
-  const isSearching = stage() === "searching";
+  const isSearching = situation() === "searching";
   return [
     h("b", null, changes < start_changes && `${number(start_changes)} → `, counted(changes, unit)),
     counted(runs, "run"),
@@ -75,7 +72,7 @@ function figures(overview) {
       `${runs < 10 * seconds ? (runs / seconds).toFixed(1) : number(runs / seconds)} runs/s`,
     isFlaky &&
       `flaky: crashed in ${rateWords(rate_before)}${rate_after ? `, the result in ${rateWords(rate_after)}` : ""}`,
-    overview.confirmed &&
+    isConfirmed() &&
       reliable &&
       `a file with ${counted(reliable.changes, unit)} in ${rateWords(reliable.rate)}`,
     settings &&
@@ -84,49 +81,31 @@ function figures(overview) {
   ].map((figure) => figure && h("li", null, figure));
 }
 
-/** @param {Overview} overview */
-function controls({ confirmed, finished, settings, unit }) {
-  /** @param {"pause" | "resume" | "stop" | "continue_on_runner"} type */
-  const sends = (type) => ({ disabled: !canRun(), onclick: () => backend.send({ type }) });
-  if (stage() !== "idle") {
-    const isPaused = stage() === "paused";
-    return [
-      isOwner() &&
-        state.activity?.driver !== null &&
-        h(
-          "button.quiet",
-          { ...sends("continue_on_runner"), title: "The search then outlives this tab" },
-          "Continue on the runner",
-        ),
-      h(
-        "button",
-        sends(isPaused ? "resume" : "pause"),
-        icon(isPaused ? "play" : "pause"),
-        isPaused ? "Resume" : "Pause",
-      ),
-      h("button", sends("stop"), icon("stop"), "Stop"),
-    ];
-  }
-  const reliable = state.report?.reliable;
-  const chosen = settings ?? state.welcome?.settings;
+/** @param {"pause" | "resume" | "stop" | "continue_on_runner"} type */
+const sends = (type) => ({ disabled: !canRun(), onclick: () => backend.sendOnce({ type }) });
+
+/** @param {string} label */
+const optionsButton = (label) =>
+  h("button", { disabled: !canRun(), onclick: () => (state.dialog = "options") }, label);
+
+/** @param {string} label */
+function startButton(label) {
+  const earlier = state.overview?.settings;
   // A limit on runs that has been reached would end the next search at once.
-  const start = () =>
-    chosen && backend.send({ type: "start", settings: settings ? { ...chosen, max_runs: null } : chosen });
+  const settings = earlier ? { ...earlier, max_runs: null } : state.welcome?.settings;
+  const onclick = () => settings && backend.sendOnce({ type: "start", settings });
+  return h(
+    "button",
+    { class: isConfirmed() ? null : "primary", disabled: !canRun(), onclick },
+    icon("play"),
+    label,
+  );
+}
+
+function downloadButtons() {
+  const { reliable, unit = "change" } = state.report ?? {};
   return [
-    h(
-      "button",
-      { disabled: !canRun(), onclick: () => (state.dialog = "options") },
-      finished ? "Search again…" : "Options…",
-    ),
-    !finished &&
-      h(
-        "button",
-        { class: confirmed ? null : "primary", disabled: !canRun(), onclick: start },
-        icon("play"),
-        failure() ? "Try again" : settings ? "Continue" : "Start",
-      ),
-    confirmed &&
-      reliable &&
+    reliable &&
       h(
         "button",
         {
@@ -137,36 +116,70 @@ function controls({ confirmed, finished, settings, unit }) {
         icon("download"),
         "Download reliable file",
       ),
-    confirmed &&
-      h(
-        "button.primary",
-        { disabled: !isOpen(), onclick: () => download("file") },
-        icon("download"),
-        "Download result",
-      ),
+    h(
+      "button.primary",
+      { disabled: !isOpen(), onclick: () => download("file") },
+      icon("download"),
+      "Download result",
+    ),
   ];
+}
+
+/** Each has a place of its own, so that no button turns into another. @type {Record<Control, () => Child>} */
+const CONTROLS = {
+  hand_over: () =>
+    isOwner() &&
+    state.activity?.driver !== null &&
+    h(
+      "button.quiet",
+      { ...sends("continue_on_runner"), title: "The search then outlives this tab" },
+      "Continue on the runner",
+    ),
+  pause: () => h("button", sends("pause"), icon("pause"), "Pause"),
+  resume: () => h("button", sends("resume"), icon("play"), "Resume"),
+  stop: () => h("button", sends("stop"), icon("stop"), "Stop"),
+  options: () => optionsButton("Options…"),
+  search_again: () => optionsButton("Search again…"),
+  start: () => startButton("Start"),
+  continue: () => startButton("Continue"),
+  retry: () => startButton("Try again"),
+  download: downloadButtons,
+};
+
+/** @param {string} message */
+function notice(message) {
+  const [first, ...details] = worded(message).trim().split("\n");
+  const rest = h("details", null, h("summary", null, "Details"), listing("Details", details.join("\n")));
+  return h("li", { key: message }, capitalized(first), details.length > 0 && rest);
 }
 
 define("uf-answer", () => () => {
   const { overview, activity } = state;
   if (!overview) return null;
-  const [tone, label] = standing(overview);
-  const notices = [...new Set(overview.notices), activity?.cannot_run];
+  const { tone, label, controls } = traits();
+  const trouble = situation() !== "failed" && activity?.trouble;
+  const notices = [...new Set([...overview.notices, trouble, activity?.cannot_run])];
   return h(
     "section.answer",
     { "aria-label": "Answer" },
     h("h1", null, sentence(overview)),
-    h("div.controls", null, !isOffline() && controls(overview)),
+    h(
+      "div.controls",
+      null,
+      !isOffline() &&
+        Object.entries(CONTROLS).map(([name, draw]) => controls.some((it) => it === name) && draw()),
+    ),
     h(
       "div.standing",
       null,
       h("span.pill", { class: tone, role: "status" }, label),
       h("ul.figures", null, figures(overview)),
     ),
+    otherCauses(isConfirmed() ? state.report : null),
     h(
       "ul.notices",
       null,
-      notices.map((notice) => notice && h("li", null, capitalized(notice))),
+      notices.map((message) => message && notice(message)),
     ),
   );
 });

@@ -1,11 +1,12 @@
-// The frame of the page, and the keys that work all over it.
+// The frame of the page.
 
 import { define, h } from "www/lib/dom.js";
 import { capitalized, counted } from "www/lib/format.js";
 import { effect } from "www/lib/reactive.js";
-import { stepToSurvivor } from "www/model/selection.js";
-import { isBusy, isOwner, state } from "www/model/state.js";
-import { iconButton } from "www/views/parts.js";
+import { restartCommand } from "www/model/session.js";
+import { isBusy } from "www/model/situation.js";
+import { state } from "www/model/state.js";
+import { copyable, iconButton } from "www/views/parts.js";
 import "www/views/answer.js";
 import "www/views/chart.js";
 import "www/views/dialogs.js";
@@ -13,6 +14,7 @@ import "www/views/file-bar.js";
 import "www/views/file-map.js";
 import "www/views/hex.js";
 import "www/views/home.js";
+import "www/views/keys.js";
 import "www/views/side.js";
 import "www/views/survivors.js";
 import "www/views/top-bar.js";
@@ -29,7 +31,7 @@ const sessionScreen = () => [
   ),
 ];
 
-/** What is wrong with the connection, and what to do about it. */
+/** What is wrong with the connection, what to do about it, and with which command. */
 function trouble() {
   const { connection } = state;
   const reopen = "Open the link that unflip printed when it started, or ask the owner for a new guest link.";
@@ -40,10 +42,16 @@ function trouble() {
       return ["This link is not valid, or has been revoked.", reopen];
     case "lost": {
       const reason = connection.reason && `${capitalized(connection.reason)}. `;
-      const id = isOwner() && state.overview?.header.id;
-      const resume = id ? ` If the runner has ended, go on with: unflip open ${id}` : "";
-      return ["No connection to the runner. Reconnecting…", `${reason}Nothing is lost.${resume}`];
+      const command = restartCommand();
+      const next = command ? "this gives a new link:" : "ask the owner for a new link.";
+      const advice = `${reason}What it has stored is safe. If it has ended, ${next}`;
+      return ["No connection to the runner. Reconnecting…", advice, command];
     }
+    case "silent":
+      return [
+        "The runner does not answer.",
+        "It may be suspended (after Ctrl-Z, type fg), or the network may be down. The page goes on when it is back.",
+      ];
     case "broken":
       return [
         "The page's search engine has stopped.",
@@ -57,16 +65,31 @@ function trouble() {
 define("uf-app", () => () => {
   const { screen, toast } = state;
   const problem = trouble();
-  const [heading, advice] = problem ?? ["Connecting…", ""];
+  const [heading, advice, command] = problem ?? ["Connecting…", ""];
   const waiting = screen === "loading";
   return [
     h("uf-top-bar"),
-    problem && !waiting && h("p.banner", { role: "alert" }, h("b", null, heading), " ", advice),
+    problem &&
+      !waiting &&
+      h(
+        "div.banner",
+        { role: "alert" },
+        h("b", null, heading),
+        " ",
+        advice,
+        command && copyable("the command", command),
+      ),
     h(
       "main",
-      { class: screen, key: screen },
+      { class: screen, key: screen === "session" ? state.overview?.header.id : screen },
       waiting &&
-        h("div.notice", { role: problem ? "alert" : null }, h("h1", null, heading), h("p", null, advice)),
+        h(
+          "div.notice",
+          { role: problem ? "alert" : null },
+          h("h1", null, heading),
+          h("p", null, advice),
+          command && copyable("the command", command),
+        ),
       screen === "home" && h("uf-home"),
       screen === "session" && sessionScreen(),
     ),
@@ -95,21 +118,8 @@ effect(() => {
   if (state.theme) document.documentElement.dataset.theme = state.theme;
 });
 
-/** @type {Record<string, () => void>} */
-const KEYS = {
-  n: () => stepToSurvivor(1),
-  p: () => stepToSurvivor(-1),
-  g: () => document.getElementById("go-to")?.focus(),
-  "?": () => (state.dialog = "keys"),
-};
-
-addEventListener("keydown", (event) => {
-  const { key, target, ctrlKey, metaKey, altKey } = event;
-  const isTyping =
-    target instanceof Element && target.closest("input:not([type=checkbox]), textarea, select, dialog");
-  if (isTyping || ctrlKey || metaKey || altKey || state.screen !== "session" || !Object.hasOwn(KEYS, key))
-    return;
-  event.preventDefault();
-  if (key === "n" || key === "p") document.getElementById("hex")?.focus();
-  KEYS[key]();
+// Whatever is cut short for want of room shows its whole text to the pointer.
+addEventListener("pointerover", ({ target }) => {
+  const cut = target instanceof Element && target.closest(".aside, .caption, .verdict");
+  if (cut instanceof HTMLElement) cut.title = cut.scrollWidth > cut.clientWidth ? cut.innerText : "";
 });

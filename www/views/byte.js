@@ -4,11 +4,12 @@ import { readings } from "www/lib/bytes.js";
 import { define, h, submitted } from "www/lib/dom.js";
 import { address, counted, hex, visible } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
-import { cellsOf } from "www/model/cells.js";
+import { shownCells } from "www/model/cells.js";
+import { resultName } from "www/model/situation.js";
 import { canRun, complain, hasSeed, state } from "www/model/state.js";
-import { sweep, toggleAt, toggleChanges, typeByte } from "www/model/what-if.js";
+import { toggleAt, toggleChanges, typeByte } from "www/model/what-if.js";
 import { revertedWord } from "www/views/parts.js";
-import { sweepGrid } from "www/views/sweep.js";
+import { sweepButton, sweepResults } from "www/views/sweep.js";
 
 /** @import { Shown } from "../model/cells.js" */
 
@@ -43,6 +44,7 @@ function bitTable(cell, column) {
       const differs = hasSeed() && (cell.seed === null || ((cell.seed ^ byte) >> bit) & 1);
       const props = isEditable && {
         "aria-label": `Flip bit ${bit}, now ${(byte >> bit) & 1}`,
+        "data-repeats": true,
         onclick: () => flip(cell, column, bit),
       };
       return h(
@@ -80,7 +82,7 @@ function bitTable(cell, column) {
       null,
       hasSeed() && row("Seed", cell.seed),
       !(cell.derived && cell.crash === null) && row("Crash file", cell.crash),
-      row(state.draft ? "What if" : "Result", cell.result, canRun()),
+      !cell.isUnknown && row(resultName(), cell.result, canRun()),
     ),
   );
 }
@@ -94,7 +96,6 @@ function experiments({ changes, result }, column) {
     typeByte(column, parseInt(digits[1], 16));
     form.reset();
   }
-  const isSweeping = state.sweep?.outcomes === null;
   return h(
     "form.experiments",
     { onsubmit: submitted(type) },
@@ -111,16 +112,7 @@ function experiments({ changes, result }, column) {
       { type: "button", disabled: changes.length === 0, onclick: () => toggleAt(column) },
       "Toggle",
     ),
-    h(
-      "button.small",
-      {
-        type: "button",
-        disabled: result === null,
-        "aria-busy": isSweeping,
-        onclick: () => isSweeping || sweep(column),
-      },
-      isSweeping ? "Trying 256 values…" : "Try all 256 values",
-    ),
+    sweepButton(column, result === null),
   );
 }
 
@@ -144,13 +136,17 @@ define("uf-byte", () => {
 
   /** @param {(Shown | undefined)[]} cells */
   function readingTable(cells) {
-    const known = cells.includes(undefined) ? cells.slice(0, cells.indexOf(undefined)) : cells;
-    const [seed, result] = /** @type {const} */ ([hasSeed() ? "seed" : "crash", "result"]).map((side) =>
-      readings(
-        known.flatMap((cell) => cell?.[side] ?? []),
+    // A number does not run on into the next member, and none starts where a file has no byte.
+    const end = cells.findIndex((cell) => !cell || cell.member !== cells[0]?.member);
+    const known = end < 0 ? cells : cells.slice(0, end);
+    const [seed, result] = /** @type {const} */ ([hasSeed() ? "seed" : "crash", "result"]).map((side) => {
+      const unknown = side === "result" ? known.findIndex((cell) => cell?.isUnknown) : -1;
+      const own = known[0]?.[side] === null ? [] : known.slice(0, unknown < 0 ? undefined : unknown);
+      return readings(
+        own.flatMap((cell) => cell?.[side] ?? []),
         view.littleEndian,
-      ),
-    );
+      );
+    });
     const order = (/** @type {string} */ label, /** @type {boolean} */ little) =>
       h(
         "button",
@@ -173,7 +169,7 @@ define("uf-byte", () => {
           h(
             "tr",
             null,
-            ["Type", hasSeed() ? "Seed" : "Crash file", state.draft ? "What if" : "Result"].map((label) =>
+            ["Type", hasSeed() ? "Seed" : "Crash file", resultName()].map((label) =>
               h("th", { scope: "col" }, label),
             ),
           ),
@@ -196,7 +192,7 @@ define("uf-byte", () => {
   }
 
   return () => {
-    const { selection, inspected } = state;
+    const { selection } = state;
     if (selection?.kind !== "bytes") {
       return h(
         "p.hint",
@@ -207,13 +203,15 @@ define("uf-byte", () => {
       );
     }
     const column = selection.start;
-    const cellAt = cellsOf(inspected?.cells[column - inspected.column] ? inspected : state.window);
+    const cellAt = shownCells();
     const cell = cellAt(column);
     if (!cell) return h("p.hint", null, "This byte is not at hand.");
     const [length, offset] = [selection.end - column, hasSeed() ? cell.seed_offset : column];
     const details = [
       visible(placeOf(column, cell)),
       cell.derived,
+      cell.isUnknown && "recomputed for the run",
+      hasSeed() && cell.seed === null && !cell.derived && "inserted here",
       !cell.member &&
         cell.result !== null &&
         cell.result_offset !== offset &&
@@ -235,13 +233,7 @@ define("uf-byte", () => {
       ),
       bitTable(cell, column),
       canRun() && experiments(cell, column),
-      h(
-        "div",
-        null,
-        state.sweep?.column === column &&
-          state.sweep.outcomes &&
-          sweepGrid(state.sweep.outcomes, cell, column),
-      ),
+      state.sweep?.column === column && sweepResults(state.sweep, cell),
       readingTable(Array.from({ length: 64 }, (_, index) => cellAt(column + index))),
     ];
   };

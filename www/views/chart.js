@@ -8,6 +8,8 @@ import { state } from "www/model/state.js";
 /** @import { Point } from "../wire.js" */
 
 const [LEFT, RIGHT, TOP, FLOOR, HEIGHT] = [44, 16, 6, 104, 122];
+/** Below this, there is room for larger dots. */
+const FEW_TRIES = 40;
 const VERDICTS = { hit: "same crash", other_crash: "another crash", miss: "no crash" };
 const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
 
@@ -29,6 +31,14 @@ function ticks(limit) {
   return Array.from({ length: Math.floor(limit / step) + 1 }, (_, index) => index * step);
 }
 
+/** Powers of ten up to `largest`, and where those are too few to read a size from, values between. @param {number} largest */
+function sizeTicks(largest) {
+  if (largest <= 5) return Array.from({ length: largest }, (_, index) => index + 1);
+  const powers = Array.from({ length: Math.floor(Math.log10(largest)) + 1 }, (_, power) => 10 ** power);
+  const sizes = largest < 100 ? powers.flatMap((power) => [power, 2 * power, 5 * power]) : powers;
+  return sizes.filter((size) => size <= largest);
+}
+
 define("uf-chart", (host) => {
   const box = measure(host);
   /** The try to go back to when the pointer leaves; undefined while it is not over the chart. */
@@ -39,7 +49,7 @@ define("uf-chart", (host) => {
     if (!overview) return null;
     const { chart, unit, start_changes, tries } = overview;
     const width = Math.max(box.width, LEFT + RIGHT + 1);
-    const [lastTry, decades] = [Math.max(tries, 4), Math.max(1, Math.log10(start_changes))];
+    const [lastTry, decades] = [Math.max(tries, 4), Math.log10(Math.max(start_changes, 2))];
     const round = (/** @type {number} */ value) => Math.round(value * 10) / 10;
     const x = (/** @type {number} */ index) => round(LEFT + ((width - LEFT - RIGHT) * index) / lastTry);
     const y = (/** @type {number} */ size) =>
@@ -59,7 +69,7 @@ define("uf-chart", (host) => {
       ...series(({ interval }) => interval?.[1]),
       ...series(({ interval }) => interval?.[0]).reverse(),
     ];
-    const powers = Array.from({ length: Math.floor(decades) + 1 }, (_, power) => 10 ** power);
+    const sizes = sizeTicks(start_changes);
 
     const shownIndex =
       scrubbed === null ? chart.length - 1 : chart.findLastIndex((point) => point.number <= scrubbed);
@@ -99,6 +109,7 @@ define("uf-chart", (host) => {
       h(
         "svg.chart",
         {
+          class: tries < FEW_TRIES ? "sparse" : null,
           width,
           height: HEIGHT,
           role: "img",
@@ -108,15 +119,15 @@ define("uf-chart", (host) => {
           onclick: () => (pointer.before = state.scrubbed),
         },
         h("path.grid", {
-          d: powers.map((size) => `M${LEFT} ${Math.round(y(size)) + 0.5}H${width - RIGHT}`).join(""),
+          d: sizes.map((size) => `M${LEFT} ${Math.round(y(size)) + 0.5}H${width - RIGHT}`).join(""),
         }),
         h(
-          "g",
+          "g.sizes",
           { "text-anchor": "end" },
-          powers.map((size) => h("text", { x: LEFT - 6, y: y(size) + 3 }, compact.format(size))),
+          sizes.map((size) => h("text", { x: LEFT - 6, y: y(size) + 3 }, compact.format(size))),
         ),
         h(
-          "g",
+          "g.tries",
           { "text-anchor": "middle" },
           ticks(lastTry).map((index) => h("text", { x: x(index), y: HEIGHT - 4 }, compact.format(index))),
         ),

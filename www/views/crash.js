@@ -1,19 +1,19 @@
 // The crash: its frames, source and registers, and the other crashes and causes that were met.
 
 import { define, h } from "www/lib/dom.js";
-import { address, capitalized, counted, visible } from "www/lib/format.js";
+import { capitalized, counted, visible } from "www/lib/format.js";
 import { download } from "www/model/download.js";
 import { frameInFocus } from "www/model/fetching.js";
 import { colourOf, nameOf, others } from "www/model/people.js";
-import { select, selectBytes } from "www/model/selection.js";
+import { select } from "www/model/selection.js";
 import { backend, canRun, complain, isOpen, state } from "www/model/state.js";
-import { tryMask } from "www/model/what-if.js";
+import { causeCard } from "www/views/causes.js";
 import { copyable, listing, otherCrashName } from "www/views/parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Anchor, Cause, Crash, Frame, Signature } from "../wire.js" */
+/** @import { Anchor, Crash, Frame, Signature } from "../wire.js" */
 
-const [SHOWN_FRAMES, SHOWN_SURVIVORS, SOURCE_REACH] = [12, 12, 3];
+const [SHOWN_FRAMES, SOURCE_REACH] = [12, 3];
 
 /** @param {Frame} frame */
 function location({ file, line, module, offset }) {
@@ -26,19 +26,19 @@ function sourceOf(hash, index, { line }) {
   if (state.source?.hash !== hash || state.source.index !== index) return null;
   const { first_line, lines, missing } = state.source.answer;
   if (lines.length === 0) return missing && h("p.hint", null, `${capitalized(missing)}.`);
-  const near = lines
-    .map((text, index) => ({ text, number: first_line + index }))
-    .filter(({ number }) => Math.abs(number - (line ?? number)) <= SOURCE_REACH);
-  const indent = Math.min(...near.filter(({ text }) => text.trim()).map(({ text }) => text.search(/\S/)));
-  const draw = (/** @type {(typeof near)[0]} */ { text, number }) =>
-    h(
-      number === line ? "mark" : "span",
-      null,
-      h("i", null, number),
-      visible(text.slice(indent).replaceAll("\t", "    ")),
-      "\n",
-    );
-  return h("div.source", null, listing("Source", near.map(draw)));
+  const all = lines.map((text, index) => ({
+    text: text.replaceAll("\t", "    "),
+    number: first_line + index,
+  }));
+  /** @param {typeof all} shown */
+  function draw(shown) {
+    const indent = Math.min(...shown.filter(({ text }) => text.trim()).map(({ text }) => text.search(/\S/)));
+    const row = (/** @type {(typeof all)[0]} */ { text, number }) =>
+      h(number === line ? "mark" : "span", null, h("i", null, number), visible(text.slice(indent)), "\n");
+    return h("span.source", null, shown.map(row));
+  }
+  const near = all.filter(({ number }) => Math.abs(number - (line ?? number)) <= SOURCE_REACH);
+  return listing("Source", draw(near), draw(all));
 }
 
 /** @param {Crash} crash */
@@ -108,35 +108,6 @@ const evidence = ({ sanitizer_report, registers, instruction, output }) => [
   output && fold("Output", listing("Output", output)),
 ];
 
-/** @param {Cause} cause @param {number} index */
-function cause({ mask, bits, survivors, unlisted }, index) {
-  const places = [...new Map(survivors.map((survivor) => [survivor.column, survivor])).values()];
-  const place = (/** @type {(typeof places)[0]} */ { column, offset, field, text }) =>
-    h(
-      "button.link",
-      { onclick: () => selectBytes(column) },
-      visible(field?.name ?? (text ? `${text.line}:${text.column}` : address(offset))),
-    );
-  return h(
-    "li.card",
-    null,
-    h("p", null, h("b", null, counted(bits, "bit")), " that give the same crash"),
-    h(
-      "p.places",
-      null,
-      places.slice(0, SHOWN_SURVIVORS).map(place),
-      (unlisted > 0 || places.length > SHOWN_SURVIVORS) && "…",
-    ),
-    isOpen() &&
-      h(
-        "p.buttons",
-        null,
-        h("button.small", { disabled: !canRun(), onclick: () => tryMask(mask) }, "Try it"),
-        h("button.small", { onclick: () => download("file", { kind: "cause", index }) }, "Download"),
-      ),
-  );
-}
-
 /** @param {[Signature, number]} other */
 function otherCrash([signature, size]) {
   const { hash } = signature;
@@ -144,7 +115,7 @@ function otherCrash([signature, size]) {
   const unfold = async () => (state.otherCrash = unfolded ? null : await backend.crash(hash));
   return h(
     "li.card",
-    null,
+    { key: hash },
     h("p", null, h("b", null, visible(otherCrashName(signature)))),
     h("p.muted", null, h("code", null, hash), ` · met at ${counted(size, state.overview?.unit ?? "change")}`),
     h(
@@ -158,7 +129,7 @@ function otherCrash([signature, size]) {
       isOpen() && [
         h(
           "button.small",
-          { disabled: !canRun(), onclick: () => backend.send({ type: "minimize_other", hash }) },
+          { disabled: !canRun(), onclick: () => backend.sendOnce({ type: "minimize_other", hash }) },
           "Minimize",
         ),
         h("button.small", { onclick: () => download("file", { kind: "other_crash", hash }) }, "Download"),
@@ -220,7 +191,7 @@ define("uf-crash", () => () => {
       report?.reproduce && fold("Reproduce", copyable("the command", report.reproduce)),
       target,
     ),
-    h("div", null, section("Other causes", report?.causes.map(cause) ?? [])),
+    h("div", null, section("Other causes", report?.causes.map(causeCard) ?? [])),
     h("div", null, section("Other crashes met", other_crashes.map(otherCrash))),
   ];
 });

@@ -3,8 +3,8 @@
 import { define, h, submitted, withValue } from "www/lib/dom.js";
 import { address } from "www/lib/format.js";
 import { colourOf, nameOf, others, setName } from "www/model/people.js";
-import { backend, state } from "www/model/state.js";
-import { choices, copyable, iconButton } from "www/views/parts.js";
+import { backend, canRun, state } from "www/model/state.js";
+import { choices, copyable, iconButton, lines } from "www/views/parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Effort, Link, Person, Strategy } from "../wire.js" */
@@ -19,7 +19,7 @@ const LABELS = {
 
 const KEYS = [
   ["n  p", "Next and previous survivor"],
-  ["g", "Go to an offset of the seed"],
+  ["g", "Go to an offset of the seed: 0x20, 000020 or 32"],
   ["← ↑ → ↓", "Move in the hex view; with Shift, select a range"],
   ["Home  End", "First and last byte"],
   ["t  Space", "Toggle the byte's change, and run the target"],
@@ -45,7 +45,7 @@ function options() {
       rng_seed,
       max_runs: max_runs ? Number(max_runs) : null,
     };
-    backend.send({ type: "start", settings: { ...settings, ...chosen } });
+    backend.sendOnce({ type: "start", settings: { ...settings, ...chosen } });
     close();
   });
   const checkSeed = (/** @type {{ target: HTMLInputElement }} */ { target }) => {
@@ -55,7 +55,7 @@ function options() {
   return h(
     "form",
     { onsubmit: start },
-    h("p.hint", null, "The search goes on from the best result so far."),
+    h("p.hint", null, "The search goes on from the best result so far, which stands if it comes to nothing."),
     labelled(
       "Strategy",
       h(
@@ -81,7 +81,7 @@ function options() {
         max: 1 - 1e-9,
         step: "any",
         required: true,
-        value: settings.confidence,
+        defaultValue: settings.confidence,
       }),
     ),
     labelled(
@@ -90,7 +90,7 @@ function options() {
         name: "rng_seed",
         inputmode: "numeric",
         required: true,
-        value: settings.rng_seed,
+        defaultValue: settings.rng_seed,
         oninput: checkSeed,
       }),
     ),
@@ -102,14 +102,14 @@ function options() {
         min: 1,
         max: 2 ** 32 - 1,
         placeholder: "No limit",
-        value: settings.max_runs,
+        defaultValue: settings.max_runs,
       }),
     ),
     h(
       "p.buttons.end",
       null,
       h("button", { type: "button", onclick: close }, "Cancel"),
-      h("button.primary", null, "Start the search"),
+      h("button.primary", { disabled: !canRun() }, "Start the search"),
     ),
   );
 }
@@ -173,7 +173,7 @@ function people() {
     };
     return h(
       "li.card.spread",
-      null,
+      { key: id },
       h("span.face.tiny", { class: colourOf(person) }),
       h("b", null, nameOf(author)),
       h(
@@ -190,7 +190,12 @@ function people() {
       { onsubmit: submitted(close) },
       labelled(
         "Your name",
-        h("input", { value: state.name, maxlength: 40, autocomplete: "name", onchange: withValue(setName) }),
+        h("input", {
+          defaultValue: state.name,
+          maxlength: 40,
+          autocomplete: "name",
+          onchange: withValue(setName),
+        }),
       ),
     ),
     others().length === 0 && h("p.hint", null, "Nobody else is here."),
@@ -218,15 +223,18 @@ const DIALOGS = {
   share: ["Guest links", share],
   people: ["People", people],
   keys: ["Keyboard shortcuts", keys],
+  listing: ["", () => state.enlarged && lines(state.enlarged.label, state.enlarged.text)],
 };
 
 define("uf-dialogs", () => () => {
   if (!state.dialog) return null;
-  const [title, content] = DIALOGS[state.dialog];
+  const [fixedTitle, content] = DIALOGS[state.dialog];
+  const title = fixedTitle || state.enlarged?.label;
   return h(
     "dialog",
     {
       key: state.dialog,
+      class: state.dialog === "listing" ? "enlarged" : null,
       "aria-label": title,
       mounted: (/** @type {HTMLDialogElement} */ dialog) => dialog.showModal(),
       onclose: () => (state.dialog = null),

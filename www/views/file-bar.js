@@ -2,22 +2,23 @@
 
 import { define, h, submitted } from "www/lib/dom.js";
 import { counted, parseNumber, visible } from "www/lib/format.js";
+import { nearbyCells, shownCells } from "www/model/cells.js";
 import { columnInFocus, goToOffset, stepToSurvivor } from "www/model/selection.js";
-import { canRun, complain, state } from "www/model/state.js";
+import { canRun, complain, isOpen, state } from "www/model/state.js";
 import { resetDraft, setRecomputing, toggledCount } from "www/model/what-if.js";
 import { iconButton, outcomeBadge, revertedWord } from "www/views/parts.js";
 
 /** @param {Record<string, string>} fields @param {HTMLFormElement} form */
 function goTo({ offset }, form) {
   const number = parseNumber(offset);
-  if (number === null) return complain(`"${offset}" is not an offset; write it as 0x1f4 or 500`);
+  if (number === null) return complain(`"${offset}" is not an offset; write it as 0x1f4, 0001f4 or 500`);
   form.reset();
   document.getElementById("hex")?.focus();
   goToOffset(number).catch(complain);
 }
 
 define("uf-file-bar", () => () => {
-  const member = state.window?.cells[columnInFocus() - state.window.column]?.member;
+  const member = shownCells()(columnInFocus())?.member;
   const disabled = !state.report?.survivors.length;
   const sample = (/** @type {string} */ kind, /** @type {string} */ label) =>
     h("li", null, h("span.sample", { class: kind, "aria-hidden": true }, "4f"), label);
@@ -25,8 +26,16 @@ define("uf-file-bar", () => () => {
     "div.heading",
     null,
     h("h2", null, "Hex"),
-    iconButton("left", "Previous survivor (p)", { disabled, onclick: () => stepToSurvivor(-1) }),
-    iconButton("right", "Next survivor (n)", { disabled, onclick: () => stepToSurvivor(1) }),
+    iconButton("left", "Previous survivor (p)", {
+      disabled,
+      "data-repeats": true,
+      onclick: () => stepToSurvivor(-1),
+    }),
+    iconButton("right", "Next survivor (n)", {
+      disabled,
+      "data-repeats": true,
+      onclick: () => stepToSurvivor(1),
+    }),
     h(
       "form",
       { onsubmit: submitted(goTo) },
@@ -46,8 +55,8 @@ define("uf-file-bar", () => () => {
       sample("survivor", state.overview?.finished ? "Survivor" : "Needed"),
       !(state.overview?.finished && state.draft) && sample("undecided", "Undecided"),
       sample("reverted", revertedWord()),
-      state.window?.cells.some((cell) => cell?.holds_place) && sample("placeholder", "Holds a place"),
-      state.window?.cells.some((cell) => cell?.derived) && sample("recomputed", "Recomputed"),
+      nearbyCells().some((cell) => cell?.holds_place) && sample("placeholder", "Holds a place"),
+      nearbyCells().some((cell) => cell?.derived) && sample("recomputed", "Recomputed"),
       state.draft && sample("edited", "Yours"),
     ),
   );
@@ -83,7 +92,13 @@ define("uf-what-if", () => () => {
     h(
       "span.verdict",
       { role: "status" },
-      !isKnown ? "Running…" : verdict.outcome ? outcomeBadge(verdict.outcome) : "Could not run",
+      !isKnown
+        ? isOpen()
+          ? "Running…"
+          : "Not run: the runner is away"
+        : verdict.outcome
+          ? outcomeBadge(verdict.outcome)
+          : "Could not run",
     ),
     state.report?.recomputes &&
       h(
@@ -92,6 +107,7 @@ define("uf-what-if", () => () => {
         h("input", {
           type: "checkbox",
           checked: state.recomputes,
+          disabled: !canRun(),
           onchange: () => setRecomputing(!state.recomputes),
         }),
         " Recompute sums and lengths",

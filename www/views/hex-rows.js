@@ -3,8 +3,9 @@
 import { byteClass, glyph } from "www/lib/bytes.js";
 import { h, lazily } from "www/lib/dom.js";
 import { hex } from "www/lib/format.js";
-import { cellsOf } from "www/model/cells.js";
+import { shownCells } from "www/model/cells.js";
 import { colourOf, others } from "www/model/people.js";
+import { resultName } from "www/model/situation.js";
 import { hasSeed, state } from "www/model/state.js";
 import { litColumns } from "www/model/trail.js";
 
@@ -23,10 +24,11 @@ const covers = (anchor, column) => anchor?.kind === "bytes" && anchor.start <= c
  * @param {string} halfTyped
  */
 function look(cell, side, marks, halfTyped) {
-  const byte = cell?.[side];
+  const isUnknown = side === "result" && cell?.isUnknown;
+  const byte = isUnknown ? undefined : cell?.[side];
   const isByte = typeof byte === "number";
   const kind = isByte ? byteClass(byte) : byte === null ? "gap" : "unknown";
-  const absent = byte === null && cell?.standing !== "reverted" ? "––" : "";
+  const absent = byte === null && cell?.standing !== "reverted" ? "––" : isUnknown ? "??" : "";
   return {
     classes: [kind, cell?.standing, ...marks].filter(Boolean).join(" "),
     digits: halfTyped ? `${halfTyped}_` : isByte ? hex(byte) : absent,
@@ -52,7 +54,7 @@ export function hexHeading({ perRow }) {
     "div.row.hex-heading",
     { "aria-hidden": true },
     pane(hasSeed() ? "Seed" : "Crash"),
-    pane(state.draft ? "What if" : "Result"),
+    pane(resultName()),
   );
 }
 
@@ -63,7 +65,7 @@ export function hexHeading({ perRow }) {
  * @param {string} halfTyped The first digit of a byte that is being typed at the cursor.
  */
 export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped) {
-  const cellAt = cellsOf(state.window);
+  const cellAt = shownCells();
   const [people, lit] = [others(), litColumns()];
   const notes = (state.overview?.notes ?? []).filter(
     ({ anchor }) =>

@@ -3,10 +3,10 @@
 import { define, h, measure } from "www/lib/dom.js";
 import { address, clamp, hex } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
-import { cellsOf } from "www/model/cells.js";
-import { columnInFocus, extendSelection, select, selectBytes, selectedColumn } from "www/model/selection.js";
+import { shownCells } from "www/model/cells.js";
+import { columnInFocus, extendSelection, selectBytes, selectedColumn } from "www/model/selection.js";
 import { canRun, isOffline, state } from "www/model/state.js";
-import { resetDraft, toggleAt, typeByte } from "www/model/what-if.js";
+import { toggleAt } from "www/model/what-if.js";
 import { hexHeading, hexRows } from "www/views/hex-rows.js";
 
 /** As in hex.css: a row's height, and the width of a pane's gaps in characters. */
@@ -20,7 +20,7 @@ const MAX_HEIGHT = 4_000_000;
 
 /** What a screen reader is told of the byte at the cursor. */
 function spoken() {
-  const cell = selectedColumn() === null ? undefined : cellsOf(state.window)(state.cursor);
+  const cell = selectedColumn() === null ? undefined : shownCells()(state.cursor);
   const byte = (/** @type {number | null} */ value) => (value === null ? "none" : hex(value));
   return (
     cell &&
@@ -32,7 +32,6 @@ define("uf-hex", (host, effect) => {
   const box = measure(host);
   const view = reactive({
     charWidth: 7.2,
-    halfTyped: "",
     scroller: /** @type {HTMLElement | null} */ (null),
   });
   /** Where this code last put the scroll bar, so that the event which follows can be ignored. */
@@ -41,7 +40,8 @@ define("uf-hex", (host, effect) => {
 
   function layout() {
     const columns = state.overview?.columns ?? 0;
-    const digits = Math.max(6, hex(columns).length);
+    // With a zero in front, an offset cannot be taken for a decimal one.
+    const digits = Math.max(6, hex(columns).length + 1);
     const paneChars = (box.width - SPARE_WIDTH) / view.charWidth / 2 - digits - GAP_CHARS;
     // Each byte also takes one character as text.
     const perRow = [32, 16].find((count) => count * (TIGHT + 1) <= paneChars) ?? 8;
@@ -89,9 +89,12 @@ define("uf-hex", (host, effect) => {
     const { perRow, wholeRows, topRow } = layout();
     const row = Math.floor(state.reveal / perRow);
     state.reveal = null;
-    view.halfTyped = "";
     if (row < topRow - 1 || row > topRow + wholeRows) scrollToRow(row - Math.floor(wholeRows / 3));
     else scrollToRow(clamp(topRow, row - wholeRows + 1, row));
+  });
+
+  effect(() => {
+    if (state.summoned?.view === "hex") host.scrollIntoView({ block: "nearest" });
   });
 
   function onscroll() {
@@ -119,18 +122,6 @@ define("uf-hex", (host, effect) => {
     (shiftKey || type !== "pointerdown" ? extendSelection : selectBytes)(Number(column));
   }
 
-  /** @param {string} digit */
-  function typeDigit(digit) {
-    if (view.halfTyped) typeByte(state.cursor, parseInt(view.halfTyped + digit, 16));
-    view.halfTyped = view.halfTyped ? "" : digit;
-  }
-
-  function escape() {
-    if (view.halfTyped) view.halfTyped = "";
-    else if (state.draft) resetDraft();
-    else select(null);
-  }
-
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
     const { perRow, wholeRows, columns, topRow } = layout();
@@ -154,9 +145,7 @@ define("uf-hex", (host, effect) => {
     if (step) {
       const column = hasCursor || Math.abs(step) === columns ? state.cursor + step : topRow * perRow;
       (event.shiftKey ? extendSelection : selectBytes)(column);
-    } else if (key === "Escape") escape();
-    else if (mayEdit && (key === "t" || key === " ")) toggleAt(state.cursor);
-    else if (mayEdit && /^[\da-f]$/i.test(key)) typeDigit(key.toLowerCase());
+    } else if (mayEdit && key === " ") toggleAt(state.cursor);
     else return;
     event.preventDefault();
   }
@@ -174,7 +163,7 @@ define("uf-hex", (host, effect) => {
   return () => {
     const shape = layout();
     const { perRow, digits, topRow, wholeRows, lastTop, rowPixels } = shape;
-    const isMissing = isOffline() && state.window && !cellsOf(state.window)(topRow * perRow);
+    const isMissing = isOffline() && state.window && !shownCells()(topRow * perRow);
     return [
       h(
         "div.hex",
@@ -186,7 +175,7 @@ define("uf-hex", (host, effect) => {
           style: { "--per-row": perRow, "--digits": digits, "--byte-chars": shape.byteChars },
           ...{ mounted, onscroll, onwheel, onkeydown, onpointerdown: point, onpointerover: point },
         },
-        h("div.rows", null, hexHeading(shape), hexRows(shape, topRow, wholeRows + 1, view.halfTyped)),
+        h("div.rows", null, hexHeading(shape), hexRows(shape, topRow, wholeRows + 1, state.halfTyped)),
         h("div", { style: { height: `${lastTop * rowPixels}px` } }),
       ),
       isMissing && h("p.missing", null, "The report carries only the bytes around each survivor."),

@@ -1,9 +1,10 @@
 // Notes on a byte range, a frame or the session.
 
-import { define, h, submitted } from "www/lib/dom.js";
+import { define, h, submitted, withValue } from "www/lib/dom.js";
 import { address, counted, moment, visible } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
-import { nameOf } from "www/model/people.js";
+import { recall, remember } from "www/lib/storage.js";
+import { isOwn, nameOf } from "www/model/people.js";
 import { select } from "www/model/selection.js";
 import { backend, canWrite, isOffline, isOwner, state } from "www/model/state.js";
 
@@ -40,52 +41,91 @@ function submitOnControlEnter({ key, ctrlKey, metaKey, target }) {
     /** @type {HTMLTextAreaElement} */ (target).form?.requestSubmit();
 }
 
+/** @param {HTMLFormElement} form */
+const fieldOf = (form) => /** @type {HTMLTextAreaElement} */ (form.elements.namedItem("text"));
+
+/** Where a half-written note waits through a reload or a visit to another session. */
+const draftKey = () => `note.${state.overview?.header.id}`;
+
+/** Changes whenever a message that was sent may have come to nothing. */
+const mishaps = () => state.refusals + state.joins;
+
 define("uf-notes", (_, effect) => {
   const view = reactive({
-    editing: /** @type {number | null} */ (null),
+    /** As they were when Edit was clicked, so that the editor outlasts its note. */
+    editing: /** @type {Note[]} */ ([]),
     /** A form keeps its text until the runner has stored it, so that a refusal loses nothing. */
-    sent: /** @type {{ isStored: (note: Note) => boolean, done: () => void } | null} */ (null),
+    sent: /** @type {{ form: HTMLFormElement, mishaps: number, isStored: (note: Note) => boolean, done: () => void }[]} */ ([]),
   });
-  const isOwn = (/** @type {Note} */ note) => note.author.id === state.welcome?.author;
+  const stored = () => state.overview?.notes ?? [];
 
   effect(() => {
-    if (!view.sent || !state.overview?.notes.some(view.sent.isStored)) return;
-    view.sent.done();
-    view.sent = null;
+    const arrived = view.sent.filter(({ isStored }) => stored().some(isStored));
+    if (arrived.length === 0) return;
+    view.sent = view.sent.filter((sent) => !arrived.includes(sent));
+    arrived.forEach(({ done }) => done());
   });
 
-  /** @param {Record<string, string>} fields @param {HTMLFormElement} form */
-  function add({ text }, form) {
-    const known = new Set(state.overview?.notes.map(({ id }) => id));
-    backend.send({ type: "add_note", anchor: state.selection ?? { kind: "session" }, text });
-    view.sent = { isStored: (note) => isOwn(note) && !known.has(note.id), done: () => form.reset() };
+  /**
+   * Sends a form's text, unless it is on its way already.
+   * @param {HTMLFormElement} form
+   * @param {{ type: "add_note", anchor: Anchor } | { type: "edit_note", id: number }} order
+   * @param {(text: string) => void} done
+   */
+  function send(form, order, done) {
+    if (!canWrite() || view.sent.some((sent) => sent.form === form && sent.mishaps === mishaps())) return;
+    const [text, known] = [fieldOf(form).value, new Set(stored().map(({ id }) => id))];
+    const isStored = (/** @type {Note} */ note) =>
+      note.text === text &&
+      (order.type === "edit_note" ? note.id === order.id : isOwn(note) && !known.has(note.id));
+    backend.send({ ...order, text });
+    const others = view.sent.filter((sent) => sent.form !== form);
+    view.sent = [...others, { form, mishaps: mishaps(), isStored, done: () => done(text) }];
+  }
+
+  /** @param {unknown} _ @param {HTMLFormElement} form */
+  function add(_, form) {
+    const [field, key] = [fieldOf(form), draftKey()];
+    send(form, { type: "add_note", anchor: state.selection ?? { kind: "session" } }, (text) => {
+      // What has been typed since is the start of the next note.
+      if (field.value.startsWith(text)) field.value = field.value.slice(text.length).trimStart();
+      remember("sessionStorage", key, field.value);
+    });
   }
 
   /** @param {Note} note */
-  function editor({ id, text: before }) {
-    const close = () => (view.editing = null);
-    const save = submitted(({ text }) => {
-      if (text.trim() === before) return close();
-      backend.send({ type: "edit_note", id, text });
-      view.sent = { isStored: (note) => note.id === id && note.text !== before, done: close };
+  function editor(note) {
+    const { id, anchor, text } = note;
+    const exists = stored().includes(note);
+    const close = () => (view.editing = view.editing.filter((edited) => edited.id !== id));
+    const save = submitted((_, form) => {
+      if (exists && fieldOf(form).value === text) return close();
+      const order = exists
+        ? /** @type {const} */ ({ type: "edit_note", id })
+        : /** @type {const} */ ({ type: "add_note", anchor });
+      send(form, order, (text) => fieldOf(form).value === text && close());
     });
-    const mounted = (/** @type {HTMLElement} */ field) => field.focus();
+    const mounted = (/** @type {HTMLTextAreaElement} */ field) => {
+      field.focus();
+      field.setSelectionRange(text.length, text.length);
+    };
     return h(
       "form",
       { onsubmit: save },
       h("textarea", {
         name: "text",
-        value: before,
+        defaultValue: text,
         rows: 3,
         required: true,
         "aria-label": "Edit the note",
         mounted,
         onkeydown: submitOnControlEnter,
       }),
+      !exists && h("p.hint", null, "Someone has deleted this note. Saving adds it again."),
       h(
         "p.buttons",
         null,
-        h("button.small.primary", null, "Save"),
+        h("button.small.primary", { disabled: !canWrite() }, "Save"),
         h("button.small", { type: "button", onclick: close }, "Cancel"),
       ),
     );
@@ -94,7 +134,7 @@ define("uf-notes", (_, effect) => {
   /** @param {Note} note */
   function draw(note) {
     const { id, author, anchor, places, text, time } = note;
-    const isEdited = view.editing === id;
+    const isEdited = view.editing.some((edited) => edited.id === id);
     return h(
       "li.card.note",
       { key: id },
@@ -106,6 +146,9 @@ define("uf-notes", (_, effect) => {
         author.name && h("span.muted", null, author.id === "owner" ? "owner" : "guest"),
         anchor.kind !== "session" &&
           h("button.link", { onclick: () => select(anchor) }, anchorName(anchor, places)),
+        anchor.kind === "session" &&
+          places &&
+          h("span.muted", null, `was on ${bytesName(places)} of an earlier file`),
         h("time", { datetime: time }, moment(time)),
       ),
       isEdited ? editor(note) : h("p.text", null, text),
@@ -115,8 +158,9 @@ define("uf-notes", (_, effect) => {
         h(
           "p.buttons",
           null,
-          isOwn(note) && h("button.link", { onclick: () => (view.editing = id) }, "Edit"),
-          h("button.link", { onclick: () => backend.send({ type: "delete_note", id }) }, "Delete"),
+          isOwn(note) &&
+            h("button.link", { onclick: () => (view.editing = [...view.editing, note]) }, "Edit"),
+          h("button.link", { onclick: () => backend.sendOnce({ type: "delete_note", id }) }, "Delete"),
         ),
     );
   }
@@ -131,6 +175,9 @@ define("uf-notes", (_, effect) => {
         required: true,
         "aria-label": "New note",
         placeholder: "What have you found?",
+        mounted: (/** @type {HTMLTextAreaElement} */ field) =>
+          (field.value = recall("sessionStorage", draftKey()) ?? ""),
+        oninput: withValue((text) => remember("sessionStorage", draftKey(), text)),
         onkeydown: submitOnControlEnter,
       }),
       h(
@@ -144,7 +191,8 @@ define("uf-notes", (_, effect) => {
     );
 
   return () => {
-    const notes = state.overview?.notes ?? [];
+    const deleted = view.editing.filter(({ id }) => !stored().some((note) => note.id === id));
+    const notes = [...stored(), ...deleted].sort((one, other) => one.id - other.id);
     const isReadOnly = isOffline() || state.activity?.read_only;
     return [
       !isReadOnly && composer(),

@@ -70,7 +70,7 @@ export function outcomeBadge(outcome) {
   const { verdict, detail } = outcomeWords(outcome);
   return h(
     "span.outcome",
-    { class: outcome.kind, title: detail || null },
+    { class: outcome.kind, title: detail ? `${verdict}: ${detail}` : null },
     h("b", null, verdict),
     " ",
     h("small", null, detail),
@@ -78,8 +78,19 @@ export function outcomeBadge(outcome) {
 }
 
 /** Text that keeps its lines, and can be scrolled by keyboard. @param {string} label @param {Child} text */
-export const listing = (label, text) =>
+export const lines = (label, text) =>
   h("pre.listing", { tabindex: 0, role: "group", "aria-label": label }, text);
+
+/**
+ * Such text in a narrow place, with a way to see it whole and wide.
+ * @param {string} label
+ * @param {Child} text
+ * @param {Child} [whole]
+ */
+export function listing(label, text, whole = text) {
+  const onclick = () => Object.assign(state, { enlarged: { label, text: whole }, dialog: "listing" });
+  return h("div.excerpt", null, lines(label, text), h("button.link", { onclick }, "Enlarge"));
+}
 
 /** @param {string} label @param {string} text */
 export function copyable(label, text) {

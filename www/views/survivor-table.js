@@ -3,10 +3,11 @@
 import { glyph } from "www/lib/bytes.js";
 import { h } from "www/lib/dom.js";
 import { address, counted, visible } from "www/lib/format.js";
-import { membership, toggled } from "www/lib/mask.js";
+import { countOf, toggled, without as maskWithout } from "www/lib/mask.js";
 import { selectBytes, selectedColumn } from "www/model/selection.js";
 import { canRun, hasSeed, state } from "www/model/state.js";
-import { toggleChanges } from "www/model/what-if.js";
+import { setChanges } from "www/model/what-if.js";
+import { changeInLine, linePair } from "www/views/line-change.js";
 import { outcomeBadge } from "www/views/parts.js";
 
 /** @import { Survivor } from "../wire.js" */
@@ -52,30 +53,9 @@ function groupsOf(rows) {
   return groups;
 }
 
-/**
- * Both lines, each with the part between their common start and end marked.
- * @param {string} before
- * @param {string} after
- */
-function linePair(before, after) {
-  const [old, now] = [[...before], [...after]];
-  const shorter = Math.min(old.length, now.length);
-  let [start, end] = [0, 0];
-  while (start < shorter && old[start] === now[start]) start++;
-  while (start + end < shorter && old.at(-1 - end) === now.at(-1 - end)) end++;
-  /** @param {string[]} line @param {string} tag */
-  const draw = (line, tag) => {
-    const piece = (/** @type {number} */ from, to = line.length) => visible(line.slice(from, to).join(""));
-    return h(
-      "div.line",
-      { class: tag },
-      piece(0, start),
-      h(tag, null, piece(start, line.length - end)),
-      piece(line.length - end),
-    );
-  };
-  return [draw(old, "del"), draw(now, "ins")];
-}
+/** Whether several bytes of one line of a seed are changed, so that each row must show its own. @param {Row[]} group */
+const sharesLine = (group) =>
+  hasSeed() && !group[0].field && group.some(({ text }) => text?.alone !== undefined);
 
 /** @param {string} before @param {string} after */
 const valuePair = (before, after) =>
@@ -141,16 +121,63 @@ function change(row) {
   );
 }
 
+/**
+ * Whether the what-if has all of a row's change, none of it, or some. Typed bytes count by their value.
+ * @param {Row} row
+ * @returns {boolean | "partly"}
+ */
+function keeping({ changes, column, bits, old, new: now }) {
+  const { draft, wishes } = state;
+  if (changes[0] in wishes) return wishes[changes[0]];
+  if (!draft) return true;
+  const typed = draft.typed.filter((byte) => byte.column >= column && byte.column < column + now.length / 2);
+  if (bits.length > 0 && typed.length > 0) {
+    const kept = bits.filter((bit) => ((typed[0].value ^ parseInt(old, 16)) >> bit) & 1).length;
+    return kept === bits.length || (kept > 0 && "partly");
+  }
+  if (typed.length > 0) return now.length > 2 ? "partly" : typed[0].value === parseInt(now, 16);
+  const [all, lacking] = [changes, maskWithout(changes, draft.mask)].map((mask) =>
+    countOf(mask, 0, Infinity),
+  );
+  return lacking === 0 || (lacking < all && "partly");
+}
+
+/** @param {Row} row @param {number} offset */
+function keepBox(row, offset) {
+  const kept = keeping(row);
+  const width = Math.max(row.old.length, row.new.length, 2) / 2;
+  return h("input", {
+    type: "checkbox",
+    checked: kept === true,
+    indeterminate: kept === "partly",
+    "aria-label": `Keep the change at ${address(offset)}`,
+    // By the time of `change`, the click on the row has drawn the box again.
+    onclick: () => setChanges(row.changes, kept !== true, row.column, width),
+  });
+}
+
+/** The line with all of its changes. @param {Row} row @param {number} columns */
+const together = ({ text }, columns) =>
+  h(
+    "tbody.together",
+    null,
+    h(
+      "tr",
+      null,
+      h("th", { scope: "row" }, "together"),
+      h("td", { colspan: columns - 1 }, visible(text?.after ?? "")),
+    ),
+  );
+
 /** @param {Survivor[]} survivors */
 export function survivorTable(survivors) {
   const hasNames = survivors.some(({ field, text, member }) => field || text || member);
   const isText = survivors.some(({ text }) => text) && !survivors.some(({ field }) => field);
   const [selected, canToggle] = [selectedColumn(), canRun()];
-  const isKept = state.draft ? membership(state.draft.mask) : () => true;
 
   /** @param {Row} row @param {number} index @param {Row[]} group */
   function drawRow(row, index, group) {
-    const { member, field, text, column, result_offset, crash_offset, changes, without } = row;
+    const { member, field, text, column, result_offset, crash_offset, without } = row;
     const offset = hasSeed() ? row.offset : crash_offset;
     const rowspan = group.length;
     const name = [
@@ -162,10 +189,11 @@ export function survivorTable(survivors) {
       "tr",
       { class: column === selected ? "selected" : null, onclick: () => selectBytes(column) },
       hasNames &&
-        index === 0 && [
-          h("th.field", { rowspan, scope: "rowgroup" }, member || field || text ? name : "–"),
-          h("td.value", { rowspan }, meaning(row)),
-        ],
+        index === 0 &&
+        h("th.field", { rowspan, scope: "rowgroup" }, member || field || text ? name : "–"),
+      hasNames && text && sharesLine(group)
+        ? h("td.value", null, changeInLine(text.before, text.alone ?? text.after))
+        : hasNames && index === 0 && h("td.value", { rowspan }, meaning(row)),
       h(
         "td.offset",
         null,
@@ -181,17 +209,7 @@ export function survivorTable(survivors) {
           ? outcomeBadge(without)
           : h("span.muted", null, isBlanked(row) ? "Only its length matters" : "Not tried"),
       ),
-      canToggle &&
-        h(
-          "td.keep",
-          null,
-          h("input", {
-            type: "checkbox",
-            checked: isKept(changes[0]),
-            "aria-label": `Keep the change at ${address(offset)}`,
-            onchange: () => toggleChanges(changes, column),
-          }),
-        ),
+      canToggle && h("td.keep", null, keepBox(row, offset)),
     );
   }
 
@@ -215,6 +233,9 @@ export function survivorTable(survivors) {
         headings.map((heading) => h("th", { scope: "col" }, heading)),
       ),
     ),
-    groupsOf(rowsOf(survivors)).map((group) => h("tbody", null, group.map(drawRow))),
+    groupsOf(rowsOf(survivors)).map((group) => [
+      h("tbody", null, group.map(drawRow)),
+      group.length > 1 && sharesLine(group) && together(group[0], headings.length),
+    ]),
   );
 }

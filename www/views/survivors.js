@@ -1,11 +1,12 @@
 // The survivors; or, until there are any, how far the search has come or why it failed.
 
-import { define, h } from "www/lib/dom.js";
+import { define, h, scrollWithin } from "www/lib/dom.js";
 import { address, capitalized, counted, number, visible } from "www/lib/format.js";
-
+import { inPageWords } from "www/lib/wording.js";
 import { selectBytes } from "www/model/selection.js";
 import { goHome } from "www/model/session.js";
-import { failure, isOpen, state } from "www/model/state.js";
+import { failure, isBusy, isConfirmed, situation } from "www/model/situation.js";
+import { isOffline, isOpen, state } from "www/model/state.js";
 import { listing, revertedWord } from "www/views/parts.js";
 import { survivorTable } from "www/views/survivor-table.js";
 
@@ -14,13 +15,7 @@ import { survivorTable } from "www/views/survivor-table.js";
 const SHOWN_FIELDS = 12;
 
 /** @param {string} title @param {import("../lib/dom.js").Child} [aside] */
-const heading = (title, aside) =>
-  h(
-    "div.heading",
-    null,
-    h("h2", null, title),
-    h("span.aside", { title: typeof aside === "string" ? aside : null }, aside),
-  );
+const heading = (title, aside) => h("div.heading", null, h("h2", null, title), h("span.aside", null, aside));
 
 /** @param {Overview} overview */
 function belief({ chart, unit }) {
@@ -45,7 +40,7 @@ function tally(overview) {
     ["reverted", revertedWord().toLowerCase(), overview.start_changes - overview.changes],
   ];
   return [
-    heading("Progress", belief(overview)),
+    heading(isBusy() ? "Progress" : "So far", belief(overview)),
     h(
       "div.tally",
       null,
@@ -67,7 +62,7 @@ function tally(overview) {
 
 /** @param {string} problem */
 function explanation(problem) {
-  const [cause, ...details] = problem.trim().split("\n");
+  const [cause, ...details] = (isOffline() ? problem : inPageWords(problem)).trim().split("\n");
   return [
     heading("What went wrong"),
     h(
@@ -113,8 +108,7 @@ function bystanders({ placeholders, recomputed }) {
 
 define("uf-survivors", (host, effect) => {
   effect(() => {
-    if (state.selection)
-      requestAnimationFrame(() => host.querySelector("tr.selected")?.scrollIntoView({ block: "nearest" }));
+    if (state.selection) requestAnimationFrame(() => scrollWithin(host.querySelector("tr.selected")));
   });
 
   return () => {
@@ -122,11 +116,11 @@ define("uf-survivors", (host, effect) => {
     if (!overview) return null;
     const problem = failure();
     if (problem) return explanation(problem);
-    if (!report || (!overview.confirmed && report.unlisted > 0)) return tally(overview);
+    if (!report || !overview.crash || (!isConfirmed() && report.unlisted > 0)) return tally(overview);
     const { survivors, unlisted, format, names_missing, unit } = report;
     return [
       heading(
-        overview.finished ? "Survivors" : "Changes left",
+        situation() === "finished" ? "Survivors" : "Changes left",
         names_missing ? `No field names: ${names_missing}` : format && `Fields of ${format}, named by fq`,
       ),
       h(

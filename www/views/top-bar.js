@@ -4,24 +4,16 @@ import { define, h, withValue } from "www/lib/dom.js";
 import { capitalized, moment } from "www/lib/format.js";
 import { remember } from "www/lib/storage.js";
 import { download } from "www/model/download.js";
+import { offeredExports } from "www/model/exports.js";
 import { colourOf, nameOf, others } from "www/model/people.js";
 import { goHome } from "www/model/session.js";
 import { backend, canWrite, isOffline, isOpen, isOwner, state } from "www/model/state.js";
 import { STATUSES, choices, icon, iconButton } from "www/views/parts.js";
 
-/** @import { ExportFormat, Person, Overview, Status } from "../wire.js" */
+/** @import { Export } from "../model/exports.js" */
+/** @import { Person, Overview, Status } from "../wire.js" */
 
 const MAX_FACES = 4;
-
-/** @type {[ExportFormat, string, string][]} */
-const EXPORTS = [
-  ["file", "Minimized file", "The seed with only the survivors applied"],
-  ["patch", "Patch list", "Offsets, with old and new bytes"],
-  ["markdown", "Markdown summary", "For a bug tracker"],
-  ["json", "JSON", "For scripts"],
-  ["html", "HTML report", "These views in one file that opens offline"],
-  ["session", "Session file", "Both files and the journal, for unflip open"],
-];
 
 function switchTheme() {
   const isDark = state.theme ? state.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -37,9 +29,11 @@ function identity({ name, status, header }) {
   };
   const mark = withValue((status) => backend.send({ type: "mark", status: /** @type {Status} */ (status) }));
   return [
-    canWrite() && isOwner()
+    isOwner() && !state.activity?.read_only
       ? h("input.session-name", {
           value: name,
+          readonly: !canWrite(),
+          maxlength: 100,
           spellcheck: "false",
           "aria-label": "Session name",
           onchange: rename,
@@ -66,6 +60,7 @@ function face(person) {
   return h(
     "button.face",
     {
+      key: person.id,
       class: colourOf(person),
       title: `${followed ? "Stop following" : "Follow"} ${name}`,
       "aria-label": `Follow ${name}`,
@@ -77,10 +72,10 @@ function face(person) {
 }
 
 function exportMenu() {
-  const item = (/** @type {(typeof EXPORTS)[0]} */ [format, label, about]) =>
+  const item = (/** @type {Export} */ [format, label, about]) =>
     h(
       "button",
-      { popovertarget: "exports", onclick: () => download(format) },
+      { key: format, popovertarget: "exports", disabled: !isOpen(), onclick: () => download(format) },
       h("b", null, label),
       h("small", null, about),
     );
@@ -89,7 +84,7 @@ function exportMenu() {
     h(
       "div.menu",
       { id: "exports", popover: "auto", role: "group", "aria-label": "Exports" },
-      EXPORTS.map(item),
+      offeredExports().map(item),
     ),
   ];
 }

@@ -1,9 +1,10 @@
 // The trail from the survivors to the crash, with the suspects among its steps.
 
-import { define, h } from "www/lib/dom.js";
+import { define, h, scrollWithin } from "www/lib/dom.js";
 import { address, capitalized, counted, visible } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
-import { backend, canRun, hasSeed, isBusy, state } from "www/model/state.js";
+import { isConfirmed } from "www/model/situation.js";
+import { backend, canRun, hasSeed, isOpen, state } from "www/model/state.js";
 import { chooseStep, columnsOf, explain, followsSelection } from "www/model/trail.js";
 
 /** @import { Explanation, Following, Suspect, TrailStep } from "../wire.js" */
@@ -69,18 +70,22 @@ function steps({ trail, suspects }) {
       h("td.rank", null, rank > 0 && h("span", { title: `Suspect ${rank}` }, rank)),
       h("td.role", null, step.role),
       h(
-        "td.site",
+        "td.where",
         null,
-        h("button.link", { title: step.file, "aria-pressed": index === state.step }, place(step)),
-        " ",
-        h("span.muted", null, visible(step.function ?? "")),
+        h(
+          "span.site",
+          null,
+          h("button.link", { title: step.file, "aria-pressed": index === state.step }, place(step)),
+          " ",
+          h("span.muted", null, visible(step.function ?? "")),
+        ),
+        h("span.statement", null, visible(step.source ?? "")),
       ),
-      h("td.statement", null, visible(step.source ?? "")),
       h("td.values", null, values(step)),
       h("td.origins", null, origins(step)),
     );
   }
-  const titles = ["Suspect", "Step", "Place", "Source", "Clean → crashing run", "From"];
+  const titles = ["Suspect", "Step", "Place and source", "Clean → crashing run", "From"];
   return h(
     "table.trail",
     null,
@@ -121,17 +126,19 @@ define("uf-trail", (host, effect) => {
   const view = reactive({ isFolded: false });
   effect(() => {
     const wanted = state.step === null ? "tr.first" : "tr.chosen";
-    if (state.report?.explanation)
-      requestAnimationFrame(() => host.querySelector(wanted)?.scrollIntoView({ block: "nearest" }));
+    if (state.report?.explanation) requestAnimationFrame(() => scrollWithin(host.querySelector(wanted)));
+  });
+  effect(() => {
+    if (state.summoned?.view === "trail") host.scrollIntoView({ block: "nearest" });
   });
 
   return () => {
-    const { overview, activity, report } = state;
-    if (!overview?.confirmed || isBusy()) return null;
+    const { activity, report } = state;
+    if (!isConfirmed()) return null;
     const explanation = report?.explanation;
     const section = (/** @type {Child[]} */ ...content) =>
       h("section.trail-view", { "aria-label": "Trail" }, content);
-    if (activity?.following) return section(progress(activity.following));
+    if (activity?.following && isOpen()) return section(progress(activity.following));
     if (!explanation) {
       const invitation = "Follow the survivors to the lines that may need fixing.";
       return canRun() && section(heading(invitation, button("Find the trail", explain)));

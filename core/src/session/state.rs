@@ -9,7 +9,7 @@ use crate::class::Steering;
 use crate::explanation::Explanation;
 use crate::search::{Finding, Progress, Rate};
 use crate::signature::Crash;
-use crate::{Mask, Settings, StopReason};
+use crate::{Mask, Settings};
 
 /// The final check of a search's best mask.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,8 +80,26 @@ pub struct State {
     pub runs: u32,
     /// Spent searching, up to the latest confirmation.
     pub seconds: f64,
-    /// The confirmed result that the latest search set out from, until that search improves on it.
-    standing: Option<(Confirmation, StopReason)>,
+    /// The confirmed result that the search under way set out from.
+    earlier: Option<Box<Earlier>>,
+    /// Which of `notices` says that the latest search left an earlier result standing.
+    setback: Option<usize>,
+}
+
+/// A result, with all that is said about it.
+#[derive(Clone, Debug, PartialEq)]
+struct Earlier {
+    settings: Option<Settings>,
+    progress: Progress,
+    confirmation: Confirmation,
+    explanation: Option<Explanation>,
+    explanations: u32,
+}
+
+impl Earlier {
+    fn is_finished(&self) -> bool {
+        self.progress.stop_reason.is_some_and(|it| it.is_finished())
+    }
 }
 
 impl State {
@@ -102,25 +120,18 @@ impl State {
             last_note_id: 0,
             runs: 0,
             seconds: 0.0,
-            standing: None,
+            earlier: None,
+            setback: None,
         }
     }
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::Started { settings } => {
-                self.settings = Some(settings.clone());
-                if let Some(result) = self.confirmation.take().zip(self.progress.stop_reason) {
-                    self.standing = Some(result);
-                }
-                self.progress.reopen();
-                self.failure = None;
-            }
+            Event::Started { settings } => self.start(settings),
             Event::Found(finding) => {
                 let ran = matches!(finding, Finding::Tried { repeat: false, .. });
                 self.runs = self.runs.saturating_add(ran.into());
                 if let Finding::Accepted { .. } = finding {
-                    self.standing = None;
                     (self.explanation, self.explanations) = (None, 0);
                 }
                 self.progress.apply(finding);
@@ -132,11 +143,7 @@ impl State {
                 self.crashes
                     .insert(crash.signature.hash.clone(), *crash.clone());
             }
-            Event::Confirmed(confirmation) => {
-                self.runs = confirmation.runs;
-                self.seconds = confirmation.seconds;
-                self.confirmation = Some(*confirmation.clone());
-            }
+            Event::Confirmed(confirmation) => self.confirm(confirmation),
             Event::Explained { explanation } => {
                 self.explanation = Some(*explanation.clone());
                 self.explanations = self.explanations.saturating_add(1);
@@ -155,18 +162,69 @@ impl State {
         }
     }
 
-    /// A search that fails, say for want of a library, takes nothing away from an earlier result.
-    fn fail(&mut self, message: &str) {
-        let Some((confirmation, reason)) = self.standing.take() else {
-            self.failure = Some(message.to_owned());
-            return;
-        };
+    fn start(&mut self, settings: &Settings) {
+        if let Some(confirmation) = self.confirmation.take() {
+            self.earlier = Some(Box::new(Earlier {
+                settings: self.settings.take(),
+                progress: self.progress.clone(),
+                confirmation,
+                explanation: self.explanation.clone(),
+                explanations: self.explanations,
+            }));
+        }
+        if let Some(index) = self.setback.take().filter(|&it| it < self.notices.len()) {
+            self.notices.remove(index);
+        }
+        self.settings = Some(settings.clone());
         self.progress.reopen();
-        self.progress.stop_reason = Some(reason);
-        self.confirmation = Some(confirmation);
-        self.notices.push(format!(
-            "a later search failed, so this result stands: {message}"
-        ));
+        self.failure = None;
+    }
+
+    /// A search that is cut short with nothing smaller leaves a finished result finished.
+    fn confirm(&mut self, confirmation: &Confirmation) {
+        (self.runs, self.seconds) = (confirmation.runs, confirmation.seconds);
+        self.confirmation = Some(confirmation.clone());
+        let is_no_worse = |it: &Earlier| it.is_finished() && it.progress.best == self.progress.best;
+        let earlier = self.earlier.take();
+        if let Some(mut earlier) = earlier.filter(|it| is_no_worse(it) && !self.is_finished()) {
+            // The file may have been written somewhere else this time.
+            earlier.confirmation.reproduce = confirmation.reproduce.clone();
+            let notice = "a later search was stopped with nothing smaller, so this result stands";
+            self.restore(*earlier, notice.into());
+        }
+    }
+
+    /// A search that fails, say for want of a library, takes nothing away from an earlier result.
+    /// Only an unfinished one gives way to the progress made since, so that the work is not lost.
+    fn fail(&mut self, message: &str) {
+        let stands = |it: &Earlier| it.is_finished() || it.progress.best == self.progress.best;
+        match self.earlier.take().filter(|it| stands(it)) {
+            Some(earlier) => {
+                let notice = format!("a later search failed, so this result stands: {message}");
+                self.restore(*earlier, notice);
+            }
+            None => self.failure = Some(message.to_owned()),
+        }
+    }
+
+    /// What the later search tried and met on its way is still true.
+    fn restore(&mut self, earlier: Earlier, notice: String) {
+        let later = std::mem::replace(&mut self.progress, earlier.progress);
+        self.progress.tries = later.tries;
+        self.progress.disowned = later.disowned;
+        let hashes = &self.progress.hashes;
+        let others = later.other_crashes.into_iter();
+        (self.progress.other_crashes).extend(others.filter(|(hash, _)| !hashes.contains(hash)));
+        self.settings = earlier.settings;
+        self.confirmation = Some(earlier.confirmation);
+        (self.explanation, self.explanations) = (earlier.explanation, earlier.explanations);
+        self.setback = Some(self.notices.len());
+        self.notices.push(notice);
+    }
+
+    /// Whether the latest search came to nothing, with or without an earlier result to stand.
+    pub fn came_to_nothing(&self) -> bool {
+        self.failure.is_some() || self.setback.is_some()
     }
 
     /// The crash being minimized: as the result gives it, or until then as the crash file does.

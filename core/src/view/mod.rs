@@ -106,12 +106,23 @@ impl Timeline {
             return;
         }
         self.state.apply(event);
-        let (Event::Found(finding) | Event::Relative { finding }) = event else {
-            return;
-        };
+        match event {
+            Event::Found(finding) => self.record(finding, false),
+            Event::Relative { finding } => self.record(finding, true),
+            // A failure can bring an earlier result back.
+            Event::Failed { .. } => {
+                let mask = self.state.progress.best.clone();
+                if self.bests.at(u32::MAX) != mask {
+                    self.record(&Finding::Accepted { mask }, false);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn record(&mut self, finding: &Finding, is_relative: bool) {
         let (tries, best) = (self.state.progress.tries, &self.state.progress.best);
         self.chart.apply(finding, || self.changes.size(best));
-        let is_relative = matches!(event, Event::Relative { .. });
         match finding {
             Finding::Accepted { mask } => self.bests.push(tries, mask.clone(), is_relative),
             Finding::Belief { belief } => self.beliefs.push((tries, belief.clone())),

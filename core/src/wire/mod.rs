@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::changes::Unit;
 use crate::class::CrashClass;
-use crate::search::{Finding, Progress};
+use crate::search::{Finding, Outcome, Progress};
 use crate::session::{Anchor, Author, Event, Header, Status};
 use crate::{ChangeList, Ending, Mask, Settings};
 pub use campaign::{BucketLabel, Presence, VerdictLabel};
@@ -28,6 +28,10 @@ pub enum ToRunner {
         token: String,
         name: String,
         secret: String,
+    },
+    /// Answered by `Pong`, once all that was sent before it has been acted on.
+    Ping {
+        id: u32,
     },
     /// Asks for `Sessions`. In a campaign, `Buckets` and `Present` follow as things change.
     List,
@@ -83,6 +87,8 @@ pub enum ToRunner {
         id: u32,
         experiment: Experiment,
     },
+    /// Ends this connection's sweeps, each of which is answered by `Error`.
+    StopSweeping,
 
     AddNote {
         anchor: Anchor,
@@ -144,6 +150,12 @@ pub enum ToPage {
         /// The name of the campaign's folder, if this person may see a whole campaign.
         #[serde(default)]
         campaign: Option<String>,
+        /// For the owner.
+        #[serde(default)]
+        restart: Option<Restart>,
+    },
+    Pong {
+        id: u32,
     },
     Sessions {
         sessions: Vec<Listing>,
@@ -214,6 +226,16 @@ pub enum ToPage {
         id: Option<u32>,
         message: String,
     },
+}
+
+/// Shell commands that serve the page again once the runner has ended, for people to read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Restart {
+    /// For what the command line named.
+    pub command: String,
+    /// For any other session, whose id goes after it; `None` where `command` serves them all.
+    pub before_id: Option<String>,
 }
 
 /// The close code that tells a page not to reconnect: its token is wrong or has been revoked.
@@ -376,6 +398,28 @@ pub struct View {
     pub column: u32,
     /// The page's name for the panel in sight.
     pub panel: String,
+    /// The selection's moving end, if it is in sight.
+    pub cursor: Option<u32>,
+    /// The chosen step of the trail.
+    pub step: Option<u32>,
+    /// The try that the map has been taken back to.
+    pub scrubbed: Option<u32>,
+    /// The hash of the other crash that is unfolded.
+    pub other_crash: Option<String>,
+    pub what_if: Option<WhatIfView>,
+}
+
+/// An owner's what-if, as those who follow them see it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct WhatIfView {
+    /// The changes in which it differs from the best mask.
+    pub toggled: Mask,
+    /// Columns, each with the byte that was typed there.
+    pub typed: Vec<(u32, u8)>,
+    pub recomputes: bool,
+    /// `None` until the run has ended.
+    pub outcome: Option<Outcome>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

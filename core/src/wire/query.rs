@@ -80,11 +80,15 @@ pub enum Experiment {
         #[cfg_attr(test, ts(as = "Option<bool>", optional))]
         stale: bool,
     },
-    /// Tries all 256 values of one byte.
+    /// Tries values of one byte.
     Sweep {
         mask: Mask,
         overrides: Vec<Override>,
         result_offset: u32,
+        /// The first and the last to try; by default all 256.
+        #[serde(default)]
+        #[cfg_attr(test, ts(optional))]
+        values: Option<(u8, u8)>,
         /// Leaves checksums and lengths as they are in the result, instead of recomputing them.
         #[serde(default)]
         #[cfg_attr(test, ts(as = "Option<bool>", optional))]

@@ -17,6 +17,7 @@ mod open;
 mod options;
 mod progress;
 mod reopen;
+mod restart;
 mod sessions;
 mod triage;
 

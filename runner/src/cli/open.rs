@@ -8,8 +8,9 @@ use clap::Args;
 use tempfile::TempDir;
 
 use super::options::{Job, missing_program};
-use super::{Exit, Failure, browser, console, interrupt, reopen};
+use super::{Exit, Failure, browser, console, interrupt, reopen, restart};
 use crate::drive::{Intake, Target, check_session_output};
+use crate::process::shell::quote;
 use crate::server::{Address, Hub, PublicUrl, Rejection, Server, Setup};
 use crate::session::{Location, Session};
 use crate::triage::Campaign;
@@ -56,9 +57,24 @@ pub struct Serving {
     expose: Option<IpAddr>,
 }
 
+impl Serving {
+    /// As they were given, each after a blank.
+    fn flags(&self) -> String {
+        let flags = [
+            self.port.map(|port| format!(" --port {port}")),
+            self.no_browser.then(|| " --no-browser".into()),
+            (self.public_url.as_ref())
+                .map(|url| format!(" --public-url {}", quote(url.to_string()))),
+            self.expose.map(|ip| format!(" --expose {ip}")),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+}
+
 pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
     let stop = interrupt::stop_flag()?;
     let given = job.given_target()?;
+    let (store, flags) = (job.state.store()?, serving.flags());
     let address = Address {
         port: serving.port.unwrap_or(0),
         expose: serving.expose,
@@ -67,7 +83,7 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
     // Before any session is made, so that a port in use leaves nothing behind.
     let server = Server::bind(address)?;
     let setup = Setup {
-        store: job.state.store()?,
+        store: store.clone(),
         given,
         run_settings: job.search.run_settings(job.output.clone()),
         search_settings: job.search.settings(None),
@@ -76,6 +92,11 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
         say: console::say,
     };
     let (hub, _folder) = prepare(&job, setup)?;
+    let first = hub.first();
+    let is_campaign = job.session.is_some() && first.is_none();
+    let stored = first.filter(|session| store.owns(session.folder()));
+    let id = stored.as_ref().map(|session| session.header().id.as_str());
+    let restart = restart::commands(&job, &flags, id, is_campaign);
 
     console::print(&server.owner_link())?;
     server
@@ -89,7 +110,7 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
         ));
     }
     console::say("serving the page; Ctrl-C ends it");
-    server.serve(&hub)?;
+    server.serve(&hub, restart)?;
 
     let Some(state) = hub.first().map(|session| session.state()) else {
         return Ok(Exit::Done);

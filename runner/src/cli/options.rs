@@ -12,6 +12,7 @@ use super::Failure;
 use crate::drive::{Inputs, MAX_JOBS, RunSettings, Target, check_output};
 use crate::exec::{TargetOptions, parse_duration};
 use crate::pair::PairOptions;
+use crate::process::shell::quote;
 use crate::session::{SessionError, Store};
 use crate::util::random;
 
@@ -123,6 +124,15 @@ pub struct StateOptions {
 impl StateOptions {
     pub fn store(&self) -> Result<Store, SessionError> {
         Store::new(self.state_dir.as_deref())
+    }
+
+    /// What a suggested command needs, after a blank, to find the same sessions from any folder.
+    pub fn flag(&self) -> String {
+        let folder = self.state_dir.as_deref().map(std::path::absolute);
+        let flag = folder
+            .and_then(Result::ok)
+            .map(|it| format!(" --state-dir {}", quote(it)));
+        flag.unwrap_or_default()
     }
 }
 

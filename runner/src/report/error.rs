@@ -15,6 +15,8 @@ pub enum ExplainError {
     Unknown(&'static str),
     #[error("only a confirmed result makes a regression test; let the search finish first")]
     Unconfirmed,
+    #[error("the search failed, so there is no minimized file; the session file has both inputs")]
+    NoResult,
     #[error("this download is no longer open; start it again")]
     DownloadExpired,
     #[error("too many downloads are under way; try again in a minute")]

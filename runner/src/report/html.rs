@@ -24,7 +24,7 @@ const MAX_BLOCKS: usize = 64;
 /// Source lines are carried for this many frames of each crash.
 const SOURCE_FRAMES: u32 = 16;
 /// Nothing imports these.
-const ENTRY_POINTS: [&str; 3] = ["main.js", "report.js", "worker.js"];
+const ENTRY_POINTS: [&str; 4] = ["browser-check.js", "main.js", "report.js", "worker.js"];
 
 /// `www/backend.d.ts` has the page's side of this.
 #[derive(Serialize)]
@@ -122,7 +122,8 @@ fn document(bundle: &Bundle) -> serde_json::Result<String> {
         &sheets.iter().map(|path| asset(path)).collect::<String>(),
     );
     let icon = data_url("image/svg+xml", &asset("icon.svg"));
-    let entry = data_url("text/javascript", &asset("report.js"));
+    let [check, entry] =
+        ["browser-check.js", "report.js"].map(|path| data_url("text/javascript", &asset(path)));
     let (title, summary) = (
         escaped(&bundle.report.name),
         escaped(&summary(bundle.report)),
@@ -134,11 +135,13 @@ fn document(bundle: &Bundle) -> serde_json::Result<String> {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src data: 'sha256-{imports_digest}'; style-src data:; img-src data:; base-uri 'none'; form-action 'none'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="description" content="{summary}">
 <title>{title} · unflip</title>
 <link rel="icon" href="{icon}">
 <link rel="stylesheet" href="{styles}">
 <script type="importmap">{imports}</script>
 <script type="application/json" id="bundle">{bundle}</script>
+<script defer src="{check}"></script>
 <script type="module" src="{entry}"></script>
 <body>
 <noscript><pre>{summary}</pre></noscript>
@@ -174,5 +177,7 @@ fn script_json(value: &impl Serialize) -> serde_json::Result<String> {
 }
 
 fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('"', "&quot;")
 }

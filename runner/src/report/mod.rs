@@ -151,6 +151,9 @@ impl Explainer {
         out: &mut impl Write,
     ) -> Result<(), ExplainError> {
         let state = compose::focus(self.session.state(), subject)?;
+        if state.failure.is_some() && matches!(format, ExportFormat::File | ExportFormat::Patch) {
+            return Err(ExplainError::NoResult);
+        }
         let (pair, mask) = (self.session.pair(), &state.progress.best);
         let report = || self.portable_report(&state);
         let mut out = BufWriter::new(out);
@@ -181,14 +184,16 @@ impl Explainer {
 
     fn export_name(&self, format: ExportFormat, subject: &Subject) -> String {
         let crash_name = Path::new(&self.session.header().crash_name);
+        let state = self.session.peek();
         let label = match subject {
+            Subject::Best if state.failure.is_some() => "failed".to_owned(),
+            Subject::Best if state.confirmation.is_none() => "so-far".to_owned(),
             Subject::Best => "min".to_owned(),
             Subject::Cause { index } => format!("cause-{}", index + 1),
             Subject::Reliable => "reliable".to_owned(),
             Subject::OtherCrash { hash } => hash.clone(),
         };
-        let stem = crash_name.file_stem().unwrap_or_default().to_string_lossy();
-        let stem: String = stem.chars().take(100).collect();
+        let stem: String = stem(crash_name, &state.name).chars().take(100).collect();
         let name = match format {
             ExportFormat::File => match crash_name.extension() {
                 Some(extension) => format!("{stem}.{label}.{}", extension.display()),
@@ -205,5 +210,18 @@ impl Explainer {
             |it: char| !it.is_alphanumeric() && !".,+-".contains(it),
             "_",
         )
+    }
+}
+
+/// What exports are named after: the crash file, until the session has a name of its own, as one
+/// that was made from another crash does.
+fn stem(crash_name: &Path, session_name: &str) -> String {
+    let stem = crash_name.file_stem().unwrap_or_default().to_string_lossy();
+    let own = session_name.replace(&*crash_name.to_string_lossy(), &stem);
+    let words = own.split(|it: char| !it.is_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    match own == stem || words.is_empty() {
+        true => stem.into_owned(),
+        false => words.join("-"),
     }
 }

@@ -8,7 +8,7 @@ use unflip_core::signature::Frame;
 
 const CONTEXT: u32 = 5;
 const LARGEST_FILE: u64 = 32 << 20;
-const LONGEST_LINE: usize = 300;
+const LONGEST_LINE: usize = 2000;
 
 /// The number of the first line and the lines, or why there are none.
 ///
@@ -32,7 +32,10 @@ pub(super) fn around(frame: &Frame, command: &str) -> Result<(u32, Vec<String>),
         .skip(first as usize - 1)
         .take((line - first + 1 + CONTEXT) as usize);
     let lines: Vec<String> = wanted
-        .map(|line| line.chars().take(LONGEST_LINE).collect())
+        .map(|line| match line.char_indices().nth(LONGEST_LINE) {
+            Some((end, _)) => format!("{}…", &line[..end]),
+            None => line.to_owned(),
+        })
         .collect();
     if lines.len() <= (line - first) as usize {
         return Err(format!(

@@ -133,11 +133,22 @@ fn place_in_text(survivors: &mut [Survivor], versions: &Versions, mut reader: te
         let bytes = replaced(&survivor.difference);
         let (line, column) = reader.place(bytes.start);
         let lines = reader.lines_around(bytes.clone());
+        let own = Versions {
+            seed: versions.seed,
+            differences: vec![&survivor.difference],
+        };
+        let [before, after, alone] = [
+            &versions.seed[lines.clone()],
+            &versions.result(&lines, true),
+            &own.result(&lines, true),
+        ]
+        .map(|version| reader.excerpt(&lines, first_changed(&survivor.difference), version));
         survivor.text = Some(TextPlace {
             line,
             column,
-            before: reader.excerpt(&lines, bytes.start, &versions.seed[lines.clone()]),
-            after: reader.excerpt(&lines, bytes.start, &versions.result(&lines, true)),
+            before,
+            alone: (alone != after).then_some(alone),
+            after,
         });
     }
 }
@@ -186,6 +197,12 @@ fn narrowest<'a>(layout: &'a Layout, difference: &Difference) -> Option<&'a Leaf
 fn replaced(difference: &Difference) -> Range<usize> {
     let start = difference.offset as usize;
     start..start + difference.old.len() / 2
+}
+
+/// A whole line may be replaced for the sake of a byte far into it.
+fn first_changed(difference: &Difference) -> usize {
+    let digits = difference.old.bytes().zip(difference.new.bytes());
+    difference.offset as usize + digits.take_while(|(old, new)| old == new).count() / 2
 }
 
 /// A plain file or one member, in the seed and in the result.

@@ -46,6 +46,7 @@ impl Pass {
     pub fn allows(&self, message: &ToRunner, is_bucket: impl Fn(&str) -> bool) -> bool {
         match message {
             ToRunner::Hello { .. }
+            | ToRunner::Ping { .. }
             | ToRunner::List
             | ToRunner::Leave
             | ToRunner::Ask { .. }
@@ -73,6 +74,7 @@ impl Pass {
             | ToRunner::MinimizeOther { .. }
             | ToRunner::Step { .. }
             | ToRunner::Try { .. }
+            | ToRunner::StopSweeping
             | ToRunner::Rename { .. }
             | ToRunner::MakeLink { .. }
             | ToRunner::RevokeLink { .. } => *self == Self::Owner,
@@ -177,6 +179,16 @@ impl Access {
             true => Ok(()),
             false => Err(Rejection::new("there is no such link")),
         }
+    }
+
+    /// The label of a guest's link.
+    pub fn label(&self, pass: &Pass) -> Option<String> {
+        let Pass::Guest { link, .. } = pass else {
+            return None;
+        };
+        let links = self.links.borrow();
+        let guest = links.open.iter().find(|guest| guest.link.id == *link)?;
+        Some(guest.link.label.clone())
     }
 
     pub fn watch_links(&self) -> watch::Receiver<Links> {

@@ -1,5 +1,6 @@
 //! Where the server listens, and which Host and Origin headers can be its own page's.
 
+use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::str::FromStr;
 
@@ -58,6 +59,12 @@ impl PublicUrl {
             if self.is_encrypted { "https" } else { "http" },
             self.host
         )
+    }
+}
+
+impl fmt::Display for PublicUrl {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}{}", self.origin(), self.path)
     }
 }
 

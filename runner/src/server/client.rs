@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use sha2::{Digest, Sha256};
 use tokio::sync::{Semaphore, mpsc, watch};
@@ -11,6 +11,7 @@ use unflip_core::session::{Author, Event};
 use unflip_core::wire::{Answer, Person, Query, ToPage, ToRunner, View};
 
 use super::access::{Links, Pass, Scope};
+use super::authors::UNLABELLED;
 use super::branch::branch;
 use super::feed::Feed;
 use super::limits::{self, Pace};
@@ -40,6 +41,8 @@ pub struct Client<'a> {
     site: &'a Site,
     pass: Pass,
     person: Person,
+    /// Their id as an author, unless a session knows them by an earlier one.
+    browser: String,
     tab: Tab,
     outbox: mpsc::Receiver<ToPage>,
     feed: Option<Feed>,
@@ -49,7 +52,7 @@ pub struct Client<'a> {
     pace: Pace,
     replies: Replies,
     downloads: Arc<Downloads>,
-    gone: Arc<AtomicBool>,
+    abandonment: experiment::Abandonment,
 }
 
 impl<'a> Client<'a> {
@@ -71,6 +74,7 @@ impl<'a> Client<'a> {
         let places = (pass != Pass::Owner).then(|| site.guest_downloads.clone());
         Self {
             site,
+            browser: author.id.clone(),
             person: Person {
                 id,
                 role: pass.role(),
@@ -90,7 +94,7 @@ impl<'a> Client<'a> {
             pace: Pace::new(),
             replies: Replies::new(),
             downloads: Arc::new(Downloads::new(places)),
-            gone: Arc::default(),
+            abandonment: Default::default(),
         }
     }
 
@@ -143,6 +147,7 @@ impl<'a> Client<'a> {
             command,
             settings: hub.setup.search_settings.clone(),
             campaign: campaign.map(|it| it.name.clone()),
+            restart: (self.pass == Pass::Owner).then(|| self.site.restart.clone()),
         }
     }
 
@@ -192,6 +197,7 @@ impl<'a> Client<'a> {
         let hub = self.site.hub.clone();
         match message {
             ToRunner::Hello { .. } => return Err(Rejection::new("hello has been said already")),
+            ToRunner::Ping { id } => return Ok(Some(ToPage::Pong { id })),
             ToRunner::List => self.list().await?,
             ToRunner::Leave => self.move_to(None),
             ToRunner::Join { session } => self.enter(move || hub.room(&session)).await?,
@@ -247,17 +253,19 @@ impl<'a> Client<'a> {
                 self.answer_later(id, turns, move |room| room.answer(&query, &downloads))?
             }
             ToRunner::Try { id, experiment } => {
-                let gone = self.gone.clone();
+                let gone = self.abandonment.of(&experiment);
                 self.answer_later(id, None, move |room| {
                     experiment::run(room, experiment, &gone)
                 })?;
             }
+            ToRunner::StopSweeping => self.abandonment.stop_sweeps(),
 
             ToRunner::AddNote { anchor, text } => {
-                notes::add(&self.room()?.session, &self.person.author, anchor, text)?
+                notes::add(&self.room()?.session, &self.writer(), anchor, text)?;
+                (self.site.authors).meet(&self.person.author.id, &self.browser);
             }
             ToRunner::EditNote { id, text } => {
-                notes::edit(&self.room()?.session, &self.person.author, id, text)?
+                notes::edit(&self.room()?.session, &self.writer(), id, text)?
             }
             ToRunner::DeleteNote { id } => notes::delete(&self.room()?.session, &self.person, id)?,
             ToRunner::Rename { name } => match notes::name(&name)? {
@@ -300,6 +308,14 @@ impl<'a> Client<'a> {
             .ok_or(Rejection::new("join a session first"))
     }
 
+    fn writer(&self) -> notes::Writer {
+        let label = self.site.access.label(&self.pass);
+        notes::Writer {
+            author: self.person.author.clone(),
+            invitation: label.filter(|it| !it.is_empty() && it != UNLABELLED),
+        }
+    }
+
     async fn enter(
         &mut self,
         open: impl FnOnce() -> Result<Arc<Room>, Rejection> + Send + 'static,
@@ -313,6 +329,9 @@ impl<'a> Client<'a> {
         self.feed = None;
         self.person.view = View::default();
         if let Some(room) = room {
+            let (authors, invitation) = (&self.site.authors, self.writer().invitation);
+            self.person.author.id =
+                authors.recognize(&room.session.peek(), &self.browser, invitation.as_deref());
             let tab = (self.pass == Pass::Owner).then(|| self.tab.clone());
             room.enter(self.person.clone(), tab);
             self.feed = Some(Feed::new(room, self.person.id));
@@ -356,10 +375,7 @@ impl<'a> Client<'a> {
         let Some(Feed { room, .. }) = &self.feed else {
             return;
         };
-        // Everyone is sent this, so it must stay small.
-        let columns = room.session.pair().changes().columns();
-        view.selection
-            .take_if(|anchor| !notes::exists(anchor, &room.session.peek(), columns));
+        notes::trim_view(&mut view, &room.session, self.person.role);
         view.panel = shortened(&view.panel);
         self.person.view = view;
         room.update(&self.person);
@@ -407,7 +423,6 @@ impl<'a> Client<'a> {
 
 impl Drop for Client<'_> {
     fn drop(&mut self) {
-        self.gone.store(true, Ordering::Relaxed);
         self.downloads.close();
         if let Some(campaign) = &self.site.hub.campaign {
             campaign.leave(self.person.id);

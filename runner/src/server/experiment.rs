@@ -1,7 +1,7 @@
 //! An owner's what-if runs.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use unflip_core::changes::Override;
 use unflip_core::wire::{Answer, Experiment};
@@ -9,6 +9,34 @@ use unflip_core::wire::{Answer, Experiment};
 use super::room::Room;
 use super::{Rejection, limits};
 use crate::report::ExplainError;
+
+/// What ends one connection's experiments early. All of them end when this is dropped.
+#[derive(Default)]
+pub struct Abandonment {
+    what_ifs: Arc<AtomicBool>,
+    sweeps: Arc<AtomicBool>,
+}
+
+impl Abandonment {
+    pub fn of(&self, experiment: &Experiment) -> Arc<AtomicBool> {
+        match experiment {
+            Experiment::WhatIf { .. } => self.what_ifs.clone(),
+            Experiment::Sweep { .. } => self.sweeps.clone(),
+        }
+    }
+
+    /// Later sweeps are not affected.
+    pub fn stop_sweeps(&mut self) {
+        std::mem::take(&mut self.sweeps).store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Abandonment {
+    fn drop(&mut self) {
+        self.what_ifs.store(true, Ordering::Relaxed);
+        self.stop_sweeps();
+    }
+}
 
 /// Blocks, until the runs have ended or been `abandoned`.
 pub fn run(
@@ -26,8 +54,12 @@ pub fn run(
             mask,
             overrides,
             result_offset,
+            values,
             stale,
-        } => (mask, overrides, Some(result_offset), stale),
+        } => {
+            let swept = (result_offset, values.unwrap_or((0, u8::MAX)));
+            (mask, overrides, Some(swept), stale)
+        }
     };
     let pair = room.session.pair();
     if !mask.fits(pair.changes().len()) {
@@ -40,7 +72,10 @@ pub fn run(
         )));
     }
     let length = pair.length(&mask);
-    let mut offsets = overrides.iter().map(|edit| edit.result_offset).chain(swept);
+    let mut offsets = overrides
+        .iter()
+        .map(|edit| edit.result_offset)
+        .chain(swept.map(|(offset, _)| offset));
     if let Some(offset) = offsets.find(|&offset| offset >= length) {
         return Err(Rejection(format!(
             "offset {offset} is past the end of the candidate's {length} bytes"
@@ -49,7 +84,7 @@ pub fn run(
 
     let variations = match swept {
         None => vec![overrides],
-        Some(result_offset) => {
+        Some((result_offset, (first, last))) => {
             let with = |value| {
                 [
                     &overrides[..],
@@ -60,7 +95,7 @@ pub fn run(
                 ]
                 .concat()
             };
-            (0..=u8::MAX).map(with).collect()
+            (first..=last).map(with).collect()
         }
     };
     let outcomes = room

@@ -36,6 +36,8 @@ pub const GUEST_DOWNLOADS: usize = 8;
 /// After this long without a chunk being asked for, a download is dropped.
 pub const DOWNLOAD_IDLE: Duration = Duration::from_secs(60);
 pub const OVERRIDES: usize = 4096;
+/// Typed bytes and runs of toggled changes in a what-if that others are shown.
+pub const FOLLOWED_EDITS: usize = 256;
 
 pub const NOTE_CHARACTERS: usize = 10_000;
 pub const NOTES: usize = 5_000;

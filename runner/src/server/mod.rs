@@ -5,6 +5,7 @@
 
 mod access;
 mod address;
+mod authors;
 mod branch;
 mod campaign;
 mod client;
@@ -33,6 +34,7 @@ use std::time::{Duration, Instant};
 
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
+use unflip_core::wire::Restart;
 
 use access::Access;
 pub use address::{Address, PublicUrl};
@@ -100,10 +102,12 @@ impl Server {
     }
 
     /// Serves until the hub is told to stop and every search has written its best result.
-    pub fn serve(self, hub: &Arc<Hub>) -> Result<(), ServerError> {
+    pub fn serve(self, hub: &Arc<Hub>, restart: Restart) -> Result<(), ServerError> {
         let site = Arc::new(Site {
             address: self.address,
             access: self.access,
+            authors: Default::default(),
+            restart,
             hub: hub.clone(),
             guest_seats: Semaphore::new(limits::GUESTS),
             guest_exports: Arc::new(Semaphore::new(limits::GUEST_EXPORTS)),

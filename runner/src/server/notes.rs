@@ -1,14 +1,20 @@
 //! The rules for what people write in a session.
 
 use unflip_core::session::{Anchor, Author, Event, Note, State};
-use unflip_core::wire::{Person, Role};
+use unflip_core::wire::{Person, Role, View, WhatIfView};
 
 use super::{Rejection, limits};
 use crate::session::{self, Session};
 
+/// Who is writing, and the label of the link that they came by.
+pub struct Writer {
+    pub author: Author,
+    pub invitation: Option<String>,
+}
+
 pub fn add(
     session: &Session,
-    author: &Author,
+    writer: &Writer,
     anchor: Anchor,
     text: String,
 ) -> Result<(), Rejection> {
@@ -28,7 +34,7 @@ pub fn add(
         written(
             session,
             state.last_note_id.saturating_add(1),
-            author,
+            writer,
             anchor,
             text,
         )
@@ -36,10 +42,10 @@ pub fn add(
 }
 
 /// Not even the owner may put words in another's mouth.
-pub fn edit(session: &Session, author: &Author, id: u32, text: String) -> Result<(), Rejection> {
+pub fn edit(session: &Session, writer: &Writer, id: u32, text: String) -> Result<(), Rejection> {
     session.record_with(|state| match find(state, id)? {
-        note if note.author.id == author.id => {
-            written(session, id, author, note.anchor.clone(), text)
+        note if note.author.id == writer.author.id => {
+            written(session, id, writer, note.anchor.clone(), text)
         }
         _ => Err(Rejection::new("only its author can edit a note")),
     })
@@ -76,7 +82,7 @@ fn find(state: &State, id: u32) -> Result<&Note, Rejection> {
 fn written(
     session: &Session,
     id: u32,
-    author: &Author,
+    writer: &Writer,
     anchor: Anchor,
     text: String,
 ) -> Result<Vec<Event>, Rejection> {
@@ -97,7 +103,8 @@ fn written(
     };
     let note = Note {
         id,
-        author: author.clone(),
+        author: writer.author.clone(),
+        invitation: writer.invitation.clone(),
         anchor,
         places,
         text,
@@ -107,7 +114,19 @@ fn written(
     Ok(vec![Event::Noted { note }])
 }
 
-pub fn exists(anchor: &Anchor, state: &State, columns: u32) -> bool {
+/// Everyone is sent a person's view, so it must stay small and be about this session.
+pub fn trim_view(view: &mut View, session: &Session, role: Role) {
+    let (state, changes) = (session.peek(), session.pair().changes());
+    (view.selection).take_if(|anchor| !exists(anchor, &state, changes.columns()));
+    (view.other_crash).take_if(|hash| !state.crashes.contains_key(hash));
+    let is_sound = |it: &WhatIfView| {
+        it.toggled.fits(changes.len())
+            && it.toggled.ranges().count() + it.typed.len() <= limits::FOLLOWED_EDITS
+    };
+    (view.what_if).take_if(|it| role != Role::Owner || !is_sound(it));
+}
+
+fn exists(anchor: &Anchor, state: &State, columns: u32) -> bool {
     match anchor {
         Anchor::Session => true,
         Anchor::Bytes { start, end } => start < end && *end <= columns,

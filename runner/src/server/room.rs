@@ -165,7 +165,7 @@ impl Room {
 
     /// Shows a failure that is not in the journal, most likely because the journal is what failed.
     pub fn show_trouble(&self, error: &DriveError) {
-        if self.session.peek().failure.is_none() {
+        if !self.session.peek().came_to_nothing() {
             lock(&self.inner).trouble = Some(error.to_string());
         }
     }

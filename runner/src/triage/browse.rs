@@ -263,6 +263,7 @@ impl Campaign {
 
 fn owners_note(id: u32, text: String, stamp: u64) -> Words {
     let note = Note {
+        invitation: None,
         id,
         author: Author {
             id: "owner".into(),

@@ -1,16 +1,9 @@
 // The Chromium of this machine: $CHROMIUM, or the first on PATH.
 
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-
-const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
-  process.env.PATH.split(delimiter).map((folder) => join(folder, name)),
-);
-const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
-if (!executablePath) throw new Error("Chromium is not on PATH; run scripts/setup --tests, or set CHROMIUM");
+import { findProgram } from "./programs.js";
 
 export const launchOptions = {
-  executablePath,
+  executablePath: findProgram("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]),
   args: [
     "--disable-gpu",
     "--disable-quic",

@@ -41,6 +41,8 @@ export const test = base.extend({
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 export const standing = (page) => page.locator(".pill");
 export const survivorRows = (page) => page.locator(".survivors tbody tr");
+export const headline = (page) => page.locator(".answer h1");
+export const noteTexts = (page) => page.locator(".note .text");
 export const verdict = (page) => page.locator(".verdict");
 
 /** One byte of the hex view; `side` is "seed" or "result". */
@@ -66,6 +68,13 @@ export async function downloaded(page, control) {
 export async function exported(page, name) {
   await button(page, "Export").click();
   return downloaded(page, page.getByRole("button", { name }));
+}
+
+/** Starts another search from the owner's page. */
+export async function searchAgain(page, confidence) {
+  await page.getByRole("button", { name: /^(Search again|Options)…$/ }).click();
+  await page.getByLabel("Confidence").fill(confidence);
+  await button(page, "Start the search").click();
 }
 
 /** Makes a guest link on the owner's page. */

@@ -2,9 +2,9 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
@@ -77,7 +77,18 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
   }
 
   release() {
-    rmSync(this.path("gate"));
+    rmSync(this.path("gate"), { force: true, recursive: true });
+  }
+
+  /** Stalls a `held` target from its next run on. */
+  hold() {
+    this.write("gate", ".".repeat(100));
+  }
+
+  /** Keeps a `held` target from crashing, until `release`. */
+  breakTarget() {
+    this.release();
+    mkdirSync(this.path("gate"));
   }
 
   /** Runs a command to its end, and returns its output. */
@@ -87,9 +98,18 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
   }
 
   /** Starts `open` or `demo`, and returns the owner's link. */
-  async serve(command, ...args) {
+  serve(command, ...args) {
     const all = [command, "--no-browser", "--state-dir", this.path("state"), ...args];
-    const runner = spawn(UNFLIP, all, { cwd: this.folder });
+    return this.#linkOf(spawn(UNFLIP, all, { cwd: this.folder }));
+  }
+
+  /** Starts the runner by a command that the page has shown, typed in another folder. */
+  serveAgain(command) {
+    const env = { ...process.env, PATH: `${dirname(UNFLIP)}:${process.env.PATH}` };
+    return this.#linkOf(spawn("bash", ["-c", command], { cwd: tmpdir(), env }));
+  }
+
+  async #linkOf(runner) {
     let messages = "";
     runner.stderr.on("data", (text) => (messages += text));
     this.#runners.push({ runner, ended: once(runner, "close") });
@@ -102,22 +122,28 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
     return this.#runners.at(-1).runner.pid;
   }
 
-  /** The journal of the only session. */
-  events() {
-    const [id] = readdirSync(this.path("state/sessions"));
-    const lines = readFileSync(this.path(`state/sessions/${id}/journal.jsonl`), "utf8");
-    return lines.trim().split("\n").map(JSON.parse);
+  /** Of the only session. */
+  get sessionId() {
+    return readdirSync(this.path("state/sessions"))[0];
   }
 
-  async stopRunners() {
+  /** The whole lines of its journal. */
+  events() {
+    const lines = readFileSync(this.path(`state/sessions/${this.sessionId}/journal.jsonl`), "utf8");
+    return lines.split("\n").slice(0, -1).map(JSON.parse);
+  }
+
+  async stopRunners(signal = "SIGINT") {
     for (const { runner, ended } of this.#runners.splice(0)) {
-      runner.kill("SIGINT");
+      runner.kill(signal);
+      // A test may have suspended it.
+      runner.kill("SIGCONT");
       await ended;
     }
   }
 
   async close() {
-    rmSync(this.path("gate"), { force: true });
+    this.release();
     await this.stopRunners();
     rmSync(this.folder, { recursive: true, force: true });
   }
