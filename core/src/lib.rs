@@ -40,6 +40,8 @@ pub mod session;
 #[doc(hidden)]
 pub mod signature;
 #[doc(hidden)]
+pub mod verification;
+#[doc(hidden)]
 pub mod view;
 #[doc(hidden)]
 pub mod wire;

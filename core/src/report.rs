@@ -8,6 +8,7 @@ use crate::explanation::Explanation;
 use crate::search::{Outcome, Rate};
 use crate::session::{Note, Reliable, Status};
 use crate::signature::{Crash, Signature};
+use crate::verification::Verification;
 use crate::{Mask, Settings, StopReason};
 
 /// What is known of a session at one moment, which may be in the middle of a search.
@@ -92,6 +93,10 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub explanation: Option<Explanation>,
+    /// The latest verdict of `unflip verify`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub verification: Option<Verification>,
 
     pub settings: Option<Settings>,
     pub notices: Vec<String>,

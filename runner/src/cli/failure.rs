@@ -8,8 +8,8 @@ pub enum Exit {
     Failed = 1,
     Usage = 2,
     StoppedEarly = 3,
-    /// A triage found a bucket that its baseline lacks.
-    NewBuckets = 4,
+    /// A triage found a bucket that its baseline lacks, or a bucket is not wholly fixed.
+    BugsRemain = 4,
 }
 
 /// What to tell the user, and how to exit. Any error converts to one.

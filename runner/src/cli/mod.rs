@@ -19,7 +19,9 @@ mod progress;
 mod reopen;
 mod restart;
 mod sessions;
+mod stages;
 mod triage;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -35,6 +37,7 @@ Examples:
   unflip open --seed good.png --crash bad.png -- ./reader @@
   unflip hash bad.png min.png -- ./reader @@
   unflip triage afl-out -o bugs -- ./reader @@
+  unflip verify bugs -- ./patched-reader @@
 
 `@@` stands for the candidate's path. Without it, the candidate is standard input.
 
@@ -59,6 +62,7 @@ enum Command {
     Merge(merge::Arguments),
     Mark(mark::Arguments),
     Export(export::Arguments),
+    Verify(verify::Arguments),
     Sessions(sessions::Arguments),
     Completions(manual::Completions),
     Manual(manual::Manual),
@@ -79,6 +83,7 @@ pub fn main() -> ExitCode {
         Command::Merge(arguments) => merge::run(arguments),
         Command::Mark(arguments) => mark::run(arguments),
         Command::Export(arguments) => export::run(arguments),
+        Command::Verify(arguments) => verify::run(arguments),
         Command::Sessions(arguments) => sessions::run(arguments),
         Command::Completions(arguments) => manual::completions(arguments, Cli::command()),
         Command::Manual(arguments) => manual::manual(arguments, Cli::command()),

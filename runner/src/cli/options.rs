@@ -108,7 +108,7 @@ impl SearchOptions {
     }
 }
 
-fn parse_confidence(text: &str) -> Result<f64, &'static str> {
+pub fn parse_confidence(text: &str) -> Result<f64, &'static str> {
     let mut settings = Settings::default();
     settings.confidence = text.parse().unwrap_or(f64::NAN);
     settings.check().map(|()| settings.confidence)

@@ -7,17 +7,17 @@ use std::time::Duration;
 use std::{env, thread};
 
 use clap::Args;
-use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::explain::ExplainTime;
 use super::options::{SearchOptions, missing_program};
-use super::{Exit, Failure, console, interrupt, progress};
+use super::stages::Stages;
+use super::{Exit, Failure, console, interrupt};
 use crate::exec::TargetOptions;
 use crate::pair::PairOptions;
 use crate::process::shell;
 use crate::report::words::counted;
-use crate::triage::{self, Baseline, Plan, Results, Shard, Stage, Triage, Watcher};
+use crate::triage::{self, Baseline, Plan, Results, Shard, Triage};
 
 const EXAMPLES: &str = "\
 It reads the folders of AFL++, libFuzzer, cargo-fuzz, honggfuzz and BFF, and plain ones. --max-time \
@@ -29,7 +29,7 @@ Examples:
   unflip triage . --log fuzz.log -o bugs -- ./harness @@
   unflip triage crashes --seeds corpus --baseline last-week -o bugs -- ./reader @@
 
-Exit status: 0 done; 1 failed; 2 wrong usage; 3 stopped early; 4 a bucket is not in the baseline.";
+Exit status: 0 done; 1 failed; 2 wrong usage; 3 stopped early; 4 a bucket is not in the baseline, or one of the baseline's is only partly fixed.";
 
 const DEFAULT_OUTDIR: &str = "unflip-triage";
 /// How long a watch waits between looks, in steps after which it notices Ctrl-C.
@@ -74,6 +74,10 @@ pub struct Arguments {
 
     #[command(flatten)]
     explain_time: ExplainTime,
+
+    /// Do not apply the limits, file name and sanitizer defaults that the fuzzer ran with
+    #[arg(long)]
+    no_fuzzer_settings: bool,
 
     /// Keep taking up new files until Ctrl-C
     #[arg(long)]
@@ -134,7 +138,9 @@ pub fn conclude(results: &Results, outdir: &Path) -> Exit {
     }
     match &results.baseline {
         _ if !results.finished => Exit::StoppedEarly,
-        Some(baseline) if !baseline.new.is_empty() => Exit::NewBuckets,
+        Some(baseline) if !baseline.new.is_empty() || !baseline.partly_fixed.is_empty() => {
+            Exit::BugsRemain
+        }
         _ => Exit::Done,
     }
 }
@@ -148,13 +154,13 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     } = &arguments;
     let plan = plan(&arguments)?;
     let (outdir, stop) = (plan.outdir.clone(), interrupt::stop_flag()?);
-    let display = Display(progress::bar(0));
+    let display = Stages::new();
     let triage = Triage::open(plan, reporting.baseline()?, stop.clone(), &display)?;
 
     let mut results = None;
     loop {
         let news = triage.pass(&display);
-        display.0.finish_and_clear();
+        display.clear();
         if let Some(news) = news? {
             // As JSON, a watch too prints one object: its last.
             if !reporting.json {
@@ -218,6 +224,7 @@ fn plan(arguments: &Arguments) -> Result<Plan, Failure> {
         explain: arguments.explain.then(|| arguments.explain_time.get()),
         pair: arguments.search.adapt(&arguments.pair),
         target: arguments.target.clone(),
+        ignores_fuzzer: arguments.no_fuzzer_settings,
     })
 }
 
@@ -241,7 +248,7 @@ fn suggest_command(arguments: &Arguments) -> Result<Exit, Failure> {
     let typed = shell::join(env::args_os().take_while(|word| word != "--"));
     let lines: Vec<_> = commands
         .iter()
-        .map(|command| format!("{typed} -- {}", shell::join(command)))
+        .map(|command| format!("{typed} {}", shell::join(command)))
         .collect();
     console::say(
         "nothing was run; check the command that the fuzzer recorded, and run it from where the fuzzer ran:",
@@ -251,29 +258,4 @@ fn suggest_command(arguments: &Arguments) -> Result<Exit, Failure> {
         false => console::print(&lines.join("\n"))?,
     }
     Ok(Exit::Done)
-}
-
-struct Display(ProgressBar);
-
-impl Watcher for Display {
-    fn progress(&self, stage: Stage, done: usize, total: usize) {
-        if done == 0 {
-            self.0.reset();
-            self.0.set_length(total as u64);
-            self.0.enable_steady_tick(Duration::from_millis(250));
-        }
-        let what = match stage {
-            Stage::Bucketing => "files bucketed",
-            Stage::Minimizing => "buckets minimized",
-            Stage::Explaining => "buckets explained",
-            Stage::Placing => "buckets sorted into bugs",
-            Stage::Comparing => "files of the baseline run",
-        };
-        self.0.set_position(done as u64);
-        self.0.set_message(format!("{done} of {total} {what}"));
-    }
-
-    fn notice(&self, message: &str) {
-        self.0.suspend(|| console::say(message));
-    }
 }

@@ -22,6 +22,11 @@ impl Runner {
         }
         let crash = self.confirm_best(&progress)?;
         self.warn_of_harmful_seed(&crash)?;
+        super::CrashLine::store(
+            self.session.folder(),
+            &crash,
+            self.intake.target.engine.program(),
+        )?;
         self.suggest_repair(&progress)?;
         self.session
             .pair()

@@ -44,6 +44,7 @@ impl Intake {
     fn fill(&self, folder: &Path, id: String, inputs: &Inputs) -> Result<Runner, DriveError> {
         let engine = &self.target.engine;
         let input_name = inputs.crash.file_name().unwrap_or(OsStr::new("input"));
+        let input_name = &*engine.options().fuzzer.with_extension(input_name);
         let (mut worker, timer) = (None, engine.timer());
         let (mut probes, cancel) = (0, Cancel::on([&self.stop]));
         let mut leaks = Some(LeakCheck::against_empty_file());

@@ -9,6 +9,7 @@ mod audit;
 mod checks;
 mod conclusion;
 mod controls;
+mod crash_line;
 mod creation;
 mod error;
 mod explaining;
@@ -26,6 +27,7 @@ mod supervisor;
 mod target;
 
 pub use controls::{Command, Controls};
+pub use crash_line::{CrashLine, LineMatch};
 pub use creation::Inputs;
 pub use error::DriveError;
 pub use explaining::EXPLAIN_TIME;

@@ -125,7 +125,7 @@ impl Runner {
         // A snapshot skips what made those first runs slow.
         let is_slow = is_slow && !self.intake.target.engine.forking.is_on();
         if is_slow || self.intake.settings.jobs.is_some() {
-            self.most_jobs
+            (self.most_jobs as usize).min(self.intake.target.engine.max_workers()) as u32
         } else {
             1
         }

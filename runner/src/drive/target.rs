@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
 use super::{DriveError, Identity, Mismatch, ModuleRecord};
-use crate::exec::{Engine, TargetOptions};
+use crate::exec::{Engine, FuzzerSettings, TargetOptions};
 use crate::process::shell;
-use crate::session::{Session, SessionError, Store, arguments};
+use crate::session::{FUZZER_FILE, Session, SessionError, Store, arguments};
 
 const SIGNATURE_FLAGS: [&str; 6] = [
     "--frames",
@@ -27,11 +28,15 @@ pub struct Target {
 
 impl Target {
     pub fn start(options: &TargetOptions) -> Result<Arc<Self>, DriveError> {
-        Ok(Arc::new(Self {
-            engine: Engine::start(options)?,
-            repair: options.repair_program(),
-            arguments: options.to_args(),
-        }))
+        Ok(Self::with(Engine::start(options)?))
+    }
+
+    fn with(engine: Arc<Engine>) -> Arc<Self> {
+        Arc::new(Self {
+            repair: engine.options().repair_program(),
+            arguments: engine.options().to_args(),
+            engine,
+        })
     }
 
     /// The same command with other options, if `change` changes any.
@@ -43,7 +48,7 @@ impl Target {
         change(&mut options);
         match options == *self.engine.options() {
             true => Ok(self.clone()),
-            false => Self::start(&options),
+            false => Ok(Self::with(self.engine.start_variant(&options)?)),
         }
     }
 
@@ -54,7 +59,7 @@ impl Target {
         given: Option<&Arc<Self>>,
         store: &Store,
     ) -> Result<Arc<Self>, DriveError> {
-        let rules = session.header().rules;
+        let (rules, fuzzer) = (session.header().rules, Self::fuzzer_of(session.folder())?);
         let target = match given {
             Some(target) => target.vary(|options| {
                 // A triage adds this flag itself, for the files that a fuzzer found to hang.
@@ -66,11 +71,14 @@ impl Target {
                 options.fail_on_hang |=
                     is_hang && options.expects_crashes() && !store.owns(session.folder());
                 options.rules = rules;
+                options.run_as_fuzzed(&fuzzer);
             })?,
-            None if Self::is_remembered(session, store) => Self::start(&TargetOptions {
-                rules,
-                ..arguments::read(session.folder())?
-            })?,
+            None if Self::is_remembered(session, store) => {
+                let mut options = arguments::read(session.folder())?;
+                options.rules = rules;
+                options.run_as_fuzzed(&fuzzer);
+                Self::start(&options)?
+            }
             None => return Err(DriveError::NoTarget),
         };
         target.check(session, session.folder())?;
@@ -124,6 +132,22 @@ impl Target {
 
     /// Lets the session in `folder` be resumed without its command being given again.
     pub fn remember(&self, folder: &Path) -> Result<(), SessionError> {
-        arguments::write(folder, &self.arguments)
+        arguments::write(folder, &self.arguments)?;
+        let (fuzzer, path) = (&self.engine.options().fuzzer, folder.join(FUZZER_FILE));
+        let write = || fs::write(&path, serde_json::to_vec(fuzzer)?);
+        match fuzzer.is_empty() {
+            true => Ok(()),
+            false => write().map_err(SessionError::writing(&path)),
+        }
+    }
+
+    /// The settings of the fuzzer that found the crash of the session in `folder`.
+    pub fn fuzzer_of(folder: &Path) -> Result<FuzzerSettings, SessionError> {
+        let path = folder.join(FUZZER_FILE);
+        let settings = match fs::read(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(FuzzerSettings::default()),
+            json => json.and_then(|json| Ok(serde_json::from_slice(&json)?)),
+        };
+        settings.map_err(SessionError::reading(&path))
     }
 }

@@ -7,6 +7,7 @@ use unflip_core::signature::Crash;
 
 use super::backends::{Backends, Kind, UNDER_GDB};
 use super::build::Build;
+use super::crowd::Crowd;
 use super::forking::Forking;
 use super::launcher::Launcher;
 use super::notices::Notices;
@@ -29,11 +30,21 @@ pub struct Engine {
     pub forking: Forking,
     pub(super) reproducer: Mutex<Reproducer>,
     pub notices: Notices,
+    pub(super) crowd: Arc<Crowd>,
 }
 
 impl Engine {
     /// Checks the target, and starts GDB without waiting for it to load.
     pub fn start(options: &TargetOptions) -> Result<Arc<Self>, ExecError> {
+        Self::start_among(options, Arc::default())
+    }
+
+    /// The same program with other `options`. Its runs may disturb those of this engine.
+    pub fn start_variant(&self, options: &TargetOptions) -> Result<Arc<Self>, ExecError> {
+        Self::start_among(options, self.crowd.clone())
+    }
+
+    fn start_among(options: &TargetOptions, crowd: Arc<Crowd>) -> Result<Arc<Self>, ExecError> {
         let program = Program::check(options)?;
         let (backends, modules) = (Backends::choose(&program)?, Modules::default());
         let module = modules.of_file(&program.path);
@@ -48,6 +59,7 @@ impl Engine {
             forking: Forking::new(options.snapshot),
             reproducer: Mutex::default(),
             notices: Notices::default(),
+            crowd,
             program,
             backends,
             modules,
@@ -67,9 +79,12 @@ impl Engine {
         Timer::new(&self.program.options)
     }
 
-    /// How many workers may exist at once.
+    /// How many workers are of use at once. It falls to one if runs prove to disturb one another.
     pub fn max_workers(&self) -> usize {
-        self.program.input_path.as_ref().map_or(usize::MAX, |_| 1)
+        match self.program.input_path.is_some() || self.crowd.is_disturbed() {
+            true => 1,
+            false => usize::MAX,
+        }
     }
 
     /// The program's absolute path.

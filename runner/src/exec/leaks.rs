@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use unflip_core::signature::{Crash, MEMORY_LEAK};
 
-use super::{End, Mode, Run, Timer, Worker};
-use crate::process::scratch::WriteCandidate;
-use crate::process::{Cancel, ExecError};
+use super::{End, Mode, Run, Trial};
+use crate::process::ExecError;
 use crate::util::sync::lock;
 
 /// A file that leaks is run this often more, since a flaky crash would be the better bug to keep.
@@ -31,15 +30,6 @@ enum Goal {
     Crash,
     /// With its hash.
     Leak(String),
-}
-
-/// One file or candidate to be run.
-pub struct Trial<'a> {
-    pub worker: &'a mut Worker,
-    pub write: &'a mut WriteCandidate<'a>,
-    pub timer: &'a Timer,
-    pub mode: Mode,
-    pub cancel: &'a Cancel,
 }
 
 impl LeakCheck {
@@ -65,6 +55,10 @@ impl LeakCheck {
 
     /// Runs a file that stands for itself, and checks it if it does not crash.
     pub fn run_file(&self, trial: &mut Trial) -> Result<Run, ExecError> {
+        trial.run_undisturbed(&|trial| self.run_and_check(trial))
+    }
+
+    fn run_and_check(&self, trial: &mut Trial) -> Result<Run, ExecError> {
         let run = trial.run()?;
         if !matches!(run.end, End::Exit(_)) || !trial.worker.can_check_leaks() {
             return Ok(run);
@@ -81,15 +75,15 @@ impl LeakCheck {
     /// Runs one of a session's candidates. How the crash file ends decides whether any is checked.
     pub fn run_candidate(&self, trial: &mut Trial, is_crash_file: bool) -> Result<Run, ExecError> {
         let goal = lock(&self.goal).clone();
-        match goal {
-            Goal::Leak(hash) => self.check(trial, Some(&hash)),
+        trial.run_undisturbed(&|trial| match &goal {
+            Goal::Leak(hash) => self.check(trial, Some(hash)),
             Goal::Undecided if is_crash_file => self.decide(trial),
             _ => trial.run(),
-        }
+        })
     }
 
     fn decide(&self, trial: &mut Trial) -> Result<Run, ExecError> {
-        let mut run = self.run_file(trial)?;
+        let mut run = self.run_and_check(trial)?;
         let is_leak =
             |run: &Run| matches!(&run.end, End::Crash(it) if it.signature.kind == MEMORY_LEAK);
         for _ in 0..RUNS_WITHOUT_CRASH {
@@ -163,12 +157,5 @@ impl LeakCheck {
             hashes.extend(leaks.into_iter().map(|leak| leak.signature.hash));
         }
         Ok(lock(&self.background).insert(hashes).clone())
-    }
-}
-
-impl Trial<'_> {
-    fn run(&mut self) -> Result<Run, ExecError> {
-        self.worker
-            .run(self.write, self.timer, self.mode, self.cancel)
     }
 }

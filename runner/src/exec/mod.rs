@@ -3,10 +3,13 @@
 //! An [`Engine`] stands for one target, and any number of [`Worker`]s share it. A worker writes a
 //! candidate to its scratch file and has a backend run it. `signer` makes an [`End`] of what that saw.
 
+mod as_fuzzed;
 mod backends;
 mod build;
+mod crowd;
 mod engine;
 mod forking;
+mod gate;
 mod guest;
 mod launcher;
 mod leaks;
@@ -14,11 +17,14 @@ mod lookup;
 mod notices;
 mod options;
 mod program;
+mod recorded;
 mod reproducer;
 mod sanitizer;
 mod signer;
 mod sources;
 mod timer;
+mod traits;
+mod trial;
 mod worker;
 mod workspace;
 
@@ -30,11 +36,15 @@ use unflip_core::signature::Crash;
 
 pub use crate::process::scratch::{WriteCandidate, whole_file};
 pub use crate::process::{Cancel, ExecError};
+pub use as_fuzzed::{Applied, before_path, give_driver_a_path};
 pub use build::Digests;
 pub use engine::Engine;
-pub use leaks::{Harmless, LeakCheck, Trial};
+pub use leaks::{Harmless, LeakCheck};
 pub use options::{EngineChoice, ExitStatus, SignatureChoice, TargetOptions, parse_duration};
+pub use recorded::{Fuzzer, FuzzerSettings};
 pub use timer::Timer;
+pub use traits::Traits;
+pub use trial::Trial;
 pub use worker::Worker;
 
 /// What a run is for.

@@ -9,7 +9,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use unflip_core::signature::RulesVersion;
 
-use super::lookup;
+use super::{FuzzerSettings, lookup};
 use crate::process::ExecError;
 
 const RUNNING: &str = "Running the target";
@@ -74,6 +74,11 @@ pub struct TargetOptions {
     #[arg(long, value_name = "PATH", help_heading = RUNNING)]
     pub input_path: Option<PathBuf>,
 
+    /// Give each candidate this file name; without @@, the target runs in the candidate's folder
+    #[arg(long, value_name = "NAME", conflicts_with = "input_path", help_heading = RUNNING,
+          value_parser = OsStringValueParser::new().try_map(parse_file_name))]
+    pub input_name: Option<OsString>,
+
     /// Limit the target's memory, such as 512M or 2G; a bare number is in MiB
     #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = RUNNING)]
     pub memory_limit: Option<u64>,
@@ -129,6 +134,10 @@ pub struct TargetOptions {
     #[arg(skip)]
     pub rules: RulesVersion,
 
+    /// Those that [`run_as_fuzzed`](Self::run_as_fuzzed) has applied.
+    #[arg(skip)]
+    pub fuzzer: FuzzerSettings,
+
     /// The target and its arguments. `@@` is the candidate's path; without it the candidate is
     /// standard input
     #[arg(last = true, value_name = "PROGRAM")]
@@ -150,8 +159,24 @@ impl TargetOptions {
         self.rules > RulesVersion::FIRST
     }
 
+    /// Whether an argument holds `@@`.
+    pub fn names_input(&self) -> bool {
+        let has_place = |word: &OsString| memchr::memmem::find(word.as_bytes(), b"@@").is_some();
+        self.command.iter().skip(1).any(has_place)
+    }
+
+    /// Whether the target expects the candidate in its working directory, and was given no other.
+    pub(super) fn runs_beside_input(&self) -> bool {
+        self.cwd.is_none() && (self.script || self.input_name.is_some() && !self.names_input())
+    }
+
+    /// What the target sees a candidate called, which would otherwise be `name`.
+    pub(super) fn scratch_name(&self, name: &std::ffi::OsStr) -> OsString {
+        (self.input_name.clone()).unwrap_or_else(|| self.fuzzer.with_extension(name))
+    }
+
     /// The value that the target gets for a variable.
-    pub(super) fn variable(&self, name: &str) -> Option<OsString> {
+    pub fn variable(&self, name: &str) -> Option<OsString> {
         let given = self.env.iter().rfind(|(variable, _)| variable == name);
         (given.map(|(_, value)| value.clone())).or_else(|| std::env::var_os(name))
     }
@@ -184,11 +209,10 @@ impl TargetOptions {
             args.extend(value.map(|value| join(&format!("--{flag}="), value)));
         };
         let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
-        // A script works in the candidate's folder unless it is told otherwise.
         let cwd = self
             .cwd
             .clone()
-            .or_else(|| (!self.script).then(|| ".".into()));
+            .or_else(|| (!self.runs_beside_input()).then(|| ".".into()));
 
         set("engine", value_name(self.engine));
         set(
@@ -201,6 +225,7 @@ impl TargetOptions {
             set("env", Some(join(&format!("{name}="), value.clone())));
         }
         set("input-path", self.input_path.clone().map(Into::into));
+        set("input-name", self.input_name.clone());
         set(
             "memory-limit",
             self.memory_limit
@@ -304,6 +329,15 @@ fn parse_variable(text: OsString) -> Result<(String, OsString), &'static str> {
             std::ffi::OsStr::from_bytes(value).to_owned(),
         )),
         _ => Err("expected NAME=VALUE, with a name of letters, digits and underscores"),
+    }
+}
+
+fn parse_file_name(name: OsString) -> Result<OsString, &'static str> {
+    match std::path::Path::new(&name).file_name() == Some(&name) {
+        true => Ok(name),
+        false => {
+            Err("expected a name with no folder, such as input.png; --input-path takes a path")
+        }
     }
 }
 

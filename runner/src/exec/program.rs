@@ -87,7 +87,7 @@ impl Program {
     pub fn arguments(&self, input: &Path) -> Vec<OsString> {
         let given = &self.options.command[1..];
         let mut arguments: Vec<_> = given.iter().map(|arg| substitute(arg, input)).collect();
-        if self.options.script && !self.names_input() {
+        if self.options.script && !self.options.names_input() {
             arguments.push(input.into());
         }
         arguments
@@ -95,21 +95,15 @@ impl Program {
 
     /// Whether the candidate is the target's standard input.
     pub fn reads_stdin(&self) -> bool {
-        self.options.script || !(self.names_input() || self.input_path.is_some())
+        self.options.script || !(self.options.names_input() || self.input_path.is_some())
     }
 
-    /// The folder to run in. Interestingness scripts expect to find the candidate there.
+    /// The folder to run in. Some targets expect to find the candidate there.
     pub fn cwd_for<'a>(&'a self, input: &'a Path) -> &'a Path {
         match input.parent() {
-            Some(folder) if self.options.script && self.options.cwd.is_none() => folder,
+            Some(folder) if self.options.runs_beside_input() => folder,
             _ => &self.cwd,
         }
-    }
-
-    fn names_input(&self) -> bool {
-        self.options.command[1..]
-            .iter()
-            .any(|arg| find(arg.as_bytes(), PLACEHOLDER).is_some())
     }
 }
 

@@ -212,7 +212,9 @@ fn with_input_in_place(
         // The command is a portable one.
         false => input.into(),
     };
-    let command = match &program.input_path {
+    let named = (program.options.input_name.as_ref()).map(|name| program.cwd.join(name));
+    let named = named.filter(|named| *named != input);
+    let command = match program.input_path.as_ref().or(named.as_ref()) {
         // With a backup, since the user may have a file of their own there.
         Some(fixed) => format!(
             "cp --backup=numbered {} && {}",
@@ -221,7 +223,7 @@ fn with_input_in_place(
         ),
         None => command(&input),
     };
-    let cwd = program.cwd_for(&input);
+    let cwd = program.cwd_for(named.as_ref().unwrap_or(&input));
     if cwd == Path::new(".") || std::env::current_dir().is_ok_and(|here| here == cwd) {
         return command;
     }

@@ -9,6 +9,8 @@ use crate::util::sync::lock;
 
 /// For the very first run, when nothing is known about the target.
 const FIRST_RUN: Duration = Duration::from_secs(30);
+/// On top of what a whole file is expected to take.
+const START_UP: Duration = Duration::from_secs(2);
 /// For `--fail-on-hang`, where the crash file has no running time to go by.
 const HANG: Duration = Duration::from_secs(1);
 
@@ -16,7 +18,10 @@ const HANG: Duration = Duration::from_secs(1);
 #[derive(Debug)]
 pub struct Timer {
     given: Option<Duration>,
-    hang_is_failure: bool,
+    /// What the fuzzer allowed a run, which a whole file gets at least.
+    fuzzers: Duration,
+    /// Where running this long is the failure.
+    hang: Option<Duration>,
     slowest: Mutex<Option<Duration>>,
 }
 
@@ -24,19 +29,20 @@ impl Timer {
     pub(super) fn new(options: &TargetOptions) -> Self {
         Self {
             given: options.timeout,
-            hang_is_failure: options.fail_on_hang,
+            fuzzers: options.fuzzer.timeout().unwrap_or_default(),
+            hang: (options.fail_on_hang).then(|| options.fuzzer.hang_timeout().unwrap_or(HANG)),
             slowest: Mutex::new(None),
         }
     }
 
     pub(super) fn limit(&self, mode: Mode) -> Limit {
         // Wide margins: a good run that is cut short is a false miss, and costs more than waiting.
-        let time = self.given.unwrap_or(match (*lock(&self.slowest), mode) {
-            _ if self.hang_is_failure => HANG,
-            (None, _) => FIRST_RUN,
-            (Some(slowest), Mode::Calibrate) => slowest * 8 + Duration::from_secs(2),
+        let derived = match (*lock(&self.slowest), mode) {
+            (None, _) => FIRST_RUN.max(self.fuzzers),
+            (Some(slowest), Mode::Calibrate) => (slowest * 8).max(self.fuzzers) + START_UP,
             (Some(slowest), _) => slowest * 4 + Duration::from_millis(200),
-        });
+        };
+        let time = self.given.or(self.hang).unwrap_or(derived);
         Limit {
             time,
             allows_for_load: self.given.is_none(),

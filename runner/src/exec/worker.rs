@@ -1,7 +1,7 @@
 //! Running one candidate after another.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport};
 
 use super::backends::{Kind, UNDER_GDB};
+use super::crowd::Crowd;
 use super::workspace::{Order, Workspace};
 use super::{End, Engine, Mode, Run, Timer, sanitizer};
 use crate::backend::Backend;
@@ -50,10 +51,24 @@ impl Worker {
         })
     }
 
+    pub(super) fn crowd(&self) -> Arc<Crowd> {
+        self.workspace.engine.crowd.clone()
+    }
+
+    /// What [`new`](Self::new) needs to make another like it.
+    pub(super) fn origin(&self) -> (Arc<Engine>, OsString) {
+        let name = self.workspace.scratch.input().file_name();
+        (
+            self.workspace.engine.clone(),
+            name.unwrap_or_default().into(),
+        )
+    }
+
     /// Turns to candidates with another name, starting from an empty file.
     pub fn rename_input(&mut self, input_name: &OsStr) {
         self.fork_server = None;
-        self.workspace.scratch.reset(input_name);
+        let name = self.workspace.engine.options().scratch_name(input_name);
+        self.workspace.scratch.reset(&name);
         self.workspace.launches.clear();
     }
 

@@ -56,7 +56,8 @@ pub(super) struct Order<'a> {
 
 impl Workspace {
     pub fn new(engine: &Arc<Engine>, input_name: &OsStr) -> Result<Self, ExecError> {
-        let scratch = Scratch::create(input_name, engine.program.input_path.as_deref())?;
+        let name = engine.options().scratch_name(input_name);
+        let scratch = Scratch::create(&name, engine.program.input_path.as_deref())?;
         Ok(Self {
             monitor: Monitor::start(engine.signer.output_buffer()).map_err(ExecError::Resources)?,
             modules: engine.modules.for_another_worker(),

@@ -66,7 +66,10 @@ pub struct Elf {
     /// Whether rustc had a part in it, which it notes even in a stripped file.
     pub is_rust: bool,
     pub has_libfuzzer: bool,
+    /// Whether AFL's `main` for a libFuzzer harness is linked into it.
+    pub has_afl_driver: bool,
     pub has_leak_checker: bool,
+    pub has_ubsan: bool,
     /// Whether musl is linked into it, as far as its symbols show.
     pub has_musl: bool,
 }
@@ -202,7 +205,9 @@ impl Elf {
             dynamic: section(".dynamic").map(|(address, _)| address),
             rust_panic: PanicSite::find(&elf, is_rust),
             has_libfuzzer: has(".rodata", b"ERROR: libFuzzer:"),
+            has_afl_driver: has(".rodata", b"INPUT_FILE1 [INPUT_FILE2"),
             has_leak_checker: has(".rodata", b"detected memory leaks"),
+            has_ubsan: has(".dynstr", b"__ubsan_handle_"),
             has_musl: has(".strtab", b"\0__init_libc\0"),
             is_rust,
             has_shadow_memory: (elf.dynamic_symbols()).any(|symbol| {

@@ -1,5 +1,6 @@
 //! Names for addresses that GDB never sees, such as those in a sanitizer's report.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use addr2line::{Loader, demangle_auto};
@@ -63,6 +64,16 @@ impl Symbols {
             frame.function = frame.bare_function().map(Into::into);
         }
         frames
+    }
+
+    /// The lines of any source file with this name that the module has code for.
+    pub fn lines_with_code(&self, file_name: &str) -> HashSet<u32> {
+        let all = self.lines.iter();
+        let rows = all.filter_map(|it| it.find_location_range(0, u64::MAX).ok());
+        (rows.flatten().map(|(.., place)| place))
+            .filter(|it| it.file.and_then(|it| it.rsplit('/').next()) == Some(file_name))
+            .filter_map(|it| it.line)
+            .collect()
     }
 
     fn function_at(&self, address: u64) -> Option<String> {

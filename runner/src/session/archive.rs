@@ -14,6 +14,8 @@ use crate::pair::Pair;
 
 /// Lists the digests of the target's own modules.
 pub const MODULES_FILE: &str = "modules.json";
+/// Holds the settings of the fuzzer that found the crash file.
+pub const FUZZER_FILE: &str = "fuzzer.json";
 
 impl Session {
     /// Writes the whole session as one file, which [`unpack`] reads.
@@ -28,7 +30,7 @@ impl Session {
         for name in Pair::FILES
             .iter()
             .chain(Pair::OPTIONAL_FILES)
-            .chain(&[MODULES_FILE])
+            .chain(&[MODULES_FILE, FUZZER_FILE])
         {
             let path = self.folder.join(name);
             match File::open(&path) {
@@ -51,7 +53,7 @@ pub fn unpack(export: &Path, folder: &Path) -> Result<(), SessionError> {
     };
     let file = File::open(export).map_err(SessionError::reading(export))?;
     let mut zip = ZipArchive::new(BufReader::new(file)).map_err(|error| refuse(&error))?;
-    for &name in [journal::FILE_NAME, MODULES_FILE]
+    for &name in [journal::FILE_NAME, MODULES_FILE, FUZZER_FILE]
         .iter()
         .chain(Pair::FILES)
         .chain(Pair::OPTIONAL_FILES)

@@ -6,6 +6,7 @@ mod error;
 pub mod journal;
 mod shorthand;
 mod store;
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -17,11 +18,12 @@ use unflip_core::wire::Listing;
 use crate::pair::Pair;
 use crate::util::log::Flaw;
 use crate::util::sync::lock;
-pub use archive::{MODULES_FILE, unpack};
+pub use archive::{FUZZER_FILE, MODULES_FILE, unpack};
 pub use error::SessionError;
 use journal::Journal;
 use shorthand::Shorthand;
 pub use store::{Location, Store, create_private_folder, new_id};
+pub use verdicts::{VERIFY_FILE, verifications};
 
 /// An open session. Whatever is recorded goes to the journal first, and then into the state.
 pub struct Session {

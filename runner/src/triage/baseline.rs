@@ -1,34 +1,51 @@
 //! Compares a triage with an earlier one.
 //!
 //! That a campaign has no file for an earlier bucket does not show that its bug is gone, and any
-//! edit above a crash moves its line and so changes its hash. Both are settled by running the
-//! earlier bucket's own files on today's target.
+//! edit above a crash moves its line and so changes its hash. Both are settled by running
+//! every file of the earlier bucket on today's target.
 
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
+use unflip_core::search::Rate;
 use unflip_core::signature::{RulesVersion, Signature};
 
 use super::annotations::Annotation;
 use super::context::{Context, Purpose, Stage, Watcher};
+use super::copies::digest_of;
 use super::findings::{Bucket, Findings};
 use super::ledger::{Folder, JSON_NAME};
+use super::likeness::functions;
+use super::patience::runs_to_clear;
 use super::prober::in_parallel;
-use super::record::Verdict;
+use super::record::{Entry, Verdict};
 use super::{TriageError, former, judge};
+use crate::exec::FuzzerSettings;
 
 /// The part of an earlier result's JSON that a comparison needs.
 #[derive(Deserialize)]
 pub struct Baseline {
     #[serde(default = "RulesVersion::first")]
     rules: RulesVersion,
+    #[serde(default)]
+    fuzzer_settings: FuzzerSettings,
     buckets: Vec<Earlier>,
     #[serde(default)]
     pub(super) annotations: Vec<Annotation>,
+    #[serde(default)]
+    files: Vec<Listed>,
     /// Where the JSON lies.
     #[serde(skip)]
     folder: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    path: PathBuf,
+    hash: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -45,9 +62,27 @@ struct Earlier {
     minimized: Option<PathBuf>,
     example: Option<PathBuf>,
     example_digest: Option<String>,
-    /// Of those of its files that are still to be had.
+    /// Its files, if it has to be run. Reading them all can take long.
     #[serde(skip)]
-    files: Vec<(PathBuf, String)>,
+    files: OnceLock<Files>,
+    #[serde(skip)]
+    listed: Vec<Wanted>,
+    /// How often its files crashed, if that was not always.
+    #[serde(skip)]
+    flaky: Option<Rate>,
+}
+
+/// A file of a bucket, with its digest where the baseline's ledger is at hand.
+struct Wanted {
+    path: PathBuf,
+    digest: Option<String>,
+}
+
+#[derive(Default)]
+struct Files {
+    /// With their digests.
+    found: Vec<(PathBuf, String)>,
+    missing: usize,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -60,15 +95,21 @@ pub struct Comparison {
     pub still_reproduce: Vec<Absent>,
     /// or they could not be run.
     pub untested: Vec<Absent>,
+    /// Those of `still_reproduce` of which some file no longer crashes.
+    pub partly_fixed: Vec<Absent>,
     /// Each hash of the baseline with a hash that its crash has today.
     #[serde(skip)]
     pub same: Vec<(String, String)>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Absent {
     pub hash: String,
     pub crash: String,
+    /// Its files that still give its crash.
+    pub still: Vec<String>,
+    /// How many of its files could not be found.
+    pub missing: usize,
 }
 
 impl Baseline {
@@ -95,17 +136,65 @@ impl Baseline {
         }
         let mut baseline: Self =
             serde_json::from_str(&json).map_err(|error| refused(error.to_string()))?;
-        let folder = Folder(path.with_file_name(""));
-        baseline
-            .buckets
-            .iter_mut()
-            .for_each(|bucket| bucket.find_files(&folder));
-        baseline.folder = folder.0;
+        baseline.folder = path.with_file_name("");
+        baseline.list_files();
         Ok(baseline)
     }
 
     pub(super) fn folder(&self) -> Folder {
         Folder(self.folder.clone())
+    }
+
+    /// A ledger beside the JSON also knows each file's digest and rate, if it is of the same triage.
+    fn list_files(&mut self) {
+        let ledger = self.folder().read().ok().flatten();
+        let findings = ledger.map(|(_, findings)| findings).unwrap_or_default();
+        let buckets = findings.buckets();
+        let known: HashMap<_, _> = buckets.iter().map(|it| (it.hash(), it)).collect();
+        let mut paths = HashMap::<_, Vec<_>>::new();
+        for Listed { path, hash } in std::mem::take(&mut self.files) {
+            paths.entry(hash).or_default().push(path);
+        }
+        for earlier in &mut self.buckets {
+            let Some(bucket) = known.get(&*earlier.hash) else {
+                let own = paths
+                    .remove(&Some(earlier.hash.clone()))
+                    .unwrap_or_default();
+                let others = own
+                    .into_iter()
+                    .filter(|it| Some(it) != earlier.example.as_ref());
+                let example = (earlier.example.clone()).map(|path| Wanted {
+                    path,
+                    digest: earlier.example_digest.clone(),
+                });
+                earlier.listed = example
+                    .into_iter()
+                    .chain(others.map(|path| Wanted { path, digest: None }))
+                    .collect();
+                continue;
+            };
+            let wanted = |(entry, _): &(&Entry, _)| Wanted {
+                path: entry.path.clone(),
+                digest: entry.digest().map(Into::into),
+            };
+            earlier.listed = bucket.files.iter().map(wanted).collect();
+            let searched = bucket.attempts.iter().filter_map(|it| it.minimized()?.rate);
+            let rates = bucket.files.iter().map(|it| it.1).chain(searched);
+            earlier.flaky = rates.filter(|it| it.misses() > 0).reduce(|all, it| Rate {
+                hits: all.hits.saturating_add(it.hits),
+                runs: all.runs.saturating_add(it.runs),
+            });
+        }
+    }
+
+    fn files<'a>(&self, earlier: &'a Earlier) -> &'a Files {
+        earlier
+            .files
+            .get_or_init(|| earlier.find_files(&self.folder()))
+    }
+
+    pub(super) fn settings(&self) -> &FuzzerSettings {
+        &self.fuzzer_settings
     }
 
     /// Compares today's `buckets`, by what `findings` say of the baseline's files.
@@ -114,49 +203,77 @@ impl Baseline {
             new: buckets.iter().map(|it| it.hash().to_owned()).collect(),
             ..Comparison::default()
         };
+        let mut names = HashMap::<&str, Vec<&str>>::new();
+        for bucket in buckets {
+            for &hash in &bucket.hashes {
+                let former = self.former(hash, findings).map(|it| &*it.hash);
+                for hash in std::iter::once(hash).chain(former) {
+                    names.entry(hash).or_default().push(bucket.hash());
+                }
+            }
+        }
         for earlier in &self.buckets {
-            let digests = earlier
-                .files
-                .iter()
-                .map(|(_, digest)| digest)
-                .chain(&earlier.example_digest);
-            let verdicts: Vec<_> = digests
-                .filter_map(|digest| findings.verdicts.get(digest))
-                .collect();
-            let today: Vec<_> = verdicts
-                .iter()
-                .filter_map(|verdict| self.hash_today(earlier, verdict, findings))
-                .collect();
-            let is_same = |hash: &&str| {
-                earlier.has(hash)
-                    || self
-                        .former(hash, findings)
-                        .is_some_and(|it| earlier.has(&it.hash))
-                    || today.iter().any(|it| it == hash)
+            let own = || std::iter::once(&earlier.hash).chain(&earlier.hashes);
+            let none = Files::default();
+            let is_unmoved = own().any(|hash| names.contains_key(&**hash));
+            let files = if is_unmoved {
+                &none
+            } else {
+                self.files(earlier)
             };
-            let mut is_here = false;
-            let mut successors: Vec<_> = today.iter().map(|it| it.as_str()).collect();
-            for bucket in buckets.iter().filter(|it| it.hashes.iter().any(is_same)) {
-                comparison.new.retain(|hash| hash != bucket.hash());
-                is_here = true;
-                successors.push(bucket.hash());
+            let (mut still, mut today, mut passed, mut ended) =
+                (Vec::new(), BTreeSet::new(), false, false);
+            let found = files
+                .found
+                .iter()
+                .map(|(path, digest)| (Some(path), digest));
+            // Today's files may include one that the baseline has lost.
+            let listed = earlier
+                .listed
+                .iter()
+                .filter_map(|it| Some((None, it.digest.as_ref()?)));
+            for (path, digest) in found.chain(listed) {
+                let Some(verdict) = findings.verdicts.get(digest) else {
+                    continue;
+                };
+                passed |= matches!(verdict, Verdict::Exited { .. });
+                ended |= !matches!(verdict, Verdict::TimedOut { .. });
+                if let Some(hash) = self.hash_today(earlier, verdict, findings) {
+                    today.insert(hash);
+                    still.extend(path.map(|it| it.to_string_lossy().into_owned()));
+                }
             }
-            for hash in earlier.hashes.iter().chain([&earlier.hash]) {
-                let pairs = successors.iter().map(|&it| (hash.clone(), it.to_owned()));
-                comparison.same.extend(pairs);
+            let here = own()
+                .chain(today.iter().copied())
+                .filter_map(|hash| names.get(&**hash));
+            let here: BTreeSet<_> = here.flatten().collect();
+            let successors = here
+                .iter()
+                .map(|&&it| it)
+                .chain(today.iter().map(|it| it.as_str()));
+            for successor in successors {
+                (comparison.same).extend(own().map(|hash| (hash.clone(), successor.to_owned())));
             }
-            let has_ended = |verdict: &&Verdict| !matches!(verdict, Verdict::TimedOut { .. });
-            let list = match (is_here, today.is_empty(), verdicts.iter().any(has_ended)) {
-                (true, ..) => continue,
-                (_, false, _) => &mut comparison.still_reproduce,
-                (_, _, true) => &mut comparison.no_longer_reproduce,
-                _ => &mut comparison.untested,
-            };
-            list.push(Absent {
+            let absent = Absent {
                 hash: earlier.hash.clone(),
                 crash: earlier.crash.clone(),
-            });
+                still,
+                missing: files.missing,
+            };
+            match (here.is_empty(), today.is_empty(), ended) {
+                (false, ..) => {}
+                (_, false, _) => {
+                    comparison
+                        .partly_fixed
+                        .extend(passed.then(|| absent.clone()));
+                    comparison.still_reproduce.push(absent);
+                }
+                (_, _, true) => comparison.no_longer_reproduce.push(absent),
+                _ => comparison.untested.push(absent),
+            }
         }
+        let known: BTreeSet<_> = comparison.same.iter().map(|(_, today)| today).collect();
+        comparison.new.retain(|hash| !known.contains(hash));
         comparison
     }
 
@@ -171,9 +288,9 @@ impl Baseline {
             return None;
         };
         let is_same = |signature: &Signature| {
-            let [ours, theirs] =
-                [&signature.frames, &earlier.frames].map(|it| it.iter().map(without_place));
-            earlier.has(&signature.hash) || signature.kind == earlier.kind && ours.eq(theirs)
+            earlier.has(&signature.hash)
+                || signature.kind == earlier.kind
+                    && functions(&signature.frames) == functions(&earlier.frames)
         };
         let today = &findings.stacks.get(hash)?.signature;
         (is_same(today) || self.former(hash, findings).is_some_and(is_same)).then_some(hash)
@@ -190,7 +307,8 @@ impl Baseline {
     /// If this is a baseline of the first rules, the files whose hash today is none of its own.
     pub(super) fn unmatched_files(&self, context: &Context) -> Vec<(PathBuf, String)> {
         let mut files = former::files(context);
-        files.extend(self.buckets.iter().flat_map(|it| it.files.clone()));
+        let replayed = self.buckets.iter().filter_map(|it| it.files.get());
+        files.extend(replayed.flat_map(|it| it.found.clone()));
         let findings = context.ledger.findings();
         files.retain(|(_, digest)| match findings.verdicts.get(digest) {
             Some(Verdict::Crashed { hash, .. }) => {
@@ -207,26 +325,46 @@ impl Baseline {
         context: &Context,
         watcher: &dyn Watcher,
     ) -> Result<(), TriageError> {
-        let standard = judge::standard(context);
+        let (standard, confidence) = (judge::standard(context), context.plan.settings.confidence);
         let findings = context.ledger.findings();
-        let absent =
-            (self.buckets.iter()).filter(|it| !findings.stacks.keys().any(|hash| it.has(hash)));
-        let mut files: Vec<_> = absent
-            .flat_map(|it| {
-                it.files
-                    .iter()
-                    .map(move |file| (Purpose::of_kind(&it.kind), file))
-            })
-            .collect();
-        files.retain(|(_, (_, digest))| !findings.verdicts.contains_key(digest));
+        let buckets = findings.buckets();
+        let here: BTreeSet<_> = buckets.iter().flat_map(|it| it.hashes.clone()).collect();
+        let is_absent = |it: &&Earlier| {
+            !std::iter::once(&it.hash)
+                .chain(&it.hashes)
+                .any(|it| here.contains(&**it))
+        };
+        let mut due = Vec::new();
+        for earlier in self.buckets.iter().filter(is_absent) {
+            let patience = earlier
+                .flaky
+                .map_or(0, |rate| runs_to_clear(rate, confidence));
+            let is_due = |digest| match findings.verdicts.get(digest) {
+                Some(Verdict::Exited { runs, .. }) => *runs < patience,
+                verdict => verdict.is_none(),
+            };
+            let files = self
+                .files(earlier)
+                .found
+                .iter()
+                .filter(|(_, digest)| is_due(digest));
+            due.extend(files.map(|(path, _)| (Purpose::of_kind(&earlier.kind), path, patience)));
+        }
         drop(findings);
         in_parallel(
             context,
             Stage::Comparing,
-            &files,
+            &due,
             watcher,
-            |prober, &(purpose, (path, _))| {
-                judge::judge(context, prober, purpose, path, &standard).map(drop)
+            |prober, &(purpose, path, patience)| {
+                judge::judge(
+                    context,
+                    prober,
+                    purpose,
+                    path,
+                    &standard.with_patience(patience),
+                )
+                .map(drop)
             },
         )
     }
@@ -237,7 +375,7 @@ impl Earlier {
         self.hash == *hash || self.hashes.iter().any(|it| it == hash)
     }
 
-    fn find_files(&mut self, folder: &Folder) {
+    fn find_files(&self, folder: &Folder) -> Files {
         // The results may have been copied here from another machine.
         let moved = |path: &PathBuf| {
             Some(
@@ -250,19 +388,17 @@ impl Earlier {
             .minimized
             .iter()
             .flat_map(|path| moved(path).into_iter().chain([path.clone()]));
-        let read = |path: PathBuf| {
-            let digest = crate::util::digest::of(&path.is_file().then(|| fs::read(&path))?.ok()?);
-            Some((path, digest))
+        let read = |path: PathBuf| Some((digest_of(&path)?, path));
+        let find = |Wanted { path, digest }: &Wanted| match digest {
+            Some(digest) => Some((digest.clone(), folder.find_content(digest, [&**path])?)),
+            None => read(path.clone()),
         };
-        self.files.extend(minimized.filter_map(read).take(1));
-        let example = self.example.clone().and_then(read);
-        self.files
-            .extend(example.filter(|(_, digest)| Some(digest) == self.example_digest.as_ref()));
+        let listed: Vec<_> = self.listed.iter().filter_map(find).collect();
+        let missing = self.listed.len() - listed.len();
+        let found = minimized.filter_map(read).take(1).chain(listed);
+        Files {
+            found: found.map(|(digest, path)| (path, digest)).collect(),
+            missing,
+        }
     }
-}
-
-/// A frame as a signature shows it, up to its line or offset.
-fn without_place(frame: &impl AsRef<str>) -> &str {
-    let frame = frame.as_ref();
-    frame.rfind([':', '+']).map_or(frame, |end| &frame[..end])
 }

@@ -21,10 +21,13 @@ use crate::util::sync::lock;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     Bucketing,
+    Replaying,
     Minimizing,
     Explaining,
     Placing,
     Comparing,
+    Verifying,
+    Varying,
 }
 
 /// Hears how a triage is getting on, from any of its threads.
@@ -140,6 +143,10 @@ impl Context {
 
     pub fn engine(&self) -> &Arc<Engine> {
         &self.usual.intake.target.engine
+    }
+
+    pub fn count_runs(&self, executions: u32) {
+        self.runs.fetch_add(executions.into(), Ordering::Relaxed);
     }
 
     pub fn is_stopped(&self) -> bool {

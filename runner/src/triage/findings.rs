@@ -8,11 +8,15 @@ use unflip_core::search::Rate;
 use unflip_core::signature::Signature;
 
 use super::ranking;
-use super::record::{Attempt, Entry, Example, Record, Stack, Verdict};
+use super::record::{Attempt, Entry, Example, Record, Sequence, Stack, Verdict};
+use crate::exec::FuzzerSettings;
 
 #[derive(Default)]
 pub struct Findings {
     pub is_finished: bool,
+    pub settings: FuzzerSettings,
+    /// By digest.
+    pub sequences: BTreeMap<String, Sequence>,
     pub files: BTreeMap<PathBuf, Entry>,
     pub gone: BTreeSet<PathBuf>,
     /// By digest, so that a file which is moved or copied is not run again.
@@ -43,6 +47,12 @@ impl Findings {
         match record {
             Record::Began => self.is_finished = false,
             Record::Finished => self.is_finished = true,
+            Record::Settings(settings) => {
+                self.settings = settings;
+                self.verdicts.clear();
+                self.sequences.clear();
+            }
+            Record::Sequence(it) => drop(self.sequences.insert(it.digest.clone(), *it)),
             Record::File(entry) => {
                 self.gone.remove(&entry.path);
                 self.files.insert(entry.path.clone(), entry);
@@ -52,6 +62,7 @@ impl Findings {
                 self.gone.insert(path);
             }
             Record::Judged { digest, verdict } => drop(self.verdicts.insert(digest, verdict)),
+            Record::Doubted { digest } => drop(self.verdicts.remove(&digest)),
             Record::Crash(stack) => {
                 if ranking::supersedes(&stack, self.stacks.get(&stack.signature.hash)) {
                     self.stacks.insert(stack.signature.hash.clone(), stack);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use unflip_core::search::Rate;
 
@@ -10,7 +10,7 @@ use super::context::{Context, Purpose, Stage, Watcher};
 use super::error::concerns_one_file;
 use super::findings::Findings;
 use super::prober::{Prober, extension, in_parallel};
-use super::record::{Content, Record, Stack, Verdict};
+use super::record::{Content, Entry, Record, Stack, Verdict};
 use super::scan::{Found, is_hang};
 use super::{TriageError, ranking};
 use crate::exec::End;
@@ -21,14 +21,24 @@ use crate::util::sync::lock;
 const RUNS_IN_DOUBT: u32 = 5;
 
 /// How much running a verdict must rest on.
+#[derive(Clone)]
 pub struct Standard {
     runs: u32,
+    /// The runs that a file gets before it counts as not reproducing.
+    patience: u32,
     timeout: Option<f64>,
     adds_hangs: bool,
     flaky_hashes: HashSet<String>,
 }
 
 impl Standard {
+    pub fn with_patience(&self, runs: u32) -> Self {
+        Self {
+            patience: self.patience.max(runs),
+            ..self.clone()
+        }
+    }
+
     fn runs_for(&self, hash: &str) -> u32 {
         self.runs.max(if self.flaky_hashes.contains(hash) {
             RUNS_IN_DOUBT
@@ -40,7 +50,7 @@ impl Standard {
     fn is_met_by(&self, verdict: &Verdict, purpose: Purpose) -> bool {
         match verdict {
             Verdict::Crashed { hash, rate } => rate.runs >= self.runs_for(hash),
-            Verdict::Exited { runs, .. } => *runs >= self.runs.max(RUNS_IN_DOUBT),
+            Verdict::Exited { runs, .. } => *runs >= self.patience,
             Verdict::TimedOut { .. } if purpose == Purpose::Hang && self.adds_hangs => false,
             Verdict::TimedOut { seconds } => self.timeout.is_none_or(|limit| limit <= *seconds),
         }
@@ -55,6 +65,7 @@ pub fn standard(context: &Context) -> Standard {
         .filter(|bucket| bucket.is_flaky());
     Standard {
         runs: context.plan.runs,
+        patience: context.plan.runs.max(RUNS_IN_DOUBT),
         adds_hangs: context.plan.adds_hangs(),
         timeout: context.plan.target.timeout.map(|limit| limit.as_secs_f64()),
         flaky_hashes: flaky
@@ -64,12 +75,12 @@ pub fn standard(context: &Context) -> Standard {
     }
 }
 
-/// Judges those of `files` that are new, have changed, or need more runs.
+/// Judges those of `files` that are new, have changed, or need more runs, and gives their paths.
 pub fn judge_all(
     context: &Context,
     files: &[Found],
     watcher: &dyn Watcher,
-) -> Result<(), TriageError> {
+) -> Result<Vec<PathBuf>, TriageError> {
     let standard = standard(context);
     let findings = context.ledger.findings();
     let failed = lock(&context.failed);
@@ -86,7 +97,32 @@ pub fn judge_all(
         };
         context.ledger.record([Record::File(file.entry(content))])
     })?;
-    forget_moved(context, files)
+    forget_moved(context, files)?;
+    Ok(due.iter().map(|file| file.path.clone()).collect())
+}
+
+/// Starts afresh with those of `judged` that did not always crash, since other runs may have
+/// disturbed theirs.
+pub fn judge_again(
+    context: &Context,
+    files: &[Found],
+    judged: Vec<PathBuf>,
+    watcher: &dyn Watcher,
+) -> Result<(), TriageError> {
+    let findings = context.ledger.findings();
+    let is_doubtful = |entry: &&Entry| match findings.verdict(entry) {
+        Some(Verdict::Crashed { rate, .. }) => rate.misses() > 0,
+        other => other.is_some(),
+    };
+    let entries = judged.iter().filter_map(|path| findings.files.get(path));
+    let records: Vec<_> = (entries.filter(is_doubtful).filter_map(Entry::digest))
+        .map(|digest| Record::Doubted {
+            digest: digest.into(),
+        })
+        .collect();
+    drop(findings);
+    context.ledger.record(records)?;
+    judge_all(context, files, watcher).map(drop)
 }
 
 /// Makes sure that the content of `path` has a verdict.
@@ -158,6 +194,9 @@ fn run_until_sure(
             break verdict;
         }
     };
+    if matches!(verdict, Verdict::Crashed { .. }) {
+        context.ledger.folder.keep_copy(&digest, bytes)?;
+    }
     records.push(Record::Judged {
         digest: digest.clone(),
         verdict,

@@ -93,6 +93,14 @@ impl<'a> Lineage<'a> {
         Vec::from_iter(parent.filter(|parent| parent.is_file()))
     }
 
+    /// The name of the fuzzer's first seed that `crash` descends from, by way of `seed` if that is
+    /// one of its parents. Only AFL keeps the whole line.
+    pub fn original_seed(&mut self, crash: &Path, seed: Option<&Path>) -> Option<String> {
+        let parent = seed.filter(|seed| self.queues.parents(crash).iter().any(|it| it == seed));
+        let by_parent = parent.and_then(|parent| self.queues.original_seed(parent));
+        by_parent.or_else(|| self.queues.original_seed(crash))
+    }
+
     /// Every file that may serve as a seed for `crash`.
     pub fn corpus(&mut self, crash: &Path) -> Arc<Corpus> {
         self.surroundings(crash).corpus.clone()

@@ -65,7 +65,15 @@ pub fn merge(
     (ledger.folder).check(&ledger.folder.identity(&ledger.header)?, &all)?;
     ModuleRecord::in_folder(&ledger.folder.0).extend(all.modules)?;
     ledger.record([Record::Began])?;
+    let speaker = sources.iter().find(|it| !it.findings.stacks.is_empty());
+    let settings = &speaker.unwrap_or(first).findings.settings;
+    if ledger.findings().settings != *settings {
+        ledger.record([Record::Settings(settings.clone())])?;
+    }
     for source in &sources {
+        if source.folder.copies().is_dir() {
+            copy(&source.folder.copies(), &ledger.folder.copies())?;
+        }
         take(&ledger, source)?;
         take_causes(&ledger, source)?;
         let written = keep::written_in(&source.folder, &source.findings)?;
@@ -140,6 +148,8 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         .files
         .values()
         .filter(|&it| ours.files.get(&it.path) != Some(it));
+    let sequences =
+        (theirs.sequences.values()).filter(|&it| ours.sequences.get(&it.digest) != Some(it));
     let gone = theirs
         .gone
         .iter()
@@ -153,6 +163,7 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
             hash: hash.clone(),
             signature: it.clone(),
         }))
+        .chain(sequences.map(|it| Record::Sequence(Box::new(it.clone()))))
         .chain(files.cloned().map(Record::File))
         .chain(gone.map(|path| Record::Gone { path: path.clone() }))
         .collect();

@@ -17,6 +17,7 @@ use crate::drive::{DriveError, Inputs, Intake, Runner, Supervisor};
 use crate::pair::PairError;
 use crate::session::{self, Session, SessionError};
 use crate::util::digest;
+use crate::util::sync::lock;
 
 /// What is left to do for one bucket.
 struct Work {
@@ -145,6 +146,7 @@ fn prepare(
         file: entry.path.clone(),
         digest: entry.digest().unwrap_or_default().to_owned(),
         seed: Seed {
+            original: lock(lineage).original_seed(&entry.path, path.as_deref()),
             source,
             path,
             leads: leads(context),

@@ -8,19 +8,24 @@ mod annotations;
 mod baseline;
 mod browse;
 mod bugs;
+mod campaign_setup;
 mod causes;
 mod choose;
 mod context;
+mod copies;
 mod error;
 mod findings;
 mod former;
 mod fuzzers;
+mod jobs;
 mod judge;
 mod keep;
 mod ledger;
+mod likeness;
 mod lineage;
 mod merge;
 mod minimize;
+mod patience;
 mod plan;
 mod prober;
 mod ranking;
@@ -29,7 +34,9 @@ mod regression;
 mod results;
 mod rows;
 mod scan;
+mod sequences;
 mod shard;
+mod verify;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -47,10 +54,12 @@ use record::Record;
 pub use regression::{Exported, Regression};
 pub use results::{Results, table};
 pub use shard::Shard;
+pub use verify::{Subject, Verify};
 
 pub struct Triage {
     context: Context,
     baseline: Option<Baseline>,
+    is_persistent: bool,
 }
 
 impl Triage {
@@ -62,14 +71,22 @@ impl Triage {
         watcher: &dyn Watcher,
     ) -> Result<Self, TriageError> {
         plan.check()?;
-        plan.adopt_rules()?;
-        for log in plan.read_logs()?.1 {
+        let earlier = plan.adopt_earlier_work()?;
+        let (logs, silent) = plan.read_logs()?;
+        for log in silent {
             watcher.notice(&format!(
                 "{log:?} names no crash file; libFuzzer writes its log to standard error, \
                  and a log saved as UTF-16 needs a byte-order mark"
             ));
         }
-        let target = Target::start(&plan.target)?;
+        let setup = plan.campaign_setup(logs);
+        let (options, notices) = setup.options(
+            &plan.target,
+            plan.ignores_fuzzer,
+            earlier,
+            baseline.as_ref().map(Baseline::settings),
+        );
+        let target = Target::start(&options)?;
         // The cores are shared out among buckets, which wastes no runs on guesses.
         let settings = RunSettings {
             jobs: Some(1),
@@ -84,6 +101,10 @@ impl Triage {
         ledger
             .folder
             .check(&stored, &Identity::of(engine, stored.setup, &stored))?;
+        if ledger.findings().settings != options.fuzzer {
+            ledger.record([Record::Settings(options.fuzzer)])?;
+        }
+        notices.iter().for_each(|notice| watcher.notice(notice));
         let context = Context::new(
             plan,
             ledger,
@@ -93,7 +114,11 @@ impl Triage {
                 stop,
             },
         );
-        Ok(Self { context, baseline })
+        Ok(Self {
+            context,
+            baseline,
+            is_persistent: setup.is_persistent(),
+        })
     }
 
     /// Takes up whatever is new in the inputs, and writes the results, also when it is stopped.
@@ -131,12 +156,26 @@ impl Triage {
         let context @ Context { plan, .. } = &self.context;
         let mut files = scan::scan(&plan.inputs, &plan.filter(context.engine().program()));
         files.retain(|file| plan.shard.is_none_or(|shard| shard.holds(&file.key)));
-        judge::judge_all(context, &files, watcher)?;
+        let was_crowded = context.engine().max_workers() > 1;
+        let judged = judge::judge_all(context, &files, watcher)?;
         (context.engine().notices.take().iter()).for_each(|notice| watcher.notice(notice));
+        let is_disturbed = || was_crowded && context.engine().max_workers() == 1;
+        let is_redone = is_disturbed();
+        if is_redone {
+            judge::judge_again(context, &files, judged, watcher)?;
+        }
         if !context.has_news.load(Ordering::Relaxed) {
             return Ok(());
         }
+        sequences::replay_all(context, watcher)?;
+        if self.is_persistent {
+            sequences::suggest_recording(context, watcher);
+        }
         minimize::minimize_all(context, watcher)?;
+        if is_disturbed() && !is_redone {
+            // A session has taken the engine's own notice.
+            watcher.notice("runs of the target disturb one another; going on with one job");
+        }
         // By now some buckets may have proved flaky, and their files need more runs.
         judge::judge_all(context, &files, watcher)?;
         causes::find_all(context, watcher)?;

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use unflip_core::Settings;
 
-use super::fuzzers::{self, afl, bff, honggfuzz, libfuzzer};
+use super::campaign_setup::CampaignSetup;
+use super::fuzzers::libfuzzer;
 use super::ledger::Folder;
 use super::record::{FORMAT, Header};
-use super::scan::{Filter, scan};
+use super::scan::Filter;
 use super::{Shard, TriageError};
 use crate::drive::Target;
-use crate::exec::TargetOptions;
+use crate::exec::{FuzzerSettings, TargetOptions};
 use crate::pair::PairOptions;
 
 pub struct Plan {
@@ -33,7 +34,9 @@ pub struct Plan {
     /// With `--explain`, the time for each explanation.
     pub explain: Option<Duration>,
     pub pair: PairOptions,
+    /// As the user gave it. The fuzzer's settings are applied to a copy.
     pub target: TargetOptions,
+    pub ignores_fuzzer: bool,
 }
 
 impl Plan {
@@ -86,8 +89,9 @@ impl Plan {
             .map_or(self.outdir.clone(), |shard| shard.folder_in(&self.outdir))
     }
 
-    /// Goes on under the signature rules of the work that is there, in this shard or another.
-    pub(super) fn adopt_rules(&mut self) -> Result<(), TriageError> {
+    /// Goes on under the signature rules of the work that is there, in this shard or another. If
+    /// that has found a crash, it also gives the fuzzer's settings that it was found with.
+    pub(super) fn adopt_earlier_work(&mut self) -> Result<Option<FuzzerSettings>, TriageError> {
         let others = Shard::all_in(&self.outdir)
             .into_iter()
             .filter(|_| self.shard.is_some());
@@ -95,12 +99,17 @@ impl Plan {
             .into_iter()
             .chain(others.map(|it| it.folder_in(&self.outdir)))
         {
-            if let Some((header, _)) = Folder(folder).read()? {
+            if let Some((header, findings)) = Folder(folder).read()? {
                 self.target.rules = header.rules;
-                break;
+                return Ok((!findings.stacks.is_empty()).then_some(findings.settings));
             }
         }
-        Ok(())
+        Ok(None)
+    }
+
+    pub(super) fn campaign_setup(&self, logs: libfuzzer::Logs) -> CampaignSetup {
+        let program = self.target.command.first().map_or(Path::new(""), Path::new);
+        CampaignSetup::read(&self.inputs, &self.filter(program), logs, false)
     }
 
     /// Whether the files that a fuzzer found to hang are run as with `--fail-on-hang`.
@@ -162,43 +171,13 @@ impl Plan {
     }
 }
 
-/// The commands that fuzzers recorded in `inputs`, with `@@` for the input. None is run.
+/// The ends of command lines, from any options to the target's arguments, that would run the target
+/// as the fuzzers in `inputs` did. None is run.
 pub fn recorded_commands(inputs: &[PathBuf]) -> Result<Vec<Vec<OsString>>, TriageError> {
     let mut inputs = inputs.to_vec();
     resolve(&mut inputs)?;
-    let mut files: Vec<_> = scan(&inputs, &Filter::default())
-        .into_iter()
-        .map(|file| file.path)
-        .collect();
-    files.dedup_by(|a, b| a.parent() == b.parent());
-    // An instance of AFL has its command before it has any crash.
-    let instances = inputs
-        .iter()
-        .flat_map(|input| [vec![input.clone()], fuzzers::children(input)].concat());
-    files.extend(
-        instances
-            .filter(|it| afl::is_instance(it))
-            .map(|it| it.join("crashes/any")),
-    );
-    let mut commands = Vec::new();
-    for command in files.iter().filter_map(|file| command_for(file)) {
-        if !commands.contains(&command) {
-            commands.push(command);
-        }
-    }
-    Ok(commands)
-}
-
-/// The command that a fuzzer recorded at or above the folder of `crash`, with `@@` for the input.
-fn command_for(crash: &Path) -> Option<Vec<OsString>> {
-    let readers = [
-        afl::command,
-        honggfuzz::command,
-        libfuzzer::command,
-        bff::command,
-    ];
-    let mut commands = readers.iter().filter_map(|read| read(crash));
-    commands.find(|command| !command.is_empty())
+    let logs = libfuzzer::Logs::default();
+    Ok(CampaignSetup::read(&inputs, &Filter::default(), logs, true).suggestions())
 }
 
 fn resolve(paths: &mut [PathBuf]) -> Result<(), TriageError> {

@@ -2,14 +2,11 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use super::TriageError;
 use super::context::{Context, Purpose, Stage, Watcher};
+use super::jobs::Jobs;
 use crate::exec::{Cancel, Mode, Run, Trial, Worker, whole_file};
-use crate::util::sync::lock;
 
 /// For one thread.
 pub struct Prober<'a> {
@@ -45,9 +42,7 @@ impl<'a> Prober<'a> {
             cancel: &Cancel::on([&setup.intake.stop]),
         });
         let executions = run.as_ref().map_or(1, |run| run.executions);
-        self.context
-            .runs
-            .fetch_add(executions.into(), Ordering::Relaxed);
+        self.context.count_runs(executions);
         let run = run?;
         setup.record_modules()?;
         Ok(run)
@@ -66,39 +61,12 @@ pub fn in_parallel<T: Sync>(
         return Ok(());
     }
     context.begin()?;
-    watcher.progress(stage, 0, items.len());
-    let (next, done, failure) = (AtomicUsize::new(0), AtomicUsize::new(0), Mutex::new(None));
-    let job = || {
-        let mut prober = Prober::new(context);
-        while !context.is_stopped() && lock(&failure).is_none() {
-            let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) else {
-                return;
-            };
-            match work(&mut prober, item) {
-                Ok(()) => {
-                    watcher.progress(stage, done.fetch_add(1, Ordering::Relaxed) + 1, items.len())
-                }
-                Err(error) => drop(lock(&failure).get_or_insert(error)),
-            }
-        }
+    let jobs = Jobs {
+        count: context.plan.jobs,
+        intake: &context.setup(Purpose::Usual)?.intake,
+        progress: &|done| watcher.progress(stage, done, items.len()),
     };
-    thread::scope(|scope| {
-        for _ in 1..context
-            .plan
-            .jobs
-            .min(context.engine().max_workers())
-            .min(items.len())
-        {
-            // This thread gets to whatever a thread that cannot be started would have done.
-            drop(
-                thread::Builder::new()
-                    .name("triage".into())
-                    .spawn_scoped(scope, job),
-            );
-        }
-        job();
-    });
-    lock(&failure).take().map_or(Ok(()), Err)
+    jobs.share(items, || Prober::new(context), work)
 }
 
 /// With its dot; empty unless it looks like a real one, which the tail of a fuzzer's name does not.

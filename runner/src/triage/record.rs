@@ -11,6 +11,7 @@ use unflip_core::search::Rate;
 use unflip_core::signature::{Crash, Frame, RulesVersion, Signature};
 
 use super::Shard;
+use crate::exec::FuzzerSettings;
 
 pub const FORMAT: u32 = 2;
 
@@ -36,6 +37,9 @@ pub enum Record {
     Began,
     /// All of it is done.
     Finished,
+    /// The target is run so from here on. It comes before any crash, so all verdicts start afresh.
+    Settings(FuzzerSettings),
+    Sequence(Box<Sequence>),
     File(Entry),
     /// The file has moved, or was skipped and is no longer there.
     Gone {
@@ -46,6 +50,10 @@ pub enum Record {
     Judged {
         digest: String,
         verdict: Verdict,
+    },
+    /// Its verdict is withdrawn.
+    Doubted {
+        digest: String,
     },
     Crash(Stack),
     /// What the first rules call the crash with this hash, for comparing with a baseline of theirs.
@@ -60,6 +68,18 @@ pub enum Record {
         digest: String,
         with: Option<String>,
     },
+}
+
+/// The inputs that a fuzzer recorded before a content that does not crash by itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sequence {
+    pub digest: String,
+    /// In order; the last has that content.
+    pub files: Vec<String>,
+    /// Replays them. It is for people to read.
+    pub command: String,
+    /// The crash that replaying them gave, if any.
+    pub stack: Option<Stack>,
 }
 
 /// A file that was minimized and explained.
@@ -170,6 +190,9 @@ pub struct Seed {
     /// How many folders of seeds and logs the user had given to find it by.
     #[serde(default)]
     pub leads: usize,
+    /// The name of the fuzzer's first seed that the crash file descends from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -90,7 +90,7 @@ pub fn has_corpus_name(folder: &Path) -> bool {
 }
 
 /// Whether only a fuzzer would call a file this.
-fn is_crash_name(name: &str) -> bool {
+pub fn is_crash_name(name: &str) -> bool {
     afl::Name::parse(name).is_some()
         || libfuzzer::artifact_kind(name).is_some()
         || honggfuzz::is_crash_name(name)
@@ -201,6 +201,9 @@ impl Scan<'_> {
         };
         let reason = match kind {
             _ if name == "README.txt" || name == honggfuzz::REPORT => "the fuzzer's own notes",
+            _ if afl::record_number(&name).is_some() => {
+                "one input of a sequence that AFL++ recorded"
+            }
             _ if is_beside_crash() => "a note on the crash file beside it",
             _ if is_hang(path) && !self.filter.wants_hangs => {
                 "a hang; --fail-on-hang takes these too"

@@ -1,12 +1,10 @@
 //! AFL and AFL++: `out/<instance>/{queue,crashes,hangs}`, with the lineage in each file's name.
 
-use std::collections::HashMap;
-use std::ffi::OsString;
-use std::fs;
-use std::os::unix::ffi::OsStringExt;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{children, lines_of, name_of};
+use super::afl_setup::Setup;
+use super::{children, name_of};
 
 /// What a name such as `id:000004,sync:other,src:000012+000034,op:splice` says.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -71,44 +69,17 @@ pub fn instance_of(file: &Path) -> Option<&Path> {
     file.ancestors().nth(2).filter(|folder| is_instance(folder))
 }
 
-pub fn command(crash: &Path) -> Option<Vec<OsString>> {
-    let instance = instance_of(crash)?;
-    let path = instance.join("cmdline");
-    let Some(listed) = path.is_file().then(|| fs::read(path).ok()).flatten() else {
-        // This one has lost its quoting.
-        let stats = lines_of(&instance.join("fuzzer_stats"));
-        let line = stats.iter().find(|line| line.starts_with("command_line"))?;
-        return Some(
-            line.split_once(" -- ")?
-                .1
-                .split_whitespace()
-                .map(Into::into)
-                .collect(),
-        );
-    };
-    let listed = listed
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(&listed)
-        .trim_ascii_end();
-    let word = |line: &[u8]| OsString::from_vec(line.strip_suffix(b"\r").unwrap_or(line).to_vec());
-    (!listed.is_empty()).then(|| listed.split(|&byte| byte == b'\n').map(word).collect())
-}
-
 /// The `-i` folder, which has the first seeds as they were before trimming.
 pub fn input_folder(instance: &Path) -> Option<PathBuf> {
-    let setup = lines_of(&instance.join("fuzzer_setup"));
-    let words = shlex::split(
-        setup
-            .iter()
-            .skip_while(|line| !line.starts_with("# command line"))
-            .nth(1)?,
-    )?;
-    let given = words.iter().skip_while(|word| *word != "-i").nth(1)?;
-    // It is relative to wherever the fuzzer was started, which was most likely above its output.
-    let starts = instance.ancestors().skip(1).take(3).chain([Path::new(".")]);
-    starts
-        .map(|start| start.join(given))
-        .find(|folder| folder.is_dir())
+    Setup::read(&instance.join("queue")).input_folder()
+}
+
+/// The number in a name such as `RECORD:000002,cnt:000017`, which `AFL_PERSISTENT_RECORD` gives to
+/// each of the inputs that one process ran before it crashed.
+pub fn record_number(name: &str) -> Option<&str> {
+    let rest = name.strip_prefix("RECORD")?.strip_prefix([':', '_'])?;
+    let (number, _) = rest.split_once(",cnt")?;
+    (!number.is_empty() && number.bytes().all(|it| it.is_ascii_digit())).then_some(number)
 }
 
 /// The queues read so far, by instance.
@@ -122,23 +93,89 @@ struct Queue {
     by_earlier_id: HashMap<u32, PathBuf>,
     /// These lose their earlier number.
     first_seeds: Vec<PathBuf>,
+    /// Whether it has taken in files from another instance, which may have other seeds.
+    has_synced: bool,
+}
+
+/// Where a name says that its file came from.
+enum Origin<'a> {
+    FirstSeed(String),
+    Mutation {
+        sources: Vec<u32>,
+        queue: &'a Queue,
+        /// Whether the numbers are, or may be, those from before a resume.
+        is_earlier: bool,
+        may_be_earlier: bool,
+    },
 }
 
 impl Queues {
     /// The files that `file` may have been made from.
     pub fn parents(&mut self, file: &Path) -> Vec<PathBuf> {
-        let (Some(name), Some(instance)) = (Name::parse(&name_of(file)), instance_of(file)) else {
-            return Vec::new();
-        };
+        match self.origin(file) {
+            None => Vec::new(),
+            Some(Origin::FirstSeed(name)) => {
+                let seed = instance_of(file)
+                    .and_then(input_folder)
+                    .map(|it| it.join(name));
+                Vec::from_iter(seed.filter(|seed| seed.is_file()))
+            }
+            Some(Origin::Mutation {
+                sources,
+                queue,
+                may_be_earlier,
+                ..
+            }) => {
+                let mut parents = Vec::new();
+                for id in &sources {
+                    parents.extend(queue.by_id.get(id).cloned());
+                    match queue.by_earlier_id.get(id) {
+                        _ if !may_be_earlier => {}
+                        Some(parent) => parents.push(parent.clone()),
+                        None => parents.extend_from_slice(&queue.first_seeds),
+                    }
+                }
+                parents
+            }
+        }
+    }
+
+    /// The name, in the `-i` folder, of the seed that `file` descends from. Of a splice's two
+    /// parents the first is followed, since that is the one that was being mutated.
+    pub fn original_seed(&mut self, file: &Path) -> Option<String> {
+        let (mut file, mut seen) = (file.to_owned(), HashSet::new());
+        while seen.insert(file.clone()) {
+            file = match self.origin(&file)? {
+                Origin::FirstSeed(name) => return Some(name),
+                Origin::Mutation {
+                    sources,
+                    queue,
+                    is_earlier,
+                    may_be_earlier,
+                } => {
+                    match (sources.first()?, &queue.first_seeds[..]) {
+                        (id, _) if !may_be_earlier => queue.by_id.get(id)?.clone(),
+                        (_, [only]) if !queue.has_synced => only.clone(),
+                        // A first seed has lost its earlier number, so nothing tells which it was.
+                        (id, _) if is_earlier => queue.by_earlier_id.get(id)?.clone(),
+                        _ => return None,
+                    }
+                }
+            };
+        }
+        None
+    }
+
+    fn origin(&mut self, file: &Path) -> Option<Origin<'_>> {
+        let (name, instance) = (Name::parse(&name_of(file))?, instance_of(file)?);
         let is_put_aside = file
             .parent()
             .is_some_and(|folder| name_of(folder).contains('.'));
         let (name, is_earlier) = name
             .earlier()
             .map_or((name, is_put_aside), |name| (name, true));
-        if let Some(original) = &name.original {
-            let seed = input_folder(instance).map(|folder| folder.join(original));
-            return Vec::from_iter(seed.filter(|seed| seed.is_file()));
+        if let Some(original) = name.original {
+            return Some(Origin::FirstSeed(original));
         }
         let owner = name
             .sync
@@ -148,19 +185,13 @@ impl Queues {
             .0
             .entry(owner)
             .or_insert_with_key(|owner| Queue::read(owner));
-        // Nothing says whether the other instance has been resumed since.
-        let may_be_renumbered =
-            (is_earlier || name.sync.is_some()) && !queue.by_earlier_id.is_empty();
-        let mut parents = Vec::new();
-        for id in &name.sources {
-            parents.extend(queue.by_id.get(id).cloned());
-            match queue.by_earlier_id.get(id) {
-                _ if !may_be_renumbered => {}
-                Some(parent) => parents.push(parent.clone()),
-                None => parents.extend_from_slice(&queue.first_seeds),
-            }
-        }
-        parents
+        Some(Origin::Mutation {
+            // Nothing says whether the other instance has been resumed since.
+            may_be_earlier: (is_earlier || name.sync.is_some()) && !queue.by_earlier_id.is_empty(),
+            is_earlier: is_earlier && name.sync.is_none(),
+            sources: name.sources,
+            queue,
+        })
     }
 }
 
@@ -171,6 +202,8 @@ impl Queue {
             let Some(name) = Name::parse(&name_of(&path)) else {
                 continue;
             };
+            queue.has_synced |=
+                name.sync.is_some() || name.earlier().is_some_and(|it| it.sync.is_some());
             match name.earlier() {
                 Some(earlier) => drop(queue.by_earlier_id.insert(earlier.id, path.clone())),
                 None if name.original.is_some() => queue.first_seeds.push(path.clone()),

@@ -1,10 +1,10 @@
 //! honggfuzz: `SIGSEGV.PC.….fuzz`, and a report that pairs each crash with a corpus file's name.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::path::Path;
 
-use super::{lines_of, name_of};
+use super::{Recorded, lines_of, name_of};
+use crate::exec::{Fuzzer, FuzzerSettings};
 
 pub const REPORT: &str = "HONGGFUZZ.REPORT.TXT";
 
@@ -44,15 +44,32 @@ pub fn parents(folder: &Path) -> HashMap<String, String> {
     parents
 }
 
-pub fn command(crash: &Path) -> Option<Vec<OsString>> {
-    let report = report_for(crash.parent()?);
-    let line = report
-        .iter()
-        .rev()
-        .find_map(|line| value(line, "fuzzTarget"))?;
-    Some(
-        line.split_whitespace()
+/// For the crashes in `folder`, by the report's latest entry.
+pub fn recorded(folder: &Path) -> Recorded {
+    let report = report_for(folder);
+    let latest = |key| report.iter().rev().find_map(|line| value(line, key));
+    // Such as `timeout : 10 (sec)`, where 0 means no limit.
+    let limit = |key| {
+        latest(key)?
+            .split(' ')
+            .next()?
+            .parse()
+            .ok()
+            .filter(|&it: &u32| it > 0)
+    };
+    let timeout_ms = limit("timeout").map(|seconds| seconds.saturating_mul(1000));
+    let words = latest("fuzzTarget").unwrap_or_default().split_whitespace();
+    Recorded {
+        settings: FuzzerSettings {
+            fuzzer: Some(Fuzzer::Honggfuzz),
+            memory_limit_mb: limit("ASLimit"),
+            timeout_ms,
+            hang_timeout_ms: timeout_ms,
+            ..FuzzerSettings::default()
+        },
+        command: words
             .map(|word| word.replace("___FILE___", "@@").into())
             .collect(),
-    )
+        ..Recorded::default()
+    }
 }

@@ -5,7 +5,11 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{children, name_of, read_log};
+use super::{Recorded, children, name_of, read_log};
+use crate::exec::{Fuzzer, FuzzerSettings};
+
+/// The default of both memory limits.
+const DEFAULT_LIMIT_MB: u32 = 2048;
 
 const KINDS: [&str; 6] = [
     "crash",
@@ -46,7 +50,7 @@ pub fn corpus(crash: &Path) -> Option<PathBuf> {
 }
 
 /// Only cargo-fuzz leaves its program in a known place.
-pub fn command(crash: &Path) -> Option<Vec<OsString>> {
+fn command(crash: &Path) -> Option<Vec<OsString>> {
     let (fuzz, target) = cargo_fuzz_target(crash)?;
     let platforms = fuzz
         .ancestors()
@@ -60,12 +64,85 @@ pub fn command(crash: &Path) -> Option<Vec<OsString>> {
     ])
 }
 
+/// For a crash whose `logs` have been read.
+pub fn recorded(crash: &Path, logs: &Logs) -> Recorded {
+    let mut settings = logs.limits.settings();
+    if cargo_fuzz_target(crash).is_some() {
+        settings.fuzzer = Some(Fuzzer::CargoFuzz);
+    }
+    Recorded {
+        settings,
+        command: command(crash).unwrap_or_default(),
+        ..Recorded::default()
+    }
+}
+
+/// A log names a limit when a run breaks it, or where it repeats the command line, as those of
+/// `-jobs` and cargo-fuzz do. The latest counts.
+#[derive(Clone, Default)]
+pub struct Limits {
+    rss_mb: Option<u32>,
+    malloc_mb: Option<u32>,
+    /// The smallest allocation that was refused. The limit is no higher, but is not printed.
+    refused_mb: Option<u32>,
+    timeout_seconds: Option<u32>,
+}
+
+impl Limits {
+    fn read(&mut self, line: &str) {
+        if !line.contains("limit") && !line.contains("timeout") && !line.contains("malloc(") {
+            return;
+        }
+        let after = |marker: &str| {
+            let rest = line.rsplit_once(marker)?.1;
+            rest.split(|it: char| !it.is_ascii_digit())
+                .next()?
+                .parse::<u64>()
+                .ok()
+        };
+        let number = |marker| u32::try_from(after(marker)?).ok();
+        let broken = number("Mb; limit: ").filter(|_| line.contains("libFuzzer: out-of-memory"));
+        self.rss_mb = broken.or(number(" -rss_limit_mb=")).or(self.rss_mb);
+        self.malloc_mb = number(" -malloc_limit_mb=").or(self.malloc_mb);
+        let timeout = number("and the timeout value is ").or(number(" -timeout="));
+        self.timeout_seconds = timeout.or(self.timeout_seconds);
+        let refused = after("libFuzzer: out-of-memory (malloc(");
+        let refused = refused.and_then(|bytes| u32::try_from(bytes >> 20).ok());
+        self.refused_mb = refused.into_iter().chain(self.refused_mb).min();
+    }
+
+    /// Empty if the logs name no limit.
+    pub fn settings(&self) -> FuzzerSettings {
+        // 0 means no limit, except that for one allocation it means the same as for the process.
+        let whole = self.rss_mb.unwrap_or(DEFAULT_LIMIT_MB);
+        let implied = self
+            .refused_mb
+            .filter(|&it| it > 0 && (it < whole || whole == 0));
+        let timeout_ms = self
+            .timeout_seconds
+            .filter(|&it| it > 0)
+            .map(|it| it.saturating_mul(1000));
+        let settings = FuzzerSettings {
+            rss_limit_mb: self.rss_mb.filter(|&it| it != DEFAULT_LIMIT_MB),
+            malloc_limit_mb: self.malloc_mb.filter(|&it| it > 0).or(implied),
+            timeout_ms,
+            hang_timeout_ms: timeout_ms,
+            ..FuzzerSettings::default()
+        };
+        FuzzerSettings {
+            fuzzer: (!settings.is_empty()).then_some(Fuzzer::Libfuzzer),
+            ..settings
+        }
+    }
+}
+
 /// What any number of logs say.
 #[derive(Clone, Default)]
 pub struct Logs {
     /// The SHA-1 of the parent's content, by the artifact's file name.
     base_units: HashMap<String, String>,
     pub corpora: Vec<PathBuf>,
+    pub limits: Limits,
 }
 
 impl Logs {
@@ -73,6 +150,7 @@ impl Logs {
     pub fn read(&mut self, path: &Path) -> io::Result<usize> {
         let (mut base, mut crashes) = (None, 0);
         read_log(path, |line| {
+            self.limits.read(line);
             let after = |marker| Some(line.split_once(marker)?.1.trim());
             if let Some(unit) = after("base unit: ") {
                 base = Some(unit.to_owned());

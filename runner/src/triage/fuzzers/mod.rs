@@ -1,14 +1,30 @@
 //! What each fuzzer leaves behind: one module for each.
 
 pub mod afl;
+pub mod afl_setup;
 pub mod bff;
 pub mod honggfuzz;
 pub mod libfuzzer;
 
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
+
+use crate::exec::FuzzerSettings;
+
+/// What a fuzzer has left of how it ran the target.
+#[derive(Default)]
+pub struct Recorded {
+    pub settings: FuzzerSettings,
+    /// With `@@` for the input; empty if there is none. It is only ever shown.
+    pub command: Vec<OsString>,
+    /// Our options for what would load code or write elsewhere. They too are only shown.
+    pub flags: Vec<(&'static str, String)>,
+    /// Whether one process ran many inputs.
+    pub is_persistent: bool,
+}
 
 pub fn name_of(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()

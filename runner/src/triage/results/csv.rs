@@ -14,7 +14,7 @@ pub fn buckets(buckets: &[impl Serialize], out: &mut dyn Write) -> io::Result<()
         "hash", "count", "crash", "flaky", "new", "bits", "start_bits", "places", "related",
         "seed_source", "seed", "example", "minimized", "answer", "problem",
         "status", "name", "notes",
-        "class/kind", "class/steered", "class/rank",
+        "class/kind", "class/steered", "class/rank", "original_seed",
     ];
     write(&columns, buckets, out)
 }

@@ -6,6 +6,7 @@ mod bug_rows;
 mod csv;
 mod files;
 mod sarif;
+mod sequence_row;
 mod table;
 
 use std::collections::{BTreeSet, HashMap};
@@ -23,10 +24,12 @@ use super::bugs::bugs;
 use super::findings::{Bucket, Findings};
 use super::ledger::{Folder, Ledger};
 use super::record::{AttemptState, Content, Entry, SeedSource, Verdict};
+use crate::exec::FuzzerSettings;
 pub use annotated::Written;
 pub use bucket_folder::{clear_bucket, fill_bucket};
 use bug_rows::BugRow;
 pub use files::{amend, write};
+use sequence_row::SequenceRow;
 pub use table::table;
 
 #[derive(Debug, Serialize)]
@@ -34,6 +37,9 @@ pub struct Results {
     pub command: String,
     pub output: String,
     pub rules: RulesVersion,
+    /// Those that the target was run with, unless a flag overrode them.
+    #[serde(skip_serializing_if = "FuzzerSettings::is_empty")]
+    pub fuzzer_settings: FuzzerSettings,
     pub finished: bool,
     /// Executions of the target by this command alone.
     pub runs: u64,
@@ -80,6 +86,8 @@ pub struct BucketRow {
     pub example_digest: String,
     pub seed: Option<String>,
     pub seed_source: Option<SeedSource>,
+    /// The name of the fuzzer's first seed that the example descends from.
+    pub original_seed: Option<String>,
     pub start_bits: Option<u64>,
     pub bits: Option<u64>,
     /// Whether its search ran to its own end.
@@ -118,6 +126,9 @@ pub struct FileRow {
     /// Of its bucket.
     pub hash: Option<String>,
     pub reason: Option<String>,
+    /// What the fuzzer recorded before it, if it does not crash by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<SequenceRow>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -149,6 +160,7 @@ impl Results {
             command: ledger.header.command.clone(),
             output: text(&ledger.folder.0),
             rules: ledger.header.rules,
+            fuzzer_settings: findings.settings.clone(),
             finished: findings.is_finished,
             runs: 0,
             shard: ledger.header.shard,
@@ -218,11 +230,16 @@ fn file_row(entry: &Entry, findings: &Findings, names: &HashMap<&str, &str>) -> 
     let hash = hash
         .and_then(|hash| names.get(hash.as_str()))
         .map(|&name| name.to_owned());
+    let sequence = entry.digest().and_then(|it| findings.sequences.get(it));
+    let sequence = sequence
+        .filter(|_| status == FileStatus::NotReproduced)
+        .map(SequenceRow::new);
     FileRow {
         path: text(&entry.path),
         status,
         hash,
-        reason,
+        reason: sequence.as_ref().map(SequenceRow::reason).or(reason),
+        sequence,
     }
 }
 
@@ -273,6 +290,7 @@ fn bucket_row(bucket: &Bucket, findings: &Findings, folder: &Folder) -> BucketRo
         example_digest: best.digest.clone(),
         seed: best.seed.path.as_deref().map(text),
         seed_source: Some(best.seed.source),
+        original_seed: best.seed.original.clone(),
         start_bits: Some(minimized.start_bits),
         bits: Some(minimized.bits),
         finished: minimized

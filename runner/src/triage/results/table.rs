@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use unflip_core::session::Status;
 
-use super::{BucketRow, FileStatus, Results};
+use super::{BucketRow, FileRow, FileStatus, Results};
 use crate::report::printable_line;
 use crate::report::words::{counted, first_difference, listed, number};
 use crate::triage::record::SeedSource;
@@ -145,7 +145,10 @@ fn row(bucket: &BucketRow, all: &[BucketRow]) -> [String; 7] {
         bucket.hash.clone(),
         number(bucket.count as u64),
         bucket.bits.map_or("-".into(), number),
-        seed.into(),
+        bucket
+            .original_seed
+            .as_ref()
+            .map_or(seed.into(), |name| format!("{seed}, from {name}")),
         (bucket.class.as_ref()).map_or("-".into(), |it| it.label.clone()),
         bucket.crash.clone() + &caller + &marks,
         abridged(&bucket.places),
@@ -213,11 +216,27 @@ fn comparison(results: &Results) -> Vec<String> {
             "Not found this time, and its own file could not be tried",
         ),
     ] {
-        lines.extend(
-            buckets
+        for bucket in buckets {
+            let is_partly = baseline
+                .partly_fixed
                 .iter()
-                .map(|bucket| format!("{state}: {}  {}", bucket.hash, bucket.crash)),
-        );
+                .any(|it| it.hash == bucket.hash);
+            let state = if is_partly {
+                "Only partly fixed"
+            } else {
+                state
+            };
+            let mut line = format!("{state}: {}  {}", bucket.hash, bucket.crash);
+            if is_partly {
+                line += &format!("; it still comes from {}", abridged(&bucket.still));
+            } else if bucket.missing > 0 && bucket.still.is_empty() {
+                line += &format!(
+                    "; {} of it could not be found",
+                    counted(bucket.missing as u64, "file")
+                );
+            }
+            lines.push(line);
+        }
     }
     lines
 }
@@ -249,7 +268,9 @@ fn others(results: &Results) -> Vec<String> {
     if reasons.len() > SHOWN_REASONS {
         lines.push("The rest are in files.csv.".into());
     }
-    if results.buckets.is_empty() && results.counts.not_reproduced > 0 {
+    let is_unexplained =
+        |file: &FileRow| file.status == FileStatus::NotReproduced && file.sequence.is_none();
+    if results.buckets.is_empty() && results.files.iter().any(is_unexplained) {
         lines.push(format!(
             "If these should crash, check the build and the place of @@ in: {}",
             results.command

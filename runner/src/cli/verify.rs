@@ -1,0 +1,137 @@
+//! `unflip verify`
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use unflip_core::Settings;
+
+use super::options::{StateOptions, missing_program, parse_confidence};
+use super::stages::Stages;
+use super::{Exit, Failure, console, interrupt, reopen};
+use crate::drive::MAX_JOBS;
+use crate::exec::{TargetOptions, parse_duration};
+use crate::process::shell;
+use crate::triage::{Subject, Verify};
+
+const EXAMPLES: &str = "\
+It runs every file of each bucket, and then other values of the bytes that the crash needed. The limits, \
+signature options and fuzzer's settings of the earlier build hold again unless you give others.
+
+Examples:
+  unflip verify bugs -- ./new-build @@
+  unflip verify 3fa9 --json -- ./new-build @@
+
+Exit status: 0 every bucket is fixed; 1 failed; 2 wrong usage; 3 stopped early; 4 a bucket is not fixed.";
+
+/// For an exported session, which is never written.
+const EXPORT_OUTDIR: &str = "unflip-verify";
+
+/// Say for each bucket whether a new build has fixed it
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A triage's folder, or a session: its id, its folder, or an exported file
+    #[arg(value_name = "OUTDIR|SESSION")]
+    subject: PathBuf,
+
+    /// Print the verdicts as one JSON object
+    #[arg(long)]
+    json: bool,
+
+    /// Keep the verdicts and any file that gets past the patch here, where the page does not look
+    #[arg(long, short, value_name = "DIR")]
+    output: Option<PathBuf>,
+
+    /// How sure it must be that a flaky crash is gone
+    #[arg(long, value_name = "CHANCE", default_value_t = Settings::default().confidence, value_parser = parse_confidence)]
+    confidence: f64,
+
+    /// Try at most this many other values for each bucket; 0 runs only its files
+    #[arg(long, value_name = "N", default_value_t = 3000)]
+    max_runs: u32,
+
+    /// Try other values for at most this long for each bucket
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = parse_duration)]
+    max_time: Duration,
+
+    /// Runs at once [default: every core]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
+    jobs: Option<u32>,
+
+    /// Do not apply the limits, file name and sanitizer defaults that the fuzzer ran with
+    #[arg(long)]
+    no_fuzzer_settings: bool,
+
+    #[command(flatten)]
+    state: StateOptions,
+
+    #[command(flatten, next_help_heading = None)]
+    target: TargetOptions,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    if arguments.target.command.is_empty() {
+        return Err(missing_program());
+    }
+    let (name, stop) = (&arguments.subject, interrupt::stop_flag()?);
+    let (subject, _unpacked) = match Subject::triage(name)? {
+        Some(subject) => (subject, None),
+        None if name.is_dir() && !name.join(crate::session::journal::FILE_NAME).exists() => {
+            return Err(Failure::new(format!(
+                "{name:?} holds neither a triage's results nor a session; give the -o of `unflip triage`"
+            )));
+        }
+        None => {
+            let store = arguments.state.store()?;
+            let (session, unpacked) = reopen::read(&store, name)?;
+            (
+                Subject::session(session, &store, unpacked.is_none())?,
+                unpacked,
+            )
+        }
+    };
+    if subject.is_unfinished() {
+        console::say(
+            "this triage is unfinished, so only the buckets that it has so far are verified",
+        );
+    }
+    let outdir = arguments.output.as_deref().or(subject.folder());
+    let outdir = std::path::absolute(outdir.unwrap_or(Path::new(EXPORT_OUTDIR)))?;
+    let is_shown = arguments.output.is_none() && subject.folder().is_some();
+    let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+    let verify = Verify {
+        subject,
+        target: arguments.target,
+        ignores_fuzzer: arguments.no_fuzzer_settings,
+        outdir,
+        confidence: arguments.confidence,
+        jobs: arguments.jobs.map_or_else(cores, |jobs| jobs as usize),
+        max_runs: arguments.max_runs,
+        max_time: arguments.max_time,
+    };
+    let stages = Stages::new();
+    let verdicts = verify.run(stop, &stages);
+    stages.clear();
+    let Some(verdicts) = verdicts? else {
+        console::say("stopped before there were verdicts; any earlier ones stay");
+        return Ok(Exit::StoppedEarly);
+    };
+    match arguments.json {
+        true => console::print_json(&verdicts)?,
+        false => console::print(&verdicts.table())?,
+    }
+    console::say(&match is_shown {
+        true => format!(
+            "`unflip open {}` shows the verdicts",
+            shell::quote(&verify.outdir)
+        ),
+        false => format!("the verdicts are in {}", shell::quote(&verify.outdir)),
+    });
+    Ok(if verdicts.are_all_fixed() {
+        Exit::Done
+    } else {
+        Exit::BugsRemain
+    })
+}

@@ -1,0 +1,35 @@
+//! The verdicts of `unflip verify`. They have a file of their own, since a page or a watch may hold
+//! the journal and the ledger while it runs.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Deserialize;
+use unflip_core::verification::Verification;
+
+use super::Session;
+
+/// In a session's or a triage's folder.
+pub const VERIFY_FILE: &str = "verify.json";
+
+#[derive(Deserialize)]
+struct Stored {
+    buckets: Vec<Verification>,
+}
+
+/// The latest verdicts in `folder`. A file that cannot be read gives none, and the next verify
+/// replaces it.
+pub fn verifications(folder: &Path) -> Vec<Verification> {
+    let path = folder.join(VERIFY_FILE);
+    let json = path.is_file().then(|| fs::read(path).ok()).flatten();
+    json.and_then(|json| serde_json::from_slice::<Stored>(&json).ok())
+        .map_or(Vec::new(), |stored| stored.buckets)
+}
+
+impl Session {
+    /// The latest verdict on the crash with these hashes.
+    pub fn verification(&self, hashes: &[String]) -> Option<Verification> {
+        let is_ours = |it: &Verification| it.hashes.iter().any(|hash| hashes.contains(hash));
+        verifications(self.folder()).into_iter().find(is_ours)
+    }
+}
