@@ -34,3 +34,4 @@ mod snapshot;
 mod structure;
 mod triage;
 mod twins;
+mod verify;

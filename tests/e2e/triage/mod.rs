@@ -1,5 +1,6 @@
 //! `unflip triage` and `unflip merge`.
 
+mod as_fuzzed;
 mod bugs;
 mod campaigns;
 mod classes;
