@@ -22,20 +22,18 @@ const BAD_ACCESS: [&str; 7] = [
     "unknown-crash",
 ];
 
-/// What stays of a signature when the code around it is edited: the kind, and the functions from
-/// the one at fault down.
+/// What stays of a signature when the code around it is edited: the kind and the functions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Likeness(String, Vec<String>);
 
 impl Likeness {
     pub fn of(signature: &Signature) -> Self {
-        let own = signature
-            .frames
-            .get(signature.culprit.unwrap_or(0) as usize..);
-        let kind = match is_bad_access(&signature.kind) {
-            true => BAD_ACCESS[0],
-            false => &signature.kind,
+        // Which of the C library's routines made a bad access is up to the build and the machine.
+        let (kind, first) = match is_bad_access(&signature.kind) {
+            true => (BAD_ACCESS[0], signature.culprit.unwrap_or(0)),
+            false => (&*signature.kind, 0),
         };
+        let own = signature.frames.get(first as usize..);
         Self(kind.into(), functions(own.unwrap_or_default()))
     }
 }

@@ -111,7 +111,7 @@ fn afls_file_name_is_given_to_the_candidate_in_a_scratch_folder() {
             .exited(0)
             .said(&[options])
             .json();
-        let minimized = bucket(&results, "planted")["minimized"].as_str().unwrap();
+        let minimized = bucket(&results, "SIGABRT")["minimized"].as_str().unwrap();
         assert!(minimized.ends_with("/minimized.img"), "{minimized}");
         assert_eq!(verify(&sandbox, "bugs", &program, &given), "not_fixed");
         assert!(!sandbox.path("work").exists() && !sandbox.path("current.img").exists());
