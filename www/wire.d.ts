@@ -148,7 +148,7 @@ export type Register = { name: string, value: string, };
 
 export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, output: string, };
 
-export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
+export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, verification?: Verification, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
 export type Restart = { command: string, before_id: string | null, };
 
@@ -240,7 +240,11 @@ export type TrailStep = { role: StepRole, source: string | null, clean: string |
 
 export type Unit = "bit" | "byte" | "line";
 
+export type Verdict = "fixed" | "partly_fixed" | "not_fixed" | "other_crash" | "untested";
+
 export type VerdictLabel = { name: string, reason: string, command: string, time: string, };
+
+export type Verification = { hash: string, hashes: Array<string>, crash: string, verdict: Verdict, reason: string, still: Array<string>, time: string, command: string, };
 
 export type View = { selection: Anchor | null, column: number, panel: string, cursor: number | null, step: number | null, scrubbed: number | null, other_crash: string | null, what_if: WhatIfView | null, };
 

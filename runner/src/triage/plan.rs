@@ -15,6 +15,7 @@ use super::{Shard, TriageError};
 use crate::drive::Target;
 use crate::exec::{FuzzerSettings, TargetOptions};
 use crate::pair::PairOptions;
+use crate::process::shell;
 
 pub struct Plan {
     /// A fuzzer's folders, or single files.
@@ -157,9 +158,14 @@ impl Plan {
             }
             _ => word.to_string_lossy().into_owned(),
         };
+        let arguments = self.target.command.iter().skip(1).map(|it| &**it);
         Header {
             format: FORMAT,
-            command: target.engine.command(),
+            command: shell::join(
+                [target.engine.program().as_os_str()]
+                    .into_iter()
+                    .chain(arguments),
+            ),
             program_digest: target.engine.build.program_digest.clone(),
             setup: flags
                 .chain(self.target.command.iter().skip(1).cloned())

@@ -16,7 +16,6 @@ use crate::process::shell::join;
 use crate::report::regression::{Case, Sink};
 use crate::report::{self, Explainer};
 use crate::session::{Session, arguments};
-use crate::util::digest;
 
 /// How many of a file's hash digits tell two bugs of one bucket apart.
 const SUFFIX: usize = 6;
@@ -108,8 +107,8 @@ impl Regression {
         let mut files = bucket.files.clone();
         files.sort_by_key(|(entry, rate)| (rate.hits < rate.runs, entry.size));
         let found = files.iter().find_map(|&(entry, rate)| {
-            let bytes = entry.path.is_file().then(|| fs::read(&entry.path))?.ok()?;
-            (entry.digest() == Some(&digest::of(&bytes))).then_some((entry, rate, bytes))
+            let path = self.folder.find_content(entry.digest()?, [&*entry.path])?;
+            Some((entry, rate, fs::read(path).ok()?))
         });
         let stack = bucket
             .hashes
@@ -119,7 +118,9 @@ impl Regression {
         else {
             return Ok(false);
         };
-        let name = name_of(&entry.path);
+        let name =
+            (self.findings.settings).with_extension(entry.path.file_name().unwrap_or_default());
+        let name = name.to_string_lossy();
         let program = name_of(options.command[0].as_ref());
         let command = join(["sh", "../run.sh", &format!("PATH/TO/{program}")]);
         let case = Case {
@@ -145,7 +146,9 @@ impl Regression {
             let count = shlex::split(command)?.len().checked_sub(1)?;
             let mut flags = setup[..setup.len().checked_sub(count)?].to_vec();
             flags.retain(|it| !it.starts_with("--env="));
-            arguments::described(&flags, command)
+            let mut options = arguments::described(&flags, command)?;
+            options.run_as_fuzzed(&self.findings.settings);
+            Some(options)
         })
     }
 }

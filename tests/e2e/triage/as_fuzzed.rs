@@ -114,6 +114,10 @@ fn afls_file_name_is_given_to_the_candidate_in_a_scratch_folder() {
         let minimized = bucket(&results, "SIGABRT")["minimized"].as_str().unwrap();
         assert!(minimized.ends_with("/minimized.img"), "{minimized}");
         assert_eq!(verify(&sandbox, "bugs", &program, &given), "not_fixed");
+        sandbox.run(["export", "bugs", "-o", "tests"]).exited(0);
+        let mut script = sandbox.program("sh");
+        let script = Running::new(script.arg("tests/run.sh").arg(&program)).wait();
+        assert_contains(&script.exited(1).stdout, "FAIL");
         assert!(!sandbox.path("work").exists() && !sandbox.path("current.img").exists());
     }
 }

@@ -58,7 +58,7 @@ impl Case<'_> {
 
     fn settings(&self) -> String {
         let (options, kind) = (self.options, &self.signature.kind);
-        let name = Path::new(self.input_name).file_name();
+        let name = (options.input_name.as_deref()).or(Path::new(self.input_name).file_name());
         let mut settings: Vec<(_, OsString)> = vec![
             ("title", printable_line(&self.signature.headline()).into()),
             ("file", self.file_name.into()),
@@ -93,12 +93,13 @@ impl Case<'_> {
             |(name, value): &(String, OsString)| format!("export {name}={};", quote(value));
         let exports: Vec<_> = options.env.iter().map(export).collect();
         set("setup", (!exports.is_empty()).then(|| exports.join(" ")));
-        settings.extend(
-            options
-                .input_path
-                .clone()
-                .map(|it| ("input_path", it.into())),
-        );
+        // A program that opens the name by itself finds it in the working directory.
+        let opened = options
+            .input_name
+            .clone()
+            .filter(|_| !options.names_input());
+        let fixed = options.input_path.clone().map(OsString::from).or(opened);
+        settings.extend(fixed.map(|it| ("input_path", it)));
 
         let lines = settings
             .iter()
