@@ -16,7 +16,10 @@ pub struct Demo {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot unpack the demo in {folder:?}: {cause}; choose another --state-dir")]
+#[error(
+    "cannot unpack the demo in {folder:?}: {cause}; {}",
+    crate::util::disk::advice(cause)
+)]
 pub struct DemoError {
     folder: PathBuf,
     cause: io::Error,

@@ -1,14 +1,15 @@
-//! Printing that survives a closed pipe.
+//! Printing that survives a closed pipe, and a full one.
 
 use std::io::{self, Write};
 
 use super::Failure;
 use crate::report::printable;
+use crate::util::stream::Sink;
 
 /// Writes a line of the command's product to standard output. A reader that has left is no error.
 pub fn print(text: &str) -> Result<(), Failure> {
-    let mut stdout = io::stdout().lock();
-    match writeln!(stdout, "{}", text.trim_end_matches('\n')).and_then(|()| stdout.flush()) {
+    let line = format!("{}\n", text.trim_end_matches('\n'));
+    match Sink(io::stdout().lock()).write_all(line.as_bytes()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(format!(
             "cannot write to standard output: {cause}"
         ))),
@@ -22,9 +23,6 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
 
 /// Tells the user something on standard error. It may quote a target, so it is made harmless first.
 pub fn say(message: &str) {
-    drop(writeln!(
-        io::stderr(),
-        "unflip: {}",
-        printable(message.trim_end())
-    ));
+    let line = format!("unflip: {}\n", printable(message.trim_end()));
+    drop(Sink(io::stderr().lock()).write_all(line.as_bytes()));
 }

@@ -5,15 +5,20 @@ use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use clap::Args;
 use serde::Serialize;
+use unflip_core::class::CrashClass;
 use unflip_core::signature::Crash;
 
 use super::options::missing_program;
 use super::{Exit, Failure, console, interrupt};
 use crate::exec::{Cancel, End, Engine, LeakCheck, Mode, TargetOptions, Trial, Worker};
 use crate::report::printable_line;
+use crate::util::stream::Source;
+
+const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 const EXAMPLES: &str = "\
 Exits with 1 if a file could not be read or run, whether or not any crashed.
@@ -52,6 +57,7 @@ enum Fields {
         hash: String,
         /// A shell command that shows the crash under GDB.
         reproduce: String,
+        class: CrashClass,
         #[serde(flatten)]
         crash: Arc<Crash>,
     },
@@ -104,11 +110,7 @@ fn run_once(
     path: &Path,
     cancel: &Cancel,
 ) -> Result<Fields, Failure> {
-    let opened = match path.is_dir() {
-        true => Err(io::ErrorKind::IsADirectory.into()),
-        false => File::open(path),
-    };
-    let mut input = match opened {
+    let mut input = match open(path) {
         Ok(input) => input,
         Err(cause) => {
             return Ok(Fields::Error {
@@ -118,8 +120,7 @@ fn run_once(
     };
     let mut write = |mut scratch: &File, intact: bool| {
         if !intact {
-            // A pipe cannot go back, and is at its start the first time.
-            drop(input.rewind());
+            input.rewind()?;
             scratch.rewind()?;
             io::copy(&mut input, &mut scratch)?;
         }
@@ -137,11 +138,21 @@ fn run_once(
         End::Crash(crash) => Fields::Crash {
             hash: crash.signature.hash.clone(),
             reproduce: engine.gdb_command_line(path, &crash),
+            class: crate::class::of(&crash, None),
             crash,
         },
         End::Exit(code) => Fields::CleanExit { code },
         End::Timeout => Fields::Timeout,
     })
+}
+
+/// A run may read its file more than once, so a pipe is read to its end first.
+fn open(path: &Path) -> io::Result<File> {
+    let source = Source::open(path)?;
+    if !source.answers_within(QUIET_WAIT)? {
+        console::say(&format!("waiting for something to be written to {path:?}"));
+    }
+    source.into_file()
 }
 
 fn describe(Line { file, outcome }: &Line) -> String {

@@ -11,10 +11,13 @@ use signal_hook::iterator::Signals;
 /// Tools such as `timeout` send one request as two signals.
 const SAME_REQUEST: Duration = Duration::from_secs(1);
 
+/// Makes a file-size limit an error like a full disk. Ignoring its signal would pass to the target.
+pub fn survive_size_limit() {
+    drop(signal_hook::flag::register(SIGXFSZ, Arc::default()));
+}
+
 /// A flag that the first request to end sets. A later request ends the process at once.
 pub fn stop_flag() -> io::Result<Arc<AtomicBool>> {
-    // Caught, a file size limit is an error like a full disk. Ignored, it would pass to the target.
-    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
     let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
     let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup))?;
     let stop = Arc::new(AtomicBool::new(false));
@@ -25,6 +28,7 @@ pub fn stop_flag() -> io::Result<Arc<AtomicBool>> {
             let mut first = None;
             for signal in &mut signals {
                 flag.store(true, Ordering::Relaxed);
+                crate::util::stream::end_waits();
                 if first.get_or_insert_with(Instant::now).elapsed() > SAME_REQUEST {
                     drop(signal_hook::low_level::emulate_default_handler(signal));
                 }

@@ -1,8 +1,9 @@
 //! `unflip minimize`
 
-use std::io;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use serde::Serialize;
@@ -14,9 +15,12 @@ use super::free_name::FreeName;
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, console, interrupt, progress, reopen};
 use crate::drive::{
-    Intake, Runner, Supervisor, Target, check_session_output, is_same_output, replace_file,
+    DriveError, Intake, Runner, Supervisor, Target, check_output, check_session_output,
+    is_same_output, replace_file,
 };
+use crate::process::shell::quote;
 use crate::report::{self, Explainer};
+use crate::session::Session;
 
 const EXAMPLES: &str = "\
 Without -o, the result goes to the current folder, with `.min` in the crash file's name.
@@ -44,7 +48,7 @@ pub struct Reporting {
     #[arg(long)]
     json: bool,
 
-    /// Also write a self-contained HTML report
+    /// Also write a self-contained HTML report; for a finished session, without running anything
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
 
@@ -60,7 +64,7 @@ pub struct Reporting {
 struct Printed<'a> {
     #[serde(flatten)]
     report: &'a Report,
-    output: String,
+    output: Option<String>,
 }
 
 pub fn run(Arguments { reporting, mut job }: Arguments) -> Result<Exit, Failure> {
@@ -73,29 +77,99 @@ pub fn run(Arguments { reporting, mut job }: Arguments) -> Result<Exit, Failure>
 
 /// Without an output in `job`, the result stays in the session's folder.
 pub fn minimize(job: &Job, reporting: &Reporting) -> Result<Exit, Failure> {
-    let runner = Arc::new(prepare(job, reporting)?);
+    check_usage(job, reporting)?;
+    let stop = interrupt::stop_flag()?;
+    if let Some(exit) = report_stored(job, reporting)? {
+        return Ok(exit);
+    }
+    let runner = progress::show_while("comparing the files", || prepare(job, reporting, stop))?;
+    let runner = Arc::new(runner);
     let session = runner.session();
     let explainer = Explainer::new(session.clone(), true);
     let settings = job.search.settings(session.peek().settings.clone());
-    progress::show_during(&runner, || {
+    let searched = progress::show_during(&runner, || {
         Supervisor::headless(runner.clone(), settings).run()
-    })?;
+    });
+    if let Err(error) = searched {
+        return Err(give_up(job, session, error));
+    }
     if reporting.explain {
         explain::follow(&runner, reporting.explain_time)?;
     }
+    conclude(job, reporting, &explainer, Some(&runner.output()))
+}
 
-    let (report, output) = (explainer.report(), runner.output());
+/// A report on a finished session needs no run, and so no target.
+fn report_stored(job: &Job, reporting: &Reporting) -> Result<Option<Exit>, Failure> {
+    let is_wanted = reporting.report.is_some() && !reporting.explain && !job.search.has_settings();
+    let Some(name) = job.session.as_ref().filter(|_| is_wanted) else {
+        return Ok(None);
+    };
+    let store = job.state.store()?;
+    let (session, unpacked) = reopen::read(&store, name)?;
+    if !session.peek().is_finished() {
+        return Ok(None);
+    }
+    let target = Target::of(&session, job.given_target()?.as_ref(), &store).ok();
+    for out in job.output.iter().chain(&reporting.report) {
+        check_session_output(out, session.folder())?;
+        check_output(out, &[("session", name)])?;
+        (target.iter()).try_for_each(|target| job.check_output(out, target))?;
+    }
+    let own = session
+        .folder()
+        .join("result")
+        .join(&session.header().crash_name);
+    let own = Some(own).filter(|it| it.is_file() && unpacked.is_none());
+    let explainer = Explainer::new(Arc::new(session), target.is_some());
+    if let Some(path) = &job.output {
+        export(&explainer, ExportFormat::File, path)?;
+    }
+    conclude(
+        job,
+        reporting,
+        &explainer,
+        job.output.as_deref().or(own.as_deref()),
+    )
+    .map(Some)
+}
+
+/// A new session that was refused is of no use, and holds copies of both files.
+fn give_up(job: &Job, session: &Session, error: DriveError) -> Failure {
+    if job.session.is_none() && session.is_refused() {
+        drop(fs::remove_dir_all(session.folder()));
+    }
+    let (id, state) = (&session.header().id, job.state.flag());
+    match error {
+        DriveError::Output { .. } => Failure::new(format!(
+            "{error}\nThe search is not lost: `unflip minimize {id}{state} -o FILE` writes its result."
+        )),
+        error => error.into(),
+    }
+}
+
+/// Prints the result, which is at `output`, and writes the report.
+fn conclude(
+    job: &Job,
+    reporting: &Reporting,
+    explainer: &Explainer,
+    output: Option<&Path>,
+) -> Result<Exit, Failure> {
+    let report = explainer.report();
+    let named = job.session.as_ref().filter(|it| it.is_dir());
+    let session = named.map_or(report.session.clone() + &job.state.flag(), quote);
     if reporting.json {
         console::print_json(&Printed {
             report: &report,
-            output: output.to_string_lossy().into_owned(),
+            output: output.map(|it| it.to_string_lossy().into_owned()),
         })?;
     } else {
         console::print(&report::summary(&report))?;
-        console::say(&format!(
-            "wrote {output:?}; `unflip open {}` shows more",
-            report.session
-        ));
+        if let Some(output) = output {
+            console::say(&format!(
+                "wrote {output:?}; `unflip open {session}` shows more"
+            ));
+        }
         if let Some(reliable) = &report.reliable {
             console::say(&format!(
                 "wrote the larger, more reliable file to {:?}",
@@ -104,22 +178,24 @@ pub fn minimize(job: &Job, reporting: &Reporting) -> Result<Exit, Failure> {
         }
     }
     if let Some(path) = &reporting.report {
-        let html = |mut out: &mut dyn io::Write| {
-            explainer.export(ExportFormat::Html, &Subject::Best, &mut out)
-        };
-        replace_file(path, |out| html(out).map_err(io::Error::other))?;
+        export(explainer, ExportFormat::Html, path)?;
     }
     if report.finished {
         return Ok(Exit::Done);
     }
     console::say(&format!(
-        "the search is unfinished; `unflip minimize {}` goes on with it",
-        report.session
+        "the search is unfinished; `unflip minimize {session}` goes on with it"
     ));
     Ok(Exit::StoppedEarly)
 }
 
-fn prepare(job: &Job, reporting: &Reporting) -> Result<Runner, Failure> {
+fn export(explainer: &Explainer, format: ExportFormat, path: &Path) -> Result<(), DriveError> {
+    replace_file(path, |mut out| {
+        Ok(explainer.export(format, &Subject::Best, &mut out)?)
+    })
+}
+
+fn check_usage(job: &Job, reporting: &Reporting) -> Result<(), Failure> {
     if job.session.is_none() && job.crash.is_none() {
         return Err(Failure::usage(
             "give the crash file with --crash, or a session to go on with",
@@ -132,11 +208,11 @@ fn prepare(job: &Job, reporting: &Reporting) -> Result<Runner, Failure> {
             "--report and -o name the same file; choose another for one",
         ));
     }
-    let (stop, store, given) = (
-        interrupt::stop_flag()?,
-        job.state.store()?,
-        job.given_target()?,
-    );
+    Ok(())
+}
+
+fn prepare(job: &Job, reporting: &Reporting, stop: Arc<AtomicBool>) -> Result<Runner, Failure> {
+    let (store, given) = (job.state.store()?, job.given_target()?);
     let intake = |target: Arc<Target>| -> Result<Intake, Failure> {
         for out in job.output.iter().chain(&reporting.report) {
             job.check_output(out, &target)?;
@@ -156,5 +232,7 @@ fn prepare(job: &Job, reporting: &Reporting) -> Result<Runner, Failure> {
         return Ok(intake(target)?.resume(Arc::new(session)));
     }
     let (target, inputs) = given.zip(job.inputs()).ok_or_else(missing_program)?;
-    Ok(intake(target)?.store(&store, &inputs)?)
+    let mut runner = intake(target)?.store(&store, &inputs)?;
+    runner.crash_path = Some(inputs.crash);
+    Ok(runner)
 }

@@ -16,6 +16,7 @@ mod minimize;
 mod open;
 mod options;
 mod progress;
+mod prune;
 mod reopen;
 mod restart;
 mod sessions;
@@ -73,6 +74,7 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli.command,
         Err(error) => return explain_usage(&error),
     };
+    interrupt::survive_size_limit();
     let result = match command {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Open(arguments) => open::run(arguments),

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
-use tempfile::TempDir;
 
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, browser, console, interrupt, reopen, restart};
@@ -14,6 +13,7 @@ use crate::process::shell::quote;
 use crate::server::{Address, Hub, PublicUrl, Rejection, Server, Setup};
 use crate::session::{Location, Session};
 use crate::triage::Campaign;
+use crate::util::temporary::PrivateFolder;
 
 const SERVING: &str = "Serving the page";
 
@@ -112,17 +112,29 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
     console::say("serving the page; Ctrl-C ends it");
     server.serve(&hub, restart)?;
 
-    let Some(state) = hub.first().map(|session| session.state()) else {
-        return Ok(Exit::Done);
-    };
-    Ok(match (&state.failure, &state.confirmation) {
-        (Some(_), _) => Exit::Failed,
-        (None, Some(_)) if !state.is_finished() => Exit::StoppedEarly,
-        _ => Exit::Done,
-    })
+    exit_status(&job, &hub)
 }
 
-fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
+fn exit_status(job: &Job, hub: &Hub) -> Result<Exit, Failure> {
+    let Some(state) = hub.first().map(|session| session.state()) else {
+        return match job.output.as_ref().filter(|out| !out.exists()) {
+            Some(out) => Err(Failure::new(format!(
+                "there was no result to write to {out:?}"
+            ))),
+            None => Ok(Exit::Done),
+        };
+    };
+    match (&state.failure, &state.confirmation) {
+        (Some(_), _) => Ok(Exit::Failed),
+        (None, None) => Err(Failure::new(
+            "the session has no result yet; open it again to go on",
+        )),
+        (None, Some(_)) if state.is_finished() => Ok(Exit::Done),
+        (None, Some(_)) => Ok(Exit::StoppedEarly),
+    }
+}
+
+fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
     if let Some(name) = &job.session {
         return match Campaign::at(name)? {
             Some(campaign) => browse(job, name, campaign, setup),
@@ -153,7 +165,7 @@ fn browse(
     outdir: &Path,
     campaign: Campaign,
     setup: Setup,
-) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
+) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
     if job.output.is_some() {
         return Err(Failure::usage(
             "a triage has many results, so -o does not apply; download one from the page",
@@ -167,7 +179,11 @@ fn browse(
     Ok((Hub::new(setup, Some(campaign)), None))
 }
 
-fn reopen(job: &Job, name: &Path, setup: Setup) -> Result<(Arc<Hub>, Option<TempDir>), Failure> {
+fn reopen(
+    job: &Job,
+    name: &Path,
+    setup: Setup,
+) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
     let is_export = matches!(setup.store.locate(name)?, Location::Export(_));
     let (session, folder): (Session, _) = match is_export && setup.given.is_none() {
         true => reopen::read(&setup.store, name)?,

@@ -92,6 +92,14 @@ impl SearchOptions {
         settings
     }
 
+    /// Whether these ask for another search than the one that a session has had.
+    pub fn has_settings(&self) -> bool {
+        self.strategy.is_some()
+            || self.effort.is_some()
+            || self.confidence.is_some()
+            || self.rng_seed.is_some()
+    }
+
     /// The note's method knows no structure.
     pub fn adapt(&self, options: &PairOptions) -> PairOptions {
         let mut options = options.clone();

@@ -1,9 +1,10 @@
-//! The progress bar of a headless search.
+//! The progress of a headless command: a bar on a terminal, and plain lines anywhere else.
 
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle, WeakProgressBar};
 use unflip_core::Mask;
 use unflip_core::search::Progress;
 
@@ -11,9 +12,18 @@ use super::console;
 use crate::drive::Runner;
 
 const REDRAW: Duration = Duration::from_millis(80);
+const LINE_EVERY: Duration = Duration::from_secs(15);
 const STEPS: u64 = 1000;
 
-/// Runs `search`, and meanwhile shows its notices and, on a terminal, its progress.
+/// Shows `activity` while `work` goes on, which cannot say how far it is.
+pub fn show_while<T>(activity: &'static str, work: impl FnOnce() -> T) -> T {
+    // Work that is soon done, as it mostly is, draws nothing.
+    let bar = ProgressBar::hidden().with_message(activity);
+    print_lines(bar.downgrade());
+    work()
+}
+
+/// Runs `search`, and meanwhile shows its notices and its progress.
 pub fn show_during<T>(runner: &Runner, search: impl FnOnce() -> T) -> T {
     let notices_shown = match runner.session().peek() {
         state if state.settings.is_some() => state.notices.len(),
@@ -37,13 +47,39 @@ pub fn show_during<T>(runner: &Runner, search: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Drawn only on a terminal.
+/// Where it cannot be drawn, its message is printed now and then, until it is finished.
 pub fn bar(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:24.cyan/dim} {elapsed:>3} {wide_msg}");
     let style = style
         .expect("the template is constant")
         .progress_chars("━╸─");
-    ProgressBar::new(length).with_style(style)
+    let bar = ProgressBar::new(length).with_style(style);
+    if bar.is_hidden() {
+        print_lines(bar.downgrade());
+    }
+    bar
+}
+
+/// All bars keep one beat, so that a command of many short stages is not silent either.
+fn print_lines(bar: WeakProgressBar) {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let (start, period) = (*START, LINE_EVERY.as_secs());
+    let print = move || loop {
+        let due = Duration::from_secs((start.elapsed().as_secs() / period + 1) * period);
+        std::thread::sleep(due.saturating_sub(start.elapsed()));
+        let Some(bar) = bar.upgrade() else { return };
+        if !bar.is_finished() {
+            let message = Some(bar.message()).filter(|it| !it.is_empty());
+            let (time, message) = (humantime::format_duration(due), message.as_deref());
+            console::say(&format!("{time}: {}", message.unwrap_or("starting")));
+        }
+    };
+    // A command can do without these lines.
+    drop(
+        std::thread::Builder::new()
+            .name("progress".into())
+            .spawn(print),
+    );
 }
 
 struct Display {

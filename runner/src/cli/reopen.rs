@@ -3,14 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use tempfile::TempDir;
-
 use super::{Failure, console};
 use crate::drive::{ModuleRecord, Target};
 use crate::session::{self, Location, Session, Store};
+use crate::util::temporary::PrivateFolder;
 
 /// A session to look at. One from an exported file lasts as long as the folder beside it.
-pub fn read(store: &Store, name: &Path) -> Result<(Session, Option<TempDir>), Failure> {
+pub fn read(store: &Store, name: &Path) -> Result<(Session, Option<PrivateFolder>), Failure> {
     match store.locate(name)? {
         Location::Folder(folder) => Ok((Session::read(&folder)?, None)),
         Location::Export(file) => {

@@ -1,18 +1,20 @@
 //! `unflip sessions`
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, Subcommand};
+use indicatif::HumanBytes;
 use serde::Serialize;
 use unflip_core::wire::Listing;
 
 use super::options::StateOptions;
+use super::prune::Pruning;
 use super::{Exit, Failure, console, reopen};
 use crate::drive::{check_session_output, replace_file};
+use crate::report::words::counted;
 use crate::report::{self, Explainer, printable_line};
-use crate::session::Store;
+use crate::session::{self, Store};
 
 const EXAMPLES: &str = "\
 Any beginning of an id that only one session has will do.
@@ -20,9 +22,10 @@ Any beginning of an id that only one session has will do.
 Examples:
   unflip sessions
   unflip sessions export 3fa9 -o overflow.unflip
-  unflip sessions delete 3fa9 c07b";
+  unflip sessions delete 3fa9 c07b
+  unflip sessions prune --older-than 30d";
 
-/// List, show, export and delete stored sessions
+/// List, show, export, delete and prune stored sessions
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
@@ -60,6 +63,8 @@ enum Action {
         #[arg(required = true, value_name = "ID")]
         sessions: Vec<PathBuf>,
     },
+    /// Delete the sessions that were refused, and with --older-than old ones
+    Prune(Pruning),
 }
 
 pub fn run(
@@ -84,8 +89,9 @@ pub fn run(
         Action::Export { session, output } => {
             let (session, _folder) = reopen::read(&store, &session)?;
             check_session_output(&output, session.folder())?;
-            replace_file(&output, |out| session.export(out).map_err(io::Error::other))?;
+            replace_file(&output, |out| Ok(session.export(out)?))?;
         }
+        Action::Prune(pruning) => pruning.run(&store, json)?,
         Action::Delete { sessions } => {
             // A slip in any id deletes nothing.
             let mut folders = sessions
@@ -102,12 +108,24 @@ pub fn run(
     Ok(Exit::Done)
 }
 
+#[derive(Serialize)]
+struct Row {
+    #[serde(flatten)]
+    listing: Listing,
+    /// The size of its folder.
+    bytes: u64,
+}
+
 fn list(store: &Store, json: bool) -> Result<(), Failure> {
     #[derive(Serialize)]
     struct Printed {
-        sessions: Vec<Listing>,
+        sessions: Vec<Row>,
     }
-    let sessions = store.list()?;
+    let measure = |listing: Listing| Row {
+        bytes: session::size(&store.folder(&listing.id)),
+        listing,
+    };
+    let sessions: Vec<_> = store.list()?.into_iter().map(measure).collect();
     if json {
         return console::print_json(&Printed { sessions });
     }
@@ -116,15 +134,20 @@ fn list(store: &Store, json: bool) -> Result<(), Failure> {
         return Ok(());
     }
     console::print(&format!(
-        "{:10}  {:20}  {:13}  {:>16}  NAME AND CRASH",
-        "ID", "CREATED", "STATUS", "BITS"
+        "{:10}  {:20}  {:13}  {:>16}  {:>10}  NAME AND CRASH",
+        "ID", "CREATED", "STATUS", "BITS", "SIZE"
     ))?;
-    sessions
-        .iter()
-        .try_for_each(|listing| console::print(&printable_line(&row(listing))))
+    (sessions.iter()).try_for_each(|it| console::print(&printable_line(&row(it))))?;
+    console::say(&format!(
+        "{}, {}; `unflip sessions prune` frees some of that",
+        counted(sessions.len() as u64, "session"),
+        HumanBytes(sessions.iter().map(|it| it.bytes).sum())
+    ));
+    Ok(())
 }
 
-fn row(listing: &Listing) -> String {
+fn row(Row { listing, bytes }: &Row) -> String {
+    let bytes = HumanBytes(*bytes).to_string();
     let Listing {
         id,
         created,
@@ -134,7 +157,7 @@ fn row(listing: &Listing) -> String {
         ..
     } = listing;
     if let Some(problem) = &listing.problem {
-        return format!("{id:10}  {problem}");
+        return format!("{id:10}  {bytes:>65}  {problem}");
     }
     let status = format!("{:?}", listing.status).to_lowercase();
     let size = format!("{bits} of {start_bits}");
@@ -144,5 +167,7 @@ fn row(listing: &Listing) -> String {
     } else {
         " (unfinished)"
     };
-    format!("{id:10}  {created:20}  {status:13}  {size:>16}  {name}: {crash}{unfinished}")
+    format!(
+        "{id:10}  {created:20}  {status:13}  {size:>16}  {bytes:>10}  {name}: {crash}{unfinished}"
+    )
 }

@@ -35,7 +35,7 @@ pub enum DriveError {
     NoTarget,
     #[error("the output {path:?} is the {role}, and inputs are never modified; choose another -o")]
     OutputIsInput { path: PathBuf, role: &'static str },
-    #[error("cannot write {path:?}: {cause}; choose another path")]
+    #[error("cannot write {path:?}: {cause}; {}", crate::util::disk::advice(cause))]
     Output { path: PathBuf, cause: io::Error },
     #[error("cannot start a thread: {0}; try fewer --jobs")]
     Thread(io::Error),

@@ -1,6 +1,6 @@
 //! Writing the files that the user asked for.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::DriveError;
+use crate::util::stream::Sink;
 
 /// Refuses, before any work is done, an output that is one of `inputs` or cannot be written.
 /// Every file in an input that is a folder is an input too.
@@ -59,18 +60,18 @@ pub fn replace_file(
     out: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), DriveError> {
-    let fill = |file: &File| {
+    let fill = |file: &mut dyn Write| {
         let mut writer = BufWriter::new(file);
         write(&mut writer)?;
         writer.flush()
     };
     let replace = || {
         if is_stream(out) {
-            return fill(&File::options().write(true).open(out)?);
+            return fill(&mut Sink::open(out)?);
         }
         let real = resolved(out);
         let draft = draft_for(&real)?;
-        fill(draft.as_file())?;
+        fill(&mut draft.as_file())?;
         draft.as_file().sync_data()?;
         draft.persist(real).map(drop).map_err(|error| error.error)
     };

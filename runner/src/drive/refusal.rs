@@ -1,5 +1,6 @@
 //! Explaining why a crash cannot be minimized.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -7,6 +8,7 @@ use unflip_core::search::Refusal;
 use unflip_core::{Ending, Mask};
 
 use super::{DriveError, Runner};
+use crate::process::hindrance::hindrance;
 use crate::process::shell::quote;
 
 const OUTPUT_LINES_SHOWN: usize = 10;
@@ -40,14 +42,22 @@ impl Runner {
             [] => "It printed nothing.".to_owned(),
             _ => format!("Its last output:\n    {}", shown.join("\n    ")),
         };
-        let copy = self.own_file("unreproduced");
-        self.write(&Mask::full(self.session.pair().changes().len()), &copy)?;
-        let command = self.intake.target.engine.command_line(&copy);
+        let command = self.intake.target.engine.command_line(&self.crash_file()?);
         let advice = self.advice(last, &output_text)?;
         Ok(format!(
             "{refusal}: in the last of {runs} runs it {ending}.\n{output}\n\
              {advice}\nTo try it by hand:\n    {command}"
         ))
+    }
+
+    /// The user's own if that is known, and otherwise a copy under its name.
+    fn crash_file(&self) -> Result<PathBuf, DriveError> {
+        if let Some(path) = &self.crash_path {
+            return Ok(path.clone());
+        }
+        let copy = self.own_file("unreproduced");
+        self.write(&Mask::full(self.session.pair().changes().len()), &copy)?;
+        Ok(copy)
     }
 
     /// The likeliest reasons why a crash file that ends like this does not crash.
@@ -62,6 +72,9 @@ impl Runner {
             }
             _ => return Ok(CHECK.to_owned()),
         };
+        if let Some(hindrance) = hindrance(*code, output) {
+            return Ok(format!("The likely cause is that {hindrance}."));
+        }
         let has_seed = self.session.header().seed_name.is_some();
         let (seed, seed_ending) = self.run_now(Mask::default(), true)?;
         if has_seed && matches!(seed_ending, Ending::Crash { .. }) {

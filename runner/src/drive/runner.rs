@@ -30,6 +30,8 @@ pub struct Runner {
     pub(super) session: Arc<Session>,
     pub(super) intake: Intake,
     pub(super) input_name: OsString,
+    /// The crash file, for messages that must outlast the session.
+    pub crash_path: Option<PathBuf>,
     pool: Pool,
     modules: ModuleRecord,
     most_jobs: u32,
@@ -77,6 +79,7 @@ impl Runner {
             session,
             intake,
             input_name: input_name.into(),
+            crash_path: None,
             most_jobs: most_threads as u32,
             tally: Arc::new(Mutex::new(Tally {
                 runs,

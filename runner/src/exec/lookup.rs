@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf, absolute};
 use nix::unistd::{AccessFlags, access};
 
 use crate::process::ExecError;
+use crate::util::disk::is_noexec;
 
 /// Finds the program as a shell would, and failing that under `--cwd`. Links are kept, since some
 /// programs act on the name they were called by.
@@ -29,6 +30,9 @@ pub(super) fn program(
             .or_else(|| on_path(&name)))
         .ok_or_else(|| ExecError::ProgramNotOnPath(name.clone()))?
     };
+    if is_noexec(&found) {
+        return Err(ExecError::NoExec(name));
+    }
     if !is_executable(&found) {
         return Err(ExecError::NotExecutable(name));
     }

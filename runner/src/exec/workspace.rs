@@ -17,6 +17,7 @@ use super::sanitizer::ReportFile;
 use super::{End, Engine, Mode, Run, Timer, sources};
 use crate::backend::fault::{Event, Termination};
 use crate::backend::{Backend, Execution, Shortcuts};
+use crate::process::hindrance::hindrance;
 use crate::process::launch::Launch;
 use crate::process::module::Modules;
 use crate::process::monitor::{self, Limit, Monitor};
@@ -151,6 +152,11 @@ impl Workspace {
             engine
                 .signer
                 .conclude(termination.as_ref(), seen.output, &self.modules);
+        if let End::Exit(status) = end
+            && let Some(notice) = hindrance(status, &output)
+        {
+            engine.notices.add(notice);
+        }
         if let End::Crash(crash) = &mut end {
             if let Some(Termination::Fault(fault)) = &termination {
                 lock(&engine.reproducer).learn(&crash.signature.hash, fault, &report);

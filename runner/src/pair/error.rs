@@ -64,6 +64,8 @@ pub enum PairError {
          crash or hang; name a seed that the program survives, or leave out --seed"
     )]
     NoHarmlessSeed { folder: PathBuf, tried: usize },
+    #[error("stopped before a seed had been chosen, so there is no result yet")]
+    Stopped,
     #[error("{0}")]
     Rebuild(io::Error),
     #[error(
@@ -73,7 +75,7 @@ pub enum PairError {
     RepairLosesCrash,
     #[error(transparent)]
     Probe(Box<dyn std::error::Error + Send + Sync>),
-    #[error("cannot write {path:?}: {cause}; free some space, or choose another --state-dir")]
+    #[error("cannot write {path:?}: {cause}; {}", crate::util::disk::advice(cause))]
     Store { path: PathBuf, cause: io::Error },
     #[error("the session's file {path:?} is damaged: {cause}; start a new session")]
     Damaged { path: PathBuf, cause: String },

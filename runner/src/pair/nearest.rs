@@ -11,6 +11,7 @@ use super::container::contents;
 use super::deadline::alignment_deadline;
 use super::input::{Input, SEED};
 use super::referee::{Referee, Reproduction};
+use crate::util::stream::is_ending;
 
 /// How many files, the nearest by a rough measure, are then aligned with the crash file.
 const FINALISTS: usize = 16;
@@ -21,6 +22,7 @@ const SAMPLED_WORDS: usize = 1 << 14;
 
 /// `files` in order of their distance from `crash`, nearest first. Files that cannot be read, are
 /// empty or are identical to `crash` are left out. Archives are compared by their contents.
+/// After a signal the rest are left out too.
 pub fn nearest(crash: &[u8], files: &[PathBuf]) -> Vec<PathBuf> {
     let crash = Sides::new(crash);
     let measure = |path: &Path, distance: fn(&Sample, &[u8]) -> u64| {
@@ -29,6 +31,7 @@ pub fn nearest(crash: &[u8], files: &[PathBuf]) -> Vec<PathBuf> {
     };
     let rough = files
         .iter()
+        .take_while(|_| !is_ending())
         .filter_map(|path| Some((measure(path, Sample::rough_distance)?, path)));
     let mut ranked: Vec<_> = rough.collect();
     ranked.sort();
@@ -59,6 +62,9 @@ pub(super) fn choose(
         cause,
     })?;
     let ranked = nearest(crash, &files);
+    if is_ending() {
+        return Err(PairError::Stopped);
+    }
     for (passed_over, path) in ranked.iter().take(MOST_TRIED).enumerate() {
         let seed = Input::read(SEED, path)?;
         if !referee.crash_file_crashes()? || referee.test(&seed.bytes, 1)? == Reproduction::Other {

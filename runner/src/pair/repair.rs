@@ -53,9 +53,7 @@ impl Repair {
                 problem,
             })
         };
-        let folder = tempfile::Builder::new()
-            .prefix("unflip-repair-")
-            .tempdir()?;
+        let folder = crate::util::temporary::private_folder()?;
         let path = folder.path().join(&self.name);
         fs::write(&path, candidate)?;
         let mut output = tempfile::tempfile()?;

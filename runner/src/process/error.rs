@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::util::disk::{RAISE_SIZE_LIMIT, lack_of_room};
+
 /// A failure of unflip's own, or of its set-up. It never counts as a miss.
 #[derive(Debug, thiserror::Error)]
 pub enum ExecError {
@@ -24,6 +26,12 @@ pub enum ExecError {
         "the program {0:?} is not executable; name a program file, or allow it with `chmod +x`"
     )]
     NotExecutable(PathBuf),
+
+    #[error(
+        "the program {0:?} is on a file system that is mounted noexec; copy it to another, \
+         or for the demo give a --state-dir on another"
+    )]
+    NoExec(PathBuf),
 
     #[error(
         "{0:?} is neither a Linux program nor a script; if it is a script, start it with a `#!` line"
@@ -91,7 +99,8 @@ pub enum ExecError {
     ForeignCode,
 
     #[error(
-        "could not write the candidate to {path:?}: {cause}; check that its folder is writable and has room, or set TMPDIR to one that is"
+        "could not write the candidate to {path:?}: {cause}; {}",
+        scratch_advice(cause)
     )]
     Scratch { path: PathBuf, cause: io::Error },
 
@@ -117,6 +126,21 @@ pub enum ExecError {
     #[error("cannot read the program {path:?}: {cause}; GDB needs to read it too")]
     Unreadable { path: PathBuf, cause: io::Error },
 
-    #[error("the system is short of threads or descriptors: {0}; try fewer --jobs")]
+    #[error("{}", shortage(.0))]
     Resources(io::Error),
+}
+
+fn scratch_advice(cause: &io::Error) -> String {
+    if cause.kind() == io::ErrorKind::FileTooLarge {
+        return RAISE_SIZE_LIMIT.into();
+    }
+    let advice = lack_of_room(cause).unwrap_or("check that its folder is writable");
+    format!("{advice}, or set TMPDIR to another folder")
+}
+
+fn shortage(cause: &io::Error) -> String {
+    match lack_of_room(cause) {
+        Some(advice) => format!("cannot write a temporary file for GDB: {cause}; {advice}"),
+        None => format!("the system is short of threads or descriptors: {cause}; try fewer --jobs"),
+    }
 }

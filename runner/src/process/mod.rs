@@ -5,6 +5,7 @@ pub mod address_space;
 mod cancel;
 pub mod code;
 mod error;
+pub mod hindrance;
 pub mod keeper;
 pub mod launch;
 pub mod lifeline;

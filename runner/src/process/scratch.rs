@@ -4,15 +4,14 @@ use std::ffi::OsStr;
 use std::fs::{self, File, FileTimes, Metadata};
 use std::io;
 use std::os::linux::net::SocketAddrExt;
-use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use tempfile::TempDir;
-
 use super::ExecError;
 use crate::util::digest;
+use crate::util::temporary::{PrivateFolder, private_folder, remove_folder, unlock};
 
 /// Puts a candidate in a file. The flag says whether the file still holds the previous one.
 pub type WriteCandidate<'a> = dyn FnMut(&File, bool) -> io::Result<()> + 'a;
@@ -35,7 +34,7 @@ pub struct Scratch {
     filled_at: SystemTime,
     files_made: u64,
     borrowed: Option<BorrowedPath>,
-    root: TempDir,
+    root: PrivateFolder,
 }
 
 /// Changes whenever a file does.
@@ -79,7 +78,7 @@ impl Scratch {
             path: std::env::temp_dir(),
             cause,
         };
-        let root = crate::util::temporary::private_folder().map_err(failed)?;
+        let root = private_folder().map_err(failed)?;
 
         Ok(Self {
             input: fixed_path.map_or_else(|| input_in(root.path(), input_name), Path::to_owned),
@@ -142,6 +141,8 @@ impl Scratch {
                 .is_some_and(|stamp| stamp.holds_for(folder))
         });
         if let Some(folder) = folder_changed {
+            // It may be gone, and is then made anew.
+            drop(unlock(self.root.path()));
             clear_around(&self.input, folder)?;
         }
         let kept = self
@@ -179,7 +180,7 @@ fn clear_around(input: &Path, folder: &Path) -> io::Result<()> {
         remove(folder)?;
         fs::create_dir_all(folder)?;
     }
-    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    unlock(folder)?;
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         if path != input {
@@ -191,7 +192,7 @@ fn clear_around(input: &Path, folder: &Path) -> io::Result<()> {
 
 fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(found) if found.is_dir() => remove_folder(path),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     }

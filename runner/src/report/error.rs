@@ -21,6 +21,16 @@ pub enum ExplainError {
     DownloadExpired,
     #[error("too many downloads are under way; try again in a minute")]
     TooManyDownloads,
-    #[error("cannot write the export: {0}; check that there is free space")]
+    #[error("cannot write the export: {}; {}", .0, crate::util::disk::advice(.0))]
     Write(#[from] io::Error),
+}
+
+/// For a caller that names the file itself, and needs a failed write as it was.
+impl From<ExplainError> for io::Error {
+    fn from(error: ExplainError) -> Self {
+        match error {
+            ExplainError::Write(cause) => cause,
+            other => Self::other(other),
+        }
+    }
 }

@@ -175,9 +175,9 @@ impl Explainer {
                 return Err(ExplainError::Unconfirmed);
             }
             ExportFormat::Regression => regression::write_zip(&mut out, |sink| {
-                self.write_test(None, sink).map_err(io::Error::other)
+                self.write_test(None, sink).map_err(io::Error::from)
             })?,
-            ExportFormat::Session => self.session.export(&mut out).map_err(io::Error::other)?,
+            ExportFormat::Session => self.session.export(&mut out).map_err(io::Error::from)?,
         }
         Ok(out.flush()?)
     }

@@ -4,18 +4,17 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tempfile::TempDir;
-
 use super::room::Room;
 use super::{Hub, Rejection};
 use crate::drive::Inputs;
 use crate::pair::PairOptions;
+use crate::util::temporary::PrivateFolder;
 
 /// What file systems allow.
 const NAME_BYTES: usize = 255;
 
 /// A private folder that holds the files under their own names until the session has copied them.
-pub struct Staging(TempDir);
+pub struct Staging(PrivateFolder);
 
 impl Staging {
     pub fn new() -> Result<Self, Rejection> {

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::pair::PairError;
+use crate::util::disk;
 use crate::util::log::Flaw;
 
 #[derive(Debug, thiserror::Error)]
@@ -48,12 +49,19 @@ impl SessionError {
     }
 }
 
-fn advice(cause: &io::Error) -> &'static str {
-    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
-    match cause.kind() {
-        StorageFull | QuotaExceeded | FileTooLarge => {
-            "what was stored before is intact, so make room and go on"
+/// For a caller that names the exported file itself, and needs a failed write as it was.
+impl From<SessionError> for io::Error {
+    fn from(error: SessionError) -> Self {
+        match error {
+            SessionError::Export(cause) => cause,
+            other => Self::other(other),
         }
-        _ => "check its permissions, or choose another --state-dir",
+    }
+}
+
+fn advice(cause: &io::Error) -> String {
+    match disk::lack_of_room(cause) {
+        Some(advice) => format!("{advice}; what was stored before is intact"),
+        None => disk::advice(cause).into(),
     }
 }

@@ -6,13 +6,14 @@ mod error;
 pub mod journal;
 mod shorthand;
 mod store;
+mod summary;
 mod verdicts;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
-use unflip_core::session::{Event, Header, State};
+use unflip_core::session::{Event, Header, State, Status};
 use unflip_core::wire::Listing;
 
 use crate::pair::Pair;
@@ -22,7 +23,7 @@ pub use archive::{FUZZER_FILE, MODULES_FILE, unpack};
 pub use error::SessionError;
 use journal::Journal;
 use shorthand::Shorthand;
-pub use store::{Location, Store, create_private_folder, new_id};
+pub use store::{Location, Store, create_private_folder, last_written, new_id, size};
 pub use verdicts::{VERIFY_FILE, verifications};
 
 /// An open session. Whatever is recorded goes to the journal first, and then into the state.
@@ -138,6 +139,22 @@ impl Session {
         Ok(())
     }
 
+    /// Whether its search failed before it had anything to keep.
+    pub fn is_refused(&self) -> bool {
+        let state = self.peek();
+        let progress = &state.progress;
+        let has_failed = state.failure.is_some() && progress.hashes.is_empty();
+        state.confirmation.is_none() && (progress.refusal.is_some() || has_failed)
+    }
+
+    /// Whether someone has given it a name, a status or a note.
+    pub fn is_annotated(&self) -> bool {
+        let state = self.peek();
+        state.name != self.header.crash_name
+            || state.status != Status::New
+            || !state.notes.is_empty()
+    }
+
     pub fn listing(&self) -> Listing {
         let state = self.peek();
         let changes = self.pair.changes();
@@ -158,6 +175,16 @@ impl Session {
             problem: None,
             bug: None,
             bucket: None,
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.journal.is_writable()
+            && let Ok(source) = summary::Source::of(&self.folder)
+        {
+            summary::write(&self.folder, source, self.listing());
         }
     }
 }

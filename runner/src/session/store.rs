@@ -6,10 +6,11 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use unflip_core::wire::Listing;
 
-use super::{SessionError, journal};
+use super::{SessionError, journal, summary};
 use crate::util::random;
 
 const DEMO: &str = "demo";
@@ -92,7 +93,7 @@ impl Store {
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned(),
-            ..super::listing(folder)
+            ..summarize(folder)
         };
         let mut rows: Vec<_> = self.folders()?.iter().map(row).collect();
         rows.sort_by(|a, b| (&b.created, &a.id).cmp(&(&a.created, &b.id)));
@@ -138,6 +139,41 @@ impl Store {
         }
         fs::remove_dir_all(folder).map_err(SessionError::writing(folder))
     }
+}
+
+/// The row for the session in `folder`, which is opened only if it has changed since its last.
+fn summarize(folder: &Path) -> Listing {
+    let Ok(source) = summary::Source::of(folder) else {
+        return super::listing(folder);
+    };
+    summary::read(folder, &source).unwrap_or_else(|| {
+        let listing = super::listing(folder);
+        if listing.problem.is_none() {
+            summary::write(folder, source, listing.clone());
+        }
+        listing
+    })
+}
+
+/// The size of all the files in a session's folder.
+pub fn size(folder: &Path) -> u64 {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let size_of = |entry: fs::DirEntry| match entry.metadata() {
+        Ok(it) if it.is_dir() => size(&entry.path()),
+        Ok(it) => it.len(),
+        Err(_) => 0,
+    };
+    entries.map(size_of).sum()
+}
+
+/// When something was last recorded in the session, or else when its folder was last changed.
+pub fn last_written(folder: &Path) -> Option<SystemTime> {
+    let metadata = folder.join(journal::FILE_NAME).metadata();
+    metadata
+        .or_else(|_| folder.metadata())
+        .ok()?
+        .modified()
+        .ok()
 }
 
 pub fn new_id() -> String {

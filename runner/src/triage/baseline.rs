@@ -127,7 +127,7 @@ impl Baseline {
         if given.is_dir() && !path.exists() {
             return Err(refused(format!("it has no {JSON_NAME}")));
         }
-        let bytes = fs::read(&path).map_err(TriageError::reading(&path))?;
+        let bytes = crate::util::stream::read(&path).map_err(TriageError::reading(&path))?;
         // PowerShell saves what a command prints as UTF-16, with a byte-order mark.
         let (json, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         if is_malformed || json.contains('\0') {

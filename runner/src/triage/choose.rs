@@ -14,8 +14,9 @@ use super::findings::Bucket;
 use super::lineage::Lineage;
 use super::prober::Prober;
 use super::record::{Entry, SeedSource};
-use crate::exec::End;
+use crate::exec::{End, ExecError};
 use crate::pair;
+use crate::util::stream::is_ending;
 use crate::util::sync::lock;
 
 /// Only the smallest of a bucket's files are read to compare them with their parents.
@@ -90,7 +91,11 @@ pub fn seed(
                 Err(error) => return Err(error),
             }
         }
-        Ok(None)
+        // The files that were not looked at may hold the seed.
+        match is_ending() {
+            true => Err(ExecError::Cancelled.into()),
+            false => Ok(None),
+        }
     };
     let (mut generation, mut source) = (vec![crash.to_owned()], SeedSource::Parent);
     let mut seen = HashSet::new();
@@ -107,7 +112,8 @@ pub fn seed(
         source = SeedSource::Ancestor;
     }
     let corpus = lock(lineage).corpus(crash);
-    Ok(match first_harmless(&corpus.files)? {
+    let shortlist = corpus.shortlist(bytes).ok_or(ExecError::Cancelled)?;
+    Ok(match first_harmless(&shortlist)? {
         Some(path) => (SeedSource::Nearest, Some(path)),
         None => (SeedSource::None, None),
     })

@@ -11,7 +11,7 @@ use crate::util::log::Flaw;
 pub enum TriageError {
     #[error("cannot read {path:?}: {cause}; check the path and its permissions")]
     Read { path: PathBuf, cause: io::Error },
-    #[error("cannot write {path:?}: {cause}; free some space, or choose another -o")]
+    #[error("cannot write {path:?}: {cause}; {}", crate::util::disk::advice(cause))]
     Write { path: PathBuf, cause: io::Error },
     #[error(
         "{0:?} is both an input and the output, and inputs are never modified; choose another -o"
@@ -21,6 +21,8 @@ pub enum TriageError {
         "{0:?} holds the results of a triage; `unflip open` shows them, and `unflip triage` takes a fuzzer's folder"
     )]
     InputIsOutput(PathBuf),
+    #[error("the log {0:?} is read more than once, so it must be a regular file; save it to one")]
+    LogNotAFile(PathBuf),
     #[error(
         "{0:?} exists and was not written by a triage, which would replace it; choose another -o"
     )]

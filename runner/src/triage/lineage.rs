@@ -10,8 +10,9 @@ use sha1::{Digest, Sha1};
 use super::fuzzers::libfuzzer::{self, Logs};
 use super::fuzzers::{afl, bff, children, honggfuzz, name_of};
 use super::scan;
-use crate::pair::Pair;
+use crate::pair::{Pair, Shortlister};
 use crate::util::random::hex;
+use crate::util::stream::is_ending;
 
 /// How deep to look in a corpus, which also ends any circle of links.
 const CORPUS_DEPTH: u32 = 4;
@@ -35,7 +36,8 @@ struct Surroundings {
 }
 
 pub struct Corpus {
-    pub files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+    shortlister: Shortlister,
     by_name: HashMap<String, PathBuf>,
     /// Made when a name is not enough, since it takes reading every file.
     by_sha1: OnceLock<HashMap<String, PathBuf>>,
@@ -53,8 +55,14 @@ impl Corpus {
                 .map(|path| (name_of(path).into(), path.clone()))
                 .collect(),
             by_sha1: OnceLock::new(),
+            shortlister: Shortlister::default(),
             files,
         }
+    }
+
+    /// The files that may be nearest to `crash`; `None` after a signal.
+    pub fn shortlist(&self, crash: &[u8]) -> Option<Vec<PathBuf>> {
+        self.shortlister.shortlist(crash, &self.files)
     }
 
     /// libFuzzer names its own files so, but not those that it was given.
@@ -62,8 +70,13 @@ impl Corpus {
         let hashed =
             |path: &PathBuf| Some((hex(&Sha1::digest(fs::read(path).ok()?)), path.clone()));
         let all = || {
-            self.by_sha1
-                .get_or_init(|| self.files.iter().filter_map(hashed).collect())
+            self.by_sha1.get_or_init(|| {
+                self.files
+                    .iter()
+                    .take_while(|_| !is_ending())
+                    .filter_map(hashed)
+                    .collect()
+            })
         };
         self.by_name.get(sha1).or_else(|| all().get(sha1))
     }

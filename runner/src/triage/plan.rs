@@ -45,6 +45,11 @@ impl Plan {
     pub(super) fn check(&mut self) -> Result<(), TriageError> {
         resolve(&mut self.inputs)?;
         resolve(&mut self.seeds)?;
+        if let Some(log) =
+            (self.logs.iter()).find(|it| it.exists() && !it.is_file() && !it.is_dir())
+        {
+            return Err(TriageError::LogNotAFile(log.clone()));
+        }
         let outdir = self.outdir.canonicalize().ok();
         if let Some(both) = self
             .inputs

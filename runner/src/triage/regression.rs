@@ -93,7 +93,7 @@ impl Regression {
         let explainer = Explainer::new(Arc::new(session), false);
         explainer
             .write_test(Some(id), sink)
-            .map_err(io::Error::other)?;
+            .map_err(io::Error::from)?;
         Ok(true)
     }
 

@@ -47,7 +47,7 @@ impl Backend for Stub {
     fn run(&mut self, execution: Execution) -> Result<Termination, ExecError> {
         // A socket's path must be short, which one by way of a descriptor is.
         let folder = private_folder().map_err(ExecError::Resources)?;
-        let descriptor = File::open(&folder).map_err(ExecError::Resources)?;
+        let descriptor = File::open(folder.path()).map_err(ExecError::Resources)?;
         let [socket, for_gdb] =
             ["guest", "gdb"].map(|name| format!("{}/{name}", path_of(&descriptor)));
         let mut run = Kept::start(execution, &["-g".into(), socket.clone().into()])?;

@@ -54,7 +54,7 @@ run_once() (
     if [ "$with_gdb" ] && [ "$failure" = crash ]; then
         set -- gdb -q -nx -batch -ex 'set detach-on-fork off' -ex 'set schedule-multiple on' \
             -ex 'handle all nostop noprint pass' -ex 'handle SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS stop' -ex run \
-            -ex 'python while not gdb.selected_thread(): gdb.execute("inferior 1"); gdb.execute("continue")' --args "$@"
+            -ex 'python while gdb.inferiors()[0].pid and not gdb.selected_thread(): gdb.execute("inferior 1"); gdb.execute("continue")' --args "$@"
     fi
     exec timeout -k 2 "${TIME_LIMIT:-$seconds}" "$@" <"$stdin"
 )

@@ -35,7 +35,7 @@ pub fn fill_bucket(folder: &Path, session: Arc<Session>) -> Result<Kept, TriageE
     for (name, format) in exports {
         let export = |mut out: &mut dyn Write| explainer.export(format, &Subject::Best, &mut out);
         replace_file(&folder.join(name), |out| {
-            export(out).map_err(io::Error::other)
+            export(out).map_err(io::Error::from)
         })?;
     }
     clear_bucket(folder, &name);
