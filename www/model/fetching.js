@@ -95,7 +95,7 @@ function reportVersion() {
   if (!state.overview || isBusy() || situation() === "waiting" || !(state.activity || isOffline()))
     return null;
   const { tries, runs, explanations } = state.overview;
-  return { result: resultVersion(), tries, runs, explanations };
+  return { result: resultVersion(), tries, runs, explanations, verdicts: state.verdicts };
 }
 
 /** A report on another result is dropped at once, since the next may be slow to come, or never come. */
@@ -111,6 +111,8 @@ function keepReport() {
     return result === described ? report : null;
   }
   keep("report", reportVersion, load, 200);
+  // A fix is verified in a terminal, from which the analyst then comes back.
+  addEventListener("focus", () => state.verdicts++);
 }
 
 /** The selected frame, else the first that has source and is hashed, from the culprit down. */

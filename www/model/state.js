@@ -81,6 +81,8 @@ export const blankSession = () => ({
 export const state = reactive({
   connection: /** @type {Connection} */ ({ kind: "connecting" }),
   welcome: /** @type {Extract<wire.ToPage, { type: "welcome" }> | null} */ (null),
+  /** Rises whenever `unflip verify` may have stored a new verdict. */
+  verdicts: 0,
   screen: /** @type {"loading" | "home" | "session"} */ ("loading"),
   sessions: /** @type {wire.Listing[] | null} */ (null),
   /** Rises at each join, after which all that was fetched is fetched again. */

@@ -9,6 +9,7 @@ import { isBusy, isConfirmed, situation, traits } from "www/model/situation.js";
 import { backend, canRun, hasSeed, isOffline, isOpen, isOwner, state } from "www/model/state.js";
 import { otherCauses } from "www/views/causes.js";
 import { crashName, icon, listing } from "www/views/parts.js";
+import { verification } from "www/views/verification.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Control } from "../model/situation.js" */
@@ -176,6 +177,7 @@ define("uf-answer", () => () => {
       h("ul.figures", null, figures(overview)),
     ),
     otherCauses(isConfirmed() ? state.report : null),
+    verification(state.report?.verification),
     h(
       "ul.notices",
       null,

@@ -32,6 +32,14 @@ pub fn summary(report: &Report) -> String {
         sections.extend(causes(report));
         sections.push(other_crashes(report));
         sections.push(closing(report));
+        sections.extend(report.verification.iter().map(|it| {
+            let verdict = format!("Verified {}: {}.", it.time, it.verdict.label());
+            vec![
+                verdict,
+                format!("  {}", it.command),
+                format!("  {}", it.reason),
+            ]
+        }));
     }
     sections.retain(|lines| !lines.is_empty());
     let sections: Vec<_> = sections.iter().map(|lines| block(lines)).collect();

@@ -27,9 +27,20 @@ pub fn verifications(folder: &Path) -> Vec<Verification> {
 }
 
 impl Session {
-    /// The latest verdict on the crash with these hashes.
+    /// The latest verdict on the crash with these hashes: the session's own, or that of the triage
+    /// whose `sessions` it is among.
     pub fn verification(&self, hashes: &[String]) -> Option<Verification> {
+        let folder = self.folder().canonicalize().ok()?;
+        let triage = folder
+            .parent()
+            .filter(|it| it.ends_with("sessions"))
+            .and_then(Path::parent);
         let is_ours = |it: &Verification| it.hashes.iter().any(|hash| hashes.contains(hash));
-        verifications(self.folder()).into_iter().find(is_ours)
+        let read = |folder: &Path| {
+            let written = folder.join(VERIFY_FILE).metadata().ok()?.modified().ok()?;
+            Some((written, verifications(folder).into_iter().find(is_ours)?))
+        };
+        let all = triage.into_iter().chain([&*folder]).filter_map(read);
+        all.max_by_key(|(written, _)| *written).map(|(_, it)| it)
     }
 }

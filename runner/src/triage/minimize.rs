@@ -4,6 +4,7 @@ use std::fs;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
+use unflip_core::session::Event;
 use unflip_core::{Mask, StopReason};
 
 use super::context::{Context, Purpose, Stage, Watcher};
@@ -219,7 +220,12 @@ fn runner(context: &Context, intake: &Intake, attempt: &Attempt) -> Result<Runne
         crash: attempt.file.clone(),
         options,
     };
-    intake.create(&folder, attempt.session.clone(), &inputs)
+    let runner = intake.create(&folder, attempt.session.clone(), &inputs)?;
+    let origin = attempt.seed.original.iter().map(|name| Event::Notice {
+        message: format!("The crash file descends from the fuzzer's original seed {name}."),
+    });
+    runner.session().record(origin)?;
+    Ok(runner)
 }
 
 /// Fills the bucket's folder if this result is its smallest.

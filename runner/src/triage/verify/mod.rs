@@ -74,7 +74,7 @@ impl Verify {
             return Ok(None);
         }
         let verdicts = verdicts?;
-        verdicts.store(&self.outdir, &self.subject)?;
+        verdicts.store(&self.outdir)?;
         Ok(Some(verdicts))
     }
 

@@ -1,6 +1,6 @@
 //! The verdicts as they are printed and stored. `docs/verify.md` lists the fields.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -8,7 +8,6 @@ use serde::Serialize;
 use unflip_core::verification::{Verdict, Verification};
 
 use super::case::write_here;
-use super::subject::Subject;
 use crate::report::printable_line;
 use crate::report::words::{counted, number};
 use crate::session::VERIFY_FILE;
@@ -35,29 +34,7 @@ impl Verdicts {
         self.buckets.iter().all(|it| it.verdict == Verdict::Fixed)
     }
 
-    /// In a triage's own folder, each session also gets the verdict on its bucket.
-    pub(super) fn store(&self, outdir: &Path, subject: &Subject) -> Result<(), TriageError> {
-        // A bucket comes before a recorded sequence with its hash.
-        let all = self.buckets.iter().rev();
-        let by_hash: HashMap<_, _> = all
-            .flat_map(|it| it.hashes.iter().map(move |hash| (&**hash, it)))
-            .collect();
-        let sessions = subject
-            .sessions()
-            .into_iter()
-            .filter(|_| subject.folder() == Some(outdir));
-        for (hash, folder) in sessions {
-            let buckets = Vec::from_iter(by_hash.get(hash).map(|&it| it.clone()));
-            Self {
-                buckets,
-                runs: self.runs,
-            }
-            .write(&folder)?;
-        }
-        self.write(outdir)
-    }
-
-    fn write(&self, folder: &Path) -> Result<(), TriageError> {
+    pub(super) fn store(&self, folder: &Path) -> Result<(), TriageError> {
         let path = folder.join(VERIFY_FILE);
         let json = serde_json::to_string_pretty(self)
             .map_err(|it| TriageError::writing(&path)(it.into()))?;

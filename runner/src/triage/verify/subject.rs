@@ -78,20 +78,6 @@ impl Subject {
         matches!(&self.work, Work::Triage(_, findings) if !findings.is_finished)
     }
 
-    /// The folders of a triage's sessions, each with the hash of its crash.
-    pub(super) fn sessions(&self) -> Vec<(&str, PathBuf)> {
-        let Work::Triage(folder, findings) = &self.work else {
-            return Vec::new();
-        };
-        let attempts = findings.attempts.iter().map(|it| (&*it.hash, &it.session));
-        let examples = findings.examples.values();
-        let examples = examples.filter_map(|it| Some((&*it.hash, it.session.as_ref()?)));
-        let all = attempts
-            .chain(examples)
-            .map(|(hash, id)| (hash, folder.session(id)));
-        all.filter(|(_, folder)| folder.is_dir()).collect()
-    }
-
     pub(super) fn cases(&self, outdir: &Path, confidence: f64) -> Vec<Case> {
         let cases = match &self.work {
             Work::Session(session, lasts) => vec![of_session(session, *lasts)],

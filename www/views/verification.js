@@ -1,0 +1,46 @@
+// What `unflip verify` last said of a crash.
+
+import { h } from "www/lib/dom.js";
+import { counted, moment, number } from "www/lib/format.js";
+
+/** @import { Verdict, Verification } from "../wire.js" */
+
+const SHOWN_FILES = 5;
+
+/** @type {Record<Verdict, [tone: string, label: string]>} */
+const VERDICTS = {
+  fixed: ["done", "Fixed"],
+  partly_fixed: ["held", "Partly fixed"],
+  not_fixed: ["failed", "Not fixed"],
+  other_crash: ["failed", "Now another crash"],
+  untested: ["", "Untested"],
+};
+
+/** @param {Verdict} verdict */
+export function verdictPill(verdict) {
+  const [tone, label] = VERDICTS[verdict];
+  return h("span.pill", { class: tone }, label);
+}
+
+/** @param {Verification | undefined} latest */
+export function verification(latest) {
+  if (!latest) return null;
+  const { verdict, reason, still, time, command } = latest;
+  const files = still.length > 0 && `, and ${counted(still.length, "file")} still failing`;
+  return h(
+    "div.verification",
+    { role: "group", "aria-label": "Verdict on the new build" },
+    h("p", null, h("b", null, "New build"), " ", verdictPill(verdict), " ", reason),
+    h(
+      "details",
+      null,
+      h("summary", null, `Verified ${moment(time)}: the command`, files),
+      h(
+        "ul",
+        null,
+        [command, ...still.slice(0, SHOWN_FILES)].map((line) => h("li", null, h("code", null, line))),
+        still.length > SHOWN_FILES && h("li", null, `and ${number(still.length - SHOWN_FILES)} more`),
+      ),
+    ),
+  );
+}
