@@ -141,7 +141,6 @@ test("the list has buckets that are not minimized yet, and follows the triage", 
   await expect(rows).toHaveText([/crash.rec.*SIGSEGV.*Not minimized yet/]);
   await expect(rows.getByRole("button")).toBeDisabled();
   triage();
-  await page.reload();
   await rows.getByRole("button").click();
   await finished(page);
 });
@@ -170,5 +169,5 @@ test("a campaign's buckets can be sorted and filtered, and each opens as a sessi
   await finished(page);
   await writeNote(page, "One bug");
   await page.goBack();
-  await expect(rows.first().getByRole("cell").nth(4)).toHaveText("1");
+  await expect(rows.first().locator('[data-column="Notes"]')).toHaveText("1");
 });

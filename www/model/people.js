@@ -22,7 +22,7 @@ export function isOwn(note) {
 /** @param {Author} author */
 export const nameOf = (author) => author.name || (author.id === "owner" ? "Owner" : "Guest");
 
-/** The class that gives a person their colour. @param {Person} person */
+/** The class that gives a person their colour. @param {Pick<Person, "id">} person */
 export const colourOf = (person) => `person-${person.id % COLOURS}`;
 
 /** @param {string} name */
@@ -53,7 +53,7 @@ function ownView() {
 
 export function shareView() {
   const describe = () =>
-    isOpen() && state.joins > 0 ? { joins: state.joins, name: state.name, view: ownView() } : null;
+    isOpen() && state.welcome ? { joins: state.joins, name: state.name, view: ownView() } : null;
   whenChanged(describe, ({ name, view }) => backend.send({ type: "look", name, view }), 150);
 }
 

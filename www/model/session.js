@@ -1,6 +1,7 @@
 // What the runner says, and moving between sessions.
 
 import { readAddress, selectFromAddress } from "www/model/address.js";
+import { inCampaign, takeChanges } from "www/model/campaign.js";
 import { backend, blankSession, complain, isOpen, state } from "www/model/state.js";
 
 /** @import { News } from "../backend.js" */
@@ -10,6 +11,8 @@ import { backend, blankSession, complain, isOpen, state } from "www/model/state.
 /** The session that this socket has joined, or will join again when it reconnects. */
 let joined = /** @type {string | null} */ (null);
 let rejoining = false;
+/** Whether news of a session may still arrive that is of one which has been left. */
+let hasLeft = false;
 
 /** @param {string} session */
 export function join(session) {
@@ -19,6 +22,12 @@ export function join(session) {
 
 export function goHome() {
   state.screen = "home";
+  // The others see who is on which bucket. A search may need this tab to drive it, though.
+  if (inCampaign() && joined && !rejoining && state.activity?.stage === "idle") {
+    backend.send({ type: "leave" });
+    [joined, hasLeft] = [null, true];
+    Object.assign(state, blankSession());
+  }
   backend.send({ type: "list" });
 }
 
@@ -49,6 +58,7 @@ export function obeyAddress() {
 
 /** @param {News} news */
 export function receive(news) {
+  if (hasLeft && ["overview", "activity", "people"].includes(news.type)) return;
   switch (news.type) {
     case "welcome": {
       state.welcome = news;
@@ -59,13 +69,14 @@ export function receive(news) {
       const session = joined ?? address.get("session") ?? (atHome ? null : news.session);
       if (session) backend.send({ type: "join", session });
       if (!session || atHome) goHome();
+      else if (inCampaign()) backend.send({ type: "list" });
       break;
     }
     case "joined":
       if (news.header.id !== joined) Object.assign(state, blankSession());
       if (!rejoining) state.screen = state.overview ? "session" : "loading";
       joined = news.header.id;
-      rejoining = false;
+      rejoining = hasLeft = false;
       state.uploading = null;
       state.joins++;
       break;
@@ -85,6 +96,15 @@ export function receive(news) {
     }
     case "sessions":
       state.sessions = news.sessions;
+      break;
+    case "buckets":
+      takeChanges(news.changed);
+      break;
+    case "own_sessions":
+      state.ownSessions = news.sessions;
+      break;
+    case "present":
+      state.present = news.people;
       break;
     case "people":
       state.people = news.people;
@@ -115,6 +135,7 @@ export function receive(news) {
       state.connection = { kind: news.denied ? "denied" : "lost", reason: news.reason };
       state.uploading = null;
       state.people = [];
+      state.present = [];
       break;
     case "broken":
       state.connection = { kind: "broken", reason: news.message };

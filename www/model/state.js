@@ -85,6 +85,9 @@ export const state = reactive({
   verdicts: 0,
   screen: /** @type {"loading" | "home" | "session"} */ ("loading"),
   sessions: /** @type {wire.Listing[] | null} */ (null),
+  /** In a campaign, where `sessions` has the buckets: the sessions begun in the page, and everyone here. */
+  ownSessions: /** @type {wire.Listing[]} */ ([]),
+  present: /** @type {wire.Presence[]} */ ([]),
   /** Rises at each join, after which all that was fetched is fetched again. */
   joins: 0,
   /** Rises whenever the runner refuses a message. */

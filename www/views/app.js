@@ -8,6 +8,7 @@ import { isBusy } from "www/model/situation.js";
 import { state } from "www/model/state.js";
 import { copyable, iconButton } from "www/views/parts.js";
 import "www/views/answer.js";
+import "www/views/campaign.js";
 import "www/views/chart.js";
 import "www/views/dialogs.js";
 import "www/views/file-bar.js";
@@ -79,6 +80,7 @@ define("uf-app", () => () => {
         advice,
         command && copyable("the command", command),
       ),
+    screen === "session" && h("uf-better-session"),
     h(
       "main",
       { class: screen, key: screen === "session" ? state.overview?.header.id : screen },

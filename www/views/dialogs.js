@@ -4,10 +4,12 @@ import { define, h, submitted, withValue } from "www/lib/dom.js";
 import { address } from "www/lib/format.js";
 import { colourOf, nameOf, others, setName } from "www/model/people.js";
 import { backend, canRun, state } from "www/model/state.js";
-import { choices, copyable, iconButton, lines } from "www/views/parts.js";
+import { drawElsewhere, peopleElsewhere } from "www/views/campaign.js";
+import { choices, iconButton, lines } from "www/views/parts.js";
+import { share } from "www/views/share.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Effort, Link, Person, Strategy } from "../wire.js" */
+/** @import { Effort, Person, Strategy } from "../wire.js" */
 
 /** @type {Record<string, string>} */
 const LABELS = {
@@ -114,46 +116,6 @@ function options() {
   );
 }
 
-function share() {
-  const make = submitted(({ label }, form) => {
-    backend.send({ type: "make_link", label: label.trim() || "Guest", campaign: false });
-    form.reset();
-  });
-  const draw = (/** @type {Link} */ { id, label }) =>
-    h(
-      "li.card",
-      { key: id },
-      h(
-        "p.spread",
-        null,
-        h("b", null, label),
-        h("button.small", { onclick: () => backend.send({ type: "revoke_link", id }) }, "Revoke"),
-      ),
-      state.linkAddresses[id]
-        ? copyable("the link", state.linkAddresses[id])
-        : h("p.muted", null, "A link is shown only when it is made."),
-    );
-  return [
-    h(
-      "p.hint",
-      null,
-      "A guest can view this session, download from it and write notes, but cannot run the target. Revoking a link disconnects everyone who used it.",
-    ),
-    h(
-      "form.buttons",
-      { onsubmit: make },
-      h("input.grow", {
-        name: "label",
-        autocomplete: "off",
-        placeholder: "Who is it for?",
-        "aria-label": "Who is it for?",
-      }),
-      h("button.primary", null, "Make a guest link"),
-    ),
-    h("ul", null, state.links.map(draw)),
-  ];
-}
-
 function people() {
   /** @param {Person} person */
   function draw(person) {
@@ -198,8 +160,8 @@ function people() {
         }),
       ),
     ),
-    others().length === 0 && h("p.hint", null, "Nobody else is here."),
-    h("ul", null, others().map(draw)),
+    others().length + peopleElsewhere().length === 0 && h("p.hint", null, "Nobody else is here."),
+    h("ul", null, others().map(draw), peopleElsewhere().map(drawElsewhere)),
   ];
 }
 

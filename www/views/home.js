@@ -4,9 +4,11 @@ import { define, h, submitted } from "www/lib/dom.js";
 import { droppedFolder, pickedFolder, totalSize } from "www/lib/folder.js";
 import { counted, size } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
+import { inCampaign } from "www/model/campaign.js";
 import { upload } from "www/model/session.js";
 import { complain, isOpen, state } from "www/model/state.js";
 import { choices, icon, iconButton } from "www/views/parts.js";
+import "www/views/buckets.js";
 import "www/views/sessions.js";
 
 /** @import { Folder } from "../lib/folder.js" */
@@ -140,7 +142,7 @@ define("uf-home", () => {
     return h(
       "form.starter",
       { onsubmit: submitted((fields) => crash && upload(seed, crash, reverting(fields))) },
-      h("h1", null, "Which changes cause the crash?"),
+      h(inCampaign() ? "h2" : "h1", null, "Which changes cause the crash?"),
       h(
         "p.lead",
         null,
@@ -187,7 +189,6 @@ define("uf-home", () => {
   return () => {
     const command = state.welcome?.command;
     // A campaign's buckets are what the analyst came for.
-    const hasBuckets = state.sessions?.some(({ count }) => count !== null);
-    return [hasBuckets && h("uf-sessions"), command && starter(command), !hasBuckets && h("uf-sessions")];
+    return [inCampaign() && h("uf-buckets"), command && starter(command), h("uf-sessions")];
   };
 });

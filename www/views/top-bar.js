@@ -3,6 +3,7 @@
 import { define, h, withValue } from "www/lib/dom.js";
 import { capitalized, moment } from "www/lib/format.js";
 import { remember } from "www/lib/storage.js";
+import { colleagues, inCampaign } from "www/model/campaign.js";
 import { download } from "www/model/download.js";
 import { offeredExports } from "www/model/exports.js";
 import { colourOf, nameOf, others } from "www/model/people.js";
@@ -54,6 +55,11 @@ function identity({ name, status, header }) {
   ];
 }
 
+const campaignName = () => [
+  h("span.session-name", null, state.welcome?.campaign),
+  !isOwner() && h("span.muted.nowrap", null, "You are a guest"),
+];
+
 /** @param {Person} person */
 function face(person) {
   const [name, followed] = [nameOf(person.author), state.following === person.id];
@@ -92,6 +98,8 @@ function exportMenu() {
 define("uf-top-bar", () => () => {
   const overview = state.screen === "session" ? state.overview : null;
   const isShared = overview && !isOffline();
+  const hasCompany = isShared || (inCampaign() && state.screen === "home");
+  const crowd = inCampaign() ? colleagues().length + 1 : state.people.length;
   const followed = others().find(({ id }) => id === state.following);
   return h(
     "header.top-bar",
@@ -101,24 +109,25 @@ define("uf-top-bar", () => () => {
       "nav",
       { "aria-label": "Session" },
       overview &&
-        isOwner() && [
-          h("button.quiet", { onclick: goHome, disabled: !isOpen() }, "Sessions"),
+        (isOwner() || inCampaign()) && [
+          h("button.quiet", { onclick: goHome, disabled: !isOpen() }, inCampaign() ? "Buckets" : "Sessions"),
           h("span.slash"),
         ],
       overview && identity(overview),
+      !overview && inCampaign() && campaignName(),
     ),
     h(
       "div.actions",
       null,
       isShared && followed && h("span.muted.nowrap", null, `Following ${nameOf(followed.author)}`),
       isShared && h("span.faces", null, others().slice(0, MAX_FACES).map(face)),
-      isShared &&
+      hasCompany &&
         h(
           "button.quiet",
           { onclick: () => (state.dialog = "people") },
-          state.people.length > 1 ? `People (${state.people.length})` : "People",
+          crowd > 1 ? `People (${crowd})` : "People",
         ),
-      isShared &&
+      hasCompany &&
         isOwner() &&
         h("button", { onclick: () => (state.dialog = "share"), disabled: !isOpen() }, "Share"),
       isShared && exportMenu(),

@@ -6,7 +6,6 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 use unflip_core::session::Status;
-use unflip_core::wire::Listing;
 
 use super::{Exit, Failure, console};
 use crate::report::printable_line;
@@ -94,24 +93,16 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     campaign.update_sessions(&ids)?;
     campaign.save()?;
 
-    let rows = campaign.buckets();
-    let row = |id: &String| {
-        let is_it = |row: &&Listing| row.bucket.as_ref().is_some_and(|it| it.id == *id);
-        rows.iter().find(is_it)
-    };
-    let marked = ids.iter().filter_map(row);
+    let marked = ids.iter().map(|hash| (hash, campaign.written(hash)));
     if json {
-        let fields =
-            |it: &Listing| json!({ "hash": it.hash, "status": it.status, "name": it.name });
-        console::print_json(&json!({ "buckets": Vec::from_iter(marked.map(fields)) }))?;
+        let buckets =
+            marked.map(|(hash, it)| json!({ "hash": hash, "status": it.status, "name": it.name }));
+        console::print_json(&json!({ "buckets": Vec::from_iter(buckets) }))?;
     } else {
-        for it in marked {
-            let (hash, status) = (
-                it.hash.as_deref(),
-                format!("{:?}", it.status).to_lowercase(),
-            );
-            let line = format!("{}  {status:13}  {}", hash.unwrap_or_default(), it.name);
-            console::print(&printable_line(&line))?;
+        for (hash, written) in marked {
+            let status = format!("{:?}", written.status).to_lowercase();
+            let line = format!("{hash}  {status:13}  {}", written.name.unwrap_or_default());
+            console::print(&printable_line(line.trim_end()))?;
         }
     }
     Ok(Exit::Done)

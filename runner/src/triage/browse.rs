@@ -5,12 +5,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use unflip_core::session::{Anchor, Author, Note, Status};
-use unflip_core::wire::Listing;
+use unflip_core::verification::Verification;
+use unflip_core::wire::{Listing, VerdictLabel};
 
 use super::annotations::file::{self, Locked};
 use super::annotations::journal::{self, Scan};
 use super::annotations::{Annotations, Topic, Words};
 use super::ledger::Folder;
+use super::results::Written;
 use super::rows::{Row, rows};
 use super::{Shard, TriageError, keep, results};
 use crate::session::{self, Session, SessionError};
@@ -53,7 +55,10 @@ pub struct Campaign {
     folder: Folder,
     ledger_version: Version,
     annotations_version: Version,
+    verdicts_version: Version,
     rows: Vec<Row>,
+    /// By each hash of their buckets.
+    verdicts: HashMap<String, VerdictLabel>,
     /// By id.
     sessions: HashMap<String, Known>,
     annotations: Annotations,
@@ -77,7 +82,9 @@ impl Campaign {
             ),
             ledger_version: Version::default(),
             annotations_version: Version::default(),
+            verdicts_version: Version::default(),
             rows: Vec::new(),
+            verdicts: HashMap::new(),
             sessions: HashMap::new(),
             annotations: Annotations::default(),
             is_unsaved: false,
@@ -112,6 +119,11 @@ impl Campaign {
                 self.is_unsaved |= self.annotations.insert(annotation);
             }
             (self.annotations_version, has_changed) = (version, true);
+        }
+        if (self.verdicts_version).follow(&self.folder.0.join(session::VERIFY_FILE)) {
+            let verifications = session::verifications(&self.folder.0);
+            self.verdicts = verifications.iter().flat_map(verdict_labels).collect();
+            has_changed = true;
         }
         for (id, known) in &mut self.sessions {
             let folder = self.folder.session(id);
@@ -172,6 +184,8 @@ impl Campaign {
                 listing.name.clone_from(&own.name);
             }
         }
+        let verdict = row.topic.hashes.iter().find_map(|it| self.verdicts.get(it));
+        listing.bucket.get_or_insert_default().verdict = verdict.cloned();
         let annotated = self.annotations.of(&row.topic);
         if let Some(name) = annotated.name() {
             listing.name = name.to_owned();
@@ -204,6 +218,14 @@ impl Campaign {
             }
             _ => Ok(()),
         }
+    }
+
+    /// What people wrote about the bucket with this id.
+    pub fn written(&self, id: &str) -> Written {
+        let row = self.rows.iter().find(|it| it.topic.id() == id);
+        row.map_or_else(Written::default, |it| {
+            Written::new(&self.annotations, &it.topic.hashes)
+        })
     }
 
     /// The id of the only bucket that has a hash which begins with `prefix`.
@@ -259,6 +281,16 @@ impl Campaign {
         let mut rows = self.rows.iter().filter(|it| ids.contains(&it.topic.id()));
         rows.try_for_each(|row| keep::update_session(&self.folder, row, &self.annotations))
     }
+}
+
+fn verdict_labels(verification: &Verification) -> impl Iterator<Item = (String, VerdictLabel)> {
+    let label = VerdictLabel {
+        name: verification.verdict.label().replace(' ', "_"),
+        reason: verification.reason.clone(),
+        command: verification.command.clone(),
+        time: verification.time.clone(),
+    };
+    (verification.hashes.iter()).map(move |hash| (hash.clone(), label.clone()))
 }
 
 fn owners_note(id: u32, text: String, stamp: u64) -> Words {
