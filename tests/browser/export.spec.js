@@ -33,6 +33,8 @@ test("every export downloads, and the session file opens read-only without its t
   ]);
   expect(String(await exported(page, "Markdown"))).toContain("Check the length first");
 
+  expect(String(await exported(page, "Regression test"))).toMatch(/^PK/);
+
   const file = workshop.write("shared.unflip", await exported(page, "Session file"));
   const colleague = await finished(await visit(await workshop.serve("open", file)));
   await expect(button(colleague, "Search again…")).toBeDisabled();

@@ -1,5 +1,5 @@
 import { SMALL, expectNothingCut } from "./support/layout.js";
-import { button, expect, finished, survivorRows, test } from "./support/test.js";
+import { button, expect, finished, test } from "./support/test.js";
 
 async function minimizeText(workshop, visit, seed, crash, ...flags) {
   const files = ["--seed", workshop.write("seed.txt", seed), "--crash", workshop.write("crash.txt", crash)];
@@ -19,7 +19,7 @@ test("long source lines wrap, in the crash and in the trail", async ({ workshop,
 test("a long line shows the place where it changes, and fits", async ({ workshop, visit }) => {
   const line = (middle) => `first\n${"x".repeat(300)}${middle}${"y".repeat(300)}\nlast\n`;
   const page = await minimizeText(workshop, visit, line("ab"), line("! "), "--unit", "line");
-  await expect(page.locator(".survivors ins").first()).toHaveText("! ");
+  await expect(page.locator(".survivors ins")).toHaveText(["! ", "! "]);
   await expectNothingCut(page);
 });
 
@@ -28,9 +28,9 @@ test("survivors on one line each show their own change, and a short search has a
   visit,
 }) => {
   const page = await minimizeText(workshop, visit, "say hello#$there\n", "say hello! there\n");
-  await expect(survivorRows(page).locator("del")).toHaveText(["#", "$"]);
-  await expect(survivorRows(page).locator("ins")).toHaveText(["!", " "]);
-  await expect(page.locator(".together")).toContainText("say hello! there");
+  await expect(page.locator(".value del")).toHaveText(["#", "$"]);
+  await expect(page.locator(".value ins")).toHaveText(["!", " "]);
+  await expect(page.locator(".whole-line .ins")).toContainText("say hello! there");
 
   const sizes = page.locator(".chart .sizes text");
   await expect(sizes).toHaveText(["1", "2"]);

@@ -1,8 +1,6 @@
 // The runner words its messages for the command line. Where the page has a control for a flag, the page
 // names the control. A test looks through the runner's source for phrases that are missing here.
 
-const NEW = "on the Sessions page";
-
 /** @type {[flags: string, controls: string][]} */
 const PHRASES = [
   ["Are --seed and --crash swapped?", "Are the seed and the crash file swapped?"],
@@ -10,8 +8,8 @@ const PHRASES = [
   ["use --strategy auto,", "choose the strategy “auto” in the search's options,"],
   ["--effort thorough tries", "searching again with the effort “thorough” tries"],
   ["use --no-unpack to", "set Archives to “Use the raw bytes” to"],
-  ["--no-unpack uses", `“Use the raw bytes”, ${NEW}, uses`],
-  ["--no-structure does not", `“Ignore them”, ${NEW}, does not`],
+  ["--no-unpack uses", "a new session with Archives set to “Use the raw bytes” uses"],
+  ["--no-structure does not", "a new session with “Checksums and syntax” set to “Ignore them” does not"],
   ["try --toward empty, or another fill byte", "set “With no seed” to “Only shrink”"],
   ["a coarser --unit, or --toward empty", "a larger “Smallest piece”, or no seed and “Only shrink”"],
 ];

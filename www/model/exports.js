@@ -13,6 +13,13 @@ const OF_THE_SESSION = [
   ["session", "Session file", "Both files and the journal, for unflip open"],
 ];
 
+/** @type {Export} */
+const REGRESSION = [
+  "regression",
+  "Regression test",
+  "The file, and a script that fails until the bug is fixed",
+];
+
 /** @returns {Export[]} */
 export function offeredExports() {
   const { result } = traits();
@@ -27,6 +34,7 @@ export function offeredExports() {
   return [
     ["file", result === "minimized" ? "Minimized file" : "Smallest file so far", about],
     ["patch", "Patch list", "Offsets, with old and new bytes"],
+    ...(result === "unconfirmed" ? [] : [REGRESSION]),
     ...OF_THE_SESSION,
   ];
 }

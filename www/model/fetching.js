@@ -1,6 +1,6 @@
 // Keeps what the views need from the backend up to date with what they show.
 
-import { effect, whenChanged } from "www/lib/reactive.js";
+import { effect, reactive, whenChanged } from "www/lib/reactive.js";
 import { selectedColumn } from "www/model/selection.js";
 import { isBusy, situation } from "www/model/situation.js";
 import { backend, complain, isOffline, isOpen, state } from "www/model/state.js";
@@ -91,26 +91,27 @@ function resultVersion() {
   return JSON.stringify([revision, confirmed, stop_reason, failure, settings]);
 }
 
-function reportVersion() {
-  if (!state.overview || isBusy() || situation() === "waiting" || !(state.activity || isOffline()))
-    return null;
-  const { tries, runs, explanations } = state.overview;
-  return { result: resultVersion(), tries, runs, explanations, verdicts: state.verdicts };
-}
-
 /** A report on another result is dropped at once, since the next may be slow to come, or never come. */
 function keepReport() {
-  let described = "";
+  const dropped = reactive({ count: 0 });
+  let [described, drops] = ["", 0];
   effect(() => {
-    if (described !== resultVersion()) state.report = null;
+    if (described === resultVersion()) return;
     described = resultVersion();
+    state.report = null;
+    dropped.count = ++drops;
   });
-  /** @param {{ result: string }} wanted */
-  async function load({ result }) {
-    const { report } = await backend.ask({ kind: "report" });
-    return result === described ? report : null;
+  function describe() {
+    const isAtRest = !isBusy() && situation() !== "waiting" && (state.activity || isOffline());
+    const { tries, runs, explanations } = state.overview ?? {};
+    return isAtRest ? { drops: dropped.count, tries, runs, explanations, verdicts: state.verdicts } : null;
   }
-  keep("report", reportVersion, load, 200);
+  /** @param {{ drops: number }} wanted */
+  async function load(wanted) {
+    const { report } = await backend.ask({ kind: "report" });
+    return wanted.drops === drops ? report : null;
+  }
+  keep("report", describe, load, 200);
   // A fix is verified in a terminal, from which the analyst then comes back.
   addEventListener("focus", () => state.verdicts++);
 }

@@ -44,7 +44,7 @@ function sentence({ crash, changes, start_changes, unit, name, header }) {
   const kept = `${number(changes)} of ${counted(start_changes, unit)}`;
   const gives = `${changes === 1 ? "gives" : "give"} ${crashName(crash.signature)}`;
   if (situation() === "disconnected")
-    return stressed(`${kept} were left when the runner was last heard.`, null);
+    return stressed(`${kept} remained when the runner was last heard.`, null);
   return stressed(`${kept} ${isConfirmed() ? "" : "still "}${gives}.`, crash);
 }
 

@@ -177,6 +177,13 @@ define("uf-crash", () => () => {
         `#${signature.hash}`,
       ),
     ),
+    report?.class &&
+      h(
+        "p.hint.class",
+        null,
+        h("b", null, `${capitalized(report.class.label)}.`),
+        ` ${report.class.evidence}`,
+      ),
     hashes.length > 1 &&
       h(
         "p.hint",

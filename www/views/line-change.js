@@ -3,8 +3,8 @@
 import { h } from "www/lib/dom.js";
 import { visible } from "www/lib/format.js";
 
-/** How many characters are shown on each side of a change that shares its line. */
-const CONTEXT = 12;
+/** How many characters are shown on each side of a change in an excerpt. */
+const CONTEXT = 10;
 
 /**
  * The characters that both lines start with, those of each that differ, and those that both end with.
@@ -24,6 +24,10 @@ function split(before, after) {
 /** @param {string[]} characters */
 const shown = (characters) => visible(characters.join(""));
 
+/** @param {string[]} characters */
+const clipped = (characters) =>
+  shown(characters.slice(0, CONTEXT)) + (characters.length > CONTEXT ? "…" : "");
+
 /** Both lines, each with the part that differs marked. @param {string} before @param {string} after */
 export function linePair(before, after) {
   const [start, old, now, end] = split(before, after).map(shown);
@@ -40,8 +44,8 @@ export function changeInLine(before, after) {
     "div.line.own",
     null,
     [start.length > CONTEXT && "…", shown(start.slice(-CONTEXT))],
-    old.length > 0 && h("del", null, shown(old)),
-    now.length > 0 && h("ins", null, shown(now)),
-    [shown(end.slice(0, CONTEXT)), end.length > CONTEXT && "…"],
+    old.length > 0 && h("del", null, clipped(old)),
+    now.length > 0 && h("ins", null, clipped(now)),
+    clipped(end),
   );
 }

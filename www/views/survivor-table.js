@@ -14,12 +14,15 @@ import { outcomeBadge } from "www/views/parts.js";
 /** @typedef {Survivor & { bits: number[] }} Row */
 
 const [SHOWN_BYTES, SHOWN_GLYPHS] = [4, 32];
+/** A line with more characters than this gets a row of its own. */
+const SHORT_LINE = 32;
 
 /** @param {unknown} one @param {unknown} other */
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 /**
- * Bits of one byte share a row if reverting each has the same effect.
+ * Bits of one byte share a row if reverting each has the same effect. So do the pieces in which a long
+ * line is listed, which are one change.
  * @param {Survivor[]} survivors
  */
 function rowsOf(survivors) {
@@ -33,6 +36,11 @@ function rowsOf(survivors) {
     if (last && isAlike && bits.length > 0) {
       last.bits.push(...bits);
       last.changes = toggled(last.changes, survivor.changes);
+    } else if (last && hasSeed() && same(last.changes, survivor.changes)) {
+      if (last.old === last.new) last.text = survivor.text;
+      if (last.text) last.text = { ...last.text, alone: undefined };
+      Object.assign(last, { old: last.old + survivor.old, new: last.new + survivor.new });
+      if (survivor.kind !== last.kind) last.kind = "replace";
     } else {
       rows.push({ ...survivor, bits });
     }
@@ -53,9 +61,16 @@ function groupsOf(rows) {
   return groups;
 }
 
-/** Whether several bytes of one line of a seed are changed, so that each row must show its own. @param {Row[]} group */
-const sharesLine = (group) =>
-  hasSeed() && !group[0].field && group.some(({ text }) => text?.alone !== undefined);
+/**
+ * Whether a line is long or has several changes, so that its rows show only their own part of it.
+ * @param {Row[]} group
+ */
+const isExcerpted = (group) =>
+  hasSeed() &&
+  group.some(({ field, text }) => {
+    const length = Math.max(text?.before.length ?? 0, text?.after.length ?? 0);
+    return !field && (text?.alone !== undefined || length > SHORT_LINE);
+  });
 
 /** @param {string} before @param {string} after */
 const valuePair = (before, after) =>
@@ -156,17 +171,13 @@ function keepBox(row, offset) {
   });
 }
 
-/** The line with all of its changes. @param {Row} row @param {number} columns */
-const together = ({ text }, columns) =>
+/** The line before and after all of its changes. @param {Row} row @param {number} columns */
+const wholeLine = ({ text }, columns) =>
+  text &&
   h(
-    "tbody.together",
+    "tbody.whole-line",
     null,
-    h(
-      "tr",
-      null,
-      h("th", { scope: "row" }, "together"),
-      h("td", { colspan: columns - 1 }, visible(text?.after ?? "")),
-    ),
+    h("tr", null, h("td"), h("td", { colspan: columns - 1 }, linePair(text.before, text.after))),
   );
 
 /** @param {Survivor[]} survivors */
@@ -191,7 +202,7 @@ export function survivorTable(survivors) {
       hasNames &&
         index === 0 &&
         h("th.field", { rowspan, scope: "rowgroup" }, member || field || text ? name : "–"),
-      hasNames && text && sharesLine(group)
+      hasNames && text && isExcerpted(group)
         ? h("td.value", null, changeInLine(text.before, text.alone ?? text.after))
         : hasNames && index === 0 && h("td.value", { rowspan }, meaning(row)),
       h(
@@ -235,7 +246,7 @@ export function survivorTable(survivors) {
     ),
     groupsOf(rowsOf(survivors)).map((group) => [
       h("tbody", null, group.map(drawRow)),
-      group.length > 1 && sharesLine(group) && together(group[0], headings.length),
+      isExcerpted(group) && wholeLine(group[0], headings.length),
     ]),
   );
 }

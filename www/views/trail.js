@@ -43,7 +43,8 @@ function origins(step) {
   );
   const distinct = [...new Set(names)].map(visible);
   const more = distinct.length - SHOWN_SURVIVORS;
-  return distinct.slice(0, SHOWN_SURVIVORS).join(", ") + (more > 0 ? ` +${more}` : "");
+  const list = distinct.slice(0, SHOWN_SURVIVORS).join(", ") + (more > 0 ? ` +${more}` : "");
+  return list && `from ${list}`;
 }
 
 /** @param {TrailStep} step */
@@ -81,11 +82,10 @@ function steps({ trail, suspects }) {
         ),
         h("span.statement", null, visible(step.source ?? "")),
       ),
-      h("td.values", null, values(step)),
-      h("td.origins", null, origins(step)),
+      h("td.effect", null, h("span.values", null, values(step)), " ", h("span.origins", null, origins(step))),
     );
   }
-  const titles = ["Suspect", "Step", "Place and source", "Clean → crashing run", "From"];
+  const titles = ["Suspect", "Step", "Place and source", "Clean → crashing run"];
   return h(
     "table.trail",
     null,

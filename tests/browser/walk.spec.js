@@ -1,0 +1,37 @@
+// A random walk over the page's actions. WALK_STEPS makes it longer, and WALK_SEED makes it another.
+
+import { ACTIONS, begin } from "./support/walk-actions.js";
+import { expectAgreement } from "./support/walk-checks.js";
+import { test } from "./support/test.js";
+
+const STEPS = Number(process.env.WALK_STEPS ?? 30);
+const SEED = Number(process.env.WALK_SEED ?? 1);
+
+/** Park and Miller's generator; its first values follow a small seed too closely. */
+function picker(seed) {
+  let last = seed + 1;
+  const pick = (items) =>
+    items[Math.floor(((last = (last * 48271) % 2147483647) / 2147483647) * items.length)];
+  for (let round = 0; round < 5; round++) pick([]);
+  return pick;
+}
+
+test("the page and the journal agree after every step of a random walk", async ({ workshop, visit }) => {
+  test.setTimeout(180_000 + 5_000 * STEPS);
+  const walk = await begin(workshop, visit, picker(SEED));
+  const taken = [];
+  while (taken.length < STEPS) {
+    const person = walk.pick([walk.owner, walk.owner, walk.guest]);
+    const possible = Object.keys(ACTIONS).filter((name) => ACTIONS[name].when?.(walk, person) ?? true);
+    const name = walk.pick(possible);
+    taken.push(`${person.role}: ${name}`);
+    try {
+      await ACTIONS[name].act(walk, person, `text ${taken.length}`);
+      await expectAgreement(walk);
+    } catch (cause) {
+      throw new Error(`with WALK_SEED=${SEED}, step ${taken.length}, after ${taken.slice(-8).join("; ")}`, {
+        cause,
+      });
+    }
+  }
+});
