@@ -27,6 +27,12 @@ export function selectBytes(from, to = from) {
   if (state.panel !== "notes") state.panel = "byte";
 }
 
+/** Selects a byte, and scrolls the page to it if need be. @param {number} column */
+export function showByte(column) {
+  selectBytes(column);
+  state.summoned = { view: "hex" };
+}
+
 /** @param {number} column */
 export function extendSelection(column) {
   const { selection, cursor } = state;

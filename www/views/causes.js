@@ -3,19 +3,13 @@
 import { h } from "www/lib/dom.js";
 import { address, counted, visible } from "www/lib/format.js";
 import { download } from "www/model/download.js";
-import { selectBytes } from "www/model/selection.js";
-import { canRun, isOpen, state } from "www/model/state.js";
+import { showByte } from "www/model/selection.js";
+import { canRun, isOpen } from "www/model/state.js";
 import { tryMask } from "www/model/what-if.js";
 
 /** @import { Cause, Report } from "../wire.js" */
 
 const [SHOWN_PLACES, PLACES_IN_ANSWER] = [12, 3];
-
-/** @param {number} column */
-function showByte(column) {
-  selectBytes(column);
-  state.summoned = { view: "hex" };
-}
 
 /** @param {Cause} cause @param {number} most */
 function places({ survivors, unlisted }, most) {

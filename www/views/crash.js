@@ -195,7 +195,18 @@ define("uf-crash", () => () => {
       "div.folds",
       null,
       evidence(crash),
-      report?.reproduce && fold("Reproduce", copyable("the command", report.reproduce)),
+      report?.reproduce &&
+        fold("Reproduce", [
+          report.reproduce_file &&
+            h(
+              "p.hint",
+              null,
+              "Save the result as ",
+              h("code", null, visible(report.reproduce_file)),
+              ", and run:",
+            ),
+          copyable("the command", report.reproduce),
+        ]),
       target,
     ),
     h("div", null, section("Other causes", report?.causes.map(causeCard) ?? [])),

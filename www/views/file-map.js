@@ -3,7 +3,7 @@
 import { define, h, measure } from "www/lib/dom.js";
 import { address, clamp, counted, number } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
-import { selectBytes } from "www/model/selection.js";
+import { showByte } from "www/model/selection.js";
 import { state } from "www/model/state.js";
 import { revertedWord } from "www/views/parts.js";
 
@@ -22,7 +22,7 @@ function jump(overview, bin) {
       ({ column }) =>
         column >= firstColumn(overview, bin - reach) && column < firstColumn(overview, bin + reach + 1),
     );
-  selectBytes((within(0) ?? within(1))?.column ?? firstColumn(overview, bin));
+  showByte((within(0) ?? within(1))?.column ?? firstColumn(overview, bin));
 }
 
 /** @param {Overview} overview */

@@ -103,6 +103,15 @@ function bytes(digits) {
   return pairs.join(" ") + (digits.length > 2 * SHOWN_BYTES ? "…" : "");
 }
 
+/** Of a long edit, those from the first that differs. @param {Row} row */
+function changedBytes({ old, new: now }) {
+  const isLong = Math.min(old.length, now.length) > 2 * SHOWN_BYTES;
+  const alike = isLong ? [...old].findIndex((digit, index) => digit !== now[index]) : 0;
+  const skipped = Math.max(0, alike) & ~1;
+  const shown = (/** @type {string} */ digits) => (skipped > 0 ? "…" : "") + bytes(digits.slice(skipped));
+  return valuePair(shown(old), shown(now));
+}
+
 /** Whether only the row's length matters. @param {Row} row */
 const isBlanked = ({ new: now, without }) =>
   !without && (now.match(/../g) ?? []).every((byte) => parseInt(byte, 16) === state.overview?.blank);
@@ -212,7 +221,11 @@ export function survivorTable(survivors) {
         text && h("span.muted", { title: "Line and column" }, ` ${text.line}:${text.column}`),
       ),
       h("td.change", null, change(row), row.wrong && h("span.tag.survivor", null, `wrong ${row.wrong}`)),
-      h("td.bytes", null, hasSeed() ? valuePair(bytes(row.old), bytes(row.new)) : keptBytes(row)),
+      h(
+        "td.bytes",
+        { class: Math.max(row.old.length, row.new.length) > 4 ? "long" : null },
+        hasSeed() ? changedBytes(row) : keptBytes(row),
+      ),
       h(
         "td.without",
         null,

@@ -3,7 +3,7 @@
 import { define, h, scrollWithin } from "www/lib/dom.js";
 import { address, capitalized, counted, number, visible } from "www/lib/format.js";
 import { inPageWords } from "www/lib/wording.js";
-import { selectBytes } from "www/model/selection.js";
+import { showByte } from "www/model/selection.js";
 import { goHome } from "www/model/session.js";
 import { failure, isBusy, isConfirmed, situation } from "www/model/situation.js";
 import { isOffline, isOpen, state } from "www/model/state.js";
@@ -84,7 +84,7 @@ function bystanders({ placeholders, recomputed }) {
   const link = ({ name, member, result_offset, column }) =>
     h(
       "button.link",
-      { onclick: () => selectBytes(column) },
+      { onclick: () => showByte(column) },
       `${name} at ${address(result_offset)}${member ? ` of ${visible(member)}` : ""}`,
     );
   const more = recomputed.length - SHOWN_FIELDS;
