@@ -12,7 +12,7 @@ test("the crash shows its frames, source and registers, and leads to other cause
   );
   const panel = page.getByRole("tabpanel", { name: "Crash" });
   await expect(panel.locator(".kind")).toHaveText("SIGSEGV");
-  await expect(panel.locator(".class")).toContainText(/^Null write/);
+  await expect(panel.locator(".class")).toContainText(/^Write near null/);
   await expect(panel.locator(".frame.hashed .function")).toHaveText(["copy_name", "read_record", "main"]);
   await expect(panel.locator("mark")).toContainText("buffer[0] = 0; /* the planted fault */");
   await panel.getByRole("button", { name: "read_record" }).click();

@@ -126,7 +126,8 @@ define("uf-trail", (host, effect) => {
   const view = reactive({ isFolded: false });
   effect(() => {
     const wanted = state.step === null ? "tr.first" : "tr.chosen";
-    if (state.report?.explanation) requestAnimationFrame(() => scrollWithin(host.querySelector(wanted)));
+    if (state.report?.explanation && !state.activity?.following)
+      requestAnimationFrame(() => scrollWithin(host.querySelector(wanted)));
   });
   effect(() => {
     if (state.summoned?.view === "trail") host.scrollIntoView({ block: "nearest" });
