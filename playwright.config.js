@@ -3,7 +3,8 @@ import { launchOptions } from "./tests/browser/support/chromium.js";
 
 export default defineConfig({
   testDir: "tests/browser",
-  workers: 1,
+  workers: 2,
+  fullyParallel: true,
   forbidOnly: true,
   reporter: "list",
   // Generous, so that a loaded machine fails nothing.
