@@ -191,15 +191,15 @@ fn records_that_must_go_whole_are_cut_in_few_runs_with_any_number_of_jobs() {
 }
 
 #[test]
-fn a_large_file_that_cannot_shrink_is_given_up_on_and_blanked() {
+fn a_large_file_that_cannot_shrink_is_soon_blanked() {
     let crash = vec![7; 100_000];
     let job = Job::alone(&crash, Toward::EmptyThenFill(0));
     let (result, trial) = job.run(Strategy::Auto, 1, |file| {
         file.len() == 100_000 && file[77_777] == 7
     });
     assert_eq!(result.iter().filter(|&&byte| byte != 0).count(), 1);
-    assert_eq!(trial.progress.stop_reason, Some(StopReason::Stalled));
-    assert!(trial.runs.len() < 12_000, "{}", trial.runs.len());
+    assert_eq!(trial.progress.stop_reason, Some(StopReason::EachNeeded));
+    assert!(trial.runs.len() < 500, "{}", trial.runs.len());
 }
 
 #[test]

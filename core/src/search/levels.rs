@@ -1,5 +1,6 @@
 //! Hands the changes to the chosen strategy, in coarse units first and then in finer ones.
 
+use super::shrink::SMALL;
 use super::{Effort, Finding, Lab, StopReason, Strategy, auto, cert, offsets, shrink, tree};
 use crate::Mask;
 use crate::changes::{Outline, Toward, Unit, Units};
@@ -11,9 +12,6 @@ const BLOCKS: u32 = 1024;
 /// Each such level has blocks at least this many times smaller than the last.
 const REFINEMENT: u32 = 16;
 
-/// A file that a tree has brought down to this many bytes gains nothing from cuts in blocks, and
-/// one so small is cheap to cut even if its offsets are fixed.
-const SMALL: u32 = 256;
 /// Up to this size, the cuts that know nothing of offsets are tried in any case.
 const AFFORDABLE: u32 = 1024;
 
@@ -34,7 +32,7 @@ pub(super) async fn minimize(lab: &Lab) -> StopReason {
             reason
         }
         (Toward::Seed | Toward::Fill(_), _) => levels.revert().await,
-        (Toward::Empty, Strategy::Auto) => match levels.cut(false).await {
+        (Toward::Empty, Strategy::Auto) => match levels.cut().await {
             StopReason::Stalled => StopReason::Stalled,
             _ => auto::close(lab, &changes.units(&levels.best())).await,
         },
@@ -116,35 +114,59 @@ impl Levels<'_> {
         self.shrink_and_blank_in_turns(!has_tree).await
     }
 
-    /// Cuts along the tree if there is one, and then without it.
-    async fn cut(&self, is_truncated: bool) -> StopReason {
-        if let Some(outline) = self
-            .lab
-            .changes()
-            .outline()
-            .filter(|it| !it.nodes.is_empty())
-        {
-            tree::prune(self.lab, outline).await;
-            if self.size() <= SMALL && self.lab.settings().effort == Effort::Normal {
-                return shrink::trim(self.lab).await;
-            }
-        }
-        shrink::shrink(self.lab, is_truncated).await
+    /// Cuts along the tree if there is one. Returns whether what is left is too small for blocks.
+    async fn prune(&self) -> bool {
+        let outline = self.lab.changes().outline();
+        let Some(outline) = outline.filter(|it| !it.nodes.is_empty()) else {
+            return false;
+        };
+        tree::prune(self.lab, outline).await;
+        self.size() <= SMALL && self.lab.settings().effort == Effort::Normal
     }
 
-    /// A blank byte may free its neighbours to go, and the other way round.
-    async fn shrink_and_blank_in_turns(&mut self, mut is_truncated: bool) -> StopReason {
+    /// For a file that is not to be blanked.
+    async fn cut(&self) -> StopReason {
+        match self.prune().await {
+            true => StopReason::EachNeeded,
+            false => shrink::shrink(self.lab, false).await,
+        }
+    }
+
+    /// A blank byte may free its neighbours to go, and the other way round. The passes that cost a
+    /// run for each byte wait until the others gain little.
+    async fn shrink_and_blank_in_turns(&mut self, is_truncated: bool) -> StopReason {
+        let (lab, changes) = (self.lab, self.lab.changes());
+        let is_small = self.prune().await;
+        if !is_small {
+            shrink::cut_coarsely(lab, is_truncated).await;
+        }
         loop {
-            let reason = self.cut(std::mem::take(&mut is_truncated)).await;
-            let shrunk = self.best();
+            let before = self.best();
             self.blank().await;
-            if self.best() == shrunk || reason == StopReason::Stalled {
-                let blanked = self.best();
-                auto::close(self.lab, &self.unblanked_units()).await;
-                if self.best() == blanked {
-                    return reason;
-                }
+            let blanked = before.len() - self.best().len();
+            if blanked > 0 {
+                offsets::cut_blanked_records(lab).await;
             }
+            if !is_small && 16 * blanked > self.size() {
+                shrink::cut_coarsely(lab, false).await;
+            }
+            if 8 * self.size() > 7 * changes.size(&before) {
+                break;
+            }
+        }
+        let mut untried = changes.placed(&self.best());
+        loop {
+            let mut reason = StopReason::EachNeeded;
+            match lab.settings().effort {
+                Effort::Normal => shrink::trim(lab, &untried).await,
+                Effort::Thorough => reason = self.cut().await,
+            }
+            let shrunk = self.best();
+            auto::close(lab, &self.unblanked_units()).await;
+            if self.best() == shrunk {
+                return reason;
+            }
+            untried = changes.blank(&self.best()).without(&changes.blank(&shrunk));
         }
     }
 

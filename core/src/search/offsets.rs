@@ -78,6 +78,27 @@ pub(super) async fn close_gaps(lab: &Lab) {
     }
 }
 
+/// Cuts each blank run of a file whose offsets are free, or else the run with bytes before it,
+/// which is what a record looks like once it has been blanked.
+pub(super) async fn cut_blanked_records(lab: &Lab) {
+    for gap in blank_runs(lab).into_iter().rev() {
+        let best = lab.progress().best.clone();
+        let (places, blank) = (lab.changes().placed(&best), lab.changes().blank(&best));
+        let first = gap.iter().next().unwrap_or_default();
+        let earlier = blank.intersection(&Mask::full(first));
+        let start = earlier.ranges().last().map_or(0, |run| run.end);
+        let head = places.intersection(&Mask::from(start..first));
+        for length in [0, head.len(), 1, 2] {
+            let record = head
+                .by_rank(head.len().saturating_sub(length)..head.len())
+                .union(&gap);
+            if gap.len() == 1 || cuts(lab, &record).await {
+                break;
+            }
+        }
+    }
+}
+
 /// Cuts as many times `size` bytes from `gap` as it can, and returns whether it could at all.
 async fn shorten(lab: &Lab, gap: &mut Mask, size: u32) -> bool {
     let mut cut = async |count: u32| {
@@ -124,7 +145,7 @@ pub(super) async fn find_placeholders(lab: &Lab) {
 }
 
 /// Runs of blank bytes that are neighbours in the candidate.
-fn blank_runs(lab: &Lab) -> Vec<Mask> {
+pub(super) fn blank_runs(lab: &Lab) -> Vec<Mask> {
     let (changes, best) = (lab.changes(), &lab.progress().best);
     let (blank, valued) = (changes.blank(best), changes.unblanked(best));
     let runs: Vec<_> = blank.ranges().collect();

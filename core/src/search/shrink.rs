@@ -1,14 +1,14 @@
 //! Cuts pieces out of a file that has no seed.
 //!
 //! A cut moves all that follows it, so a miss says little about other cuts and there is no belief
-//! to keep. Invariant: unless it stalls, cutting any one byte of the result has been tried.
+//! to keep. A sweep that misses does say that finer ones will cost more and gain less.
 
 use std::ops::Range;
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use super::{Effort, Finding, Lab, Phase, StopReason, auto};
+use super::{Effort, Finding, Lab, Phase, StopReason, auto, offsets};
 use crate::Mask;
 use crate::changes::Units;
 
@@ -23,6 +23,10 @@ const MOST_PATIENCE: u32 = 512;
 /// this many times for each byte that it cut.
 const PATIENCE_AFTER_HIT: u32 = 8;
 const SHORTEST_WAIT: u32 = 16;
+/// Where blanking comes next, a sweep of this many blocks that cuts little is the last before it.
+const BLOCKS_BEFORE_BLANKING: u32 = 16;
+/// It costs less to blank a file of this size, which shows its records, than to cut at random.
+pub(super) const SMALL: u32 = 256;
 const THOROUGH_FACTOR: u32 = 16;
 /// Half of the random cuts favour short lengths, down to those below 2 to this power.
 const SHORT_CUT_LOG: u32 = 5;
@@ -34,14 +38,52 @@ pub(super) async fn truncate(lab: &Lab) {
     Row::new(lab, None).truncate().await;
 }
 
-/// For what is left once a tree has been pruned: cuts single bytes, and nothing larger.
-pub(super) async fn trim(lab: &Lab) -> StopReason {
-    let mut row = Row::new(lab, None);
-    while row.sweep(1).await > 0 {}
-    StopReason::EachNeeded
+/// Tries to cut each of the bytes `among`. Cutting any byte of a blank run gives one and the same
+/// file, so only the first is tried.
+pub(super) async fn trim(lab: &Lab, among: &Mask) {
+    let (mut row, mut from) = (Row::new(lab, None), 0);
+    loop {
+        let kept = row.kept.clone();
+        let repeats = offsets::blank_runs(lab)
+            .into_iter()
+            .flat_map(|run| Vec::from_iter(run.by_rank(1..run.len()).ranges()));
+        let due = kept
+            .by_rank(from..kept.len())
+            .intersection(among)
+            .without(&Mask::from_ranges(repeats));
+        let ranks = due
+            .iter()
+            .map(|place| kept.intersection(&Mask::full(place)).len());
+        let windows = Vec::from_iter(ranks.map(|rank| rank..rank + 1));
+        let Some(cut) = row.cut_first(windows.iter().cloned()).await else {
+            return;
+        };
+        // The byte before has a new neighbour, which may be all that held it.
+        from = cut.start.saturating_sub(1);
+        row.repeat(cut).await;
+    }
 }
 
-pub(super) async fn shrink(lab: &Lab, is_truncated: bool) -> StopReason {
+/// Cuts whole lines, the end, and then blocks for as long as that pays better than blanking would.
+pub(super) async fn cut_coarsely(lab: &Lab, is_truncated: bool) {
+    let mut row = cut_lines_and_end(lab, is_truncated).await;
+    let mut size = row.kept.len().next_power_of_two();
+    while size > 2 {
+        let length = row.kept.len();
+        size = (size.min(length.next_power_of_two()) / 2).max(1);
+        let blocks = length / size;
+        let has_cut_little = |row: &Row| 8 * (length - row.kept.len()) < length;
+        row.sweep(size).await;
+        if has_cut_little(&row) && blocks >= BLOCKS_BEFORE_RANDOM {
+            row.cut_at_random(PATIENCE_PER_BLOCK * blocks, SMALL).await;
+        }
+        if has_cut_little(&row) && blocks >= BLOCKS_BEFORE_BLANKING {
+            return;
+        }
+    }
+}
+
+async fn cut_lines_and_end(lab: &Lab, is_truncated: bool) -> Row<'_> {
     let changes = lab.changes();
     let phase = Phase::Shrinking;
     lab.report(Finding::Phase { phase });
@@ -51,17 +93,22 @@ pub(super) async fn shrink(lab: &Lab, is_truncated: bool) -> StopReason {
         let mut row = Row::new(lab, Some(lines));
         row.halve(false).await;
     }
-
     let mut row = Row::new(lab, None);
     if !is_truncated {
         row.truncate().await;
     }
+    row
+}
+
+/// Cuts all that it can. Unless it stalls, cutting any one byte of the result has been tried.
+pub(super) async fn shrink(lab: &Lab, is_truncated: bool) -> StopReason {
+    let mut row = cut_lines_and_end(lab, is_truncated).await;
     loop {
         let before = row.kept.len();
         if !row.halve(true).await {
             return StopReason::Stalled;
         }
-        while row.sweep(1).await > 0 || row.cut_at_random(row.kept.len() / 2).await {}
+        while row.sweep(1).await > 0 || row.cut_at_random(row.kept.len() / 2, 0).await {}
         if !row.is_thorough() || row.kept.len() == before {
             return StopReason::EachNeeded;
         }
@@ -122,7 +169,7 @@ impl<'a> Row<'a> {
             let length = self.kept.len();
             let (blocks, cut) = (length / size, self.sweep(size).await);
             if expects_records && size > 4 && blocks >= BLOCKS_BEFORE_RANDOM && cut < length / 8 {
-                self.cut_at_random(PATIENCE_PER_BLOCK * blocks).await;
+                self.cut_at_random(PATIENCE_PER_BLOCK * blocks, 0).await;
             }
             if blocks > MOST_FUTILE_BLOCKS && cut == 0 && size > 1 && !self.is_thorough() {
                 return false;
@@ -147,15 +194,15 @@ impl<'a> Row<'a> {
 
     /// Records must go whole, and their size is seldom a power of two. But a cut need only have the
     /// right length, not the right ends, so one random cut in a few dozen fits.
-    /// Returns whether any did.
-    async fn cut_at_random(&mut self, patience: u32) -> bool {
+    /// It stops once the file has no more than `enough` bytes, and returns whether any cut fitted.
+    async fn cut_at_random(&mut self, patience: u32, enough: u32) -> bool {
         let before = self.kept.len();
         let least = patience.clamp(SHORTEST_WAIT, MOST_PATIENCE);
         let (mut patience, mut longest_wait) = (least, SHORTEST_WAIT);
-        loop {
+        while self.kept.len() > enough {
             let windows = self.random_windows(patience);
             let Some(cut) = self.cut_first(windows.iter().cloned()).await else {
-                return self.kept.len() < before;
+                break;
             };
             let wait = windows.iter().take_while(|&window| *window != cut).count() as u32;
             let size = cut.end - cut.start;
@@ -164,6 +211,7 @@ impl<'a> Row<'a> {
             self.period = greatest_common_divisor(self.period, size);
             self.repeat(cut).await;
         }
+        self.kept.len() < before
     }
 
     fn random_windows(&self, patience: u32) -> Vec<Range<u32>> {

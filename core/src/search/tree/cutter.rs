@@ -105,8 +105,19 @@ impl<'a> Cutter<'a> {
     /// Cuts all of `count` things that can go: all at once, or else each half in the same way.
     /// The later half is first, since what is declared early can go only after its uses.
     pub async fn halve(&self, count: usize, cut_of: impl Fn(Range<usize>) -> Mask) {
+        self.halve_within(u32::MAX, count, cut_of).await;
+    }
+
+    /// The same, but it gives up after `patience` misses in a row.
+    pub async fn halve_within(
+        &self,
+        patience: u32,
+        count: usize,
+        cut_of: impl Fn(Range<usize>) -> Mask,
+    ) {
+        let mut misses = 0;
         let mut due = Vec::from_iter((count > 0).then_some(0..count));
-        while let Some(run) = due.pop().filter(|_| !self.is_tired()) {
+        while let Some(run) = due.pop().filter(|_| misses < patience && !self.is_tired()) {
             let (middle, before) = (run.start.midpoint(run.end), due.len());
             if run.len() > 1 {
                 due.extend([run.start..middle, middle..run.end]);
@@ -118,7 +129,9 @@ impl<'a> Cutter<'a> {
                 .cloned()
                 .map(&cut_of)
                 .collect();
+            misses += 1;
             if self.cut(&cut_of(run), &later).await {
+                misses = 0;
                 due.truncate(before);
             }
         }

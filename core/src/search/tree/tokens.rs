@@ -13,6 +13,9 @@ const LONGEST_RUN: usize = 4;
 /// With more tokens left than this, that would cost too much.
 const MOST_TOKENS: usize = 200;
 
+/// The misses in a row, for each halving of a string, after which it is left to the passes over bytes.
+const MISSES_PER_HALVING: u32 = 2;
+
 fn places_of(cutter: &Cutter, nodes: &[usize]) -> Mask {
     Mask::from_ranges(nodes.iter().map(|&node| cutter.node(node).places.clone()))
 }
@@ -129,8 +132,9 @@ pub(super) async fn shorten_bytes(cutter: &Cutter<'_>) {
     cutter.begin_pass();
     for node in cutter.alive(&[Role::Bytes]) {
         let left = cutter.left_of(cutter.node(node).places.clone());
+        let patience = MISSES_PER_HALVING * (left.len().max(1).ilog2() + 1);
         cutter
-            .halve(left.len() as usize, |run| {
+            .halve_within(patience, left.len() as usize, |run| {
                 left.by_rank(run.start as u32..run.end as u32)
             })
             .await;
