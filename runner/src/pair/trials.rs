@@ -49,12 +49,36 @@ struct Edit {
 impl Trials<'_, '_, '_> {
     /// `None` if the structure leaves nothing to revert, or loses the crash.
     pub fn run(&mut self) -> Result<Option<Pair>, PairError> {
-        let Some(mut attempt) = self.attempt() else {
+        let Some(attempt) = self.attempt() else {
             return Ok(None);
         };
         if attempt.pair.structure.is_none() || !self.referee.crash_file_crashes()? {
             return Ok(Some(attempt.pair));
         }
+        let Some(attempt) = self.drop_unchecked(attempt)? else {
+            return Ok(None);
+        };
+        self.sift(&attempt)?;
+        let mut attempt = Some(attempt);
+        let is_stale = |it: &mut Attempt| {
+            it.fields()
+                .any(|field| !self.plan.kept.contains(&field.guess))
+        };
+        if attempt.take_if(is_stale).is_some() {
+            // A field may have seemed to matter only because a false sum covered it.
+            attempt = self
+                .attempt()
+                .map(|it| self.drop_unchecked(it))
+                .transpose()?
+                .flatten();
+        }
+        let Some(attempt) = attempt else {
+            return Ok(None);
+        };
+        Ok(self.keeps_crash(&attempt.pair)?.then_some(attempt.pair))
+    }
+
+    fn drop_unchecked(&mut self, mut attempt: Attempt) -> Result<Option<Attempt>, PairError> {
         for guess in self.open_guesses() {
             if !self.is_checked(&attempt, guess)? {
                 self.plan.kept.remove(&guess);
@@ -64,17 +88,7 @@ impl Trials<'_, '_, '_> {
                 attempt = next;
             }
         }
-        self.sift(&attempt)?;
-        if attempt
-            .fields()
-            .any(|field| !self.plan.kept.contains(&field.guess))
-        {
-            let Some(next) = self.attempt() else {
-                return Ok(None);
-            };
-            attempt = next;
-        }
-        Ok(self.keeps_crash(&attempt.pair)?.then_some(attempt.pair))
+        Ok(Some(attempt))
     }
 
     fn attempt(&self) -> Option<Attempt> {
@@ -154,15 +168,17 @@ impl Trials<'_, '_, '_> {
         Ok(fields().next().is_some() && self.hits(&attempt.pair, &all, tweaks)? != Some(true))
     }
 
-    /// With no seed, even sure records may lie under a count that is wrongly guessed.
+    /// With no seed, even sure records may lie under a count that is wrongly guessed, and bytes that
+    /// repeat cancel out into what looks like a sure sum.
     fn is_doubtful(&self, attempt: &Attempt, guess: usize) -> bool {
-        let is_count =
-            |field: &Field| field.guess == guess && matches!(field.rule, Rule::Count { .. });
+        let may_be_chance = |field: &Field| {
+            field.guess == guess && matches!(field.rule, Rule::Count { .. } | Rule::Sum(_))
+        };
         let guessed = self.plan.guess(guess);
         self.plan.kept.contains(&guess)
             && !attempt.is_wrong(guess)
             && (!guessed.is_strong()
-                || !attempt.pair.changes.has_seed() && attempt.fields().any(is_count))
+                || !attempt.pair.changes.has_seed() && attempt.fields().any(may_be_chance))
     }
 
     /// Tries the edits of `guess` until one hits, leaving the fields of `idle` guesses as they are.
@@ -208,7 +224,7 @@ impl Trials<'_, '_, '_> {
                 borne_out.extend(self.try_edits(attempt, guess, &others.copied().collect())?);
             }
         }
-        // A strong count may be wrong after all, and a weak one beside it right.
+        // A strong guess may be wrong after all, and a weak one beside it right.
         for &guess in doubtful.iter().filter(|guess| strong.contains(guess)) {
             let rivals = weak
                 .iter()

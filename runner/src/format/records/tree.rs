@@ -127,7 +127,8 @@ pub fn read(scale: &Scale, model: &Model, site: &Site, budget: &mut Budget) -> O
 
 impl Reader<'_> {
     fn best_list(&mut self, site: &Site, depth: usize) -> Option<List> {
-        let (mut best, mut steps): (Option<List>, _) = (None, Vec::new());
+        let (mut best, mut steps, mut weights): (Option<List>, _, _) =
+            (None, Vec::new(), Vec::new());
         let end = site.range.end.min(self.scale.bytes.len());
         // A chain that starts well into the best so far is only a part of that.
         for at in (site.range.start..end).take(site.reach) {
@@ -138,7 +139,7 @@ impl Reader<'_> {
             }) {
                 continue;
             }
-            let weights = self.walk(site, at, &mut steps);
+            self.walk(site, at, &mut steps, &mut weights);
             let is_near = |count: &usize| steps[count - 1].next + site.slack >= site.range.end;
             let mut counts: Vec<_> = (1..=steps.len())
                 .rev()
@@ -164,11 +165,13 @@ impl Reader<'_> {
         best
     }
 
-    /// Follows the lengths from `at`. Returns the evidence of the first so many records.
-    fn walk(&mut self, site: &Site, mut at: usize, steps: &mut Vec<Step>) -> Vec<f64> {
+    /// Follows the lengths from `at`. `weights` gets the evidence of the first so many records.
+    fn walk(&mut self, site: &Site, mut at: usize, steps: &mut Vec<Step>, weights: &mut Vec<f64>) {
         let (scale, shape, end) = (self.scale, &self.model.shape, site.range.end);
-        let (mut weights, mut peak) = (vec![0.0], 0.0);
+        let mut peak = 0.0;
         steps.clear();
+        weights.clear();
+        weights.push(0.0);
         while at < end && steps.len() < MOST_RECORDS && self.budget.spend(1) {
             let Some(step) = shape
                 .step(scale.bytes, at)
@@ -188,7 +191,6 @@ impl Reader<'_> {
             weights.push(weight);
             steps.push(step);
         }
-        weights
     }
 
     fn complete(&mut self, site: &Site, steps: &[Step], weight: f64, depth: usize) -> Option<List> {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::files::Files;
 use super::pattern::{Frame, Pattern};
 use super::sample;
@@ -108,13 +110,20 @@ impl<'a> Judge<'a> {
         best
     }
 
-    /// A file's own sum is seldom in its magic number, or within one of its records.
+    /// A file's own sum is seldom in its magic number, or within one of its records. And where
+    /// data repeats, an XOR cancels down to a word of that data, which proves nothing.
     fn oddity(&self, pattern: &Pattern, frames: &[Frame]) -> f64 {
         let whole = frames
             .first()
             .filter(|frame| frame.range.len() == self.files.bytes.len());
         let place = whole.and_then(|frame| pattern.locate(self.files.bytes, frame));
+        let is_repeated = |place: &Range<usize>, range: &Range<usize>| {
+            let bytes = self.files.bytes;
+            let mut copies = memmem::find_iter(&bytes[range.clone()], &bytes[place.clone()]);
+            place.len() >= 4 && copies.any(|at| range.start + at != place.start)
+        };
         match place {
+            Some((place, range)) if is_repeated(&place, &range) => f64::INFINITY,
             Some((place, _)) if overlap(&place, &self.records) => 2.0 * MISS,
             Some((place, _)) if place.start < 4 && place.len() == 1 => MISS,
             _ => 0.0,
