@@ -147,6 +147,12 @@ impl Case {
         });
         let is_saved = |path: &PathBuf| name_of(path).starts_with(STILL) && path.is_file();
         for path in children(&self.folder).into_iter().filter(is_saved) {
+            // A session's result is saved when it still fails, and is not a further file.
+            let bytes = fs::read(&path).ok();
+            let is_same = |it: &Sample| it.paths.is_empty() && it.read(None).ok() == bytes;
+            if self.samples.iter().any(is_same) {
+                continue;
+            }
             self.samples
                 .push(Sample::of_file(path.clone(), &path, pooled));
         }
