@@ -2,7 +2,8 @@
 """Runs unflip and its peers in turn on the same targets, and prints what each cost and achieved.
 
 Only tools that do the same job are compared. `shrinking` has no seed: unflip, afl-tmin and picire each
-make the crash file smaller. `reverting` has one: unflip's default against the note's method.
+make the crash file smaller. `reverting` has one: unflip's default against the note's method, and
+`release` against an earlier unflip.
 """
 import argparse
 import json
@@ -22,16 +23,15 @@ from typing import Callable
 
 CASES = Path(__file__).resolve().parents[1] / "cases"
 PROGRAMS = Path(__file__).resolve().parents[2] / "target/cases"
-SHRUNK = ["typical", "single-bit", "figure1", "png-spans", "expat-columns"]
-# These show whether a tool stays with the crash. One that leaves it does another job, so they give no ratio.
-DRIFTING = ["neighbours", "stripped-stdin"]
+# Every case with a stable crash and a program that afl-clang-fast can build, but for the one that sleeps.
+SHRUNK = ["asan-overflow", "expat-columns", "figure1", "jpeg-warnings", "length-text", "neighbours", "parity",
+          "png-spans", "recursion", "single-bit", "smashed-return", "stripped-stdin", "thread", "threshold",
+          "two-causes", "typical", "zlib-long-line"]
 # Not figure1, on which the note with a new GDB for each run takes several minutes.
 REVERTED = ["typical", "single-bit", "png-spans", "neighbours", "stripped-stdin", "slow-start"]
 SHRINKING_TRIALS = 3
 # With a seed a search is short, so its time varies more.
 REVERTING_TRIALS = 5
-# The fork servers are close, and their times vary from one trial to the next.
-FORK_SERVER_TRIALS = 15
 # picire would need hours on these files; it is scored on the best that it has reached by then.
 PICIRE_SECONDS = 10
 
@@ -58,6 +58,14 @@ class Cost:
 class Trial:
     runs: int
     cost: Cost
+
+
+@dataclass
+class Median:
+    runs: int
+    seconds: float
+    size: int
+    is_same_crash: bool
 
 
 class Case:
@@ -128,63 +136,57 @@ def picire(program: Path, case: Case, folder: Path, _number: int) -> Trial:
     return Trial((folder / "count").stat().st_size, cost)
 
 
-def compare(case: Case, tools: dict[str, Tool], trials: int, has_seed: bool) -> list[float]:
-    """The tools take turns. Prints the row of each one's median time, and returns those times."""
-    results: dict[str, list[tuple[Trial, str, bool]]] = {name: [] for name in tools}
+def compare(case: Case, tools: dict[str, Tool], trials: int, has_seed: bool) -> list[Median]:
+    """The tools take turns. Prints the row of each one's median time, and returns those trials."""
+    results: dict[str, list[tuple[Trial, int, bool]]] = {name: [] for name in tools}
     for number in range(trials):
         for name, tool in tools.items():
             with tempfile.TemporaryDirectory(prefix="peers-") as folder:
                 trial, result = tool(case, Path(folder), number), Path(folder, "result")
                 check = subprocess.run([CASES / "check", PROGRAMS, case.name, result], capture_output=True)
                 verdict = json.loads(check.stdout)
-                size = f"{verdict['bits']} bits" if has_seed else f"{result.stat().st_size} bytes"
+                size = verdict["bits"] if has_seed else result.stat().st_size
                 results[name].append((trial, size, verdict["same_crash"]))
     medians = []
     for name, rows in results.items():
         trial, size, _ = sorted(rows, key=lambda row: row[0].cost.seconds)[trials // 2]
-        same = "yes" if all(row[2] for row in rows) else "NO"
+        same = all(row[2] for row in rows)
         print(f"| {case.name} | {name} | {trial.runs} | {trial.cost.seconds:.2f} | {trial.cost.peak_mib:.0f} "
-              f"| {size} | {same} |", flush=True)
-        medians.append(trial.cost.seconds)
+              f"| {size} {'bits' if has_seed else 'bytes'} | {'yes' if same else 'NO'} |", flush=True)
+        medians.append(Median(trial.runs, trial.cost.seconds, size, same))
     return medians
 
 
 def spread(what: str, ratios: list[float]) -> list[str]:
     if not ratios:
         return []
-    return [f"{what}, over {len(ratios)} cases: {min(ratios):.1f}x to {max(ratios):.1f}x, "
-            f"geometric mean {statistics.geometric_mean(ratios):.1f}x"]
-
-
-def compare_fork_servers(program: Path, case: Case) -> str:
-    """The cost of one more run: the note's method makes enough of them for a difference to show."""
-    def attempt(tool: Tool) -> Trial:
-        with tempfile.TemporaryDirectory(prefix="peers-") as folder:
-            return tool(case, Path(folder), 0)
-
-    ours, theirs = [], []
-    for _ in range(FORK_SERVER_TRIALS):
-        short, long = (attempt(unflip(program, "--seed", case.seed, "--snapshot", "--jobs", "1", *flags))
-                       for flags in ([], ["--strategy", "cert"]))
-        ours.append((long.cost.seconds - short.cost.seconds) / (long.runs - short.runs))
-        trial = attempt(afl_tmin)
-        theirs.append(trial.cost.seconds / trial.runs)
-    snapshot, fork_server = statistics.median(ours) * 1000, statistics.median(theirs) * 1000
-    return (f"a run of {case.name} with --snapshot: {snapshot:.2f} ms, {snapshot / fork_server:.2f}x "
-            f"the {fork_server:.2f} ms of afl-tmin's fork server (goal: at most 1x)")
+    return [f"{what}, over {len(ratios)} cases: {min(ratios):.2f}x to {max(ratios):.2f}x, "
+            f"geometric mean {statistics.geometric_mean(ratios):.2f}x"]
 
 
 def shrinking(program: Path, picire_program: Path | None, cases: list[Case]) -> list[str]:
-    ratios = []
+    times, sizes = [], []
     for case in cases:
         ours, theirs = compare(case, {"unflip": unflip(program), "afl-tmin": afl_tmin}, SHRINKING_TRIALS,
                                has_seed=False)
-        if case.name not in DRIFTING:
-            ratios.append(ours / theirs)
+        # A tool that leaves the crash does another job.
+        if ours.is_same_crash and theirs.is_same_crash:
+            times.append(theirs.seconds / ours.seconds)
+            sizes.append(ours.size / theirs.size)
         if picire_program:
             compare(case, {"picire": partial(picire, picire_program.resolve())}, 1, has_seed=False)
-    fork_servers = [compare_fork_servers(program, case) for case in cases if case.name == "figure1"]
-    return spread("unflip's time over afl-tmin's", ratios) + fork_servers
+    return (spread("afl-tmin's time over unflip's (goal: never under 1, mean 2)", times)
+            + spread("unflip's size over afl-tmin's (goal: never over 1)", sizes))
+
+
+def against_release(program: Path, release: Path, cases: list[Case]) -> list[str]:
+    times, runs = [], []
+    for case in cases:
+        tools = {name: unflip(it, "--seed", case.seed) for name, it in (("unflip", program), ("release", release))}
+        ours, theirs = compare(case, tools, REVERTING_TRIALS, has_seed=True)
+        times.append(ours.seconds / theirs.seconds)
+        runs.append(ours.runs / theirs.runs)
+    return spread("time over the release's (goal: 1)", times) + spread("runs over the release's (goal: 1)", runs)
 
 
 def reverting(program: Path, cases: list[Case]) -> list[str]:
@@ -192,31 +194,37 @@ def reverting(program: Path, cases: list[Case]) -> list[str]:
     for case in cases:
         seeded = partial(unflip, program, "--seed", case.seed)
         if case.name == "slow-start":
-            tools = {f"unflip {flags}": seeded(*flags.split()) for flags in ("--jobs 1", "--jobs 2", "--snapshot")}
+            choices = ("--no-snapshot --jobs 1", "--no-snapshot --jobs 2", "")
+            tools = {f"unflip {flags}": seeded(*flags.split()) for flags in choices}
             one, two, _ = compare(case, tools, REVERTING_TRIALS, has_seed=True)
-            lines.append(f"--jobs 2 against --jobs 1 on slow-start: {one / two:.2f}x faster (goal: 1.4x)")
+            lines.append(f"--jobs 2 against --jobs 1 on slow-start: {one.seconds / two.seconds:.2f}x faster (goal: 1.4x)")
         else:
             note = seeded("--strategy", "cert", "--engine", "gdb-per-run", "--jobs", "1")
             [ours] = compare(case, {"unflip": seeded()}, REVERTING_TRIALS, has_seed=True)
             [theirs] = compare(case, {"the note": note}, 1, has_seed=True)
-            ratios.append(theirs / ours)
+            ratios.append(theirs.seconds / ours.seconds)
     return spread("the note's time over unflip's", ratios) + lines
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("unflip", type=Path)
-    parser.add_argument("job", choices=["shrinking", "reverting"])
+    parser.add_argument("job", choices=["shrinking", "reverting", "release"])
     parser.add_argument("cases", nargs="*", help="names of folders in tests/cases")
     parser.add_argument("--picire", type=Path, help="its program, if it is to take part")
-    args = parser.parse_args()
+    parser.add_argument("--release", type=Path, help="the unflip of an earlier release")
+    args = parser.parse_intermixed_args()
     # A background job ignores SIGINT, and picire would inherit that and never stop.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    names = args.cases or (SHRUNK + DRIFTING if args.job == "shrinking" else REVERTED)
+    every = sorted(it.parent.name for it in CASES.glob("*/case.json"))
+    names = args.cases or {"shrinking": SHRUNK, "reverting": REVERTED, "release": every}[args.job]
     subprocess.run([CASES / "build", PROGRAMS, *names], check=True, stdout=subprocess.DEVNULL)
     print("| Case | Tool | Runs | Seconds | Peak MiB | Result | Same crash |\n|---|---|--:|--:|--:|--:|---|")
     program, cases = args.unflip.resolve(), [Case(name) for name in names]
-    lines = shrinking(program, args.picire, cases) if args.job == "shrinking" else reverting(program, cases)
+    if args.job == "release":
+        lines = against_release(program, args.release.resolve(), cases)
+    else:
+        lines = shrinking(program, args.picire, cases) if args.job == "shrinking" else reverting(program, cases)
     print("", *lines, sep="\n")
 
 

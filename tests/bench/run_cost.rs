@@ -130,11 +130,12 @@ fn through_engine(options: &TargetOptions, input: &Path) -> Result<RunOnce> {
         )
     };
     let (expected, snapshot) = (run(Mode::Calibrate)?, options.snapshot);
-    let mut checked =
-        move || match run(Mode::Search)? == expected && engine.forking.is_on() == snapshot {
-            true => Ok(()),
-            false => Err("a run ended differently, or the snapshot was given up".into()),
-        };
+    let mut checked = move || match run(Mode::Search)? == expected
+        && (!snapshot || engine.forking.is_possible())
+    {
+        true => Ok(()),
+        false => Err("a run ended differently, or the snapshot was given up".into()),
+    };
     (0..if snapshot { SNAPSHOT_WARM_UP } else { 1 }).try_for_each(|_| checked())?;
     Ok(Box::new(checked))
 }

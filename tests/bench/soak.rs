@@ -64,7 +64,7 @@ fn main() {
             (memory, counts)
         });
         assert_eq!(
-            engine.forking.is_on(),
+            engine.forking.is_asked_for() && engine.forking.is_possible(),
             snapshot,
             "{:?}",
             engine.notices.take()

@@ -35,7 +35,7 @@ async function compareRuns(browser, strategy) {
   const [native, wasm] = [median(headless), median(paged)];
   console.log(
     `figure1, ${strategy}, one job: ${native.toFixed(2)} ms a run headless, ${wasm.toFixed(2)} ms from the page, ` +
-      `${(wasm - native).toFixed(2)} ms more (goal: under 1)`,
+      `${(wasm - native).toFixed(2)} ms more`,
   );
 }
 

@@ -26,7 +26,9 @@ fn every_message(session: &str) -> Vec<(ToRunner, bool)> {
             json!({"type": "hello", "token": "", "name": "", "secret": ""}),
             true,
         ),
+        (json!({"type": "ping", "id": 1}), true),
         (json!({"type": "list"}), true),
+        (json!({"type": "leave"}), true),
         (json!({"type": "join", "session": session}), true),
         (
             json!({"type": "ask", "id": 1, "query": {"kind": "report"}}),
@@ -51,6 +53,11 @@ fn every_message(session: &str) -> Vec<(ToRunner, bool)> {
         (json!({"type": "start", "settings": {}}), false),
         (json!({"type": "explain"}), false),
         (json!({"type": "stop_explaining"}), false),
+        (json!({"type": "stop_sweeping"}), false),
+        (
+            json!({"type": "mark_bucket", "bucket": "0", "status": "fixed"}),
+            false,
+        ),
         (json!({"type": "minimize_other", "hash": "0"}), false),
         (
             json!({"type": "step", "lease": 1, "findings": [], "runs": [{"id": 1, "mask": [0, 1]}]}),

@@ -14,6 +14,7 @@ mod failures;
 mod formats;
 mod hangs;
 mod inputs;
+mod large;
 mod launch;
 mod leaks;
 mod limits;

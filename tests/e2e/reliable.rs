@@ -9,7 +9,6 @@ fn a_result_that_is_much_rarer_comes_with_both_rates_and_a_reliable_file() {
     let rest = [
         "--effort=thorough",
         "--jobs=1",
-        "--jobs=1",
         "--",
         program.to_str().unwrap(),
         "@@",

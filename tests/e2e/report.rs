@@ -12,10 +12,10 @@ use unflip::report::{Downloads, Explainer, MAX_WINDOW, summary};
 use unflip::session::Session;
 use unflip_core::Mask;
 use unflip_core::session::{Anchor, Author, Event, Note};
-use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
+use unflip_core::wire::{Answer, ExportFormat, Query, Subject, ToRunner};
 
 use crate::planted::{installed, processes_of, script};
-use crate::support::{Case, Finished, Sandbox, assert_contains, compile};
+use crate::support::{Case, Finished, Sandbox, Served, assert_contains, compile};
 
 fn minimize_demo(sandbox: &Sandbox, flags: &[&str], path: Option<&Path>) -> Finished {
     let Demo { program, .. } = demo::unpack(&sandbox.path("demo")).unwrap();
@@ -303,8 +303,11 @@ fn a_million_changes_give_a_capped_list_and_whole_exports() {
 fn a_session_that_failed_exports_no_minimized_file() {
     let sandbox = Sandbox::new();
     sandbox.write("crash", "harmless");
-    let arguments = ["minimize", "--crash", "crash", "--", "true", "@@"];
-    sandbox.run(arguments).exited(1);
+    let served = Served::start(&sandbox, &["open", "--crash", "crash", "--", "true", "@@"]);
+    let mut owner = served.owner();
+    owner.send(&ToRunner::ContinueOnRunner);
+    owner.expect_event(|event| matches!(event, Event::Failed { .. }));
+    served.process.interrupt().exited(1);
     let explainer = explainer(&sandbox, false);
     for format in [ExportFormat::File, ExportFormat::Patch] {
         let refusal = explainer.export(format, &Subject::Best, &mut Vec::new());

@@ -1,4 +1,4 @@
-//! `--snapshot` is faster where it can be trusted, and steps aside where it cannot.
+//! Snapshots are used where they pay and can be trusted, and step aside where they cannot.
 
 use crate::planted::{build, minimize, processes_of};
 use crate::support::{Finished, Sandbox};
@@ -28,7 +28,7 @@ fn minimize_after(start_up: &str, flags: &[&str], input: &[&str]) -> (Finished, 
 
 #[test]
 fn most_runs_skip_the_start_up_yet_see_fresh_offsets_and_thread_ids() {
-    let (_, without) = minimize_after("plain", &["--strategy=cert"], &["@@"]);
+    let (_, without) = minimize_after("plain", &["--no-snapshot", "--strategy=cert"], &["@@"]);
     for (start_up, input) in [("plain", &["@@"][..]), ("plain", &[]), ("helper", &["@@"])] {
         let (finished, starts) =
             minimize_after(start_up, &["--snapshot", "--strategy=cert"], input);
@@ -93,12 +93,62 @@ fn output_from_before_the_snapshot_belongs_to_every_run() {
 }
 
 #[test]
-fn it_is_suggested_when_start_up_dominates() {
-    let (sandbox, program) = (Sandbox::new(), build("slow_start.c", "gcc -g -pthread"));
-    sandbox.write("input", SEED);
-    let target = ["--", program.to_str().unwrap(), "slow", "@@"];
-    sandbox
-        .run([&["hash", "input", "--env=STARTS=/dev/null"], &target[..]].concat())
-        .exited(0)
-        .said(&["--snapshot skips that"]);
+fn a_slow_start_is_skipped_unasked_and_in_silence_unless_that_is_refused() {
+    let (unasked, starts) = minimize_after("slow", &["--jobs=1"], &["@@"]);
+    let runs = |finished: &Finished| finished.json()["runs"].as_u64().unwrap() as usize;
+    assert!(
+        starts < runs(&unasked) / 2,
+        "{starts} of {}",
+        runs(&unasked)
+    );
+    assert!(!unasked.stderr.contains("snapshot"), "{}", unasked.stderr);
+    let (refused, starts) = minimize_after("slow", &["--no-snapshot", "--jobs=1"], &["@@"]);
+    assert_eq!(starts, runs(&refused));
+}
+
+/// Shrinks a crash of `harness.c` with no seed. Returns the result, the report and the real starts.
+fn shrink_harness(compiler: &str, flags: &[&str]) -> (Vec<u8>, serde_json::Value, usize) {
+    let (sandbox, program) = (Sandbox::new(), build("harness.c", compiler));
+    let padding = "-".repeat(60);
+    sandbox.write("crash", ["FREE1", "", "", "FREE2USE"].join(&padding));
+    let starts = format!("--env=STARTS={}", sandbox.path("starts").display());
+    let start = [
+        "minimize",
+        "--crash=crash",
+        "-o=out",
+        "--json",
+        "--jobs=1",
+        &starts,
+    ];
+    let end = ["--", program.to_str().unwrap(), "@@"];
+    let finished = sandbox.run([&start[..], flags, &end].concat()).exited(0);
+    assert!(!finished.stderr.contains("snapshot"), "{}", finished.stderr);
+    assert_eq!(processes_of(&sandbox), []);
+    (
+        sandbox.read("out"),
+        finished.json(),
+        sandbox.read("starts").len(),
+    )
+}
+
+/// Without `FREE1` the block is freed elsewhere, and only the report tells that bug from this one.
+/// The padding also cancels out into what looks like an XOR sum.
+#[test]
+fn harnesses_are_forked_and_known_reports_are_skipped_with_no_change_to_the_result() {
+    let libfuzzer = "clang -g -fsanitize=address,fuzzer";
+    let (fresh, fresh_report, _) = shrink_harness(libfuzzer, &["--no-snapshot"]);
+    assert_eq!(fresh, b"FREE1USE");
+    for compiler in [libfuzzer, "afl-clang-fast -g -fsanitize=address,fuzzer"] {
+        let (forked, report, starts) = shrink_harness(compiler, &["--snapshot"]);
+        assert_eq!(forked, fresh);
+        assert_eq!(
+            report["other_crashes"].as_array().map(Vec::len),
+            Some(1),
+            "{report:#}"
+        );
+        assert!(
+            starts < fresh_report["runs"].as_u64().unwrap() as usize / 2,
+            "{starts}"
+        );
+    }
 }

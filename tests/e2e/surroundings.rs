@@ -167,9 +167,12 @@ fn a_long_command_prints_its_progress_where_there_is_no_terminal() {
     let sandbox = needy(200);
     let slow = "-- sh -c 'sleep 0.3; exec ./reader $0' @@";
     let commands = [
-        (format!("{MINIMIZE} --jobs 1 {slow}"), " bits left after "),
         (
-            format!("triage crash --seeds seed {slow}"),
+            format!("{MINIMIZE} --jobs 1 --no-snapshot {slow}"),
+            " bits left after ",
+        ),
+        (
+            format!("triage crash --seeds seed --no-snapshot {slow}"),
             "15s: 0 of 1 buckets minimized\n",
         ),
     ];

@@ -21,7 +21,7 @@ int main(int argc, char **argv)
     pthread_t thread;
     int channel[2], self = open(argv[0], O_RDONLY), first_id = getpid();
     int *runs = IS("shared") ? mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) : calloc(1, 4);
-    if (IS("slow")) usleep(400000);
+    if (IS("slow")) usleep(60000);
     if (IS("helper")) sink = system("true");
     if (IS("thread")) pthread_create(&thread, NULL, idle, NULL);
     if (IS("pipe")) sink = pipe(channel) + write(channel[1], "x", 1);

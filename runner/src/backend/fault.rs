@@ -52,6 +52,7 @@ pub enum Event {
     Panic,
 }
 
+#[derive(Clone)]
 pub struct Fault<S> {
     pub site: Site,
     pub stack: S,

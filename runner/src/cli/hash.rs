@@ -76,6 +76,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         return Err(missing_program());
     }
     let (stop, engine) = (interrupt::stop_flag()?, Engine::start(target)?);
+    engine.reason_to_wait().inspect(|it| console::say(it));
     let mut worker = Worker::new(&engine, "input".as_ref())?;
     let (mut exit, leaks) = (Exit::Done, LeakCheck::against_empty_file());
     for path in arguments.files {

@@ -15,8 +15,8 @@ use super::free_name::FreeName;
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, console, interrupt, progress, reopen};
 use crate::drive::{
-    DriveError, Intake, Runner, Supervisor, Target, check_output, check_session_output,
-    is_same_output, replace_file,
+    DriveError, Intake, RunSettings, Runner, Supervisor, Target, check_output,
+    check_session_output, is_same_output, replace_file,
 };
 use crate::process::shell::quote;
 use crate::report::{self, Explainer};
@@ -219,7 +219,10 @@ fn prepare(job: &Job, reporting: &Reporting, stop: Arc<AtomicBool>) -> Result<Ru
         }
         Ok(Intake {
             target,
-            settings: job.search.run_settings(job.output.clone()),
+            settings: RunSettings {
+                tests_steering: reporting.explain,
+                ..job.search.run_settings(job.output.clone())
+            },
             stop,
         })
     };

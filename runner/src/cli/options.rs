@@ -112,6 +112,7 @@ impl SearchOptions {
             jobs: self.jobs,
             max_time: self.max_time,
             out,
+            tests_steering: true,
         }
     }
 }
@@ -198,7 +199,12 @@ impl Job {
             )));
         }
         if !self.target.command.is_empty() {
-            return Ok(Some(Target::start(&self.target)?));
+            let target = Target::start(&self.target)?;
+            target
+                .engine
+                .reason_to_wait()
+                .inspect(|it| super::console::say(it));
+            return Ok(Some(target));
         }
         if self.session.is_some() && self.target != TargetOptions::for_command(Vec::new()) {
             return Err(Failure::usage(

@@ -1,4 +1,4 @@
-//! Says why a search may have got nowhere.
+//! Says why a search may be slow to start, or have got nowhere.
 
 use unflip_core::Mask;
 use unflip_core::search::{Finding, Outcome, Progress};
@@ -15,6 +15,19 @@ const UNKNOWN_SUM: &str = "Next to nothing could be reverted, and the program en
     --repair PROGRAM mends each candidate with a program of yours.";
 
 impl Runner {
+    /// For the page. The terminal is told as soon as the target is known.
+    pub(super) fn announce_wait(&self) -> Result<(), SessionError> {
+        let reason = self.intake.target.engine.reason_to_wait();
+        let is_news = |message: &String| {
+            let state = self.session.peek();
+            state.progress.hashes.is_empty() && !state.notices.contains(message)
+        };
+        let notice = reason
+            .filter(is_news)
+            .map(|message| Event::Notice { message });
+        self.session.record(notice)
+    }
+
     pub(super) fn suggest_repair(&self, progress: &Progress) -> Result<(), SessionError> {
         let pair = self.session.pair();
         let (all, left) = (pair.changes().len(), &progress.best);

@@ -8,6 +8,7 @@ use unflip_core::search::{Progress, Rate, odds};
 use unflip_core::signature::Crash;
 use unflip_core::{Ending, Mask};
 
+use super::runner::Start;
 use super::{DriveError, Runner, replace_file};
 use crate::exec::{End, ExecError, Run};
 use crate::session::SessionError;
@@ -34,7 +35,7 @@ impl Runner {
     ) -> Result<Crash, DriveError> {
         let attempts = attempts(rate);
         for _ in 0..attempts {
-            let (run, _) = self.run_now(mask.clone(), true)?;
+            let (run, _) = self.run_now(mask.clone(), Start::Confirming)?;
             if let End::Crash(crash) = run.end
                 && hashes.contains(&crash.signature.hash)
             {
@@ -44,15 +45,25 @@ impl Runner {
         Err(DriveError::Unconfirmed(attempts))
     }
 
-    /// With `afresh`, in a new process, and with any crash named anew by GDB.
-    pub(super) fn run_now(&self, mask: Mask, afresh: bool) -> Result<(Run, Ending), DriveError> {
+    pub(super) fn run_now(&self, mask: Mask, start: Start) -> Result<(Run, Ending), DriveError> {
+        self.run_soon(mask, start)()
+    }
+
+    /// Starts a run, and returns the way to wait for it.
+    pub(super) fn run_soon(
+        &self,
+        mask: Mask,
+        start: Start,
+    ) -> impl FnOnce() -> Result<(Run, Ending), DriveError> {
         let (sender, receiver) = mpsc::channel();
-        self.submit(mask, afresh, Arc::default(), move |run| {
+        self.submit(mask, start, Arc::default(), move |run| {
             drop(sender.send(run))
         });
-        let run = receiver.recv().map_err(|_| ExecError::Cancelled)??;
-        let ending = self.note(&run)?;
-        Ok((run, ending))
+        move || {
+            let run = receiver.recv().map_err(|_| ExecError::Cancelled)??;
+            let ending = self.note(&run)?;
+            Ok((run, ending))
+        }
     }
 
     pub(super) fn write(&self, mask: &Mask, path: &Path) -> Result<(), DriveError> {

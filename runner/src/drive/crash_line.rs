@@ -7,7 +7,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use unflip_core::signature::{Crash, Frame};
 
-use super::{DriveError, replace_file};
+use super::DriveError;
+use super::output::replace_json;
 use crate::process::symbols::Symbols;
 use crate::util::digest;
 
@@ -51,9 +52,7 @@ impl CrashLine {
         let Some(line) = Source::of(crash, program).and_then(describe) else {
             return Ok(());
         };
-        replace_file(&folder.join(FILE_NAME), |out| {
-            Ok(serde_json::to_writer(out, &line)?)
-        })
+        replace_json(&folder.join(FILE_NAME), &line)
     }
 
     pub fn read(folder: &Path) -> Option<Self> {

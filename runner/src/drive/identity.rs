@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::{DriveError, replace_file};
+use super::DriveError;
+use super::output::replace_json;
 use crate::exec::{Digests, Engine, ExecError};
 use crate::session::{MODULES_FILE, SessionError};
 use crate::util::sync::lock;
@@ -105,6 +106,6 @@ impl ModuleRecord {
     }
 
     fn write(&self, modules: &Digests) -> Result<(), DriveError> {
-        replace_file(&self.path, |out| Ok(serde_json::to_writer(out, modules)?))
+        replace_json(&self.path, modules)
     }
 }

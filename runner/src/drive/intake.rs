@@ -15,6 +15,8 @@ pub struct RunSettings {
     pub max_time: Option<Duration>,
     /// `None` keeps the result in the session's folder.
     pub out: Option<PathBuf>,
+    /// Whether to spend further runs on whether the survivors steer the faulting address.
+    pub tests_steering: bool,
 }
 
 #[derive(Clone)]

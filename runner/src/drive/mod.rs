@@ -17,6 +17,7 @@ mod identity;
 mod intake;
 mod lease;
 mod output;
+mod pace;
 mod pool;
 mod refusal;
 mod relay;
@@ -25,6 +26,7 @@ mod runner;
 mod steering;
 mod supervisor;
 mod target;
+mod unread;
 
 pub use controls::{Command, Controls};
 pub use crash_line::{CrashLine, LineMatch};

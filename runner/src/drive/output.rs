@@ -5,10 +5,14 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::DriveError;
+use crate::util::private;
 use crate::util::stream::Sink;
+
+const USUAL_MODE: u32 = 0o666;
 
 /// Refuses, before any work is done, an output that is one of `inputs` or cannot be written.
 /// Every file in an input that is a folder is an input too.
@@ -33,7 +37,7 @@ pub fn check_output(out: &Path, inputs: &[(&'static str, &Path)]) -> Result<(), 
         return Err(failed(io::ErrorKind::IsADirectory.into()));
     }
     if !is_stream(out) {
-        draft_for(&resolved(out)).map_err(failed)?;
+        draft_for(&resolved(out), USUAL_MODE).map_err(failed)?;
     }
     Ok(())
 }
@@ -60,6 +64,22 @@ pub fn replace_file(
     out: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), DriveError> {
+    replace(out, USUAL_MODE, write)
+}
+
+/// Replaces one of a session's own files.
+pub(super) fn replace_json(path: &Path, value: &impl Serialize) -> Result<(), DriveError> {
+    replace(path, private::MODE, |out| {
+        Ok(serde_json::to_writer(out, value)?)
+    })
+}
+
+/// `mode` is for a file that is new.
+fn replace(
+    out: &Path,
+    mode: u32,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), DriveError> {
     let fill = |file: &mut dyn Write| {
         let mut writer = BufWriter::new(file);
         write(&mut writer)?;
@@ -70,7 +90,7 @@ pub fn replace_file(
             return fill(&mut Sink::open(out)?);
         }
         let real = resolved(out);
-        let draft = draft_for(&real)?;
+        let draft = draft_for(&real, mode)?;
         fill(&mut draft.as_file())?;
         draft.as_file().sync_data()?;
         draft.persist(real).map(drop).map_err(|error| error.error)
@@ -103,9 +123,9 @@ fn folder_of(path: &Path) -> &Path {
     folder.unwrap_or(Path::new("."))
 }
 
-fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
+fn draft_for(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
     let permissions =
-        fs::metadata(path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
+        fs::metadata(path).map_or(Permissions::from_mode(mode), |old| old.permissions());
     let mut builder = tempfile::Builder::new();
     builder.prefix(".unflip-").permissions(permissions);
     // tempfile's own message would name the draft, which means nothing to the user.

@@ -26,6 +26,8 @@ pub struct Job {
     /// If given, sums and lengths are not recomputed, but stay as they are in this candidate.
     pub beside: Option<Mask>,
     pub mode: Mode,
+    /// Whether a run of the search is to be forked from a snapshot, if it can be.
+    pub forks: bool,
     /// Once set, the job is ended, or dropped if it has not started.
     pub abandoned: Arc<AtomicBool>,
     pub done: Box<dyn FnOnce(Result<Run, DriveError>) + Send>,
@@ -154,6 +156,7 @@ impl Shared {
             Some(worker) => worker,
             None => worker.insert(Worker::new(&self.engine, &self.input_name)?),
         };
+        worker.forks = job.forks;
         let mut write = |file: &File, intact| {
             patcher.write_beside(file, intact, &job.mask, &job.overrides, job.beside.as_ref())
         };

@@ -7,6 +7,7 @@ use regex::Regex;
 use unflip_core::search::Refusal;
 use unflip_core::{Ending, Mask};
 
+use super::runner::Start;
 use super::{DriveError, Runner};
 use crate::process::hindrance::hindrance;
 use crate::process::shell::quote;
@@ -76,7 +77,7 @@ impl Runner {
             return Ok(format!("The likely cause is that {hindrance}."));
         }
         let has_seed = self.session.header().seed_name.is_some();
-        let (seed, seed_ending) = self.run_now(Mask::default(), true)?;
+        let (seed, seed_ending) = self.run_now(Mask::default(), Start::Confirming)?;
         if has_seed && matches!(seed_ending, Ending::Crash { .. }) {
             return Ok("The seed does crash it. Are --seed and --crash swapped?".to_owned());
         }

@@ -12,6 +12,7 @@ use unflip_core::{Request, Search, Settings, StopReason};
 
 use super::controls::Message;
 use super::lease::{Driver, Lease, Volunteers};
+use super::runner::Start;
 use super::{Command, Controls, DriveError, MAX_JOBS, Runner, Tab};
 use crate::exec::Run;
 
@@ -94,7 +95,10 @@ impl Relay<'_> {
 
     fn obey(&mut self, command: Command) -> Result<(), DriveError> {
         match command {
-            Command::Offer(tab) => self.volunteers.add(tab),
+            Command::Offer(tab) => {
+                self.volunteers.add(tab);
+                self.task.runner.announce_wait()?;
+            }
             Command::Withdraw(person) => {
                 self.volunteers.remove(person);
                 if self.lease.as_ref().and_then(Lease::holder) == Some(person) {
@@ -197,7 +201,7 @@ impl Relay<'_> {
         };
         self.task
             .runner
-            .submit(mask, false, lease.abandoned.clone(), done);
+            .submit(mask, Start::Quick, lease.abandoned.clone(), done);
     }
 
     fn deliver(

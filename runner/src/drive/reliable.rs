@@ -7,6 +7,7 @@ use unflip_core::Mask;
 use unflip_core::search::{Outcome, Progress, Rate};
 use unflip_core::session::Reliable;
 
+use super::runner::Start;
 use super::{DriveError, Runner};
 
 /// A rate below this share of the crash file's has fallen.
@@ -97,7 +98,7 @@ impl Measurer<'_> {
     }
 
     fn hits(&self, mask: &Mask) -> Result<bool, DriveError> {
-        let (_, ending) = self.runner.run_now(mask.clone(), false)?;
+        let (_, ending) = self.runner.run_now(mask.clone(), Start::Fresh)?;
         Ok(Outcome::of(ending, &self.progress.hashes).is_hit())
     }
 

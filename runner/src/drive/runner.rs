@@ -5,14 +5,14 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
 
 use unflip_core::changes::Override;
 use unflip_core::search::Outcome;
 use unflip_core::session::{Event, State};
-use unflip_core::signature::Signature;
+use unflip_core::signature::{OUT_OF_MEMORY, Signature};
 use unflip_core::{Ending, Mask};
 
+use super::pace::Pace;
 use super::pool::{Job, Pool};
 use super::{DriveError, Intake, ModuleRecord};
 use crate::exec::{End, ExecError, Mode, Run};
@@ -23,8 +23,8 @@ use crate::util::sync::lock;
 pub const MAX_JOBS: u32 = 256;
 /// Each further job is a guess that is less likely to be used, so more than these seldom pay.
 const DEFAULT_JOBS: u32 = 4;
-/// Guessing ahead is not worth its wasted runs for a target that is faster than this.
-const SLOW_RUN: Duration = Duration::from_millis(10);
+/// A snapshot's checks come on top of `--max-runs`, and would take a smaller limit far past itself.
+const ROOM_FOR_CHECKS: u32 = 1000;
 
 pub struct Runner {
     pub(super) session: Arc<Session>,
@@ -36,13 +36,24 @@ pub struct Runner {
     modules: ModuleRecord,
     most_jobs: u32,
     tally: Arc<Mutex<Tally>>,
+    pub(super) pace: Arc<Mutex<Pace>>,
+}
+
+/// How a run is started.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    /// From a snapshot, where that pays.
+    Quick,
+    /// In a new process.
+    Fresh,
+    /// In a new process, with any crash named anew by GDB.
+    Confirming,
 }
 
 /// What the workers have seen.
 #[derive(Default)]
 struct Tally {
     runs: u32,
-    quickest_crash_run: Option<Duration>,
     crash_file_output: String,
     seed_crash: Option<Signature>,
 }
@@ -75,6 +86,7 @@ impl Runner {
                 most_threads,
                 known.as_ref(),
             ),
+            pace: Arc::new(Mutex::new(Pace::new(session.pair().changes().has_seed()))),
             modules: ModuleRecord::in_folder(session.folder()),
             session,
             intake,
@@ -101,6 +113,11 @@ impl Runner {
         lock(&self.tally).runs
     }
 
+    /// Counts an execution that no worker of the pool made.
+    pub(super) fn count_run(&self) {
+        lock(&self.tally).runs += 1;
+    }
+
     /// Where the result goes.
     pub fn output(&self) -> PathBuf {
         let out = self.intake.settings.out.clone();
@@ -122,34 +139,53 @@ impl Runner {
 
     /// How many runs the search should keep under way.
     pub(super) fn jobs(&self) -> u32 {
-        let is_slow = lock(&self.tally)
-            .quickest_crash_run
-            .is_some_and(|time| time >= SLOW_RUN);
-        // A snapshot skips what made those first runs slow.
-        let is_slow = is_slow && !self.intake.target.engine.forking.is_on();
-        if is_slow || self.intake.settings.jobs.is_some() {
+        let forks = self.intake.target.engine.forking.is_asked_for() || self.may_fork();
+        let forks = forks && self.intake.target.engine.forking.is_possible();
+        if self.intake.settings.jobs.is_some() || lock(&self.pace).guesses_ahead(forks) {
             (self.most_jobs as usize).min(self.intake.target.engine.max_workers()) as u32
         } else {
             1
         }
     }
 
+    /// Copies of one process would share its luck, and lack the threads that enforce memory limits.
+    fn may_fork(&self) -> bool {
+        let state = self.session.peek();
+        let is_unsuited = state
+            .crash()
+            .is_some_and(|it| it.signature.kind == OUT_OF_MEMORY);
+        let limit = state.settings.as_ref().and_then(|it| it.max_runs);
+        let has_room = limit.is_none_or(|most| most >= ROOM_FOR_CHECKS);
+        has_room
+            && !is_unsuited
+            && state.progress.flaky.is_none()
+            && state.progress.hashes.len() < 2
+    }
+
     /// Starts a run for a search. `done` is called on another thread, unless the run is `abandoned` first.
     pub(super) fn submit(
         &self,
         mask: Mask,
-        confirm: bool,
+        start: Start,
         abandoned: Arc<AtomicBool>,
         done: impl FnOnce(Result<Run, DriveError>) + Send + 'static,
     ) {
         let is_crash_file = mask.len() == self.session.pair().changes().len();
         let is_seed = mask.is_empty();
-        let tally = self.tally.clone();
+        let pays = lock(&self.pace).start(&mask) && self.may_fork();
+        let forks =
+            start == Start::Quick && (pays || self.intake.target.engine.forking.is_asked_for());
+        let (tally, pace, ran) = (self.tally.clone(), self.pace.clone(), mask.clone());
         let done = move |result: Result<Run, DriveError>| {
+            match &result {
+                Ok(run) if is_crash_file => lock(&pace).calibrate(run),
+                Ok(run) => lock(&pace).end(&ran, run),
+                Err(_) => {}
+            }
             lock(&tally).count(&result, is_crash_file, is_seed);
             done(result);
         };
-        let mode = match (confirm, is_seed || is_crash_file) {
+        let mode = match (start == Start::Confirming, is_seed || is_crash_file) {
             (true, _) => Mode::Confirm,
             (false, true) => Mode::Calibrate,
             (false, false) => Mode::Search,
@@ -159,6 +195,7 @@ impl Runner {
             overrides: Vec::new(),
             beside: None,
             mode,
+            forks,
             abandoned,
             done: Box::new(done),
         });
@@ -173,6 +210,7 @@ impl Runner {
     ) -> Result<Run, DriveError> {
         let (sender, receiver) = mpsc::channel();
         self.pool.submit(Job {
+            forks: false,
             mask: mask.clone(),
             overrides: edits.to_vec(),
             beside: None,
@@ -222,17 +260,16 @@ impl Runner {
                 overrides,
                 beside: beside.clone().filter(|_| matches!(mode, Mode::Search)),
                 mode,
+                forks: self.intake.target.engine.forking.is_asked_for(),
                 abandoned: abandoned.clone(),
                 done,
             });
             move || receiver.recv().unwrap_or(Err(ExecError::Cancelled.into()))
         };
-        if lock(&self.tally).quickest_crash_run.is_none() {
+        if !lock(&self.pace).is_calibrated() {
             let crash_file = Mask::full(self.session.pair().changes().len());
             let run = start(&crash_file, &[], Mode::Calibrate)()?;
-            lock(&self.tally)
-                .quickest_crash_run
-                .get_or_insert(run.elapsed);
+            lock(&self.pace).calibrate(&run);
         }
         let mut outcomes = Vec::new();
         for batch in variations.chunks(self.most_jobs as usize) {
@@ -258,8 +295,6 @@ impl Tally {
         let executions = result.as_ref().map_or(1, |run| run.executions);
         self.runs = self.runs.saturating_add(executions);
         if let (Ok(run), true) = (result, is_crash_file) {
-            let quickest = self.quickest_crash_run.get_or_insert(run.elapsed);
-            *quickest = run.elapsed.min(*quickest);
             self.crash_file_output.clone_from(&run.output);
         }
         if let (Ok(End::Crash(crash)), true) = (result.as_ref().map(|run| &run.end), is_seed) {

@@ -38,7 +38,8 @@ impl Steerer<'_> {
     /// `None` if the crash has no address, or the runs did not settle it.
     pub fn test(&self) -> Result<Option<Steering>, DriveError> {
         let is_finished = self.progress.stop_reason.is_some_and(|it| it.is_finished());
-        let Some(own) = class::address(self.crash).filter(|_| is_finished) else {
+        let is_wanted = is_finished && self.runner.intake.settings.tests_steering;
+        let Some(own) = class::address(self.crash).filter(|_| is_wanted) else {
             return Ok(None);
         };
         match self.vary(own) {

@@ -41,7 +41,8 @@ impl Supervisor {
         } = &self.0;
         let session = runner.session();
         let earlier_seconds = session.peek().seconds;
-        let result = search(&self.0).and_then(|()| {
+        let result = runner.drop_unread(&self.0.settings).and_then(|()| {
+            search(&self.0)?;
             controls.show(Stage::Confirming, None);
             if runner.audit_snapshot()? {
                 controls.send(Command::DriveHere);

@@ -1,6 +1,7 @@
 //! The program under test, and how a session remembers it.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -9,6 +10,7 @@ use super::{DriveError, Identity, Mismatch, ModuleRecord};
 use crate::exec::{Engine, FuzzerSettings, TargetOptions};
 use crate::process::shell;
 use crate::session::{FUZZER_FILE, Session, SessionError, Store, arguments};
+use crate::util::private;
 
 const SIGNATURE_FLAGS: [&str; 6] = [
     "--frames",
@@ -134,7 +136,7 @@ impl Target {
     pub fn remember(&self, folder: &Path) -> Result<(), SessionError> {
         arguments::write(folder, &self.arguments)?;
         let (fuzzer, path) = (&self.engine.options().fuzzer, folder.join(FUZZER_FILE));
-        let write = || fs::write(&path, serde_json::to_vec(fuzzer)?);
+        let write = || private::create(&path)?.write_all(&serde_json::to_vec(fuzzer)?);
         match fuzzer.is_empty() {
             true => Ok(()),
             false => write().map_err(SessionError::writing(&path)),

@@ -1,5 +1,6 @@
 //! Which backend runs a target. A new way to run is added here.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,7 +10,7 @@ use super::{EngineChoice, lookup};
 use crate::backend::live::Live;
 use crate::backend::stub::{Guest, Stub};
 #[cfg(tracer)]
-use crate::backend::tracer::{AllocationTracker, ForkServer, StackCache, Tracer};
+use crate::backend::tracer::{AllocationTracker, ForkServer, ReadTracker, StackCache, Tracer};
 use crate::backend::untraced::Untraced;
 use crate::backend::{Backend, Execution};
 use crate::gdb::process::Installation;
@@ -155,6 +156,14 @@ impl Backends {
         }
         Err(UNDER_GDB.into())
     }
+}
+
+/// A backend that adds to `read` the offsets at which a run reads its input, where there is one.
+pub(super) fn read_tracker(_read: &mut Vec<Range<u64>>) -> Option<Box<dyn Backend + '_>> {
+    #[cfg(tracer)]
+    return Some(Box::new(ReadTracker { read: _read }));
+    #[allow(unreachable_code)]
+    None
 }
 
 pub(super) const UNDER_GDB: &str = "runs under GDB cannot be forked";

@@ -15,6 +15,7 @@ use super::program::Program;
 use super::reproducer::{self, Reproducer};
 use super::signer::Signer;
 use super::{TargetOptions, Timer};
+use crate::gdb::index;
 use crate::process::module::Modules;
 use crate::process::{ExecError, shell};
 use crate::util::sync::lock;
@@ -56,7 +57,7 @@ impl Engine {
             signer: Signer::new(options)?,
             build: Build::of(&program)?,
             launcher: Launcher::new(elf),
-            forking: Forking::new(options.snapshot),
+            forking: Forking::new(options),
             reproducer: Mutex::default(),
             notices: Notices::default(),
             crowd,
@@ -72,6 +73,15 @@ impl Engine {
 
     pub fn options(&self) -> &TargetOptions {
         &self.program.options
+    }
+
+    /// For a program so large that its first crash will be a while in coming: what to tell the user.
+    pub fn reason_to_wait(&self) -> Option<String> {
+        let size = index::large_size(self.program.executable())
+            .filter(|_| self.options().expects_crashes())?;
+        Some(format!(
+            "GDB is reading the program's symbols ({size} MiB); that is quicker the next time"
+        ))
     }
 
     /// The time limit for a new session.
@@ -115,9 +125,9 @@ impl Engine {
         reproducer::under_gdb(&program, &input, &lock(&self.reproducer), crash)
     }
 
-    /// Has every later run start afresh, and tells the user why.
+    /// Has every later run start afresh. A user who asked for snapshots is told why.
     pub fn give_up_snapshot(&self, reason: &str) {
-        if self.forking.turn_off() {
+        if self.forking.turn_off() && self.forking.is_asked_for() {
             self.notices.add(format!(
                 "--snapshot is off, since {reason}; every run now starts afresh"
             ));

@@ -1,57 +1,81 @@
-//! `--snapshot`: whether runs are forked, and when one is checked against a fresh run.
+//! Whether runs may be forked from a snapshot, and when one is checked against a fresh run.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
 use unflip_core::Ending;
 
+use super::TargetOptions;
 use crate::util::sync::lock;
 
 /// How many different endings are each checked against a fresh run when first seen.
 const MOST_ENDINGS_CHECKED: usize = 64;
+/// After this many checks, a snapshot that was not asked for must have cut a run to this share.
+const CHECKS_TO_PAY: u32 = 4;
+const PAYING_SHARE: f64 = 0.8;
+/// The time of a run this long varies little, so one check is enough to tell.
+const STEADY: Duration = Duration::from_millis(100);
 
-pub struct Forking(Mutex<State>);
+pub struct Forking {
+    is_asked_for: bool,
+    state: Mutex<State>,
+}
 
-#[derive(Default)]
 struct State {
-    is_on: bool,
-    has_forked: bool,
+    is_possible: bool,
     checked: Vec<Ending>,
+    checks: u32,
+    /// The least share of a fresh run's time that a forked run has taken. A busy machine only ever
+    /// adds time, so the least says most.
+    share: f64,
 }
 
 impl Forking {
-    pub fn new(is_on: bool) -> Self {
-        Self(Mutex::new(State {
-            is_on,
-            ..State::default()
-        }))
+    pub fn new(options: &TargetOptions) -> Self {
+        // Copies share one layout of memory, and a run that hangs has no start-up worth skipping.
+        let is_unsuited = options.aslr || options.fail_on_hang || options.script;
+        Self {
+            is_asked_for: options.snapshot,
+            state: Mutex::new(State {
+                is_possible: options.snapshot || !(options.no_snapshot || is_unsuited),
+                checked: Vec::new(),
+                checks: 0,
+                share: f64::INFINITY,
+            }),
+        }
     }
 
-    pub fn is_on(&self) -> bool {
-        lock(&self.0).is_on
+    /// Whether the user wants every run of a search forked, and to be told if that cannot be.
+    pub fn is_asked_for(&self) -> bool {
+        self.is_asked_for
     }
 
-    /// Whether any run came from a snapshot, so that what was found must be checked afresh.
-    pub fn has_forked(&self) -> bool {
-        lock(&self.0).has_forked
+    pub fn is_possible(&self) -> bool {
+        lock(&self.state).is_possible
     }
 
-    /// Returns whether it was on.
+    /// Returns whether it was possible.
     pub(super) fn turn_off(&self) -> bool {
-        std::mem::take(&mut lock(&self.0).is_on)
+        std::mem::take(&mut lock(&self.state).is_possible)
     }
 
-    /// Takes note that a snapshot's copy with this number has ended. Snapshots go wrong from their
-    /// second copy on, so checks come early, and then ever more rarely.
+    /// Whether to check a snapshot's copy with this number. Snapshots go wrong from their second
+    /// copy on, so checks come early, and then ever more rarely.
     pub(super) fn is_due_for_check(&self, copy: u64, ending: &Ending) -> bool {
-        let mut state = lock(&self.0);
-        state.has_forked = true;
-        let is_new = state.checked.len() < MOST_ENDINGS_CHECKED && !state.checked.contains(ending);
+        let checked = &lock(&self.state).checked;
+        let is_new = checked.len() < MOST_ENDINGS_CHECKED && !checked.contains(ending);
         is_new || copy.is_power_of_two()
     }
 
-    /// Takes note that a forked run and a fresh one both ended like this.
-    pub(super) fn agree_on(&self, ending: Ending) {
-        let checked = &mut lock(&self.0).checked;
-        checked.extend((!checked.contains(&ending)).then_some(ending));
+    /// Takes note that a forked run and a fresh one both ended like this, after these times.
+    pub(super) fn agree_on(&self, ending: Ending, forked: Duration, fresh: Duration) {
+        let state = &mut *lock(&self.state);
+        state
+            .checked
+            .extend((!state.checked.contains(&ending)).then_some(ending));
+        state.checks += 1;
+        state.share = state.share.min(forked.div_duration_f64(fresh));
+        let is_early = state.checks < CHECKS_TO_PAY && fresh < STEADY;
+        state.is_possible &= self.is_asked_for || is_early || state.share <= PAYING_SHARE;
     }
 }

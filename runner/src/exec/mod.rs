@@ -68,6 +68,8 @@ pub struct Run {
     pub output: String,
     /// How often the target was started for this run, which is normally once.
     pub executions: u32,
+    /// Whether it ran in a copy of a snapshot, and no fresh run has checked it.
+    pub is_forked: bool,
 }
 
 /// How a run ended, with all the evidence. A failure of unflip's own is an [`ExecError`] instead.

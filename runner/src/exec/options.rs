@@ -87,9 +87,13 @@ pub struct TargetOptions {
     #[arg(long, help_heading = RUNNING)]
     pub aslr: bool,
 
-    /// Skip the target's start-up: fork each run from just before it first touches its input
+    /// Always fork each run from just before the target first touches its input [default: where it pays]
     #[arg(long, conflicts_with = "script", help_heading = RUNNING)]
     pub snapshot: bool,
+
+    /// Start the target afresh for every run
+    #[arg(long, conflicts_with = "snapshot", help_heading = RUNNING)]
+    pub no_snapshot: bool,
 
     /// Run `PROGRAM FILE` on each candidate first, to mend a checksum that cannot be inferred
     #[arg(long, value_name = "PROGRAM", help_heading = RUNNING)]
@@ -252,6 +256,7 @@ impl TargetOptions {
         let switches = [
             ("--aslr", self.aslr),
             ("--snapshot", self.snapshot),
+            ("--no-snapshot", self.no_snapshot),
             ("--fault-address", self.fault_address),
             ("--fail-on-hang", self.fail_on_hang),
             ("--script", self.script),

@@ -156,6 +156,13 @@ pub(super) fn variables(
     others.chain([leak_checker]).collect()
 }
 
+/// Whether two runs whose first errors are alike are sure to have one signature.
+pub(super) fn first_error_decides(options: &TargetOptions) -> bool {
+    let may_go_on =
+        user_sets(options, "halt_on_error=0") || user_sets(options, "halt_on_error=false");
+    !may_go_on && options.fail_on_output.is_none() && !options.fault_address
+}
+
 pub(super) fn user_sets(options: &TargetOptions, option: &str) -> bool {
     let names = SANITIZERS.iter().map(|(_, name, _)| *name).chain([LSAN]);
     (names.filter_map(|name| options.variable(name)))

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport};
 
-use super::backends::{Kind, UNDER_GDB};
+use super::backends::{Kind, UNDER_GDB, read_tracker};
 use super::crowd::Crowd;
 use super::workspace::{Order, Workspace};
 use super::{End, Engine, Mode, Run, Timer, sanitizer};
@@ -33,6 +34,8 @@ pub struct Worker {
     backends: HashMap<Kind, Box<dyn Backend>>,
     fork_server: Option<Forked>,
     workspace: Workspace,
+    /// Whether the runs of a search are forked where they can be. At first, only with `--snapshot`.
+    pub forks: bool,
 }
 
 struct Forked {
@@ -48,6 +51,7 @@ impl Worker {
             backends: HashMap::new(),
             fork_server: None,
             workspace: Workspace::new(engine, input_name)?,
+            forks: engine.forking.is_asked_for(),
         })
     }
 
@@ -90,17 +94,17 @@ impl Worker {
             mode,
             cancel,
         };
-        let uses_snapshot = self.workspace.engine.forking.is_on();
-        self.fork_server.take_if(|_| !uses_snapshot);
+        let can_fork = self.workspace.engine.forking.is_possible();
+        self.fork_server.take_if(|_| !can_fork);
+        self.workspace.may_preload = !(self.forks && can_fork) && self.fork_server.is_none();
         self.workspace.executions = 0;
         self.workspace.report.sweep();
-        if uses_snapshot && mode == Mode::Search {
+        if self.forks && can_fork && mode == Mode::Search {
             return self.run_forked(order);
         }
         let run = self.run_fresh(order)?;
         if mode == Mode::Calibrate {
             timer.calibrate(&run);
-            self.workspace.suggest_snapshot(&run);
         }
         Ok(run)
     }
@@ -215,6 +219,21 @@ impl Worker {
         ran.map(|_| true)
     }
 
+    /// The offsets at which the target reads the candidate, if that can be seen within `time`.
+    pub fn offsets_read(
+        &mut self,
+        write: &mut WriteCandidate,
+        time: Duration,
+        cancel: &Cancel,
+    ) -> Result<Option<Vec<Range<u64>>>, ExecError> {
+        let mut read = Vec::new();
+        let has_run = match read_tracker(&mut read) {
+            Some(mut tracker) => self.run_on(&mut *tracker, write, time, cancel)?,
+            None => false,
+        };
+        Ok(has_run.then_some(read))
+    }
+
     /// Starts the target anew, more than once if an attempt says nothing about the candidate.
     fn run_fresh(&mut self, order: &mut Order) -> Result<Run, ExecError> {
         let (workspace, mut attempts) = (&mut self.workspace, 1..ATTEMPTS);
@@ -322,11 +341,16 @@ impl Worker {
             .forking
             .is_due_for_check(forked.copies, &run.ending())
         {
-            return Ok(run);
+            return Ok(Run {
+                is_forked: true,
+                ..run
+            });
         }
         let fresh = self.run_fresh(order)?;
         match fresh.ending() == run.ending() {
-            true => engine.forking.agree_on(run.ending()),
+            true => engine
+                .forking
+                .agree_on(run.ending(), run.elapsed, fresh.elapsed),
             false => engine.give_up_snapshot(
                 "a forked run and a fresh run of one candidate ended differently",
             ),

@@ -11,11 +11,11 @@ use nix::sys::signal::Signal;
 use nix::time::ClockId;
 use unflip_core::signature::LibFuzzerReport;
 
-use super::backends::Kind;
 use super::launcher::Variant;
-use super::sanitizer::ReportFile;
+use super::sanitizer::{self, ReportFile};
 use super::{End, Engine, Mode, Run, Timer, sources};
 use crate::backend::fault::{Event, Termination};
+use crate::backend::reports::KnownReports;
 use crate::backend::{Backend, Execution, Shortcuts};
 use crate::process::hindrance::hindrance;
 use crate::process::launch::Launch;
@@ -27,8 +27,6 @@ use crate::util::sync::lock;
 
 /// A slower target gains little from being preloaded, and might notice its second process.
 const QUICK_RUN: Duration = Duration::from_millis(3);
-/// A shorter start-up is not worth suggesting `--snapshot` for.
-const SLOW_START: Duration = Duration::from_millis(20);
 /// A thread that hangs is watched for a quarter of the time limit, within these bounds.
 const HANG_WATCH: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(1)];
 
@@ -40,6 +38,9 @@ pub(super) struct Workspace {
     pub loaded: HashSet<PathBuf>,
     pub launches: HashMap<Variant, Rc<Launch>>,
     last_elapsed: Duration,
+    /// Whether the next run of a search will be a fresh one, as far as the worker knows.
+    pub may_preload: bool,
+    reports: KnownReports,
     /// In the current run.
     pub executions: u32,
     pub report: ReportFile,
@@ -65,6 +66,8 @@ impl Workspace {
             loaded: HashSet::new(),
             launches: HashMap::new(),
             last_elapsed: Duration::MAX,
+            may_preload: false,
+            reports: KnownReports::default(),
             executions: 0,
             report: ReportFile::in_folder(scratch.folder()),
             scratch,
@@ -100,7 +103,9 @@ impl Workspace {
             input_generation: self.scratch.generation(),
             shortcuts: Shortcuts {
                 cached_stacks: order.mode != Mode::Confirm,
-                preload: is_search && self.last_elapsed < QUICK_RUN && !self.engine.forking.is_on(),
+                preload: is_search && self.last_elapsed < QUICK_RUN && self.may_preload,
+                known_reports: (is_search && sanitizer::first_error_decides(options))
+                    .then_some(&self.reports),
                 unwatched_exits: is_search && !self.engine.backends.watches_exits(),
             },
             monitor: &self.monitor,
@@ -144,9 +149,9 @@ impl Workspace {
             }
             _ => None,
         };
-        let report = reporter
-            .and_then(|it| self.report.take(it))
-            .unwrap_or_default();
+        let report = self
+            .reports
+            .complete(reporter.and_then(|it| self.report.take(it)));
         seen.output.push(report.as_bytes());
         let (mut end, output) =
             engine
@@ -181,20 +186,7 @@ impl Workspace {
             elapsed: seen.elapsed,
             output,
             executions: self.executions,
+            is_forked: false,
         })
-    }
-
-    /// Suggests `--snapshot` if the last run spent most of its time before reading.
-    pub fn suggest_snapshot(&self, run: &Run) {
-        let engine = &self.engine;
-        if let Some(start_up) = self.scratch.time_until_read()
-            && !engine.program.options.snapshot
-            && engine.backends.usual() == Kind::Tracer
-            && !matches!(run.end, End::Timeout)
-            && start_up.div_f64(monitor::load()) >= SLOW_START
-            && start_up >= run.elapsed.mul_f64(0.75)
-        {
-            engine.notices.add("the target spends most of each run starting up; --snapshot skips that and may be much faster");
-        }
     }
 }

@@ -86,7 +86,12 @@ pub(crate) fn read(gdb: &mut Gdb, reading: Reading) -> Result<(Backtrace, Vec<u6
                     let is_raising = site.covers(elf.base.wrapping_add(*offset));
                     below_raise.get_or_insert(frames.len() + usize::from(is_raising));
                 }
-                frames.push(describe(frame, &module.name, *offset, reading.rules));
+                let function =
+                    function(gdb, frame, cancel)?.map(|it| plain_name(&it, reading.rules));
+                frames.push(Frame {
+                    function,
+                    ..describe(frame, &module.name, *offset)
+                });
                 places.push(Some(CodeAddress::new(module.clone(), *offset, is_return)));
             }
             Place::Jit => frames.push(stand_in(Frame::JIT)),
@@ -214,12 +219,30 @@ fn pattern_for(path: &str) -> String {
     path.split(is_odd).collect::<Vec<_>>().join(".*")
 }
 
-fn describe(frame: &Value, module: &str, offset: u64, rules: RulesVersion) -> Frame {
+/// The name that GDB would give the frame if it had demangled all symbols as it read them.
+fn function(gdb: &mut Gdb, frame: &Value, cancel: &Cancel) -> Result<Option<String>, ExecError> {
+    let Some(name) = frame.text("func").filter(|&name| name != "??") else {
+        return Ok(None);
+    };
+    let is_symbol = name
+        .chars()
+        .all(|it| it.is_ascii_alphanumeric() || "_.$@".contains(it));
+    if gdb.has_mangled_names
+        && is_symbol
+        && ["_Z", "_R", "_GLOBAL_"]
+            .iter()
+            .any(|it| name.starts_with(it))
+        && let Ok((_, demangled)) = gdb.try_ask(&format!("demangle -l c++ -- {name}"), cancel)?
+        && let Some(demangled) = demangled.lines().last()
+    {
+        return Ok(Some(demangled.into()));
+    }
+    Ok(Some(name.into()))
+}
+
+fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
     Frame {
-        function: frame
-            .text("func")
-            .filter(|&name| name != "??")
-            .map(|name| plain_name(name, rules)),
+        function: None,
         file: frame
             .text("fullname")
             .or(frame.text("file"))

@@ -4,11 +4,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::backtrace::{self, Backtrace, Reading};
+use super::index;
 use super::process::{Gdb, Installation, memory_file, path_of};
-use crate::process::ExecError;
+use crate::process::{Cancel, ExecError};
 
 /// How many GDBs may die on one core file before that is an error.
 const ATTEMPTS: usize = 3;
+/// The version that is known to list such names as they are. 10 and 11 shorten them, which would
+/// change hashes.
+const LEAVES_NAMES_MANGLED: u32 = 13;
 
 pub(crate) struct PostMortem {
     installation: Installation,
@@ -70,7 +74,18 @@ impl PostMortem {
                 Gdb::start(command)?
             }
         };
+        // Demangling every symbol takes longer than reading an index, so a backtrace does its own few.
+        // With the language set, GDB reads no source file's names meanwhile to find that of `main`.
+        let skips_demangling = index::large_size(executable).is_some()
+            && gdb.version(&Cancel::default())? == Some(LEAVES_NAMES_MANGLED);
+        if skips_demangling {
+            gdb.set_all(&["demangle-style none", "language c"]);
+        }
         gdb.load(executable)?;
+        if skips_demangling {
+            gdb.set_all(&["demangle-style auto", "language auto"]);
+        }
+        gdb.has_mangled_names = skips_demangling;
         Ok(gdb)
     }
 }

@@ -14,6 +14,7 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
+use super::index;
 use super::mi::{Record, Value};
 use crate::process::Cancel;
 use crate::process::address_space::read_proc;
@@ -68,6 +69,8 @@ pub(crate) struct Gdb {
     last_token: u64,
     /// The last thing that GDB said outside the protocol, to explain its death.
     pub last_words: String,
+    /// Whether it has read the program's symbols without demangling them.
+    pub has_mangled_names: bool,
     /// The folder of the system's debug files, once it has been hidden from GDB.
     debug_folder: Option<String>,
     /// GDB opens the program through this descriptor.
@@ -100,6 +103,7 @@ impl Gdb {
             events: VecDeque::new(),
             last_token: 0,
             last_words: String::new(),
+            has_mangled_names: false,
             debug_folder: None,
             program: None,
         };
@@ -217,6 +221,14 @@ impl Gdb {
             program: program.into(),
             cause,
         })?;
+        if let Some(folder) = index::large_size(program).and_then(|_| index::folder()) {
+            self.send(&format!(
+                "-gdb-set index-cache directory {}",
+                folder.display()
+            ));
+            // GDB 12 renamed the switch, and each version refuses the other's.
+            self.set_all(&["index-cache enabled on", "index-cache on"]);
+        }
         self.send_with_debug_files(&format!("-file-exec-and-symbols {}", path_of(&file)));
         self.program = Some(file);
         Ok(())
@@ -234,11 +246,15 @@ impl Gdb {
         Ok(())
     }
 
-    fn check_version(&mut self, cancel: &Cancel) -> Result<(), ExecError> {
+    pub fn version(&mut self, cancel: &Cancel) -> Result<Option<u32>, ExecError> {
         let (_, banner) = self
             .try_ask("-gdb-version", cancel)?
             .map_err(ExecError::Gdb)?;
-        match major_version(&banner) {
+        Ok(major_version(&banner))
+    }
+
+    fn check_version(&mut self, cancel: &Cancel) -> Result<(), ExecError> {
+        match self.version(cancel)? {
             Some(found @ ..OLDEST_VERSION) => Err(ExecError::OldGdb {
                 found,
                 oldest: OLDEST_VERSION,

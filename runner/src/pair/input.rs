@@ -1,11 +1,11 @@
 //! Reads the user's files, and stores a session's copies.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::{Pair, PairError};
+use crate::util::private;
 
 pub(super) const SEED: &str = "seed";
 pub(super) const CRASH_FILE: &str = "crash file";
@@ -55,14 +55,7 @@ pub(super) fn store(
     write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<(), PairError> {
     let create = || {
-        let mut options = OpenOptions::new();
-        let mut out = BufWriter::new(
-            options
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(&path)?,
-        );
+        let mut out = BufWriter::new(private::create(&path)?);
         write(&mut out)?;
         out.flush()?;
         out.get_ref().sync_all()

@@ -30,8 +30,7 @@ pub struct Scratch {
     written: Option<(File, Stamp)>,
     /// How the input's folder looked then, if the folder is ours to keep clean.
     folder_stamp: Option<Stamp>,
-    /// When the candidate was last written, and how many files have held it.
-    filled_at: SystemTime,
+    /// How many files have held a candidate.
     files_made: u64,
     borrowed: Option<BorrowedPath>,
     root: PrivateFolder,
@@ -84,7 +83,6 @@ impl Scratch {
             input: fixed_path.map_or_else(|| input_in(root.path(), input_name), Path::to_owned),
             written: None,
             folder_stamp: None,
-            filled_at: SystemTime::now(),
             files_made: 0,
             borrowed: fixed_path.map(BorrowedPath::borrow).transpose()?,
             root,
@@ -116,12 +114,6 @@ impl Scratch {
     /// Changes whenever the input is replaced by a new file.
     pub fn generation(&self) -> u64 {
         self.files_made
-    }
-
-    /// How long the candidate lay before it was first read, if the file system keeps access times.
-    pub fn time_until_read(&self) -> Option<Duration> {
-        let read_at = self.written.as_ref()?.0.metadata().ok()?.accessed().ok()?;
-        read_at.duration_since(self.filled_at).ok()
     }
 
     /// Writes the candidate, first undoing whatever the last run did to the file or beside it.
@@ -161,7 +153,6 @@ impl Scratch {
         write(&file, intact)?;
         let stamp = Stamp::set(&file)?;
         self.written = Some((file, stamp));
-        self.filled_at = SystemTime::now();
         if let Some(folder) = folder.filter(|_| folder_changed.is_some() || !intact) {
             self.folder_stamp = Some(Stamp::set(&File::open(folder)?)?);
         }

@@ -1,8 +1,7 @@
 //! A session as one zip file. The arguments that let a session run its target stay behind.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use zip::result::ZipError;
@@ -11,6 +10,7 @@ use zip::{ZipArchive, ZipWriter};
 
 use super::{Session, SessionError, journal};
 use crate::pair::Pair;
+use crate::util::private;
 
 /// Lists the digests of the target's own modules.
 pub const MODULES_FILE: &str = "modules.json";
@@ -71,11 +71,7 @@ pub fn unpack(export: &Path, folder: &Path) -> Result<(), SessionError> {
             )));
         }
         let path = folder.join(name);
-        let file = OpenOptions::new()
-            .write(true)
-            .create_new(true)
-            .mode(0o600)
-            .open(&path);
+        let file = private::create(&path);
         let mut file = file.map_err(SessionError::writing(&path))?;
         // One byte more, so that the checksum at the end is reached and a false size shows.
         match io::copy(&mut member.take(size + 1), &mut file) {

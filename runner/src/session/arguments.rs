@@ -1,16 +1,16 @@
 //! The target's flags and command, as a session keeps them.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use clap::Parser;
 
 use super::SessionError;
 use crate::exec::TargetOptions;
+use crate::util::private;
 
 /// Holds the words, each ended by a NUL.
 pub const FILE_NAME: &str = "arguments";
@@ -26,11 +26,7 @@ pub fn write(folder: &Path, arguments: &[OsString]) -> Result<(), SessionError> 
     let path = folder.join(FILE_NAME);
     let ended = |argument: &OsString| [argument.as_bytes(), b"\0"].concat();
     let write = || {
-        let mut file = File::options()
-            .write(true)
-            .create_new(true)
-            .mode(0o600)
-            .open(&path)?;
+        let mut file = private::create(&path)?;
         file.write_all(&arguments.iter().flat_map(ended).collect::<Vec<_>>())?;
         file.sync_data()
     };

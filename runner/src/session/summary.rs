@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +9,7 @@ use unflip_core::wire::Listing;
 
 use super::journal;
 use crate::pair::Pair;
+use crate::util::private;
 
 const FILE_NAME: &str = "summary.json";
 
@@ -64,11 +64,7 @@ pub(super) fn write(folder: &Path, source: Source, listing: Listing) {
     let write = || {
         let path = folder.join(FILE_NAME);
         drop(fs::remove_file(&path));
-        let mut file = File::options()
-            .write(true)
-            .create_new(true)
-            .mode(0o600)
-            .open(path)?;
+        let mut file = private::create(&path)?;
         file.write_all(&serde_json::to_vec(&Summary { source, listing })?)
     };
     drop::<io::Result<()>>(write());

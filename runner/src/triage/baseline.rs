@@ -5,7 +5,6 @@
 //! every file of the earlier bucket on today's target.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 

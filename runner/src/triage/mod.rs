@@ -87,11 +87,15 @@ impl Triage {
             baseline.as_ref().map(Baseline::settings),
         );
         let target = Target::start(&options)?;
+        if let Some(reason) = target.engine.reason_to_wait() {
+            watcher.notice(&reason);
+        }
         // The cores are shared out among buckets, which wastes no runs on guesses.
         let settings = RunSettings {
             jobs: Some(1),
             max_time: plan.max_time,
             out: None,
+            tests_steering: true,
         };
         let (ledger, engine) = (
             Ledger::open(&plan.folder(), plan.header(&target))?,

@@ -139,12 +139,13 @@ impl Plan {
 
     pub(super) fn header(&self, target: &Target) -> Header {
         // What may differ between machines or from one day to the next without changing a signature.
-        const FREE: [&str; 5] = [
+        const FREE: [&str; 6] = [
             "--repair=",
             "--engine=",
             "--timeout=",
             "--cwd=",
             "--snapshot",
+            "--no-snapshot",
         ];
         let flags = self
             .target

@@ -3,6 +3,7 @@
 pub mod digest;
 pub mod disk;
 pub mod log;
+pub mod private;
 pub mod random;
 pub mod stream;
 pub mod sync;

@@ -56,6 +56,7 @@ impl Sandbox {
         command.current_dir(self.0.path()).stdin(Stdio::null());
         command
             .env("XDG_STATE_HOME", self.path("state"))
+            .env("XDG_CACHE_HOME", self.path("cache"))
             .env("TMPDIR", self.path("tmp"));
         command
     }

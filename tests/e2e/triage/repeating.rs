@@ -16,7 +16,7 @@ fn a_repeated_triage_runs_only_what_is_new() {
     let runs = || {
         fs::write(sandbox.path("runs"), "").unwrap();
         let results = sandbox
-            .run(arguments("in --per-bucket 1", &moods()))
+            .run(arguments("in --per-bucket 1 --no-snapshot", &moods()))
             .exited(0)
             .json();
         assert_eq!(results["runs"], sandbox.read("runs").len());

@@ -11,7 +11,7 @@ use super::core_file::Core;
 use super::memory::Memory;
 use super::stack_cache::{Stack, StackCache};
 use super::thread::Thread;
-use super::unwind::{Unwinder, Unwound};
+use super::unwind::{Fingerprint, Unwinder, Unwound};
 use crate::backend::fault::{Event, Fault};
 use crate::process::address_space::AddressSpace;
 use crate::process::module::{CodeAddress, Modules};
@@ -71,11 +71,16 @@ impl Inspector<'_> {
 
     /// Where the thread was when each signal that it is still handling arrived.
     pub fn interrupted(&mut self, thread: Thread) -> io::Result<Vec<u64>> {
+        Ok(self.unwind(thread)?.interrupted)
+    }
+
+    pub fn fingerprint(&mut self, thread: Thread) -> io::Result<Option<Fingerprint>> {
+        Ok(self.unwind(thread)?.fingerprint)
+    }
+
+    fn unwind(&mut self, thread: Thread) -> io::Result<Unwound> {
         let (registers, space) = (thread.registers()?, self.space(thread)?);
-        let unwound =
-            self.unwinder
-                .unwind(&registers, &mut Memory::of(thread), &space, self.modules);
-        Ok(unwound.interrupted)
+        Ok((self.unwinder).unwind(&registers, &mut Memory::of(thread), &space, self.modules))
     }
 
     /// The thread's stack without names.

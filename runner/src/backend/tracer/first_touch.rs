@@ -2,6 +2,8 @@
 
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::time::Duration;
 
 use libc::user_regs_struct;
 
@@ -11,8 +13,13 @@ use super::memory::Memory;
 use super::thread::{self, Status, Thread};
 use crate::backend::Execution;
 use crate::backend::fault::CRASH_SIGNALS;
+use crate::process::address_space::AddressSpace;
+use crate::process::module::{Elf, Modules};
 
 const STANDARD_INPUT_NAMES: [&[u8]; 3] = [b"/dev/stdin", b"/dev/fd/0", b"/proc/self/fd/0"];
+/// How long, and for how many system calls, a watchdog is given to fall asleep.
+const WATCHDOG_PATIENCE: Duration = Duration::from_millis(200);
+const WATCHDOG_STOPS: u32 = 256;
 
 /// Why copies of a target would not behave like fresh runs.
 #[derive(Debug, thiserror::Error)]
@@ -68,7 +75,10 @@ pub(super) fn run_up_to(
                 if thread == first && registers.orig_rax == libc::SYS_set_tid_address as u64 {
                     thread_id_cache = Some(registers.rdi);
                 }
-                if touches_input(thread, &registers, execution) {
+                // libFuzzer asks whether its argument is a file, and only then does most of its start-up.
+                let is_idle_question =
+                    || is_stat(&registers) && has(thread, execution.modules, |it| it.has_libfuzzer);
+                if touches_input(thread, &registers, execution) && !is_idle_question() {
                     // Some C libraries use that word for something else.
                     let holds_id = |&at: &u64| {
                         Memory::of(first)
@@ -79,6 +89,13 @@ pub(super) fn run_up_to(
                         registers,
                         thread_id_cache: thread_id_cache.filter(holds_id),
                     };
+                    let has_watchdogs = |it: &Elf| it.has_libfuzzer || it.has_shadow_memory;
+                    if thread == first
+                        && !family.is_only(first)
+                        && has(first, execution.modules, has_watchdogs)
+                    {
+                        set_sleepers_aside(first, family);
+                    }
                     return if family.is_only(first) {
                         Ok(touch)
                     } else {
@@ -88,6 +105,40 @@ pub(super) fn run_up_to(
             }
         }
         thread.resume_to_system_call(signal);
+    }
+}
+
+/// Whether the process has loaded a module of this kind.
+fn has(thread: Thread, modules: &Modules, is_of_kind: impl Fn(&Elf) -> bool) -> bool {
+    let is_it = |path: &Path| modules.of_file(path).elf.as_ref().is_some_and(&is_of_kind);
+    AddressSpace::of(thread.id).is_ok_and(|space| space.code_files().any(is_it))
+}
+
+fn is_stat(call: &user_regs_struct) -> bool {
+    [libc::SYS_stat, libc::SYS_newfstatat, libc::SYS_statx].contains(&call.orig_rax.cast_signed())
+}
+
+/// libFuzzer and the sanitizers have threads that wake now and then to look at the memory in use.
+/// Asleep they hold no lock, so copies can do without them. They stay stopped, outside the family.
+fn set_sleepers_aside(first: Thread, family: &mut Family) {
+    let is_sibling =
+        |it: &Thread| Path::new(&format!("/proc/{}/task/{}", first.id, it.id)).exists();
+    let others = Vec::from_iter(family.members().into_iter().filter(|&it| it != first));
+    if !others.iter().all(is_sibling) {
+        return;
+    }
+    others.into_iter().for_each(Thread::interrupt);
+    let sleeps = [libc::SYS_nanosleep, libc::SYS_clock_nanosleep];
+    for _ in 0..WATCHDOG_STOPS {
+        let next = (!family.is_only(first)).then(|| family.next_within(WATCHDOG_PATIENCE));
+        let Some((thread, status)) = next.flatten() else {
+            return;
+        };
+        let call = thread.registers().map(|it| it.orig_rax.cast_signed());
+        match status == Status::SystemCall && call.is_ok_and(|it| sleeps.contains(&it)) {
+            true => family.disown(thread),
+            false => thread.resume_to_system_call(0),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::io;
 use nix::sys::signal::Signal;
 use unflip_core::signature::RulesVersion;
 
+use super::asan::ErrorHook;
 use super::capture::Inspector;
 use super::family::Family;
 use super::hang;
@@ -15,16 +16,20 @@ use crate::backend::Execution;
 use crate::backend::fault::{
     CRASH_SIGNALS, Event, Fault, ProcessStatus, Site, Suspects, Termination,
 };
+use crate::backend::reports::ErrorKey;
 use crate::process::ExecError;
 use crate::process::address_space::{AddressSpace, Place};
 use crate::process::module::Modules;
 
-/// Follows `first`, which must be running and in `family`, to the end.
+/// Follows `first`, which must be running and in `family`, to the end. If it stops at
+/// `hook` with an error that is new, that is left in `error`.
 pub(super) fn follow(
     first: Thread,
     family: &mut Family,
     inspector: Inspector,
     execution: Execution,
+    hook: Option<&ErrorHook>,
+    error: &mut Option<ErrorKey>,
 ) -> Result<Termination<Stack>, ExecError> {
     let monitor = execution.monitor;
     let mut run = Followed {
@@ -46,6 +51,23 @@ pub(super) fn follow(
                 let threads =
                     hang::sample(thread, family, &mut run.inspector, watch, execution.cancel);
                 return Ok(Termination::Hang(threads));
+            }
+            Status::Signal(libc::SIGTRAP)
+                if let Some(hook) = hook.filter(|it| it.has_stopped(thread)) =>
+            {
+                hook.read(thread, family, &mut run.inspector)
+                    .map_err(ExecError::Trace)
+                    .map(|key| {
+                        let known = key.zip(execution.shortcuts.known_reports);
+                        let Some(Fault { site, stack }) =
+                            known.and_then(|(key, it)| it.repeat(key))
+                        else {
+                            *error = key;
+                            return pass_on(thread, 0);
+                        };
+                        let stack = Stack::Cached(stack);
+                        Some(Termination::Fault(Box::new(Fault { site, stack })))
+                    })
             }
             Status::Signal(number) => match CRASH_SIGNALS.into_iter().find(|&s| s as i32 == number)
             {

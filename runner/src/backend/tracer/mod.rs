@@ -4,6 +4,7 @@
 //! does it write a small core file and ask GDB for names.
 
 mod allocations;
+mod asan;
 mod capture;
 mod core_file;
 mod family;
@@ -11,6 +12,7 @@ mod first_touch;
 mod follow;
 mod hang;
 mod memory;
+mod reads;
 pub mod record;
 mod snapshot;
 mod spawn;
@@ -23,13 +25,16 @@ use std::sync::Arc;
 
 use nix::sys::signal::Signal;
 
+pub use reads::ReadTracker;
 pub use stack_cache::StackCache;
 
 use super::fault::Termination;
+use super::reports::ErrorKey;
 use super::{Backend, Execution};
 use crate::process::ExecError;
 use crate::process::launch::Launch;
 use crate::process::output::Output;
+use asan::ErrorHook;
 use capture::Inspector;
 use family::Family;
 use first_touch::Unfit;
@@ -70,7 +75,7 @@ impl Backend for Tracer {
             let next = self.load(execution).ok();
             self.standby = next.map(|next| (next, launch.clone(), input_generation));
         }
-        let termination = self.follow(first, execution);
+        let termination = self.follow(first, execution, None, &mut None);
         self.conclude(termination, execution)
     }
 }
@@ -109,9 +114,11 @@ impl Tracer {
         &mut self,
         first: Thread,
         execution: Execution,
+        hook: Option<&ErrorHook>,
+        error: &mut Option<ErrorKey>,
     ) -> Result<Termination<Stack>, ExecError> {
         let (family, inspector) = self.parts(execution);
-        let termination = follow::follow(first, family, inspector, execution);
+        let termination = follow::follow(first, family, inspector, execution, hook, error);
         execution.monitor.release();
         termination
     }
@@ -165,6 +172,7 @@ pub struct ForkServer {
     snapshot: Snapshot,
     /// What the target printed before the snapshot was taken.
     prelude: Output,
+    hook: Option<ErrorHook>,
 }
 
 impl ForkServer {
@@ -177,8 +185,13 @@ impl ForkServer {
         let touch = first_touch::run_up_to(first, family, execution);
         monitor.release();
         let snapshot = touch.and_then(|touch| Snapshot::take(first, touch, family, monitor.sink()));
+        let wants_hook = snapshot.is_ok() && execution.shortcuts.known_reports.is_some();
+        let hook = wants_hook
+            .then(|| ErrorHook::plant(first, execution.modules))
+            .flatten();
         family.kill_all();
         Ok(Self {
+            hook,
             prelude: monitor.finish().output,
             snapshot: snapshot?,
             tracer,
@@ -190,13 +203,22 @@ impl Backend for ForkServer {
     fn run(&mut self, execution: Execution) -> Result<Termination, ExecError> {
         execution.monitor.preload(self.prelude.clone());
         let copy = self.snapshot.next_copy(&mut self.tracer.family);
+        let mut error = None;
         let termination = copy.map_err(ExecError::Trace).and_then(|copy| {
             start(copy, execution);
-            let termination = self.tracer.follow(copy, execution);
+            let termination = self
+                .tracer
+                .follow(copy, execution, self.hook.as_ref(), &mut error);
             let collected = self.snapshot.collect(&mut self.tracer.family);
             collected.map_err(ExecError::Trace).and(termination)
         });
-        self.tracer.conclude(termination, execution)
+        let termination = self.tracer.conclude(termination, execution)?;
+        if let Some((key, reports)) = error.zip(execution.shortcuts.known_reports)
+            && let Termination::Fault(fault) = &termination
+        {
+            reports.learn(key, fault);
+        }
+        Ok(termination)
     }
 }
 

@@ -13,7 +13,7 @@ use libc::user_regs_struct;
 use super::family::Family;
 use super::first_touch::{Touch, Unfit};
 use super::thread::{Status, Thread};
-use crate::process::address_space::{AddressSpace, read_proc};
+use crate::process::address_space::AddressSpace;
 
 /// Written over the program's entry point, which it has no more use for.
 const FORK_LOOP: [u8; 12] = [
@@ -159,20 +159,12 @@ fn file_offsets(process: Thread, output: BorrowedFd) -> Result<Vec<(u64, u64)>, 
             .to_string_lossy()
             .parse()
             .map_err(io::Error::other)?;
-        let details = read_proc(process.id, &format!("fdinfo/{descriptor}"))?;
-        let details = String::from_utf8_lossy(&details);
-        let field = |name, radix| {
-            let digits = details
-                .split_once(name)
-                .and_then(|(_, rest)| rest.split_whitespace().next());
-            u64::from_str_radix(digits.unwrap_or_default(), radix).map_err(io::Error::other)
-        };
-        let flags = field("flags:", 8)? as i32;
+        let (offset, flags) = process.file_state(descriptor)?;
         let kind = entry.path().metadata()?.file_type();
         let name = fs::read_link(entry.path()).ok();
 
         if (kind.is_file() || kind.is_dir()) && flags & libc::O_ACCMODE == libc::O_RDONLY {
-            offsets.push((descriptor, field("pos:", 10)?));
+            offsets.push((descriptor, offset));
         } else {
             // Fresh runs, too, share a log, a device and whatever they inherit from unflip.
             let is_log = kind.is_file() && flags & libc::O_APPEND != 0;

@@ -196,6 +196,19 @@ impl Thread {
         )?)
     }
 
+    /// The offset and the flags of one of its open files.
+    pub fn file_state(self, descriptor: u64) -> io::Result<(u64, i32)> {
+        let details = read_proc(self.id, &format!("fdinfo/{descriptor}"))?;
+        let details = String::from_utf8_lossy(&details);
+        let field = |name, radix| {
+            let digits = details
+                .split_once(name)
+                .and_then(|(_, rest)| rest.split_whitespace().next());
+            u64::from_str_radix(digits.unwrap_or_default(), radix).map_err(io::Error::other)
+        };
+        Ok((field("pos:", 10)?, field("flags:", 8)? as i32))
+    }
+
     /// The address at which the program's own code starts.
     pub fn entry_point(self) -> io::Result<u64> {
         let vector = read_proc(self.id, "auxv")?;
