@@ -28,7 +28,7 @@ enum Finish {
         xor: u32,
     },
     Fletcher,
-    /// Words of this many bytes.
+    /// Words of 1, 2 or 4 bytes.
     Words {
         size: usize,
         is_big: bool,
@@ -249,6 +249,7 @@ impl Family {
     }
 
     /// The state after `count` zero bytes.
+    #[inline]
     pub fn shift(&self, mut state: State, count: usize) -> State {
         match self {
             Self::Crc(polynomial) => state[0] = polynomial.shift(state[0], count),
@@ -263,6 +264,7 @@ impl Family {
         state
     }
 
+    #[inline]
     pub fn plus(&self, [a, b, c, d]: State, [e, f, g, h]: State) -> State {
         match self {
             Self::Crc(_) | Self::Xor => [a ^ e, b ^ f, c ^ g, d ^ h],
@@ -301,10 +303,12 @@ impl Checksum {
         &self.entry().name
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         self.entry().bits
     }
 
+    #[inline]
     pub fn family(self) -> &'static Family {
         &CATALOGUE.families[self.entry().family]
     }
@@ -340,6 +344,7 @@ impl Checksum {
     }
 
     /// The sum of `length` bytes that have led to `state`.
+    #[inline]
     pub fn finish(self, state: State, length: usize) -> u32 {
         let (entry, family) = (self.entry(), self.family());
         let value = match (family, entry.finish) {
@@ -347,7 +352,7 @@ impl Checksum {
             (_, Finish::Words { size, is_big, sign }) => {
                 let mut total = 0u64;
                 for (distance, lane) in state.into_iter().enumerate() {
-                    let index = (length + 3 - distance) % size;
+                    let index = (length + 3 - distance) & (size - 1);
                     let byte = if is_big { size - 1 - index } else { index };
                     let lane = u64::from(lane) << (8 * byte);
                     total = if matches!(family, Family::Xor) {
@@ -388,6 +393,7 @@ impl Checksum {
         }
     }
 
+    #[inline]
     fn entry(self) -> &'static Entry {
         &CATALOGUE.entries[self.0]
     }

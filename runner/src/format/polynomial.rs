@@ -9,6 +9,8 @@ pub struct Polynomial {
     reverses_bytes: bool,
     forward: [u32; 256],
     backward: [u32; 256],
+    /// What 1, 2, 4 and so on zero bytes multiply the register by.
+    powers: [u32; usize::BITS as usize],
 }
 
 const CRC_32: u32 = 0xedb8_8320;
@@ -22,11 +24,17 @@ impl Polynomial {
             reverses_bytes: !is_reflected,
             forward: [0; 256],
             backward: [0; 256],
+            powers: [0; _],
         };
         for byte in 0..256 {
             let shifted = (0..8).fold(byte, |register, _| this.times_x(register));
             this.forward[byte as usize] = shifted;
             this.backward[(shifted >> (width - 8)) as usize] = byte;
+        }
+        let mut power = this.update(this.one(), &[0]);
+        for index in 0..this.powers.len() {
+            this.powers[index] = power;
+            power = this.multiply(power, power);
         }
         this
     }
@@ -79,19 +87,16 @@ impl Polynomial {
     }
 
     /// The register after `count` zero bytes.
-    pub fn shift(&self, mut register: u32, mut count: usize) -> u32 {
-        const ZEROS: [u8; 64] = [0; 64];
-        register = self.update(register, &ZEROS[..count % ZEROS.len()]);
-        count /= ZEROS.len();
-        if count == 0 || register == 0 {
-            return register;
+    #[inline]
+    pub fn shift(&self, mut register: u32, count: usize) -> u32 {
+        // A few bytes are quicker one by one.
+        for _ in 0..count % 16 {
+            register = self.forward[(register & 0xff) as usize] ^ register >> 8;
         }
-        let mut power = self.update(self.one(), &ZEROS);
-        while count > 0 {
-            if count & 1 == 1 {
-                register = self.multiply(register, power);
-            }
-            (power, count) = (self.multiply(power, power), count >> 1);
+        let mut rest = count - count % 16;
+        while rest != 0 {
+            register = self.multiply(register, self.powers[rest.trailing_zeros() as usize]);
+            rest &= rest - 1;
         }
         register
     }

@@ -70,6 +70,11 @@ impl Surveyor {
                 &mut layout,
             );
         }
+        // Where nothing has moved, lengths matter only as a way to sums and streams.
+        let has_sums = layout.fields.iter().any(|field| field.rule.is_sum());
+        if (Files { bytes, other }).is_in_place() && !has_sums && layout.streams.is_empty() {
+            return Layout::default();
+        }
         layout
     }
 

@@ -30,6 +30,8 @@ use tree::{List, Model, Site};
 /// Steps from one record to the next: for trying shapes, and for reading trees.
 const SEARCH_STEPS: usize = 2_000_000;
 const READING_STEPS: usize = 6_000_000;
+/// Noise has endless readings, so a shape that its chain hardly speaks for gets only these.
+const WEAK_READING_STEPS: usize = 40_000;
 /// How many stretches are searched for new shapes.
 const MOST_SEARCHES: usize = 10;
 const MOST_RECORDS: usize = 100_000;
@@ -318,7 +320,12 @@ impl Finder<'_> {
         for (prospect, shape) in
             prospects.flat_map(|it| variants(it.shape).into_iter().map(move |shape| (it, shape)))
         {
-            let mut budget = Budget(self.for_reading.0 / 4);
+            let most = if prospect.evidence < STRONG {
+                WEAK_READING_STEPS
+            } else {
+                READING_STEPS
+            };
+            let mut budget = Budget(most.min(self.for_reading.0 / 4));
             let granted = budget.0;
             let model = Model::of_chain(scale, shape, &Vec::from_iter(&prospect.steps));
             let tree = tree::read(scale, &model, site, &mut budget);

@@ -6,7 +6,7 @@ use memchr::memmem;
 
 use super::files::Files;
 use super::pattern::{Frame, Pattern};
-use super::sample;
+use super::sample::{self, Reach};
 use crate::format::budget::Budget;
 use crate::format::field::overlap;
 use crate::format::layout::STRONG;
@@ -15,6 +15,8 @@ use crate::format::layout::STRONG;
 pub const WITNESSES: usize = 12;
 /// A guess with less evidence is not worth the runs that would test it.
 const LEAST_EVIDENCE: f64 = -3.0;
+/// A real sum holds in the other file too, which adds its bits again.
+const LEAST_WITH_OTHER: f64 = 0.0;
 const MOST_PATTERNS: usize = 3;
 /// What a frame that lacks the sum counts against a pattern.
 const MISS: f64 = 5.0;
@@ -51,7 +53,12 @@ impl<'a> Judge<'a> {
     }
 
     /// With their evidence, the best first. If `known` patterns hold, no others are looked for.
-    pub fn best_patterns(&mut self, frames: &[Frame], known: &[Pattern]) -> Vec<(f64, Pattern)> {
+    pub fn best_patterns(
+        &mut self,
+        frames: &[Frame],
+        reach: Reach,
+        known: &[Pattern],
+    ) -> Vec<(f64, Pattern)> {
         let size = |frame: &Frame| frame.range.len().max(frame.body.len());
         let mut changed: Vec<_> = (0..frames.len())
             .filter(|&it| self.files.may_differ(frames[it].range.clone()))
@@ -74,9 +81,13 @@ impl<'a> Judge<'a> {
             frames.len() == 1,
         );
         samples.dedup();
+        let least = self
+            .files
+            .other
+            .map_or(LEAST_EVIDENCE, |_| LEAST_WITH_OTHER);
         for index in samples {
             for (cost, pattern) in
-                sample::patterns(self.files, &frames[index], is_lone, &mut self.budget)
+                sample::patterns(self.files, &frames[index], is_lone, reach, &mut self.budget)
             {
                 for variant in [
                     Some(pattern),
@@ -87,7 +98,7 @@ impl<'a> Judge<'a> {
                 {
                     let evidence =
                         self.weigh(frames, index, &variant) - cost - self.oddity(&variant, frames);
-                    found.extend((evidence >= LEAST_EVIDENCE).then_some((evidence, variant)));
+                    found.extend((evidence >= least).then_some((evidence, variant)));
                 }
             }
             if found.iter().any(|(evidence, _)| *evidence >= 2.0 * STRONG) {

@@ -20,6 +20,7 @@ use super::layout::{Guesses, Layout, STRONG};
 pub use files::Files;
 use judge::{Judge, WITNESSES};
 use pattern::{Frame, Pattern};
+use sample::Reach;
 
 /// Bytes summed, for each byte of the file and at the least.
 const WORK_PER_BYTE: usize = 12;
@@ -64,7 +65,12 @@ pub fn find(files: Files, known: &mut Patterns, guesses: &mut Guesses, layout: &
     let mut add = |kind: &str, frames: &[Frame], layout: &mut Layout| {
         let mut strong = None;
         let hints = if kind == "file" { &[][..] } else { &known.0 };
-        for (evidence, pattern) in judge.best_patterns(frames, hints) {
+        let reach = if kind == "page" {
+            Reach::PAGE
+        } else {
+            Reach::RECORD
+        };
+        for (evidence, pattern) in judge.best_patterns(frames, reach, hints) {
             let guess = guesses.number(format!("{kind} {pattern:?}"), evidence);
             layout
                 .fields
@@ -128,7 +134,8 @@ fn pages(files: Files, size: usize) -> Option<Vec<Frame>> {
         .filter(|&page| files.may_differ(page.clone()))
         .take(WITNESSES);
     let at_edge = |page: &&Range<usize>| {
-        let mut edges = (page.start..page.start + 16).chain(page.end - 8..page.end - 1);
+        let mut edges = (page.start..page.start + Reach::PAGE.head)
+            .chain(page.end - Reach::PAGE.tail..page.end - 1);
         edges.any(|at| files.may_differ(at..at + 1) && files.may_differ(at + 1..at + 2))
     };
     let is_likely = 4 * changed.clone().filter(at_edge).count() >= 3 * changed.count().max(1);

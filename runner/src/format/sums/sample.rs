@@ -1,5 +1,6 @@
 //! Searches one frame for every sum that it could hold.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::files::Files;
@@ -10,12 +11,24 @@ use crate::format::field::{Sum, contains, overlap};
 use crate::format::layout::cost;
 use crate::format::number::{Digits, Encoding, Width, spellings};
 
-/// How far from the start of a lone frame, and of a record, a sum or its range may start.
+/// How far from the start of a frame, and from its end, a sum or its range may start or end.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    pub head: usize,
+    pub tail: usize,
+}
+
+impl Reach {
+    const LONE: Self = Self {
+        head: LONE_HEAD,
+        tail: 24,
+    };
+    pub const RECORD: Self = Self { head: 32, tail: 16 };
+    /// Pages of every size are tried in any file that has no records, so this must be cheap.
+    pub const PAGE: Self = Self { head: 16, tail: 8 };
+}
+
 const LONE_HEAD: usize = 72;
-const HEAD: usize = 32;
-/// How far from the end they may end.
-const LONE_TAIL: usize = 24;
-const TAIL: usize = 16;
 /// How far before its frame a range may start, to take in the sum before it.
 const LEAD_IN: usize = 8;
 /// By how many bits a pattern's cost may exceed the evidence of one frame.
@@ -42,7 +55,9 @@ struct Sample<'a> {
     tail: Range<usize>,
     /// In order of value.
     words: Vec<Word>,
-    /// Whether any word has these low 12 bits.
+    word_starts: BTreeSet<usize>,
+    word_ends: BTreeSet<usize>,
+    /// Whether any word has these low 14 bits.
     sieve: Vec<bool>,
     found: Vec<(f64, Pattern)>,
     credit: f64,
@@ -53,16 +68,14 @@ pub fn patterns(
     files: Files,
     frame: &Frame,
     is_lone: bool,
+    reach: Reach,
     budget: &mut Budget,
 ) -> Vec<(f64, Pattern)> {
     let (bytes, range) = (files.bytes, &frame.range);
-    let reach = if is_lone { LONE_HEAD } else { HEAD };
+    let reach = if is_lone { Reach::LONE } else { reach };
     let (head, tail, places) = if contains(range, &frame.body) {
-        let head = range.start.saturating_sub(LEAD_IN)..range.end.min(range.start + reach) + 1;
-        let tail = range
-            .end
-            .saturating_sub(if is_lone { LONE_TAIL } else { TAIL })
-            .max(range.start)..range.end + 1;
+        let head = range.start.saturating_sub(LEAD_IN)..range.end.min(range.start + reach.head) + 1;
+        let tail = range.end.saturating_sub(reach.tail).max(range.start)..range.end + 1;
         let places = (range.start..head.end - 1).chain(tail.start.max(head.end - 1)..range.end);
         (head, tail, places.collect::<Vec<_>>())
     } else {
@@ -87,10 +100,10 @@ pub fn patterns(
     };
     words.retain(|word| word.value != 0 && may_be_sum(&word.place));
     words.sort_by_key(|word| word.value);
-    let mut sieve = vec![false; 4096];
+    let mut sieve = vec![false; 1 << 14];
     words
         .iter()
-        .for_each(|word| sieve[word.value as usize & 0xfff] = true);
+        .for_each(|word| sieve[word.value as usize & 0x3fff] = true);
 
     let size = tail.end - head.start;
     let credit = match (is_lone, files.other) {
@@ -103,6 +116,8 @@ pub fn patterns(
         frame,
         head,
         tail,
+        word_starts: words.iter().map(|word| word.place.start).collect(),
+        word_ends: words.iter().map(|word| word.place.end).collect(),
         words,
         sieve,
         found: Vec::new(),
@@ -195,18 +210,16 @@ impl Sample<'_> {
             // A header's own sum covers it from about its start.
             let is_early = start <= self.frame.range.start + LEAD_IN;
             // A range starts near the frame's start, at its body, or after a sum.
-            let follows = |word: &Word| word.place.end <= start && start <= word.place.end + 4;
+            let mut just_before = self.word_ends.range(start.saturating_sub(4)..=start);
             if !is_early
                 && start.abs_diff(self.frame.body.start) > 4
-                && !self.words.iter().any(follows)
+                && just_before.next().is_none()
             {
                 continue;
             }
             let tail_start = self.tail.start;
             let ends_header = |end: usize| {
-                is_early
-                    && start >= self.frame.range.start
-                    && self.words.iter().any(|word| word.place.start == end)
+                is_early && start >= self.frame.range.start && self.word_starts.contains(&end)
             };
             let ends: Vec<_> = prefixes[index + 1..]
                 .iter()
@@ -217,7 +230,7 @@ impl Sample<'_> {
                 for &&(end, whole) in &ends {
                     carried = family.shift(carried, end - std::mem::replace(&mut at, end));
                     let value = checksum.finish(family.plus(whole, carried), end - start);
-                    if self.sieve[value as usize & 0xfff] {
+                    if self.sieve[value as usize & 0x3fff] {
                         self.try_outside(checksum, value, start..end);
                     }
                 }

@@ -5,7 +5,7 @@
 //! A(s) + P(s) init = A(e) + P(e) V. One side depends on s alone and the other on e, so they are
 //! joined in a table. Matches come by chance too, so they count only as a pattern.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::files::Files;
 use crate::format::checksum::{Checksum, Family};
@@ -88,33 +88,27 @@ fn join(
     checksum: Checksum,
 ) -> Vec<Field> {
     let width = polynomial.width() as u8 / 8;
-    let mut ends: HashMap<u32, Vec<_>> = HashMap::new();
-    let mut sieve = vec![false; 1 << 16];
+    let (encodings, mut ends) = ([Encoding::Little(width), Encoding::Big(width)], Vec::new());
     for &end in places {
-        for encoding in [Encoding::Little(width), Encoding::Big(width)] {
+        for (order, encoding) in encodings.iter().enumerate() {
             let value = encoding
                 .read(&bytes[end..])
                 .map_or(0, |(value, _)| value as u32);
             if checksum.evidence(value) > 0.0 {
                 let (register, power) = prefixes[end];
                 let key = register ^ polynomial.multiply(checksum.start(Some(value))[0], power);
-                sieve[key as usize & 0xffff] = true;
-                ends.entry(key).or_default().push((end, encoding));
+                ends.push((key, end as u32, order as u8));
             }
         }
     }
+    ends.sort_unstable();
     let (mut first, mut matches) = (checksum.start(None)[0], Vec::new());
     for (start, (register, _)) in prefixes.iter().enumerate() {
         let key = register ^ first;
-        let ends = sieve[key as usize & 0xffff]
-            .then(|| ends.get(&key))
-            .flatten();
-        for &(end, encoding) in ends
-            .into_iter()
-            .flatten()
-            .filter(|(end, _)| *end > start + 1)
-            .take(4)
-        {
+        let later =
+            ends.partition_point(|&(other, end, _)| (other, end as usize) <= (key, start + 1));
+        for &(_, end, order) in ends[later..].iter().take(4).take_while(|it| it.0 == key) {
+            let (end, encoding) = (end as usize, encodings[usize::from(order)]);
             let rule = Rule::Sum(Sum::plain(checksum, encoding));
             matches.push(Field {
                 place: end..end + usize::from(width),
