@@ -303,7 +303,7 @@ fn a_million_changes_give_a_capped_list_and_whole_exports() {
 fn a_session_that_failed_exports_no_minimized_file() {
     let sandbox = Sandbox::new();
     sandbox.write("crash", "harmless");
-    let served = Served::start(&sandbox, &["open", "--crash", "crash", "--", "true", "@@"]);
+    let served = Served::start(&sandbox, ["open", "--crash", "crash", "--", "true", "@@"]);
     let mut owner = served.owner();
     owner.send(&ToRunner::ContinueOnRunner);
     owner.expect_event(|event| matches!(event, Event::Failed { .. }));

@@ -157,7 +157,7 @@ fn open_fails_if_it_ends_with_no_result() {
         "open -o min -- ./reader @@",
     ] {
         let sandbox = needy(2);
-        let served = Served::start(&sandbox, &words(line));
+        let served = Served::start(&sandbox, words(line));
         served.process.interrupt().exited(1).said(&["no result"]);
     }
 }

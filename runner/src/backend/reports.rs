@@ -12,26 +12,27 @@ const MOST_KNOWN: usize = 256;
 
 /// A digest of all that a signature takes from an error: its kind, its access and its stacks.
 pub type ErrorKey = u64;
+type SignedFault = Fault<Arc<Backtrace>>;
 
 #[derive(Default)]
 pub struct KnownReports {
     /// The fault that ended the first run with each error, and that run's report.
-    known: RefCell<HashMap<ErrorKey, (Fault<Arc<Backtrace>>, String)>>,
+    known: RefCell<HashMap<ErrorKey, (SignedFault, String)>>,
     /// The error of the run under way, with its fault unless it was known.
-    current: Cell<Option<(ErrorKey, Option<Fault<Arc<Backtrace>>>)>>,
+    current: Cell<Option<(ErrorKey, Option<SignedFault>)>>,
 }
 
 #[cfg_attr(not(tracer), allow(dead_code))]
 impl KnownReports {
     /// If the error is known, the run may end now, in the fault that this returns.
-    pub fn repeat(&self, key: ErrorKey) -> Option<Fault<Arc<Backtrace>>> {
+    pub fn repeat(&self, key: ErrorKey) -> Option<SignedFault> {
         let fault = self.known.borrow().get(&key)?.0.clone();
         self.current.set(Some((key, None)));
         Some(fault)
     }
 
     /// Takes note that the run's only error has ended it in `fault`.
-    pub fn learn(&self, key: ErrorKey, fault: &Fault<Arc<Backtrace>>) {
+    pub fn learn(&self, key: ErrorKey, fault: &SignedFault) {
         self.current.set(Some((key, Some(fault.clone()))));
     }
 

@@ -3,8 +3,8 @@
 use unflip_core::class::ClassKind::{self, *};
 use unflip_core::signature::{Crash, Frame};
 
+use super::facts::{Facts, hex};
 use super::instruction::{Access, Instruction};
-use super::{Facts, hex};
 
 /// Linux maps nothing below this, so an access there is through null with a field's offset.
 const NULL_REGION: u64 = 64 << 10;

@@ -5,7 +5,7 @@
 
 use unflip_core::signature::Register;
 
-use super::hex;
+use super::facts::hex;
 
 const PREFIXES: &str = "lock rep repz repnz repe repne notrack bnd data16 addr32 cs ds";
 /// These only read their first operand, where any other x86 instruction writes it.

@@ -1,41 +1,25 @@
 //! Gives a crash its class, from the evidence that was stored with it. `docs/classes.md` has the rules.
 
 mod access;
+mod facts;
 mod instruction;
 mod reported;
 #[cfg(test)]
 mod tests;
 
-use unflip_core::class::{ClassKind, CrashClass, Steering};
+use unflip_core::class::{CrashClass, Steering};
 use unflip_core::session::State;
 use unflip_core::signature::Crash;
 
 pub use access::is_near_null;
+use facts::{Facts, hex};
 
-/// What one crashing run shows.
-struct Facts {
-    kind: ClassKind,
-    /// The address whose use was the fault.
-    address: Option<u64>,
-    evidence: String,
-}
-
-impl Facts {
-    fn new(kind: ClassKind, evidence: impl Into<String>) -> Self {
-        Self {
-            kind,
-            address: None,
-            evidence: evidence.into(),
-        }
-    }
-
-    fn of(crash: &Crash) -> Self {
-        let by_name = || reported::by_name(crash);
-        (reported::exhaustion(crash))
-            .or_else(|| reported::sanitizer(crash))
-            .or_else(|| access::fault(crash))
-            .unwrap_or_else(by_name)
-    }
+fn facts_of(crash: &Crash) -> Facts {
+    let by_name = || reported::by_name(crash);
+    (reported::exhaustion(crash))
+        .or_else(|| reported::sanitizer(crash))
+        .or_else(|| access::fault(crash))
+        .unwrap_or_else(by_name)
 }
 
 /// Of a session's crash, once it has one.
@@ -50,7 +34,7 @@ pub fn of_session(state: &State) -> Option<CrashClass> {
 pub fn of(crash: &Crash, steering: Option<&Steering>) -> CrashClass {
     let Facts {
         mut kind, evidence, ..
-    } = Facts::of(crash);
+    } = facts_of(crash);
     let (steered, test) = match steering {
         None => return CrashClass::new(kind, None, evidence),
         Some(Steering::Unstable) => (
@@ -86,9 +70,5 @@ pub fn of(crash: &Crash, steering: Option<&Steering>) -> CrashClass {
 
 /// The address whose use was the fault, if the crash has one that an input could steer.
 pub fn address(crash: &Crash) -> Option<u64> {
-    Facts::of(crash).address
-}
-
-fn hex(text: &str) -> Option<u64> {
-    u64::from_str_radix(text.strip_prefix("0x")?, 16).ok()
+    facts_of(crash).address
 }

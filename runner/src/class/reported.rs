@@ -6,8 +6,8 @@ use unflip_core::signature::{
     is_double_free, uncaught_exception,
 };
 
-use super::Facts;
 use super::access::is_near_null;
+use super::facts::Facts;
 
 /// Parts of the names that failures have, each list between bars.
 const OUT_OF_STACK: &str = "stack-overflow|stack overflow|RecursionError|StackOverflowError";

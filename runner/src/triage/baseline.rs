@@ -17,7 +17,7 @@ use super::context::{Context, Purpose, Stage, Watcher};
 use super::copies::digest_of;
 use super::findings::{Bucket, Findings};
 use super::ledger::{Folder, JSON_NAME};
-use super::likeness::functions;
+use super::loose_signature::functions;
 use super::patience::runs_to_clear;
 use super::prober::in_parallel;
 use super::record::{Entry, Verdict};

@@ -3,7 +3,12 @@
 import { findProgram } from "./programs.js";
 
 export const launchOptions = {
-  executablePath: findProgram("CHROMIUM", ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]),
+  executablePath: findProgram("CHROMIUM", [
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+  ]),
   args: [
     "--disable-gpu",
     "--disable-quic",

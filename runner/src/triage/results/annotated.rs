@@ -15,7 +15,7 @@ pub struct Written {
 }
 
 impl Written {
-    pub(in crate::triage) fn new(annotations: &Annotations, hashes: &[String]) -> Self {
+    pub(crate) fn new(annotations: &Annotations, hashes: &[String]) -> Self {
         let annotated = annotations.of(&Topic::bucket(hashes));
         let numbered = |(id, note): (u32, &Note)| Note { id, ..note.clone() };
         Self {

@@ -6,7 +6,7 @@ use super::bench::Bench;
 use super::case::Case;
 use super::inherit::Earlier;
 use crate::exec::{TargetOptions, Traits};
-use crate::triage::likeness::is_bad_access;
+use crate::triage::loose_signature::is_bad_access;
 use crate::util::sync::lock;
 
 /// What a shell and the dynamic linker exit with when they cannot start a program.

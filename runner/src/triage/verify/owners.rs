@@ -13,13 +13,13 @@ use unflip_core::signature::Crash;
 use super::bench::Tested;
 use super::case::{Case, Sample};
 use crate::drive::{CrashLine, LineMatch};
-use crate::triage::likeness::Likeness;
+use crate::triage::loose_signature::LooseSignature;
 use crate::util::sync::lock;
 
 pub struct Owners<'a> {
     pub cases: &'a [Case],
     program: &'a Path,
-    alike: HashMap<Likeness, Vec<usize>>,
+    alike: HashMap<LooseSignature, Vec<usize>>,
     /// By a later hash, the cases that it may belong to.
     claims: Mutex<HashMap<String, Vec<(usize, LineMatch)>>>,
     /// For each case, the thousandths of its files that give each later hash.
@@ -32,7 +32,7 @@ impl<'a> Owners<'a> {
         for (index, case) in cases.iter().enumerate() {
             for signature in &case.signatures {
                 alike
-                    .entry(Likeness::of(signature))
+                    .entry(LooseSignature::of(signature))
                     .or_default()
                     .push(index);
             }
@@ -101,7 +101,7 @@ impl<'a> Owners<'a> {
             (line != LineMatch::Elsewhere).then_some((index, line))
         };
         let find = || {
-            let alike = self.alike.get(&Likeness::of(&crash.signature));
+            let alike = self.alike.get(&LooseSignature::of(&crash.signature));
             alike.into_iter().flatten().filter_map(claim).collect()
         };
         lock(&self.claims)

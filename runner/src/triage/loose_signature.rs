@@ -24,9 +24,9 @@ const BAD_ACCESS: [&str; 7] = [
 
 /// What stays of a signature when the code around it is edited: the kind and the functions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Likeness(String, Vec<String>);
+pub struct LooseSignature(String, Vec<String>);
 
-impl Likeness {
+impl LooseSignature {
     pub fn of(signature: &Signature) -> Self {
         // Which of the C library's routines made a bad access is up to the build and the machine.
         let (kind, first) = match is_bad_access(&signature.kind) {
@@ -57,8 +57,8 @@ pub fn is_bad_access(kind: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn like(kind: &str, culprit: u32, frames: &[&str]) -> Likeness {
-        Likeness::of(&Signature {
+    fn like(kind: &str, culprit: u32, frames: &[&str]) -> LooseSignature {
+        LooseSignature::of(&Signature {
             kind: kind.into(),
             frames: frames.iter().map(|&it| it.into()).collect(),
             culprit: Some(culprit),
