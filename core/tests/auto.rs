@@ -1,13 +1,11 @@
 //! The default search on stable simulated targets. Each test asserts a result and a budget of runs.
 
-mod simulation;
-
 use std::collections::HashSet;
 
+use crate::simulation::families::{FAMILIES, File, family};
+use crate::simulation::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use simulation::families::{FAMILIES, File, family};
-use simulation::*;
 use unflip_core::search::{Finding, Outcome};
 use unflip_core::{Effort, Ending, Mask, Search, StopReason, Strategy};
 

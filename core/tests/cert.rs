@@ -1,12 +1,10 @@
 //! The note's method on simulated targets.
 
-mod simulation;
-
 use std::collections::HashSet;
 
+use crate::simulation::{CLEAN, Trial, crash, crash_if, drive, scattered, settings, spread};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use simulation::{CLEAN, Trial, crash, crash_if, drive, scattered, settings, spread};
 use unflip_core::search::{Finding, Outcome, Rate, Refusal};
 use unflip_core::{Ending, Mask, Search, StopReason, Strategy};
 

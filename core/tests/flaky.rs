@@ -1,11 +1,9 @@
 //! The default search on simulated targets that do not always end alike.
 
-mod simulation;
-
 use std::sync::Arc;
 
-use simulation::families::{File, family};
-use simulation::*;
+use crate::simulation::families::{File, family};
+use crate::simulation::*;
 use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::search::{Progress, Rate, Refusal};
 use unflip_core::{ChangeList, Ending, Mask, Search, Strategy};

@@ -2,13 +2,11 @@
 //!
 //! After a deliberate change to a strategy, run with `UPDATE=1` to write them anew.
 
-mod simulation;
-
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::simulation::{crash_if, drive, flaky, scattered, settings, spread};
 use serde_json::{Value, json};
-use simulation::{crash_if, drive, flaky, scattered, settings, spread};
 use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::search::Progress;
 use unflip_core::{ChangeList, Ending, Mask, Search, Strategy};

@@ -1,10 +1,8 @@
 //! Searches over edits, and over files with no seed, against targets that are functions of bytes.
 
-mod simulation;
-
 use std::sync::Arc;
 
-use simulation::{Trial, crash_if, drive, settings};
+use crate::simulation::{Trial, crash_if, drive, settings};
 use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::{Search, StopReason, Strategy};
 
