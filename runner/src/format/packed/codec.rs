@@ -153,6 +153,16 @@ impl Inflater {
         }
     }
 
+    /// How many packed bytes the last attempt got through.
+    pub fn last_used(&self) -> usize {
+        self.state.total_in() as usize
+    }
+
+    /// Counts work that unpacks nothing against the room, so that it too has a bound.
+    pub fn charge(&mut self, work: usize) {
+        self.room.spend(work);
+    }
+
     pub fn is_spent(&self) -> bool {
         self.room.is_spent()
     }

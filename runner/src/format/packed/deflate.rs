@@ -22,7 +22,10 @@ const OWN_CODES: u8 = 2;
 const LEAST_WITH_FIXED_CODES: usize = 48;
 const MOST_BODIES: usize = 1024;
 /// How many bytes may follow a record's piece of a stream, likeliest first.
-const TRAILERS: [usize; 5] = [4, 0, 2, 1, 8];
+const TRAILERS: [usize; 5] = [4, 0, 2, 1, LONGEST_TRAILER];
+const LONGEST_TRAILER: usize = 8;
+/// Trying a record as a piece in every way takes about as long as unpacking this many bytes.
+const WORK_FOR_A_PIECE: usize = 32;
 /// How far before a stream its sizes and its sum may stand.
 const HEADER_REACH: usize = 32;
 
@@ -37,12 +40,15 @@ pub fn find(bytes: &[u8], inflater: &mut Inflater, guesses: &mut Guesses, layout
         true => Box::new(0..bytes.len()),
         false => Box::new(memchr::memchr_iter(0x78, bytes)),
     };
+    let mut by_body = Vec::from_iter(0..layout.records.len());
+    by_body.sort_by_key(|&index| layout.records[index].body.start);
     for at in starts.filter(is_header) {
         if inflater.is_spent() || layout.streams.len() >= MOST_STREAMS {
             return;
         }
         if !layout.has_stream_in(&(at..at + 1))
-            && let Some((pieces, contents)) = inflate_from(bytes, at, inflater, &layout.records)
+            && let Some((pieces, contents)) =
+                inflate_from(bytes, at, inflater, &layout.records, &by_body)
         {
             add(
                 bytes,
@@ -99,14 +105,16 @@ fn is_self_contained(packed: &[u8], size: usize) -> bool {
     miniz_oxide::inflate::decompress_to_vec_with_limit(packed, size + 1).is_ok()
 }
 
-/// The pieces and the contents of the stream that starts at `at`.
+/// The pieces and the contents of the stream that starts at `at`. `by_body` lists the records in
+/// the order of their bodies.
 fn inflate_from(
     bytes: &[u8],
     at: usize,
     inflater: &mut Inflater,
     records: &[Record],
+    by_body: &[usize],
 ) -> Option<(Vec<Range<usize>>, Vec<u8>)> {
-    let mut attempt = |pieces: Vec<Range<usize>>| {
+    let attempt = |inflater: &mut Inflater, pieces: Vec<Range<usize>>| {
         let slices: Vec<_> = pieces.iter().map(|piece| &bytes[piece.clone()]).collect();
         let inflated = inflater
             .inflate(&slices, true)
@@ -119,19 +127,22 @@ fn inflate_from(
         });
         Some((used.collect(), inflated.contents))
     };
-    if let Some(whole) = attempt(std::iter::once(at..bytes.len()).collect()) {
+    if let Some(whole) = attempt(inflater, std::iter::once(at..bytes.len()).collect()) {
         return Some(whole);
     }
-    let starts_body =
-        |record: &Record| record.body.contains(&at) && at - record.body.start <= HEADER_REACH;
-    let holders = records
-        .iter()
-        .enumerate()
-        .filter(|(_, record)| starts_body(record));
+    let broken_at = at + inflater.last_used();
+    let near = by_body.partition_point(|&index| records[index].body.start + HEADER_REACH < at);
+    let holders = (by_body[near..].iter())
+        .map(|&index| (index, &records[index]))
+        .take_while(|(_, record)| record.body.start <= at)
+        .filter(|(_, record)| record.body.contains(&at))
+        // A stream that breaks within its first piece breaks whatever follows that.
+        .filter(|(_, record)| broken_at + LONGEST_TRAILER >= record.body.end);
     for (index, first) in holders.take(3) {
         let later = records[index..]
             .iter()
             .take_while(|record| record.list == first.list);
+        inflater.charge(WORK_FOR_A_PIECE * later.clone().count());
         let lead = at - first.body.start;
         // Records of other kinds may lie between. The tag is on one side of the length.
         let tag_after =
@@ -155,7 +166,7 @@ fn inflate_from(
                 .collect();
             if pieces.len() > 1
                 && pieces[0].start == at
-                && let Some(found) = attempt(pieces)
+                && let Some(found) = attempt(inflater, pieces)
             {
                 return Some(found);
             }
