@@ -150,6 +150,28 @@ fn a_second_thread_and_inflate_are_followed() {
 }
 
 #[test]
+fn a_queue_between_threads_a_running_total_and_a_table_are_followed() {
+    for name in ["ferry-times", "phone-book", "label-printer"] {
+        let case = Case::in_folder("causes", name);
+        let arguments = case.arguments("minimize", &["--explain", "--json"]);
+        let report = Sandbox::new().run(arguments).exited(0).json();
+        let causes = case.facts["cause_lines"].as_array().unwrap();
+        let trail = report["explanation"]["trail"].as_array().unwrap();
+        assert!(
+            trail.iter().any(|it| causes.contains(&it["line"])),
+            "{name}: {:#}",
+            report["explanation"]
+        );
+    }
+}
+
+#[test]
+fn threads_that_spin_get_their_turns() {
+    let found = explanation((b'i', 12), &build("spinners.c", "gcc -g -O1 -pthread"));
+    assert_first_suspect(&found, line_of("spinners.c", "index"), "stores");
+}
+
+#[test]
 fn a_library_behind_a_wrapper_and_a_pipe_is_followed() {
     let library = build("mistakes.c", "gcc -g -O2 -shared -fPIC");
     let sandbox = Sandbox::new();

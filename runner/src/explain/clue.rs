@@ -20,6 +20,8 @@ pub struct Clue {
 pub enum Kind {
     Read,
     Computed,
+    /// The value chose another entry of a table.
+    LookedUp,
     /// With the exact result.
     Overflowed(i128),
     TurnedNegative,
@@ -69,6 +71,7 @@ impl Kind {
             Self::Passed(_) => (Role::Passes, 55),
             Self::Branched => (Role::Branches, 52),
             Self::Read => (Role::Reads, 48),
+            Self::LookedUp => (Role::Computes, 47),
             Self::Allocated => (Role::Sizes, 46),
             Self::Computed => (Role::Computes, 45),
             Self::Copied => (Role::Stores, 46),
@@ -98,6 +101,7 @@ impl Clue {
         match self.kind {
             Kind::Read => format!("It takes {value}{instead} from the input."),
             Kind::Computed => format!("It works out {value}{instead}, which the crash depends on."),
+            Kind::LookedUp => format!("It takes {value}{instead} from another entry of a table."),
             Kind::Overflowed(exact) => format!(
                 "The result, {exact}, does not fit and becomes {value}. In the clean run it fits."
             ),

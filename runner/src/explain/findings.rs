@@ -221,6 +221,7 @@ impl Findings<'_> {
             self.add_for_caller(step, Kind::Read, self.values(result), discount);
         }
         if is_lasting(flow.crashing, step) {
+            let is_in_helper = self.owners.site(step) != self.owners.site_outside_helpers(step);
             let kind = match (state, values) {
                 (State::Alone, _) if reach.is_stored => Kind::StoredAlone,
                 (State::Alone, _) => return,
@@ -229,6 +230,8 @@ impl Findings<'_> {
                     return self.copy(step, discount);
                 }
                 (State::Same, _) if !is_own => return,
+                // A reader's position would bring in every line that has read something.
+                (State::Same, _) if reach.common > 2 && is_in_helper => return,
                 (State::Same, _) => {
                     return self.add_for_caller(step, Kind::StoredAlike, values, discount);
                 }
@@ -243,6 +246,13 @@ impl Findings<'_> {
         }
         if !is_own || operation.is_comparison() {
             return;
+        }
+        if operation.load.is_some()
+            && flow.is_displaced(step)
+            && flow.values_differ(step) == Some(true)
+            && (flow.sources(step).iter()).all(|it| it.link != Link::Memory)
+        {
+            self.add_for_caller(step, Kind::LookedUp, values, discount);
         }
         match mishap(flow, step) {
             Some(Mishap::Overflow(exact)) => {
@@ -262,7 +272,7 @@ impl Findings<'_> {
             Some(Mishap::Negative) => self.add(step, Kind::TurnedNegative, values, discount),
             None if state == State::Differs && is_arithmetic(operation.instruction.mnemonic()) => {
                 // Moving a pointer along is seldom the mistake.
-                let is_pointer = values[1].is_some_and(|it| it.signed() > i64::from(u32::MAX));
+                let is_pointer = values[1].is_some_and(Value::is_pointer);
                 self.add_for_caller(
                     step,
                     Kind::Computed,

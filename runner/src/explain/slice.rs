@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BinaryHeap, HashSet};
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ use iced_x86::Mnemonic;
 use super::flow::{Flow, Link, Source, State};
 use super::owners::Owners;
 use super::sites::Heap;
-use super::trace::NONE;
+use super::trace::{NONE, Value};
 
 /// Where AddressSanitizer notes which bytes may be used. Nothing else is ever mapped there.
 pub const SHADOW: Range<u64> = 0x7fff_8000..0x1000_7fff_8000;
@@ -50,6 +50,8 @@ struct Walk<'a> {
     flow: &'a Flow<'a>,
     owners: &'a Owners<'a>,
     queue: BinaryHeap<Reverse<(Reach, u32)>>,
+    /// The lines that the slice has reached.
+    sites: HashSet<Option<usize>>,
     slice: Slice,
 }
 
@@ -60,6 +62,7 @@ impl Slice {
             flow,
             owners,
             queue: BinaryHeap::new(),
+            sites: HashSet::new(),
             slice: Self {
                 crash,
                 steps: BTreeMap::new(),
@@ -70,6 +73,7 @@ impl Slice {
         while let Some(Reverse((reach, step))) = walk.queue.pop() {
             if let Entry::Vacant(slot) = walk.slice.steps.entry(step) {
                 slot.insert(reach);
+                walk.sites.insert(reach.site);
                 walk.expand(step, reach);
             }
         }
@@ -201,6 +205,10 @@ impl Walk<'_> {
             state => state == State::Differs,
         };
         let is_unaccounted = is_different && flow.sources(step).iter().all(|it| !it.differs);
+        // A pointer that has been moved too far is of interest for the block that it began in.
+        let is_pointer = |step| flow.crashing.value(step).is_some_and(Value::is_pointer);
+        let is_moved = !reach.is_stored && is_pointer(step);
+        let is_base = |source: &Source| is_moved && is_pointer(source.step);
         for &(mut source) in flow.sources(step) {
             source.differs |= is_unaccounted
                 && matches!(source.link, Link::Register | Link::Memory)
@@ -210,8 +218,8 @@ impl Walk<'_> {
                 _ if is_argument(&source) => step == self.slice.crash,
                 _ if source.differs => true,
                 Link::Memory => follows_common || is_lookup,
-                Link::Address => reach.distance == 0,
-                _ => follows_common,
+                Link::Address => reach.distance == 0 || is_base(&source),
+                _ => follows_common || is_base(&source),
             };
             if is_wanted {
                 self.follow(step, source, reach);
@@ -264,7 +272,9 @@ impl Walk<'_> {
             true => reach.site,
             false => self.owners.site(step),
         };
-        let lines = u32::from(site != reach.site);
+        let is_other_line = site != reach.site;
+        // A running total is no further from the crash for having gone round its loop.
+        let lines = u32::from(is_other_line && !self.sites.contains(&site));
         let is_common = reach.common > 0 || !source.differs;
         let next = Reach {
             common: if is_common {
@@ -273,7 +283,7 @@ impl Walk<'_> {
                 0
             },
             distance: reach.distance + lines * LINE,
-            is_stored: reach.is_stored || link == Link::Memory && lines > 0,
+            is_stored: reach.is_stored || link == Link::Memory && is_other_line,
             site,
         };
         if next.distance <= FARTHEST

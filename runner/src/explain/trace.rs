@@ -59,6 +59,10 @@ impl Value {
         }
     }
 
+    pub fn is_pointer(self) -> bool {
+        self.signed() > i64::from(u32::MAX)
+    }
+
     pub fn signed(self) -> i64 {
         (self.bits << (64 - self.width)).cast_signed() >> (64 - self.width)
     }

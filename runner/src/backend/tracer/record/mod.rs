@@ -9,6 +9,7 @@ mod log;
 mod operation;
 mod subject;
 mod translate;
+mod turns;
 
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -35,6 +36,7 @@ use crate::process::launch::Launch;
 use cache::Cache;
 use log::Sieve;
 use subject::{Subject, Trap, is_entering, open_memory};
+use turns::{GLANCE, Stop, Turns};
 
 /// Why a target's runs cannot be recorded.
 #[derive(Debug, thiserror::Error)]
@@ -113,6 +115,7 @@ impl Backend for Recorder {
             execution,
             first,
             subject: None,
+            turns: Turns::default(),
             fault: None,
         };
         let followed = run.follow();
@@ -131,11 +134,15 @@ impl Backend for Recorder {
     }
 }
 
+/// The signal to resume a thread with and why it had stopped, or nothing if the run is over.
+type Resumption = Option<(i32, Stop)>;
+
 struct Recording<'a> {
     recorder: &'a mut Recorder,
     execution: Execution<'a>,
     first: Thread,
     subject: Option<Subject>,
+    turns: Turns,
     fault: Option<Fault>,
 }
 
@@ -144,9 +151,13 @@ impl Recording<'_> {
         fix_startup_randomness(self.first)?;
         self.first.resume_to_system_call(0);
         loop {
-            let (thread, status) = self.recorder.family.next()?;
+            let (thread, status) = self.next()?;
+            let is_recorded = |run: &Self| run.subject.as_ref().is_some_and(|it| it.has(thread));
             match self.handle(thread, status) {
-                Ok(Some(signal)) => thread.resume_to_system_call(signal),
+                Ok(Some((signal, stop))) if is_recorded(self) => {
+                    self.turns.resume(thread, signal, stop)
+                }
+                Ok(Some((signal, _))) => thread.resume_to_system_call(signal),
                 Ok(None) => return Ok(()),
                 // The process was ended while we looked at this thread.
                 Err(Unrecordable::Failed(_)) if thread.registers().is_err() => {}
@@ -155,13 +166,30 @@ impl Recording<'_> {
         }
     }
 
-    /// Returns the signal to resume the thread with, or nothing if the run is over.
-    fn handle(&mut self, thread: Thread, status: Status) -> Result<Option<i32>, Unrecordable> {
+    /// The next report. Meanwhile the turn passes on if its thread has gone to sleep.
+    fn next(&mut self) -> io::Result<(Thread, Status)> {
+        while self.turns.is_due() {
+            if let Some(report) = self.recorder.family.next_within(GLANCE) {
+                return Ok(report);
+            }
+            if let Some((former, subject)) = self.turns.pass_on().zip(self.subject.as_mut()) {
+                subject.pause(former, &self.recorder.cache);
+            }
+        }
+        self.recorder.family.next()
+    }
+
+    fn handle(&mut self, thread: Thread, status: Status) -> Result<Resumption, Unrecordable> {
         match status {
             Status::Ended(_) if thread == self.first => return Ok(None),
-            Status::Ended(_) => self.subject.iter_mut().for_each(|it| it.forget(thread)),
+            Status::Ended(_) => {
+                self.subject.iter_mut().for_each(|it| it.forget(thread));
+                self.turns.forget(thread);
+            }
             Status::Executed => {
-                self.subject.take_if(|it| it.process == thread.id);
+                if self.subject.take_if(|it| it.process == thread.id).is_some() {
+                    self.turns = Turns::default();
+                }
                 fix_startup_randomness(thread)?;
             }
             Status::Signal(libc::SIGSTOP) => {
@@ -171,20 +199,21 @@ impl Recording<'_> {
             }
             Status::Signal(signal) => return self.signal(thread, signal),
             Status::SystemCall => return self.system_call(thread),
-            Status::Spawned | Status::Exiting => {}
+            Status::Spawned | Status::Exiting => return Ok(Some((0, Stop::InKernel))),
         }
-        Ok(Some(0))
+        Ok(Some((0, Stop::Other)))
     }
 
-    fn signal(&mut self, thread: Thread, signal: i32) -> Result<Option<i32>, Unrecordable> {
+    fn signal(&mut self, thread: Thread, signal: i32) -> Result<Resumption, Unrecordable> {
         let is_crash = CRASH_SIGNALS.iter().any(|&it| it as i32 == signal);
         let subject = self.subject.as_mut();
         let Some(subject) = subject.filter(|it| is_crash && it.has(thread)) else {
-            return Ok(Some(signal));
+            return Ok(Some((signal, Stop::Other)));
         };
         let cache = &mut self.recorder.cache;
         self.fault = Some(match subject.trap(thread, signal, cache)? {
-            Trap::Handled => return Ok(Some(0)),
+            Trap::FullLog => return Ok(Some((0, Stop::FullLog))),
+            Trap::Copied => return Ok(Some((0, Stop::Other))),
             Trap::GeneratedCode => return Err(Unrecordable::GeneratedCode),
             Trap::WildJump => Fault::Refused { not_begun: 0 },
             Trap::Foreign => match thread.registers()?.rip {
@@ -198,7 +227,7 @@ impl Recording<'_> {
         Ok(None)
     }
 
-    fn system_call(&mut self, thread: Thread) -> Result<Option<i32>, Unrecordable> {
+    fn system_call(&mut self, thread: Thread) -> Result<Resumption, Unrecordable> {
         let call = thread.registers()?;
         if !thread::is_64_bit(&call) {
             return Err(Unrecordable::ForeignCode);
@@ -217,8 +246,14 @@ impl Recording<'_> {
         }
         if self.subject.is_none() && is_entering(&call) && self.should_begin(thread, &call) {
             self.begin(thread)?;
+            return Ok(Some((0, Stop::Other)));
         }
-        Ok(Some(0))
+        let stop = match number {
+            _ if is_entering(&call) => Stop::InKernel,
+            libc::SYS_sched_yield => Stop::Yielded,
+            _ => Stop::Returned,
+        };
+        Ok(Some((0, stop)))
     }
 
     /// Recording begins before a second thread does, so that every run has its threads whole.

@@ -44,8 +44,10 @@ struct Lane {
 
 /// What a signal turned out to be.
 pub(super) enum Trap {
-    /// The recorder's own, which has been dealt with.
-    Handled,
+    /// The thread had filled its log, which has been emptied.
+    FullLog,
+    /// It came to code that had no copy yet.
+    Copied,
     /// A jump to something that is no code.
     WildJump,
     /// A jump to code that the target generated.
@@ -183,13 +185,14 @@ impl Subject {
         let (mut registers, area) = (thread.registers()?, self.lanes[&thread].area);
         let guard = area + AREA - PAGE..area + AREA;
         let (at, exit) = (registers.rip - 1, cache.exits.get(&(registers.rip - 1)));
-        if signal == libc::SIGSEGV
+        let trap = if signal == libc::SIGSEGV
             && thread
                 .fault_address()?
                 .is_some_and(|it| guard.contains(&it))
         {
             self.collect(thread, cache)?;
             registers.rip -= CURSOR_FETCH;
+            Trap::FullLog
         } else if signal == libc::SIGTRAP && (exit.is_some() || at == cache.miss) {
             let target = match exit {
                 Some(&target) => target,
@@ -202,10 +205,18 @@ impl Subject {
             if at != cache.miss {
                 cache.link(at, registers.rip, &self.memory)?;
             }
+            Trap::Copied
         } else {
             return Ok(Trap::Foreign);
+        };
+        thread.set_registers(registers).map(|()| trap)
+    }
+
+    /// Puts what the thread has handed in before what others do next.
+    pub fn pause(&mut self, thread: Thread, cache: &Cache) {
+        if let Some(lane) = self.lanes.get(&thread) {
+            self.sieve.cut(lane.number, &cache.listing);
         }
-        thread.set_registers(registers).map(|()| Trap::Handled)
     }
 
     /// Why the code at `address` cannot be copied, if it cannot.
