@@ -135,8 +135,8 @@ fn panics_exceptions_and_sanitizers_are_followed() {
 }
 
 #[test]
-fn a_second_thread_and_inflate_are_followed() {
-    for name in ["sensor-log", "tile-map"] {
+fn inflate_and_a_vector_that_grows_are_followed() {
+    for name in ["tile-map", "ledger"] {
         let case = Case::in_folder("causes", name);
         let arguments = case.arguments("minimize", &["--explain", "--json"]);
         let report = Sandbox::new().run(arguments).exited(0).json();
@@ -150,8 +150,8 @@ fn a_second_thread_and_inflate_are_followed() {
 }
 
 #[test]
-fn a_queue_between_threads_a_running_total_and_a_table_are_followed() {
-    for name in ["ferry-times", "phone-book", "label-printer"] {
+fn a_queue_between_threads_a_running_total_a_table_and_a_predicate_are_followed() {
+    for name in ["ferry-times", "phone-book", "label-printer", "crossword"] {
         let case = Case::in_folder("causes", name);
         let arguments = case.arguments("minimize", &["--explain", "--json"]);
         let report = Sandbox::new().run(arguments).exited(0).json();

@@ -105,7 +105,11 @@ impl<'a> SanitizerReport<'a> {
         let inlined = frames.take_while(|&(address, _)| address == call.0);
         let (address, place) = inlined.last().unwrap_or(call);
         let name = match place.strip_prefix("in ") {
-            Some(function) => function.split([' ', '(']).next()?,
+            // A template's name comes after its return type.
+            Some(function) => match function.split('(').next()?.split_once('<') {
+                Some((template, _)) => template.rsplit(' ').next()?,
+                None => function.split([' ', '(']).next()?,
+            },
             None => place.split(')').next()?.rsplit(['/', '(']).next()?,
         };
         Some((address & 0xfff, name))

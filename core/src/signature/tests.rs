@@ -163,6 +163,8 @@ fn the_call_that_freed_memory_is_the_same_with_and_without_names() {
     };
     let named = "#0 0x7f01 in free\n#1 0x552be in deleter() a.h:1\n#2 0x552be in drop(int) a.c:2\n#3 0x55300 in main";
     assert_eq!(freed_by(named).unwrap(), "2be drop");
+    let template = "#0 0x7f01 in free\n#1 0x552be in void std::vector<A, B>::grow<A>(A&&) v.h:1";
+    assert_eq!(freed_by(template).unwrap(), "2be std::vector");
     let bare = "#0 0x7f01  (/lib/libasan.so+0x1)\n#1 0x772be  (/bin/a+0x12be) (BuildId: 1)";
     assert_eq!(freed_by(bare).unwrap(), "2be a+0x12be");
     assert_eq!(freed_by("<empty stack>"), None);

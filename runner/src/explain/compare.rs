@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use unflip_core::class::ClassKind;
 use unflip_core::signature::{Crash, Frame};
 
 use super::align::Alignment;
@@ -13,6 +14,7 @@ use super::owners::Owners;
 use super::sites::Sites;
 use super::slice::Slice;
 use super::trace::{NONE, Trace};
+use crate::class;
 
 /// Taken off every clue from a clean run that never comes to the code that crashes. Such a
 /// survivor is more often a way in, like a magic number, than the trouble.
@@ -102,6 +104,10 @@ pub fn clues(
         is_use_after_free: ["use-after-free", "double-free"]
             .iter()
             .any(|it| crash.signature.kind.contains(it)),
+        is_other_error: matches!(
+            class::of(crash, None).kind,
+            ClassKind::Exception | ClassKind::OverflowRead | ClassKind::OverflowWrite
+        ),
         clues: HashMap::new(),
     };
     let mut clues = findings.gather(last);

@@ -20,6 +20,8 @@ use super::{checks, reads};
 const IN_HELPER: i32 = 12;
 /// A path that only changes its function's own variables most often just works out an answer.
 const ONLY_LOCAL: i32 = 18;
+/// A free that is known not to be the error has at most made room for another block.
+const HARMLESS_FREE: i32 = 40;
 
 pub struct Findings<'a> {
     pub flow: &'a Flow<'a>,
@@ -28,6 +30,8 @@ pub struct Findings<'a> {
     pub slice: &'a Slice,
     /// Whether a sanitizer says that the crash is a use of a freed block.
     pub is_use_after_free: bool,
+    /// Whether a sanitizer or the language's own check has named another kind of error.
+    pub is_other_error: bool,
     /// The best of each kind for each site.
     pub clues: HashMap<(usize, std::mem::Discriminant<Kind>), Clue>,
 }
@@ -57,9 +61,17 @@ impl Findings<'_> {
         }
         for check in checks::find(flow, self.owners, slice) {
             self.add(check.step, check.kind, check.values, check.discount);
+            if let Some(maker) = self.inlined_predicate(check.step) {
+                self.add(maker, check.kind, check.values, check.discount);
+            }
         }
         let values = self.crash_values(last);
         self.add(slice.crash, Kind::Crashed, values, 0);
+        // Where a free makes the difference, those of both runs have only shaped the heap.
+        if self.clues.values().any(|it| it.kind == Kind::FreedAlone) {
+            let common = self.clues.values_mut().filter(|it| it.kind == Kind::Freed);
+            common.for_each(|it| it.discount += HARMLESS_FREE / 2);
+        }
         self.clues.into_values().collect()
     }
 
@@ -151,9 +163,16 @@ impl Findings<'_> {
         let is_free = heap == Heap::Reallocate && self.is_use_after_free;
         let Some(arguments) = heap.size().filter(|_| !is_free) else {
             let kind = match flow.partner(entry) {
+                Some(_) if self.is_other_error => return,
                 None => Kind::FreedAlone,
                 Some(_) => Kind::Freed,
             };
+            let discount = discount
+                + if self.is_other_error {
+                    HARMLESS_FREE
+                } else {
+                    0
+                };
             return self.add_for_both(entry, kind, [None; 2], discount);
         };
         let size = |run: usize| {
@@ -314,6 +333,25 @@ impl Findings<'_> {
         let function = |step| Some(&self.owners.sites.all[self.owners.site(step)?].function);
         let is_nearby = self.owners.is_own(first) && function(first) == function(step);
         (is_worked_out && is_nearby).then_some(first)
+    }
+
+    /// The step that works out what a branch compares, if that is inlined at the branch's line. An
+    /// optimizer gives the test in `return a + b <= limit` to the `if` that calls it.
+    fn inlined_predicate(&self, branch: u32) -> Option<u32> {
+        let makers = |step| {
+            let sources = self.flow.sources(step).iter();
+            sources
+                .filter(|it| it.link == Link::Register && it.differs)
+                .map(|it| it.step)
+        };
+        let site = self.owners.site(branch)?;
+        makers(branch).flat_map(makers).find(|&step| {
+            let operation = self.flow.crashing.operation(step);
+            let callers = self.owners.code(step).and_then(|it| it.sites.get(1..));
+            operation.is_some_and(|it| is_arithmetic(it.instruction.mnemonic()))
+                && callers.is_some_and(|it| it.contains(&site))
+                && self.owners.site(step) == self.owners.site_outside_helpers(step)
+        })
     }
 
     fn missing_store(&mut self, store: u32, discount: i32) {

@@ -54,6 +54,14 @@ impl<'a> Owners<'a> {
             Some(it) if it.is_return() => self.trace.step(previous).caller,
             Some(_) => previous,
         };
+        // The template that a constructor was inlined into goes on for its own caller.
+        let is_callback = |it: &Code| it.is_in_library && !it.sites.is_empty();
+        let context = match self.code(context).is_some_and(is_callback)
+            && self.trace.step(context).depth == self.trace.step(step).depth
+        {
+            true => self.trace.step(step).caller,
+            false => context,
+        };
         let inherited = |list: &[u32]| list.get(context as usize).copied().unwrap_or(NONE);
         let outer = inherited(&self.heap_calls);
         let is_inside =

@@ -56,6 +56,8 @@ pub struct Code {
     pub sites: Vec<usize>,
     /// A statement just above that the compiler has merged into this one.
     pub merged: Option<usize>,
+    /// Whether the function that it was compiled into is a library's, such as a template.
+    pub is_in_library: bool,
     pub heap: Option<Heap>,
     /// Whether it is where a Rust panic begins to unwind.
     pub is_panic: bool,
@@ -169,19 +171,21 @@ impl Sites {
         let address = elf.base.wrapping_add(offset);
         let mut frames = symbols.frames(address);
         let outermost = frames.last().and_then(|it| it.function.as_deref());
+        let is_system_source = |file: &str| SYSTEM_SOURCES.iter().any(|it| file.starts_with(it));
+        let is_own_frame = |frame: &Frame| {
+            is_own
+                && !frame.is_language_code()
+                && !frame.file.as_deref().is_some_and(is_system_source)
+        };
         let code = Code {
+            is_in_library: !frames.last().is_some_and(is_own_frame),
             sites: Vec::new(),
             merged: None,
             heap: outermost.and_then(Heap::of),
             is_panic: (elf.rust_panic.as_ref()).is_some_and(|it| it.address == address),
             place: Some((module.name.clone(), offset)),
         };
-        let is_system_source = |file: &str| SYSTEM_SOURCES.iter().any(|it| file.starts_with(it));
-        frames.retain(|frame| {
-            is_own
-                && !frame.is_language_code()
-                && !frame.file.as_deref().is_some_and(is_system_source)
-        });
+        frames.retain(is_own_frame);
         if frames.iter().any(|frame| frame.line.is_some()) {
             self.with_lines.insert(module.name.clone());
         }
