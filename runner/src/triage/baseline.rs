@@ -20,7 +20,7 @@ use super::ledger::{Folder, JSON_NAME};
 use super::loose_signature::functions;
 use super::patience::runs_to_clear;
 use super::prober::in_parallel;
-use super::record::{Entry, Verdict};
+use super::record::{Entry, Record, Verdict};
 use super::{TriageError, former, judge};
 use crate::exec::FuzzerSettings;
 
@@ -47,7 +47,7 @@ struct Listed {
     hash: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Earlier {
     hash: String,
     #[serde(default)]
@@ -179,9 +179,22 @@ impl Baseline {
             earlier.listed = bucket.files.iter().map(wanted).collect();
             let searched = bucket.attempts.iter().filter_map(|it| it.minimized()?.rate);
             let rates = bucket.files.iter().map(|it| it.1).chain(searched);
-            earlier.flaky = rates.filter(|it| it.misses() > 0).reduce(|all, it| Rate {
-                hits: all.hits.saturating_add(it.hits),
-                runs: all.runs.saturating_add(it.runs),
+            earlier.flaky = flaky_rate(rates);
+        }
+        // Else one campaign without a file for a known bug would make it new in the next.
+        for (stack, contents) in findings.carried() {
+            let wanted = |&(digest, _): &(&str, _)| Wanted {
+                path: PathBuf::new(),
+                digest: Some(digest.into()),
+            };
+            self.buckets.push(Earlier {
+                hash: stack.signature.hash.clone(),
+                crash: stack.signature.headline(),
+                kind: stack.signature.kind.clone(),
+                frames: stack.signature.frames.clone(),
+                listed: contents.iter().map(wanted).collect(),
+                flaky: flaky_rate(contents.iter().map(|it| it.1)),
+                ..Earlier::default()
             });
         }
     }
@@ -365,8 +378,24 @@ impl Baseline {
                 )
                 .map(drop)
             },
-        )
+        )?;
+        let findings = context.ledger.findings();
+        let same = self.compare(&findings, &findings.buckets()).same;
+        let mut carried: BTreeSet<_> = same.into_iter().map(|(_, today)| today).collect();
+        let here: BTreeSet<_> = (findings.buckets().into_iter())
+            .flat_map(|it| it.hashes)
+            .collect();
+        carried.retain(|hash| !here.contains(&**hash) && !findings.carried.contains(hash));
+        drop(findings);
+        (context.ledger).record(carried.into_iter().map(|hash| Record::Carried { hash }))
     }
+}
+
+fn flaky_rate(rates: impl Iterator<Item = Rate>) -> Option<Rate> {
+    rates.filter(|it| it.misses() > 0).reduce(|all, it| Rate {
+        hits: all.hits.saturating_add(it.hits),
+        runs: all.runs.saturating_add(it.runs),
+    })
 }
 
 impl Earlier {

@@ -242,8 +242,8 @@ impl Finder<'_> {
         let trials = (findings.examples.values())
             .filter(|it| it.seed == seed || work.hashes.contains(&it.hash));
         let trials = trials.filter_map(|example| {
-            // In another bucket, another value in the same byte may well be another bug.
-            let needs_value = !work.hashes.contains(&example.hash);
+            // In another bucket or seed, other values in the same byte may well be another bug.
+            let needs_value = !work.hashes.contains(&example.hash) || example.seed != seed;
             let changes = example
                 .spots
                 .iter()
@@ -306,6 +306,7 @@ fn spot(difference: &Difference) -> Spot {
     Spot {
         member: difference.member.clone(),
         offset: difference.offset,
+        old: difference.old.clone(),
         new: difference.new.clone(),
     }
 }
@@ -315,7 +316,7 @@ fn changes_at(known: &Spot, differences: &[Difference], needs_value: bool) -> Op
     let is_there = |it: &&Difference| {
         it.offset == known.offset
             && it.member == known.member
-            && (!needs_value || it.new == known.new)
+            && (!needs_value || it.new == known.new && it.old == known.old)
     };
     let there = differences.iter().filter(is_there);
     there

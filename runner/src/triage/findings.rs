@@ -25,6 +25,8 @@ pub struct Findings {
     pub stacks: BTreeMap<String, Stack>,
     /// By hash: the same crash under the first rules, if they take it for one.
     pub formers: BTreeMap<String, Option<Signature>>,
+    /// The hashes that the baseline's files still give.
+    pub carried: BTreeSet<String>,
     /// Oldest first.
     pub attempts: Vec<Attempt>,
     /// By digest.
@@ -69,6 +71,7 @@ impl Findings {
                 }
             }
             Record::Former { hash, signature } => drop(self.formers.insert(hash, signature)),
+            Record::Carried { hash } => drop(self.carried.insert(hash)),
             Record::Explained(example) => {
                 drop(self.examples.insert(example.digest.clone(), *example))
             }
@@ -129,6 +132,25 @@ impl Findings {
         (buckets.iter_mut()).for_each(|bucket| bucket.class = self.class_of(bucket));
         buckets.sort_by_key(|it| ranking::order(it.class.as_ref(), it.files.len()));
         buckets
+    }
+
+    /// The baseline's bugs that still crash but are in no bucket, each with the digests and rates
+    /// of the contents that give it.
+    pub fn carried(&self) -> Vec<(&Stack, Vec<(&str, Rate)>)> {
+        let mut contents: BTreeMap<&str, Vec<_>> =
+            self.carried.iter().map(|it| (&**it, Vec::new())).collect();
+        for hash in self.buckets().iter().flat_map(|it| &it.hashes) {
+            contents.remove(hash);
+        }
+        for (digest, verdict) in BTreeMap::from_iter(&self.verdicts) {
+            if let Verdict::Crashed { hash, rate } = verdict
+                && let Some(contents) = contents.get_mut(&**hash)
+            {
+                contents.push((&**digest, *rate));
+            }
+        }
+        let with_stack = |(hash, contents)| Some((self.stacks.get::<str>(hash)?, contents));
+        contents.into_iter().filter_map(with_stack).collect()
     }
 
     /// The worst of its files and results. Only a result has been tested for steering.

@@ -150,6 +150,7 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         .filter(|&it| ours.files.get(&it.path) != Some(it));
     let sequences =
         (theirs.sequences.values()).filter(|&it| ours.sequences.get(&it.digest) != Some(it));
+    let carried = theirs.carried.difference(&ours.carried);
     let gone = theirs
         .gone
         .iter()
@@ -164,6 +165,7 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
             signature: it.clone(),
         }))
         .chain(sequences.map(|it| Record::Sequence(Box::new(it.clone()))))
+        .chain(carried.map(|hash| Record::Carried { hash: hash.clone() }))
         .chain(files.cloned().map(Record::File))
         .chain(gone.map(|path| Record::Gone { path: path.clone() }))
         .collect();

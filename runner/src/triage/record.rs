@@ -61,6 +61,10 @@ pub enum Record {
         hash: String,
         signature: Option<Signature>,
     },
+    /// No file here gives this crash, but files of the baseline still do.
+    Carried {
+        hash: String,
+    },
     Attempt(Box<Attempt>),
     Explained(Box<Example>),
     /// This content's crash needs the survivors of the explained content `with`, or of none.
@@ -98,11 +102,12 @@ pub struct Example {
     pub class: Option<CrashClass>,
 }
 
-/// Where a survivor lies in the seed, and the result's bytes there in hex.
+/// Where a survivor lies in the seed, and the seed's and the result's bytes there in hex.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spot {
     pub member: Option<String>,
     pub offset: u32,
+    pub old: String,
     pub new: String,
 }
 

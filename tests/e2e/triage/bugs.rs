@@ -16,6 +16,31 @@ fn groups<'a>(bugs: impl IntoIterator<Item = &'a Value>) -> BTreeSet<BTreeSet<&'
 }
 
 #[test]
+fn one_offset_in_two_seeds_does_not_join_two_bugs_with_one_stack() {
+    let (sandbox, folder) = (Sandbox::new(), tests_path("causes/bus-campaign"));
+    std::os::unix::fs::symlink(folder.join("seeds"), sandbox.path("seeds")).unwrap();
+    let compile = ["gcc", "-g", "-O2", "-o", "{out}", "{src}"];
+    let program = compile_with(&folder.join("target.c"), &compile);
+    let facts: Value =
+        serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
+    let planted = ["missing-break", "boost-rounds-down"].map(|name| &facts["bugs"][name]);
+    for file in planted
+        .iter()
+        .flat_map(|bug| bug["files"].as_array().unwrap())
+    {
+        let name = file.as_str().unwrap();
+        sandbox.write(
+            format!("in/{name}"),
+            fs::read(folder.join("crashes").join(name)).unwrap(),
+        );
+    }
+    let words = "in --seeds seeds --per-bucket 1 --explain -o out";
+    let results = sandbox.run(arguments(words, &program)).exited(0).json();
+    assert_eq!(results["buckets"].as_array().unwrap().len(), 1);
+    assert_eq!(groups(results["bugs"].as_array().unwrap()), groups(planted));
+}
+
+#[test]
 fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
     let (sandbox, folder) = (Sandbox::new(), tests_path("causes/campaign"));
     std::os::unix::fs::symlink(&folder, sandbox.path("in")).unwrap();

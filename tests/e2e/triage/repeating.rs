@@ -180,6 +180,52 @@ fn a_baseline_tells_new_from_mended_from_merely_moved() {
 }
 
 #[test]
+fn a_known_bug_outlasts_campaigns_that_have_no_file_for_it() {
+    let sandbox = plain_campaign();
+    let first = triage(&sandbox, "in/8-0.rec --seeds seeds -o first").exited(0);
+    let first = first.json();
+    let hash = bucket(&first, "apply_scale")["hash"].as_str().unwrap();
+    let mark = ["mark", "first", hash, "--status", "reported"];
+    sandbox.run(mark).exited(0);
+    for nights in ["second --baseline first", "third --baseline second"] {
+        let results = triage(&sandbox, &format!("seeds -o {nights}")).exited(0);
+        let still = &results.json()["baseline"]["still_reproduce"];
+        assert_eq!(columns(still, &["hash"]), json!([[hash]]));
+    }
+    fs::remove_dir_all(sandbox.path("first")).unwrap();
+    fs::remove_dir_all(sandbox.path("second")).unwrap();
+
+    let source = tests_path("targets/three_bugs.c");
+    let moved = compile_with(
+        &source,
+        &["gcc", "-g", "-O0", "-DREPAIRED", "-o", "{out}", "{src}"],
+    );
+    let verify = [
+        "verify",
+        "third",
+        "--json",
+        "--",
+        moved.to_str().unwrap(),
+        "@@",
+    ];
+    let verdicts = sandbox.run(verify).exited(4).json();
+    assert_eq!(
+        columns(&verdicts["buckets"], &["hash", "verdict"]),
+        json!([[hash, "not_fixed"]])
+    );
+    let back = arguments(
+        "in/8-0.rec -o fourth --baseline third --per-bucket 0",
+        &moved,
+    );
+    let back = sandbox.run(back).exited(0).json();
+    assert_ne!(back["buckets"][0]["hash"], hash);
+    assert_eq!(
+        columns(&back["buckets"], &["new", "status"]),
+        json!([[false, "reported"]])
+    );
+}
+
+#[test]
 fn a_torn_last_line_is_dropped_and_other_damage_is_left_alone() {
     let sandbox = plain_campaign();
     let run = || triage(&sandbox, "in -o out --per-bucket 0");

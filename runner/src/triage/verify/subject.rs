@@ -87,6 +87,8 @@ impl Subject {
                     .iter()
                     .map(|it| of_bucket(it, findings, folder))
                     .collect();
+                let carried = findings.carried().into_iter();
+                cases.extend(carried.map(|(stack, contents)| of_carried(stack, &contents, folder)));
                 cases.extend(findings.sequences.values().filter_map(of_sequence));
                 cases
             }
@@ -177,6 +179,23 @@ fn of_bucket(bucket: &Bucket, findings: &Findings, folder: &Folder) -> Case {
         }
     }
     case
+}
+
+fn of_carried(stack: &Stack, contents: &[(&str, Rate)], folder: &Folder) -> Case {
+    let sample = |&(digest, rate): &(&str, Rate)| {
+        let copy = folder.find_content(digest, [])?;
+        Some(Sample::of_file(copy.clone(), &copy, rate))
+    };
+    let samples: Vec<_> = contents.iter().filter_map(sample).collect();
+    Case {
+        hashes: vec![stack.signature.hash.clone()],
+        signatures: vec![stack.signature.clone()],
+        culprit: culprit(&stack.signature, &stack.frames),
+        is_flaky: contents.iter().any(|it| it.1.misses() > 0),
+        missing: contents.len() - samples.len(),
+        samples,
+        ..Case::default()
+    }
 }
 
 fn of_sequence(sequence: &Sequence) -> Option<Case> {
