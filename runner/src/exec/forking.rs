@@ -64,7 +64,7 @@ impl Forking {
     pub(super) fn is_due_for_check(&self, copy: u64, ending: &Ending) -> bool {
         let checked = &lock(&self.state).checked;
         let is_new = checked.len() < MOST_ENDINGS_CHECKED && !checked.contains(ending);
-        is_new || copy.is_power_of_two()
+        is_new || copy.is_power_of_two() && copy.ilog2() % 3 == 1
     }
 
     /// Takes note that a forked run and a fresh one both ended like this, after these times.
