@@ -80,7 +80,7 @@ def text(unflip: Path, shrinkray: Path, folder: Path) -> None:
         subprocess.run(f"({program} {crash} 2>&1 >/dev/null; echo $?) >expected", shell=True, cwd=folder, check=True)
         test.write_text(SAME_CRASH.format(folder=folder, program=program))
         test.chmod(0o755)
-        cost = measure([shrinkray, "--ui", "basic", "--no-history", "--formatter", "none", "--seed", "1",
+        cost = measure([shrinkray, "--ui", "basic", "--no-llm", "--no-history", "--formatter", "none", "--seed", "1",
                         "--input-type", "arg", test, theirs], folder)
         same = same_crash(unflip, [program, "@@"], [crash, theirs, folder / "ours"])
         print(f"| {case.name} | {seconds:.2f} | {runs} | {size} | {cost.seconds:.1f} | "
