@@ -221,3 +221,29 @@ fn with_no_seed_the_answer_names_the_bytes_that_matter() {
         (&json!(99_991), &json!(99_989))
     );
 }
+
+#[test]
+fn the_digit_of_a_magic_word_is_no_count() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "crash",
+        [&b"REC1\x01"[..], &[0; 11], b"aaaaaa\x09aaaaaaaaa"].concat(),
+    );
+    let words = [
+        "minimize",
+        "--crash",
+        "crash",
+        "-o",
+        "out",
+        "--json",
+        "--fail-on-exit",
+        "7",
+        "--",
+    ];
+    let script = r#"[ "$(head -c 4 "$0")" = REC1 ] && [ "$(wc -c <"$0")" -ge 16 ] && exit 7"#;
+    let report = sandbox
+        .run([&words[..], &["sh", "-c", script, "@@"]].concat())
+        .exited(0)
+        .json();
+    assert_contains(report["answer"].as_str().unwrap(), "4 of 32 bytes");
+}

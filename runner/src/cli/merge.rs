@@ -14,7 +14,7 @@ Examples:
   unflip merge from-host-1 from-host-2 -o bugs
 
 Exit status: 0 done; 1 failed; 2 wrong usage; 3 a shard is missing or unfinished, and the rest were \
-joined; 4 a bucket is not in the baseline.";
+joined; 4 a bucket is not in the baseline, or is only partly fixed.";
 
 /// Join the shards of a triage
 #[derive(Args)]

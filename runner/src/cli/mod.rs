@@ -42,7 +42,8 @@ Examples:
 
 `@@` stands for the candidate's path. Without it, the candidate is standard input.
 
-Exit status: 0 done; 1 cannot be minimized; 2 wrong usage; 3 stopped early, best result written.";
+Exit status: 0 done; 1 cannot be minimized; 2 wrong usage; 3 stopped early, best result written; \
+4 a bug is new or not fixed.";
 
 /// Finds the few changes that a crash needs, while GDB confirms that it stays the same crash.
 #[derive(Parser)]

@@ -139,7 +139,7 @@ fn list(store: &Store, json: bool) -> Result<(), Failure> {
     ))?;
     (sessions.iter()).try_for_each(|it| console::print(&printable_line(&row(it))))?;
     console::say(&format!(
-        "{}, {}; `unflip sessions prune` frees some of that",
+        "{}, {}; `unflip sessions prune --older-than 30d` deletes old ones",
         counted(sessions.len() as u64, "session"),
         HumanBytes(sessions.iter().map(|it| it.bytes).sum())
     ));
@@ -161,7 +161,7 @@ fn row(Row { listing, bytes }: &Row) -> String {
     }
     let status = format!("{:?}", listing.status).to_lowercase();
     let size = format!("{bits} of {start_bits}");
-    let crash = listing.crash.as_deref().unwrap_or("not reproduced");
+    let crash = listing.crash.as_deref().unwrap_or("no result");
     let unfinished = if listing.finished || listing.crash.is_none() {
         ""
     } else {

@@ -149,7 +149,9 @@ fn facts(report: &Report) -> String {
         ),
         (
             "Instruction",
-            crash.and_then(|crash| crash.instruction.as_ref()),
+            // That of an abort is the C library's, also after a sanitizer has caught a bad access.
+            (crash.filter(|crash| crash.signal.as_deref() != Some("SIGABRT")))
+                .and_then(|crash| crash.instruction.as_ref()),
         ),
         ("Status", Some(&status)),
         ("RNG seed", rng_seed.as_ref()),
@@ -176,7 +178,12 @@ fn note(note: &Note, pair: &Pair) -> String {
         }
         Anchor::Frame { hash, index } => format!(" on frame {index} of {}", span(hash)),
     };
-    let (author, time) = (span(&note.author.name), span(&note.time));
+    let author = match (&*note.author.name, &*note.author.id) {
+        ("", "owner") => "the owner".into(),
+        ("", _) => "a guest".into(),
+        (name, _) => span(name),
+    };
+    let time = span(&note.time);
     format!("From {author}{about}, {time}:\n\n{}", fenced(&note.text))
 }
 

@@ -184,7 +184,9 @@ pub fn add_counts(
     for (at, end) in places {
         // A count only falls, or rises a little, so its lowest bytes will do for all of it.
         let narrow = [BINARY[5], BINARY[2], BINARY[3], BINARY[4]];
-        let text = spellings(&bytes[at..end]).filter(|_| starts_number(bytes, at));
+        // No test can tell the count of one record from the 1 that ends a magic word.
+        let ends_word = items.len() == 1 && at > 0 && bytes[at - 1].is_ascii_alphabetic();
+        let text = spellings(&bytes[at..end]).filter(|_| starts_number(bytes, at) && !ends_word);
         let mut encodings = narrow.into_iter().chain(text);
         let counts = |&encoding: &Encoding| {
             let written = encoding.write(items.len() as u64);

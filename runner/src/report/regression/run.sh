@@ -99,7 +99,12 @@ run_case() (
         status=$? runs=$((runs - 1))
         how=$(verdict) || exit 2
     done 2>"$scratch/messages"
-    [ "$how" ] || { printf 'ok    %s  %s\n' "${folder##*/}" "$title" && exit; }
+    if [ -z "$how" ]; then
+        printf 'ok    %s  %s\n' "${folder##*/}" "$title"
+        # A fix may well refuse the file, but so does a program that was started wrongly.
+        [ "$status" = 0 ] || printf '      exit status %s  %s\n' "$status" "$(tail -n 1 "$log" | tr -d '[:cntrl:]' | cut -c 1-100)"
+        exit 0
+    fi
     printf 'FAIL  %s  %s\n      %s\n' "${folder##*/}" "$title" "$(printf %s "$how" | tr -d '[:cntrl:]')"
     exit 1
 )

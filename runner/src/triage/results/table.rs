@@ -172,7 +172,7 @@ fn remarks(results: &Results) -> Vec<String> {
                 "{hash} was not minimized: {}",
                 problem.lines().next().unwrap_or_default()
             ));
-        } else if bucket.bits.is_some() && !bucket.finished {
+        } else if bucket.bits.is_some_and(|bits| bits > 1) && !bucket.finished {
             lines.push(format!("{hash} may go lower: its search was cut short."));
         }
         bucket

@@ -193,6 +193,11 @@ impl<'a> Evidence<'a> {
         if case.sessions.is_empty() {
             return format!("{start}. It has no minimized result, so no other values were tried.");
         }
+        if varied.tried == 0 && varied.is_cut_short {
+            return format!(
+                "{start}. No other values were tried; --max-runs and --max-time allow some."
+            );
+        }
         let mut words = format!(
             "{start}, and none of {} of its survivors gives the crash",
             counted(varied.tried, "other value")
