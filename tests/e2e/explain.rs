@@ -150,8 +150,32 @@ fn inflate_and_a_vector_that_grows_are_followed() {
 }
 
 #[test]
-fn a_queue_between_threads_a_running_total_a_table_and_a_predicate_are_followed() {
-    for name in ["ferry-times", "phone-book", "label-printer", "crossword"] {
+fn a_queue_between_threads_is_followed() {
+    let (sandbox, case) = (Sandbox::new(), Case::in_folder("causes", "ferry-times"));
+    let timetable = |day: u8| {
+        let sailings = [[9, 0, 1, 0, 1, 0].repeat(30), vec![day, 1, 1, 0, 1, 0]].concat();
+        [&b"FERRY1"[..], &sailings, &sailings[..60]].concat()
+    };
+    sandbox.write("seed", timetable(0x65));
+    sandbox.write("crash", timetable(0x6d));
+    let program = case.program;
+    let words = [
+        "minimize",
+        "--seed",
+        "seed",
+        "--crash",
+        "crash",
+        "--explain",
+        "--json",
+        "--",
+    ];
+    let report = sandbox.run([&words[..], &[program.to_str().unwrap(), "@@"]].concat());
+    assert_first_suspect(&report.exited(0).json()["explanation"], 28, "passes");
+}
+
+#[test]
+fn a_running_total_a_table_and_a_predicate_are_followed() {
+    for name in ["phone-book", "label-printer", "crossword"] {
         let case = Case::in_folder("causes", name);
         let arguments = case.arguments("minimize", &["--explain", "--json"]);
         let report = Sandbox::new().run(arguments).exited(0).json();

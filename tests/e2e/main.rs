@@ -11,6 +11,7 @@ mod downloads;
 mod durability;
 mod explain;
 mod failures;
+mod fixtures;
 mod formats;
 mod hangs;
 mod inputs;
