@@ -247,3 +247,10 @@ fn the_digit_of_a_magic_word_is_no_count() {
         .json();
     assert_contains(report["answer"].as_str().unwrap(), "4 of 32 bytes");
 }
+
+#[test]
+fn a_declaration_goes_once_its_uses_are_blanked() {
+    let (sandbox, program) = case("mini-c");
+    minimize(&sandbox, "--crash crash", &program).exited(0);
+    assert_eq!(sandbox.read("out").len(), 24);
+}

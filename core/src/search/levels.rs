@@ -146,6 +146,7 @@ impl Levels<'_> {
             let blanked = before.len() - self.best().len();
             if blanked > 0 {
                 offsets::cut_blanked_records(lab).await;
+                tree::cut_tokens(lab).await;
             }
             if !is_small && 16 * blanked > self.size() {
                 shrink::cut_coarsely(lab, false).await;

@@ -43,3 +43,10 @@ pub(super) async fn prune(lab: &Lab, outline: &Outline) {
         }
     }
 }
+
+/// Blanking the uses of a name may let its declaration go.
+pub(super) async fn cut_tokens(lab: &Lab) {
+    if let Some(outline) = lab.changes().outline().filter(|it| !it.nodes.is_empty()) {
+        tokens::cut_runs(&Cutter::new(lab, outline)).await;
+    }
+}
