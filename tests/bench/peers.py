@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs unflip and its peers in turn on the same targets, and prints what each cost and achieved.
 
-Only tools that do the same job are compared. `shrinking` has no seed: unflip, afl-tmin and picire each
+Only tools that do the same job are compared. `shrinking` has no seed: unflip and afl-tmin each
 make the crash file smaller. `reverting` has one: unflip's default against the note's method, and
 `release` against an earlier unflip.
 """
@@ -9,7 +9,6 @@ import argparse
 import json
 import os
 import re
-import shlex
 import signal
 import statistics
 import subprocess
@@ -32,19 +31,6 @@ REVERTED = ["typical", "single-bit", "png-spans", "neighbours", "stripped-stdin"
 SHRINKING_TRIALS = 3
 # With a seed a search is short, so its time varies more.
 REVERTING_TRIALS = 5
-# picire would need hours on these files; it is scored on the best that it has reached by then.
-PICIRE_SECONDS = 10
-
-# picire's test: the same signal and frames under a new GDB. It keeps the count and the smallest hit.
-GDB_TEST = """#!/bin/sh
-printf . >>{folder}/count
-cp "$1" {folder}/input
-stack=$(gdb -nx -batch -iex 'set debuginfod enabled off' -ex {run} -ex 'bt 12' {program} 2>/dev/null |
-  sed -n 's/^#[0-9]* *\\(0x[0-9a-f]* in \\)\\?\\([^ ]*\\) (.*)\\(.*\\)/\\1\\2\\3/p; /received signal/p')
-[ -e {folder}/expected ] || echo "$stack" >{folder}/expected
-[ "$stack" = "$(cat {folder}/expected)" ] || exit 1
-[ "$(stat -c %s "$1")" -gt "$(stat -c %s {folder}/result)" ] || {{ cp "$1" {folder}/new; mv {folder}/new {folder}/result; }}
-"""
 
 
 @dataclass
@@ -123,19 +109,6 @@ def afl_tmin(case: Case, folder: Path, _number: int) -> Trial:
     return Trial(int(re.search(r"Number of execs done : (\d+)", plain)[1]), cost)
 
 
-def picire(program: Path, case: Case, folder: Path, _number: int) -> Trial:
-    place = f"{folder}/input"
-    run = f"run {shlex.join(case.args).replace('@@', place)} <{place} >/dev/null"
-    test = folder / "test.sh"
-    test.write_text(GDB_TEST.format(folder=folder, run=shlex.quote(run), program=shlex.quote(str(case.program))))
-    test.chmod(0o755)
-    (folder / "result").write_bytes(case.crash.read_bytes())
-    subprocess.run([test, case.crash], check=True)
-    cost = measure([program, "--input", case.crash, "--test", test, "--atom", "char",
-                    "--encoding", "latin-1", "--out", "out", "--quiet"], folder, PICIRE_SECONDS)
-    return Trial((folder / "count").stat().st_size, cost)
-
-
 def compare(case: Case, tools: dict[str, Tool], trials: int, has_seed: bool) -> list[Median]:
     """The tools take turns. Prints the row of each one's median time, and returns those trials."""
     results: dict[str, list[tuple[Trial, int, bool]]] = {name: [] for name in tools}
@@ -164,7 +137,7 @@ def spread(what: str, ratios: list[float]) -> list[str]:
             f"geometric mean {statistics.geometric_mean(ratios):.2f}x"]
 
 
-def shrinking(program: Path, picire_program: Path | None, cases: list[Case]) -> list[str]:
+def shrinking(program: Path, cases: list[Case]) -> list[str]:
     times, sizes = [], []
     for case in cases:
         ours, theirs = compare(case, {"unflip": unflip(program), "afl-tmin": afl_tmin}, SHRINKING_TRIALS,
@@ -173,8 +146,6 @@ def shrinking(program: Path, picire_program: Path | None, cases: list[Case]) -> 
         if ours.is_same_crash and theirs.is_same_crash:
             times.append(theirs.seconds / ours.seconds)
             sizes.append(ours.size / theirs.size)
-        if picire_program:
-            compare(case, {"picire": partial(picire, picire_program.resolve())}, 1, has_seed=False)
     return (spread("afl-tmin's time over unflip's (goal: never under 1, mean 2)", times)
             + spread("unflip's size over afl-tmin's (goal: never over 1)", sizes))
 
@@ -211,11 +182,8 @@ def main() -> None:
     parser.add_argument("unflip", type=Path)
     parser.add_argument("job", choices=["shrinking", "reverting", "release"])
     parser.add_argument("cases", nargs="*", help="names of folders in tests/cases")
-    parser.add_argument("--picire", type=Path, help="its program, if it is to take part")
     parser.add_argument("--release", type=Path, help="the unflip of an earlier release")
     args = parser.parse_intermixed_args()
-    # A background job ignores SIGINT, and picire would inherit that and never stop.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     every = sorted(it.parent.name for it in CASES.glob("*/case.json"))
     names = args.cases or {"shrinking": SHRUNK, "reverting": REVERTED, "release": every}[args.job]
     subprocess.run([CASES / "build", PROGRAMS, *names], check=True, stdout=subprocess.DEVNULL)
@@ -224,7 +192,7 @@ def main() -> None:
     if args.job == "release":
         lines = against_release(program, args.release.resolve(), cases)
     else:
-        lines = shrinking(program, args.picire, cases) if args.job == "shrinking" else reverting(program, cases)
+        lines = shrinking(program, cases) if args.job == "shrinking" else reverting(program, cases)
     print("", *lines, sep="\n")
 
 

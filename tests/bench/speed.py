@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import random
+import signal
 import statistics
 import subprocess
 import sys
@@ -20,6 +21,8 @@ TESTS = CASES.parent
 TEXT_CASES = [TESTS / "structured" / name for name in ("json-deep", "xml-report", "mini-c")] + [
     CASES / name for name in ("length-text", "expat-columns")]
 TRIALS = 3
+# It is then scored on what it has reached.
+SHRINKRAY_SECONDS = 120
 QUIET_SANITIZER = {"ASAN_OPTIONS": "symbolize=0:detect_leaks=0"}
 
 # The same status and the same output, less the addresses: these targets say which check has failed.
@@ -63,8 +66,8 @@ def minimize(unflip: Path, folder: Path, crash: Path, target: list, *flags: str 
 
 
 def same_crash(unflip: Path, target: list, files: list[Path]) -> bool:
-    hashed = subprocess.run([unflip, "hash", *files, "--", *target], capture_output=True, text=True)
-    return hashed.returncode == 0 and len({line.split()[0] for line in hashed.stdout.splitlines()}) == 1
+    hashed = subprocess.run([unflip, "hash", "--json", *files, "--", *target], capture_output=True, text=True)
+    return hashed.returncode == 0 and len({json.loads(line)["hash"] for line in hashed.stdout.splitlines()}) == 1
 
 
 def text(unflip: Path, shrinkray: Path, folder: Path) -> None:
@@ -81,7 +84,7 @@ def text(unflip: Path, shrinkray: Path, folder: Path) -> None:
         test.write_text(SAME_CRASH.format(folder=folder, program=program))
         test.chmod(0o755)
         cost = measure([shrinkray, "--ui", "basic", "--no-llm", "--no-history", "--formatter", "none", "--seed", "1",
-                        "--input-type", "arg", test, theirs], folder)
+                        "--input-type", "arg", test, theirs], folder, SHRINKRAY_SECONDS)
         same = same_crash(unflip, [program, "@@"], [crash, theirs, folder / "ours"])
         print(f"| {case.name} | {seconds:.2f} | {runs} | {size} | {cost.seconds:.1f} | "
               f"{(folder / 'count').stat().st_size} | {theirs.stat().st_size} | {same} |", flush=True)
@@ -111,9 +114,10 @@ def harness(unflip: Path, folder: Path) -> None:
     seconds, _, size = minimize(unflip, folder, crash, [program, "@@"])
     # It needs a limit, which applies to each step. This is the one that its documentation gives.
     cost = measure([program, "-minimize_crash=1", "-runs=10000", "-seed=1", "-exact_artifact_path=theirs", crash], folder)
-    same = same_crash(unflip, [program, "@@"], [crash, folder / "theirs", folder / "ours"])
-    print(f"unflip: {size} bytes in {seconds:.2f} s; -minimize_crash: {(folder / 'theirs').stat().st_size} bytes in "
-          f"{cost.seconds:.1f} s, {cost.seconds / seconds:.1f}x (goal: 10x); same crash: {same}")
+    # The two planted bugs differ only in this word.
+    ours, theirs = ((folder / name).read_bytes() for name in ("ours", "theirs"))
+    print(f"unflip: {size} bytes in {seconds:.2f} s, same crash: {b'FREE1' in ours}; -minimize_crash: {len(theirs)} bytes "
+          f"in {cost.seconds:.1f} s, same crash: {b'FREE1' in theirs}; {cost.seconds / seconds:.1f}x (goal: 10x)")
 
     def bare() -> float:
         start = time.monotonic()
@@ -158,6 +162,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["text", "harness", "starts", "large"])
     parser.add_argument("--shrinkray", type=Path, default=PROGRAMS.parent / "peers/bin/shrinkray")
     args = parser.parse_intermixed_args()
+    # A background job ignores SIGINT, and shrinkray would inherit that and never stop.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     parts = {"text": lambda unflip, folder: text(unflip, args.shrinkray.resolve(), folder),
              "harness": harness, "starts": starts, "large": large}
     for name in args.parts:

@@ -155,7 +155,7 @@ fn plain() {
         .map(|flag| scores("cases", &[&["--seeds", "3", "--"], flag].concat()));
     let pairs = || with.iter().zip(&without);
     let larger = pairs()
-        .filter(|(with, without)| number(with, "bits") > number(without, "bits"))
+        .filter(|(with, without)| with["bits"].as_u64() > without["bits"].as_u64())
         .count();
     let worst = pairs()
         .map(|(with, without)| number(with, "runs") / number(without, "runs"))
