@@ -37,6 +37,8 @@ define("uf-hex", (host, effect) => {
   /** Where this code last put the scroll bar, so that the event which follows can be ignored. */
   let ownScroll = 0;
   let wheelRest = 0;
+  /** What the scroll bar was last placed for. @type {unknown[]} */
+  let placedFor = [];
 
   function layout() {
     const columns = state.overview?.columns ?? 0;
@@ -75,8 +77,12 @@ define("uf-hex", (host, effect) => {
       if (selectedColumn() !== null && columnInFocus() === state.cursor) state.reveal ??= state.cursor;
       state.span = perRow * wholeRows;
     }
-    // Once the spacer has its new height.
+    // News of the search must not undo a scroll whose event has yet to come.
     const { scroller } = view;
+    const place = [scroller, topRow, rowPixels, box.height];
+    if (place.every((part, at) => part === placedFor[at])) return;
+    placedFor = place;
+    // Once the spacer has its new height.
     queueMicrotask(() => {
       if (!scroller || Math.round(scroller.scrollTop / rowPixels) === topRow) return;
       scroller.scrollTop = topRow * rowPixels;
