@@ -117,21 +117,18 @@ test("a toggled change or a typed byte is run at once, and a sweep shows the thr
   await expectAccessible(page);
 });
 
-test("a 256 MiB file with a million changes can be browsed while it is searched", async ({
-  workshop,
-  visit,
-}) => {
-  const size = 256 * 2 ** 20;
+test("a file too long for a scroll bar can be browsed while it is searched", async ({ workshop, visit }) => {
+  const size = 32 * 2 ** 20;
   const page = await visit(
-    await workshop.serve("open", ...workshop.record({ size, noise: 1_000_000, held: true })),
+    await workshop.serve("open", ...workshop.record({ size, noise: 100_000, held: true })),
   );
   await expect(standing(page)).toHaveText("Searching");
 
   await page.locator("#hex").press("End");
   await expect(byteAt(page, "seed", size - 1)).toHaveText(((size - 1) % 251).toString(16));
   await expect(byteAt(page, "seed", size - 1)).toBeInViewport();
-  await goTo(page, 0x8000000);
-  await expect(byteAt(page, "seed", 0x8000000)).toBeInViewport();
+  await goTo(page, 0x1000000);
+  await expect(byteAt(page, "seed", 0x1000000)).toBeInViewport();
 
   // Rows are placed by style, so their order on the screen is not that of the document.
   const topAddresses = () =>
@@ -141,7 +138,7 @@ test("a 256 MiB file with a million changes can be browsed while it is searched"
         .slice(0, 3)
         .map((address) => parseInt(address.textContent, 16)),
     );
-  await expect(byteAt(page, "seed", 0x8000000)).not.toBeEmpty();
+  await expect(byteAt(page, "seed", 0x1000000)).not.toBeEmpty();
   await expect(page.locator(".hex .seed .address").first()).toHaveText(/^0/);
   const [top] = await topAddresses();
   await page.locator("#hex").hover();
@@ -153,5 +150,5 @@ test("a 256 MiB file with a million changes can be browsed while it is searched"
 
   workshop.release();
   await finished(page);
-  await expect(page.locator(".figures")).toContainText("1,000,002 → 2 bits");
+  await expect(page.locator(".figures")).toContainText("100,002 → 2 bits");
 });

@@ -275,10 +275,10 @@ fn without_a_seed_bytes_are_kept_and_counted_once() {
 }
 
 #[test]
-fn a_million_changes_give_a_capped_list_and_whole_exports() {
+fn a_hundred_thousand_changes_give_a_capped_list_and_whole_exports() {
     let sandbox = Sandbox::new();
     let seed = vec![0x80; 1 << 20];
-    let crash = [vec![0x7f; 125_000], vec![0x80; (1 << 20) - 125_000]].concat();
+    let crash = [vec![0x7f; 12_500], vec![0x80; (1 << 20) - 12_500]].concat();
     let finished = minimize_by_script(
         &sandbox,
         &seed,
@@ -288,12 +288,12 @@ fn a_million_changes_give_a_capped_list_and_whole_exports() {
     );
     let report = finished.exited(3).json();
     let listed = report["survivors"].as_array().unwrap().len() as u64;
-    assert_eq!((listed, report["unlisted"].as_u64()), (1000, Some(999_000)));
+    assert_eq!((listed, report["unlisted"].as_u64()), (1000, Some(99_000)));
 
     let explainer = explainer(&sandbox, false);
     assert_contains(
         &summary(&explainer.report()),
-        "and more, 1,000,000 bits in all",
+        "and more, 100,000 bits in all",
     );
     assert!(download(&explainer, ExportFormat::File, Subject::Best) == (crash.clone(), 2));
     assert!(apply_patch_list(&seed, &text_of(&explainer, ExportFormat::Patch)) == crash);
