@@ -134,18 +134,24 @@ fn panics_exceptions_and_sanitizers_are_followed() {
     }
 }
 
+/// `list` is the trail or the suspects.
+fn assert_cause_is_in(list: &str, name: &str) {
+    let case = Case::in_folder("causes", name);
+    let arguments = case.arguments("minimize", &["--explain", "--json"]);
+    let report = Sandbox::new().run(arguments).exited(0).json();
+    let causes = case.facts["cause_lines"].as_array().unwrap();
+    let lines = report["explanation"][list].as_array().unwrap();
+    assert!(
+        lines.iter().any(|it| causes.contains(&it["line"])),
+        "{name}: {:#}",
+        report["explanation"]
+    );
+}
+
 #[test]
-fn inflate_and_a_vector_that_grows_are_followed() {
-    for name in ["tile-map", "ledger"] {
-        let case = Case::in_folder("causes", name);
-        let arguments = case.arguments("minimize", &["--explain", "--json"]);
-        let report = Sandbox::new().run(arguments).exited(0).json();
-        let causes = case.facts["cause_lines"].as_array().unwrap();
-        let suspects = report["explanation"]["suspects"].as_array().unwrap();
-        assert!(
-            suspects.iter().any(|it| causes.contains(&it["line"])),
-            "{suspects:#?}"
-        );
+fn a_second_thread_inflate_and_a_vector_that_grows_are_followed() {
+    for name in ["sensor-log", "tile-map", "ledger"] {
+        assert_cause_is_in("suspects", name);
     }
 }
 
@@ -176,16 +182,7 @@ fn a_queue_between_threads_is_followed() {
 #[test]
 fn a_running_total_a_table_and_a_predicate_are_followed() {
     for name in ["phone-book", "label-printer", "crossword"] {
-        let case = Case::in_folder("causes", name);
-        let arguments = case.arguments("minimize", &["--explain", "--json"]);
-        let report = Sandbox::new().run(arguments).exited(0).json();
-        let causes = case.facts["cause_lines"].as_array().unwrap();
-        let trail = report["explanation"]["trail"].as_array().unwrap();
-        assert!(
-            trail.iter().any(|it| causes.contains(&it["line"])),
-            "{name}: {:#}",
-            report["explanation"]
-        );
+        assert_cause_is_in("trail", name);
     }
 }
 

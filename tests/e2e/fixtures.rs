@@ -5,14 +5,10 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, compile_with, tests_path};
+use crate::triage::columns;
 
 fn fixture(name: &str) -> String {
     tests_path("fixtures").join(name).display().to_string()
-}
-
-fn fields(list: &Value, names: &[&str]) -> Value {
-    let row = |item: &Value| Value::from_iter(names.iter().map(|&name| item[name].clone()));
-    list.as_array().unwrap().iter().map(row).collect()
 }
 
 #[test]
@@ -28,7 +24,7 @@ fn a_session_of_format_2_opens_with_its_structure_and_its_trail() {
         (&json!(true), &json!(1629), &json!(9))
     );
     assert_eq!(
-        fields(&report["recomputed"], &["name", "result_offset"]),
+        columns(&report["recomputed"], &["name", "result_offset"]),
         json!([["CRC-32", 2216], ["CRC-32", 7999], ["CRC-32", 11011]])
     );
     assert_eq!(report["explanation"]["suspects"][0]["line"], 56);
@@ -47,7 +43,7 @@ fn a_triage_of_format_2_opens_with_its_bugs_and_what_people_wrote() {
     let merge = ["merge", &fixture("triage-v2"), "-o", "out", "--json"];
     let results = sandbox.run(merge).exited(0).json();
     assert_eq!(
-        fields(
+        columns(
             &results["buckets"],
             &["count", "bits", "original_seed", "status", "name"]
         ),
@@ -57,7 +53,10 @@ fn a_triage_of_format_2_opens_with_its_bugs_and_what_people_wrote() {
         ])
     );
     assert_eq!(results["buckets"][0]["notes"][0]["text"], "Ticket 4711");
-    assert_eq!(fields(&results["bugs"], &["counts"]), json!([[[2]], [[1]]]));
+    assert_eq!(
+        columns(&results["bugs"], &["counts"]),
+        json!([[[2]], [[1]]])
+    );
     let stored: Value =
         serde_json::from_slice(&fs::read(fixture("triage-v2/triage.json")).unwrap()).unwrap();
     assert_eq!(results["fuzzer_settings"], stored["fuzzer_settings"]);
@@ -76,7 +75,7 @@ fn a_triage_of_format_2_opens_with_its_bugs_and_what_people_wrote() {
         "@@",
     ];
     assert_eq!(
-        fields(
+        columns(
             &sandbox.run(verify).exited(4).json()["buckets"],
             &["verdict"]
         ),

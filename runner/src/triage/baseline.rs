@@ -380,11 +380,10 @@ impl Baseline {
             },
         )?;
         let findings = context.ledger.findings();
-        let same = self.compare(&findings, &findings.buckets()).same;
+        let buckets = findings.buckets();
+        let same = self.compare(&findings, &buckets).same;
         let mut carried: BTreeSet<_> = same.into_iter().map(|(_, today)| today).collect();
-        let here: BTreeSet<_> = (findings.buckets().into_iter())
-            .flat_map(|it| it.hashes)
-            .collect();
+        let here: BTreeSet<_> = buckets.into_iter().flat_map(|it| it.hashes).collect();
         carried.retain(|hash| !here.contains(&**hash) && !findings.carried.contains(hash));
         drop(findings);
         (context.ledger).record(carried.into_iter().map(|hash| Record::Carried { hash }))

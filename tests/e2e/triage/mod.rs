@@ -81,7 +81,7 @@ fn bucket<'a>(results: &'a Value, function: &str) -> &'a Value {
 }
 
 /// Some fields of each object in a list.
-fn columns(list: &Value, fields: &[&str]) -> Value {
+pub fn columns(list: &Value, fields: &[&str]) -> Value {
     let row = |item: &Value| {
         fields
             .iter()
