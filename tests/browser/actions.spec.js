@@ -12,7 +12,7 @@ import {
   verdict,
   writeNote,
 } from "./support/test.js";
-import { LENGTH } from "./support/workshop.js";
+import { FLAGS, LENGTH } from "./support/workshop.js";
 
 const note = (page, text) => page.locator(".note", { hasText: text });
 
@@ -143,4 +143,18 @@ test("keys work after a click on a survivor, and a Keep box says what the byte i
   await expectByte("21", false);
   await box.click();
   await expectByte("a0", true);
+});
+
+test("digits that are typed ahead of a jump to an offset go where it lands", async ({ workshop, visit }) => {
+  const page = await finished(await visit(await workshop.serve("open", ...workshop.record())));
+  await survivorRows(page).first().click();
+  await page.getByLabel("Go to offset").fill(String(FLAGS));
+  // All in one task, so that the worker cannot answer in between.
+  await page.getByLabel("Go to offset").evaluate((field) => {
+    field.form.requestSubmit();
+    for (const key of "3c") dispatchEvent(new KeyboardEvent("keydown", { key }));
+  });
+  await expect(byteAt(page, "result", FLAGS)).toHaveText("3c");
+  await goTo(page, LENGTH);
+  await expect(byteAt(page, "result", LENGTH)).toHaveText("a0");
 });

@@ -2,7 +2,7 @@
 
 import { address, clamp } from "www/lib/format.js";
 import { whenChanged } from "www/lib/reactive.js";
-import { announce, backend, hasSeed, state } from "www/model/state.js";
+import { announce, backend, complain, hasSeed, state } from "www/model/state.js";
 
 /** @import { Anchor, Cell, Mask } from "../wire.js" */
 
@@ -81,12 +81,28 @@ export function columnInFocus() {
   return cursor >= top && cursor < top + span ? cursor : top;
 }
 
+/** The way to an offset, for as long as it is being looked for. @type {Promise<void> | null} */
+let jump = null;
+
+/** Whether there is a cursor, or will be one once an offset has been found. */
+export const expectsCursor = () => selectedColumn() !== null || jump !== null;
+
+/** Keys that are typed ahead of a jump are meant for where it lands. @param {() => void} act */
+export const afterJump = (act) => void (jump ? jump.then(act) : act());
+
 /**
  * Selects a byte of the seed, or of its member in sight, or without a seed, of the crash file.
- * Gaps push a byte of the seed to a later column, which bisection finds.
  * @param {number} offset
  */
-export async function goToOffset(offset) {
+export function goToOffset(offset) {
+  const own = selectOffset(offset)
+    .catch(complain)
+    .finally(() => jump === own && (jump = null));
+  jump = own;
+}
+
+/** Gaps push a byte of the seed to a later column, which bisection finds. @param {number} offset */
+async function selectOffset(offset) {
   const [columns, here] = [state.overview?.columns ?? 0, columnInFocus()];
   if (!hasSeed()) {
     return offset < columns

@@ -14,7 +14,7 @@ function goTo({ offset }, form) {
   if (number === null) return complain(`"${offset}" is not an offset; write it as 0x1f4, 0001f4 or 500`);
   form.reset();
   document.getElementById("hex")?.focus();
-  goToOffset(number).catch(complain);
+  goToOffset(number);
 }
 
 define("uf-file-bar", () => () => {

@@ -4,7 +4,14 @@ import { define, h, measure } from "www/lib/dom.js";
 import { address, clamp, hex } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
 import { shownCells } from "www/model/cells.js";
-import { columnInFocus, extendSelection, selectBytes, selectedColumn } from "www/model/selection.js";
+import {
+  afterJump,
+  columnInFocus,
+  expectsCursor,
+  extendSelection,
+  selectBytes,
+  selectedColumn,
+} from "www/model/selection.js";
 import { canRun, isOffline, state } from "www/model/state.js";
 import { toggleAt } from "www/model/what-if.js";
 import { hexHeading, hexRows } from "www/views/hex-rows.js";
@@ -131,7 +138,7 @@ define("uf-hex", (host, effect) => {
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
     const { perRow, wholeRows, columns, topRow } = layout();
-    const hasCursor = selectedColumn() !== null;
+    const hasCursor = expectsCursor();
     const page = perRow * wholeRows;
     /** @type {Record<string, number | undefined>} */
     const steps = {
@@ -149,9 +156,9 @@ define("uf-hex", (host, effect) => {
     const mayEdit = hasCursor && canRun();
     if (event.altKey || event.metaKey || (event.ctrlKey && !step)) return;
     if (step) {
-      const column = hasCursor || Math.abs(step) === columns ? state.cursor + step : topRow * perRow;
-      (event.shiftKey ? extendSelection : selectBytes)(column);
-    } else if (mayEdit && key === " ") toggleAt(state.cursor);
+      const column = () => (hasCursor || Math.abs(step) === columns ? state.cursor + step : topRow * perRow);
+      afterJump(() => (event.shiftKey ? extendSelection : selectBytes)(column()));
+    } else if (mayEdit && key === " ") afterJump(() => toggleAt(state.cursor));
     else return;
     event.preventDefault();
   }

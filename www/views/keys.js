@@ -1,6 +1,6 @@
 // The keys that work all over a session, and what a second click does.
 
-import { select, selectedColumn, stepToSurvivor } from "www/model/selection.js";
+import { afterJump, expectsCursor, select, stepToSurvivor } from "www/model/selection.js";
 import { canRun, state } from "www/model/state.js";
 import { resetDraft, toggleAt, typeDigit } from "www/model/what-if.js";
 
@@ -13,7 +13,7 @@ function escape() {
 /** @param {() => void} act */
 const inHexView = (act) => () => {
   document.getElementById("hex")?.focus();
-  act();
+  afterJump(act);
 };
 
 /** @param {string} key @returns {(() => void) | undefined} */
@@ -21,8 +21,8 @@ function actionOf(key) {
   if (key === "n" || key === "p") return inHexView(() => stepToSurvivor(key === "n" ? 1 : -1));
   if (key === "g") return () => document.getElementById("go-to")?.focus();
   if (key === "?") return () => (state.dialog = "keys");
-  if (key === "Escape") return escape;
-  if (selectedColumn() === null || !canRun()) return undefined;
+  if (key === "Escape") return () => afterJump(escape);
+  if (!expectsCursor() || !canRun()) return undefined;
   if (key === "t") return inHexView(() => toggleAt(state.cursor));
   return /^[\da-f]$/i.test(key) ? inHexView(() => typeDigit(key.toLowerCase())) : undefined;
 }
