@@ -52,7 +52,8 @@ run_once() (
     fi
     set -- sh -c "ulimit -c 0; $setup"' exec "$@"' sh "$program" "$@"
     if [ "$with_gdb" ] && [ "$failure" = crash ]; then
-        set -- gdb -q -nx -batch -ex 'set detach-on-fork off' -ex 'set schedule-multiple on' \
+        # The start-up files of another shell may fork, which GDB would take for the program's doing.
+        set -- env SHELL=/bin/sh gdb -q -nx -batch -ex 'set detach-on-fork off' -ex 'set schedule-multiple on' \
             -ex 'handle all nostop noprint pass' -ex 'handle SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS stop' -ex run \
             -ex 'python while gdb.inferiors()[0].pid and not gdb.selected_thread(): gdb.execute("inferior 1"); gdb.execute("continue")' --args "$@"
     fi
