@@ -12,6 +12,12 @@ use crate::process::module::{CodeAddress, Modules};
 
 /// In the name of a function in which a thread waits for a lock.
 const LOCK_WAITS: [&str; 4] = ["lock", "Lock", "sem_wait", "Mutex"];
+/// The sanitizer's and libFuzzer's code for starting a thread. A short run can end while that holds a
+/// block, which the leak checker then cannot reach.
+const THREAD_STARTERS: [&str; 2] = [
+    "__sanitizer::GetThreadStackTopAndBottom",
+    "fuzzer::StartRssThread",
+];
 
 /// An uncaught exception or a panic in a managed language.
 pub(super) fn trace(naming: &Naming, output: &str, status: i32) -> Option<Crash> {
@@ -50,15 +56,19 @@ pub(super) fn libfuzzer(
 /// One for each place that allocated a leaked block.
 pub(super) fn all_leaks(naming: &Naming, report: &str, modules: &Modules) -> Vec<Crash> {
     let text = SanitizerReport::find(report).map(|it| with_names(it.text, modules));
-    let sign = |stack: Vec<_>| Crash {
+    let sign = |frames| Crash {
         sanitizer_report: text.clone(),
-        ..naming.crash(
-            MEMORY_LEAK,
-            Named::of_printed(&stack, None, modules).frames,
-            0,
-        )
+        ..naming.crash(MEMORY_LEAK, frames, 0)
     };
-    leaks(report).into_iter().map(sign).collect()
+    leaked_stacks(report, modules).map(sign).collect()
+}
+
+fn leaked_stacks(report: &str, modules: &Modules) -> impl Iterator<Item = Vec<Frame>> {
+    let starts_thread =
+        |frame: &Frame| (frame.bare_function()).is_some_and(|it| THREAD_STARTERS.contains(&it));
+    (leaks(report).into_iter())
+        .map(|stack| Named::of_printed(&stack, None, modules).frames)
+        .filter(move |frames| !frames.iter().any(starts_thread))
 }
 
 /// A check for leaks runs without the sanitizer's own symbolizer, which takes ten times as long.
@@ -131,4 +141,28 @@ pub(super) fn hang(naming: &Naming, threads: &[Samples]) -> Crash {
         .into_iter()
         .reduce(join)
         .unwrap_or_else(|| naming.crash(HANG, Vec::new(), 0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_of_a_thread_that_is_just_starting_is_no_leak() {
+        let report = "\
+==1==ERROR: LeakSanitizer: detected memory leaks
+
+Direct leak of 32 byte(s) in 1 object(s) allocated from:
+    #0 0x10 in realloc asan_malloc_linux.cpp:85
+    #1 0x20 in pthread_getattr_np nptl/pthread_getattr_np.c:181
+    #2 0x30 in __sanitizer::GetThreadStackTopAndBottom(bool, unsigned long*, unsigned long*) libcdep.cpp:147
+
+Direct leak of 8 byte(s) in 1 object(s) allocated from:
+    #0 0x40 in malloc asan_malloc_linux.cpp:69
+    #1 0x50 in read_comment /src/target.c:7:43
+";
+        let modules = Modules::default();
+        let callers = leaked_stacks(report, &modules).map(|stack| stack[1].function.clone());
+        assert_eq!(Vec::from_iter(callers), [Some("read_comment".into())]);
+    }
 }
