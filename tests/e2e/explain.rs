@@ -149,6 +149,24 @@ fn assert_cause_is_in(list: &str, name: &str) {
 }
 
 #[test]
+fn a_check_that_ignores_the_survivor_and_a_member_left_unset_are_suspects() {
+    for name in ["font-names", "transit-routes"] {
+        assert_cause_is_in("suspects", name);
+    }
+}
+
+#[test]
+fn runs_meet_again_after_two_cases_of_a_switch_that_can_end_its_loop() {
+    let case = Case::in_folder("causes", "vector-styles");
+    let arguments = case.arguments("minimize", &["--explain", "--json"]);
+    let report = Sandbox::new().run(arguments).exited(0).json();
+    let trail = report["explanation"]["trail"].as_array().unwrap();
+    // Only runs that are paired after the switch show what the clean one counted there.
+    let counted = trail.iter().find(|it| it["function"] == "Pen::retain");
+    assert_eq!(counted.unwrap()["role"], "skips", "{trail:#?}");
+}
+
+#[test]
 fn a_second_thread_inflate_and_a_vector_that_grows_are_followed() {
     for name in ["sensor-log", "tile-map", "ledger"] {
         assert_cause_is_in("suspects", name);

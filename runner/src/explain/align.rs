@@ -1,6 +1,6 @@
 //! Pairs the steps of the crashing run with those of a clean run, thread by thread.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::joins::joins;
 use super::trace::{NONE, Trace};
@@ -30,6 +30,21 @@ impl Cursor<'_> {
 
     fn depth(&self) -> Option<i32> {
         Some(self.trace.step(*self.rest.first()?).depth)
+    }
+
+    /// The operations of the frame at `depth` until it is back at `branch`, unless it reaches `join` first.
+    fn rest_of_turn(&self, depth: i32, branch: u32, join: u32) -> Option<Vec<u32>> {
+        let mut operations = Vec::new();
+        for step in self.rest.iter().map(|&step| self.trace.step(step)) {
+            match step.operation {
+                NONE => return None,
+                _ if step.depth > depth => {}
+                operation if step.depth < depth || operation == join => return None,
+                operation if operation == branch => return Some(operations),
+                operation => operations.push(operation),
+            }
+        }
+        None
     }
 
     /// Goes on until the frame at `depth` reaches `join`, or has ended.
@@ -86,7 +101,16 @@ impl Alignment {
 /// Moves both runs from just after a branch to where they are at the same place again.
 fn rejoin(cursors: &mut [Cursor; 2], branch: [u32; 2], joins: &[u32]) {
     let depths = [0, 1].map(|run| cursors[run].trace.step(branch[run]).depth);
-    let mut join = joins[cursors[0].trace.step(branch[0]).operation as usize];
+    let operation = cursors[0].trace.step(branch[0]).operation;
+    let mut join = joins[operation as usize];
+    // The paths from a branch that can leave its loop only meet beyond that loop. Runs that both
+    // stay in it meet sooner, as they do after two cases of a reader's `switch`.
+    if let Some(ours) = cursors[0].rest_of_turn(depths[0], operation, join)
+        && let Some(theirs) = cursors[1].rest_of_turn(depths[1], operation, join)
+    {
+        let theirs: HashSet<_> = theirs.into_iter().collect();
+        join = (ours.into_iter().find(|it| theirs.contains(it))).unwrap_or(operation);
+    }
     let mut level = 0;
     loop {
         (0..2).for_each(|run| cursors[run].seek(depths[run] + level, join));

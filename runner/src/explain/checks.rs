@@ -7,13 +7,16 @@ use iced_x86::{ConditionCode, Mnemonic, OpKind};
 use super::clue::Kind;
 use super::flow::{Flow, Link, State};
 use super::owners::Owners;
-use super::slice::{LINE, SHADOW, Slice};
+use super::slice::{LINE, Reach, SHADOW, Slice};
 use super::trace::{Trace, Value};
 
 /// A check is of a value in the slice if no more than this many operations lie between them.
 const NEAR: u8 = 6;
 /// A check that a differing value passes more often than this is a loop's condition.
 const FEW_TIMES: u32 = 8;
+/// How many values that are the same in both runs are followed to a check, and for how many steps.
+const MOST_COMMON: usize = 256;
+const CHECK_REACH: usize = 128;
 
 pub struct Check {
     pub step: u32,
@@ -33,11 +36,14 @@ pub fn find(flow: &Flow, owners: &Owners, slice: &Slice) -> Vec<Check> {
     // For each step that is near the slice, how near, and that part's distance from the crash.
     let mut near: HashMap<u32, (u8, u32)> = HashMap::new();
     let (mut checks, mut times) = (Vec::new(), HashMap::new());
+    // The lines that ever do otherwise than in the clean run.
+    let mut affected = vec![false; owners.sites.all.len()];
     for step in (0..slice.crash).filter(|&it| flow.state(it) != State::Same) {
         let operation = flow.crashing.operation(step);
         let Some(operation) = operation.filter(|_| owners.heap_call(step).is_none()) else {
             continue;
         };
+        (owners.site(step).into_iter()).for_each(|site| affected[site] = true);
         let is_copy = matches!(
             operation.instruction.mnemonic(),
             Mnemonic::Mov | Mnemonic::Movzx | Mnemonic::Push | Mnemonic::Pop
@@ -73,7 +79,66 @@ pub fn find(flow: &Flow, owners: &Owners, slice: &Slice) -> Vec<Check> {
             check.discount += 15;
         }
     }
+    let blind = blind_checks(flow, owners, slice).into_iter();
+    checks.extend(blind.filter(|it| owners.site(it.step).is_some_and(|site| !affected[site])));
     checks
+}
+
+/// The bounds checks on sums of what the crash uses that go the same way on the same values in both
+/// runs. If a survivor has made the access too large, they have left it out of account.
+fn blind_checks(flow: &Flow, owners: &Owners, slice: &Slice) -> Vec<Check> {
+    use ConditionCode as Is;
+    let operation = |step| flow.crashing.operation(step);
+    let is_sum = |step| {
+        operation(step)
+            .is_some_and(|it| matches!(it.instruction.mnemonic(), Mnemonic::Add | Mnemonic::Lea))
+    };
+    let common = (slice.steps.iter())
+        .filter(|&(&step, reach)| reach.common > 0 && reach.is_stored && owners.is_own(step));
+    let check_after = |(&start, reach): (&u32, &Reach)| {
+        // Each step that has the value, and whether something has been added to it since.
+        let mut derived = HashMap::from([(start, false)]);
+        flow.crashing
+            .after(start)
+            .take(CHECK_REACH)
+            .find_map(|step| {
+                let sources = flow
+                    .sources(step)
+                    .iter()
+                    .filter(|it| matches!(it.link, Link::Register | Link::Memory));
+                let has_sum = sources
+                    .filter_map(|it| derived.get(&it.step).copied())
+                    .max()?;
+                derived.insert(step, has_sum || is_sum(step));
+                let condition = operation(step)?.instruction.condition_code();
+                let is_bound = !matches!(condition, Is::None | Is::e | Is::ne) && has_sum;
+                let is_wanted = is_bound && flow.state(step) == State::Same && owners.is_own(step);
+                let values = is_wanted.then(|| compared(flow, step))??.values;
+                // A byte is more likely a character than a size.
+                (values[1]?.width > 8 && !is_shadow(flow, step)).then_some(Check {
+                    step,
+                    kind: Kind::PassedAlike,
+                    values,
+                    discount: (reach.distance / LINE + reach.common) as i32,
+                })
+            })
+    };
+    common
+        .rev()
+        .take(MOST_COMMON)
+        .filter_map(check_after)
+        .collect()
+}
+
+/// Whether a branch only guards the table of a `switch`, whose last case is no more suspect than another.
+fn guards_table(flow: &Flow, branch: u32) -> bool {
+    let operations = flow.crashing.after(branch).take(12);
+    let mut jumps = operations
+        .filter_map(|it| flow.crashing.operation(it))
+        .filter(|it| it.is_choice() || it.is_call());
+    jumps
+        .next()
+        .is_some_and(|it| it.is_indirect() && it.instruction.mnemonic() == Mnemonic::Jmp)
 }
 
 fn judge(flow: &Flow, step: u32, mut discount: i32) -> Option<Check> {
@@ -102,7 +167,9 @@ fn judge(flow: &Flow, step: u32, mut discount: i32) -> Option<Check> {
         _ if is_signed && crashing.signed() < 0 && clean.signed() >= 0 => {
             Kind::PassedNegative(limits[1])
         }
-        _ if !is_equality && is_at_limit(1) && !is_at_limit(0) => Kind::PassedAtLimit,
+        _ if !is_equality && is_at_limit(1) && !is_at_limit(0) && !guards_table(flow, step) => {
+            Kind::PassedAtLimit
+        }
         _ => Kind::Passed(limits[1]),
     };
     // Ruling out a single value, such as zero, is seldom meant to bound it.

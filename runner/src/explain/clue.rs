@@ -27,6 +27,8 @@ pub enum Kind {
     TurnedNegative,
     /// With what the value is compared with.
     Passed(Option<Value>),
+    /// A check of what the crash uses, which takes no account of what differs.
+    PassedAlike,
     PassedAtLimit,
     PassedNegative(Option<Value>),
     /// A branch that decides whether the crash is reached.
@@ -48,6 +50,8 @@ pub enum Kind {
     Copied,
     StoredAlone,
     StoredElsewhere,
+    /// Next to memory that only the clean run writes.
+    StoredBeside,
     /// The same in both runs.
     StoredAlike,
     Crashed,
@@ -64,11 +68,13 @@ impl Kind {
             Self::BranchedBeforeDamage => (Role::Branches, 72),
             Self::TurnedNegative => (Role::Computes, 70),
             Self::Entered => (Role::Enters, 68),
+            Self::StoredBeside => (Role::Stores, 67),
             Self::Skipped => (Role::Skips, 66),
             Self::StoredZero => (Role::Stores, 65),
             Self::Resized => (Role::Sizes, 60),
             Self::Stored | Self::StoredAlone | Self::StoredElsewhere => (Role::Stores, 55),
             Self::Passed(_) => (Role::Passes, 55),
+            Self::PassedAlike => (Role::Passes, 53),
             Self::Branched => (Role::Branches, 52),
             Self::Read => (Role::Reads, 48),
             Self::LookedUp => (Role::Computes, 47),
@@ -109,6 +115,9 @@ impl Clue {
                 format!("The value turns negative, to {signed}. In the clean run it does not.")
             }
             Kind::Passed(limit) => format!("This check{} lets {value} through.", against(limit)),
+            Kind::PassedAlike => {
+                "It checks a value that the crash uses, but takes no account of what differs between the runs.".into()
+            }
             Kind::PassedAtLimit => format!(
                 "This check lets {value} through, which is exactly its limit. It may be off by one."
             ),
@@ -143,6 +152,9 @@ impl Clue {
             }
             Kind::StoredElsewhere => {
                 "It writes to another address than in the clean run, and the crash depends on that.".into()
+            }
+            Kind::StoredBeside => {
+                "It writes next to memory that only the clean run sets, and the crashing run later reads that.".into()
             }
             Kind::Copied => "It copies bytes that differ between the runs, and the crash depends on them.".into(),
             Kind::StoredAlike => format!("It stores {value} in both runs, and the crash uses that."),

@@ -22,6 +22,9 @@ const IN_HELPER: i32 = 12;
 const ONLY_LOCAL: i32 = 18;
 /// A free that is known not to be the error has at most made room for another block.
 const HARMLESS_FREE: i32 = 40;
+/// How many steps after a branch may set up an object, and how many bytes apart its members may lie.
+const LONGEST_SETUP: usize = 4096;
+const NEIGHBOURHOOD: u64 = 16;
 
 pub struct Findings<'a> {
     pub flow: &'a Flow<'a>,
@@ -242,6 +245,8 @@ impl Findings<'_> {
         if is_lasting(flow.crashing, step) {
             let is_in_helper = self.owners.site(step) != self.owners.site_outside_helpers(step);
             let kind = match (state, values) {
+                // A stream's position moves with whatever is read.
+                (State::Alone, _) if !is_own && self.is_reading(step) => return,
                 (State::Alone, _) if reach.is_stored => Kind::StoredAlone,
                 (State::Alone, _) => return,
                 // Its bytes were not logged, but the slice has found that they differ.
@@ -306,13 +311,13 @@ impl Findings<'_> {
     /// A line that only has bytes copied is seldom at fault, and one that fills a buffer from the
     /// file never is.
     fn copy(&mut self, step: u32, discount: i32) {
-        if self
-            .owners
-            .site(step)
-            .is_some_and(|it| !self.owners.calls_read(it))
-        {
+        if !self.is_reading(step) {
             self.add_for_caller(step, Kind::Copied, [None; 2], discount);
         }
+    }
+
+    fn is_reading(&self, step: u32) -> bool {
+        (self.owners.site(step)).is_some_and(|it| self.owners.calls_read(it))
     }
 
     /// If `step` only moves a register, the own step that worked its value out.
@@ -376,7 +381,30 @@ impl Findings<'_> {
                     ONLY_LOCAL
                 };
             self.add_at(site, after, Kind::Skipped, [value, None], discount);
+            if let Some(beside) = self.store_beside(store, branch) {
+                self.add(beside, Kind::StoredBeside, self.values(beside), discount);
+            }
         }
+    }
+
+    /// Where the crashing run sets up the same object on its own way from `branch`, and so has left
+    /// out what the clean run's `store` sets.
+    fn store_beside(&self, store: u32, branch: u32) -> Option<u32> {
+        let address = |trace: &Trace, step| {
+            let access = trace
+                .operation(step)
+                .filter(|_| is_lasting(trace, step))?
+                .store?;
+            Some(trace.span(step, access).start)
+        };
+        let (flow, unset) = (self.flow, address(self.flow.clean, store)?);
+        let own_way = (flow.crashing.after(branch).take(LONGEST_SETUP))
+            .take_while(|&it| flow.alignment.parted_at[it as usize] == branch);
+        let stores = own_way.filter(|&it| self.owners.is_own(it));
+        let distances =
+            stores.filter_map(|it| Some((address(flow.crashing, it)?.abs_diff(unset), it)));
+        let (distance, nearest) = distances.min()?;
+        (1..=NEIGHBOURHOOD).contains(&distance).then_some(nearest)
     }
 
     /// The address that could not be used, and the one that the clean run used there.
