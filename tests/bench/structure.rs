@@ -59,12 +59,14 @@ fn number(row: &Value, key: &str) -> f64 {
 
 fn cases() {
     println!("| Case | Size | Best | Runs | Goal |\n|---|--:|--:|--:|---|");
-    for row in scores("structured", &[]) {
+    for row in scores("structured", &["--", "--max-runs", "5000"]) {
         let name = row["case"].as_str().unwrap();
-        let (factor, most_runs) = match name {
-            "crc-records" | "png-pixels" | "sealed-table" => (1.0, 1000.0),
-            "nested-counts" | "tar-members" => (2.0, 5000.0),
-            _ => (1.2, 2000.0),
+        let facts = std::fs::read(tests_path("structured").join(name).join("case.json")).unwrap();
+        let facts: Value = serde_json::from_slice(&facts).unwrap();
+        let (factor, most_runs) = match () {
+            _ if facts["seed"].is_string() => (1.0, 1000.0),
+            _ if facts["is_text"] == true => (1.2, 2000.0),
+            _ => (2.0, 5000.0),
         };
         let [size, best, runs] = ["size", "best", "runs"].map(|key| number(&row, key));
         println!(

@@ -223,3 +223,14 @@ fn a_damaged_structure_is_refused_or_harmless() {
     }
     assert!(refused > 50, "{refused}");
 }
+
+#[test]
+fn chunks_are_found_though_their_data_repeats() {
+    let png = std::fs::read(crate::support::tests_path("cases/png-spans/crash.png")).unwrap();
+    let minimized = minimize(None, &png, 1, |bytes| Some(bytes == png));
+    assert!(
+        minimized.notices[0].contains("length (7)"),
+        "{:?}",
+        minimized.notices
+    );
+}

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::archives::{packed, shell};
 use crate::inputs::{minimize, survivors};
-use crate::support::samples::Noise;
+use crate::support::samples::{self, Noise};
 use crate::support::{Running, Sandbox, assert_contains, compile, compile_with, tests_path};
 
 /// The program of one of `tests/structured`, and a sandbox with its files as `seed` and `crash`.
@@ -51,6 +51,51 @@ fn pixels_are_reverted_behind_crcs_and_a_stream_cut_across_chunks() {
     );
     let alone = Running::new(sandbox.program(&program).arg("out")).wait();
     alone.exited(134).said(&["planted: fourth-corner"]);
+}
+
+/// Minimizes a case, whose result must give its planted abort, and returns the report.
+fn assert_planted(name: &str, flags: &str, planted: &str) -> (Sandbox, Value) {
+    let (sandbox, program) = case(name);
+    let report = minimize(&sandbox, flags, &program).exited(0).json();
+    let alone = Running::new(sandbox.program(&program).arg("out")).wait();
+    alone.exited(134).said(&[planted]);
+    (sandbox, report)
+}
+
+#[test]
+fn sums_are_found_after_sync_words_in_lines_of_hex_and_in_a_directory_of_streams() {
+    for (name, planted) in [
+        ("ogg-pages", "coupled-residue"),
+        ("hex-firmware", "bank-switch"),
+        ("game-pak", "door-dialog"),
+    ] {
+        let flags = "--seed seed --crash crash --max-runs 500";
+        let (_, report) = assert_planted(name, flags, planted);
+        assert!(report["changes"].as_u64() <= Some(24), "{name}: {report}");
+    }
+}
+
+#[test]
+fn counted_kinds_tables_of_offsets_mixed_lengths_and_indented_blocks_are_cut() {
+    for (name, planted, most) in [
+        ("riff-bank", "pingpong-reversed", 76),
+        ("mp4-offsets", "slice-type", 81),
+        ("tls-flights", "early-empty-protocol", 140),
+        ("py-script", "continue-in-finally", 56),
+        ("sexpr-rules", "delayed-splice", 19),
+    ] {
+        let (sandbox, _) = assert_planted(name, "--crash crash --max-runs 1000", planted);
+        let size = sandbox.read("out").len();
+        assert!(size <= most, "{name}: {size}");
+    }
+}
+
+#[test]
+fn rows_are_cut_past_a_tree_that_was_guessed_wrongly() {
+    let sandbox = Sandbox::new();
+    sandbox.write("crash", samples::rows(&mut Noise(1), 200));
+    minimize(&sandbox, "--crash crash --toward empty", &compile("rows.c")).exited(0);
+    assert_eq!(sandbox.read("out").len(), 29);
 }
 
 #[test]

@@ -126,10 +126,8 @@ impl Levels<'_> {
 
     /// For a file that is not to be blanked.
     async fn cut(&self) -> StopReason {
-        match self.prune().await {
-            true => StopReason::EachNeeded,
-            false => shrink::shrink(self.lab, false).await,
-        }
+        self.prune().await;
+        shrink::shrink(self.lab, false).await
     }
 
     /// A blank byte may free its neighbours to go, and the other way round. The passes that cost a

@@ -64,6 +64,9 @@ pub struct Sum {
     pub blanked: Option<(u8, u8)>,
     /// Whether it goes on from the sum of the same guess before it.
     pub is_chained: bool,
+    /// Whether it is of the bytes that its range spells in hex.
+    #[serde(default)]
+    pub is_of_hex: bool,
 }
 
 impl Sum {
@@ -73,12 +76,14 @@ impl Sum {
             encoding,
             blanked: None,
             is_chained: false,
+            is_of_hex: false,
         }
     }
 
     /// The sum of `bytes`, among which its own place starts at `own`, if it is blanked.
     pub fn of(&self, bytes: &[u8], own: usize, previous: Option<u32>) -> u32 {
-        let family = self.checksum.family();
+        let spelled = self.is_of_hex.then(|| from_hex(bytes));
+        let (bytes, family) = (spelled.as_deref().unwrap_or(bytes), self.checksum.family());
         let start = self.checksum.start(previous.filter(|_| self.is_chained));
         let (count, fill) = self.blanked.unwrap_or_default();
         let (before, rest) = bytes.split_at(own.min(bytes.len()));
@@ -89,6 +94,15 @@ impl Sum {
             .fold(start, |state, piece| family.update(state, piece));
         self.checksum.finish(state, bytes.len())
     }
+}
+
+/// A candidate may have anything in place of a digit, which counts as zero.
+fn from_hex(text: &[u8]) -> Vec<u8> {
+    let digit = |byte: u8| char::from(byte).to_digit(16).unwrap_or(0) as u8;
+    let pairs = text.as_chunks().0.iter();
+    pairs
+        .map(|&[high, low]| digit(high) << 4 | digit(low))
+        .collect()
 }
 
 impl Rule {

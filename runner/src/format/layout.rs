@@ -77,7 +77,8 @@ impl Layout {
 
     /// A number for a list that is about to be added.
     pub fn next_list(&self) -> usize {
-        self.records.len()
+        let last = self.records.last();
+        last.map_or(0, |last| self.records.len().max(last.list + 1))
     }
 }
 

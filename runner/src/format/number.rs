@@ -17,6 +17,8 @@ pub enum Encoding {
     Vlq,
     /// One byte below 128, or else a count of the bytes that follow, as in ASN.1.
     Ber,
+    /// In this many bytes, which the place of the first set bit tells, as in Matroska.
+    Ebml(u8),
     Digits(Digits),
 }
 
@@ -49,7 +51,7 @@ impl Encoding {
     /// How many bytes it takes, unless that depends on the value.
     pub fn width(self) -> Option<usize> {
         match self {
-            Self::Little(width) | Self::Big(width) => Some(width.into()),
+            Self::Little(width) | Self::Big(width) | Self::Ebml(width) => Some(width.into()),
             Self::Leb128 | Self::Vlq | Self::Ber => None,
             Self::Digits(digits) => digits.fixed_width(),
         }
@@ -62,7 +64,7 @@ impl Encoding {
     /// Whether the other methods can work with it. A stored one may be damaged.
     pub fn is_sound(self) -> bool {
         match self {
-            Self::Little(width) | Self::Big(width) => (1..=8).contains(&width),
+            Self::Little(width) | Self::Big(width) | Self::Ebml(width) => (1..=8).contains(&width),
             Self::Digits(digits) => [8, 10, 16].contains(&digits.radix),
             _ => true,
         }
@@ -92,6 +94,10 @@ impl Encoding {
                 }
                 _ => None,
             },
+            Self::Ebml(width) => {
+                let (marked, count) = Self::Big(width).read(bytes)?;
+                (marked >> (7 * width) == 1).then(|| (marked ^ 1 << (7 * width), count))
+            }
             Self::Digits(digits) => digits.read(bytes),
         }
     }
@@ -115,6 +121,10 @@ impl Encoding {
             Self::Ber => {
                 let width = (value.ilog2() / 8 + 1) as u8;
                 [vec![0x80 + width], Self::Big(width).write(value)].concat()
+            }
+            Self::Ebml(width) => {
+                let mark = 1 << (7 * width);
+                Self::Big(width).write(mark | value & (mark - 1))
             }
             Self::Digits(digits) => digits.write(value),
         }
@@ -201,11 +211,12 @@ mod tests {
 
     #[test]
     fn each_encoding_writes_what_its_standard_says_and_reads_it_back() {
-        let cases: [(Encoding, &[u8]); 9] = [
+        let cases: [(Encoding, &[u8]); 10] = [
             (Encoding::Little(3), b"\x2c\x01\0"),
             (Encoding::Big(2), b"\x01\x2c"),
             (Encoding::Leb128, b"\xac\x02"),
             (Encoding::Vlq, b"\x82\x2c"),
+            (Encoding::Ebml(2), b"\x41\x2c"),
             (Encoding::Ber, b"\x82\x01\x2c"),
             (Encoding::digits(16, Width::AsNeeded), b"12c"),
             (Encoding::digits(8, Width::ZerosBefore(5)), b"00454"),

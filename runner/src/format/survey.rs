@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::field::{Field, contains};
 use super::layout::{Guesses, Layout};
 use super::packed::{self, Inflater};
-use super::records::{self, Shapes};
+use super::records::{self, Aim, Shapes};
 use super::sums::{self, Files, Patterns};
 
 /// Nothing smaller has room for a structure.
@@ -43,13 +43,12 @@ impl Surveyor {
         packed::find_gzip(bytes, inflater, guesses, &mut layout);
         let is_gzip = !layout.streams.is_empty() && bytes.starts_with(b"\x1f\x8b");
         if !is_brief && !is_gzip {
-            records::find(
-                bytes,
-                other.is_none_or(|it| it.len() != bytes.len()),
-                &mut self.shapes,
-                guesses,
-                &mut layout,
-            );
+            let aim = match other {
+                None => Aim::Shrinking,
+                Some(other) if other.len() == bytes.len() => Aim::Sums,
+                Some(_) => Aim::Pairing,
+            };
+            records::find(bytes, aim, &mut self.shapes, guesses, &mut layout);
         }
         packed::find_deflate(bytes, inflater, guesses, &mut layout);
         for piece in layout

@@ -168,11 +168,15 @@ impl Trials<'_, '_, '_> {
         Ok(fields().next().is_some() && self.hits(&attempt.pair, &all, tweaks)? != Some(true))
     }
 
-    /// With no seed, even sure records may lie under a count that is wrongly guessed, and bytes that
-    /// repeat cancel out into what looks like a sure sum.
+    /// With no seed, even sure records may lie under a count or an offset that is wrongly guessed, and
+    /// bytes that repeat cancel out into what looks like a sure sum.
     fn is_doubtful(&self, attempt: &Attempt, guess: usize) -> bool {
         let may_be_chance = |field: &Field| {
-            field.guess == guess && matches!(field.rule, Rule::Count { .. } | Rule::Sum(_))
+            field.guess == guess
+                && matches!(
+                    field.rule,
+                    Rule::Count { .. } | Rule::Offset { .. } | Rule::Sum(_)
+                )
         };
         let guessed = self.plan.guess(guess);
         self.plan.kept.contains(&guess)

@@ -40,6 +40,14 @@ fn lifts(cutter: &Cutter, outer: usize) -> Vec<Mask> {
         return cuts;
     }
     let whole = unindented(cutter, outer);
+    // What is lifted out of brackets over a statement lacks the mark that ends one.
+    let mut parts = cutter
+        .children(outer)
+        .into_iter()
+        .map(|child| cutter.node(child));
+    let last = parts.rfind(|part| part.role != Role::Space);
+    let ending =
+        last.filter(|it| role == Role::Phrase && it.role == Role::Mark && it.places.len() == 1);
     let mut due = VecDeque::from_iter(cutter.children(outer).into_iter().map(|child| (child, 0)));
     while let Some((inner, depth)) = due.pop_front().filter(|_| cuts.len() < TRIED) {
         let own = cutter.node(inner).role;
@@ -48,9 +56,13 @@ fn lifts(cutter: &Cutter, outer: usize) -> Vec<Mask> {
         if is_fit {
             let cut = cutter
                 .left_of(whole.clone())
-                .without(&unindented(cutter, inner).into());
-            if !cut.is_empty() && !cuts.contains(&cut) {
-                cuts.push(cut);
+                .without(&unindented(cutter, inner).into())
+                .union(&spare_indentation(cutter, inner, outer));
+            let ended = ending.map(|it| cut.without(&it.places.clone().into()));
+            for cut in [cut].into_iter().chain(ended) {
+                if !cut.is_empty() && !cuts.contains(&cut) {
+                    cuts.push(cut);
+                }
             }
         }
         if own != Role::Mark {
@@ -72,4 +84,22 @@ fn unindented(cutter: &Cutter, index: usize) -> Range<u32> {
     cutter
         .indentation(index)
         .map_or(places.start, |space| space.end)..places.end
+}
+
+/// What the lines of `inner` must lose of their indentation to stand where `outer` does.
+fn spare_indentation(cutter: &Cutter, inner: usize, outer: usize) -> Mask {
+    let space = |index| Some(cutter.left_of(cutter.indentation(index)?));
+    let [deeper, own] = [inner, outer].map(|index| space(index).map_or(0, |it| it.len()));
+    let nodes = std::iter::successors(Some(inner), |&index| cutter.next_alive(index + 1));
+    let lists = nodes
+        .take_while(|&index| deeper > own && index < cutter.node(inner).end)
+        .filter(|&index| cutter.node(index).role == Role::List);
+    let first = cutter.indentation(inner);
+    let lines = lists.flat_map(|list| cutter.children(list));
+    let spaces = lines
+        .filter(|&line| cutter.indentation(line) != first)
+        .filter_map(space);
+    let spare =
+        spaces.flat_map(|it| Vec::from_iter(it.by_rank(0..it.len().min(deeper - own)).ranges()));
+    Mask::from_ranges(spare)
 }

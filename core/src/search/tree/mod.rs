@@ -32,6 +32,11 @@ pub(super) async fn prune(lab: &Lab, outline: &Outline) {
         if cutter.size() < before {
             continue;
         }
+        siblings::delete_pairs(cutter).await;
+        if cutter.size() < before {
+            continue;
+        }
+        tokens::collapse_groups(cutter).await;
         tokens::drop_spaces(cutter).await;
         tokens::dedent(cutter).await;
         tokens::close_empty_elements(cutter).await;

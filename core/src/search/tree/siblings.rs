@@ -63,6 +63,23 @@ fn parts(cutter: &Cutter, children: &[usize]) -> Vec<usize> {
     parts.copied().collect()
 }
 
+/// Deletes neighbours in short lists that can only go together, as `try` and `except` do.
+pub(super) async fn delete_pairs(cutter: &Cutter<'_>) {
+    cutter.begin_pass();
+    for list in cutter.alive(&[Role::List]) {
+        let children = cutter.children(list);
+        let is_statement = |&child: &usize| cutter.node(child).role == Role::Phrase;
+        if (3..=LONGEST_PHRASE).contains(&children.len()) && children.iter().all(is_statement) {
+            let pair = |&[one, next]: &[usize; 2]| {
+                Mask::from(cutter.node(one).places.start..cutter.node(next).places.end)
+            };
+            cutter
+                .cut_first(&Vec::from_iter(children.array_windows().map(pair)))
+                .await;
+        }
+    }
+}
+
 /// Deletes runs of a phrase's parts that hold a group, or that end or start it. Other tokens are
 /// left to a later pass, when there are fewer.
 pub(super) async fn shorten_phrases(cutter: &Cutter<'_>) {

@@ -12,6 +12,9 @@ use crate::changes::Role;
 const LONGEST_RUN: usize = 4;
 /// With more tokens left than this, that would cost too much.
 const MOST_TOKENS: usize = 200;
+/// The most tokens in a group that one of them may replace, and how many of the shortest are tried.
+const SMALL_GROUP: usize = 8;
+const TRIED_VALUES: usize = 2;
 
 /// The misses in a row, for each halving of a string, after which it is left to the passes over bytes.
 const MISSES_PER_HALVING: u32 = 2;
@@ -63,6 +66,27 @@ pub(super) async fn close_empty_elements(cutter: &Cutter<'_>) {
             ]);
             cutter.cut_first(&[cut]).await;
         }
+    }
+}
+
+/// Puts one of its own words or strings in the place of each small group, as `1` for `(1 + 2)`.
+pub(super) async fn collapse_groups(cutter: &Cutter<'_>) {
+    cutter.begin_pass();
+    let tokens = cutter.alive(&[Role::Word, Role::Mark]);
+    for group in cutter.alive(&[Role::Group]) {
+        let [first, end] =
+            [group, cutter.node(group).end].map(|it| tokens.partition_point(|&token| token < it));
+        let whole = cutter.left_of(cutter.node(group).places.clone());
+        let inner = tokens
+            .get(first + 1..end.saturating_sub(1))
+            .filter(|it| it.len() <= SMALL_GROUP);
+        let values = inner.into_iter().flatten().map(|&token| cutter.node(token));
+        let values = values.filter(|it| it.role == Role::Word || it.places.len() > 1);
+        let mut cuts = Vec::from_iter(values.map(|it| whole.without(&it.places.clone().into())));
+        cuts.sort_by_key(|cut| Reverse(cut.len()));
+        cutter
+            .cut_first(&cuts[..cuts.len().min(TRIED_VALUES)])
+            .await;
     }
 }
 

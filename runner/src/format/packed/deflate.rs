@@ -175,7 +175,7 @@ fn inflate_from(
     None
 }
 
-/// Adds the stream, and guesses that numbers beside it are its sizes and its sum.
+/// Adds the stream, and guesses that numbers beside it, or in its directory's entry, are its sizes and its sum.
 fn add(bytes: &[u8], stream: Stream, guesses: &mut Guesses, layout: &mut Layout) {
     let (span, size) = (stream.span(), stream.contents.len());
     let sums = ["CRC-32", "Adler-32", "CRC-32C"].map(Checksum::named);
@@ -186,6 +186,11 @@ fn add(bytes: &[u8], stream: Stream, guesses: &mut Guesses, layout: &mut Layout)
     let unpacked: Vec<_> = sums.chain([(None, size)]).collect();
     let number = layout.add_stream(stream, guesses.certain());
     let mut taken: Vec<Range<usize>> = Vec::new();
+    let entry = layout
+        .records
+        .iter()
+        .find(|it| it.body == span && !overlap(&it.range, &span));
+    let entry = entry.map_or(0..0, |it| it.range.clone());
     for encoding in [
         Encoding::Little(4),
         Encoding::Big(4),
@@ -198,7 +203,10 @@ fn add(bytes: &[u8], stream: Stream, guesses: &mut Guesses, layout: &mut Layout)
         let after = (span.end..bytes.len())
             .take(END_REACH)
             .map(|at| (at, bytes.len()));
-        for (at, end) in before.chain(after) {
+        for (at, end) in before
+            .chain(after)
+            .chain(entry.clone().map(|at| (at, entry.end)))
+        {
             let Some((value, width)) = encoding
                 .read(&bytes[at..end])
                 .filter(|&(_, width)| width > 1)
@@ -215,7 +223,7 @@ fn add(bytes: &[u8], stream: Stream, guesses: &mut Guesses, layout: &mut Layout)
                     },
                     span.end..span.end,
                 ),
-                None if value == span.len() => (
+                None if value == span.len() && !entry.contains(&at) => (
                     Rule::Length {
                         encoding,
                         bias: 0,

@@ -58,7 +58,7 @@ impl<'a> Scale<'a> {
     }
 
     /// Bytes come in runs and in arrays of words, so one that repeats a neighbour is no great surprise.
-    fn surprise(&self, at: usize) -> f64 {
+    pub fn surprise(&self, at: usize) -> f64 {
         let bits = self.bits[usize::from(self.bytes[at])];
         let repeats = |back: usize| at >= back && self.bytes[at - back] == self.bytes[at];
         if repeats(1) {

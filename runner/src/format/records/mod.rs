@@ -8,6 +8,9 @@ mod chain;
 mod directory;
 mod evidence;
 mod fields;
+mod kinds;
+mod loose;
+mod rows;
 mod search;
 mod shape;
 mod table;
@@ -50,6 +53,9 @@ const MOST_TEXT_LEAD: usize = 64;
 /// The evidence that a tree needs, once a new shape has been paid for.
 const LEAST_EVIDENCE: f64 = 5.0;
 
+/// By what factor a tree must beat that of a better chain.
+const CLEAR_LEAD: f64 = 1.35;
+
 /// Narrow lengths leave so many readings to choose from that the best of noise has this much.
 const NOISE: f64 = 20.0;
 
@@ -83,10 +89,19 @@ struct Reading {
     tree: List,
 }
 
-/// If no length `can_change`, records serve only to place sums, and small ones are not searched.
+/// What the records of a file are wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aim {
+    /// No length can change, so they serve only to place sums, and small ones are not searched.
+    Sums,
+    /// They must be found again in another file, whose lengths differ.
+    Pairing,
+    Shrinking,
+}
+
 pub fn find(
     bytes: &[u8],
-    can_change: bool,
+    aim: Aim,
     shapes: &mut Shapes,
     guesses: &mut Guesses,
     layout: &mut Layout,
@@ -100,7 +115,7 @@ pub fn find(
         scale: Scale::new(bytes),
         is_text,
         shapes,
-        searches_left: if can_change { MOST_SEARCHES } else { 2 },
+        searches_left: if aim == Aim::Sums { 2 } else { MOST_SEARCHES },
         for_search,
         for_reading,
     };
@@ -135,6 +150,14 @@ pub fn find(
     }
     if !is_text {
         directory::find_pointers(bytes, guesses, layout);
+    }
+    if !is_text && aim == Aim::Shrinking {
+        loose::find(&finder.scale, guesses, layout);
+    }
+    if !is_text && aim != Aim::Sums {
+        let kinds = kinds::of(bytes, guesses, layout);
+        kinds::find_counts(bytes, &kinds, guesses, layout);
+        rows::find(bytes, &kinds, guesses, layout);
     }
 }
 
@@ -298,7 +321,7 @@ impl Finder<'_> {
         let needed = LEAST_EVIDENCE
             + (scale.bytes.len() as f64 / site.range.len() as f64).log2()
             + if is_large { 0.0 } else { STRONG };
-        let mut best = None;
+        let (mut best, mut chosen) = (None, None::<&search::Prospect>);
         let prospects = search
             .shortlist
             .iter()
@@ -340,8 +363,10 @@ impl Finder<'_> {
             let second = tree::read(scale, &model, site, &mut self.for_reading);
             let mut tree = second.filter(|it| it.evidence > 0.0).unwrap_or(first);
             tree.evidence -= shape.cost();
-            if tree.evidence - needed > least {
-                least = tree.evidence - needed;
+            // Any shape finds some records in data that repeats, so a worse chain needs a clear lead.
+            let is_rival = chosen.is_some_and(|it| !std::ptr::eq(it, prospect));
+            if tree.evidence - needed > least * if is_rival { CLEAR_LEAD } else { 1.0 } {
+                (least, chosen) = (tree.evidence - needed, Some(prospect));
                 best = Some((
                     Reading {
                         shape,

@@ -16,8 +16,9 @@ const MOST_GAP: usize = 8;
 const DOUBLE_REACH: usize = 32;
 /// How many records are followed. More would change no choice.
 const FOLLOWED: usize = 24;
-/// How many shapes are kept for a closer look.
+/// How many shapes are kept for a closer look, and how many that lead to the end are kept in any case.
 const SHORTLIST: usize = 6;
+const WHOLE: usize = 2;
 
 const PADDINGS: [Padding; 12] = [
     Padding::None,
@@ -39,6 +40,8 @@ pub struct Prospect {
     pub steps: Vec<Step>,
     /// It has paid for the shape.
     pub evidence: f64,
+    /// Whether it leads to the end of the stretch.
+    is_whole: bool,
 }
 
 pub struct Search<'a> {
@@ -104,7 +107,7 @@ impl<'a> Search<'a> {
             - ending
             - cost(start - site.range.start)
             - shape.cost();
-        self.offer(shape, evidence);
+        self.offer(shape, evidence, is_near);
     }
 
     /// Any byte passes for a narrow length, so such a chain must have a tag that repeats, be short,
@@ -163,12 +166,12 @@ impl<'a> Search<'a> {
     }
 
     /// Shapes that read the same lengths are one, for the first or the best of them.
-    fn offer(&mut self, shape: Shape, evidence: f64) {
+    fn offer(&mut self, shape: Shape, evidence: f64, is_whole: bool) {
         let list = &mut self.shortlist;
-        if list
-            .get(SHORTLIST - 1)
-            .is_some_and(|last| last.evidence >= evidence)
-        {
+        // Data that repeats has endless chains, which must not crowd out those that reach the end.
+        let better = list.iter().take_while(|it| it.evidence >= evidence);
+        let is_outdone = better.clone().count() >= SHORTLIST;
+        if is_outdone && (!is_whole || better.filter(|it| it.is_whole).count() >= WHOLE) {
             return;
         }
         let is_same = |other: &Prospect| {
@@ -193,9 +196,14 @@ impl<'a> Search<'a> {
                 shape,
                 steps: self.steps.clone(),
                 evidence,
+                is_whole,
             },
         );
-        list.truncate(SHORTLIST);
+        let (mut seen, mut whole) = (0, 0);
+        list.retain(|it| {
+            (seen, whole) = (seen + 1, whole + usize::from(it.is_whole));
+            seen <= SHORTLIST || it.is_whole && whole <= WHOLE
+        });
     }
 
     /// Records with one length.

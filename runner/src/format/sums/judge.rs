@@ -5,6 +5,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::files::Files;
+use super::hex;
 use super::pattern::{Frame, Pattern};
 use super::sample::{self, Reach};
 use crate::format::budget::Budget;
@@ -86,9 +87,15 @@ impl<'a> Judge<'a> {
             .other
             .map_or(LEAST_EVIDENCE, |_| LEAST_WITH_OTHER);
         for index in samples {
-            for (cost, pattern) in
-                sample::patterns(self.files, &frames[index], is_lone, reach, &mut self.budget)
-            {
+            let mut patterns = hex::patterns(self.files.bytes, &frames[index]);
+            patterns.extend(sample::patterns(
+                self.files,
+                &frames[index],
+                is_lone,
+                reach,
+                &mut self.budget,
+            ));
+            for (cost, pattern) in patterns {
                 for variant in [
                     Some(pattern),
                     pattern.chained().filter(|_| index == 0 && !is_lone),

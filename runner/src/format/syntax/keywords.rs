@@ -56,6 +56,26 @@ pub fn duties(text: &[u8], tokens: &[Token]) -> BTreeMap<usize, Duty> {
         }
     }
 
+    // Words that nest by chance do not stand under one another, and closers have little after them.
+    let ends_line = |&index: &usize| {
+        let line = tokens[index + 1..]
+            .iter()
+            .take_while(|it| !text[it.range.clone()].ends_with(b"\n"));
+        line.filter(|it| !matches!(it.kind, Kind::Space | Kind::Comment(..)))
+            .nth(1)
+            .is_none()
+    };
+    let columns = |words: &[usize]| {
+        let indentation = |&index: &usize| {
+            let before = text[..tokens[index].range.start].iter().rev();
+            before
+                .take_while(|&&byte| byte == b' ' || byte == b'\t')
+                .count()
+        };
+        let mut columns = Vec::from_iter(words.iter().map(indentation));
+        columns.sort_unstable();
+        columns
+    };
     let mut duties = BTreeMap::new();
     let mut adopt = |mut openers: Vec<usize>, closers: &[usize], least_depth: usize| {
         openers.sort_unstable();
@@ -63,7 +83,10 @@ pub fn duties(text: &[u8], tokens: &[Token]) -> BTreeMap<usize, Duty> {
             .iter()
             .chain(closers)
             .all(|index| !duties.contains_key(index));
-        let fits = is_free && depth(&openers, closers).is_some_and(|depth| depth >= least_depth);
+        let fits = is_free
+            && depth(&openers, closers).is_some_and(|depth| depth >= least_depth)
+            && (least_depth == 1
+                || closers.iter().all(ends_line) && columns(&openers) == columns(closers));
         if fits {
             let kind = duties.len();
             duties.extend(openers.iter().map(|&index| (index, Duty::Opens(kind))));

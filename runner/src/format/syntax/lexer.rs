@@ -97,15 +97,21 @@ pub fn tokens(text: &[u8]) -> Vec<Token> {
         return lex(text, dialect);
     }
     let mut fewest = unmatched(&lex(sample, dialect));
-    for (index, style) in STYLES.iter().enumerate() {
-        if fewest > 0 && memmem::find(sample, style.open).is_some() {
+    let is_used = |index: &usize| memmem::find(sample, STYLES[*index].open).is_some();
+    let mut open = Vec::from_iter((0..STYLES.len()).filter(is_used));
+    // The greatest gain is taken first, as a smaller one may only make up for the lack of it.
+    while fewest > 0 {
+        let toggled = |(nth, &index): (usize, &usize)| {
             let mut other = dialect;
             other.styles[index] ^= true;
-            let count = unmatched(&lex(sample, other));
-            if count < fewest {
-                (dialect, fewest) = (other, count);
-            }
-        }
+            (unmatched(&lex(sample, other)), nth, other)
+        };
+        let best = open.iter().enumerate().map(toggled).min_by_key(|it| it.0);
+        let Some((count, nth, other)) = best.filter(|it| it.0 < fewest) else {
+            break;
+        };
+        (dialect, fewest) = (other, count);
+        open.remove(nth);
     }
     lex(text, dialect)
 }

@@ -1,0 +1,6 @@
+def f():
+ for a in[]:
+  try:
+   a
+  finally:
+   continue
