@@ -59,7 +59,7 @@ fn the_referee_sees_the_same_crash_through_real_libraries() {
 #[test]
 fn runs_counts_every_execution() {
     let (sandbox, case) = (Sandbox::new(), Case::named("threshold"));
-    let mut arguments = case.arguments("minimize", &["--json", "--jobs", "1"]);
+    let mut arguments = case.arguments("minimize", &["--json", "--jobs", "1", "--no-snapshot"]);
     let program = arguments.len() - 2;
     arguments.splice(
         program..program,

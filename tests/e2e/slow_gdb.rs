@@ -32,7 +32,16 @@ fn minimize_logged(sandbox: &Sandbox, case: &str, engine: &str) -> Running {
     let mut case = Case::named(case);
     let body = format!("echo >> log; exec {:?} \"$1\"", case.program);
     case.program = script(sandbox, "logged", &body);
-    let flags = ["--json", "-o", "out", "--rng-seed=1", "--jobs=1", engine];
+    // On a busy machine a snapshot would pay, and its copies would not be logged.
+    let flags = [
+        "--json",
+        "-o",
+        "out",
+        "--rng-seed=1",
+        "--jobs=1",
+        "--no-snapshot",
+        engine,
+    ];
     let arguments = case.arguments("minimize", &flags);
     start(sandbox, "until [ -e go ]; do sleep 0.02; done", arguments)
 }
