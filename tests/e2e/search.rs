@@ -8,7 +8,9 @@ use crate::support::{Case, Finished, Sandbox, compile};
 
 fn minimize(name: &str) -> Value {
     let (sandbox, case) = (Sandbox::new(), Case::named(name));
-    let flags = ["-o", "out", "--json", "--rng-seed", "1", "--jobs", "1"];
+    // On a busy machine a snapshot would pay, and its checks count as runs.
+    let flags = "-o out --json --rng-seed 1 --jobs 1 --no-snapshot";
+    let flags: Vec<_> = flags.split(' ').collect();
     let report = sandbox
         .run(case.arguments("minimize", &flags))
         .exited(0)
