@@ -1,5 +1,6 @@
 //! A session's seed and crash file, and the candidates between them.
 
+mod attempt;
 mod container;
 mod create;
 mod deadline;

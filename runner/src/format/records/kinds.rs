@@ -38,6 +38,8 @@ pub fn of<'a>(bytes: &'a [u8], guesses: &Guesses, layout: &Layout) -> Vec<Option
 
 /// Where a count stands: in the record with this tag, or else before the list.
 type Spot<'a> = (Option<&'a [u8]>, usize);
+/// The counts that would hold, by the tag that they count and where they stand.
+type Counts<'a> = BTreeMap<(&'a [u8], Spot<'a>), Vec<Field>>;
 
 /// A header may count only the records of one kind, as a bank counts its instruments but not its name.
 pub fn find_counts(
@@ -46,7 +48,7 @@ pub fn find_counts(
     guesses: &mut Guesses,
     layout: &mut Layout,
 ) {
-    let mut found: BTreeMap<usize, (usize, BTreeMap<(&[u8], Spot), Vec<Field>>)> = BTreeMap::new();
+    let mut found: BTreeMap<usize, (usize, Counts)> = BTreeMap::new();
     let mut taken: Vec<_> = layout.fields.iter().map(|it| it.place.clone()).collect();
     taken.sort_by_key(|place| place.start);
     let is_free = |at: usize| {
