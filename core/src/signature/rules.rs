@@ -85,6 +85,19 @@ impl Rules {
             }
         };
 
+        // A recursion is named after a function that has a name.
+        let is_anonymous = |at: &&usize| {
+            frames[**at]
+                .function
+                .as_ref()
+                .is_some_and(|it| it.starts_with('<') && it.ends_with('>'))
+        };
+        let culprit = match top.is_empty() {
+            true => {
+                Some(cycle.iter().take_while(is_anonymous).count()).filter(|&it| it < cycle.len())
+            }
+            false => top.iter().position(|&at| at == culprit),
+        };
         let mut identities: Vec<String> = top.iter().map(|&at| identity(frames[at])).collect();
         let mut labels: Vec<String> = top.iter().map(|&at| label(frames[at])).collect();
         identities.extend(
@@ -106,11 +119,7 @@ impl Rules {
             hash: hash(&cause.kind, &identities),
             kind: cause.kind.clone(),
             frames: labels,
-            culprit: top
-                .iter()
-                .position(|&at| at == culprit)
-                .filter(|&place| place > 0)
-                .map(|place| place as u32),
+            culprit: culprit.filter(|&place| place > 0).map(|place| place as u32),
             detail: None,
         }
     }

@@ -5,13 +5,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
-use memmap2::Mmap;
-use object::{
-    Architecture, Object, ObjectSection, ObjectSegment, ObjectSymbol, ObjectSymbolTable,
-    RelocationTarget, SectionKind, SymbolKind,
-};
+use object::{Architecture, Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 
-use super::mapped::map;
+use super::text::{Text, is_function};
 
 /// How many instructions one question may look at, and how many calls deep.
 const MOST_INSTRUCTIONS: u32 = 20_000;
@@ -42,12 +38,7 @@ fn known_fate(name: &str) -> Option<Fate> {
 }
 
 pub struct Code {
-    file: Mmap,
-    /// The addresses of each segment, and where it starts in the file.
-    segments: Vec<(Range<u64>, usize)>,
-    text: Vec<Range<u64>>,
-    /// In order.
-    functions: Vec<Range<u64>>,
+    pub text: Text,
     /// By the address of a library function, or of the slot through which it is imported.
     known_fates: HashMap<u64, Fate>,
     /// The functions that other modules may call.
@@ -63,25 +54,12 @@ pub struct CallSite {
 }
 
 impl Code {
-    /// `unwound` are the functions that the unwind tables know, which a stripped file still has.
     pub fn read(path: &Path, unwound: impl Iterator<Item = Range<u64>>) -> Option<Self> {
-        let file = map(path)?;
-        let elf = object::File::parse(&*file)
-            .ok()
-            .filter(|it| it.architecture() == Architecture::X86_64)?;
-        let (mut functions, mut known_fates) = (Vec::from_iter(unwound), HashMap::new());
-        let is_function = |it: &object::Symbol| it.kind() == SymbolKind::Text && it.size() > 0;
-        for symbol in elf.symbols().filter(is_function) {
-            functions.push(symbol.address()..symbol.address().saturating_add(symbol.size()));
-            known_fates.extend(
-                symbol
-                    .name()
-                    .ok()
-                    .and_then(known_fate)
-                    .map(|it| (symbol.address(), it)),
-            );
-        }
-        functions.sort_unstable_by_key(|it| (it.start, it.end));
+        let text = Text::read(path, Architecture::X86_64, unwound)?;
+        let elf = text.elf()?;
+        let fate_of = |it: object::Symbol| Some((it.address(), known_fate(it.name().ok()?)?));
+        let mut known_fates =
+            HashMap::from_iter(elf.symbols().filter(is_function).filter_map(fate_of));
         for (slot, relocation) in elf.dynamic_relocations().into_iter().flatten() {
             if let RelocationTarget::Symbol(index) = relocation.target()
                 && let Ok(symbol) = elf.dynamic_symbol_table()?.symbol_by_index(index)
@@ -89,60 +67,24 @@ impl Code {
                 known_fates.extend(symbol.name().ok().and_then(known_fate).map(|it| (slot, it)));
             }
         }
-        let segments = elf.segments().map(|it| {
-            let (offset, size) = it.file_range();
-            (
-                it.address()..it.address().saturating_add(size),
-                offset as usize,
-            )
-        });
-        let text = elf.sections().filter(|it| it.kind() == SectionKind::Text);
         let is_library = elf.section_by_name(".interp").is_none();
         let exports = elf
             .dynamic_symbols()
             .filter(|it| is_library && is_function(it));
         Some(Self {
-            segments: segments.collect(),
-            text: text
-                .map(|it| it.address()..it.address().saturating_add(it.size()))
-                .collect(),
             exports: exports.map(|it| it.address()).collect(),
-            functions,
             known_fates,
-            file,
+            text,
         })
     }
 
-    /// From `address` to the end of its segment.
-    fn bytes(&self, address: u64) -> &[u8] {
-        let segment = self
-            .segments
-            .iter()
-            .find(|(range, _)| range.contains(&address));
-        let bytes = segment.and_then(|(range, offset)| {
-            let all = self
-                .file
-                .get(*offset..)?
-                .get(..(range.end - range.start) as usize)?;
-            all.get((address - range.start) as usize..)
-        });
-        bytes.unwrap_or_default()
-    }
-
-    fn function(&self, address: u64) -> Option<&Range<u64>> {
-        let after = self.functions.partition_point(|it| it.start <= address);
-        self.functions
-            .get(after.checked_sub(1)?)
-            .filter(|it| it.contains(&address))
-    }
-
-    fn decoder(&self, address: u64) -> Decoder<'_> {
-        Decoder::with_ip(64, self.bytes(address), address, DecoderOptions::NONE)
+    pub fn decoder(&self, address: u64) -> Decoder<'_> {
+        Decoder::with_ip(64, self.text.bytes(address), address, DecoderOptions::NONE)
     }
 
     /// Every instruction of the function that holds `address`. None if it has data among them.
     pub fn instructions(&self, address: u64) -> Option<Vec<Instruction>> {
-        let function = self.function(address)?;
+        let function = self.text.function(address)?;
         let all = self
             .decoder(function.start)
             .into_iter()
@@ -152,35 +94,41 @@ impl Code {
 
     /// Of the function that holds `address`. If `is_doomed`, the call there is known not to return.
     pub fn fate(&self, address: u64, is_doomed: bool) -> Fate {
+        let function = self.text.function(address);
+        function.map_or(Fate::Returns, |it| {
+            self.fate_from(it.start, is_doomed.then_some(address))
+        })
+    }
+
+    /// Of the code from `start` on, if the call that holds `doomed` does not return.
+    pub fn fate_from(&self, start: u64, doomed: Option<u64>) -> Fate {
         let mut walk = Walk {
             code: self,
-            doomed: is_doomed.then_some(address),
+            doomed,
             fates: HashMap::new(),
             budget: MOST_INSTRUCTIONS,
         };
-        self.function(address)
-            .map_or(Fate::Returns, |it| walk.fate(it.start, 0))
+        walk.fate(start, 0)
     }
 
     /// Whether the function that holds `address` is called from more than one place.
     pub fn has_several_callers(&self, address: u64) -> bool {
-        let Some(&Range { start, .. }) = self.function(address) else {
+        let Some(&Range { start, .. }) = self.text.function(address) else {
             return false;
         };
-        let calls_in = |text: &Range<u64>| {
-            let (from, bytes) = (text.start, self.bytes(text.start));
-            let bytes = &bytes[..bytes.len().min((text.end - from) as usize)];
+        let calls_in = |(from, bytes): (u64, &[u8])| {
             // A function that never returns is called, not jumped to.
-            memchr::memchr_iter(0xe8, bytes).filter(move |&at| {
+            let calls = memchr::memchr_iter(0xe8, bytes).filter(|&at| {
                 let distance = bytes[at + 1..]
                     .first_chunk()
                     .map(|it| i32::from_le_bytes(*it));
                 distance.is_some_and(|it| {
                     (from + at as u64 + 5).wrapping_add_signed(it.into()) == start
                 })
-            })
+            });
+            calls.take(2).count()
         };
-        self.exports.contains(&start) || self.text.iter().flat_map(calls_in).nth(1).is_some()
+        self.exports.contains(&start) || self.text.sections().map(calls_in).sum::<usize>() > 1
     }
 
     /// Whether the function that holds `address` does nothing but test an argument for zero, and
@@ -281,8 +229,8 @@ impl Code {
         let pointer =
             (instruction.is_ip_rel_memory_operand()).then(|| instruction.ip_rel_memory_address());
         // A `Location` is a file's name, its length, a line and a column.
-        let line =
-            (pointer.or(number)).and_then(|at| self.bytes(at).get(16..)?.first_chunk().copied());
+        let line = (pointer.or(number))
+            .and_then(|at| self.text.bytes(at).get(16..)?.first_chunk().copied());
         number
             .into_iter()
             .chain(line.map(|it| u32::from_le_bytes(it).into()))
@@ -343,7 +291,11 @@ impl Walk<'_> {
                         _ => self.fate(target, depth + 1),
                     };
                     // The compiler puts nothing after a call that it knows not to return.
-                    let is_last = self.code.function(address).is_some_and(|it| it.end == next);
+                    let is_last = self
+                        .code
+                        .text
+                        .function(address)
+                        .is_some_and(|it| it.end == next);
                     let is_doomed = self.doomed.is_some_and(|it| (address..next).contains(&it));
                     if callee == Fate::Returns && (is_last || is_doomed) {
                         Fate::Aborts

@@ -1,6 +1,7 @@
 //! What unflip reads from the programs and libraries that a target maps.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -9,7 +10,8 @@ use memchr::memmem::find;
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 use unflip_core::signature::{Frame, is_runtime_module};
 
-use super::code::Code;
+use super::aarch64::Aarch64;
+use super::code::{Code, Fate};
 use super::mapped::map;
 use super::panic_site::PanicSite;
 use super::symbols::Symbols;
@@ -40,6 +42,7 @@ struct OnDemand {
     eh_frame: OnceLock<UnwindTable>,
     debug_frame: OnceLock<UnwindTable>,
     code: OnceLock<Option<Code>>,
+    aarch64: OnceLock<Option<Aarch64>>,
     symbols: OnceLock<Mutex<Symbols>>,
 }
 
@@ -133,10 +136,19 @@ impl Module {
 
     /// `None` unless it is x86-64 code.
     pub fn code(&self) -> Option<&Code> {
-        let functions = || self.eh_frame().index.iter().map(|(code, _)| code.clone());
         (self.on_demand.code)
-            .get_or_init(|| Code::read(&self.path, functions()))
+            .get_or_init(|| Code::read(&self.path, self.unwound()))
             .as_ref()
+    }
+
+    fn aarch64(&self) -> Option<&Aarch64> {
+        (self.on_demand.aarch64)
+            .get_or_init(|| Aarch64::read(&self.path, self.unwound()))
+            .as_ref()
+    }
+
+    fn unwound(&self) -> impl Iterator<Item = Range<u64>> {
+        self.eh_frame().index.iter().map(|(code, _)| code.clone())
     }
 }
 
@@ -152,6 +164,29 @@ impl CodeAddress {
         let Self { module, address } = self;
         module.eh_frame().entry(*address).is_some()
             || module.debug_frame().entry(*address).is_some()
+    }
+
+    /// Of the function here. If `is_doomed`, its call here is known not to return.
+    pub fn fate(&self, is_doomed: bool) -> Fate {
+        let Self { module, address } = self;
+        match module.code() {
+            Some(code) => code.fate(*address, is_doomed),
+            None if is_doomed && module.aarch64().is_some_and(|it| !it.can_return(*address)) => {
+                Fate::Aborts
+            }
+            None => Fate::Returns,
+        }
+    }
+
+    /// Whether the function here is called from more than one place.
+    pub fn has_several_callers(&self) -> bool {
+        let Self { module, address } = self;
+        match module.code() {
+            Some(code) => code.has_several_callers(*address),
+            None => module
+                .aarch64()
+                .is_some_and(|it| it.has_several_callers(*address)),
+        }
     }
 
     /// The function and line here, then each function that it is inlined in.

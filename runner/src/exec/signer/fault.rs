@@ -192,7 +192,7 @@ impl Evidence<'_> {
         witness
             .is_needed(&stack.frames, &stack.places, caller)
             .then(|| {
-                witness.correct(backtrace, caller);
+                witness.correct(backtrace, &stack.places, caller);
                 witness.words()
             })
     }

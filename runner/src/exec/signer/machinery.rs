@@ -1,15 +1,19 @@
 //! Telling a project's own way of giving up, such as a `CHECK` or a `die`, from the bug.
 //!
 //! No name shows it. A function is machinery if it can never return and is called from several
-//! places. One with a single caller is the bug itself, or a link in the machinery below it.
+//! places. One with a single caller is the bug itself, or a link in the machinery below it. A logger
+//! that aborts on one level of message counts as never returning where it is given that level.
 
 use unflip_core::signature::{Frame, is_runtime};
 
 use crate::process::code::Fate;
 use crate::process::module::CodeAddress;
+use crate::process::origins::{Origin, Origins};
 
-/// Calls that a compiler takes to return, but which did not.
-const SENDS_SIGNAL: [&str; 4] = ["raise", "gsignal", "kill", "pthread_kill"];
+/// Calls that did not return, though a compiler takes all but the first to.
+const ENDS_THE_RUN: [&str; 5] = ["abort", "raise", "gsignal", "kill", "pthread_kill"];
+/// Through how many calls a constant is followed.
+const MOST_CALLS: usize = 16;
 
 /// How many frames lie above the one that entered the machinery.
 pub(super) fn depth(frames: &[Frame], places: &[Option<CodeAddress>]) -> usize {
@@ -20,7 +24,7 @@ pub(super) fn depth(frames: &[Frame], places: &[Option<CodeAddress>]) -> usize {
         .checked_sub(1)
         .and_then(|at| frames[at].bare_function())
         .unwrap_or_default();
-    let mut is_doomed = SENDS_SIGNAL.contains(&callee.trim_start_matches("__GI_"))
+    let mut is_doomed = ENDS_THE_RUN.contains(&callee.trim_start_matches("__GI_"))
         || callee.contains("::panicking::");
     let has_musl = |it: &CodeAddress| it.module.elf.as_ref().is_some_and(|elf| elf.has_musl);
     let in_musl = |place: &&Option<CodeAddress>| {
@@ -30,14 +34,22 @@ pub(super) fn depth(frames: &[Frame], places: &[Option<CodeAddress>]) -> usize {
     };
     let mut depth = places.iter().take_while(in_musl).count();
     let mut is_unbroken = true;
-    for inlined in places[level..].chunk_by(|a, b| a == b) {
+    let calls = Vec::from_iter(places[level..].chunk_by(|a, b| a == b));
+    // An assert or a panic has a place of its own, whatever its function was given.
+    let is_assert = callee.contains("__assert") || callee.contains("::panicking::");
+    let mut given_up = 0;
+    for (at, inlined) in calls.iter().enumerate() {
         let is_library = is_runtime(&frames[level + inlined.len() - 1]);
         level += inlined.len();
         let place = inlined[0].as_ref().filter(|_| !is_library);
         let code = place.and_then(|place| Some((place.module.code()?, place.address)));
-        let fate = code.map_or(Fate::Returns, |(code, address)| {
-            code.fate(address, is_doomed)
-        });
+        let mut fate = place.map_or(Fate::Returns, |it| it.fate(is_doomed));
+        if fate == Fate::Returns && is_unbroken && !is_assert && at >= given_up {
+            given_up = at + doomed_by_constant(&calls[at..], is_doomed).unwrap_or(0);
+        }
+        if at < given_up {
+            fate = Fate::Aborts;
+        }
         is_doomed = fate != Fate::Returns;
         // As in `void expect(int ok) { if (!ok) die(); }`, where the caller has made the test.
         let is_guard = is_unbroken
@@ -46,10 +58,27 @@ pub(super) fn depth(frames: &[Frame], places: &[Option<CodeAddress>]) -> usize {
         is_unbroken &= is_doomed;
         // A fatal log message may abort inside a function that all messages use.
         if (is_unbroken || is_guard || fate == Fate::Aborts)
-            && code.is_some_and(|(code, address)| code.has_several_callers(address))
+            && place.is_some_and(CodeAddress::has_several_callers)
         {
             depth = depth.max(level);
         }
     }
     depth
+}
+
+/// How many of these calls pass on a constant on which the first of them chose to abort.
+fn doomed_by_constant(calls: &[&[Option<CodeAddress>]], is_doomed: bool) -> Option<usize> {
+    let mut calls = calls.iter().take(MOST_CALLS).map_while(|inlined| {
+        let CodeAddress { module, address } = inlined[0].as_ref()?;
+        Some((Origins::of(module.code()?, *address)?, *address))
+    });
+    let (origins, end) = calls.next()?;
+    let mut register = origins.decider(end, is_doomed)?;
+    for (count, (origins, call)) in (1..).zip(calls) {
+        match origins.passed(call, register)? {
+            Origin::Constant => return Some(count),
+            Origin::Argument(own) => register = own,
+        }
+    }
+    None
 }

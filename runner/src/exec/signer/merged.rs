@@ -41,7 +41,7 @@ impl Witness<'_> {
     }
 
     /// Gives the place to the frame that made the call, which may have its twin's or none.
-    pub fn correct(&self, frames: &mut [Frame], culprit: usize) {
+    pub fn correct(&self, frames: &mut [Frame], places: &[Option<CodeAddress>], culprit: usize) {
         if frames.iter().any(|frame| self.place.is_at(frame)) {
             return;
         }
@@ -58,15 +58,27 @@ impl Witness<'_> {
             (frame.file, frame.line) =
                 (file.or(Some(self.place.file.into())), Some(self.place.line));
             // The twins may have been in two functions, both inlined here.
-            let is_named = |name: &&str| {
+            let is_named = |name: &String| {
                 frame
                     .bare_function()
                     .is_some_and(|it| it.contains(name.rsplit("::").next().unwrap_or(name)))
             };
-            if let Some(name) = self.place.function.filter(|name| !is_named(name)) {
-                frame.function = Some(name.into());
+            let host = places.get(culprit).and_then(Option::as_ref);
+            let name = (self.place.function.map(Into::into)).or_else(|| self.function_in(host?));
+            if let Some(name) = name.filter(|name| !is_named(name)) {
+                frame.function = Some(name);
             }
         }
+    }
+
+    /// The function that has the place, going by the other code of that line in `host`.
+    fn function_in(&self, host: &CodeAddress) -> Option<String> {
+        let instructions = host.module.code()?.instructions(host.address)?;
+        let mut frames = instructions.iter().flat_map(|it| {
+            let (module, address) = (host.module.clone(), it.ip());
+            CodeAddress { module, address }.frames()
+        });
+        frames.find(|it| self.place.is_at(it))?.function
     }
 
     pub fn words(&self) -> String {
