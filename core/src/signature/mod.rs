@@ -1,6 +1,7 @@
 //! What a crash is called, and the evidence behind the name.
 
 mod advice;
+mod callers;
 mod libfuzzer;
 mod messages;
 mod printed_stack;
@@ -15,12 +16,13 @@ mod trace;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use callers::ENTRY_POINTS;
 pub use libfuzzer::{LibFuzzerError, LibFuzzerReport};
 pub use messages::{
     MessagePlace, heap_complaint, is_double_free, panic_location, uncaught_exception,
 };
 pub use printed_stack::PrintedFrame;
-pub use rules::{Cause, DEEP_STACK, Rules};
+pub use rules::{Cause, DEEP_STACK, DEFAULT_FRAMES, Rules};
 pub use runtime::{is_resumed_panic, is_rethrown_exception, is_runtime, is_runtime_module};
 pub use samples::shared_frames;
 pub use sanitizer::{SanitizerReport, exceeds_rss_limit, leaks};
@@ -31,6 +33,9 @@ pub const MEMORY_LEAK: &str = "memory-leak";
 pub const OUT_OF_MEMORY: &str = "out-of-memory";
 /// Follows a frame that did not begin the failure, but caught it and raised it again.
 pub const PASSED_ON: &str = " (passed on)";
+
+/// In the detail of a signature that covers more callers than usual.
+pub const WITH_CALLERS: &str = "with its callers";
 
 /// Which rules signed a hash. Stored work goes on under those that it began with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -172,9 +177,16 @@ impl Frame {
     pub fn bare_function(&self) -> Option<&str> {
         let function = self.function.as_deref()?;
         let parameters = function.match_indices('(').find(|&(at, _)| {
-            !function[at..].starts_with("(anonymous") && !function[..at].ends_with("operator")
+            // Go names a method `package.(*Type).method`.
+            let is_in_name = function[..at].ends_with("operator") || function[..at].ends_with('.');
+            !function[at..].starts_with("(anonymous") && !is_in_name
         });
         Some(parameters.map_or(function, |(at, _)| &function[..at]))
+    }
+
+    /// Whether the runtime made up its name, such as `<lambda>`.
+    pub fn is_anonymous(&self) -> bool {
+        (self.function.as_ref()).is_some_and(|it| it.starts_with('<') && it.ends_with('>'))
     }
 
     /// The source file's name without its folder, which differs from one build to the next.

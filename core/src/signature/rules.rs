@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::callers::callers;
 use super::runtime::{handover, in_runtime_module, is_c_header, is_library, is_runtime};
-use super::{Frame, Signature, hash};
+use super::{Frame, Signature, WITH_CALLERS, hash};
+
+pub const DEFAULT_FRAMES: u8 = 5;
 
 /// Backtraces are cut off at this depth, and one that reaches it counts as runaway recursion.
 pub const DEEP_STACK: usize = 256;
@@ -43,6 +46,8 @@ pub struct Cause {
     /// How many frames lie above the one that entered the project's own machinery for giving up,
     /// such as a `CHECK`. `None` under the rules that do not look for it.
     pub machinery: Option<usize>,
+    /// The top of the stack may be shared helpers of unknown depth, such as wrappers of `malloc`.
+    pub through_helpers: bool,
 }
 
 /// The user's choices about what a signature covers.
@@ -69,7 +74,7 @@ impl Rules {
 
         let runaway = !self.literal && (cause.stack_exhausted || backtrace.len() >= DEEP_STACK);
         let cycle = if runaway { cycle(&frames) } else { Vec::new() };
-        let (top, culprit) = if self.literal {
+        let (mut top, culprit) = if self.literal {
             ((0..self.frames.min(frames.len())).collect(), 0)
         } else if cause.stack_exhausted && !cycle.is_empty() {
             // Where in the cycle the stack ran out is chance.
@@ -85,17 +90,21 @@ impl Rules {
             }
         };
 
-        // A recursion is named after a function that has a name.
-        let is_anonymous = |at: &&usize| {
-            frames[**at]
-                .function
-                .as_ref()
-                .is_some_and(|it| it.starts_with('<') && it.ends_with('>'))
-        };
+        let usual = top.len();
+        // Whoever asks for fewer frames wants callers merged.
+        if cause.through_helpers
+            && !self.literal
+            && !runaway
+            && self.frames >= DEFAULT_FRAMES.into()
+        {
+            let last = top.iter().max().copied();
+            let further = callers(&frames[..before_interruption(&frames)], culprit);
+            top.extend(further.into_iter().filter(|&at| Some(at) > last));
+        }
+
         let culprit = match top.is_empty() {
-            true => {
-                Some(cycle.iter().take_while(is_anonymous).count()).filter(|&it| it < cycle.len())
-            }
+            // A recursion is named after a function that has a name.
+            true => cycle.iter().position(|&at| !frames[at].is_anonymous()),
             false => top.iter().position(|&at| at == culprit),
         };
         let mut identities: Vec<String> = top.iter().map(|&at| identity(frames[at])).collect();
@@ -120,7 +129,7 @@ impl Rules {
             kind: cause.kind.clone(),
             frames: labels,
             culprit: culprit.filter(|&place| place > 0).map(|place| place as u32),
-            detail: None,
+            detail: (top.len() > usual).then(|| WITH_CALLERS.into()),
         }
     }
 

@@ -89,6 +89,42 @@ fn a_callback_is_named_together_with_the_caller_of_the_library() {
 }
 
 #[test]
+fn the_callers_of_helpers_are_hashed_down_to_a_recursion() {
+    let helpers = ["a", "b", "c", "d", "e"];
+    let further = |through_helpers, below: &[&str]| {
+        let cause = Cause {
+            through_helpers,
+            ..abort()
+        };
+        hashed(cause, &[&helpers, below].concat()).split_off(helpers.len())
+    };
+    assert_eq!(
+        further(true, &["f", "f", "main", "start"]),
+        ["f", "f", "main"]
+    );
+    assert_eq!(
+        further(true, &["f", "value", "list", "value", "main"]),
+        ["f"]
+    );
+    assert_eq!(
+        further(true, &["f", "g", "h", "i", "j", "k", "l", "m"]).len(),
+        7
+    );
+    assert_eq!(further(false, &["f", "main"]), [""; 0]);
+}
+
+#[test]
+fn a_recursion_is_named_after_a_function_that_has_a_name() {
+    let cause = Cause {
+        stack_exhausted: true,
+        ..Cause::default()
+    };
+    let mut frames = stack(&["<anonymous>", "walk"].repeat(20));
+    let signature = RULES.sign(&cause, &mut frames, |_| false);
+    assert!(signature.culprit_frame().unwrap().starts_with("walk "));
+}
+
+#[test]
 fn a_fault_below_deep_recursion_keeps_its_own_frames() {
     let below = |top| [&[top][..], &["walk"; DEEP_STACK]].concat();
     let sign = |top, stack_exhausted| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use unflip_core::signature::RulesVersion;
+use unflip_core::signature::{DEFAULT_FRAMES, RulesVersion};
 
 use super::{FuzzerSettings, lookup};
 use crate::process::ExecError;
@@ -16,7 +16,6 @@ const RUNNING: &str = "Running the target";
 const SAME_CRASH: &str = "What counts as the same crash";
 const OTHER_FAILURES: &str = "Failures other than crashes";
 
-const DEFAULT_FRAMES: u8 = 5;
 const LONGEST_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// What watches each run.

@@ -18,14 +18,34 @@ use crate::process::panic_site::RAISE;
 
 const CALL_LENGTH: u64 = if cfg!(target_arch = "x86_64") { 5 } else { 4 };
 
+/// The frames on top of a stack that many bugs share, as those of a project's own `die` are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Machinery {
+    Frames(usize),
+    /// There may be any number of them.
+    Unbounded,
+}
+
+impl Machinery {
+    pub const NONE: Self = Self::Frames(0);
+
+    /// How many frames are known to be machinery.
+    pub fn depth(self) -> usize {
+        match self {
+            Self::Frames(count) => count,
+            Self::Unbounded => 0,
+        }
+    }
+}
+
 /// GDB's account of a stopped thread.
 #[derive(Default)]
 pub(crate) struct Backtrace {
     pub frames: Vec<Frame>,
     /// One for each frame.
     pub places: Vec<Option<CodeAddress>>,
-    /// For whoever signs it: how many frames are machinery for giving up, once that is worked out.
-    pub machinery: OnceLock<usize>,
+    /// For whoever signs it: its machinery, once that is worked out.
+    pub machinery: OnceLock<Machinery>,
     pub instruction: Option<String>,
     pub passes_through_rust: bool,
     /// In a stripped Rust program, its first frame that is not the call which begins to unwind.

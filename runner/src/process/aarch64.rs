@@ -49,12 +49,15 @@ impl Aarch64 {
         Text::read(path, Architecture::Aarch64, unwound).map(Self)
     }
 
-    /// Whether the function that holds `doomed` can return, given that the instruction there does not.
-    pub fn can_return(&self, doomed: u64) -> bool {
-        let Some(function) = self.0.function(doomed) else {
+    /// Whether the function that holds `address` can return. If `is_doomed`, the call there does not.
+    pub fn can_return(&self, address: u64, is_doomed: bool) -> bool {
+        let Some(function) = self.0.function(address) else {
             return true;
         };
-        let (mut due, mut seen) = (vec![function.start], HashSet::from([doomed & !3]));
+        let (mut due, mut seen) = (
+            vec![function.start],
+            HashSet::<u64>::from_iter(is_doomed.then_some(address & !3)),
+        );
         while let Some(address) = due.pop() {
             // The compiler puts nothing after a call that it knows not to return.
             let next = Some(address + 4).filter(|it| function.contains(it));
@@ -73,13 +76,13 @@ impl Aarch64 {
         false
     }
 
-    /// Whether the function that holds `address` is called from more than one place.
-    pub fn has_several_callers(&self, address: u64) -> bool {
-        let call = self.0.function(address).map(|it| Flow::Call(it.start));
+    /// How many calls of the function that holds `address` there are, up to two.
+    pub fn callers(&self, address: u64) -> Option<usize> {
+        let call = Flow::Call(self.0.function(address)?.start);
         let all = self.0.sections().flat_map(|(start, bytes)| {
             let words = (start..).step_by(4).zip(bytes.as_chunks().0);
             words.map(|(address, bytes)| Flow::of(address, *bytes))
         });
-        all.filter(|it| Some(it) == call.as_ref()).nth(1).is_some()
+        Some(all.filter(|it| *it == call).take(2).count())
     }
 }

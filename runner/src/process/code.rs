@@ -111,11 +111,9 @@ impl Code {
         walk.fate(start, 0)
     }
 
-    /// Whether the function that holds `address` is called from more than one place.
-    pub fn has_several_callers(&self, address: u64) -> bool {
-        let Some(&Range { start, .. }) = self.text.function(address) else {
-            return false;
-        };
+    /// How many calls of the function that holds `address` there are, up to two. An export has two.
+    pub fn callers(&self, address: u64) -> Option<usize> {
+        let start = self.text.function(address)?.start;
         let calls_in = |(from, bytes): (u64, &[u8])| {
             // A function that never returns is called, not jumped to.
             let calls = memchr::memchr_iter(0xe8, bytes).filter(|&at| {
@@ -128,7 +126,10 @@ impl Code {
             });
             calls.take(2).count()
         };
-        self.exports.contains(&start) || self.text.sections().map(calls_in).sum::<usize>() > 1
+        Some(match self.exports.contains(&start) {
+            true => 2,
+            false => self.text.sections().map(calls_in).sum::<usize>().min(2),
+        })
     }
 
     /// Whether the function that holds `address` does nothing but test an argument for zero, and

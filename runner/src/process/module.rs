@@ -171,21 +171,22 @@ impl CodeAddress {
         let Self { module, address } = self;
         match module.code() {
             Some(code) => code.fate(*address, is_doomed),
-            None if is_doomed && module.aarch64().is_some_and(|it| !it.can_return(*address)) => {
+            None if module
+                .aarch64()
+                .is_some_and(|it| !it.can_return(*address, is_doomed)) =>
+            {
                 Fate::Aborts
             }
             None => Fate::Returns,
         }
     }
 
-    /// Whether the function here is called from more than one place.
-    pub fn has_several_callers(&self) -> bool {
+    /// How many direct calls of the function here there are, up to two.
+    pub fn callers(&self) -> Option<usize> {
         let Self { module, address } = self;
         match module.code() {
-            Some(code) => code.has_several_callers(*address),
-            None => module
-                .aarch64()
-                .is_some_and(|it| it.has_several_callers(*address)),
+            Some(code) => code.callers(*address),
+            None => module.aarch64()?.callers(*address),
         }
     }
 

@@ -89,13 +89,22 @@ impl Text {
             .filter(|it| it.contains(&address))
     }
 
+    /// The name in the symbol table of the function that holds `address`.
+    pub fn symbol(&self, address: u64) -> Option<&str> {
+        let (start, elf) = (self.function(address)?.start, self.elf()?);
+        let here = elf
+            .symbols()
+            .filter(is_function)
+            .find(|it| it.address() == start);
+        here?.name().ok()
+    }
+
     /// Where the function that holds `address` is entered. GCC moves a function's unlikely paths,
     /// such as one that aborts, to a symbol of their own.
     pub fn entry(&self, address: u64) -> Option<u64> {
         let (start, elf) = (self.function(address)?.start, self.elf()?);
-        let here = elf.symbols().filter(|it| it.address() == start);
-        let mut whole = here.filter_map(|it| it.name().ok()?.strip_suffix(".cold"));
-        let whole = whole.next().and_then(|name| elf.symbol_by_name(name));
+        let whole = self.symbol(address).and_then(|it| it.strip_suffix(".cold"));
+        let whole = whole.and_then(|name| elf.symbol_by_name(name));
         Some(whole.map_or(start, |it| it.address()))
     }
 }

@@ -2,7 +2,9 @@
 
 use unflip_core::StopReason;
 use unflip_core::report::{Report, Survivor};
-use unflip_core::signature::{HANG, MEMORY_LEAK, OUT_OF_MEMORY};
+use unflip_core::signature::{
+    ENTRY_POINTS, Frame, HANG, MEMORY_LEAK, OUT_OF_MEMORY, Signature, WITH_CALLERS,
+};
 
 use super::words::{counted, listed, number};
 
@@ -30,25 +32,8 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
             quote(frame)
         );
     }
-    // Memory and locks are mostly taken through a wrapper, which says little alone.
-    if [HANG, MEMORY_LEAK, OUT_OF_MEMORY].contains(&&*signature.kind) {
-        let others = signature
-            .frames
-            .iter()
-            .skip(signature.culprit.unwrap_or(0) as usize + 1);
-        let (threads, callers): (Vec<_>, Vec<_>) = others.partition(|it| it.ends_with(')'));
-        let callers = callers
-            .iter()
-            .take(NAMED_CALLERS)
-            .filter(|it| !it.starts_with("main "));
-        crash.extend(callers.map(|it| format!(", called from {}", quote(it))));
-        crash.extend(
-            threads
-                .iter()
-                .take(NAMED_CALLERS)
-                .map(|it| format!(", and in {}", quote(it))),
-        );
-    }
+    let backtrace = report.crash.as_ref().map_or(&[][..], |it| &it.backtrace);
+    crash += &callers(signature, backtrace, quote);
     if let Some(frame) = signature.passed_on_by() {
         crash += &format!(", passed on by {}", quote(frame));
     }
@@ -89,6 +74,43 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
 }
 
 /// A signature's kind as the thing that changes cause.
+/// Where the culprit may be a helper, such as a wrapper of `malloc`, it says little alone.
+fn callers(signature: &Signature, backtrace: &[Frame], quote: &dyn Fn(&str) -> String) -> String {
+    let is_deep = (signature.detail.as_ref()).is_some_and(|it| it.contains(WITH_CALLERS));
+    if !is_deep && ![HANG, MEMORY_LEAK, OUT_OF_MEMORY].contains(&&*signature.kind) {
+        return String::new();
+    }
+    let others = signature
+        .frames
+        .iter()
+        .skip(signature.culprit.unwrap_or(0) as usize + 1);
+    let (threads, callers): (Vec<_>, Vec<_>) = others.partition(|it| it.ends_with(')'));
+    let own_function = |label: &str| {
+        let mut own = backtrace
+            .iter()
+            .filter(|it| !it.is_language_code() && !it.is_anonymous());
+        let (name, _) = label.rsplit_once(' ')?;
+        let frame = own.find(|it| it.function.as_deref() == Some(name))?;
+        frame
+            .bare_function()
+            .filter(|it| !ENTRY_POINTS.contains(it))
+    };
+    let mut words = String::new();
+    if is_deep {
+        let names = Vec::from_iter(callers.iter().filter_map(|it| own_function(it)).map(quote));
+        words.extend((!names.is_empty()).then(|| format!(", called from {}", names.join(" ← "))));
+    } else {
+        let callers = callers
+            .iter()
+            .take(NAMED_CALLERS)
+            .filter(|it| !it.starts_with("main "));
+        words.extend(callers.map(|it| format!(", called from {}", quote(it))));
+    }
+    let threads = threads.iter().take(NAMED_CALLERS);
+    words.extend(threads.map(|it| format!(", and in {}", quote(it))));
+    words
+}
+
 fn failure(kind: &str, quote: &dyn Fn(&str) -> String) -> String {
     match (kind, kind.strip_prefix(OUTPUT_MATCHES)) {
         (_, Some(pattern)) => format!("output that matches {}", quote(pattern)),

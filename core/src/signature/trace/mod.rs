@@ -44,6 +44,7 @@ impl Trace {
             let is_library = |it: &Frame| it.module.as_deref() == Some(Frame::STANDARD_LIBRARY);
             let skips_library = !rules.literal && !exception.frames.iter().all(is_library);
             let cause = Cause {
+                through_helpers: exception.is_deliberate(),
                 kind: exception.kind,
                 stack_exhausted: exception.stack_exhausted,
                 ..Cause::default()

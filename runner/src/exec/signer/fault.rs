@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use nix::sys::signal::Signal;
 use unflip_core::signature::{
-    Cause, Crash, Frame, MessagePlace, Rules, SanitizerReport, Signature, heap_complaint,
-    is_double_free, is_resumed_panic, is_rethrown_exception, panic_location, uncaught_exception,
+    Cause, Crash, Frame, MessagePlace, Rules, SanitizerReport, Signature, WITH_CALLERS,
+    heap_complaint, is_double_free, is_resumed_panic, is_rethrown_exception, panic_location,
+    uncaught_exception,
 };
 
 use super::machinery;
 use super::merged::{self, Witness};
 use super::naming::{Named, Naming};
 use crate::backend::fault::{Event, Fault};
-use crate::gdb::backtrace::Backtrace;
+use crate::gdb::backtrace::{Backtrace, Machinery};
 use crate::process::module::Modules;
 
 const DOUBLE_FREE: &str = "double free";
@@ -54,14 +55,16 @@ impl Evidence<'_> {
             announced: finding.is_some() || (self.aborted() && stack.passes_through_rust),
             stack_exhausted: site.stack_exhausted,
             machinery: self.refines().then_some(0),
+            through_helpers: false,
         };
         let mut backtrace = stack.frames.clone();
         let raiser = stack.below_raise.filter(|_| site.event == Event::Panic);
         let mut place = None;
         if self.refines() && finding.is_none() && raiser.is_none() && self.gave_up() {
-            let depth = self.machinery();
-            cause.machinery = Some(depth);
-            place = self.apply_witness(&mut backtrace, depth);
+            let machinery = self.machinery();
+            cause.machinery = Some(machinery.depth());
+            cause.through_helpers = machinery == Machinery::Unbounded;
+            place = self.apply_witness(&mut backtrace, machinery.depth());
         }
         let mut signature = self
             .naming
@@ -150,19 +153,25 @@ impl Evidence<'_> {
 
     /// The code shows most machinery. A message that names a frame's line also shows what is
     /// inlined, or is for another processor.
-    fn machinery(&self) -> usize {
+    fn machinery(&self) -> Machinery {
         let Backtrace {
             frames,
             places,
             machinery,
             ..
         } = &*self.fault.stack;
-        let by_code = *machinery.get_or_init(|| machinery::depth(frames, places));
+        let by_code = *machinery.get_or_init(|| machinery::find(frames, places));
         let named = MessagePlace::in_files_of(frames, self.output);
         let by_message = frames
             .iter()
             .position(|frame| named.iter().any(|it| it.is_at(frame)));
-        by_code.max(by_message.unwrap_or(0))
+        // A panic's message names the frame that panicked, which says nothing of its callers.
+        let least = match by_code {
+            Machinery::Frames(count) => count,
+            Machinery::Unbounded => merged::first_own(frames, true).unwrap_or(0),
+        };
+        let by_message = by_message.filter(|&count| count > least);
+        by_message.map_or(by_code, Machinery::Frames)
     }
 
     /// If the call was merged with others, corrects its frame and returns the place to hash.
@@ -238,7 +247,7 @@ impl Evidence<'_> {
         } else if let Some(location) = panic_location(self.output).filter(|_| is_stripped_panic) {
             // Its message says more to people than any of those frames.
             Signature::without_stack("panic", vec![location.into()])
-                .refined_by(&signature.hash, "with its callers")
+                .refined_by(&signature.hash, WITH_CALLERS)
         } else {
             signature
         }
@@ -269,7 +278,7 @@ impl Evidence<'_> {
             self.naming.crash(
                 kind,
                 Named::of_printed(&stack, space, self.modules).frames,
-                0,
+                Machinery::NONE,
             )
         };
         let mut parties: Vec<_> = report.conflict().into_iter().map(sign).collect();

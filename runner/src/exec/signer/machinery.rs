@@ -4,28 +4,77 @@
 //! places. One with a single caller is the bug itself, or a link in the machinery below it. A logger
 //! that aborts on one level of message counts as never returning where it is given that level.
 
-use unflip_core::signature::{Frame, is_runtime};
+use unflip_core::signature::{DEFAULT_FRAMES, Frame, is_runtime};
 
+use crate::gdb::backtrace::Machinery;
 use crate::process::code::Fate;
 use crate::process::module::CodeAddress;
 use crate::process::origins::{Origin, Origins};
 
 /// Calls that did not return, though a compiler takes all but the first to.
 const ENDS_THE_RUN: [&str; 5] = ["abort", "raise", "gsignal", "kill", "pthread_kill"];
-/// Through how many calls a constant is followed.
+/// In the names of the parts that a compiler splits off a function.
+const PARTS: [&str; 4] = [".cold", ".part.", "closure", "panic_cold"];
+/// How many calls down the stack anything is followed.
 const MOST_CALLS: usize = 16;
 
-/// How many frames lie above the one that entered the machinery.
-pub(super) fn depth(frames: &[Frame], places: &[Option<CodeAddress>]) -> usize {
-    let Some(mut level) = frames.iter().position(|frame| !is_runtime(frame)) else {
-        return 0;
+pub(super) fn find(frames: &[Frame], places: &[Option<CodeAddress>]) -> Machinery {
+    let Some(first_own) = frames.iter().position(|frame| !is_runtime(frame)) else {
+        return Machinery::NONE;
     };
-    let callee = level
-        .checked_sub(1)
+    let callee = (first_own.checked_sub(1))
         .and_then(|at| frames[at].bare_function())
         .unwrap_or_default();
-    let mut is_doomed = ENDS_THE_RUN.contains(&callee.trim_start_matches("__GI_"))
+    let is_doomed = ENDS_THE_RUN.contains(&callee.trim_start_matches("__GI_"))
         || callee.contains("::panicking::");
+    // An assert or a panic has a place of its own, whatever its function was given.
+    let is_assert = callee.contains("__assert") || callee.contains("::panicking::");
+    let depth = depth(frames, places, first_own, is_doomed, is_assert);
+    let is_unbounded = depth == 0
+        && !callee.contains("__assert")
+        && places[first_own]
+            .as_ref()
+            .is_some_and(|it| only_gives_up(it, is_doomed))
+        && forks_below(&frames[first_own..], &places[first_own..]);
+    match is_unbounded {
+        true => Machinery::Unbounded,
+        false => Machinery::Frames(depth),
+    }
+}
+
+/// Whether the function here never returns, and is no mere part of one that does.
+fn only_gives_up(place: &CodeAddress, is_doomed: bool) -> bool {
+    let symbol = (place.module.code()).and_then(|code| code.text.symbol(place.address));
+    let is_whole = match symbol {
+        Some(name) => PARTS.iter().all(|it| !name.contains(it)),
+        None => place.callers() == Some(1),
+    };
+    is_whole && place.fate(is_doomed) != Fate::Returns
+}
+
+/// Whether two bugs can share the first frames, as there may be several ways into the last of them.
+fn forks_below(frames: &[Frame], places: &[Option<CodeAddress>]) -> bool {
+    let callers = frames.iter().skip(1);
+    let lower = places
+        .iter()
+        .zip(callers)
+        .skip(usize::from(DEFAULT_FRAMES) - 1);
+    let mut called_by_own = lower
+        .take(MOST_CALLS)
+        .filter(|(_, caller)| !is_runtime(caller));
+    // With no call to be seen, it is reached through a pointer or by a jump.
+    called_by_own
+        .any(|(place, _)| matches!(place.as_ref().and_then(CodeAddress::callers), Some(0 | 2)))
+}
+
+/// How many frames lie above the one that entered the machinery, going down from `level`.
+fn depth(
+    frames: &[Frame],
+    places: &[Option<CodeAddress>],
+    mut level: usize,
+    mut is_doomed: bool,
+    is_assert: bool,
+) -> usize {
     let has_musl = |it: &CodeAddress| it.module.elf.as_ref().is_some_and(|elf| elf.has_musl);
     let in_musl = |place: &&Option<CodeAddress>| {
         place
@@ -35,8 +84,6 @@ pub(super) fn depth(frames: &[Frame], places: &[Option<CodeAddress>]) -> usize {
     let mut depth = places.iter().take_while(in_musl).count();
     let mut is_unbroken = true;
     let calls = Vec::from_iter(places[level..].chunk_by(|a, b| a == b));
-    // An assert or a panic has a place of its own, whatever its function was given.
-    let is_assert = callee.contains("__assert") || callee.contains("::panicking::");
     let mut given_up = 0;
     for (at, inlined) in calls.iter().enumerate() {
         let is_library = is_runtime(&frames[level + inlined.len() - 1]);
@@ -58,7 +105,7 @@ pub(super) fn depth(frames: &[Frame], places: &[Option<CodeAddress>]) -> usize {
         is_unbroken &= is_doomed;
         // A fatal log message may abort inside a function that all messages use.
         if (is_unbroken || is_guard || fate == Fate::Aborts)
-            && place.is_some_and(CodeAddress::has_several_callers)
+            && place.and_then(CodeAddress::callers) > Some(1)
         {
             depth = depth.max(level);
         }

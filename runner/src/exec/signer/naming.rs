@@ -1,15 +1,15 @@
 //! The user's choices about signatures, and signing a stack by them.
 
 use regex::RegexSet;
-use unflip_core::signature::{Cause, Crash, Frame, PrintedFrame, Rules, Signature, is_runtime};
+use unflip_core::signature::{
+    Cause, Crash, ENTRY_POINTS, Frame, PrintedFrame, Rules, Signature, is_runtime,
+};
 
 use crate::exec::{SignatureChoice, TargetOptions};
+use crate::gdb::backtrace::Machinery;
 use crate::process::ExecError;
 use crate::process::address_space::AddressSpace;
 use crate::process::module::{CodeAddress, Modules};
-
-/// Below these lies only the code that starts every run.
-const ENTRY_POINTS: [&str; 2] = ["main", "LLVMFuzzerTestOneInput"];
 
 pub(super) struct Naming {
     pub options: TargetOptions,
@@ -39,7 +39,7 @@ impl Naming {
     }
 
     /// A failure whose only evidence is a stack, on top of which the runtime's frames do not count.
-    pub fn crash(&self, kind: &str, mut backtrace: Vec<Frame>, machinery: usize) -> Crash {
+    pub fn crash(&self, kind: &str, mut backtrace: Vec<Frame>, machinery: Machinery) -> Crash {
         let is_entry = |it: &Frame| {
             it.function
                 .as_deref()
@@ -61,7 +61,8 @@ impl Naming {
         let cause = Cause {
             kind: kind.into(),
             deliberate: true,
-            machinery: Some(machinery),
+            machinery: Some(machinery.depth()),
+            through_helpers: machinery == Machinery::Unbounded,
             ..Cause::default()
         };
         Crash {

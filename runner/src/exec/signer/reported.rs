@@ -2,12 +2,13 @@
 
 use unflip_core::signature::{
     Crash, Frame, HANG, LibFuzzerError, LibFuzzerReport, MEMORY_LEAK, OUT_OF_MEMORY, PrintedFrame,
-    SanitizerReport, Trace, leaks, shared_frames,
+    SanitizerReport, Trace, is_runtime, leaks, shared_frames,
 };
 
 use super::machinery;
 use super::naming::{Named, Naming};
 use crate::backend::fault::Samples;
+use crate::gdb::backtrace::Machinery;
 use crate::process::module::{CodeAddress, Modules};
 
 /// In the name of a function in which a thread waits for a lock.
@@ -39,14 +40,16 @@ pub(super) fn libfuzzer(
     let Named { frames, places } = Named::of_printed(&report.stack, None, modules);
     Some(match report.error {
         LibFuzzerError::Timeout => return None,
-        LibFuzzerError::RssLimit => naming.crash(OUT_OF_MEMORY, Vec::new(), 0),
-        LibFuzzerError::InputOverwritten => naming.crash("write to the input", Vec::new(), 0),
+        LibFuzzerError::RssLimit => naming.crash(OUT_OF_MEMORY, Vec::new(), Machinery::NONE),
+        LibFuzzerError::InputOverwritten => {
+            naming.crash("write to the input", Vec::new(), Machinery::NONE)
+        }
         LibFuzzerError::Exit => {
-            let depth = machinery::depth(&frames, &places);
-            naming.crash("exit", frames, depth)
+            let machinery = machinery::find(&frames, &places);
+            naming.crash("exit", frames, machinery)
         }
         LibFuzzerError::MallocLimit => {
-            let mut crash = naming.crash(OUT_OF_MEMORY, frames, 0);
+            let mut crash = naming.crash(OUT_OF_MEMORY, frames, Machinery::Unbounded);
             crash.signature = crash.signature.refined_by("malloc", "in one allocation");
             crash
         }
@@ -58,7 +61,7 @@ pub(super) fn all_leaks(naming: &Naming, report: &str, modules: &Modules) -> Vec
     let text = SanitizerReport::find(report).map(|it| with_names(it.text, modules));
     let sign = |frames| Crash {
         sanitizer_report: text.clone(),
-        ..naming.crash(MEMORY_LEAK, frames, 0)
+        ..naming.crash(MEMORY_LEAK, frames, Machinery::Unbounded)
     };
     leaked_stacks(report, modules).map(sign).collect()
 }
@@ -97,18 +100,20 @@ fn with_names(report: &str, modules: &Modules) -> String {
 }
 
 pub(super) fn allocator(naming: &Naming, stack: &[CodeAddress]) -> Crash {
-    naming.crash(OUT_OF_MEMORY, Named::of(stack).frames, 0)
+    naming.crash(OUT_OF_MEMORY, Named::of(stack).frames, Machinery::Unbounded)
 }
 
 /// Threads that are in the same place count once, and in no order.
 pub(super) fn hang(naming: &Naming, threads: &[Samples]) -> Crash {
     let sign = |Samples { inner, outer }: &Samples| {
         let inner: Vec<_> = inner.iter().map(CodeAddress::frames).collect();
-        naming.crash(
-            HANG,
-            [shared_frames(&inner), Named::of(outer).frames].concat(),
-            0,
-        )
+        let frames = [shared_frames(&inner), Named::of(outer).frames].concat();
+        // A loop is its own place, but a wait is made for a caller.
+        let machinery = match frames.first().is_some_and(is_runtime) {
+            true => Machinery::Unbounded,
+            false => Machinery::NONE,
+        };
+        naming.crash(HANG, frames, machinery)
     };
     let mut threads: Vec<_> = threads.iter().map(sign).collect();
     if threads.iter().any(|it| it.advice().is_none()) {
@@ -140,7 +145,7 @@ pub(super) fn hang(naming: &Naming, threads: &[Samples]) -> Crash {
     threads
         .into_iter()
         .reduce(join)
-        .unwrap_or_else(|| naming.crash(HANG, Vec::new(), 0))
+        .unwrap_or_else(|| naming.crash(HANG, Vec::new(), Machinery::NONE))
 }
 
 #[cfg(test)]
