@@ -21,7 +21,7 @@ fn score(cases: &str) {
 
 #[test]
 fn calls_that_the_compiler_merged_are_told_apart() {
-    score("assert-merged rust-merged assert-gcc-inlined assert-nodebug");
+    score("assert-merged rust-merged rust-merged-inlined assert-gcc-inlined assert-nodebug");
 }
 
 #[test]
@@ -32,13 +32,23 @@ fn c_libraries_and_helpers_that_abort_are_seen_through() {
 }
 
 #[test]
+fn a_logger_that_aborts_on_one_level_is_seen_through() {
+    score("check-log-level check-log-level-o2");
+}
+
+#[test]
+fn the_callers_of_helpers_of_unknown_depth_are_told_apart() {
+    score("check-callback check-stripped-lib rust-panic-helper leak-pool python-helper go-logger");
+}
+
+#[test]
 fn what_sanitizers_and_libfuzzer_report_is_told_apart() {
     score("msan-origins libfuzzer-exit rss-limit malloc-limit-libfuzzer tsan-other-side");
 }
 
 #[test]
 fn a_guest_of_qemu_has_its_own_backtrace() {
-    score("qemu qemu-dynamic-segv");
+    score("qemu qemu-dynamic-segv qemu-die qemu-die-hook");
 }
 
 #[test]
@@ -47,8 +57,9 @@ fn a_guests_stack_is_recognized_again_only_if_its_callers_are_the_same() {
         Sandbox::new(),
         build("guest.c", "aarch64-linux-gnu-gcc -g -O2 -static -pthread"),
     );
+    // A longer name would move the guest's stack.
     let inputs = [
-        "left", "right", "thread", "handled", "left 1", "right 1", "thread 1",
+        "left 0", "right 0", "thread 0", "handled", "left 1", "right 1", "thread 1",
     ];
     inputs
         .iter()
@@ -57,12 +68,12 @@ fn a_guests_stack_is_recognized_again_only_if_its_callers_are_the_same() {
     let seen = Outcomes::parse(sandbox.run([&["hash", "--json"], &inputs[..], &command].concat()));
     seen.assert_distinct(&inputs[..3]);
     for input in &inputs[..3] {
-        let again = format!("{input} 1");
+        let again = input.replace('0', "1");
         seen.assert_same(&[input, &again]);
         // Only GDB lists the registers, so it was not asked again.
         assert_eq!(seen.of(&again)["registers"], serde_json::json!([]));
     }
-    assert_eq!(seen.functions("thread")[..2], ["store", "from_right"]);
+    assert_eq!(seen.functions("thread 0")[..2], ["store", "from_right"]);
     assert_eq!(seen.exit_status("handled"), Some(3));
 }
 

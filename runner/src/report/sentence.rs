@@ -89,16 +89,26 @@ fn callers(signature: &Signature, backtrace: &[Frame], quote: &dyn Fn(&str) -> S
         let mut own = backtrace
             .iter()
             .filter(|it| !it.is_language_code() && !it.is_anonymous());
-        let (name, _) = label.rsplit_once(' ')?;
-        let frame = own.find(|it| it.function.as_deref() == Some(name))?;
+        let is_labelled = |name: &String| {
+            label
+                .strip_prefix(name)
+                .is_some_and(|it| it.starts_with(' '))
+        };
+        let frame = own.find(|it| it.function.as_ref().is_some_and(is_labelled))?;
         frame
             .bare_function()
             .filter(|it| !ENTRY_POINTS.contains(it))
     };
     let mut words = String::new();
     if is_deep {
-        let names = Vec::from_iter(callers.iter().filter_map(|it| own_function(it)).map(quote));
-        words.extend((!names.is_empty()).then(|| format!(", called from {}", names.join(" ← "))));
+        let names = Vec::from_iter(
+            callers
+                .iter()
+                .rev()
+                .filter_map(|it| own_function(it))
+                .map(quote),
+        );
+        words.extend((!names.is_empty()).then(|| format!(", reached through {}", listed(&names))));
     } else {
         let callers = callers
             .iter()
