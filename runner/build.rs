@@ -24,15 +24,6 @@ fn main() {
 fn build() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     demo::compile(&out)?;
-    println!("cargo::rustc-check-cfg=cfg(tracer)");
-    let is_left_out = env::var_os("CARGO_FEATURE_NO_TRACER").is_some();
-    if env::var("CARGO_CFG_TARGET_ARCH")? == "x86_64" && !is_left_out {
-        println!("cargo::rustc-cfg=tracer");
-    }
-    if env::var("PROFILE")? == "release" {
-        // Debug builds serve the page from disk.
-        println!("cargo::rerun-if-changed=../www");
-    }
     // Builds that never show the page, such as the fuzzers', can borrow another build's bindings.
     println!("cargo::rerun-if-env-changed=UNFLIP_BINDINGS");
     let bindings = match env::var_os("UNFLIP_BINDINGS") {

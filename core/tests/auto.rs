@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use crate::simulation::families::{FAMILIES, File, family};
-use crate::simulation::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use unflip_core::search::{Finding, Outcome};
 use unflip_core::{Effort, Ending, Mask, Search, StopReason, Strategy};
+
+use crate::simulation::families::{FAMILIES, File, family};
+use crate::simulation::*;
 
 const TRIALS: u64 = 20;
 

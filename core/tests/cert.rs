@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use crate::simulation::{CLEAN, Trial, crash, crash_if, drive, scattered, settings, spread};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use unflip_core::search::{Finding, Outcome, Rate, Refusal};
 use unflip_core::{Ending, Mask, Search, StopReason, Strategy};
+
+use crate::simulation::{CLEAN, Trial, crash, crash_if, drive, scattered, settings, spread};
 
 fn cert(count: u32, rng_seed: u64) -> Search {
     Search::new(spread(count), &settings(Strategy::Cert, rng_seed))

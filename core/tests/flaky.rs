@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::simulation::families::{File, family};
-use crate::simulation::*;
 use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::search::{Progress, Rate, Refusal};
 use unflip_core::{ChangeList, Ending, Mask, Search, Strategy};
+
+use crate::simulation::families::{File, family};
+use crate::simulation::*;
 
 fn auto(count: u32, rng_seed: u64, target: impl FnMut(&Mask) -> Ending) -> Trial {
     drive(

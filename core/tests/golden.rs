@@ -5,11 +5,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::simulation::{crash_if, drive, flaky, scattered, settings, spread};
 use serde_json::{Value, json};
 use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::search::Progress;
 use unflip_core::{ChangeList, Ending, Mask, Search, Strategy};
+
+use crate::simulation::{crash_if, drive, flaky, scattered, settings, spread};
 
 /// Compares every run and its ending with the stored ones.
 fn check_transcript(

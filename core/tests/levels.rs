@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::simulation::{Trial, crash_if, drive, settings};
 use unflip_core::changes::{Builder, Toward, Unit};
 use unflip_core::{Search, StopReason, Strategy};
+
+use crate::simulation::{Trial, crash_if, drive, settings};
 
 const BOTH: [Strategy; 2] = [Strategy::Auto, Strategy::Cert];
 

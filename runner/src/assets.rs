@@ -1,10 +1,6 @@
-//! The page's files: inside the binary, or in debug builds read from `www` on each request.
+//! What the server serves: the page's files, and the wasm that the build script made.
 
 use std::borrow::Cow;
-
-#[derive(rust_embed::Embed)]
-#[folder = "../www"]
-struct Www;
 
 const BINDINGS: [(&str, &[u8]); 2] = [
     (
@@ -21,11 +17,6 @@ const BINDINGS: [(&str, &[u8]); 2] = [
 pub fn get(path: &str) -> Option<Cow<'static, [u8]>> {
     match BINDINGS.iter().find(|(name, _)| *name == path) {
         Some((_, bytes)) => Some(Cow::Borrowed(bytes)),
-        None => Www::get(path).map(|file| file.data),
+        None => unflip_session::page::get(path),
     }
-}
-
-/// Every path that [`get`] knows.
-pub fn paths() -> impl Iterator<Item = Cow<'static, str>> {
-    Www::iter().chain(BINDINGS.map(|(name, _)| Cow::Borrowed(name)))
 }

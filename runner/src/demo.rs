@@ -18,7 +18,7 @@ pub struct Demo {
 #[derive(Debug, thiserror::Error)]
 #[error(
     "cannot unpack the demo in {folder:?}: {cause}; {}",
-    crate::util::disk::advice(cause)
+    unflip_target::util::disk::advice(cause)
 )]
 pub struct DemoError {
     folder: PathBuf,

@@ -1,22 +1,6 @@
-//! The native half of unflip. It is a library only for the sake of its own benchmarks and fuzzers.
+//! The command line and the server. They are a library only for the sake of tests and benchmarks.
 
-// Much of what reads a process serves only the tracer.
-#![cfg_attr(not(tracer), allow(dead_code))]
-
-pub mod assets;
-mod backend;
-mod class;
+mod assets;
 pub mod cli;
 pub mod demo;
-pub mod drive;
-pub mod exec;
-mod explain;
-pub mod format;
-pub mod gdb;
-pub mod pair;
-mod process;
-pub mod report;
 pub mod server;
-pub mod session;
-pub mod triage;
-mod util;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use unflip::exec::{Cancel, End, Engine, EngineChoice, Mode, TargetOptions, Worker};
+use unflip_target::exec::{Cancel, End, Engine, EngineChoice, Mode, TargetOptions, Worker};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type RunOnce = Box<dyn FnMut() -> Result<()>>;

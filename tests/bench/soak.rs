@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
 use support::{compile_with, memory_kib, tests_path};
-use unflip::exec::{Cancel, End, Engine, Mode, TargetOptions, Worker};
+use unflip_target::exec::{Cancel, End, Engine, Mode, TargetOptions, Worker};
 
 const RUNS: usize = 100_000;
 const SETTLING_RUNS: usize = 5_000;

@@ -180,9 +180,9 @@ test("a sweep shows its progress, can be stopped in a run that hangs, and goes o
 test("messages name the page's controls, not the flags for them", async ({ workshop, visit }) => {
   const flag =
     /--(seed|crash|unit|toward|no-unpack|no-structure|strategy|effort|confidence|rng-seed|max-runs)\b/;
-  const sources = ["core/src", "runner/src"].flatMap((folder) =>
+  const sources = ["core", "runner"].flatMap((folder) =>
     readdirSync(join(ROOT, folder), { recursive: true })
-      .filter((path) => path.endsWith(".rs") && !/^(cli|triage|verify)\//.test(path))
+      .filter((path) => /(^|\/)src\/.*\.rs$/.test(path) && !/^(src\/cli|campaign)\//.test(path))
       .map((path) => readFileSync(join(ROOT, folder, path), "utf8").split("#[cfg(test)]\nmod tests")[0]),
   );
   const lines = sources

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::{fs, sync::Arc};
 
 use serde_json::json;
-use unflip::pair::{Pair, PairOptions};
-use unflip::report::Explainer;
-use unflip::session::Session;
 use unflip_core::changes::Override;
 use unflip_core::wire::{ExportFormat, Subject};
 use unflip_core::{Ending, Mask};
+use unflip_session::pair::{Pair, PairOptions};
+use unflip_session::report::Explainer;
+use unflip_session::store::Session;
 
 use crate::inputs::{minimize, settings_files, survivors};
 use crate::support::samples::Noise;

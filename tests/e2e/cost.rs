@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use unflip::session::Session;
 use unflip_core::search::Finding;
 use unflip_core::session::{Event, State};
 use unflip_core::view::Timeline;
+use unflip_session::store::Session;
 
 use crate::support::{Running, Sandbox, assert_contains, compile};
 

@@ -7,8 +7,8 @@ use made_up::model::{Dice, Format};
 use made_up::tagged::{Number, Sum};
 use made_up::trial::{STARTS, Start, Trial, minimize, trial, written};
 use made_up::{languages, others, tagged};
-use unflip::pair::Pair;
 use unflip_core::Mask;
+use unflip_session::pair::Pair;
 
 /// The goal is met, the extreme masks give the user's files, and a reopened pair is the same pair.
 fn check(format: &Format, start: Start, number: u64) {

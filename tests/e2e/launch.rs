@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
 use clap::Parser;
-use unflip::exec::TargetOptions;
+use unflip_target::exec::TargetOptions;
 
 use crate::planted::{
     ENGINES, Outcomes, build, faults, hash, hash_arguments, hash_in_both, minimize, script,

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use unflip::demo::{self, Demo};
-use unflip::report::{Downloads, Explainer, MAX_WINDOW, summary};
-use unflip::session::Session;
 use unflip_core::Mask;
 use unflip_core::session::{Anchor, Author, Event, Note};
 use unflip_core::wire::{Answer, ExportFormat, Query, Subject, ToRunner};
+use unflip_session::report::{Downloads, Explainer, MAX_WINDOW, summary};
+use unflip_session::store::Session;
 
 use crate::planted::{installed, processes_of, script};
 use crate::support::{Case, Finished, Sandbox, Served, assert_contains, compile};

@@ -130,8 +130,8 @@ fn a_repair_program_mends_each_candidate_and_only_the_command_line_names_it() {
         .exited(134);
 
     // The result can be had without the program, but no other candidate.
-    let pair = unflip::pair::Pair::open(&sandbox.sessions()[0]).unwrap();
-    let session = unflip::session::Session::read(&sandbox.sessions()[0]).unwrap();
+    let pair = unflip_session::pair::Pair::open(&sandbox.sessions()[0]).unwrap();
+    let session = unflip_session::store::Session::read(&sandbox.sessions()[0]).unwrap();
     let mut result = Vec::new();
     pair.write_to(&session.state().progress.best, &mut result)
         .unwrap();

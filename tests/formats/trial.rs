@@ -3,9 +3,9 @@
 use std::fs;
 use std::sync::Arc;
 
-use unflip::pair::{Pair, PairOptions};
 use unflip_core::search::Progress;
 use unflip_core::{Ending, Mask, Search, Settings};
+use unflip_session::pair::{Pair, PairOptions};
 
 use super::model::{Dice, Format, MARKS, leaves, plant};
 

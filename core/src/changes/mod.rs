@@ -17,17 +17,17 @@ mod units;
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
-use crate::Mask;
 pub use builder::{Builder, flipped_bits};
 pub use candidate::Candidate;
 use edit::{Edit, Grain, Span};
 pub(crate) use outline::Node;
 pub use outline::{Outline, Role};
 pub use place::{Cell, ChangeKind, Difference, Override};
+use serde::{Deserialize, Serialize};
 pub use text::is_text;
 pub use units::Units;
+
+use crate::Mask;
 
 /// The most bytes that either file may have. Twice as many still fit the `u32` of a column.
 pub const MAX_LENGTH: u32 = 1 << 30;

@@ -23,13 +23,14 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
-use crate::{ChangeList, Mask};
 pub use belief::{Belief, Phase, Region};
 pub use finding::{Ending, Finding, Outcome, Rate, Refusal, StopReason};
 use lab::Lab;
 pub use progress::Progress;
 pub use runs::Request;
 pub use settings::{Effort, Settings, Strategy};
+
+use crate::{ChangeList, Mask};
 
 /// Looks for the smallest mask that gives the crash file's crash.
 ///

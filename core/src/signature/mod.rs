@@ -13,9 +13,6 @@ mod sanitizer;
 mod tests;
 mod trace;
 
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-
 pub use callers::ENTRY_POINTS;
 pub use libfuzzer::{LibFuzzerError, LibFuzzerReport};
 pub use messages::{
@@ -26,6 +23,8 @@ pub use rules::{Cause, DEEP_STACK, DEFAULT_FRAMES, Rules};
 pub use runtime::{is_resumed_panic, is_rethrown_exception, is_runtime, is_runtime_module};
 pub use samples::shared_frames;
 pub use sanitizer::{SanitizerReport, exceeds_rss_limit, leaks};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 pub use trace::{Exception, Trace};
 
 pub const HANG: &str = "hang";

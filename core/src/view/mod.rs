@@ -6,6 +6,11 @@ mod map;
 
 use std::sync::Arc;
 
+use bests::Bests;
+use chart::Chart;
+pub use chart::{Marker, Point};
+use map::Bins;
+pub use map::{Doubt, FileMap};
 use serde::Serialize;
 
 use crate::changes::Toward;
@@ -13,11 +18,6 @@ use crate::search::{Belief, Finding, Outcome, Rate};
 use crate::session::{Event, Header, Note, State, Status};
 use crate::signature::{Crash, Signature};
 use crate::{ChangeList, Mask, Settings, StopReason};
-use bests::Bests;
-use chart::Chart;
-pub use chart::{Marker, Point};
-use map::Bins;
-pub use map::{Doubt, FileMap};
 
 /// A session at one moment. Its size does not follow the number of changes or of tries.
 #[derive(Clone, Debug, Serialize)]

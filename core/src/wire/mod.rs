@@ -7,6 +7,8 @@ mod typescript;
 
 use std::sync::Arc;
 
+pub use campaign::{BucketLabel, Presence, VerdictLabel};
+pub use query::{Answer, Experiment, ExportFormat, Query, Subject};
 use serde::{Deserialize, Serialize};
 
 use crate::changes::Unit;
@@ -14,8 +16,6 @@ use crate::class::CrashClass;
 use crate::search::{Finding, Outcome, Progress};
 use crate::session::{Anchor, Author, Event, Header, Status};
 use crate::{ChangeList, Ending, Mask, Settings};
-pub use campaign::{BucketLabel, Presence, VerdictLabel};
-pub use query::{Answer, Experiment, ExportFormat, Query, Subject};
 
 /// What a page says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

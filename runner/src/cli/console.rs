@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use unflip_session::report::printable;
+use unflip_target::util::stream::Sink;
+
 use super::Failure;
-use crate::report::printable;
-use crate::util::stream::Sink;
 
 /// Writes a line of the command's product to standard output. A reader that has left is no error.
 pub fn print(text: &str) -> Result<(), Failure> {

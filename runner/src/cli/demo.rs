@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use unflip_session::pair::PairOptions;
+use unflip_target::exec::{EngineChoice, TargetOptions};
 
 use super::minimize::{self, Reporting};
 use super::open::{self, Serving};
 use super::options::{Job, SearchOptions, StateOptions};
 use super::{Exit, Failure};
-use crate::exec::{EngineChoice, TargetOptions};
-use crate::pair::PairOptions;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
+use unflip_session::drive::{EXPLAIN_TIME, Intake, RunSettings, Runner, Target};
+use unflip_session::report::{self, Explainer};
+use unflip_target::exec::{Cancel, TargetOptions, parse_duration};
 
 use super::options::StateOptions;
 use super::{Exit, Failure, console, interrupt, progress, reopen};
-use crate::drive::{EXPLAIN_TIME, Intake, RunSettings, Runner, Target};
-use crate::exec::{Cancel, TargetOptions, parse_duration};
-use crate::report::{self, Explainer};
 
 const EXAMPLES: &str = "\
 The explanation is stored in the session. The result and its signature stay as they are.

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use unflip_campaign::{Campaign, Exported, Regression};
+use unflip_session::drive::{DriveError, replace_file};
+use unflip_session::report::Explainer;
+use unflip_session::report::regression::{self, SCRIPT, SCRIPT_MARK, Sink};
+use unflip_session::report::words::{counted, listed};
+use unflip_target::process::shell::quote;
 
 use super::options::StateOptions;
 use super::{Exit, Failure, console, reopen};
-use crate::drive::{DriveError, replace_file};
-use crate::process::shell::quote;
-use crate::report::Explainer;
-use crate::report::regression::{self, SCRIPT, SCRIPT_MARK, Sink};
-use crate::report::words::{counted, listed};
-use crate::triage::{Campaign, Exported, Regression};
 
 const EXAMPLES: &str = "\
 Nothing is run. A later export into the same folder adds to it, so bugs that were fixed stay tested.

@@ -1,6 +1,6 @@
 //! How a command ends.
 
-use crate::drive::DriveError;
+use unflip_session::drive::DriveError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

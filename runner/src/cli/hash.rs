@@ -11,12 +11,12 @@ use clap::Args;
 use serde::Serialize;
 use unflip_core::class::CrashClass;
 use unflip_core::signature::Crash;
+use unflip_session::report::printable_line;
+use unflip_target::exec::{Cancel, End, Engine, LeakCheck, Mode, TargetOptions, Trial, Worker};
+use unflip_target::util::stream::Source;
 
 use super::options::missing_program;
 use super::{Exit, Failure, console, interrupt};
-use crate::exec::{Cancel, End, Engine, LeakCheck, Mode, TargetOptions, Trial, Worker};
-use crate::report::printable_line;
-use crate::util::stream::Source;
 
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
@@ -139,7 +139,7 @@ fn run_once(
         End::Crash(crash) => Fields::Crash {
             hash: crash.signature.hash.clone(),
             reproduce: engine.gdb_command_line(path, &crash),
-            class: crate::class::of(&crash, None),
+            class: unflip_core::class::of(&crash, None),
             crash,
         },
         End::Exit(code) => Fields::CleanExit { code },

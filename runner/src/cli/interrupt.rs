@@ -28,7 +28,7 @@ pub fn stop_flag() -> io::Result<Arc<AtomicBool>> {
             let mut first = None;
             for signal in &mut signals {
                 flag.store(true, Ordering::Relaxed);
-                crate::util::stream::end_waits();
+                unflip_target::util::stream::end_waits();
                 if first.get_or_insert_with(Instant::now).elapsed() > SAME_REQUEST {
                     drop(signal_hook::low_level::emulate_default_handler(signal));
                 }

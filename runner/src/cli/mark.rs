@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
 use serde_json::json;
+use unflip_campaign::{Campaign, Marking};
 use unflip_core::session::Status;
+use unflip_session::report::printable_line;
 
 use super::{Exit, Failure, console};
-use crate::report::printable_line;
 use crate::server::{NAME_CHARACTERS, NOTE_CHARACTERS};
-use crate::triage::{Campaign, Marking};
 
 const EXAMPLES: &str = "\
 It works while the folder is being triaged or shown, and open pages follow at once.

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use unflip_campaign::Shard;
 
 use super::triage::{Reporting, conclude};
 use super::{Exit, Failure, console};
-use crate::triage::{self, Shard};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,7 +43,7 @@ pub fn run(
         (Some(outdir), _) | (None, [outdir]) => outdir,
         _ => return Err(Failure::usage("say with -o where the joined results go")),
     };
-    let results = triage::merge(&inputs, outdir, reporting.baseline()?.as_ref())?;
+    let results = unflip_campaign::merge(&inputs, outdir, reporting.baseline()?.as_ref())?;
     reporting.print(&results)?;
     for (shards, state) in [
         (&results.missing_shards, "missing"),

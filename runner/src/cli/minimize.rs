@@ -9,18 +9,18 @@ use clap::Args;
 use serde::Serialize;
 use unflip_core::report::Report;
 use unflip_core::wire::{ExportFormat, Subject};
+use unflip_session::drive::{
+    DriveError, Intake, RunSettings, Runner, Supervisor, Target, check_output,
+    check_session_output, is_same_output, replace_file,
+};
+use unflip_session::report::{self, Explainer};
+use unflip_session::store::Session;
+use unflip_target::process::shell::quote;
 
 use super::explain::{self, ExplainTime};
 use super::free_name::FreeName;
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, console, interrupt, progress, reopen};
-use crate::drive::{
-    DriveError, Intake, RunSettings, Runner, Supervisor, Target, check_output,
-    check_session_output, is_same_output, replace_file,
-};
-use crate::process::shell::quote;
-use crate::report::{self, Explainer};
-use crate::session::Session;
 
 const EXAMPLES: &str = "\
 Without -o, the result goes to the current folder, with `.min` in the crash file's name.

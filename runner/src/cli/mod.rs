@@ -28,7 +28,6 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
-
 pub use failure::{Exit, Failure};
 
 const EXAMPLES: &str = "\

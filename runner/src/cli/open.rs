@@ -5,15 +5,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
+use unflip_campaign::Campaign;
+use unflip_session::drive::{Intake, Target, check_session_output};
+use unflip_session::store::{Location, Session};
+use unflip_target::process::shell::quote;
+use unflip_target::util::temporary::PrivateFolder;
 
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, browser, console, interrupt, reopen, restart};
-use crate::drive::{Intake, Target, check_session_output};
-use crate::process::shell::quote;
 use crate::server::{Address, Hub, PublicUrl, Rejection, Server, Setup};
-use crate::session::{Location, Session};
-use crate::triage::Campaign;
-use crate::util::temporary::PrivateFolder;
 
 const SERVING: &str = "Serving the page";
 

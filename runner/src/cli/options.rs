@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use unflip_core::{Effort, Settings, Strategy};
+use unflip_session::drive::{Inputs, MAX_JOBS, RunSettings, Target, check_output};
+use unflip_session::pair::PairOptions;
+use unflip_session::store::{SessionError, Store};
+use unflip_target::exec::{TargetOptions, parse_duration};
+use unflip_target::process::shell::quote;
+use unflip_target::util::random;
 
 use super::Failure;
-use crate::drive::{Inputs, MAX_JOBS, RunSettings, Target, check_output};
-use crate::exec::{TargetOptions, parse_duration};
-use crate::pair::PairOptions;
-use crate::process::shell::quote;
-use crate::session::{SessionError, Store};
-use crate::util::random;
 
 const SEARCH: &str = "The search";
 
@@ -259,5 +259,5 @@ impl Job {
 }
 
 pub fn missing_program() -> Failure {
-    Failure::usage(crate::exec::ExecError::NoProgram.to_string())
+    Failure::usage(unflip_target::exec::ExecError::NoProgram.to_string())
 }

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle, WeakProgressBar};
 use unflip_core::Mask;
 use unflip_core::search::Progress;
+use unflip_session::drive::Runner;
 
 use super::console;
-use crate::drive::Runner;
 
 const REDRAW: Duration = Duration::from_millis(80);
 const LINE_EVERY: Duration = Duration::from_secs(15);

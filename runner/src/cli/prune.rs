@@ -7,11 +7,11 @@ use clap::Args;
 use indicatif::HumanBytes;
 use serde_json::json;
 use unflip_core::wire::Listing;
+use unflip_session::report::printable_line;
+use unflip_session::report::words::counted;
+use unflip_session::store::{self, Session, SessionError, Store, journal};
 
 use super::{Failure, console};
-use crate::report::printable_line;
-use crate::report::words::counted;
-use crate::session::{self, Session, SessionError, Store, journal};
 
 /// A folder that has had no journal for this long is not about to get one.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
@@ -52,7 +52,7 @@ impl Pruning {
                 Fate::Stays => continue,
                 Fate::Spared => spared.push(listing.id),
                 Fate::Goes => {
-                    let size = session::size(&folder);
+                    let size = store::size(&folder);
                     match (!self.dry_run).then(|| Store::delete(&folder)) {
                         Some(Err(SessionError::InUse(_))) => continue,
                         deleted => deleted.transpose()?,
@@ -90,7 +90,7 @@ impl Pruning {
     }
 
     fn fate(&self, listing: &Listing, folder: &Path) -> Fate {
-        let age = session::last_written(folder).and_then(|it| it.elapsed().ok());
+        let age = store::last_written(folder).and_then(|it| it.elapsed().ok());
         let is_older = |limit| age.is_some_and(|age| age >= limit);
         if !folder.join(journal::FILE_NAME).exists() {
             let is_ours = listing.id.chars().all(|it| it.is_ascii_hexdigit());

@@ -3,18 +3,19 @@
 use std::fs;
 use std::path::Path;
 
+use unflip_session::drive::{ModuleRecord, Target};
+use unflip_session::store::{self, Location, Session, Store};
+use unflip_target::util::temporary::PrivateFolder;
+
 use super::{Failure, console};
-use crate::drive::{ModuleRecord, Target};
-use crate::session::{self, Location, Session, Store};
-use crate::util::temporary::PrivateFolder;
 
 /// A session to look at. One from an exported file lasts as long as the folder beside it.
 pub fn read(store: &Store, name: &Path) -> Result<(Session, Option<PrivateFolder>), Failure> {
     match store.locate(name)? {
         Location::Folder(folder) => Ok((Session::read(&folder)?, None)),
         Location::Export(file) => {
-            let folder = crate::util::temporary::private_folder()?;
-            session::unpack(&file, folder.path())?;
+            let folder = unflip_target::util::temporary::private_folder()?;
+            store::unpack(&file, folder.path())?;
             Ok((Session::read(folder.path())?, Some(folder)))
         }
     }
@@ -27,13 +28,13 @@ pub fn write(store: &Store, name: &Path, given: Option<&Target>) -> Result<Sessi
         Location::Folder(folder) => return Ok(Session::open(&folder)?),
         Location::Export(file) => file,
     };
-    let target = given.ok_or(crate::drive::DriveError::NoTarget)?;
-    let id = session::new_id();
+    let target = given.ok_or(unflip_session::drive::DriveError::NoTarget)?;
+    let id = store::new_id();
     let folder = store.folder(&id);
-    session::create_private_folder(&folder)?;
+    store::create_private_folder(&folder)?;
     let import = || -> Result<Session, Failure> {
-        session::unpack(&file, &folder)?;
-        session::journal::adopt(&folder, &id)?;
+        store::unpack(&file, &folder)?;
+        store::journal::adopt(&folder, &id)?;
         let session = Session::open(&folder)?;
         ModuleRecord::in_folder(&folder).forget_places()?;
         target.check(&session, &file)?;

@@ -4,9 +4,9 @@ use std::env;
 use std::path::Path;
 
 use unflip_core::wire::Restart;
+use unflip_target::process::shell::quote;
 
 use super::options::Job;
-use crate::process::shell::quote;
 
 /// `serving` has the flags that say where to listen. `stored` is the id of the first session, if
 /// the state folder has it.

@@ -7,14 +7,14 @@ use clap::{Args, Subcommand};
 use indicatif::HumanBytes;
 use serde::Serialize;
 use unflip_core::wire::Listing;
+use unflip_session::drive::{check_session_output, replace_file};
+use unflip_session::report::words::counted;
+use unflip_session::report::{self, Explainer, printable_line};
+use unflip_session::store::{self, Store};
 
 use super::options::StateOptions;
 use super::prune::Pruning;
 use super::{Exit, Failure, console, reopen};
-use crate::drive::{check_session_output, replace_file};
-use crate::report::words::counted;
-use crate::report::{self, Explainer, printable_line};
-use crate::session::{self, Store};
 
 const EXAMPLES: &str = "\
 Any beginning of an id that only one session has will do.
@@ -122,7 +122,7 @@ fn list(store: &Store, json: bool) -> Result<(), Failure> {
         sessions: Vec<Row>,
     }
     let measure = |listing: Listing| Row {
-        bytes: session::size(&store.folder(&listing.id)),
+        bytes: store::size(&store.folder(&listing.id)),
         listing,
     };
     let sessions: Vec<_> = store.list()?.into_iter().map(measure).collect();

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use indicatif::ProgressBar;
+use unflip_campaign::{Stage, Watcher};
 
 use super::{console, progress};
-use crate::triage::{Stage, Watcher};
 
 pub struct Stages(ProgressBar);
 

@@ -8,16 +8,16 @@ use std::{env, thread};
 
 use clap::Args;
 use serde_json::json;
+use unflip_campaign::{Baseline, Plan, Results, Shard, Triage};
+use unflip_session::pair::PairOptions;
+use unflip_session::report::words::counted;
+use unflip_target::exec::TargetOptions;
+use unflip_target::process::shell;
 
 use super::explain::ExplainTime;
 use super::options::{SearchOptions, missing_program};
 use super::stages::Stages;
 use super::{Exit, Failure, console, interrupt};
-use crate::exec::TargetOptions;
-use crate::pair::PairOptions;
-use crate::process::shell;
-use crate::report::words::counted;
-use crate::triage::{self, Baseline, Plan, Results, Shard, Triage};
 
 const EXAMPLES: &str = "\
 It reads the folders of AFL++, libFuzzer, cargo-fuzz, honggfuzz and BFF, and plain ones. --max-time \
@@ -120,7 +120,7 @@ impl Reporting {
     pub fn print(&self, results: &Results) -> Result<(), Failure> {
         match self.json {
             true => console::print_json(results),
-            false => console::print(&triage::table(results)),
+            false => console::print(&unflip_campaign::table(results)),
         }
     }
 }
@@ -238,7 +238,7 @@ fn wait(stop: &AtomicBool) -> bool {
 
 /// A folder may come from anyone, so the command in it is for the user to read and run.
 fn suggest_command(arguments: &Arguments) -> Result<Exit, Failure> {
-    let commands = triage::recorded_commands(&arguments.inputs)?;
+    let commands = unflip_campaign::recorded_commands(&arguments.inputs)?;
     if commands.is_empty() {
         let reason = missing_program().message;
         return Err(Failure::usage(format!(

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
+use unflip_campaign::{Subject, Verify};
 use unflip_core::Settings;
+use unflip_session::drive::MAX_JOBS;
+use unflip_target::exec::{TargetOptions, parse_duration};
+use unflip_target::process::shell;
 
 use super::options::{StateOptions, missing_program, parse_confidence};
 use super::stages::Stages;
 use super::{Exit, Failure, console, interrupt, reopen};
-use crate::drive::MAX_JOBS;
-use crate::exec::{TargetOptions, parse_duration};
-use crate::process::shell;
-use crate::triage::{Subject, Verify};
 
 const EXAMPLES: &str = "\
 It runs every file of each bucket, and then other values of the bytes that the crash needed. The limits, \
@@ -78,7 +78,11 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let (name, stop) = (&arguments.subject, interrupt::stop_flag()?);
     let (subject, _unpacked) = match Subject::triage(name)? {
         Some(subject) => (subject, None),
-        None if name.is_dir() && !name.join(crate::session::journal::FILE_NAME).exists() => {
+        None if name.is_dir()
+            && !name
+                .join(unflip_session::store::journal::FILE_NAME)
+                .exists() =>
+        {
             return Err(Failure::new(format!(
                 "{name:?} holds neither a triage's results nor a session; give the -o of `unflip triage`"
             )));

@@ -3,10 +3,10 @@
 use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 use unflip_core::wire::{Link, Role, ToRunner};
+use unflip_target::util::random;
 
 use super::address::Route;
 use super::{Rejection, limits};
-use crate::util::random;
 
 /// What a token has been found to allow.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,8 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 
 use unflip_core::session::State;
-
-use crate::util::sync::lock;
+use unflip_target::util::sync::lock;
 
 /// What the page calls a link that was given no label. It says nothing about who it is for.
 pub const UNLABELLED: &str = "Guest";

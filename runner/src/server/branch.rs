@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use unflip_core::Mask;
 use unflip_core::session::Event;
+use unflip_session::pair::PairOptions;
 
 use super::room::Room;
 use super::staging::Staging;
 use super::{Hub, Rejection};
-use crate::pair::PairOptions;
 
 /// Blocks. The crash file is the smallest candidate of `room` that gave the crash.
 pub fn branch(hub: &Hub, room: &Room, hash: &str) -> Result<Arc<Room>, Rejection> {

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::watch;
+use unflip_campaign::{Campaign, Marking};
 use unflip_core::session::Status;
 use unflip_core::wire::{Listing, Person, Presence, ToPage};
+use unflip_session::store::{Session, SessionError};
+use unflip_target::util::sync::lock;
 
 use super::Rejection;
 use super::socket::Encoded;
-use crate::session::{Session, SessionError};
-use crate::triage::{Campaign, Marking};
-use crate::util::sync::lock;
 
 /// The list as of one moment.
 #[derive(Default)]

@@ -9,6 +9,10 @@ use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_tungstenite::tungstenite::Message;
 use unflip_core::session::{Author, Event};
 use unflip_core::wire::{Answer, Person, Query, ToPage, ToRunner, View};
+use unflip_session::drive::{Command, MAX_JOBS, Tab};
+use unflip_session::report::Downloads;
+use unflip_session::store;
+use unflip_target::util::random;
 
 use super::access::{Links, Pass, Scope};
 use super::authors::UNLABELLED;
@@ -22,10 +26,6 @@ use super::site::Site;
 use super::socket::{Encoded, End, Socket};
 use super::upload::Upload;
 use super::{Rejection, experiment, notes};
-use crate::drive::{Command, MAX_JOBS, Tab};
-use crate::report::Downloads;
-use crate::session;
-use crate::util::random;
 
 /// A shorter secret could be guessed, so its holder is not known again on another connection.
 const SHORTEST_SECRET: usize = 16;
@@ -272,12 +272,12 @@ impl<'a> Client<'a> {
                 name if name.is_empty() => return Err(Rejection::new("the name is empty")),
                 name => self.room()?.session.record([Event::Renamed {
                     name,
-                    stamp: Some(session::stamp()),
+                    stamp: Some(store::stamp()),
                 }])?,
             },
             ToRunner::Mark { status } => self.room()?.session.record([Event::Marked {
                 status,
-                stamp: Some(session::stamp()),
+                stamp: Some(store::stamp()),
             }])?,
             ToRunner::MarkBucket { bucket, status } => {
                 tokio::task::spawn_blocking(move || hub.campaign()?.mark(bucket, status)).await??

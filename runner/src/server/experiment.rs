@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use unflip_core::changes::Override;
 use unflip_core::wire::{Answer, Experiment};
+use unflip_session::report::ExplainError;
 
 use super::room::Room;
 use super::{Rejection, limits};
-use crate::report::ExplainError;
 
 /// What ends one connection's experiments early. All of them end when this is dropped.
 #[derive(Default)]

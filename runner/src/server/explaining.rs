@@ -4,10 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use unflip_core::wire::Following;
-
-use crate::drive::{DriveError, EXPLAIN_TIME, Runner};
-use crate::exec::Cancel;
-use crate::util::sync::lock;
+use unflip_session::drive::{DriveError, EXPLAIN_TIME, Runner};
+use unflip_target::exec::Cancel;
+use unflip_target::util::sync::lock;
 
 #[derive(Default)]
 pub struct Explaining {

@@ -6,17 +6,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
 
+use unflip_campaign::Campaign;
 use unflip_core::Settings;
 use unflip_core::wire::Listing;
+use unflip_session::drive::{DriveError, Inputs, Intake, RunSettings, Runner, Target};
+use unflip_session::pair::PairOptions;
+use unflip_session::store::{self, Session, Store};
+use unflip_target::util::sync::lock;
 
 use super::Rejection;
 use super::campaign::SharedCampaign;
 use super::room::Room;
-use crate::drive::{DriveError, Inputs, Intake, RunSettings, Runner, Target};
-use crate::pair::PairOptions;
-use crate::session::{self, Session, Store};
-use crate::triage::Campaign;
-use crate::util::sync::lock;
 
 /// What the command line has chosen.
 pub struct Setup {
@@ -107,11 +107,7 @@ impl Hub {
     /// Blocks. The sessions that were begun in a page, newest first.
     pub(super) fn list_begun(&self) -> Vec<Listing> {
         let folders = lock(&self.begun).clone();
-        folders
-            .iter()
-            .rev()
-            .map(|it| session::listing(it))
-            .collect()
+        folders.iter().rev().map(|it| store::listing(it)).collect()
     }
 
     pub(super) fn campaign(&self) -> Result<&SharedCampaign, Rejection> {

@@ -32,16 +32,15 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
-use unflip_core::wire::Restart;
-
 use access::Access;
 pub use address::{Address, PublicUrl};
 pub use hub::{Hub, Setup};
 pub use limits::{NAME_CHARACTERS, NOTE_CHARACTERS};
 pub use rejection::Rejection;
 use site::Site;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use unflip_core::wire::Restart;
 
 /// How often the stop flag is looked at, and how long pages get to hear the last events.
 const SHUTDOWN_TICK: Duration = Duration::from_millis(100);

@@ -2,9 +2,9 @@
 
 use unflip_core::session::{Anchor, Author, Event, Note, State};
 use unflip_core::wire::{Person, Role, View, WhatIfView};
+use unflip_session::store::{self, Session};
 
 use super::{Rejection, limits};
-use crate::session::{self, Session};
 
 /// Who is writing, and the label of the link that they came by.
 pub struct Writer {
@@ -108,7 +108,7 @@ fn written(
         anchor,
         places,
         text,
-        time: session::now(),
+        time: store::now(),
         origin: None,
     };
     Ok(vec![Event::Noted { note }])

@@ -7,14 +7,14 @@ use std::time::Duration;
 use tokio::sync::watch;
 use unflip_core::Settings;
 use unflip_core::wire::{Activity, Answer, Person, Query, Stage, ToPage};
+use unflip_session::drive::{Command, Controls, DriveError, Runner, Supervisor, Tab};
+use unflip_session::report::{Downloads, Explainer};
+use unflip_session::store::Session;
+use unflip_target::util::sync::lock;
 
 use super::Rejection;
 use super::explaining::Explaining;
 use super::socket::Encoded;
-use crate::drive::{Command, Controls, DriveError, Runner, Supervisor, Tab};
-use crate::report::{Downloads, Explainer};
-use crate::session::Session;
-use crate::util::sync::lock;
 
 /// News goes out this often, and less often to a crowd, so that viewers take little from the search.
 const PULSE: Duration = Duration::from_millis(50);

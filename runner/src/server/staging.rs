@@ -4,11 +4,12 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use unflip_session::drive::Inputs;
+use unflip_session::pair::PairOptions;
+use unflip_target::util::temporary::PrivateFolder;
+
 use super::room::Room;
 use super::{Hub, Rejection};
-use crate::drive::Inputs;
-use crate::pair::PairOptions;
-use crate::util::temporary::PrivateFolder;
 
 /// What file systems allow.
 const NAME_BYTES: usize = 255;
@@ -18,7 +19,7 @@ pub struct Staging(PrivateFolder);
 
 impl Staging {
     pub fn new() -> Result<Self, Rejection> {
-        Ok(Self(crate::util::temporary::private_folder()?))
+        Ok(Self(unflip_target::util::temporary::private_folder()?))
     }
 
     /// Where to put the one file or folder that has this role.

@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use unflip_core::wire::{Corpus, FileInfo, Reverting};
+use unflip_session::pair::Pair;
 
 use super::room::Room;
 use super::staging::{Staging, plain_name};
 use super::{Hub, Rejection, limits};
-use crate::pair::Pair;
 
 pub struct Upload {
     staging: Staging,

@@ -100,7 +100,7 @@ fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
     triage("-o parts --shard 2/2");
     let merged = sandbox.run(["merge", "parts", "--json"]).exited(0).json();
     assert_eq!(groups(merged["bugs"].as_array().unwrap()), wanted);
-    let campaign = unflip::triage::Campaign::at(&sandbox.path("parts"))
+    let campaign = unflip_campaign::Campaign::at(&sandbox.path("parts"))
         .unwrap()
         .unwrap();
     let rows = campaign.buckets();

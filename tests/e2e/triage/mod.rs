@@ -27,7 +27,7 @@ const BAD_FLAG: (usize, u8) = (12, 0x10);
 
 /// The files and bits of each bucket, as the page lists them.
 fn listed(outdir: &Path) -> Vec<(u32, u64)> {
-    let campaign = unflip::triage::Campaign::at(outdir).unwrap().unwrap();
+    let campaign = unflip_campaign::Campaign::at(outdir).unwrap().unwrap();
     let rows = campaign.buckets().into_iter();
     let sound = rows.filter(|row| row.problem.is_none());
     sound.map(|row| (row.count.unwrap(), row.bits)).collect()

@@ -1,7 +1,7 @@
 //! Any journal is either refused or folded, without a panic.
 #![no_main]
 
-use unflip::session::journal::parse;
+use unflip_session::store::journal::parse;
 use unflip_core::session::State;
 
 const CHANGES: u32 = 1000;

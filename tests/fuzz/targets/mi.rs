@@ -1,7 +1,7 @@
 //! Any line from GDB is read without a panic, and any text that GDB escapes comes back whole.
 #![no_main]
 
-use unflip::gdb::mi::{Record, Value};
+use unflip_target::gdb::mi::{Record, Value};
 
 libfuzzer_sys::fuzz_target!(|line: &[u8]| {
     if let Record::Answer { fields, .. } | Record::Event { fields, .. } = Record::parse(line) {

@@ -1,7 +1,7 @@
 //! Any bytes are surveyed without a panic, and recomputing what was found in them changes nothing.
 #![no_main]
 
-use unflip::format::{Draft, Inflater, Mender, Rule, Surveyor, without_conflicts};
+use unflip_format::{Draft, Inflater, Mender, Rule, Surveyor, without_conflicts};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut surveyor = Surveyor::default();

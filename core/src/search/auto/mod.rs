@@ -20,13 +20,14 @@ mod settle;
 mod survivors;
 mod untangle;
 
-use super::{Finding, Lab, Phase, Refusal, StopReason};
-use crate::Mask;
-use crate::changes::Units;
 pub(super) use anchor::anchored;
 pub(super) use monitor::Behaviour;
 use narrow::Start;
 use oracle::Oracle;
+
+use super::{Finding, Lab, Phase, Refusal, StopReason};
+use crate::Mask;
+use crate::changes::Units;
 
 /// Reverts as many of `units` as it can. Only the `last` level pays for the closing checks.
 pub(super) async fn minimize(lab: &Lab, units: &Units, last: bool) -> StopReason {

@@ -9,9 +9,10 @@ mod lift;
 mod siblings;
 mod tokens;
 
+use cutter::Cutter;
+
 use super::{Finding, Lab, Phase};
 use crate::changes::Outline;
-use cutter::Cutter;
 
 pub(super) async fn prune(lab: &Lab, outline: &Outline) {
     if outline.nodes.is_empty() {

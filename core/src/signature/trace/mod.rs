@@ -7,8 +7,9 @@ mod java;
 mod node;
 mod python;
 
-use super::{Cause, DEEP_STACK, Frame, Rules, Signature};
 pub use exception::Exception;
+
+use super::{Cause, DEEP_STACK, Frame, Rules, Signature};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trace {

@@ -1,0 +1,92 @@
+//! Arithmetic that goes wrong in the crashing run and not in the clean one.
+
+use iced_x86::{Mnemonic, OpKind};
+
+use super::flow::{Flow, Link};
+use super::trace::{Trace, Value};
+use crate::{Operation, register_number};
+
+pub enum Mishap {
+    /// The exact result, which has too many bits for its place.
+    Overflow(i128),
+    Negative,
+}
+
+pub fn mishap(flow: &Flow, step: u32) -> Option<Mishap> {
+    let operation = flow.crashing.operation(step)?;
+    let judge = |trace: &Trace, step: u32, maker: &dyn Fn(u32) -> Option<u32>| {
+        let inputs = operands(flow, trace, operation, step, maker)?;
+        Some(check(operation, &inputs, trace.value(maker(step)?)?))
+    };
+    let ours = judge(flow.crashing, step, &Some)??;
+    let theirs = judge(flow.clean, step, &|it| flow.partner(it))?;
+    theirs.is_none().then_some(ours)
+}
+
+/// The values that an instruction worked on in `trace`. `step` is always the crashing run's, and
+/// `in_trace` finds the step of `trace` that matches one of the crashing run's.
+fn operands(
+    flow: &Flow,
+    trace: &Trace,
+    operation: &Operation,
+    step: u32,
+    in_trace: &dyn Fn(u32) -> Option<u32>,
+) -> Option<Vec<Value>> {
+    let instruction = &operation.instruction;
+    let register = |wanted| {
+        let sources = flow.sources(step).iter();
+        let mut makers = sources.filter(|it| it.link == Link::Register);
+        makers.find_map(|maker| {
+            let mut results = trace.results(in_trace(maker.step)?);
+            let found = results.find(|&(it, _)| register_number(it) == register_number(wanted));
+            found.map(|(_, value)| value)
+        })
+    };
+    let is_copy = matches!(
+        instruction.mnemonic(),
+        Mnemonic::Mov | Mnemonic::Movzx | Mnemonic::Movsx | Mnemonic::Movsxd
+    );
+    let first = u32::from(is_copy || instruction.op_count() == 3);
+    let operand = |at| match instruction.op_kind(at) {
+        OpKind::Register => register(instruction.op_register(at)),
+        OpKind::Memory if operation.store.is_none() => trace.content(in_trace(step)?),
+        _ => Some(Value::new(instruction.try_immediate(at).ok()?, 8)),
+    };
+    (first..instruction.op_count()).map(operand).collect()
+}
+
+fn check(operation: &Operation, inputs: &[Value], result: Value) -> Option<Mishap> {
+    use Mnemonic::*;
+    let exact = |read: fn(Value) -> i128| match (operation.instruction.mnemonic(), inputs) {
+        (Mov | Movzx | Movsx | Movsxd, &[a]) => Some(read(a)),
+        (And, &[a, mask]) if matches!(mask.bits, 0xff | 0xffff) => Some(read(a)),
+        (Add, &[a, b]) => Some(read(a) + read(b)),
+        (Sub, &[a, b]) => Some(read(a) - read(b)),
+        (Imul, &[a, b]) => read(a).checked_mul(read(b)),
+        (Shl, &[a, b]) if b.bits < 64 => Some(read(a) << b.bits),
+        _ => None,
+    };
+    let (unsigned, signed) = (exact(|it| it.bits.into())?, exact(|it| it.signed().into())?);
+    let is_kept = |value: i128| value == result.bits.into() || value == result.signed().into();
+    let mnemonic = operation.instruction.mnemonic();
+    if !is_kept(unsigned) && !is_kept(signed) {
+        return Some(Mishap::Overflow(unsigned));
+    }
+    let may_turn = match mnemonic {
+        Movsx | Movsxd | Sub => true,
+        Add | Imul | Shl => result.width >= 32,
+        _ => false,
+    };
+    (may_turn && result.signed() < 0).then_some(Mishap::Negative)
+}
+
+pub fn is_arithmetic(mnemonic: Mnemonic) -> bool {
+    use Mnemonic::*;
+    matches!(
+        mnemonic,
+        Add | Sub | Inc | Dec | Neg | Imul | Mul | Div | Idiv | Lea
+    ) || matches!(
+        mnemonic,
+        Shl | Shr | Sar | Shlx | Shrx | Sarx | And | Or | Xor | Not
+    ) || matches!(mnemonic, Cvttsd2si | Cvttss2si)
+}

@@ -1,0 +1,143 @@
+//! From two logs to the clues that their differences give.
+
+use std::collections::HashMap;
+
+use unflip_core::class;
+use unflip_core::class::ClassKind;
+use unflip_core::signature::{Crash, Frame};
+
+use super::align::Alignment;
+use super::clue::Clue;
+use super::findings::Findings;
+use super::flow::Flow;
+use super::owners::Owners;
+use super::sites::Sites;
+use super::slice::Slice;
+use super::trace::{NONE, Trace};
+
+/// Taken off every clue from a clean run that never comes to the code that crashes. Such a
+/// survivor is more often a way in, like a magic number, than the trouble.
+const NEVER_ARRIVES: i32 = 10;
+
+/// Why two recorded runs say nothing about the crash.
+#[derive(Debug, thiserror::Error)]
+pub enum Incomparable {
+    #[error(
+        "the recorded run did not crash where the result does; the crash may depend on timing or \
+         on address randomization, or happen in a process other than the one that reads the input"
+    )]
+    DidNotCrash,
+    #[error("the crash has no frame in the target's own code")]
+    NoOwnCode,
+    #[error(
+        "two runs of the same file differ by themselves, so a difference cannot be put down to a \
+         survivor; threads, clocks and random numbers can do this"
+    )]
+    Unsteady,
+}
+
+/// Where a recorded run crashed.
+struct CrashSteps {
+    /// The step that raised the signal, or began to unwind.
+    last: u32,
+    /// The last step of the target's own before it.
+    own: u32,
+}
+
+impl CrashSteps {
+    /// Fails unless the run crashed where the result does.
+    fn of(trace: &Trace, owners: &Owners, crash: &Crash) -> Result<Self, Incomparable> {
+        let is_panic = |&step: &u32| owners.code(step).is_some_and(|it| it.is_panic);
+        let panic = || (0..trace.steps.len() as u32).rev().find(is_panic);
+        let last = trace
+            .fault
+            .or_else(panic)
+            .ok_or(Incomparable::DidNotCrash)?;
+        let own = owners.anchor(last).ok_or(Incomparable::NoOwnCode)?;
+        let is_in_backtrace = |step: u32| {
+            let length = trace
+                .operation(step)
+                .map_or(0, |it| it.instruction.len() as u64);
+            let place = owners.code(step).and_then(|it| it.place.as_ref());
+            place.is_some_and(|(module, offset)| {
+                let offsets = [*offset, offset + length].map(|it| Some(format!("{it:#x}")));
+                (crash.backtrace.iter())
+                    .any(|it| it.module.as_ref() == Some(module) && offsets.contains(&it.offset))
+            })
+        };
+        // After a jump to nowhere, or where the stack ran out, the innermost frames say little.
+        let is_wild = |frame: &Frame| frame.function.as_deref() == Some(Frame::WILD);
+        let mut innermost = trace.call_chain(own).take(2).chain([last]);
+        match crash.backtrace.iter().any(is_wild) || innermost.any(is_in_backtrace) {
+            true => Ok(Self { last, own }),
+            false => Err(Incomparable::DidNotCrash),
+        }
+    }
+}
+
+/// Fails if two runs of the same file reach their crashes by ways that cannot be paired.
+pub fn check_repeat(
+    one: &Trace,
+    other: &Trace,
+    sites: &Sites,
+    crash: &Crash,
+) -> Result<(), Incomparable> {
+    let [ours, theirs] = [one, other].map(|it| CrashSteps::of(it, &Owners::new(it, sites), crash));
+    let (ours, theirs) = (ours?, theirs.map_err(|_| Incomparable::Unsteady)?);
+    let (alignment, owners) = (Alignment::of(one, other), Owners::new(one, sites));
+    let strays = (0..ours.own).filter(|&it| owners.is_own(it));
+    let (all, strays) = strays.fold((0, 0), |(all, strays), step| {
+        (
+            all + 1,
+            strays + u32::from(alignment.parted_at[step as usize] != NONE),
+        )
+    });
+    // A thread that waits may go round its loop a few times more or less.
+    match alignment.partner[ours.own as usize] == theirs.own && strays <= all / 20 {
+        true => Ok(()),
+        false => Err(Incomparable::Unsteady),
+    }
+}
+
+pub fn clues(
+    crashing: &Trace,
+    clean: &Trace,
+    sites: &Sites,
+    crash: &Crash,
+) -> Result<Vec<Clue>, Incomparable> {
+    let owners = Owners::new(crashing, sites);
+    let CrashSteps { last, own } = CrashSteps::of(crashing, &owners, crash)?;
+    let begins_heap_call = |step| {
+        owners
+            .heap_call(step)
+            .is_some_and(|(entry, _)| entry == step)
+    };
+    let flow = Flow::new(crashing, clean, |step| {
+        step == own && own != last || begins_heap_call(step)
+    });
+    let findings = Findings {
+        flow: &flow,
+        owners: &owners,
+        clean_owners: &Owners::new(clean, sites),
+        slice: &Slice::of(&flow, &owners, last, own),
+        is_use_after_free: ["use-after-free", "double-free"]
+            .iter()
+            .any(|it| crash.signature.kind.contains(it)),
+        is_other_error: matches!(
+            class::of(crash, None).kind,
+            ClassKind::Exception | ClassKind::OverflowRead | ClassKind::OverflowWrite
+        ),
+        clues: HashMap::new(),
+    };
+    let mut clues = findings.gather(last);
+    let function = |operation: u32| {
+        let site = sites.code.get(operation as usize)?.sites.first()?;
+        Some(&sites.all[*site].function)
+    };
+    let crashed_in = function(crashing.step(own).operation);
+    if !(clean.steps.iter()).any(|it| function(it.operation) == crashed_in) {
+        clues.iter_mut().for_each(|it| it.discount += NEVER_ARRIVES);
+    }
+    clues.sort_by_key(|it| (it.position, it.site, it.kind.role(), it.score()));
+    Ok(clues)
+}

@@ -1,0 +1,310 @@
+//! Where each step of the crashing run got its inputs, and whether they differ in the clean run.
+//!
+//! No instruction is modelled. A value differs if the two logs say so, which also holds after a
+//! table lookup or a decompressor. Only what is not logged, such as a vector, goes by its inputs.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::align::Alignment;
+use super::trace::{NONE, Trace};
+use crate::{Operation, REGISTERS, register_number};
+
+/// Of a longer write, only this many bytes are tracked.
+const LONGEST_WRITE: u64 = 1 << 20;
+/// Of a longer read, only this many bytes are looked up.
+const LONGEST_READ: u64 = 4096;
+/// `rdi`, `rsi` and `rdx`.
+const ARGUMENTS: [usize; 3] = [7, 6, 2];
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum State {
+    Same,
+    Differs,
+    /// Only the crashing run has this step.
+    Alone,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Link {
+    Register,
+    Memory,
+    /// It chose the memory that the step touches.
+    Address,
+    /// It is the branch but for which the step, or its input, would be as in the clean run.
+    Control,
+    /// It is a store that only the clean run makes, and so a step of that run.
+    Missing,
+    /// It made an argument of a call, counted from 0.
+    Argument(u8),
+}
+
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub step: u32,
+    pub link: Link,
+    pub differs: bool,
+}
+
+pub struct Flow<'a> {
+    pub crashing: &'a Trace<'a>,
+    pub clean: &'a Trace<'a>,
+    pub alignment: Alignment,
+    states: Vec<State>,
+    sources: Vec<Source>,
+    /// Where each step's sources end.
+    ends: Vec<u32>,
+}
+
+/// The last step to write each register and byte of one run.
+struct Writers {
+    /// For each thread. The value is that of a general register.
+    registers: Vec<[(u32, u64); REGISTERS]>,
+    pages: HashMap<u64, Box<[u32; PAGE as usize]>>,
+}
+
+const PAGE: u64 = 256;
+
+impl Writers {
+    fn new(threads: usize) -> Self {
+        Self {
+            registers: vec![[(NONE, 0); REGISTERS]; threads],
+            pages: HashMap::new(),
+        }
+    }
+
+    fn note(&mut self, trace: &Trace, step: u32) {
+        let Some(operation) = trace.operation(step) else {
+            return;
+        };
+        let registers = &mut self.registers[trace.step(step).thread as usize];
+        bits(operation.writes).for_each(|number| registers[number].0 = step);
+        for (register, value) in trace.results(step).filter(|_| !operation.is_comparison()) {
+            if let Some(number) = register_number(register) {
+                registers[number].1 = value.bits;
+            }
+        }
+        let written = operation.store.map(|store| trace.span(step, store));
+        for (page, within) in pieces(written.unwrap_or_default(), LONGEST_WRITE) {
+            let fresh = || Box::new([NONE; PAGE as usize]);
+            self.pages.entry(page).or_insert_with(fresh)[within].fill(step);
+        }
+    }
+
+    /// The different steps that wrote the bytes.
+    fn of(&self, bytes: Range<u64>, found: &mut Vec<u32>) {
+        found.clear();
+        for (page, within) in pieces(bytes, LONGEST_READ) {
+            for &writer in self.pages.get(&page).map_or(&[][..], |it| &it[within]) {
+                if writer != NONE && found.last() != Some(&writer) {
+                    found.push(writer);
+                }
+            }
+        }
+    }
+}
+
+fn pieces(bytes: Range<u64>, most: u64) -> impl Iterator<Item = (u64, Range<usize>)> {
+    let (mut at, end) = (bytes.start, bytes.end.min(bytes.start.saturating_add(most)));
+    std::iter::from_fn(move || {
+        let (page, first) = (at / PAGE, at % PAGE);
+        let length = (PAGE - first).min(end - at);
+        at += length;
+        (length > 0).then_some((page, first as usize..(first + length) as usize))
+    })
+}
+
+fn bits(mut set: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = set.trailing_zeros() as usize;
+        set &= set.wrapping_sub(1);
+        (lowest < 64).then_some(lowest)
+    })
+}
+
+impl<'a> Flow<'a> {
+    /// The steps for which `takes_arguments` holds also get the makers of a call's arguments.
+    pub fn new(
+        crashing: &'a Trace,
+        clean: &'a Trace,
+        takes_arguments: impl Fn(u32) -> bool,
+    ) -> Self {
+        let threads = crashing.threads.len().max(clean.threads.len());
+        let mut builder = Builder {
+            flow: Self {
+                crashing,
+                clean,
+                alignment: Alignment::of(crashing, clean),
+                states: Vec::with_capacity(crashing.steps.len()),
+                sources: Vec::new(),
+                ends: Vec::with_capacity(crashing.steps.len()),
+            },
+            ours: Writers::new(threads),
+            theirs: Writers::new(threads),
+            counterparts: vec![NONE; clean.steps.len()],
+            found: Vec::new(),
+        };
+        for step in 0..crashing.steps.len() as u32 {
+            builder.add(step, takes_arguments(step));
+        }
+        builder.flow
+    }
+
+    pub fn state(&self, step: u32) -> State {
+        self.states[step as usize]
+    }
+
+    pub fn partner(&self, step: u32) -> Option<u32> {
+        Some(self.alignment.partner[step as usize]).filter(|&it| it != NONE)
+    }
+
+    pub fn sources(&self, step: u32) -> &[Source] {
+        let start = (step as usize).checked_sub(1).map_or(0, |it| self.ends[it]);
+        let end = self.ends.get(step as usize);
+        &self.sources[start as usize..end.map_or(self.sources.len(), |&it| it as usize)]
+    }
+
+    /// Whether the runs go different ways after this step.
+    pub fn parts_at(&self, step: u32) -> bool {
+        self.alignment.detours.contains_key(&step)
+    }
+
+    /// Whether the two runs touch different memory here.
+    pub fn is_displaced(&self, step: u32) -> bool {
+        let pair = self.crashing.operation(step).zip(self.partner(step));
+        pair.is_some_and(|(operation, partner)| {
+            let mut accesses = operation.load.into_iter().chain(operation.store);
+            accesses.any(|it| self.crashing.span(step, it) != self.clean.span(partner, it))
+        })
+    }
+
+    /// Whether the logged values differ, if any are logged.
+    pub fn values_differ(&self, step: u32) -> Option<bool> {
+        let partner = self.partner(step)?;
+        let content = self.crashing.content(step).zip(self.clean.content(partner));
+        let results = self.crashing.results(step).zip(self.clean.results(partner));
+        let pairs = results.map(|((_, a), (_, b))| (a, b)).chain(content);
+        pairs.map(|(a, b)| a != b).reduce(|a, b| a || b)
+    }
+}
+
+struct Builder<'a> {
+    flow: Flow<'a>,
+    ours: Writers,
+    theirs: Writers,
+    /// For each step of the clean run, the crashing run's.
+    counterparts: Vec<u32>,
+    found: Vec<u32>,
+}
+
+impl Builder<'_> {
+    fn add(&mut self, step: u32, takes_arguments: bool) {
+        let (crashing, clean) = (self.flow.crashing, self.flow.clean);
+        let partner = self.flow.partner(step);
+        let operation = crashing.operation(step);
+        if let Some(operation) = operation {
+            bits(operation.reads).for_each(|it| self.add_register(step, it, Link::Register));
+            bits(operation.addressing).for_each(|it| self.add_register(step, it, Link::Address));
+            self.add_memory(step, operation);
+        }
+        let branch = self.flow.alignment.parted_at[step as usize];
+        let state = match branch {
+            NONE if partner.is_some() && self.differs(step) => State::Differs,
+            NONE => State::Same,
+            _ => State::Alone,
+        };
+        self.link(branch, Link::Control, true);
+        for (at, register) in ARGUMENTS
+            .into_iter()
+            .enumerate()
+            .filter(|_| takes_arguments)
+        {
+            self.add_register(step, register, Link::Argument(at as u8));
+        }
+        self.flow.states.push(state);
+        self.flow.ends.push(self.flow.sources.len() as u32);
+
+        self.ours.note(crashing, step);
+        if let Some(partner) = partner {
+            self.counterparts[partner as usize] = step;
+            self.theirs.note(clean, partner);
+        }
+        if operation.is_some_and(Operation::is_choice) {
+            let detour = self.flow.alignment.detours.get(&step);
+            (detour.into_iter().flatten()).for_each(|&it| self.theirs.note(clean, it));
+        }
+    }
+
+    fn differs(&self, step: u32) -> bool {
+        let flow = &self.flow;
+        let is_store = flow
+            .crashing
+            .operation(step)
+            .is_some_and(|it| it.store.is_some());
+        let by_inputs = || flow.sources(step).iter().any(|it| it.differs);
+        flow.values_differ(step).unwrap_or_else(by_inputs) || is_store && flow.is_displaced(step)
+    }
+
+    fn link(&mut self, step: u32, link: Link, differs: bool) {
+        if step != NONE {
+            self.flow.sources.push(Source {
+                step,
+                link,
+                differs,
+            });
+        }
+    }
+
+    fn is_unusual(&self, step: u32) -> bool {
+        step != NONE && self.flow.state(step) != State::Same
+    }
+
+    fn add_register(&mut self, step: u32, number: usize, link: Link) {
+        let thread = self.flow.crashing.step(step).thread as usize;
+        let (writer, ours) = self.ours.registers[thread][number];
+        let (their_writer, theirs) = self.theirs.registers[thread][number];
+        if self.flow.partner(step).is_none() {
+            return self.link(writer, link, self.is_unusual(writer));
+        }
+        let may_differ = number >= 16 || ours != theirs;
+        self.link(writer, link, may_differ && self.is_unusual(writer));
+        if may_differ && their_writer != NONE && !self.is_unusual(writer) {
+            let branch = self.flow.alignment.skipped_at[their_writer as usize];
+            self.link(branch, Link::Control, true);
+        }
+    }
+
+    fn add_memory(&mut self, step: u32, operation: &Operation) {
+        let Some(load) = operation.load else {
+            return;
+        };
+        let (crashing, clean) = (self.flow.crashing, self.flow.clean);
+        let partner = self.flow.partner(step);
+        let content = crashing.content(step);
+        let is_equal = content.is_some() && partner.is_some_and(|it| clean.content(it) == content);
+        let mut found = std::mem::take(&mut self.found);
+        self.ours.of(crashing.span(step, load), &mut found);
+        // A wide load has many writers, of which those that differ matter.
+        let (latest, start) = (found.iter().copied().max(), self.flow.sources.len());
+        found.retain(|&it| !is_equal && self.is_unusual(it));
+        (found.iter().take(4)).for_each(|&it| self.link(it, Link::Memory, true));
+        if found.is_empty() {
+            self.link(latest.unwrap_or(NONE), Link::Memory, false);
+        }
+        if let Some(partner) = partner.filter(|_| !is_equal) {
+            self.theirs.of(clean.span(partner, load), &mut found);
+            let is_displaced = self.flow.is_displaced(step);
+            for &writer in found.iter().take(4) {
+                let counterpart = self.counterparts[writer as usize];
+                let is_known = (self.flow.sources[start..].iter()).any(|it| it.step == counterpart);
+                if counterpart == NONE {
+                    self.link(writer, Link::Missing, true);
+                } else if !is_known && !is_displaced && self.is_unusual(counterpart) {
+                    // The crashing run made this store too, but somewhere else.
+                    self.link(counterpart, Link::Memory, true);
+                }
+            }
+        }
+        self.found = found;
+    }
+}

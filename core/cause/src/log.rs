@@ -1,0 +1,179 @@
+//! What is kept of a run's records.
+//!
+//! A long run logs gigabytes, nearly all of it the same as in the run that it is compared with. So
+//! the log is cut into chunks at places that depend only on the records, and a chunk that the
+//! other run also had is dropped.
+
+use std::collections::{HashSet, VecDeque};
+
+use crate::Listing;
+
+/// How many words are kept before only chunks with rarely run code are.
+const BUDGET: usize = 6 << 20;
+/// Code is rare until this many of its executions have been kept.
+const RARE: u32 = 16;
+/// The latest chunks are kept in any case, since the crash is among them.
+const TAIL: usize = 8;
+const RECORDS_PER_CHUNK: u64 = 512;
+const LONGEST_CHUNK: usize = 64 << 10;
+/// Past this many chunks, the rest are taken to be different from the other run's.
+const MOST_DIGESTS: usize = 4 << 20;
+
+pub type Digests = HashSet<u64>;
+
+/// Consecutive records of one thread. Without words, it is a gap where records were dropped.
+#[derive(Default)]
+pub struct Chunk {
+    /// Threads are numbered in the order of their creation.
+    pub thread: usize,
+    /// How many words the run had logged before it.
+    pub position: u64,
+    pub words: Vec<u64>,
+}
+
+#[derive(Default)]
+pub struct Log {
+    pub chunks: Vec<Chunk>,
+    /// Of every chunk, kept or not.
+    pub digests: Digests,
+    /// Whether chunks were dropped for lack of room.
+    pub overflowed: bool,
+    pub fault: Option<Fault>,
+}
+
+/// The fault with which the last chunk ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    /// It came from the processor, and this many operations of the last block never began.
+    Refused { not_begun: usize },
+    /// The program gave up at a system call, as `abort` and a sanitizer's report do.
+    Raised,
+}
+
+#[derive(Default)]
+pub struct Sieve {
+    log: Log,
+    shared: Digests,
+    threads: Vec<Open>,
+    tail: VecDeque<Chunk>,
+    seen_words: u64,
+    kept_words: usize,
+    kept_executions: Vec<u32>,
+}
+
+/// A thread's unfinished chunk.
+#[derive(Default)]
+struct Open {
+    words: Vec<u64>,
+    digest: u64,
+    follows_gap: bool,
+}
+
+impl Sieve {
+    /// Drops the chunks that have one of the `shared` digests.
+    pub fn dropping(shared: Digests) -> Self {
+        Self {
+            shared,
+            ..Self::default()
+        }
+    }
+
+    /// Takes whole records. A target that scribbles on its log loses the rest of `words`.
+    pub fn add(&mut self, thread: usize, words: &[u64], listing: &Listing) {
+        if self.threads.len() <= thread {
+            self.threads.resize_with(thread + 1, Open::default);
+        }
+        let (mut start, mut at) = (0, 0);
+        while let Some(&header) = words.get(at)
+            && let Some(block) = listing.blocks.get(header as u32 as usize)
+            && let Some(record) = words.get(at..at + block.words)
+        {
+            let digest = record.iter().fold(0, |all, &word| mix(all, word));
+            let open = &mut self.threads[thread];
+            open.digest = mix(open.digest, digest);
+            at += record.len();
+            if (digest >> 32).is_multiple_of(RECORDS_PER_CHUNK)
+                || open.words.len() + at - start > LONGEST_CHUNK
+            {
+                self.close(thread, &words[start..at], listing);
+                start = at;
+            }
+        }
+        self.threads[thread].words.extend(&words[start..at]);
+    }
+
+    /// Ends the thread's chunk, so that what other threads do next comes after it.
+    pub fn cut(&mut self, thread: usize, listing: &Listing) {
+        if (self.threads.get(thread)).is_some_and(|open| !open.words.is_empty()) {
+            self.close(thread, &[], listing);
+        }
+    }
+
+    fn close(&mut self, thread: usize, rest: &[u64], listing: &Listing) {
+        let open = &mut self.threads[thread];
+        let (mut words, digest) = (std::mem::take(&mut open.words), open.digest);
+        open.digest = 0;
+        let position = self.seen_words;
+        self.seen_words += (words.len() + rest.len()) as u64;
+        if self.log.digests.len() < MOST_DIGESTS {
+            self.log.digests.insert(digest);
+        }
+        match self.shared.contains(&digest) {
+            true => words.clear(),
+            false => words.extend(rest),
+        }
+        self.tail.push_back(Chunk {
+            thread,
+            position,
+            words,
+        });
+        if self.tail.len() > TAIL
+            && let Some(mut chunk) = self.tail.pop_front()
+        {
+            if !chunk.words.is_empty() && !self.has_room_for(&chunk, listing) {
+                self.log.overflowed = true;
+                chunk.words.clear();
+            }
+            self.keep(chunk, listing);
+        }
+    }
+
+    fn has_room_for(&self, chunk: &Chunk, listing: &Listing) -> bool {
+        let is_rare = |block: usize| self.kept_executions.get(block).is_none_or(|&it| it < RARE);
+        self.kept_words < BUDGET
+            || self.kept_words < 2 * BUDGET && blocks(&chunk.words, listing).any(is_rare)
+    }
+
+    fn keep(&mut self, mut chunk: Chunk, listing: &Listing) {
+        let is_gap = chunk.words.is_empty();
+        if std::mem::replace(&mut self.threads[chunk.thread].follows_gap, is_gap) && is_gap {
+            return;
+        }
+        self.kept_words += chunk.words.len();
+        self.kept_executions.resize(listing.blocks.len(), 0);
+        blocks(&chunk.words, listing).for_each(|block| self.kept_executions[block] += 1);
+        chunk.words.shrink_to_fit();
+        self.log.chunks.push(chunk);
+    }
+
+    pub fn finish(mut self, fault: Option<Fault>, listing: &Listing) -> Log {
+        while let Some(chunk) = self.tail.pop_front() {
+            self.keep(chunk, listing);
+        }
+        Log { fault, ..self.log }
+    }
+}
+
+fn blocks(words: &[u64], listing: &Listing) -> impl Iterator<Item = usize> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let block = *words.get(at)? as u32 as usize;
+        at += listing.blocks[block].words;
+        Some(block)
+    })
+}
+
+#[inline(always)]
+fn mix(digest: u64, word: u64) -> u64 {
+    (digest.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}

@@ -1,0 +1,161 @@
+//! What the stages and threads of one triage share.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use unflip_core::signature::{HANG, RulesVersion};
+use unflip_session::drive::{DriveError, Intake, ModuleRecord};
+use unflip_target::exec::{Engine, Harmless, LeakCheck, TargetOptions, Timer};
+use unflip_target::util::sync::lock;
+
+use super::fuzzers::children;
+use super::ledger::Ledger;
+use super::record::Record;
+use super::{Plan, TriageError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Bucketing,
+    Replaying,
+    Minimizing,
+    Explaining,
+    Placing,
+    Comparing,
+    Verifying,
+    Varying,
+}
+
+/// Hears how a triage is getting on, from any of its threads.
+pub trait Watcher: Sync {
+    fn progress(&self, stage: Stage, done: usize, total: usize);
+    fn notice(&self, message: &str);
+}
+
+/// What a file is run for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    Usual,
+    /// Running out of time is the failure.
+    Hang,
+    /// To see what the first signature rules make of it.
+    Former,
+}
+
+/// The target as it is run for one purpose.
+pub struct Setup {
+    pub intake: Intake,
+    pub timer: Timer,
+    modules: ModuleRecord,
+}
+
+impl Purpose {
+    pub fn of_kind(kind: &str) -> Self {
+        if kind == HANG {
+            Self::Hang
+        } else {
+            Self::Usual
+        }
+    }
+}
+
+impl Setup {
+    fn new(intake: Intake, ledger: &Ledger) -> Arc<Self> {
+        let (timer, modules) = (
+            intake.target.engine.timer(),
+            ModuleRecord::in_folder(&ledger.folder.0),
+        );
+        Arc::new(Self {
+            intake,
+            timer,
+            modules,
+        })
+    }
+
+    /// Call it before anything that its runs showed is recorded.
+    pub fn record_modules(&self) -> Result<(), DriveError> {
+        self.modules.update(&self.intake.target.engine)
+    }
+}
+
+pub struct Context {
+    pub plan: Plan,
+    pub ledger: Ledger,
+    pub leaks: LeakCheck,
+    usual: Arc<Setup>,
+    /// Each is started when it is first needed.
+    others: Mutex<HashMap<Purpose, Arc<Setup>>>,
+    /// Every execution of the target by this process.
+    pub runs: AtomicU64,
+    /// The files that this process could not read or run.
+    pub failed: Mutex<HashSet<PathBuf>>,
+    pub has_news: AtomicBool,
+}
+
+impl Context {
+    pub fn new(plan: Plan, ledger: Ledger, intake: Intake) -> Self {
+        // A leak that an empty file has, or a seed, is no file's own.
+        let seeds = plan
+            .seeds
+            .iter()
+            .flat_map(|it| [vec![it.clone()], children(it)].concat());
+        let seed = seeds
+            .filter(|it| it.is_file())
+            .take(1)
+            .map(|path| -> Harmless {
+                Box::new(move |mut file| io::copy(&mut File::open(&path)?, &mut file).map(drop))
+            });
+        let empty: Harmless = Box::new(|_| Ok(()));
+        Self {
+            leaks: LeakCheck::new(seed.chain([empty]).collect(), None),
+            usual: Setup::new(intake, &ledger),
+            others: Mutex::default(),
+            runs: AtomicU64::new(0),
+            failed: Mutex::default(),
+            has_news: AtomicBool::new(true),
+            ledger,
+            plan,
+        }
+    }
+
+    pub fn setup(&self, purpose: Purpose) -> Result<Arc<Setup>, DriveError> {
+        let change: fn(&mut TargetOptions) = match purpose {
+            Purpose::Hang if self.plan.adds_hangs() => |options| options.fail_on_hang = true,
+            Purpose::Former => |options| options.rules = RulesVersion::FIRST,
+            _ => return Ok(self.usual.clone()),
+        };
+        let (usual, mut others) = (&self.usual.intake, lock(&self.others));
+        Ok(match others.entry(purpose) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(slot) => {
+                let intake = Intake {
+                    target: usual.target.vary(change)?,
+                    ..usual.clone()
+                };
+                slot.insert(Setup::new(intake, &self.ledger)).clone()
+            }
+        })
+    }
+
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.usual.intake.target.engine
+    }
+
+    pub fn count_runs(&self, executions: u32) {
+        self.runs.fetch_add(executions.into(), Ordering::Relaxed);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.usual.intake.is_stopped()
+    }
+
+    /// Notes that the results are about to change.
+    pub fn begin(&self) -> Result<(), TriageError> {
+        self.has_news.store(true, Ordering::Relaxed);
+        self.ledger.record([Record::Began])
+    }
+}

@@ -1,0 +1,210 @@
+//! The fold of a ledger.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use unflip_core::class::CrashClass;
+use unflip_core::search::Rate;
+use unflip_core::signature::Signature;
+use unflip_target::exec::FuzzerSettings;
+
+use super::ranking;
+use super::record::{Attempt, Entry, Example, Record, Sequence, Stack, Verdict};
+
+#[derive(Default)]
+pub struct Findings {
+    pub is_finished: bool,
+    pub settings: FuzzerSettings,
+    /// By digest.
+    pub sequences: BTreeMap<String, Sequence>,
+    pub files: BTreeMap<PathBuf, Entry>,
+    pub gone: BTreeSet<PathBuf>,
+    /// By digest, so that a file which is moved or copied is not run again.
+    pub verdicts: HashMap<String, Verdict>,
+    /// By hash.
+    pub stacks: BTreeMap<String, Stack>,
+    /// By hash: the same crash under the first rules, if they take it for one.
+    pub formers: BTreeMap<String, Option<Signature>>,
+    /// The hashes that the baseline's files still give.
+    pub carried: BTreeSet<String>,
+    /// Oldest first.
+    pub attempts: Vec<Attempt>,
+    /// By digest.
+    pub examples: BTreeMap<String, Example>,
+    /// From a digest to that of the example which it was placed with, if any.
+    pub placed: BTreeMap<String, Option<String>>,
+}
+
+/// The files that give one crash.
+pub struct Bucket<'a> {
+    /// More than one where a single file was seen to give them all. The first names the bucket.
+    pub hashes: Vec<&'a str>,
+    pub files: Vec<(&'a Entry, Rate)>,
+    pub attempts: Vec<&'a Attempt>,
+    pub class: Option<CrashClass>,
+}
+
+impl Findings {
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Began => self.is_finished = false,
+            Record::Finished => self.is_finished = true,
+            Record::Settings(settings) => {
+                self.settings = settings;
+                self.verdicts.clear();
+                self.sequences.clear();
+            }
+            Record::Sequence(it) => drop(self.sequences.insert(it.digest.clone(), *it)),
+            Record::File(entry) => {
+                self.gone.remove(&entry.path);
+                self.files.insert(entry.path.clone(), entry);
+            }
+            Record::Gone { path } => {
+                self.files.remove(&path);
+                self.gone.insert(path);
+            }
+            Record::Judged { digest, verdict } => drop(self.verdicts.insert(digest, verdict)),
+            Record::Doubted { digest } => drop(self.verdicts.remove(&digest)),
+            Record::Crash(stack) => {
+                if ranking::supersedes(&stack, self.stacks.get(&stack.signature.hash)) {
+                    self.stacks.insert(stack.signature.hash.clone(), stack);
+                }
+            }
+            Record::Former { hash, signature } => drop(self.formers.insert(hash, signature)),
+            Record::Carried { hash } => drop(self.carried.insert(hash)),
+            Record::Explained(example) => {
+                drop(self.examples.insert(example.digest.clone(), *example))
+            }
+            Record::Placed { digest, with } => drop(self.placed.insert(digest, with)),
+            Record::Attempt(attempt) => {
+                match self
+                    .attempts
+                    .iter_mut()
+                    .rfind(|it| it.session == attempt.session)
+                {
+                    Some(earlier) => *earlier = *attempt,
+                    None => self.attempts.push(*attempt),
+                }
+            }
+        }
+    }
+
+    pub fn verdict(&self, entry: &Entry) -> Option<&Verdict> {
+        self.verdicts.get(entry.digest()?)
+    }
+
+    /// Whether the cause of this content's crash has been looked for.
+    pub fn is_looked_into(&self, digest: &str) -> bool {
+        self.examples.contains_key(digest) || self.placed.contains_key(digest)
+    }
+
+    /// By class, and then the largest first.
+    pub fn buckets(&self) -> Vec<Bucket<'_>> {
+        let aliases = self.aliases();
+        let name = |hash| aliases.get(hash).copied().unwrap_or(hash);
+        let mut buckets = BTreeMap::new();
+        for entry in self.files.values() {
+            if let Some(Verdict::Crashed { hash, rate }) = self.verdict(entry) {
+                let new = || Bucket {
+                    hashes: vec![name(hash)],
+                    files: Vec::new(),
+                    attempts: Vec::new(),
+                    class: None,
+                };
+                buckets
+                    .entry(name(hash))
+                    .or_insert_with(new)
+                    .files
+                    .push((entry, *rate));
+            }
+        }
+        for (&alias, &first) in aliases.iter().filter(|(alias, first)| alias != first) {
+            buckets
+                .entry(first)
+                .and_modify(|bucket| bucket.hashes.push(alias));
+        }
+        for attempt in &self.attempts {
+            buckets
+                .entry(name(&attempt.hash))
+                .and_modify(|bucket| bucket.attempts.push(attempt));
+        }
+        let mut buckets: Vec<_> = buckets.into_values().collect();
+        (buckets.iter_mut()).for_each(|bucket| bucket.class = self.class_of(bucket));
+        buckets.sort_by_key(|it| ranking::order(it.class.as_ref(), it.files.len()));
+        buckets
+    }
+
+    /// The baseline's bugs that still crash but are in no bucket, each with the digests and rates
+    /// of the contents that give it.
+    pub fn carried(&self) -> Vec<(&Stack, Vec<(&str, Rate)>)> {
+        let mut contents: BTreeMap<&str, Vec<_>> =
+            self.carried.iter().map(|it| (&**it, Vec::new())).collect();
+        for hash in self.buckets().iter().flat_map(|it| &it.hashes) {
+            contents.remove(hash);
+        }
+        for (digest, verdict) in BTreeMap::from_iter(&self.verdicts) {
+            if let Verdict::Crashed { hash, rate } = verdict
+                && let Some(contents) = contents.get_mut(&**hash)
+            {
+                contents.push((&**digest, *rate));
+            }
+        }
+        let with_stack = |(hash, contents)| Some((self.stacks.get::<str>(hash)?, contents));
+        contents.into_iter().filter_map(with_stack).collect()
+    }
+
+    /// The worst of its files and results. Only a result has been tested for steering.
+    fn class_of(&self, bucket: &Bucket) -> Option<CrashClass> {
+        let attempts = bucket
+            .best()
+            .into_iter()
+            .chain(bucket.attempts.iter().copied());
+        let results = attempts.filter_map(|it| it.minimized()?.kept.as_ref()?.class.as_ref());
+        let mut stacks = bucket.hashes.iter().filter_map(|&it| self.stacks.get(it));
+        let files = stacks.clone().filter_map(|it| it.class.as_ref());
+        let worst = ranking::worst(results.chain(files)).cloned();
+        worst.or_else(|| stacks.next().map(ranking::by_signature))
+    }
+
+    /// Maps each hash that shares a file with others to the lowest of them.
+    fn aliases(&self) -> BTreeMap<&str, &str> {
+        let mut aliases = BTreeMap::<&str, &str>::new();
+        for minimized in self.attempts.iter().filter_map(Attempt::minimized) {
+            let hashes = minimized.hashes.iter().map(String::as_str);
+            let joined: Vec<&str> = hashes
+                .map(|hash| *aliases.entry(hash).or_insert(hash))
+                .collect();
+            if let [_, _, ..] = joined[..] {
+                let lowest = joined.iter().copied().min().unwrap_or_default();
+                let members = aliases.values_mut().filter(|first| joined.contains(first));
+                members.for_each(|first| *first = lowest);
+            }
+        }
+        aliases
+    }
+}
+
+impl<'a> Bucket<'a> {
+    pub fn hash(&self) -> &'a str {
+        self.hashes[0]
+    }
+
+    pub fn best(&self) -> Option<&'a Attempt> {
+        best(self.attempts.iter().copied())
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        let searched = self.attempts.iter().filter_map(|it| it.minimized()?.rate);
+        let mut rates = self.files.iter().map(|&(_, rate)| rate).chain(searched);
+        self.hashes.len() > 1 || rates.any(|rate| rate.hits < rate.runs)
+    }
+}
+
+/// The smallest of the results that were kept.
+pub fn best<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> Option<&'a Attempt> {
+    let is_kept = |attempt: &&Attempt| attempt.minimized().is_some_and(|it| it.kept.is_some());
+    attempts
+        .into_iter()
+        .filter(is_kept)
+        .min_by_key(|attempt| attempt.rank())
+}

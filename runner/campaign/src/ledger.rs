@@ -1,0 +1,181 @@
+//! A triage's folder, and the append-only file in it from which all results are derived.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufReader};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
+
+use unflip_session::drive::{Identity, Mismatch, ModuleRecord};
+use unflip_session::log::{self, Flaw, Log};
+use unflip_target::util::sync::lock;
+
+use super::findings::Findings;
+use super::record::{FORMAT, Header, Record};
+use super::{TriageError, ranking};
+
+const FILE_NAME: &str = "ledger.jsonl";
+pub const JSON_NAME: &str = "triage.json";
+pub const RESULT_NAMES: [&str; 4] = [JSON_NAME, "buckets.csv", "files.csv", "triage.sarif"];
+
+/// Where things are in a triage's folder.
+#[derive(Clone, Debug)]
+pub struct Folder(pub PathBuf);
+
+impl Folder {
+    pub fn is_at(path: &Path) -> bool {
+        path.join(FILE_NAME).is_file()
+    }
+
+    pub fn ledger(&self) -> PathBuf {
+        self.0.join(FILE_NAME)
+    }
+
+    pub fn session(&self, id: &str) -> PathBuf {
+        self.0.join("sessions").join(id)
+    }
+
+    pub fn bucket(&self, hash: &str) -> PathBuf {
+        self.0.join("buckets").join(hash)
+    }
+
+    /// Of the target that the triage with this `header` ran.
+    pub fn identity<'a>(&self, header: &'a Header) -> Result<Identity<'a>, TriageError> {
+        Ok(Identity {
+            program_digest: &header.program_digest,
+            setup: &header.setup,
+            modules: ModuleRecord::in_folder(&self.0).read()?,
+        })
+    }
+
+    /// Refuses to mix this folder's findings with those of another target.
+    pub fn check(&self, ours: &Identity, other: &Identity) -> Result<(), TriageError> {
+        let what = match ours.mismatch(other) {
+            None => return Ok(()),
+            Some(Mismatch::Program) => "another build of the program".into(),
+            Some(Mismatch::Module(place)) => format!("another build of {place:?}"),
+            Some(Mismatch::Setup) => "other arguments or options".into(),
+        };
+        let folder = self.0.clone();
+        Err(TriageError::OtherTarget { folder, what })
+    }
+
+    pub fn check_rules(&self, ours: &Header, other: &Header) -> Result<(), TriageError> {
+        let (folder, what) = (
+            self.0.clone(),
+            "the signature rules of another release".into(),
+        );
+        (ours.rules == other.rules)
+            .then_some(())
+            .ok_or(TriageError::OtherTarget { folder, what })
+    }
+
+    /// As it stands, even while it is being written. `None` before its first line.
+    pub fn read(&self) -> Result<Option<(Header, Findings)>, TriageError> {
+        let path = self.ledger();
+        match File::open(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            file => {
+                let loaded = load(&file.map_err(TriageError::reading(&path))?, &path)?;
+                Ok(loaded.map(|(header, findings, _)| (header, findings)))
+            }
+        }
+    }
+}
+
+/// A folder that this process alone writes.
+pub struct Ledger {
+    pub folder: Folder,
+    pub header: Header,
+    /// Whether a release that knew no structure began it, so that it goes on without.
+    pub predates_structure: bool,
+    log: Log,
+    findings: Mutex<Findings>,
+}
+
+impl Ledger {
+    /// Goes on with the ledger in `folder` if it is for the same target, or begins one.
+    pub fn open(folder: &Path, header: Header) -> Result<Self, TriageError> {
+        let mut ours = RESULT_NAMES.iter().map(|name| folder.join(name));
+        if let Some(path) = ours
+            .find(|path| path.exists())
+            .filter(|_| !Folder::is_at(folder))
+        {
+            return Err(TriageError::Occupied(path));
+        }
+        let created = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
+        let folder = created.map_err(TriageError::writing(folder))?;
+        let path = folder.join(FILE_NAME);
+        let failed = TriageError::writing(&path);
+        let file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(&path)
+            .map_err(&failed)?;
+        // Some cluster file systems have no locks, which is no reason to refuse.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(TriageError::InUse(folder));
+        }
+        let loaded = load(&file, &path)?;
+        let predates_structure = loaded
+            .as_ref()
+            .is_some_and(|(earlier, ..)| earlier.format == 1);
+        let (log, findings) = match loaded {
+            Some((earlier, findings, span)) => {
+                let folder = Folder(folder.clone());
+                folder.check(&folder.identity(&earlier)?, &folder.identity(&header)?)?;
+                folder.check_rules(&earlier, &header)?;
+                (Log::resume(file, span), findings)
+            }
+            None => (Log::begin(file, &header), Findings::default()),
+        };
+        Ok(Self {
+            findings: Mutex::new(findings),
+            folder: Folder(folder),
+            header,
+            predates_structure,
+            log: log.map_err(&failed)?,
+        })
+    }
+
+    /// Nothing can be recorded until the guard is dropped.
+    pub fn findings(&self) -> MutexGuard<'_, Findings> {
+        lock(&self.findings)
+    }
+
+    pub fn record(&self, records: impl IntoIterator<Item = Record>) -> Result<(), TriageError> {
+        let records = Vec::from_iter(records);
+        let mut findings = self.findings();
+        (self.log.append(&records)).map_err(TriageError::writing(&self.folder.0))?;
+        records
+            .into_iter()
+            .for_each(|record| findings.apply(record));
+        Ok(())
+    }
+
+    pub fn sync(&self) -> Result<(), TriageError> {
+        self.log
+            .sync()
+            .map_err(TriageError::writing(&self.folder.0))
+    }
+}
+
+/// Also gives where the records lie in the file.
+fn load(file: &File, path: &Path) -> Result<Option<(Header, Findings, Range<u64>)>, TriageError> {
+    let refuse = TriageError::flawed(path);
+    let parsed = log::parse::<Header, Record>(BufReader::new(file), FORMAT);
+    let Some(contents) = parsed.map_err(&refuse)? else {
+        return Ok(None);
+    };
+    let mut findings = Findings::default();
+    for (record, line) in contents.entries.into_iter().zip(2..) {
+        if !record.is_sound() {
+            let cause = "it names a place outside the folder";
+            return Err(refuse(Flaw::Damaged { line, cause }));
+        }
+        findings.apply(record);
+    }
+    ranking::recall(&mut findings.attempts, &path.with_file_name("sessions"));
+    Ok(Some((contents.header, findings, contents.span)))
+}

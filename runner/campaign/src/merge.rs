@@ -1,0 +1,260 @@
+//! Joins the shards of a triage into a folder like that of one run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use unflip_session::drive::ModuleRecord;
+
+use super::annotations::file::Locked;
+use super::findings::{self, Findings};
+use super::ledger::{Folder, Ledger};
+use super::record::{Attempt, AttemptState, Header, Record};
+use super::results::{self, Results};
+use super::{Baseline, Shard, TriageError, keep, ranking};
+
+struct Source {
+    folder: Folder,
+    header: Header,
+    findings: Findings,
+}
+
+/// Each of `inputs` is a triage's folder, or holds shards. They are left as they are.
+pub fn merge(
+    inputs: &[PathBuf],
+    outdir: &Path,
+    baseline: Option<&Baseline>,
+) -> Result<Results, TriageError> {
+    let mut sources = Vec::new();
+    for input in inputs {
+        sources.extend(read_sources(input)?);
+    }
+    let first = sources
+        .first()
+        .ok_or_else(|| TriageError::NoShards(outdir.to_owned()))?;
+    let count = sources
+        .iter()
+        .find_map(|source| source.header.shard)
+        .map(|shard| shard.count);
+    let mut all = first.folder.identity(&first.header)?;
+    for Source { folder, header, .. } in &sources {
+        let identity = folder.identity(header)?;
+        folder.check(&identity, &all)?;
+        folder.check_rules(header, &first.header)?;
+        all.modules.extend(identity.modules);
+        if let Some((shard, wanted)) = header
+            .shard
+            .zip(count)
+            .filter(|(it, count)| it.count != *count)
+        {
+            return Err(TriageError::OtherSplit {
+                folder: folder.0.clone(),
+                found: shard.count,
+                wanted,
+            });
+        }
+        if outdir.canonicalize().is_ok_and(|outdir| outdir == folder.0) {
+            return Err(TriageError::OutputIsInput(outdir.to_owned()));
+        }
+    }
+    let ledger = Ledger::open(
+        outdir,
+        Header {
+            shard: None,
+            ..first.header.clone()
+        },
+    )?;
+    (ledger.folder).check(&ledger.folder.identity(&ledger.header)?, &all)?;
+    ModuleRecord::in_folder(&ledger.folder.0).extend(all.modules)?;
+    ledger.record([Record::Began])?;
+    let speaker = sources.iter().find(|it| !it.findings.stacks.is_empty());
+    let settings = &speaker.unwrap_or(first).findings.settings;
+    if ledger.findings().settings != *settings {
+        ledger.record([Record::Settings(settings.clone())])?;
+    }
+    for source in &sources {
+        if source.folder.copies().is_dir() {
+            copy(&source.folder.copies(), &ledger.folder.copies())?;
+        }
+        take(&ledger, source)?;
+        take_causes(&ledger, source)?;
+        let written = keep::written_in(&source.folder, &source.findings)?;
+        Locked::open(&ledger.folder)?.add(written.iter())?;
+    }
+
+    let state = |shard| {
+        sources
+            .iter()
+            .filter(|it| it.header.shard == Some(shard))
+            .map(|it| it.findings.is_finished)
+            .max()
+    };
+    let all = count
+        .into_iter()
+        .flat_map(|count| (1..=count).map(move |index| Shard { index, count }));
+    let missing: Vec<_> = all
+        .clone()
+        .filter(|&shard| state(shard).is_none())
+        .collect();
+    let unfinished: Vec<_> = all.filter(|&shard| state(shard) == Some(false)).collect();
+    let is_whole = |source: &Source| source.header.shard.is_some() || source.findings.is_finished;
+    if missing.is_empty() && unfinished.is_empty() && sources.iter().all(is_whole) {
+        ledger.record([Record::Finished])?;
+    }
+    ledger.sync()?;
+    keep::collect(&ledger, baseline)?;
+    let mut results = Results::new(&ledger, baseline);
+    (results.missing_shards, results.unfinished_shards) = (missing, unfinished);
+    results::write(&mut results, &ledger.folder)?;
+    Ok(results)
+}
+
+fn read_sources(input: &Path) -> Result<Vec<Source>, TriageError> {
+    let input = input.canonicalize().map_err(TriageError::reading(input))?;
+    let shards = Shard::all_in(&input);
+    let folders = match shards.is_empty() {
+        true => vec![input.clone()],
+        false => shards.iter().map(|shard| shard.folder_in(&input)).collect(),
+    };
+    let mut sources = Vec::new();
+    for folder in folders.into_iter().map(Folder) {
+        sources.extend(folder.read()?.map(|(header, findings)| Source {
+            folder,
+            header,
+            findings,
+        }));
+    }
+    if sources.is_empty() {
+        Err(TriageError::NoShards(input))
+    } else {
+        Ok(sources)
+    }
+}
+
+/// Records what `source` knows and `ledger` does not, so that merging again adds nothing.
+fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
+    let (ours, theirs) = (ledger.findings(), &source.findings);
+    let stacks = theirs
+        .stacks
+        .iter()
+        .filter(|(hash, it)| ranking::supersedes(it, ours.stacks.get(*hash)));
+    let formers = theirs
+        .formers
+        .iter()
+        .filter(|(hash, _)| !ours.formers.contains_key(*hash));
+    let verdicts = theirs
+        .verdicts
+        .iter()
+        .filter(|(digest, it)| ours.verdicts.get(*digest) != Some(it));
+    let files = theirs
+        .files
+        .values()
+        .filter(|&it| ours.files.get(&it.path) != Some(it));
+    let sequences =
+        (theirs.sequences.values()).filter(|&it| ours.sequences.get(&it.digest) != Some(it));
+    let carried = theirs.carried.difference(&ours.carried);
+    let gone = theirs
+        .gone
+        .iter()
+        .filter(|&path| ours.files.contains_key(path));
+    let records: Vec<_> = (stacks.map(|(_, stack)| Record::Crash(stack.clone())))
+        .chain(verdicts.map(|(digest, it)| Record::Judged {
+            digest: digest.clone(),
+            verdict: it.clone(),
+        }))
+        .chain(formers.map(|(hash, it)| Record::Former {
+            hash: hash.clone(),
+            signature: it.clone(),
+        }))
+        .chain(sequences.map(|it| Record::Sequence(Box::new(it.clone()))))
+        .chain(carried.map(|hash| Record::Carried { hash: hash.clone() }))
+        .chain(files.cloned().map(Record::File))
+        .chain(gone.map(|path| Record::Gone { path: path.clone() }))
+        .collect();
+    // One that a limit cut short may have been taken further since it was merged.
+    let progress = |attempt: &Attempt| attempt.minimized().map(|it| (it.bits, it.stop_reason));
+    let is_new = |attempt: &Attempt| {
+        let mut merged = ours
+            .attempts
+            .iter()
+            .filter(|it| it.session == attempt.session);
+        merged.all(|it| it.limit_reached().is_some() && progress(it) != progress(attempt))
+    };
+    // One that was interrupted belongs to its shard until that has finished it.
+    let attempts: Vec<_> = theirs
+        .attempts
+        .iter()
+        .filter(|it| it.is_over() && is_new(it))
+        .collect();
+    drop(ours);
+    ledger.record(records)?;
+
+    for &attempt in &attempts {
+        let of_bucket = |it: &&Attempt| it.hash == attempt.hash;
+        let is_rival = |it: &&Attempt| of_bucket(it) && it.session != attempt.session;
+        let to_beat = findings::best(ledger.findings().attempts.iter().filter(is_rival))
+            .and_then(Attempt::rank);
+        let is_best = findings::best(theirs.attempts.iter().filter(of_bucket)) == Some(attempt)
+            && to_beat.is_none_or(|it| attempt.rank() < Some(it));
+        let mut attempt = attempt.clone();
+        if let AttemptState::Ended(minimized) = &mut attempt.state {
+            minimized.kept.take_if(|_| !is_best);
+            if let Some(kept) = &minimized.kept {
+                let (from, to) = (&source.folder, &ledger.folder);
+                keep::rescue(to, &attempt.session, &attempt.hash)?;
+                copy(
+                    &from.session(&attempt.session),
+                    &to.session(&attempt.session),
+                )?;
+                copy(&from.bucket(&attempt.hash), &to.bucket(&attempt.hash))?;
+                results::clear_bucket(&to.bucket(&attempt.hash), &kept.name);
+            }
+        }
+        ledger.record([Record::Attempt(Box::new(attempt))])?;
+    }
+    Ok(())
+}
+
+fn take_causes(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
+    let (ours, theirs) = (ledger.findings(), &source.findings);
+    let examples = (theirs.examples.values()).filter(|it| !ours.examples.contains_key(&it.digest));
+    let examples: Vec<_> = examples.collect();
+    let placed = (theirs.placed.iter()).filter(|(digest, _)| !ours.placed.contains_key(*digest));
+    let placed = placed.map(|(digest, with)| Record::Placed {
+        digest: digest.clone(),
+        with: with.clone(),
+    });
+    let explained = examples
+        .iter()
+        .map(|&it| Record::Explained(Box::new(it.clone())));
+    let records: Vec<_> = explained.chain(placed).collect();
+    drop(ours);
+    for id in examples.iter().filter_map(|it| it.session.as_ref()) {
+        let from = source.folder.session(id);
+        if from.is_dir() {
+            copy(&from, &ledger.folder.session(id))?;
+        }
+    }
+    ledger.record(records)
+}
+
+/// Links are left out, since one in a shard from elsewhere could lead anywhere.
+fn copy(from: &Path, to: &Path) -> Result<(), TriageError> {
+    let metadata = from
+        .symlink_metadata()
+        .map_err(TriageError::reading(from))?;
+    if metadata.is_file() {
+        fs::copy(from, to).map_err(TriageError::writing(to))?;
+    } else if metadata.is_dir() {
+        let created =
+            fs::create_dir_all(to).and_then(|()| fs::set_permissions(to, metadata.permissions()));
+        created.map_err(TriageError::writing(to))?;
+        for entry in from
+            .read_dir()
+            .map_err(TriageError::reading(from))?
+            .flatten()
+        {
+            copy(&entry.path(), &to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,338 @@
+//! The lines of a ledger. Every later release must read them: add fields, with defaults, and
+//! change none.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use unflip_core::StopReason;
+use unflip_core::class::CrashClass;
+use unflip_core::explanation::Explanation;
+use unflip_core::search::Rate;
+use unflip_core::signature::{Crash, Frame, RulesVersion, Signature};
+use unflip_target::exec::FuzzerSettings;
+
+use super::Shard;
+
+pub const FORMAT: u32 = 2;
+
+/// The first line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    pub format: u32,
+    /// For people to read. It is never run.
+    pub command: String,
+    pub program_digest: String,
+    /// The program's arguments, and the options that bear on signatures.
+    pub setup: Vec<String>,
+    pub shard: Option<Shard>,
+    #[serde(default = "RulesVersion::first")]
+    pub rules: RulesVersion,
+}
+
+/// Any later line. One about the same file, content or session replaces the one before.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Record {
+    /// There is work to do.
+    Began,
+    /// All of it is done.
+    Finished,
+    /// The target is run so from here on. It comes before any crash, so all verdicts start afresh.
+    Settings(FuzzerSettings),
+    Sequence(Box<Sequence>),
+    File(Entry),
+    /// The file has moved, or was skipped and is no longer there.
+    Gone {
+        #[serde(with = "any_path")]
+        path: PathBuf,
+    },
+    /// What the target does on the content with this SHA-256.
+    Judged {
+        digest: String,
+        verdict: Verdict,
+    },
+    /// Its verdict is withdrawn.
+    Doubted {
+        digest: String,
+    },
+    Crash(Stack),
+    /// What the first rules call the crash with this hash, for comparing with a baseline of theirs.
+    Former {
+        hash: String,
+        signature: Option<Signature>,
+    },
+    /// No file here gives this crash, but files of the baseline still do.
+    Carried {
+        hash: String,
+    },
+    Attempt(Box<Attempt>),
+    Explained(Box<Example>),
+    /// This content's crash needs the survivors of the explained content `with`, or of none.
+    Placed {
+        digest: String,
+        with: Option<String>,
+    },
+}
+
+/// The inputs that a fuzzer recorded before a content that does not crash by itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sequence {
+    pub digest: String,
+    /// In order; the last has that content.
+    pub files: Vec<String>,
+    /// Replays them. It is for people to read.
+    pub command: String,
+    /// The crash that replaying them gave, if any.
+    pub stack: Option<Stack>,
+}
+
+/// A file that was minimized and explained.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    pub digest: String,
+    pub hash: String,
+    /// The name of its folder in `sessions`, unless another shows the same bug and bucket.
+    pub session: Option<String>,
+    /// The SHA-256 of its seed, as unpacked.
+    pub seed: String,
+    /// Its survivors, unless they are of no use for placing other files.
+    pub spots: Vec<Spot>,
+    pub explanation: Explanation,
+    #[serde(default)]
+    pub class: Option<CrashClass>,
+}
+
+/// Where a survivor lies in the seed, and the seed's and the result's bytes there in hex.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spot {
+    pub member: Option<String>,
+    pub offset: u32,
+    pub old: String,
+    pub new: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
+    pub size: u64,
+    /// In seconds and nanoseconds. With `size`, it tells whether the file must be read again.
+    pub modified: (i64, i64),
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    Digest(String),
+    /// Why it was not run.
+    Skipped(String),
+}
+
+impl Entry {
+    pub fn digest(&self) -> Option<&str> {
+        match &self.content {
+            Content::Digest(digest) => Some(digest),
+            Content::Skipped(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Verdict {
+    Crashed { hash: String, rate: Rate },
+    Exited { code: i32, runs: u32 },
+    TimedOut { seconds: f64 },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stack {
+    pub signature: Signature,
+    /// Those that the signature covers.
+    pub frames: Vec<Frame>,
+    /// The worst that any file with this signature has shown.
+    #[serde(default)]
+    pub class: Option<CrashClass>,
+}
+
+impl Stack {
+    pub fn of(crash: &Crash) -> Self {
+        Self {
+            signature: crash.signature.clone(),
+            frames: (crash.backtrace.iter().filter(|it| it.hashed).cloned()).collect(),
+            class: Some(unflip_core::class::of(crash, None)),
+        }
+    }
+}
+
+/// The minimization of one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// The name of its folder in `sessions`.
+    pub session: String,
+    pub hash: String,
+    #[serde(with = "any_path")]
+    pub file: PathBuf,
+    pub digest: String,
+    pub seed: Seed,
+    pub state: AttemptState,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttemptState {
+    Started,
+    Failed(String),
+    Ended(Minimized),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seed {
+    pub source: SeedSource,
+    #[serde(with = "any_path::optional")]
+    pub path: Option<PathBuf>,
+    /// How many folders of seeds and logs the user had given to find it by.
+    #[serde(default)]
+    pub leads: usize,
+    /// The name of the fuzzer's first seed that the crash file descends from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SeedSource {
+    /// The file that the fuzzer says it mutated.
+    Parent,
+    /// Further up that line.
+    Ancestor,
+    Nearest,
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Minimized {
+    pub start_bits: u64,
+    pub bits: u64,
+    pub stop_reason: Option<StopReason>,
+    /// Every hash that the file gave.
+    pub hashes: Vec<String>,
+    pub rate: Option<Rate>,
+    /// `None` if a result as small was known already, and this one was not kept.
+    pub kept: Option<Kept>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kept {
+    /// Of the minimized file, in the bucket's folder.
+    pub name: String,
+    pub answer: String,
+    /// The fields that hold survivors, or without names their lines or bytes.
+    pub places: Vec<String>,
+    #[serde(default)]
+    pub class: Option<CrashClass>,
+}
+
+impl Attempt {
+    pub fn minimized(&self) -> Option<&Minimized> {
+        match &self.state {
+            AttemptState::Ended(minimized) => Some(minimized),
+            _ => None,
+        }
+    }
+
+    /// `--max-time` or `--max-runs`, if one of them cut it short.
+    pub fn limit_reached(&self) -> Option<StopReason> {
+        let reason = self.minimized()?.stop_reason;
+        reason.filter(|it| matches!(it, StopReason::MaxTime | StopReason::MaxRuns))
+    }
+
+    /// Whether a triage with the same limits has nothing to add to it.
+    pub fn is_over(&self) -> bool {
+        match &self.state {
+            AttemptState::Started => false,
+            AttemptState::Failed(_) => true,
+            AttemptState::Ended(it) => it.stop_reason != Some(StopReason::Interrupted),
+        }
+    }
+
+    /// Lower is better. A result against a seed names a cause, so it beats any without one.
+    pub fn rank(&self) -> Option<(bool, u64)> {
+        Some(self.rank_with(self.minimized()?.bits))
+    }
+
+    pub fn rank_with(&self, bits: u64) -> (bool, u64) {
+        (self.seed.source == SeedSource::None, bits)
+    }
+}
+
+impl Record {
+    /// Whether the names that become paths stay inside the folder, whoever wrote the ledger.
+    pub fn is_sound(&self) -> bool {
+        let is_plain =
+            |name: &String| name.starts_with(char::is_alphanumeric) && !name.contains('/');
+        let attempt = match self {
+            Self::Attempt(attempt) => attempt,
+            Self::Explained(example) => return example.session.iter().all(is_plain),
+            _ => return true,
+        };
+        let kept = attempt.minimized().and_then(|it| it.kept.as_ref());
+        let mut names = [&attempt.session, &attempt.hash]
+            .into_iter()
+            .chain(kept.map(|it| &it.name));
+        names.all(is_plain)
+    }
+}
+
+/// A path as text, or as a list of bytes where it is not UTF-8.
+mod any_path {
+    use std::ffi::OsString;
+    use std::os::unix::ffi::OsStringExt;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        Text(String),
+        Bytes(Vec<u8>),
+    }
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        match path.to_str() {
+            Some(text) => serializer.serialize_str(text),
+            None => serializer.collect_seq(path.as_os_str().as_encoded_bytes()),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        Ok(match Stored::deserialize(deserializer)? {
+            Stored::Text(text) => text.into(),
+            Stored::Bytes(bytes) => OsString::from_vec(bytes).into(),
+        })
+    }
+
+    pub mod optional {
+        use serde::Serialize;
+
+        use super::*;
+
+        #[derive(Serialize, Deserialize)]
+        struct Present(#[serde(with = "super")] PathBuf);
+
+        pub fn serialize<S: Serializer>(
+            path: &Option<PathBuf>,
+            serializer: S,
+        ) -> Result<S::Ok, S::Error> {
+            path.clone().map(Present).serialize(serializer)
+        }
+
+        pub fn deserialize<'de, D: Deserializer<'de>>(
+            deserializer: D,
+        ) -> Result<Option<PathBuf>, D::Error> {
+            Ok(Option::<Present>::deserialize(deserializer)?.map(|path| path.0))
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! One bucket, with all that there is to run for it.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use unflip_core::Mask;
+use unflip_core::search::Rate;
+use unflip_core::signature::{Frame, HANG, MEMORY_LEAK, Signature};
+use unflip_session::drive::replace_file;
+use unflip_session::pair::{Pair, Repair};
+use unflip_session::store::Session;
+use unflip_target::util::digest;
+
+use crate::TriageError;
+use crate::fuzzers::{children, name_of};
+use crate::patience::runs_to_clear;
+use crate::prober::extension;
+
+/// How the names of saved files begin: those that give the bucket's crash, and those that do not.
+pub const STILL: &str = "still";
+pub const OTHER: &str = "other";
+
+#[derive(Default)]
+pub struct Case {
+    pub hashes: Vec<String>,
+    /// The first names it.
+    pub signatures: Vec<Signature>,
+    /// The frame at fault.
+    pub culprit: Option<Frame>,
+    pub samples: Vec<Sample>,
+    /// How many of its files are gone or have changed.
+    pub missing: usize,
+    /// The folders of its sessions that can be read, the best first.
+    pub sessions: Vec<PathBuf>,
+    pub is_flaky: bool,
+    /// The recorded inputs that it needs, if one is not enough.
+    pub sequence: Vec<PathBuf>,
+    /// Where files are saved for it.
+    pub folder: PathBuf,
+}
+
+/// One content that gave the crash.
+pub struct Sample {
+    pub source: Source,
+    /// The files that have it, which for a candidate of a session may be none.
+    pub paths: Vec<PathBuf>,
+    /// What the target sees it called.
+    pub name: OsString,
+    pub rate: Rate,
+    /// How often it must pass.
+    pub runs: u32,
+}
+
+pub enum Source {
+    File(PathBuf),
+    Candidate { session: PathBuf, mask: Mask },
+}
+
+impl Sample {
+    /// `like` has the extension that the target may go by.
+    pub fn of_file(path: PathBuf, like: &Path, rate: Rate) -> Self {
+        Self {
+            paths: vec![path.clone()],
+            source: Source::File(path),
+            name: format!("input{}", extension(like)).into(),
+            rate,
+            runs: 1,
+        }
+    }
+
+    pub fn read(&self, repair: Option<&Path>) -> Result<Vec<u8>, String> {
+        let (session, mask) = match &self.source {
+            Source::File(path) => return fs::read(path).map_err(|cause| cause.to_string()),
+            Source::Candidate { session, mask } => (session, mask),
+        };
+        let (pair, mut bytes) = (
+            Pair::open(session).map_err(|it| it.to_string())?,
+            Vec::new(),
+        );
+        if let Some(program) = repair {
+            pair.mend_with(Repair::new(program, self.name.as_ref()));
+        }
+        pair.write_to(mask, &mut bytes)
+            .map_err(|cause| cause.to_string())?;
+        Ok(bytes)
+    }
+}
+
+impl Case {
+    pub fn kind(&self) -> &str {
+        self.signatures.first().map_or("", |it| &it.kind)
+    }
+
+    pub fn is_hang(&self) -> bool {
+        self.kind() == HANG
+    }
+
+    pub fn is_leak(&self) -> bool {
+        self.kind() == MEMORY_LEAK
+    }
+
+    pub fn headline(&self) -> String {
+        self.signatures
+            .first()
+            .map_or(String::new(), Signature::headline)
+    }
+
+    /// Adds a session's result, which `copy` holds if it is there, and the other files that its
+    /// search found to give the crash.
+    pub fn add_session(&mut self, session: &Session, copy: Option<PathBuf>) {
+        let (state, pair) = (session.peek(), session.pair());
+        let (progress, before) = (&state.progress, state.rate_before().unwrap_or(ONCE));
+        let rate = progress.rate_after.or(progress.flaky).unwrap_or(before);
+        self.is_flaky |= progress.flaky.is_some() || rate.misses() > 0 || before.misses() > 0;
+        let mut candidates = vec![(&progress.best, rate, copy.filter(|it| it.is_file()))];
+        // Without its repair program only a session's result can be made.
+        if !pair.needs_repair() {
+            let causes = progress.causes.iter().filter(|&it| *it != progress.best);
+            candidates.extend(causes.map(|mask| (mask, rate, None)));
+            candidates.extend(state.reliable().map(|it| (&it.mask, it.rate, None)));
+        }
+        let is_new = |mask: &Mask| mask.len() < pair.changes().len();
+        for (mask, rate, path) in candidates.into_iter().filter(|it| is_new(it.0)) {
+            let (folder, mask) = (session.folder().to_owned(), mask.clone());
+            self.samples.push(Sample {
+                source: Source::Candidate {
+                    session: folder,
+                    mask,
+                },
+                paths: Vec::from_iter(path),
+                name: session.header().crash_name.clone().into(),
+                rate,
+                runs: 1,
+            });
+        }
+        self.sessions.push(session.folder().to_owned());
+    }
+
+    /// Adds the files that got past an earlier patch, and settles how often each file is run.
+    pub fn finish(mut self, outdir: &Path, confidence: f64) -> Self {
+        let name = self.hashes[0].replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+        self.folder = outdir.join("verified").join(name);
+        let pooled = self.samples.iter().fold(Rate::default(), |all, it| Rate {
+            hits: all.hits.saturating_add(it.rate.hits),
+            runs: all.runs.saturating_add(it.rate.runs),
+        });
+        let is_saved = |path: &PathBuf| name_of(path).starts_with(STILL) && path.is_file();
+        for path in children(&self.folder).into_iter().filter(is_saved) {
+            // A session's result is saved when it still fails, and is not a further file.
+            let bytes = fs::read(&path).ok();
+            let is_same = |it: &Sample| it.paths.is_empty() && it.read(None).ok() == bytes;
+            if self.samples.iter().any(is_same) {
+                continue;
+            }
+            self.samples
+                .push(Sample::of_file(path.clone(), &path, pooled));
+        }
+        // Files that have never missed vouch for one another, and one of them for the bucket.
+        for (index, sample) in self.samples.iter_mut().enumerate() {
+            let own = if sample.rate.misses() == 0 && sample.rate.runs == 1 {
+                pooled
+            } else {
+                sample.rate
+            };
+            sample.runs = match (self.is_flaky, index) {
+                (true, _) => runs_to_clear(own, confidence),
+                (false, 0) => runs_to_clear(pooled, confidence),
+                (false, _) => 1,
+            };
+        }
+        self
+    }
+
+    /// One content is saved once, however often it is found.
+    pub fn save(&self, kind: &str, like: &Path, bytes: &[u8]) -> Result<PathBuf, TriageError> {
+        fs::create_dir_all(&self.folder).map_err(TriageError::writing(&self.folder))?;
+        let name = format!("{kind}-{}{}", &digest::of(bytes)[..8], extension(like));
+        let path = self.folder.join(name);
+        write_here(&path, bytes)?;
+        Ok(path)
+    }
+}
+
+/// The rate of a file that was run once, and crashed.
+pub const ONCE: Rate = Rate { hits: 1, runs: 1 };
+
+/// The folder may come from anyone, so a link in it is replaced and not followed.
+pub fn write_here(path: &Path, bytes: &[u8]) -> Result<(), TriageError> {
+    if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
+        fs::remove_file(path).map_err(TriageError::writing(path))?;
+    }
+    Ok(replace_file(path, |out| out.write_all(bytes))?)
+}

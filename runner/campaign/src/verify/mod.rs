@@ -1,0 +1,152 @@
+//! Says whether a later build has fixed the buckets of a triage, or the crash of a session.
+//!
+//! A [`subject`] is read as one [`case`] for each bucket. Every file of each is run on the [`bench`].
+//! [`owners`] says which of the crashes that come of it are a bucket's own, though lines have moved.
+//! Where none is, [`bypass`] tries other [`values`] of the survivors. [`verdict`] sums it up.
+
+mod bench;
+mod bypass;
+mod case;
+mod doubts;
+mod inherit;
+mod owners;
+mod results;
+mod subject;
+mod values;
+mod verdict;
+
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use bench::{Bench, Tester};
+use bypass::Budget;
+use doubts::Doubts;
+use owners::Owners;
+pub use results::Verdicts;
+pub use subject::Subject;
+use unflip_session::drive::{Intake, RunSettings, Target};
+use unflip_target::exec::TargetOptions;
+use verdict::Evidence;
+
+use super::jobs::Jobs;
+use super::{Stage, TriageError, Watcher, campaign_setup};
+
+pub struct Verify {
+    pub subject: Subject,
+    /// As the user gave it.
+    pub target: TargetOptions,
+    pub ignores_fuzzer: bool,
+    /// Where the verdicts and the files that get past a patch go.
+    pub outdir: PathBuf,
+    pub confidence: f64,
+    pub jobs: usize,
+    /// These two hold for the other values of each bucket.
+    pub max_runs: u32,
+    pub max_time: Duration,
+}
+
+impl Verify {
+    /// Stores the verdicts too. Setting `stop` ends it with none, and leaves the earlier ones.
+    pub fn run(
+        &self,
+        stop: Arc<AtomicBool>,
+        watcher: &dyn Watcher,
+    ) -> Result<Option<Verdicts>, TriageError> {
+        let earlier = &self.subject.earlier;
+        let mut options = earlier.pass_on_to(&self.target);
+        if !self.ignores_fuzzer {
+            let applied = options.run_as_fuzzed(&earlier.fuzzer);
+            let notices = campaign_setup::notices(&earlier.fuzzer, applied);
+            notices.iter().for_each(|notice| watcher.notice(notice));
+        }
+        let intake = Intake {
+            target: Target::start(&options)?,
+            settings: RunSettings::default(),
+            stop,
+        };
+        results::check_outdir(&self.outdir)?;
+        let bench = Bench::new(intake, self.confidence);
+        let verdicts = self.test(&bench, watcher);
+        let notices = bench.intake.target.engine.notices.take();
+        notices.iter().for_each(|notice| watcher.notice(notice));
+        if bench.intake.is_stopped() {
+            return Ok(None);
+        }
+        let verdicts = verdicts?;
+        verdicts.store(&self.outdir)?;
+        Ok(Some(verdicts))
+    }
+
+    fn test(&self, bench: &Bench, watcher: &dyn Watcher) -> Result<Verdicts, TriageError> {
+        let cases = &self.subject.cases(&self.outdir, self.confidence);
+        let engine = &bench.intake.target.engine;
+        let mut owners = Owners::new(cases, engine.program());
+
+        let slots = |index: usize| {
+            cases[index]
+                .samples
+                .iter()
+                .map(move |it| (index, it, OnceLock::new()))
+        };
+        let files: Vec<_> = (0..cases.len()).flat_map(slots).collect();
+        self.share(
+            bench,
+            Stage::Verifying,
+            &files,
+            watcher,
+            |tester, (index, sample, slot)| {
+                let is_own = |crash: &_| owners.may_own(*index, crash);
+                let tested = tester.test(&cases[*index], sample, is_own)?;
+                drop(slot.set(tested));
+                Ok(())
+            },
+        )?;
+        let mut tested: Vec<Vec<_>> = cases.iter().map(|_| Vec::new()).collect();
+        for (index, sample, slot) in files {
+            tested[index].extend(slot.into_inner().map(|it| (sample, it)));
+        }
+        owners.learn(&tested);
+
+        let evidence = |(index, files)| Evidence::new(index, files, &owners);
+        let evidence: Vec<_> = tested.into_iter().enumerate().map(evidence).collect();
+        let open: Vec<_> = evidence
+            .iter()
+            .filter(|it| it.needs_other_values())
+            .collect();
+        let budget = Budget {
+            runs: self.max_runs,
+            time: self.max_time,
+        };
+        self.share(bench, Stage::Varying, &open, watcher, |tester, evidence| {
+            let varied = bypass::look_for(tester, evidence.index, &owners, budget)?;
+            drop(evidence.varied.set(varied));
+            Ok(())
+        })?;
+
+        let doubts = Doubts::new(&self.subject.earlier, &self.target, bench);
+        let conclude = |it: &Evidence| it.conclude(&doubts, engine.command());
+        Ok(Verdicts {
+            buckets: evidence.iter().map(conclude).collect::<Result<_, _>>()?,
+            runs: bench.runs(),
+        })
+    }
+
+    fn share<T: Sync>(
+        &self,
+        bench: &Bench,
+        stage: Stage,
+        items: &[T],
+        watcher: &dyn Watcher,
+        work: impl Fn(&mut Tester, &T) -> Result<(), TriageError> + Sync,
+    ) -> Result<(), TriageError> {
+        let jobs = Jobs {
+            count: self.jobs,
+            intake: &bench.intake,
+            progress: &|done| watcher.progress(stage, done, items.len()),
+        };
+        jobs.share(items, || Tester::new(bench), work)?;
+        Ok(bench.cancel().check()?)
+    }
+}

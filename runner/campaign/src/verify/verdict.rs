@@ -1,0 +1,225 @@
+//! Sums up what one bucket's runs showed.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use unflip_core::signature::Crash;
+use unflip_core::verification::{Verdict, Verification};
+use unflip_session::report::words::{counted, number};
+
+use super::bench::Tested;
+use super::bypass::Varied;
+use super::case::{Case, STILL, Sample};
+use super::doubts::Doubts;
+use super::owners::Owners;
+use crate::TriageError;
+use crate::patience::MOST_RUNS;
+
+pub struct Evidence<'a> {
+    pub index: usize,
+    owners: &'a Owners<'a>,
+    files: Vec<(&'a Sample, Tested)>,
+    pub varied: OnceLock<Varied>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(index: usize, files: Vec<(&'a Sample, Tested)>, owners: &'a Owners<'a>) -> Self {
+        Self {
+            index,
+            owners,
+            files,
+            varied: OnceLock::new(),
+        }
+    }
+
+    /// Other values are worth trying once no file gives the crash.
+    pub fn needs_other_values(&self) -> bool {
+        self.crashes(true).is_empty()
+    }
+
+    pub fn conclude(&self, doubts: &Doubts, command: String) -> Result<Verification, TriageError> {
+        let (case, none) = (self.case(), Varied::default());
+        let varied = self.varied.get().unwrap_or(&none);
+        let (same, other) = (self.crashes(true), self.crashes(false));
+        let passed = self
+            .files
+            .iter()
+            .filter(|it| matches!(it.1, Tested::Passed))
+            .count();
+        let (verdict, mut reason) = match (same.first(), &varied.bypass, other.first()) {
+            (Some((_, crash)), ..) => (
+                if passed == 0 {
+                    Verdict::NotFixed
+                } else {
+                    Verdict::PartlyFixed
+                },
+                format!(
+                    "{} {}.",
+                    self.share(same.len(), "still "),
+                    crash.signature.headline()
+                ),
+            ),
+            (_, Some((_, crash)), _) => (
+                Verdict::PartlyFixed,
+                format!(
+                    "No file gives the crash any more, but another value of its survivors gives {}.",
+                    crash.signature.headline()
+                ),
+            ),
+            (.., Some((_, crash))) => (
+                Verdict::OtherCrash,
+                format!(
+                    "{} {}.",
+                    self.share(other.len(), "now "),
+                    self.describe(crash)
+                ),
+            ),
+            _ => match self.gap(varied).or_else(|| doubts.about(case)) {
+                Some(gap) if passed == 0 => {
+                    (Verdict::Untested, format!("No file has passed: {gap}."))
+                }
+                Some(gap) => (Verdict::Untested, format!("No run crashed, but {gap}.")),
+                None => (Verdict::Fixed, self.all_clear(varied)),
+            },
+        };
+        if let Some((_, crash)) = other.first().filter(|_| verdict != Verdict::OtherCrash) {
+            reason += &format!(
+                " {} {}.",
+                self.share(other.len(), "now "),
+                self.describe(crash)
+            );
+        }
+        for (path, crash) in &varied.others {
+            let headline = crash.signature.headline();
+            reason += &format!(
+                " Another value gives a crash that no bucket has, {headline}: {}.",
+                path.display()
+            );
+        }
+        let mut still = Vec::from_iter(varied.bypass.iter().map(|it| it.0.clone()));
+        for (sample, _) in same.iter().chain(&other) {
+            still.extend(self.paths(sample)?);
+        }
+        let mut seen = std::collections::HashSet::new();
+        still.retain(|path| seen.insert(path.clone()));
+        Ok(Verification {
+            hash: case.hashes[0].clone(),
+            hashes: case.hashes.clone(),
+            crash: case.headline(),
+            verdict,
+            reason,
+            still: still.iter().map(|it| it.to_string_lossy().into()).collect(),
+            time: unflip_session::store::now(),
+            command,
+        })
+    }
+
+    fn case(&self) -> &'a Case {
+        &self.owners.cases[self.index]
+    }
+
+    /// The files that give the bucket's own crash, or else those that give another.
+    fn crashes(&self, own: bool) -> Vec<(&Sample, &Crash)> {
+        let crashes = self
+            .files
+            .iter()
+            .filter_map(|(sample, tested)| match tested {
+                Tested::Crashed(crash) => Some((*sample, &**crash)),
+                _ => None,
+            });
+        crashes
+            .filter(|it| self.owners.of(it.1).contains(&self.index) == own)
+            .collect()
+    }
+
+    /// Such as "2 of 5 files still give".
+    fn share(&self, count: usize, adverb: &str) -> String {
+        let ending = if count == 1 { "s" } else { "" };
+        let all = counted(self.files.len() as u64, "file");
+        format!("{} of {all} {adverb}give{ending}", number(count as u64))
+    }
+
+    fn describe(&self, crash: &Crash) -> String {
+        match self.owners.of(crash).first() {
+            Some(&owner) => format!(
+                "{}, the crash of bucket {}",
+                crash.signature.headline(),
+                self.owners.cases[owner].hashes[0]
+            ),
+            None => crash.signature.headline(),
+        }
+    }
+
+    /// What kept some of the bucket from being tested.
+    fn gap(&self, varied: &Varied) -> Option<String> {
+        let case = self.case();
+        let of_file = |(sample, tested): &(&Sample, Tested)| {
+            let name = sample
+                .paths
+                .first()
+                .map_or("its result".into(), |it| it.display().to_string());
+            match tested {
+                Tested::NotRun(cause) => Some(format!("{name} could not be run: {cause}")),
+                Tested::TimedOut(time) => Some(format!(
+                    "{name} was still running after {:.1} s; it may hang now, or need a longer --timeout",
+                    time.as_secs_f64()
+                )),
+                _ if sample.runs == MOST_RUNS => Some(format!(
+                    "{name} crashed too rarely for {} to give the confidence asked",
+                    counted(MOST_RUNS, "run")
+                )),
+                _ => None,
+            }
+        };
+        let missing = format!(
+            "{} of the bucket could not be found unchanged",
+            counted(case.missing as u64, "file")
+        );
+        let repair = "other values cannot be tried without the --repair program; name it again";
+        (self.files.iter().find_map(of_file))
+            .or((case.missing > 0).then_some(missing))
+            .or(varied.lacks_repair.then(|| repair.into()))
+    }
+
+    fn all_clear(&self, varied: &Varied) -> String {
+        let (case, files) = (self.case(), counted(self.files.len() as u64, "file"));
+        let runs: u64 = self.files.iter().map(|it| u64::from(it.0.runs)).sum();
+        let flaky = if case.is_flaky {
+            ", as the crash was flaky"
+        } else {
+            ""
+        };
+        let start = format!("{files} passed in {}{flaky}", counted(runs, "run"));
+        if case.sessions.is_empty() {
+            return format!("{start}. It has no minimized result, so no other values were tried.");
+        }
+        if varied.tried == 0 && varied.is_cut_short {
+            return format!(
+                "{start}. No other values were tried; --max-runs and --max-time allow some."
+            );
+        }
+        let mut words = format!(
+            "{start}, and none of {} of its survivors gives the crash",
+            counted(varied.tried, "other value")
+        );
+        if varied.timed_out > 0 {
+            words += &format!(", though {} ran out of time", number(varied.timed_out));
+        }
+        words
+            + if varied.is_cut_short {
+                "; --max-runs and --max-time allow more."
+            } else {
+                "."
+            }
+    }
+
+    /// A candidate that is in no file is saved, so that it can be named.
+    fn paths(&self, sample: &Sample) -> Result<Vec<PathBuf>, TriageError> {
+        match &sample.paths[..] {
+            [] => (sample.read(None).iter())
+                .map(|bytes| self.case().save(STILL, sample.name.as_ref(), bytes))
+                .collect(),
+            paths => Ok(paths.to_vec()),
+        }
+    }
+}

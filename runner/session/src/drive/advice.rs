@@ -1,0 +1,63 @@
+//! Says why a search may be slow to start, or have got nowhere.
+
+use unflip_core::Mask;
+use unflip_core::search::{Finding, Outcome, Progress};
+use unflip_core::session::Event;
+
+use super::Runner;
+use crate::store::SessionError;
+
+/// Fewer changes than this may well all be needed, and fewer tries say too little.
+const LEAST_CHANGES: u32 = 16;
+const LEAST_TRIES: usize = 16;
+const UNKNOWN_SUM: &str = "Next to nothing could be reverted, and the program ended in one and the same way for nearly \
+    every candidate. The file probably has a checksum that unflip did not find. \
+    --repair PROGRAM mends each candidate with a program of yours.";
+
+impl Runner {
+    /// For the page. The terminal is told as soon as the target is known.
+    pub(super) fn announce_wait(&self) -> Result<(), SessionError> {
+        let reason = self.intake.target.engine.reason_to_wait();
+        let is_news = |message: &String| {
+            let state = self.session.peek();
+            state.progress.hashes.is_empty() && !state.notices.contains(message)
+        };
+        let notice = reason
+            .filter(is_news)
+            .map(|message| Event::Notice { message });
+        self.session.record(notice)
+    }
+
+    pub(super) fn suggest_repair(&self, progress: &Progress) -> Result<(), SessionError> {
+        let pair = self.session.pair();
+        let (all, left) = (pair.changes().len(), &progress.best);
+        let is_stuck = all >= LEAST_CHANGES && Mask::full(all).without(left).len() <= all / 10;
+        let is_said = self
+            .session
+            .peek()
+            .notices
+            .iter()
+            .any(|it| it == UNKNOWN_SUM);
+        if !is_stuck || is_said || pair.needs_repair() {
+            return Ok(());
+        }
+        let outcome = |event| match event {
+            Event::Found(Finding::Tried { outcome, .. }) if !outcome.is_hit() => Some(outcome),
+            _ => None,
+        };
+        let misses: Vec<_> = self
+            .session
+            .events()?
+            .into_iter()
+            .filter_map(outcome)
+            .collect();
+        let usual = misses
+            .get(misses.len() / 2)
+            .filter(|it| matches!(it, Outcome::CleanExit { .. }));
+        let alike = misses.iter().filter(|&miss| Some(miss) == usual).count();
+        let is_rejected = alike >= LEAST_TRIES && 10 * alike >= 9 * misses.len();
+        let message = UNKNOWN_SUM.to_owned();
+        self.session
+            .record(is_rejected.then_some(Event::Notice { message }))
+    }
+}

@@ -1,0 +1,111 @@
+//! The source line that a session's crash lay on. On a later build it tells that crash from another
+//! of the same kind in the same function.
+
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use unflip_core::signature::{Crash, Frame};
+use unflip_target::process::symbols::Symbols;
+use unflip_target::util::digest;
+
+use super::DriveError;
+use super::output::replace_json;
+
+const FILE_NAME: &str = "line.json";
+const LARGEST_SOURCE: u64 = 32 << 20;
+
+/// It holds no source text, since a session may be handed to anyone.
+#[derive(Serialize, Deserialize)]
+pub struct CrashLine {
+    digest: String,
+    /// How many lines of the file had this text.
+    count: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LineMatch {
+    /// The old line is still in the program, and the crash is on another.
+    Elsewhere,
+    /// The old line has been edited, or there is no source to tell by.
+    Unknown,
+    Same,
+}
+
+/// The source file of a crash's culprit.
+struct Source<'a> {
+    frame: &'a Frame,
+    /// Each without its white space.
+    lines: Vec<String>,
+}
+
+impl CrashLine {
+    /// Does nothing unless the source of the crash is at hand.
+    pub(super) fn store(folder: &Path, crash: &Crash, program: &Path) -> Result<(), DriveError> {
+        let describe = |source: Source| {
+            let text = source.crashing()?;
+            Some(Self {
+                digest: digest::of(text.as_bytes()),
+                count: source.lines.iter().filter(|it| *it == text).count(),
+            })
+        };
+        let Some(line) = Source::of(crash, program).and_then(describe) else {
+            return Ok(());
+        };
+        replace_json(&folder.join(FILE_NAME), &line)
+    }
+
+    pub fn read(folder: &Path) -> Option<Self> {
+        let path = folder.join(FILE_NAME);
+        serde_json::from_slice(&path.is_file().then(|| fs::read(path))?.ok()?).ok()
+    }
+
+    /// `crash` is of the later build, `program`.
+    pub fn compare(&self, crash: &Crash, program: &Path) -> LineMatch {
+        let Some(source) = Source::of(crash, program) else {
+            return LineMatch::Unknown;
+        };
+        let is_ours = |text: &String| digest::of(text.as_bytes()) == self.digest;
+        if source.crashing().is_some_and(is_ours) {
+            return LineMatch::Same;
+        }
+        let numbered = (1..).zip(&source.lines);
+        let places: Vec<u32> = numbered
+            .filter(|(_, it)| is_ours(it))
+            .map(|it| it.0)
+            .collect();
+        // An `#if` may keep the old line in the file, and out of the program.
+        let are_compiled = || {
+            let file = source.frame.file_name().unwrap_or_default();
+            let compiled = Symbols::read(program, true).lines_with_code(file);
+            places.iter().all(|line| compiled.contains(line))
+        };
+        match places.len() >= self.count.max(1) && are_compiled() {
+            true => LineMatch::Elsewhere,
+            false => LineMatch::Unknown,
+        }
+    }
+}
+
+impl<'a> Source<'a> {
+    /// `None` also if the file has been edited since `program` was built.
+    fn of(crash: &'a Crash, program: &Path) -> Option<Self> {
+        let mut hashed = crash.backtrace.iter().filter(|it| it.hashed);
+        let frame = hashed.nth(crash.signature.culprit.unwrap_or(0) as usize)?;
+        let path = Path::new(frame.file.as_ref()?);
+        let file = path.metadata().ok()?;
+        let is_built = file.modified().ok()? <= program.metadata().ok()?.modified().ok()?;
+        let is_fit = is_built && file.is_file() && file.len() <= LARGEST_SOURCE;
+        let bytes = is_fit.then(|| fs::read(path))?.ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        let lines = text.lines().map(|it| it.split_whitespace().collect());
+        Some(Self {
+            frame,
+            lines: lines.collect(),
+        })
+    }
+
+    fn crashing(&self) -> Option<&String> {
+        self.lines.get(self.frame.line?.checked_sub(1)? as usize)
+    }
+}

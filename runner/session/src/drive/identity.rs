@@ -1,0 +1,112 @@
+//! Whether stored work was made with the target that is at hand.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use unflip_target::exec::{Digests, Engine, ExecError};
+use unflip_target::util::sync::lock;
+
+use super::DriveError;
+use super::output::replace_json;
+use crate::store::{MODULES_FILE, SessionError};
+
+/// What must be the same for two targets' hashes to be compared.
+pub struct Identity<'a> {
+    pub program_digest: &'a str,
+    /// The options and arguments that count.
+    pub setup: &'a [String],
+    pub modules: Digests,
+}
+
+pub enum Mismatch {
+    Program,
+    /// With its place.
+    Module(String),
+    Setup,
+}
+
+impl<'a> Identity<'a> {
+    /// Today's identity of a target, with all that it takes to compare it with `stored`.
+    pub fn of(engine: &'a Engine, setup: &'a [String], stored: &Identity) -> Self {
+        Self {
+            program_digest: &engine.build.program_digest,
+            setup,
+            modules: engine.build.modules(&stored.modules),
+        }
+    }
+
+    /// A module that only one of the two has a record of is no mismatch.
+    pub fn mismatch(&self, other: &Identity) -> Option<Mismatch> {
+        if self.program_digest != other.program_digest {
+            return Some(Mismatch::Program);
+        }
+        let module = changed_module(&self.modules, &other.modules).map(Mismatch::Module);
+        module.or((self.setup != other.setup).then_some(Mismatch::Setup))
+    }
+}
+
+fn changed_module(one: &Digests, other: &Digests) -> Option<String> {
+    let has_changed =
+        |(place, digest): &(&String, _)| other.get(*place).is_some_and(|it| it != *digest);
+    one.iter().find(has_changed).map(|(place, _)| place.clone())
+}
+
+/// The file in a session's or a triage's folder that lists the target's own modules.
+pub struct ModuleRecord {
+    path: PathBuf,
+    /// How many files the engine knew at the last update.
+    recorded: Mutex<usize>,
+}
+
+impl ModuleRecord {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self {
+            path: folder.join(MODULES_FILE),
+            recorded: Mutex::default(),
+        }
+    }
+
+    /// There is no file if the target has no such modules, or if release 0.1.0 stored the work.
+    pub fn read(&self) -> Result<Digests, DriveError> {
+        let digests = match fs::read(&self.path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Digests::new()),
+            json => json.and_then(|json| Ok(serde_json::from_slice(&json)?)),
+        };
+        Ok(digests.map_err(SessionError::reading(&self.path))?)
+    }
+
+    /// Adds what the engine's runs have loaded. Call it before anything that they showed is stored.
+    pub fn update(&self, engine: &Engine) -> Result<(), DriveError> {
+        let (count, mut recorded) = (engine.build.file_count(), lock(&self.recorded));
+        if *recorded != count {
+            self.extend(engine.build.modules(&self.read()?))?;
+            *recorded = count;
+        }
+        Ok(())
+    }
+
+    pub fn extend(&self, mut modules: Digests) -> Result<(), DriveError> {
+        let stored = self.read()?;
+        if let Some(place) = changed_module(&stored, &modules) {
+            return Err(ExecError::Rebuilt(place.into()).into());
+        }
+        modules.extend(stored.clone());
+        if modules == stored {
+            Ok(())
+        } else {
+            self.write(&modules)
+        }
+    }
+
+    /// Keeps only the modules' names, since an imported session may not choose a path to be read.
+    pub fn forget_places(&self) -> Result<(), DriveError> {
+        let name = |(place, digest): (String, _)| Some((place.rsplit('/').next()?.into(), digest));
+        self.write(&self.read()?.into_iter().filter_map(name).collect())
+    }
+
+    fn write(&self, modules: &Digests) -> Result<(), DriveError> {
+        replace_json(&self.path, modules)
+    }
+}

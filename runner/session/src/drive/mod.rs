@@ -1,0 +1,42 @@
+//! Taking a session's search from its start to a confirmed result, whichever host drives it.
+//!
+//! A [`Target`] and a [`Session`](crate::store::Session) make a [`Runner`], which runs masks on a
+//! pool of workers. A [`Supervisor`] passes runs and findings between the runner and the driver:
+//! the search itself, here or in a browser tab.
+
+mod advice;
+mod audit;
+mod checks;
+mod conclusion;
+mod controls;
+mod crash_line;
+mod creation;
+mod error;
+mod explaining;
+mod identity;
+mod intake;
+mod lease;
+mod output;
+mod pace;
+mod pool;
+mod refusal;
+mod relay;
+mod reliable;
+mod runner;
+mod steering;
+mod supervisor;
+mod target;
+mod unread;
+
+pub use controls::{Command, Controls};
+pub use crash_line::{CrashLine, LineMatch};
+pub use creation::Inputs;
+pub use error::DriveError;
+pub use explaining::EXPLAIN_TIME;
+pub use identity::{Identity, Mismatch, ModuleRecord};
+pub use intake::{Intake, RunSettings};
+pub use lease::Tab;
+pub use output::{check_output, check_session_output, is_same_output, replace_file};
+pub use runner::{MAX_JOBS, Runner};
+pub use supervisor::Supervisor;
+pub use target::Target;

@@ -1,0 +1,98 @@
+//! Which runs of a session are forked from a snapshot, and how many run at once.
+//!
+//! Both shortcuts cost further runs, for checks and for wrong guesses. So they are taken where runs
+//! are slow, or where there will be many.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use unflip_core::Mask;
+use unflip_target::exec::Run;
+use unflip_target::process::monitor;
+
+/// With a seed, a search this long will most likely go on long enough to repay a snapshot's checks.
+const MANY_RUNS: usize = 2000;
+/// A run that takes this long repays them in any search.
+const SLOW_START: Duration = Duration::from_millis(4);
+/// Guessing ahead is not worth its wasted runs for a target that is faster than this.
+const SLOW_RUN: Duration = Duration::from_millis(10);
+/// In a long search it is, from this time on.
+const SLOW_RUN_OF_MANY: Duration = Duration::from_millis(2);
+
+pub(super) struct Pace {
+    /// Without a seed a search takes hundreds of runs.
+    has_seed: bool,
+    /// The quickest run of the crash file, less what a busy machine added.
+    fresh: Option<Duration>,
+    /// The quickest forked run.
+    forked: Option<Duration>,
+    /// By the hash of each mask that has been started: whether only a copy has run it.
+    started: HashMap<u64, bool>,
+    hasher: RandomState,
+}
+
+impl Pace {
+    pub fn new(has_seed: bool) -> Self {
+        Self {
+            has_seed,
+            fresh: None,
+            forked: None,
+            started: HashMap::new(),
+            hasher: RandomState::new(),
+        }
+    }
+
+    pub fn is_calibrated(&self) -> bool {
+        self.fresh.is_some()
+    }
+
+    pub fn calibrate(&mut self, crash_file: &Run) {
+        keep_least(&mut self.fresh, crash_file.elapsed.div_f64(monitor::load()));
+    }
+
+    fn is_long(&self) -> bool {
+        !self.has_seed || self.started.len() >= MANY_RUNS
+    }
+
+    /// Takes note that `mask` is about to run, and says whether it pays to fork it. A search repeats
+    /// a mask only to see whether the crash is flaky, which copies of one process could hide.
+    pub fn start(&mut self, mask: &Mask) -> bool {
+        let is_new = self.started.insert(self.key(mask), false).is_none();
+        is_new && (self.is_long() || self.fresh >= Some(SLOW_START))
+    }
+
+    pub fn end(&mut self, mask: &Mask, run: &Run) {
+        if run.is_forked {
+            self.started.insert(self.key(mask), true);
+            keep_least(&mut self.forked, run.elapsed);
+        }
+    }
+
+    pub fn has_forked(&self) -> bool {
+        self.forked.is_some()
+    }
+
+    /// Whether all that is known of `mask` comes from a copy.
+    pub fn is_unchecked(&self, mask: &Mask) -> bool {
+        self.started.get(&self.key(mask)) == Some(&true)
+    }
+
+    /// Whether to run the likeliest next candidates early. `forks` says that runs can be forked.
+    pub fn guesses_ahead(&self, forks: bool) -> bool {
+        let slow = if self.is_long() {
+            SLOW_RUN_OF_MANY
+        } else {
+            SLOW_RUN
+        };
+        (if forks { self.forked } else { self.fresh }) >= Some(slow)
+    }
+
+    fn key(&self, mask: &Mask) -> u64 {
+        self.hasher.hash_one(Vec::from_iter(mask.ranges()))
+    }
+}
+
+fn keep_least(least: &mut Option<Duration>, time: Duration) {
+    *least = Some(least.map_or(time, |it| it.min(time)));
+}

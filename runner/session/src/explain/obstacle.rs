@@ -1,0 +1,41 @@
+//! Why there is no trail. None of these takes anything away from the result.
+
+use unflip_cause::compare::Incomparable;
+use unflip_target::exec::ExecError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Obstacle {
+    #[error(
+        "this failure is not a crash of native code at one instruction, as a signal or a panic \
+         is; a leak, a hang, an exit status, a managed runtime's exception and an emulator's guest \
+         cannot be followed"
+    )]
+    NotNative,
+    #[error(
+        "runs are recorded only by unflip's own tracer, which needs an x86-64 target and no --engine gdb"
+    )]
+    NoTracer,
+    #[error("{0}")]
+    Unrecordable(String),
+    #[error(transparent)]
+    Incomparable(#[from] Incomparable),
+    #[error(
+        "every survivor can be reverted without losing the crash, so there is no run to compare with"
+    )]
+    NoCleanRun,
+    #[error("time ran out before any survivor had been followed; --explain-time allows more")]
+    OutOfTime,
+    #[error("it was cancelled")]
+    Cancelled,
+    #[error(transparent)]
+    Exec(ExecError),
+}
+
+impl From<ExecError> for Obstacle {
+    fn from(error: ExecError) -> Self {
+        match error {
+            ExecError::Cancelled => Self::Cancelled,
+            error => Self::Exec(error),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Turns a scratch file from one candidate into the next.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use unflip_core::Mask;
+use unflip_core::changes::Override;
+use unflip_format::container::Piece;
+use unflip_format::structure::{Packings, Tweaks};
+
+use super::Pair;
+use super::real_file::Leftovers;
+
+/// Writing this many unchanged bytes costs about as much as another system call.
+const SLACK: u32 = 4096;
+const BUFFER: usize = 64 << 10;
+
+pub struct Patcher {
+    pair: Arc<Pair>,
+    last: Option<Written>,
+    leftovers: Leftovers,
+    /// What the file holds at each offset, if it is rebuilt for each candidate.
+    pieces: HashMap<u64, Piece>,
+}
+
+struct Written {
+    mask: Mask,
+    length: u32,
+    overrides: Vec<Override>,
+}
+
+impl Pair {
+    pub fn patcher(self: &Arc<Self>) -> Patcher {
+        Patcher {
+            pair: self.clone(),
+            last: None,
+            leftovers: Leftovers::default(),
+            pieces: HashMap::new(),
+        }
+    }
+}
+
+impl Patcher {
+    /// `intact` says that `file` still holds the last candidate; otherwise it must be empty.
+    pub fn write(
+        &mut self,
+        file: &File,
+        intact: bool,
+        mask: &Mask,
+        overrides: &[Override],
+    ) -> io::Result<()> {
+        self.write_beside(file, intact, mask, overrides, None)
+    }
+
+    /// The same, but with a `result`, sums and lengths keep the values that they have in that.
+    pub fn write_beside(
+        &mut self,
+        file: &File,
+        intact: bool,
+        mask: &Mask,
+        overrides: &[Override],
+        result: Option<&Mask>,
+    ) -> io::Result<()> {
+        let last = self.last.take().filter(|_| intact);
+        let mut present = std::mem::take(&mut self.pieces);
+        present.retain(|_, _| intact);
+        let candidate = self.pair.candidate(mask);
+        let length = candidate.length();
+        if overrides.iter().any(|edit| edit.result_offset >= length) {
+            let problem = "a changed byte lies past the end of the file";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
+        }
+        if self.pair.is_rebuilt() {
+            let render = |result| {
+                self.pair
+                    .render(result, Tweaks::default(), &mut Packings::default())
+            };
+            let frozen = result
+                .map(render)
+                .transpose()?
+                .map(|result| result.values());
+            let tweaks = Tweaks {
+                overrides,
+                frozen: frozen.as_ref(),
+                spoiled: None,
+            };
+            let pieces = self.pair.real_file(mask, tweaks, &mut self.leftovers)?;
+            self.pieces = write_pieces(file, pieces, &present)?;
+            return Ok(());
+        }
+
+        let mut stale = Vec::new();
+        match &last {
+            None => stale.push(0..length),
+            Some(last) => {
+                stale = candidate.stale(&last.mask, SLACK);
+                let undone = last.overrides.iter().map(|edit| edit.result_offset);
+                stale.extend(undone.filter(|&at| at < length).map(|at| at..at + 1));
+            }
+        }
+        for offsets in stale {
+            let mut out = writer(file, offsets.start.into());
+            candidate.write(offsets, |bytes| out.write_all(bytes))?;
+            out.flush()?;
+        }
+        for edit in overrides {
+            file.write_all_at(&[edit.value], edit.result_offset.into())?;
+        }
+        if last.map_or(intact, |last| last.length > length) {
+            file.set_len(length.into())?;
+        }
+        self.last = Some(Written {
+            mask: mask.clone(),
+            length,
+            overrides: overrides.to_vec(),
+        });
+        Ok(())
+    }
+}
+
+/// Writes the pieces that are not `present` in their places already, and returns all by offset.
+fn write_pieces(
+    file: &File,
+    pieces: Vec<Piece>,
+    present: &HashMap<u64, Piece>,
+) -> io::Result<HashMap<u64, Piece>> {
+    let (mut out, mut offset, mut placed) = (writer(file, 0), 0, HashMap::new());
+    for piece in pieces {
+        let end = offset + piece.len() as u64;
+        if (present.get(&offset)).is_some_and(|old| Arc::ptr_eq(old, &piece)) {
+            out.flush()?;
+            out.get_mut().offset = end;
+        } else {
+            out.write_all(&piece)?;
+        }
+        placed.insert(offset, piece);
+        offset = end;
+    }
+    out.flush()?;
+    file.set_len(offset)?;
+    Ok(placed)
+}
+
+fn writer(file: &File, offset: u64) -> BufWriter<At<'_>> {
+    BufWriter::with_capacity(BUFFER, At { file, offset })
+}
+
+/// Leaves the file's own position alone, which the target's standard input may share.
+struct At<'a> {
+    file: &'a File,
+    offset: u64,
+}
+
+impl Write for At<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.file.write_at(bytes, self.offset)?;
+        self.offset += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

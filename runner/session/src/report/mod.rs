@@ -1,0 +1,227 @@
+//! Explains a session: its report, the page's questions, and the exports.
+
+mod compose;
+mod download;
+mod error;
+mod excerpt;
+mod fq;
+mod html;
+mod markdown;
+mod names;
+mod patch;
+pub mod regression;
+mod reproduce;
+mod sentence;
+mod source;
+mod summary;
+mod survivors;
+mod text;
+mod trail;
+mod value;
+pub mod words;
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+pub use download::Downloads;
+pub use error::{ExplainError, MAX_WINDOW};
+pub use markdown::unminimized;
+use names::FieldNames;
+use regression::{Case, Sink};
+pub use source::source_line;
+pub use summary::summary;
+use unflip_core::report::Report;
+use unflip_core::session::State;
+use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
+pub use words::{printable, printable_line};
+
+use crate::store::{Session, arguments};
+
+/// Answers questions about one session, at any point of its search. It never runs the target.
+pub struct Explainer {
+    session: Arc<Session>,
+    may_read_sources: bool,
+    /// What the result is called beside the exports, if not what a download is.
+    result_name: Option<String>,
+    names: FieldNames,
+}
+
+impl Explainer {
+    /// Starts looking up field names. `may_read_sources` is only for a session with its target
+    /// attached, since any other's frames are of a program that may not be here.
+    pub fn new(session: Arc<Session>, may_read_sources: bool) -> Self {
+        Self {
+            names: FieldNames::new(session.clone()),
+            session,
+            may_read_sources,
+            result_name: None,
+        }
+    }
+
+    /// For exports that will lie beside the result, which is called `name`.
+    pub fn beside(self, name: &str) -> Self {
+        Self {
+            result_name: Some(name.to_owned()),
+            ..self
+        }
+    }
+
+    pub fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    /// For the user at this machine. Waits for field names only once the search has ended.
+    pub fn report(&self) -> Report {
+        let (header, state) = (self.session.header(), self.session.state());
+        match &state.confirmation {
+            Some(it) if reproduce::names_own_copy(header, it) => self.portable_report(&state),
+            _ => compose::report(&self.session, &self.names, &state),
+        }
+    }
+
+    /// For anyone, so its command names no file that only this machine has.
+    fn portable_report(&self, state: &State) -> Report {
+        let download = || self.export_name(ExportFormat::File, &Subject::Best);
+        self.report_naming(state, &self.result_name.clone().unwrap_or_else(download))
+    }
+
+    fn report_naming(&self, state: &State, result: &str) -> Report {
+        let mut report = compose::report(&self.session, &self.names, state);
+        if let Some(confirmation) = &state.confirmation {
+            reproduce::make_portable(&mut report, self.session.header(), confirmation, result);
+        }
+        report
+    }
+
+    /// Writes the confirmed result as the regression test called `id`, or else after its hash.
+    pub fn write_test(&self, id: Option<&str>, sink: &mut Sink) -> Result<(), ExplainError> {
+        let (header, state) = (self.session.header(), self.session.state());
+        let confirmation = state
+            .confirmation
+            .as_ref()
+            .ok_or(ExplainError::Unconfirmed)?;
+        let (signature, progress) = (&confirmation.crash.signature, &state.progress);
+        // An exported session has only what its header says.
+        let options = arguments::read(self.session.folder()).ok();
+        let options =
+            options.or_else(|| arguments::described(&header.signature_flags, &header.command));
+        let file_name = &Case::file_name("minimized", &header.crash_name);
+        let case = Case {
+            id: id.unwrap_or(&signature.hash),
+            signature,
+            options: &options.ok_or(ExplainError::Unknown("command"))?,
+            input_name: &header.crash_name,
+            rate: progress.rate_after.or(progress.flaky),
+            file_name,
+            file: &|mut out| self.session.pair().write_to(&progress.best, &mut out),
+            report: &markdown::brief(&self.report_naming(&state, file_name)),
+        };
+        Ok(case.write(sink)?)
+    }
+
+    /// Blocks on the disk and on fq.
+    pub fn answer(&self, query: &Query, downloads: &Downloads) -> Result<Answer, ExplainError> {
+        match query {
+            Query::Window {
+                column,
+                count,
+                mask,
+            } => excerpt::window(&self.session, *column, *count, mask.as_ref()),
+            Query::Report => Ok(Answer::Report {
+                report: Box::new(self.portable_report(&self.session.state())),
+            }),
+            Query::Source { hash, index } => {
+                excerpt::source(&self.session, self.may_read_sources, hash, *index)
+            }
+            Query::Export {
+                next: Some(next), ..
+            } => downloads.resume(next),
+            Query::Export { format, of, .. } => {
+                let write = |mut out: &mut dyn Write| self.export(*format, of, &mut out);
+                downloads.start(self.export_name(*format, of), write)
+            }
+        }
+    }
+
+    pub fn export(
+        &self,
+        format: ExportFormat,
+        subject: &Subject,
+        out: &mut impl Write,
+    ) -> Result<(), ExplainError> {
+        let state = compose::focus(self.session.state(), subject)?;
+        if state.failure.is_some() && matches!(format, ExportFormat::File | ExportFormat::Patch) {
+            return Err(ExplainError::NoResult);
+        }
+        let (pair, mask) = (self.session.pair(), &state.progress.best);
+        let report = || self.portable_report(&state);
+        let mut out = BufWriter::new(out);
+        match format {
+            ExportFormat::File => pair.write_to(mask, &mut out)?,
+            ExportFormat::Patch => patch::write(pair, mask, &mut out)?,
+            ExportFormat::Json => {
+                let json = serde_json::to_string_pretty(&report());
+                writeln!(out, "{}", json.map_err(io::Error::from)?)?;
+            }
+            ExportFormat::Markdown => {
+                out.write_all(markdown::render(&report(), pair).as_bytes())?
+            }
+            ExportFormat::Html => {
+                let html = html::render(&self.session, self.may_read_sources, &report(), mask)?;
+                out.write_all(html.as_bytes())?;
+            }
+            ExportFormat::Regression if state.confirmation.is_none() => {
+                return Err(ExplainError::Unconfirmed);
+            }
+            ExportFormat::Regression => regression::write_zip(&mut out, |sink| {
+                self.write_test(None, sink).map_err(io::Error::from)
+            })?,
+            ExportFormat::Session => self.session.export(&mut out).map_err(io::Error::from)?,
+        }
+        Ok(out.flush()?)
+    }
+
+    fn export_name(&self, format: ExportFormat, subject: &Subject) -> String {
+        let crash_name = Path::new(&self.session.header().crash_name);
+        let state = self.session.peek();
+        let label = match subject {
+            Subject::Best if state.failure.is_some() => "failed".to_owned(),
+            Subject::Best if state.confirmation.is_none() => "so-far".to_owned(),
+            Subject::Best => "min".to_owned(),
+            Subject::Cause { index } => format!("cause-{}", index + 1),
+            Subject::Reliable => "reliable".to_owned(),
+            Subject::OtherCrash { hash } => hash.clone(),
+        };
+        let stem: String = stem(crash_name, &state.name).chars().take(100).collect();
+        let name = match format {
+            ExportFormat::File => match crash_name.extension() {
+                Some(extension) => format!("{stem}.{label}.{}", extension.display()),
+                None => format!("{stem}.{label}"),
+            },
+            ExportFormat::Patch => format!("{stem}.{label}.patch.txt"),
+            ExportFormat::Json => format!("{stem}.{label}.report.json"),
+            ExportFormat::Markdown => format!("{stem}.{label}.report.md"),
+            ExportFormat::Html => format!("{stem}.{label}.report.html"),
+            ExportFormat::Regression => format!("{stem}.regression.zip"),
+            ExportFormat::Session => format!("{stem}.unflip"),
+        };
+        name.replace(
+            |it: char| !it.is_alphanumeric() && !".,+-".contains(it),
+            "_",
+        )
+    }
+}
+
+/// What exports are named after: the crash file, until the session has a name of its own, as one
+/// that was made from another crash does.
+fn stem(crash_name: &Path, session_name: &str) -> String {
+    let stem = crash_name.file_stem().unwrap_or_default().to_string_lossy();
+    let own = session_name.replace(&*crash_name.to_string_lossy(), &stem);
+    let words = own.split(|it: char| !it.is_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    match own == stem || words.is_empty() {
+        true => stem.into_owned(),
+        false => words.join("-"),
+    }
+}

@@ -1,0 +1,217 @@
+//! Sessions on disk: a folder with a journal and its own copies of the files.
+
+mod archive;
+pub mod arguments;
+mod error;
+pub mod journal;
+mod shorthand;
+mod state_dir;
+mod summary;
+mod verdicts;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::SystemTime;
+
+pub use archive::{FUZZER_FILE, MODULES_FILE, unpack};
+pub use error::SessionError;
+use journal::Journal;
+use shorthand::Shorthand;
+pub use state_dir::{Location, Store, create_private_folder, last_written, new_id, size};
+use unflip_core::session::{Event, Header, State, Status};
+use unflip_core::wire::Listing;
+use unflip_target::util::sync::lock;
+pub use verdicts::{VERIFY_FILE, verifications};
+
+use crate::log::Flaw;
+use crate::pair::Pair;
+
+/// An open session. Whatever is recorded goes to the journal first, and then into the state.
+pub struct Session {
+    folder: PathBuf,
+    header: Header,
+    pair: Arc<Pair>,
+    journal: Journal,
+    state: Mutex<State>,
+    /// Locked only while `state` is.
+    shorthand: Mutex<Shorthand>,
+}
+
+impl Session {
+    /// Begins the journal in `folder`, where `pair` is already stored.
+    pub fn create(folder: &Path, header: Header, pair: Pair) -> Result<Self, SessionError> {
+        Ok(Self {
+            folder: folder.to_owned(),
+            journal: Journal::create(folder, &header)?,
+            state: Mutex::new(State::new(&header, pair.changes().len())),
+            shorthand: Mutex::default(),
+            header,
+            pair: Arc::new(pair),
+        })
+    }
+
+    /// Opens a session as its only writer.
+    pub fn open(folder: &Path) -> Result<Self, SessionError> {
+        Self::load(folder, true)
+    }
+
+    /// Opens a session as it stands, even while another runner writes it. Nothing can be recorded.
+    pub fn read(folder: &Path) -> Result<Self, SessionError> {
+        Self::load(folder, false)
+    }
+
+    fn load(folder: &Path, writable: bool) -> Result<Self, SessionError> {
+        let (journal, header, events) = Journal::open(folder, writable)?;
+        let pair = Pair::open(folder)?;
+        let count = pair.changes().len();
+        let (mut state, mut shorthand) = (State::new(&header, count), Shorthand::default());
+        for (event, line) in events.iter().zip(2..) {
+            if !event.fits(count) {
+                let cause = "it does not fit the session's files";
+                return Err(journal.unreadable(Flaw::Damaged { line, cause }));
+            }
+            state.apply(event);
+            shorthand.note(event);
+        }
+        Ok(Self {
+            folder: folder.to_owned(),
+            header,
+            pair: Arc::new(pair),
+            journal,
+            state: Mutex::new(state),
+            shorthand: Mutex::new(shorthand),
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    pub fn pair(&self) -> &Arc<Pair> {
+        &self.pair
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    /// A copy of the state; [`peek`](Self::peek) is cheaper for a glance.
+    pub fn state(&self) -> State {
+        self.peek().clone()
+    }
+
+    /// The state itself. Nothing can be recorded until the guard is dropped.
+    pub fn peek(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    /// Every event so far, read back from the journal.
+    pub fn events(&self) -> Result<Vec<Event>, SessionError> {
+        self.journal.events()
+    }
+
+    /// Records all of `events` or none. They outlive this process at once, and a power cut after
+    /// the next [`Journal::sync`].
+    pub fn record(&self, events: impl IntoIterator<Item = Event>) -> Result<(), SessionError> {
+        self.record_with(|_| Ok(events.into_iter().collect()))
+    }
+
+    /// Records the events that `decide` derives from the state, with no other event in between.
+    pub fn record_with<E: From<SessionError>>(
+        &self,
+        decide: impl FnOnce(&State) -> Result<Vec<Event>, E>,
+    ) -> Result<(), E> {
+        let mut state = self.peek();
+        let events = decide(&state)?;
+        let mut shorthand = *lock(&self.shorthand);
+        // The release that wrote the first format can go on reading it.
+        let lines = match self.header.format {
+            1 => events,
+            _ => shorthand.lines(&events, &state.progress.best),
+        };
+        self.journal.append(&lines)?;
+        *lock(&self.shorthand) = shorthand;
+        lines.iter().for_each(|event| state.apply(event));
+        Ok(())
+    }
+
+    /// Whether its search failed before it had anything to keep.
+    pub fn is_refused(&self) -> bool {
+        let state = self.peek();
+        let progress = &state.progress;
+        let has_failed = state.failure.is_some() && progress.hashes.is_empty();
+        state.confirmation.is_none() && (progress.refusal.is_some() || has_failed)
+    }
+
+    /// Whether someone has given it a name, a status or a note.
+    pub fn is_annotated(&self) -> bool {
+        let state = self.peek();
+        state.name != self.header.crash_name
+            || state.status != Status::New
+            || !state.notes.is_empty()
+    }
+
+    pub fn listing(&self) -> Listing {
+        let state = self.peek();
+        let changes = self.pair.changes();
+        let signature = state.crash().map(|crash| &crash.signature);
+        Listing {
+            id: self.header.id.clone(),
+            name: state.name.clone(),
+            created: self.header.created.clone(),
+            status: state.status,
+            finished: state.is_finished(),
+            hash: signature.map(|signature| signature.hash.clone()),
+            crash: signature.map(|signature| signature.headline()),
+            class: unflip_core::class::of_session(&state),
+            start_bits: changes.bits(&unflip_core::Mask::full(changes.len())),
+            bits: changes.bits(&state.progress.best),
+            notes: state.notes.len() as u32,
+            count: None,
+            problem: None,
+            bug: None,
+            bucket: None,
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.journal.is_writable()
+            && let Ok(source) = summary::Source::of(&self.folder)
+        {
+            summary::write(&self.folder, source, self.listing());
+        }
+    }
+}
+
+/// The row for the session in `folder`, also when it cannot be opened.
+pub fn listing(folder: &Path) -> Listing {
+    Session::read(folder).map_or_else(
+        |error| {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            Listing {
+                id: name.to_string(),
+                name: name.to_string(),
+                problem: Some(error.to_string()),
+                ..Listing::default()
+            }
+        },
+        |session| session.listing(),
+    )
+}
+
+/// The time as journals write it.
+pub fn now() -> String {
+    humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
+}
+
+/// The time in microseconds since 1970, which orders names and statuses across sessions.
+pub fn stamp() -> u64 {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed();
+    elapsed.unwrap_or_default().as_micros() as u64
+}

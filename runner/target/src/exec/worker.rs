@@ -1,0 +1,367 @@
+//! Running one candidate after another.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport};
+
+use super::backends::{Kind, UNDER_GDB, read_tracker};
+use super::crowd::Crowd;
+use super::workspace::{Order, Workspace};
+use super::{End, Engine, Mode, Run, Timer, sanitizer};
+use crate::backend::Backend;
+use crate::backend::fault::PANIC_STATUS;
+use crate::process::monitor::Limit;
+use crate::process::scratch::WriteCandidate;
+use crate::process::{Cancel, ExecError};
+use crate::util::sync::lock;
+
+/// How many executions one run may take when GDB dies or the backend has to change.
+const ATTEMPTS: u32 = 4;
+/// The extra time for a sanitizer to put names in its report, or for a tracker to stop at each
+/// throw or allocation.
+const EXTRA_TIME: Duration = Duration::from_secs(30);
+
+/// Runs candidates, one at a time, in a scratch folder of its own.
+///
+/// It is not `Send`, since only the thread that started a traced process may speak to it.
+pub struct Worker {
+    // Fields drop in order: processes end before their folder goes.
+    backends: HashMap<Kind, Box<dyn Backend>>,
+    fork_server: Option<Forked>,
+    workspace: Workspace,
+    /// Whether the runs of a search are forked where they can be. At first, only with `--snapshot`.
+    pub forks: bool,
+}
+
+struct Forked {
+    backend: Box<dyn Backend>,
+    input_generation: u64,
+    copies: u64,
+}
+
+impl Worker {
+    /// A worker whose candidates are named `input_name`. Make, use and drop it on one thread.
+    pub fn new(engine: &Arc<Engine>, input_name: &OsStr) -> Result<Self, ExecError> {
+        Ok(Self {
+            backends: HashMap::new(),
+            fork_server: None,
+            workspace: Workspace::new(engine, input_name)?,
+            forks: engine.forking.is_asked_for(),
+        })
+    }
+
+    pub(super) fn crowd(&self) -> Arc<Crowd> {
+        self.workspace.engine.crowd.clone()
+    }
+
+    /// What [`new`](Self::new) needs to make another like it.
+    pub(super) fn origin(&self) -> (Arc<Engine>, OsString) {
+        let name = self.workspace.scratch.input().file_name();
+        (
+            self.workspace.engine.clone(),
+            name.unwrap_or_default().into(),
+        )
+    }
+
+    /// Turns to candidates with another name, starting from an empty file.
+    pub fn rename_input(&mut self, input_name: &OsStr) {
+        self.fork_server = None;
+        let name = self.workspace.engine.options().scratch_name(input_name);
+        self.workspace.scratch.reset(&name);
+        self.workspace.launches.clear();
+    }
+
+    /// Runs the target on the candidate that `write` puts in the scratch file.
+    ///
+    /// The flag passed to `write` is true if the file holds exactly what `write` last left there,
+    /// and false if it is empty. `write` is called again before each further execution.
+    pub fn run(
+        &mut self,
+        write: &mut WriteCandidate,
+        timer: &Timer,
+        mode: Mode,
+        cancel: &Cancel,
+    ) -> Result<Run, ExecError> {
+        cancel.check()?;
+        let order = &mut Order {
+            write,
+            timer,
+            mode,
+            cancel,
+        };
+        let can_fork = self.workspace.engine.forking.is_possible();
+        self.fork_server.take_if(|_| !can_fork);
+        self.workspace.may_preload = !(self.forks && can_fork) && self.fork_server.is_none();
+        self.workspace.executions = 0;
+        self.workspace.report.sweep();
+        if self.forks && can_fork && mode == Mode::Search {
+            return self.run_forked(order);
+        }
+        let run = self.run_fresh(order)?;
+        if mode == Mode::Calibrate {
+            timer.calibrate(&run);
+        }
+        Ok(run)
+    }
+
+    /// Whether the latest run, which must not be one of a search, could have been checked for leaks.
+    pub(super) fn can_check_leaks(&self) -> bool {
+        let Workspace {
+            engine,
+            loaded,
+            modules,
+            ..
+        } = &self.workspace;
+        let (options, usual) = (engine.options(), engine.backends.usual());
+        let has_checker = |path: &Path| {
+            modules
+                .of_file(path)
+                .elf
+                .as_ref()
+                .is_some_and(|it| it.has_leak_checker)
+        };
+        options.has_later_rules()
+            && options.expects_crashes()
+            && usual != Kind::Stub
+            && !sanitizer::user_sets(options, "detect_leaks=0")
+            && loaded
+                .iter()
+                .map(|it| &**it)
+                .chain([engine.program()])
+                .any(has_checker)
+    }
+
+    /// Runs the target with its leak checker on, and gives each leak. If it crashes instead, it is
+    /// run again in the usual way, for a backtrace.
+    pub(super) fn run_for_leaks(
+        &mut self,
+        write: &mut WriteCandidate,
+        timer: &Timer,
+        mode: Mode,
+        cancel: &Cancel,
+    ) -> Result<(Run, Vec<Crash>), ExecError> {
+        let (order, workspace) = (
+            &mut Order {
+                write,
+                timer,
+                mode,
+                cancel,
+            },
+            &mut self.workspace,
+        );
+        let mut limit = timer.limit(mode);
+        if mode != Mode::Search && limit.allows_for_load {
+            limit.time += EXTRA_TIME;
+        }
+        workspace.executions = 0;
+        workspace.scratch.fill(order.write)?;
+        workspace.report.take_all();
+        let (launch, engine) = (workspace.launch(false, true), workspace.engine.clone());
+        let run = workspace.execute(
+            &mut *engine.backends.make(Kind::Untraced),
+            &launch,
+            limit,
+            order,
+        )?;
+        if mode == Mode::Calibrate {
+            timer.calibrate(&run);
+        }
+        let report = workspace.report.take_all();
+        let has_other_error =
+            SanitizerReport::find(&report).is_some_and(|it| it.kind != Some(MEMORY_LEAK));
+        match run.end {
+            End::Exit(status) if status <= 128 && status != PANIC_STATUS && !has_other_error => {
+                Ok((run, engine.signer.leaks(&report, &workspace.modules)))
+            }
+            End::Timeout => Ok((run, Vec::new())),
+            _ => Ok((self.run_fresh(order)?, Vec::new())),
+        }
+    }
+
+    /// Has the next `write` start from an empty file.
+    pub(super) fn clear_input(&mut self) {
+        self.workspace.scratch.clear();
+    }
+
+    /// Runs the candidate once under the caller's own backend, which keeps whatever it sees. Returns
+    /// false, without a run, unless the target is one that the tracer runs.
+    pub fn run_on(
+        &mut self,
+        backend: &mut dyn Backend,
+        write: &mut WriteCandidate,
+        time: Duration,
+        cancel: &Cancel,
+    ) -> Result<bool, ExecError> {
+        let workspace = &mut self.workspace;
+        if workspace.engine.backends.usual() != Kind::Tracer {
+            return Ok(false);
+        }
+        workspace.scratch.fill(write)?;
+        let limit = Limit {
+            time,
+            allows_for_load: false,
+        };
+        let (launch, timer) = (workspace.launch(false, false), &workspace.engine.timer());
+        let order = Order {
+            write,
+            timer,
+            mode: Mode::Confirm,
+            cancel,
+        };
+        let ran = backend.run(workspace.begin(&launch, limit, &order));
+        workspace.monitor.finish();
+        cancel.check()?;
+        ran.map(|_| true)
+    }
+
+    /// The offsets at which the target reads the candidate, if that can be seen within `time`.
+    pub fn offsets_read(
+        &mut self,
+        write: &mut WriteCandidate,
+        time: Duration,
+        cancel: &Cancel,
+    ) -> Result<Option<Vec<Range<u64>>>, ExecError> {
+        let mut read = Vec::new();
+        let has_run = match read_tracker(&mut read) {
+            Some(mut tracker) => self.run_on(&mut *tracker, write, time, cancel)?,
+            None => false,
+        };
+        Ok(has_run.then_some(read))
+    }
+
+    /// Starts the target anew, more than once if an attempt says nothing about the candidate.
+    fn run_fresh(&mut self, order: &mut Order) -> Result<Run, ExecError> {
+        let (workspace, mut attempts) = (&mut self.workspace, 1..ATTEMPTS);
+        let engine = workspace.engine.clone();
+        let mut symbolize = order.mode == Mode::Confirm && lock(&engine.reproducer).has_sanitizer();
+        let mut limit = order.timer.limit(order.mode);
+        if symbolize && !engine.program.options.fail_on_hang {
+            limit.time += EXTRA_TIME;
+        }
+        let mut kind = engine.backends.usual();
+        loop {
+            workspace.scratch.fill(order.write)?;
+            let launch = workspace.launch(symbolize, false);
+            let backend = (self.backends.entry(kind)).or_insert_with(|| engine.backends.make(kind));
+            let run = workspace.execute(&mut **backend, &launch, limit, order);
+            let again = match &run {
+                Err(ExecError::Gdb(_) | ExecError::Stub(_)) => kind != Kind::Tracer,
+                Err(ExecError::ForeignCode) => {
+                    engine.backends.switch_to_live_gdb();
+                    engine.notices.add("the target is not x86-64 code, so every run goes under GDB, which is slower");
+                    engine.give_up_snapshot(UNDER_GDB);
+                    kind = Kind::Live;
+                    true
+                }
+                Ok(run)
+                    if let Some(gap) = engine.signer.gap(run)
+                        && let Some(next) = engine.backends.for_gap(gap, kind) =>
+                {
+                    if next != Kind::Tracer {
+                        limit.time += EXTRA_TIME;
+                    }
+                    kind = next;
+                    true
+                }
+                // The names in libFuzzer's report would stand in place of the addresses.
+                Ok(Run {
+                    end: End::Crash(crash),
+                    ..
+                }) if symbolize
+                    && crash.backtrace.iter().any(|it| it.offset.is_none())
+                    && crash.signal.is_none() =>
+                {
+                    std::mem::take(&mut symbolize)
+                }
+                Ok(run) if kind != Kind::Untraced => engine
+                    .launcher
+                    .hands_limit_to_sanitizer(&launch, &run.output),
+                _ => false,
+            };
+            if !again || attempts.next().is_none() {
+                return run;
+            }
+        }
+    }
+
+    /// Runs the candidate in a copy of the snapshot, or afresh if that cannot be relied on.
+    fn run_forked(&mut self, order: &mut Order) -> Result<Run, ExecError> {
+        let (engine, workspace) = (self.workspace.engine.clone(), &mut self.workspace);
+        workspace.scratch.fill(order.write)?;
+        let (launch, input_generation) = (
+            workspace.launch(false, false),
+            workspace.scratch.generation(),
+        );
+        // A snapshot's standard input would still be the file that has been replaced.
+        let is_stale = |it: &mut Forked| it.input_generation != input_generation;
+        self.fork_server
+            .take_if(|it| is_stale(it) && engine.program.reads_stdin());
+        let forked = match &mut self.fork_server {
+            Some(forked) => forked,
+            none => {
+                let limit = order.timer.limit(Mode::Calibrate);
+                let started = engine
+                    .backends
+                    .fork_server(workspace.begin(&launch, limit, order));
+                order.cancel.check()?;
+                match started {
+                    Ok(backend) => none.insert(Forked {
+                        backend,
+                        input_generation,
+                        copies: 0,
+                    }),
+                    Err(reason) => return self.give_up_snapshot(&reason, order),
+                }
+            }
+        };
+        forked.copies += 1;
+        let limit = order.timer.limit(Mode::Search);
+        let run = match workspace.execute(&mut *forked.backend, &launch, limit, order) {
+            Err(ExecError::Trace(cause)) => {
+                return self
+                    .give_up_snapshot(&format!("the target could not be forked: {cause}"), order);
+            }
+            Ok(run)
+                if engine
+                    .signer
+                    .gap(&run)
+                    .and_then(|gap| engine.backends.for_gap(gap, Kind::Tracer))
+                    .is_some() =>
+            {
+                return self.run_fresh(order);
+            }
+            run => run?,
+        };
+        if !engine
+            .forking
+            .is_due_for_check(forked.copies, &run.ending())
+        {
+            return Ok(Run {
+                is_forked: true,
+                ..run
+            });
+        }
+        let fresh = self.run_fresh(order)?;
+        match fresh.ending() == run.ending() {
+            true => engine
+                .forking
+                .agree_on(run.ending(), run.elapsed, fresh.elapsed),
+            false => engine.give_up_snapshot(
+                "a forked run and a fresh run of one candidate ended differently",
+            ),
+        }
+        Ok(fresh)
+    }
+
+    fn give_up_snapshot(&mut self, reason: &str, order: &mut Order) -> Result<Run, ExecError> {
+        self.workspace.engine.give_up_snapshot(reason);
+        self.fork_server = None;
+        self.workspace.monitor.finish();
+        self.run_fresh(order)
+    }
+}

@@ -1,0 +1,355 @@
+//! Reading the selected thread's stack from GDB, the same way for a core file and a live target.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+use unflip_core::signature::{DEEP_STACK, Frame, RulesVersion, is_runtime_module};
+
+use super::mi::Value;
+use super::process::{Gdb, path_of};
+use crate::process::Cancel;
+use crate::process::ExecError;
+use crate::process::address_space::{AddressSpace, Place};
+use crate::process::module::{CodeAddress, Modules};
+use crate::process::panic_site::RAISE;
+
+const CALL_LENGTH: u64 = if cfg!(target_arch = "x86_64") { 5 } else { 4 };
+
+/// The frames on top of a stack that many bugs share, as those of a project's own `die` are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Machinery {
+    Frames(usize),
+    /// There may be any number of them.
+    Unbounded,
+}
+
+impl Machinery {
+    pub const NONE: Self = Self::Frames(0);
+
+    /// How many frames are known to be machinery.
+    pub fn depth(self) -> usize {
+        match self {
+            Self::Frames(count) => count,
+            Self::Unbounded => 0,
+        }
+    }
+}
+
+/// GDB's account of a stopped thread.
+#[derive(Default)]
+pub struct Backtrace {
+    pub frames: Vec<Frame>,
+    /// One for each frame.
+    pub places: Vec<Option<CodeAddress>>,
+    /// For whoever signs it: its machinery, once that is worked out.
+    pub machinery: OnceLock<Machinery>,
+    pub instruction: Option<String>,
+    pub passes_through_rust: bool,
+    /// In a stripped Rust program, its first frame that is not the call which begins to unwind.
+    /// The tracer stops before that call, and GDB inside it.
+    pub below_raise: Option<usize>,
+}
+
+/// What a backtrace is made from, besides GDB's answers.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub space: &'a AddressSpace,
+    pub modules: &'a Modules,
+    pub rules: RulesVersion,
+    /// The true program counter and the frames above those that GDB is shown, if they have no
+    /// unwind tables. GDB's first frame is then inside its call.
+    pub skipped: Option<&'a (u64, Vec<CodeAddress>)>,
+    pub cancel: &'a Cancel,
+}
+
+/// Returns the backtrace, and where the thread was when each signal that it is handling arrived.
+pub fn read(gdb: &mut Gdb, reading: Reading) -> Result<(Backtrace, Vec<u64>), ExecError> {
+    let Reading {
+        space,
+        modules,
+        skipped,
+        cancel,
+        ..
+    } = reading;
+    let listed = list_frames(gdb, space, modules, cancel)?;
+    let interrupted = (listed.windows(2))
+        .filter(|pair| pair[0].text("func") == Some(Frame::SIGNAL_TRAMPOLINE))
+        .filter_map(|pair| pair[1].number("addr"))
+        .collect();
+
+    let (mut frames, mut passes_through_rust) = (Vec::new(), false);
+    let (mut places, mut below_raise) = (Vec::new(), None);
+    for place in skipped.iter().flat_map(|(_, places)| places) {
+        frames.extend(place.frames());
+        places.resize(frames.len(), Some(place.clone()));
+    }
+    let pc = listed.first().and_then(|top| top.number("addr"));
+    let pc = pc.ok_or_else(|| ExecError::Gdb("it found no stack".into()))?;
+    for frame in &listed {
+        let is_top = frames.is_empty();
+        let stand_in = |name: &str| Frame {
+            function: Some(name.into()),
+            ..Frame::default()
+        };
+        let address = frame.number("addr").unwrap_or_default();
+        let is_return = address != pc || skipped.is_some();
+        let place = space.locate(address + u64::from(address == pc && is_return), modules);
+        match &place {
+            Place::Code(module, offset) => {
+                passes_through_rust |= module.elf.as_ref().is_some_and(|elf| elf.is_rust);
+                if let Some(elf) = &module.elf
+                    && let Some(site) = elf.rust_panic.as_ref().filter(|site| site.symbol == RAISE)
+                {
+                    let is_raising = site.covers(elf.base.wrapping_add(*offset));
+                    below_raise.get_or_insert(frames.len() + usize::from(is_raising));
+                }
+                let function =
+                    function(gdb, frame, cancel)?.map(|it| plain_name(&it, reading.rules));
+                frames.push(Frame {
+                    function,
+                    ..describe(frame, &module.name, *offset)
+                });
+                places.push(Some(CodeAddress::new(module.clone(), *offset, is_return)));
+            }
+            Place::Jit => frames.push(stand_in(Frame::JIT)),
+            Place::Wild if is_top => frames.push(stand_in(Frame::WILD)),
+            Place::Wild => {}
+        }
+        places.resize(frames.len(), None);
+        // Below a stray call there may be a true caller, but below a stray return there is only junk.
+        if !is_top && !matches!(place, Place::Code(..)) {
+            break;
+        }
+    }
+    if skipped.is_none() {
+        name_library_routine(gdb, &mut frames, &listed, cancel)?;
+    }
+    let pc = skipped.map_or(pc, |&(pc, _)| pc);
+    Ok((
+        Backtrace {
+            frames,
+            places,
+            machinery: OnceLock::new(),
+            passes_through_rust,
+            below_raise,
+            instruction: instruction(gdb, pc, cancel)?,
+        },
+        interrupted,
+    ))
+}
+
+/// Lists the frames, loading the symbols of each library that the stack turns out to pass through.
+fn list_frames(
+    gdb: &mut Gdb,
+    space: &AddressSpace,
+    modules: &Modules,
+    cancel: &Cancel,
+) -> Result<Vec<Value>, ExecError> {
+    let (mut loaded, mut added) = (HashSet::new(), Vec::new());
+    loop {
+        let answer = gdb.ask(&format!("-stack-list-frames 0 {}", DEEP_STACK - 1), cancel)?;
+        let frames: Vec<Value> = answer
+            .get("stack")
+            .into_iter()
+            .flat_map(Value::items)
+            .cloned()
+            .collect();
+        // Only the first can be trusted: without its unwind tables, the frames below are guesses.
+        let mut libraries = frames
+            .iter()
+            .filter_map(|frame| Library::of(frame, space, modules));
+        let Some(library) = libraries.find(|library| loaded.insert(library.path.clone())) else {
+            for (_, address) in added {
+                gdb.send(&format!("remove-symbol-file -a {address:#x}"));
+            }
+            return Ok(frames);
+        };
+        let command = match library.unlisted {
+            None => format!(
+                "sharedlibrary ^{}$",
+                pattern_for(&library.path.to_string_lossy())
+            ),
+            Some(Placement { address, bias }) => {
+                let file = File::open(&library.path).map_err(ExecError::Trace)?;
+                let command = format!("add-symbol-file {} -o {bias:#x}", path_of(&file));
+                added.push((file, address));
+                command
+            }
+        };
+        if is_runtime_module(
+            &library
+                .path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy(),
+        ) {
+            gdb.send(&command);
+        } else {
+            gdb.send_with_debug_files(&command);
+        }
+    }
+}
+
+/// A module whose symbols GDB may not have read.
+struct Library {
+    path: PathBuf,
+    /// Set if GDB does not know of it at all: a crash can damage the dynamic linker's list, and a
+    /// program that was started through the linker is not on it.
+    unlisted: Option<Placement>,
+}
+
+struct Placement {
+    /// Any address in the module's code.
+    address: u64,
+    /// How far the module lies from the addresses in its file.
+    bias: u64,
+}
+
+impl Library {
+    fn of(frame: &Value, space: &AddressSpace, modules: &Modules) -> Option<Self> {
+        if let Some(path) = frame.text("from") {
+            return Some(Self {
+                path: path.into(),
+                unlisted: None,
+            });
+        }
+        let address = frame
+            .number("addr")
+            .filter(|_| frame.text("func") == Some("??"))?;
+        let Place::Code(module, offset) = space.locate(address, modules) else {
+            return None;
+        };
+        let bias = address
+            .wrapping_sub(offset)
+            .wrapping_sub(module.elf.as_ref()?.base);
+        let library = Self {
+            path: module.path.clone(),
+            unlisted: Some(Placement { address, bias }),
+        };
+        (library.path != space.executable).then_some(library)
+    }
+}
+
+/// A regular expression that matches `path`, with nothing in it that GDB could take for a command.
+fn pattern_for(path: &str) -> String {
+    let is_odd = |c: char| !(c.is_ascii_alphanumeric() || "/._-".contains(c));
+    path.split(is_odd).collect::<Vec<_>>().join(".*")
+}
+
+/// The name that GDB would give the frame if it had demangled all symbols as it read them.
+fn function(gdb: &mut Gdb, frame: &Value, cancel: &Cancel) -> Result<Option<String>, ExecError> {
+    let Some(name) = frame.text("func").filter(|&name| name != "??") else {
+        return Ok(None);
+    };
+    let is_symbol = name
+        .chars()
+        .all(|it| it.is_ascii_alphanumeric() || "_.$@".contains(it));
+    if gdb.has_mangled_names
+        && is_symbol
+        && ["_Z", "_R", "_GLOBAL_"]
+            .iter()
+            .any(|it| name.starts_with(it))
+        && let Ok((_, demangled)) = gdb.try_ask(&format!("demangle -l c++ -- {name}"), cancel)?
+        && let Some(demangled) = demangled.lines().last()
+    {
+        return Ok(Some(demangled.into()));
+    }
+    Ok(Some(name.into()))
+}
+
+fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
+    Frame {
+        function: None,
+        file: frame
+            .text("fullname")
+            .or(frame.text("file"))
+            .map(Into::into),
+        line: frame.text("line").and_then(|line| line.parse().ok()),
+        module: Some(module.into()),
+        offset: Some(format!("{offset:#x}")),
+        hashed: false,
+    }
+}
+
+/// The same whichever GDB names it, and whether or not the C++ library has its symbols.
+fn plain_name(function: &str, rules: RulesVersion) -> String {
+    match rustc_demangle::try_demangle(function) {
+        _ if rules == RulesVersion::FIRST => without_crate_ids(function),
+        Ok(name) if function.starts_with("_R") => format!("{name:#}"),
+        _ => without_crate_ids(&function.replacen("__cxxabiv1::__cxa_", "__cxa_", 1)),
+    }
+}
+
+/// Rust's symbols tag each crate, as in `std[e28293b1aa0f68bd]::panicking`.
+fn without_crate_ids(function: &str) -> String {
+    static CRATE_ID: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[[0-9a-f]{8,16}\]::").expect("the pattern is valid"));
+    if function.contains("]::") {
+        CRATE_ID.replace_all(function, "::").into()
+    } else {
+        function.into()
+    }
+}
+
+/// The C library's `strlen` and its like have no symbols of their own, but the call to them does.
+fn name_library_routine(
+    gdb: &mut Gdb,
+    frames: &mut [Frame],
+    listed: &[Value],
+    cancel: &Cancel,
+) -> Result<(), ExecError> {
+    let inside = frames
+        .iter()
+        .take_while(|frame| frame.module.as_deref().is_some_and(is_runtime_module))
+        .count();
+    if let Some(routine @ Frame { function: None, .. }) = frames[..inside].last_mut()
+        && let Some(return_address) = listed.get(inside).and_then(|caller| caller.number("addr"))
+    {
+        let call =
+            instruction(gdb, return_address.wrapping_sub(CALL_LENGTH), cancel)?.unwrap_or_default();
+        let callee = call
+            .strip_suffix("@plt>")
+            .and_then(|call| call.split_once('<'));
+        routine.function = callee
+            .map(|(_, name)| name.into())
+            .filter(|name: &String| !name.starts_with('*'));
+    }
+    Ok(())
+}
+
+fn instruction(gdb: &mut Gdb, pc: u64, cancel: &Cancel) -> Result<Option<String>, ExecError> {
+    let command = format!(
+        "-data-disassemble -s {pc:#x} -e {:#x} -- 0",
+        pc.saturating_add(1)
+    );
+    Ok(gdb.try_ask(&command, cancel)?.ok().and_then(|(answer, _)| {
+        let text = answer.get("asm_insns")?.items().next()?.text("inst")?;
+        Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_has_one_name_whichever_gdb_and_library_there_are() {
+        for (given, expected) in [
+            (
+                "_RNvNtCsjrHSEGnQ3l9_3std9panicking11begin_panic",
+                "std::panicking::begin_panic",
+            ),
+            (
+                "std[e28293b1aa0f68bd]::panicking::begin_panic",
+                "std::panicking::begin_panic",
+            ),
+            ("__cxxabiv1::__cxa_throw", "__cxa_throw"),
+            ("_Read", "_Read"),
+        ] {
+            assert_eq!(plain_name(given, RulesVersion::LATEST), expected);
+        }
+    }
+}
