@@ -48,6 +48,7 @@ export type Event = { "type": "started", settings: Settings, }
   | { "type": "relative", finding: Finding, }
   | { "type": "crash_seen", crash: Crash, }
   | { "type": "confirmed" } & Confirmation | { "type": "explained", explanation: Explanation, }
+  | { "type": "signed_again", rules: RulesVersion, crash: Crash | null, keeps_result: boolean, }
   | { "type": "failed", message: string, }
   | { "type": "notice", message: string, }
   | { "type": "noted", note: Note, }

@@ -65,7 +65,7 @@ fn the_journal_grows_with_the_survivors_and_tells_the_same_story() {
     assert_eq!(
         skipping,
         session.state(),
-        "a client of 0.1.0 ends with the same result"
+        "a reader that skips relative lines ends with the same result"
     );
 }
 

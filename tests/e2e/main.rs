@@ -38,4 +38,5 @@ mod structure;
 mod surroundings;
 mod triage;
 mod twins;
+mod upgrade;
 mod verify;

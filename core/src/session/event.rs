@@ -29,6 +29,7 @@ pub struct Header {
     /// The flags that made its hashes differ from the default ones.
     #[serde(default)]
     pub signature_flags: Vec<String>,
+    /// The rules that it began with. [`State::rules`](super::State::rules) has those that hold now.
     #[serde(default = "RulesVersion::first")]
     pub rules: RulesVersion,
 }
@@ -136,6 +137,15 @@ pub enum Event {
     /// The confirmed result's survivors were followed through the target.
     Explained {
         explanation: Box<Explanation>,
+    },
+    /// The session's files were run again under later signature rules. Every hash before this line
+    /// is out of date, and the findings that follow replace what was said with them.
+    SignedAgain {
+        rules: RulesVersion,
+        /// As the best mask gives it, or else the crash file. `None` if there was no crash yet.
+        crash: Option<Box<Crash>>,
+        /// Whether the best mask still gives the crash file's crash.
+        keeps_result: bool,
     },
     /// The search ended without a result.
     Failed {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Header, Note, Status};
+use super::{Anchor, Event, Header, Note, Status};
 use crate::class::Steering;
 use crate::explanation::Explanation;
 use crate::search::{Finding, Progress, Rate};
-use crate::signature::Crash;
+use crate::signature::{Crash, RulesVersion};
 use crate::{Mask, Settings};
 
 /// The final check of a search's best mask.
@@ -61,6 +61,8 @@ pub struct Reliable {
 pub struct State {
     pub name: String,
     pub status: Status,
+    /// Those that signed its hashes.
+    pub rules: RulesVersion,
     /// Of the latest search; `None` before the first.
     pub settings: Option<Settings>,
     pub progress: Progress,
@@ -108,6 +110,7 @@ impl State {
         Self {
             name: header.crash_name.clone(),
             status: Status::default(),
+            rules: header.rules,
             settings: None,
             progress: Progress::new(count),
             crashes: BTreeMap::new(),
@@ -148,6 +151,16 @@ impl State {
                 self.explanation = Some(*explanation.clone());
                 self.explanations = self.explanations.saturating_add(1);
             }
+            Event::SignedAgain {
+                rules,
+                crash,
+                keeps_result,
+            } => {
+                self.rules = *rules;
+                if let Some(crash) = crash {
+                    self.sign_again(crash, *keeps_result);
+                }
+            }
             Event::Failed { message } => self.fail(message),
             Event::Notice { message } => self.notices.push(message.clone()),
             Event::Noted { note } => {
@@ -178,6 +191,34 @@ impl State {
         self.settings = Some(settings.clone());
         self.progress.reopen();
         self.failure = None;
+    }
+
+    /// Drops what was said with the old hashes. Notes on the crash's frames stay on those frames.
+    fn sign_again(&mut self, crash: &Crash, keeps_result: bool) {
+        let old = self.crash().cloned().unwrap_or_default();
+        let function = |crash: &Crash, index: u32| {
+            (crash.backtrace.get(index as usize)).map(|it| it.function.clone())
+        };
+        for note in self.notes.values_mut() {
+            if let Anchor::Frame { hash, index } = &mut note.anchor
+                && *hash == old.signature.hash
+                && function(&old, *index) == function(crash, *index)
+            {
+                hash.clone_from(&crash.signature.hash);
+            }
+        }
+        (self.crashes).insert(crash.signature.hash.clone(), crash.clone());
+        self.earlier = None;
+        let progress = &mut self.progress;
+        progress.other_crashes.clear();
+        progress.causes.clear();
+        progress.survivors.clear();
+        if !keeps_result {
+            (progress.stop_reason, progress.phase, progress.belief) = (None, None, None);
+            self.confirmation = None;
+        } else if let Some(confirmation) = &mut self.confirmation {
+            confirmation.crash = crash.clone();
+        }
     }
 
     /// A search that is cut short with nothing smaller leaves a finished result finished.

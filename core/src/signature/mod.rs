@@ -36,18 +36,17 @@ pub const PASSED_ON: &str = " (passed on)";
 /// In the detail of a signature that covers more callers than usual.
 pub const WITH_CALLERS: &str = "with its callers";
 
-/// Which rules signed a hash. Stored work goes on under those that it began with.
+/// Which rules signed a hash. Only the latest can sign, so older work is signed again when it goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct RulesVersion(pub u32);
 
 impl RulesVersion {
-    pub const FIRST: Self = Self(1);
     pub const LATEST: Self = Self(2);
 
     /// For what was stored before rules had a version.
     pub fn first() -> Self {
-        Self::FIRST
+        Self(1)
     }
 }
 
@@ -124,6 +123,26 @@ impl Signature {
         );
         self.hash = hash(role, &[self.hash, other.hash]);
         self
+    }
+
+    /// Whether older rules may have signed this same crash with the frames `older`, when no file is
+    /// left to run. Rules have only ever added to the target's own frames, so the first must be here.
+    pub fn may_have_been(&self, older: &[String]) -> bool {
+        fn function(label: &str) -> Option<&str> {
+            let label = label
+                .strip_suffix(')')
+                .and_then(|it| it.rsplit_once(" ("))
+                .map_or(label, |it| it.0);
+            let (function, place) = label.rsplit_once(' ')?;
+            place
+                .rsplit_once(':')?
+                .1
+                .parse::<u32>()
+                .ok()
+                .map(|_| function)
+        }
+        let first = older.iter().find_map(|it| function(it));
+        first.is_none() || self.frames.iter().any(|it| function(it) == first)
     }
 
     /// The frame that raised the failure again, if one did.

@@ -148,10 +148,8 @@ pub enum ToPage {
         /// From the command line.
         settings: Settings,
         /// The name of the campaign's folder, if this person may see a whole campaign.
-        #[serde(default)]
         campaign: Option<String>,
         /// For the owner.
-        #[serde(default)]
         restart: Option<Restart>,
     },
     Pong {
@@ -361,7 +359,6 @@ pub struct Activity {
     /// Whether notes and marks are refused too.
     pub read_only: bool,
     /// While an explanation is under way.
-    #[serde(default)]
     pub following: Option<Following>,
     pub runs: u32,
     pub seconds: f64,
@@ -428,6 +425,5 @@ pub struct Link {
     pub id: u32,
     pub label: String,
     /// Whether it is for the whole campaign.
-    #[serde(default)]
     pub campaign: bool,
 }

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use unflip_core::search::Rate;
-use unflip_core::signature::{RulesVersion, Signature};
+use unflip_core::signature::RulesVersion;
 use unflip_target::exec::FuzzerSettings;
 
 use super::annotations::Annotation;
@@ -22,7 +22,7 @@ use super::loose_signature::functions;
 use super::patience::runs_to_clear;
 use super::prober::in_parallel;
 use super::record::{Entry, Record, Verdict};
-use super::{TriageError, former, judge};
+use super::{TriageError, judge};
 
 /// The part of an earlier result's JSON that a comparison needs.
 #[derive(Deserialize)]
@@ -36,6 +36,9 @@ pub struct Baseline {
     pub(super) annotations: Vec<Annotation>,
     #[serde(default)]
     files: Vec<Listed>,
+    /// The hashes in it that older rules signed.
+    #[serde(default)]
+    outdated: Vec<String>,
     /// Where the JSON lies.
     #[serde(skip)]
     folder: PathBuf,
@@ -88,6 +91,8 @@ struct Files {
 pub struct Comparison {
     /// The hashes of the buckets that the baseline lacks.
     pub new: Vec<String>,
+    /// Those that may be a bucket of the baseline that older rules signed, and whose files are gone.
+    pub undecided: Vec<String>,
     /// The rest are the baseline's buckets that have no file here. Their own files no longer give their crash,
     pub no_longer_reproduce: Vec<Absent>,
     /// or they do,
@@ -216,19 +221,18 @@ impl Baseline {
             new: buckets.iter().map(|it| it.hash().to_owned()).collect(),
             ..Comparison::default()
         };
+        let mut lost = Vec::new();
         let mut names = HashMap::<&str, Vec<&str>>::new();
         for bucket in buckets {
             for &hash in &bucket.hashes {
-                let former = self.former(hash, findings).map(|it| &*it.hash);
-                for hash in std::iter::once(hash).chain(former) {
-                    names.entry(hash).or_default().push(bucket.hash());
-                }
+                names.entry(hash).or_default().push(bucket.hash());
             }
         }
         for earlier in &self.buckets {
             let own = || std::iter::once(&earlier.hash).chain(&earlier.hashes);
             let none = Files::default();
-            let is_unmoved = own().any(|hash| names.contains_key(&**hash));
+            let is_unmoved =
+                own().any(|hash| names.contains_key(&**hash)) && !self.is_outdated(earlier);
             let files = if is_unmoved {
                 &none
             } else {
@@ -267,6 +271,9 @@ impl Baseline {
             for successor in successors {
                 (comparison.same).extend(own().map(|hash| (hash.clone(), successor.to_owned())));
             }
+            if self.is_outdated(earlier) && (files.missing > 0 || files.found.is_empty()) {
+                lost.push(earlier);
+            }
             let absent = Absent {
                 hash: earlier.hash.clone(),
                 crash: earlier.crash.clone(),
@@ -281,12 +288,19 @@ impl Baseline {
                         .extend(passed.then(|| absent.clone()));
                     comparison.still_reproduce.push(absent);
                 }
-                (_, _, true) => comparison.no_longer_reproduce.push(absent),
+                (_, _, true) if !self.is_outdated(earlier) || files.missing == 0 => {
+                    comparison.no_longer_reproduce.push(absent)
+                }
                 _ => comparison.untested.push(absent),
             }
         }
         let known: BTreeSet<_> = comparison.same.iter().map(|(_, today)| today).collect();
         comparison.new.retain(|hash| !known.contains(hash));
+        let may_be_lost = |hash: &mut String| {
+            let signature = findings.stacks.get(hash).map(|it| &it.signature);
+            (lost.iter()).any(|it| signature.is_some_and(|today| today.may_have_been(&it.frames)))
+        };
+        comparison.undecided = comparison.new.extract_if(.., may_be_lost).collect();
         comparison
     }
 
@@ -300,36 +314,16 @@ impl Baseline {
         let Verdict::Crashed { hash, .. } = verdict else {
             return None;
         };
-        let is_same = |signature: &Signature| {
-            earlier.has(&signature.hash)
-                || signature.kind == earlier.kind
-                    && functions(&signature.frames) == functions(&earlier.frames)
-        };
         let today = &findings.stacks.get(hash)?.signature;
-        (is_same(today) || self.former(hash, findings).is_some_and(is_same)).then_some(hash)
+        let is_same = self.is_outdated(earlier)
+            || earlier.has(hash)
+            || today.kind == earlier.kind && functions(&today.frames) == functions(&earlier.frames);
+        is_same.then_some(hash)
     }
 
-    fn former<'a>(&self, hash: &str, findings: &'a Findings) -> Option<&'a Signature> {
-        findings
-            .formers
-            .get(hash)?
-            .as_ref()
-            .filter(|_| self.rules == RulesVersion::FIRST)
-    }
-
-    /// If this is a baseline of the first rules, the files whose hash today is none of its own.
-    pub(super) fn unmatched_files(&self, context: &Context) -> Vec<(PathBuf, String)> {
-        let mut files = former::files(context);
-        let replayed = self.buckets.iter().filter_map(|it| it.files.get());
-        files.extend(replayed.flat_map(|it| it.found.clone()));
-        let findings = context.ledger.findings();
-        files.retain(|(_, digest)| match findings.verdicts.get(digest) {
-            Some(Verdict::Crashed { hash, .. }) => {
-                self.rules == RulesVersion::FIRST && !self.buckets.iter().any(|it| it.has(hash))
-            }
-            _ => false,
-        });
-        files
+    /// Whether older rules signed it. Its signature then says little, and its files sign it again.
+    fn is_outdated(&self, earlier: &Earlier) -> bool {
+        self.rules < RulesVersion::LATEST || self.outdated.contains(&earlier.hash)
     }
 
     /// Runs the files of the buckets that have not turned up here.
@@ -343,9 +337,10 @@ impl Baseline {
         let buckets = findings.buckets();
         let here: BTreeSet<_> = buckets.iter().flat_map(|it| it.hashes.clone()).collect();
         let is_absent = |it: &&Earlier| {
-            !std::iter::once(&it.hash)
-                .chain(&it.hashes)
-                .any(|it| here.contains(&**it))
+            self.is_outdated(it)
+                || !std::iter::once(&it.hash)
+                    .chain(&it.hashes)
+                    .any(|it| here.contains(&**it))
         };
         let mut due = Vec::new();
         for earlier in self.buckets.iter().filter(is_absent) {

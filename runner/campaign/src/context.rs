@@ -1,16 +1,15 @@
 //! What the stages and threads of one triage share.
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use unflip_core::signature::{HANG, RulesVersion};
+use unflip_core::signature::HANG;
 use unflip_session::drive::{DriveError, Intake, ModuleRecord};
-use unflip_target::exec::{Engine, Harmless, LeakCheck, TargetOptions, Timer};
+use unflip_target::exec::{Engine, Harmless, LeakCheck, Timer};
 use unflip_target::util::sync::lock;
 
 use super::fuzzers::children;
@@ -20,6 +19,7 @@ use super::{Plan, TriageError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
+    Signing,
     Bucketing,
     Replaying,
     Minimizing,
@@ -42,8 +42,6 @@ pub enum Purpose {
     Usual,
     /// Running out of time is the failure.
     Hang,
-    /// To see what the first signature rules make of it.
-    Former,
 }
 
 /// The target as it is run for one purpose.
@@ -87,8 +85,8 @@ pub struct Context {
     pub ledger: Ledger,
     pub leaks: LeakCheck,
     usual: Arc<Setup>,
-    /// Each is started when it is first needed.
-    others: Mutex<HashMap<Purpose, Arc<Setup>>>,
+    /// Started when it is first needed.
+    for_hangs: Mutex<Option<Arc<Setup>>>,
     /// Every execution of the target by this process.
     pub runs: AtomicU64,
     /// The files that this process could not read or run.
@@ -113,7 +111,7 @@ impl Context {
         Self {
             leaks: LeakCheck::new(seed.chain([empty]).collect(), None),
             usual: Setup::new(intake, &ledger),
-            others: Mutex::default(),
+            for_hangs: Mutex::default(),
             runs: AtomicU64::new(0),
             failed: Mutex::default(),
             has_news: AtomicBool::new(true),
@@ -123,20 +121,18 @@ impl Context {
     }
 
     pub fn setup(&self, purpose: Purpose) -> Result<Arc<Setup>, DriveError> {
-        let change: fn(&mut TargetOptions) = match purpose {
-            Purpose::Hang if self.plan.adds_hangs() => |options| options.fail_on_hang = true,
-            Purpose::Former => |options| options.rules = RulesVersion::FIRST,
-            _ => return Ok(self.usual.clone()),
-        };
-        let (usual, mut others) = (&self.usual.intake, lock(&self.others));
-        Ok(match others.entry(purpose) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(slot) => {
+        if purpose == Purpose::Usual || !self.plan.adds_hangs() {
+            return Ok(self.usual.clone());
+        }
+        Ok(match &mut *lock(&self.for_hangs) {
+            Some(setup) => setup.clone(),
+            none => {
+                let usual = &self.usual.intake;
                 let intake = Intake {
-                    target: usual.target.vary(change)?,
+                    target: usual.target.vary(|options| options.fail_on_hang = true)?,
                     ..usual.clone()
                 };
-                slot.insert(Setup::new(intake, &self.ledger)).clone()
+                none.insert(Setup::new(intake, &self.ledger)).clone()
             }
         })
     }

@@ -9,6 +9,11 @@ use unflip_target::exec::ExecError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TriageError {
+    #[error(
+        "{0:?} and the other work were signed under different signature rules; run `unflip triage` \
+         again on the older folder, which signs it again from its own files"
+    )]
+    OtherRules(PathBuf),
     #[error("cannot read {path:?}: {cause}; check the path and its permissions")]
     Read { path: PathBuf, cause: io::Error },
     #[error(

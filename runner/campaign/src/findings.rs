@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use unflip_core::class::CrashClass;
 use unflip_core::search::Rate;
-use unflip_core::signature::Signature;
+use unflip_core::signature::RulesVersion;
 use unflip_target::exec::FuzzerSettings;
 
 use super::ranking;
@@ -23,8 +23,12 @@ pub struct Findings {
     pub verdicts: HashMap<String, Verdict>,
     /// By hash.
     pub stacks: BTreeMap<String, Stack>,
-    /// By hash: the same crash under the first rules, if they take it for one.
-    pub formers: BTreeMap<String, Option<Signature>>,
+    /// Those that sign new verdicts.
+    pub rules: RulesVersion,
+    /// The digests whose verdicts are of older rules than the latest.
+    pub outdated: BTreeSet<String>,
+    /// By digest, the hash that older rules gave.
+    pub former_hashes: BTreeMap<String, String>,
     /// The hashes that the baseline's files still give.
     pub carried: BTreeSet<String>,
     /// Oldest first.
@@ -45,6 +49,14 @@ pub struct Bucket<'a> {
 }
 
 impl Findings {
+    /// Before any record of a ledger that was begun under these `rules`.
+    pub fn under(rules: RulesVersion) -> Self {
+        Self {
+            rules,
+            ..Self::default()
+        }
+    }
+
     pub fn apply(&mut self, record: Record) {
         match record {
             Record::Began => self.is_finished = false,
@@ -52,6 +64,7 @@ impl Findings {
             Record::Settings(settings) => {
                 self.settings = settings;
                 self.verdicts.clear();
+                self.outdated.clear();
                 self.sequences.clear();
             }
             Record::Sequence(it) => drop(self.sequences.insert(it.digest.clone(), *it)),
@@ -63,14 +76,28 @@ impl Findings {
                 self.files.remove(&path);
                 self.gone.insert(path);
             }
-            Record::Judged { digest, verdict } => drop(self.verdicts.insert(digest, verdict)),
+            Record::Judged { digest, verdict } => {
+                if self.rules < RulesVersion::LATEST {
+                    self.outdated.insert(digest.clone());
+                } else if self.outdated.remove(&digest) {
+                    self.sequences.remove(&digest);
+                }
+                self.verdicts.insert(digest, verdict);
+            }
             Record::Doubted { digest } => drop(self.verdicts.remove(&digest)),
             Record::Crash(stack) => {
                 if ranking::supersedes(&stack, self.stacks.get(&stack.signature.hash)) {
                     self.stacks.insert(stack.signature.hash.clone(), stack);
                 }
             }
-            Record::Former { hash, signature } => drop(self.formers.insert(hash, signature)),
+            Record::Rules { rules } => {
+                self.rules = rules;
+                let former =
+                    |digest: &String| Some((digest.clone(), self.hash_of(digest)?.clone()));
+                self.former_hashes = self.outdated.iter().filter_map(former).collect();
+            }
+            Record::Outdated { digest } => drop(self.outdated.insert(digest)),
+            Record::Former {} => {}
             Record::Carried { hash } => drop(self.carried.insert(hash)),
             Record::Explained(example) => {
                 drop(self.examples.insert(example.digest.clone(), *example))
@@ -91,6 +118,19 @@ impl Findings {
 
     pub fn verdict(&self, entry: &Entry) -> Option<&Verdict> {
         self.verdicts.get(entry.digest()?)
+    }
+
+    pub fn hash_of(&self, digest: &str) -> Option<&String> {
+        match self.verdicts.get(digest)? {
+            Verdict::Crashed { hash, .. } => Some(hash),
+            _ => None,
+        }
+    }
+
+    /// The hashes that some file has from older rules. They cannot be compared with today's.
+    pub fn outdated_hashes(&self) -> BTreeSet<&String> {
+        let hashes = self.outdated.iter().map(|it| self.hash_of(it));
+        hashes.flatten().collect()
     }
 
     /// Whether the cause of this content's crash has been looked for.
@@ -150,6 +190,7 @@ impl Findings {
             }
         }
         let with_stack = |(hash, contents)| Some((self.stacks.get::<str>(hash)?, contents));
+        contents.retain(|_, contents| !contents.is_empty());
         contents.into_iter().filter_map(with_stack).collect()
     }
 

@@ -133,8 +133,20 @@ pub fn judge(
     path: &Path,
     standard: &Standard,
 ) -> Result<Content, TriageError> {
+    judge_as(context, prober, purpose, path, path, standard)
+}
+
+/// The same for a copy at `path` of a file that was called `like`.
+pub fn judge_as(
+    context: &Context,
+    prober: &mut Prober,
+    purpose: Purpose,
+    path: &Path,
+    like: &Path,
+    standard: &Standard,
+) -> Result<Content, TriageError> {
     let reason = match fs::read(path) {
-        Ok(bytes) => match run_until_sure(context, prober, purpose, path, &bytes, standard) {
+        Ok(bytes) => match run_until_sure(context, prober, purpose, like, &bytes, standard) {
             Err(error) if concerns_one_file(&error) => error.to_string(),
             result => return result.map(Content::Digest),
         },
@@ -155,7 +167,9 @@ fn run_until_sure(
 ) -> Result<String, TriageError> {
     let digest = digest::of(bytes);
     let (mut hits, mut runs) = (BTreeMap::<String, u32>::new(), 0);
+    let is_outdated = context.ledger.findings().outdated.contains(&digest);
     match context.ledger.findings().verdicts.get(&digest) {
+        _ if is_outdated => {}
         Some(verdict) if standard.is_met_by(verdict, purpose) => return Ok(digest),
         Some(Verdict::Crashed { hash, rate }) => {
             (hits, runs) = ([(hash.clone(), rate.hits)].into(), rate.runs)

@@ -69,6 +69,46 @@ fn inherited(baseline: &Baseline, findings: &Findings) -> Result<Vec<Annotation>
     Ok(inherited)
 }
 
+/// Takes what was written under a hash of older rules to the hash that its bucket's best file has now.
+pub fn follow_new_hashes(ledger: &Ledger) -> Result<(), TriageError> {
+    let (findings, written) = (ledger.findings(), file::read(&ledger.folder)?);
+    let mut changes = Vec::new();
+    for annotation in written.iter() {
+        let was_in_it =
+            |digest: &&String| findings.former_hashes.get(*digest) == Some(&annotation.hash);
+        let attempts = findings.attempts.iter().rev();
+        let stored = attempts.filter(|it| ledger.folder.session(&it.session).is_dir());
+        let mut digests = (annotation.cause.iter())
+            .chain(stored.map(|it| &it.digest))
+            .chain(findings.former_hashes.keys());
+        let hash = digests.find(was_in_it).and_then(|it| findings.hash_of(it));
+        // Other files of a bucket that has split may keep its hash, and they start with nothing.
+        let words = match &annotation.words {
+            Words::Renamed { .. } => Words::Renamed {
+                name: String::new(),
+            },
+            Words::Marked { .. } => Words::Marked {
+                status: Default::default(),
+            },
+            Words::Noted { key, .. } | Words::NoteDeleted { key } => {
+                Words::NoteDeleted { key: key.clone() }
+            }
+        };
+        if let Some(hash) = hash.filter(|&it| *it != annotation.hash && words != annotation.words) {
+            let stamp = annotation.stamp.saturating_add(1);
+            changes.extend([
+                moved(annotation, hash),
+                Annotation {
+                    words,
+                    stamp,
+                    ..annotation.clone()
+                },
+            ]);
+        }
+    }
+    Locked::open(&ledger.folder)?.add(&changes)
+}
+
 fn moved(annotation: &Annotation, to: &str) -> Annotation {
     let mut moved = annotation.clone();
     moved.hash = to.to_owned();

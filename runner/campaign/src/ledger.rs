@@ -60,16 +60,6 @@ impl Folder {
         Err(TriageError::OtherTarget { folder, what })
     }
 
-    pub fn check_rules(&self, ours: &Header, other: &Header) -> Result<(), TriageError> {
-        let (folder, what) = (
-            self.0.clone(),
-            "the signature rules of another release".into(),
-        );
-        (ours.rules == other.rules)
-            .then_some(())
-            .ok_or(TriageError::OtherTarget { folder, what })
-    }
-
     /// As it stands, even while it is being written. `None` before its first line.
     pub fn read(&self) -> Result<Option<(Header, Findings)>, TriageError> {
         let path = self.ledger();
@@ -87,8 +77,6 @@ impl Folder {
 pub struct Ledger {
     pub folder: Folder,
     pub header: Header,
-    /// Whether a release that knew no structure began it, so that it goes on without.
-    pub predates_structure: bool,
     log: Log,
     findings: Mutex<Findings>,
 }
@@ -118,25 +106,26 @@ impl Ledger {
             return Err(TriageError::InUse(folder));
         }
         let loaded = load(&file, &path)?;
-        let predates_structure = loaded
-            .as_ref()
-            .is_some_and(|(earlier, ..)| earlier.format == 1);
         let (log, findings) = match loaded {
             Some((earlier, findings, span)) => {
                 let folder = Folder(folder.clone());
                 folder.check(&folder.identity(&earlier)?, &folder.identity(&header)?)?;
-                folder.check_rules(&earlier, &header)?;
+                if earlier.rules > header.rules {
+                    return Err(TriageError::OtherRules(folder.0));
+                }
                 (Log::resume(file, span), findings)
             }
-            None => (Log::begin(file, &header), Findings::default()),
+            None => (Log::begin(file, &header), Findings::under(header.rules)),
         };
-        Ok(Self {
+        let (rules, is_outdated) = (header.rules, findings.rules < header.rules);
+        let ledger = Self {
             findings: Mutex::new(findings),
             folder: Folder(folder),
             header,
-            predates_structure,
             log: log.map_err(&failed)?,
-        })
+        };
+        ledger.record(is_outdated.then_some(Record::Rules { rules }))?;
+        Ok(ledger)
     }
 
     /// Nothing can be recorded until the guard is dropped.
@@ -168,7 +157,7 @@ fn load(file: &File, path: &Path) -> Result<Option<(Header, Findings, Range<u64>
     let Some(contents) = parsed.map_err(&refuse)? else {
         return Ok(None);
     };
-    let mut findings = Findings::default();
+    let mut findings = Findings::under(contents.header.rules);
     for (record, line) in contents.entries.into_iter().zip(2..) {
         if !record.is_sound() {
             let cause = "it names a place outside the folder";
@@ -177,5 +166,9 @@ fn load(file: &File, path: &Path) -> Result<Option<(Header, Findings, Range<u64>
         findings.apply(record);
     }
     ranking::recall(&mut findings.attempts, &path.with_file_name("sessions"));
-    Ok(Some((contents.header, findings, contents.span)))
+    let header = Header {
+        rules: findings.rules,
+        ..contents.header
+    };
+    Ok(Some((header, findings, contents.span)))
 }

@@ -15,7 +15,6 @@ mod context;
 mod copies;
 mod error;
 mod findings;
-mod former;
 mod fuzzers;
 mod jobs;
 mod judge;
@@ -31,6 +30,7 @@ mod prober;
 mod ranking;
 mod record;
 mod regression;
+mod resign;
 mod results;
 mod rows;
 mod scan;
@@ -71,7 +71,7 @@ impl Triage {
         watcher: &dyn Watcher,
     ) -> Result<Self, TriageError> {
         plan.check()?;
-        let earlier = plan.adopt_earlier_work()?;
+        let earlier = plan.earlier_settings()?;
         let (logs, silent) = plan.read_logs()?;
         for log in silent {
             watcher.notice(&format!(
@@ -158,6 +158,10 @@ impl Triage {
 
     fn work(&self, watcher: &dyn Watcher) -> Result<(), TriageError> {
         let context @ Context { plan, .. } = &self.context;
+        // Only the first pass of a watch begins with news.
+        if context.has_news.load(Ordering::Relaxed) {
+            resign::sign_all(context, watcher)?;
+        }
         let mut files = scan::scan(&plan.inputs, &plan.filter(context.engine().program()));
         files.retain(|file| plan.shard.is_none_or(|shard| shard.holds(&file.key)));
         let was_crowded = context.engine().max_workers() > 1;
@@ -186,13 +190,6 @@ impl Triage {
         if let Some(baseline) = &self.baseline {
             baseline.replay(context, watcher)?;
         }
-        // A shard does not know which baseline it will be compared with, and `merge` runs nothing.
-        match &self.baseline {
-            Some(baseline) => former::sign_all(context, baseline.unmatched_files(context), watcher),
-            None if plan.shard.is_some() => {
-                former::sign_all(context, former::files(context), watcher)
-            }
-            None => Ok(()),
-        }
+        Ok(())
     }
 }

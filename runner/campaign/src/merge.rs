@@ -8,7 +8,7 @@ use unflip_session::drive::ModuleRecord;
 use super::annotations::file::Locked;
 use super::findings::{self, Findings};
 use super::ledger::{Folder, Ledger};
-use super::record::{Attempt, AttemptState, Header, Record};
+use super::record::{Attempt, AttemptState, FORMAT, Header, Record};
 use super::results::{self, Results};
 use super::{Baseline, Shard, TriageError, keep, ranking};
 
@@ -39,7 +39,9 @@ pub fn merge(
     for Source { folder, header, .. } in &sources {
         let identity = folder.identity(header)?;
         folder.check(&identity, &all)?;
-        folder.check_rules(header, &first.header)?;
+        if header.rules != first.header.rules {
+            return Err(TriageError::OtherRules(folder.0.clone()));
+        }
         all.modules.extend(identity.modules);
         if let Some((shard, wanted)) = header
             .shard
@@ -59,6 +61,7 @@ pub fn merge(
     let ledger = Ledger::open(
         outdir,
         Header {
+            format: FORMAT,
             shard: None,
             ..first.header.clone()
         },
@@ -71,6 +74,7 @@ pub fn merge(
     if ledger.findings().settings != *settings {
         ledger.record([Record::Settings(settings.clone())])?;
     }
+    let was_outdated = !ledger.findings().outdated.is_empty();
     for source in &sources {
         if source.folder.copies().is_dir() {
             copy(&source.folder.copies(), &ledger.folder.copies())?;
@@ -79,6 +83,10 @@ pub fn merge(
         take_causes(&ledger, source)?;
         let written = keep::written_in(&source.folder, &source.findings)?;
         Locked::open(&ledger.folder)?.add(written.iter())?;
+    }
+
+    if was_outdated {
+        keep::follow_new_hashes(&ledger)?;
     }
 
     let state = |shard| {
@@ -137,14 +145,17 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         .stacks
         .iter()
         .filter(|(hash, it)| ranking::supersedes(it, ours.stacks.get(*hash)));
-    let formers = theirs
-        .formers
-        .iter()
-        .filter(|(hash, _)| !ours.formers.contains_key(*hash));
-    let verdicts = theirs
-        .verdicts
-        .iter()
-        .filter(|(digest, it)| ours.verdicts.get(*digest) != Some(it));
+    // A verdict of today's rules replaces one of older rules, and never the other way round.
+    let is_news = |digest: &String| match (
+        ours.outdated.contains(digest),
+        theirs.outdated.contains(digest),
+    ) {
+        (true, false) => true,
+        (false, true) => !ours.verdicts.contains_key(digest),
+        _ => ours.verdicts.get(digest) != theirs.verdicts.get(digest),
+    };
+    let verdicts = theirs.verdicts.iter().filter(|(digest, _)| is_news(digest));
+    let outdated = theirs.outdated.iter().filter(|it| is_news(it));
     let files = theirs
         .files
         .values()
@@ -161,10 +172,7 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
             digest: digest.clone(),
             verdict: it.clone(),
         }))
-        .chain(formers.map(|(hash, it)| Record::Former {
-            hash: hash.clone(),
-            signature: it.clone(),
-        }))
+        .chain(outdated.map(|it| Record::Outdated { digest: it.clone() }))
         .chain(sequences.map(|it| Record::Sequence(Box::new(it.clone()))))
         .chain(carried.map(|hash| Record::Carried { hash: hash.clone() }))
         .chain(files.cloned().map(Record::File))
@@ -177,7 +185,10 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
             .attempts
             .iter()
             .filter(|it| it.session == attempt.session);
-        merged.all(|it| it.limit_reached().is_some() && progress(it) != progress(attempt))
+        merged.all(|it| {
+            it.hash != attempt.hash
+                || it.limit_reached().is_some() && progress(it) != progress(attempt)
+        })
     };
     // One that was interrupted belongs to its shard until that has finished it.
     let attempts: Vec<_> = theirs

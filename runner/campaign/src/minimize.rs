@@ -52,21 +52,31 @@ pub fn minimize_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Tria
     let lineage = Mutex::new(lineage);
     in_parallel(context, Stage::Minimizing, &work, watcher, |_, work| {
         for attempt in &work.open {
-            match pursue(context, attempt.clone()) {
-                Err(TriageError::Drive(DriveError::Session(SessionError::InUse(_)))) => {
-                    watcher.notice(&format!(
-                        "{} is open in a page, so its search goes on in a later triage",
-                        attempt.hash
-                    ));
-                }
-                result => result?,
-            }
+            go_on(context, attempt, watcher)?;
         }
         while let Some(entry) = next_file(context, work).filter(|_| !context.is_stopped()) {
             pursue(context, prepare(context, entry, work, &lineage)?)?;
         }
         Ok(())
     })
+}
+
+/// Takes up an attempt that was begun before, unless someone has its session open.
+pub fn go_on(
+    context: &Context,
+    attempt: &Attempt,
+    watcher: &dyn Watcher,
+) -> Result<(), TriageError> {
+    match pursue(context, attempt.clone()) {
+        Err(TriageError::Drive(DriveError::Session(SessionError::InUse(_)))) => {
+            watcher.notice(&format!(
+                "{} is open in a page, so its search goes on in a later triage",
+                attempt.hash
+            ));
+            Ok(())
+        }
+        result => result,
+    }
 }
 
 /// Whether a limit cut this attempt short, and today's limit is wider.
@@ -190,6 +200,7 @@ fn search(
     let runner = Arc::new(runner(context, intake, attempt)?);
     let session = runner.session().clone();
     let earlier_runs = session.peek().runs;
+    runner.sign_again()?;
     let result = match session.state().is_finished() {
         true => Ok(()),
         false => Supervisor::headless(runner.clone(), context.plan.settings.clone()).run(),
@@ -213,12 +224,10 @@ fn runner(context: &Context, intake: &Intake, attempt: &Attempt) -> Result<Runne
             "the file has changed or gone since it was bucketed".into(),
         ));
     }
-    let mut options = context.plan.pair.clone();
-    options.no_structure |= context.ledger.predates_structure;
     let inputs = Inputs {
         seed: attempt.seed.path.clone(),
         crash: attempt.file.clone(),
-        options,
+        options: context.plan.pair.clone(),
     };
     let runner = intake.create(&folder, attempt.session.clone(), &inputs)?;
     let origin = attempt.seed.original.iter().map(|name| Event::Notice {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use unflip_core::Settings;
+use unflip_core::signature::RulesVersion;
 use unflip_session::drive::Target;
 use unflip_session::pair::PairOptions;
 use unflip_target::exec::{FuzzerSettings, TargetOptions};
@@ -95,9 +96,8 @@ impl Plan {
             .map_or(self.outdir.clone(), |shard| shard.folder_in(&self.outdir))
     }
 
-    /// Goes on under the signature rules of the work that is there, in this shard or another. If
-    /// that has found a crash, it also gives the fuzzer's settings that it was found with.
-    pub(super) fn adopt_earlier_work(&mut self) -> Result<Option<FuzzerSettings>, TriageError> {
+    /// The fuzzer's settings of the work that is there, in this shard or another, if that has found a crash.
+    pub(super) fn earlier_settings(&self) -> Result<Option<FuzzerSettings>, TriageError> {
         let others = Shard::all_in(&self.outdir)
             .into_iter()
             .filter(|_| self.shard.is_some());
@@ -105,8 +105,7 @@ impl Plan {
             .into_iter()
             .chain(others.map(|it| it.folder_in(&self.outdir)))
         {
-            if let Some((header, findings)) = Folder(folder).read()? {
-                self.target.rules = header.rules;
+            if let Some((_, findings)) = Folder(folder).read()? {
                 return Ok((!findings.stacks.is_empty()).then_some(findings.settings));
             }
         }
@@ -120,7 +119,7 @@ impl Plan {
 
     /// Whether the files that a fuzzer found to hang are run as with `--fail-on-hang`.
     pub(super) fn adds_hangs(&self) -> bool {
-        self.target.has_later_rules() && self.target.expects_crashes()
+        self.target.expects_crashes()
     }
 
     pub(super) fn filter<'a>(&self, program: &'a Path) -> Filter<'a> {
@@ -133,7 +132,6 @@ impl Plan {
             program_name: program.file_name(),
             wants_slow_files: self.target.fail_on_hang,
             wants_hangs: self.target.fail_on_hang || self.adds_hangs(),
-            wants_leaks_and_ooms: self.target.has_later_rules(),
         }
     }
 
@@ -178,7 +176,7 @@ impl Plan {
                 .map(word)
                 .collect(),
             shard: self.shard,
-            rules: self.target.rules,
+            rules: RulesVersion::LATEST,
         }
     }
 }

@@ -56,11 +56,16 @@ pub enum Record {
         digest: String,
     },
     Crash(Stack),
-    /// What the first rules call the crash with this hash, for comparing with a baseline of theirs.
-    Former {
-        hash: String,
-        signature: Option<Signature>,
+    /// Every verdict so far is outdated, and these rules sign from here on.
+    Rules {
+        rules: RulesVersion,
     },
+    /// Older rules gave this content's verdict, in a folder that was merged into this one.
+    Outdated {
+        digest: String,
+    },
+    /// Release 0.2.0 wrote these lines. Nothing is done with them.
+    Former {},
     /// No file here gives this crash, but files of the baseline still do.
     Carried {
         hash: String,

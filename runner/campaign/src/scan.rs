@@ -27,7 +27,6 @@ pub struct Filter<'a> {
     pub wants_hangs: bool,
     /// libFuzzer's `slow-unit-` files, which do end.
     pub wants_slow_files: bool,
-    pub wants_leaks_and_ooms: bool,
 }
 
 pub struct Found {
@@ -212,9 +211,7 @@ impl Scan<'_> {
             Some("slow-unit") if !self.filter.wants_slow_files => {
                 "only slow; --fail-on-hang takes these too"
             }
-            Some("oom" | "leak") if self.filter.wants_leaks_and_ooms => return None,
-            Some("oom") => "libFuzzer ran out of memory on it, which is not a crash",
-            Some("leak") => "libFuzzer found a leak with it, which is not a crash",
+            Some("oom" | "leak") => return None,
             _ if bff::is_seed_name(&name) => "a seed",
             _ if is_fuzzers && !is_crash_name(&name) && is_work_file() => {
                 "not one of the fuzzer's crash files; name it on the command line to run it"

@@ -27,6 +27,7 @@ impl Watcher for Stages {
             self.0.enable_steady_tick(Duration::from_millis(250));
         }
         let what = match stage {
+            Stage::Signing => "files signed again",
             Stage::Bucketing => "files bucketed",
             Stage::Replaying => "recorded sequences replayed",
             Stage::Minimizing => "buckets minimized",

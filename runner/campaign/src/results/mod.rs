@@ -37,6 +37,9 @@ pub struct Results {
     pub command: String,
     pub output: String,
     pub rules: RulesVersion,
+    /// The hashes that older rules signed, and that have not been signed again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outdated: Vec<String>,
     /// Those that the target was run with, unless a flag overrode them.
     #[serde(skip_serializing_if = "FuzzerSettings::is_empty")]
     pub fuzzer_settings: FuzzerSettings,
@@ -79,7 +82,7 @@ pub struct BucketRow {
     pub class: Option<CrashClass>,
     pub frames: Vec<String>,
     pub flaky: bool,
-    /// `None` without a baseline.
+    /// `None` without a baseline, or where that cannot tell.
     pub new: Option<bool>,
     /// The file that was minimized, or else the smallest.
     pub example: String,
@@ -160,6 +163,7 @@ impl Results {
             command: ledger.header.command.clone(),
             output: text(&ledger.folder.0),
             rules: ledger.header.rules,
+            outdated: findings.outdated_hashes().into_iter().cloned().collect(),
             fuzzer_settings: findings.settings.clone(),
             finished: findings.is_finished,
             runs: 0,
@@ -191,7 +195,10 @@ impl Results {
             (bucket.into_iter()).for_each(|it| it.explanations.extend(explanation.clone()));
         }
         for bucket in &mut results.buckets {
-            bucket.new = (results.baseline.as_ref()).map(|it| it.new.contains(&bucket.hash));
+            let baseline = results.baseline.as_ref();
+            bucket.new = baseline
+                .filter(|it| !it.undecided.contains(&bucket.hash))
+                .map(|it| it.new.contains(&bucket.hash));
         }
         results
     }

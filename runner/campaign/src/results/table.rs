@@ -6,6 +6,8 @@ use unflip_core::session::Status;
 use unflip_session::report::printable_line;
 use unflip_session::report::words::{counted, first_difference, listed, number};
 
+use unflip_core::signature::RulesVersion;
+
 use super::{BucketRow, FileRow, FileStatus, Results};
 use crate::record::SeedSource;
 
@@ -23,6 +25,7 @@ pub fn table(results: &Results) -> String {
     sections.extend([
         rows(results),
         remarks(results),
+        outdated(results),
         comparison(results),
         others(results),
     ]);
@@ -197,6 +200,18 @@ fn remarks(results: &Results) -> Vec<String> {
     lines
 }
 
+fn outdated(results: &Results) -> Vec<String> {
+    let remedy = match results.rules < RulesVersion::LATEST {
+        true => "run `unflip triage` on this folder to sign them again",
+        false => "their files are gone, so they cannot be signed again",
+    };
+    let line = format!(
+        "Signed by older rules: {}; {remedy}.",
+        abridged(&results.outdated)
+    );
+    Vec::from_iter((!results.outdated.is_empty()).then_some(line))
+}
+
 fn comparison(results: &Results) -> Vec<String> {
     let Some(baseline) = &results.baseline else {
         return Vec::new();
@@ -205,6 +220,9 @@ fn comparison(results: &Results) -> Vec<String> {
         "{} since the baseline.",
         counted(baseline.new.len() as u64, "new bucket")
     )];
+    lines.extend(baseline.undecided.iter().map(|hash| {
+        format!("Perhaps not new: {hash}; older rules signed a bucket like it in the baseline, whose files are gone")
+    }));
     for (buckets, state) in [
         (&baseline.no_longer_reproduce, "No longer reproduces"),
         (

@@ -34,6 +34,8 @@ pub struct Case {
     /// The folders of its sessions that can be read, the best first.
     pub sessions: Vec<PathBuf>,
     pub is_flaky: bool,
+    /// Whether older rules gave its signatures, so that its files must sign it again.
+    pub is_outdated: bool,
     /// The recorded inputs that it needs, if one is not enough.
     pub sequence: Vec<PathBuf>,
     /// Where files are saved for it.

@@ -1,6 +1,5 @@
 //! How the earlier build was run, and what of that holds for the later one.
 
-use unflip_core::signature::RulesVersion;
 use unflip_session::drive::{DriveError, Target};
 use unflip_session::store::{Session, Store, arguments};
 use unflip_target::exec::{FuzzerSettings, TargetOptions};
@@ -28,7 +27,6 @@ pub struct Earlier {
     options: TargetOptions,
     /// Whether this user typed them. Otherwise they may name no variable, path or program.
     is_own: bool,
-    rules: RulesVersion,
     pub fuzzer: FuzzerSettings,
     /// For people to read.
     pub command: String,
@@ -55,7 +53,6 @@ impl Earlier {
         Self {
             options,
             is_own: false,
-            rules: header.rules,
             fuzzer: findings.settings.clone(),
             command: header.command.clone(),
             variables: variables.len(),
@@ -75,7 +72,6 @@ impl Earlier {
             variables: options.env.iter().filter(|it| is_users(&it.0)).count(),
             options,
             is_own,
-            rules: header.rules,
             fuzzer,
             command: header.command.clone(),
         })
@@ -85,7 +81,6 @@ impl Earlier {
     pub fn pass_on_to(&self, given: &TargetOptions) -> TargetOptions {
         let (mut new, old) = (given.clone(), self.options.clone());
         let default = TargetOptions::for_command(Vec::new());
-        new.rules = self.rules;
         new.timeout = new.timeout.or(old.timeout);
         new.memory_limit = new.memory_limit.or(old.memory_limit);
         new.aslr |= old.aslr;

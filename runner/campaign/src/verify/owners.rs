@@ -4,11 +4,11 @@
 //! goes to the bucket whose source line it is on, or else to the one with the largest share of files
 //! that give it. Where nothing tells them apart it belongs to each, so that none is wrongly fixed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Mutex;
 
-use unflip_core::signature::Crash;
+use unflip_core::signature::{Crash, Signature};
 use unflip_session::drive::{CrashLine, LineMatch};
 use unflip_target::util::sync::lock;
 
@@ -61,6 +61,7 @@ impl<'a> Owners<'a> {
             counts
         };
         self.shares = tested.iter().map(shares).collect();
+        lock(&self.claims).clear();
     }
 
     /// Before anything has been learnt of the other cases.
@@ -102,7 +103,17 @@ impl<'a> Owners<'a> {
         };
         let find = || {
             let alike = self.alike.get(&LooseSignature::of(&crash.signature));
-            alike.into_iter().flatten().filter_map(claim).collect()
+            let is_signed_again = |&index: &usize| {
+                let (case, signature) = (&self.cases[index], &crash.signature);
+                let is_given =
+                    (self.shares.get(index)).is_some_and(|it| it.contains_key(&signature.hash));
+                let may_have_been = |older: &Signature| signature.may_have_been(&older.frames);
+                case.is_outdated && (is_given || case.signatures.iter().any(may_have_been))
+            };
+            let signed_again = (0..self.cases.len()).filter(is_signed_again);
+            let indices =
+                BTreeSet::from_iter(alike.into_iter().flatten().copied().chain(signed_again));
+            indices.iter().filter_map(claim).collect()
         };
         lock(&self.claims)
             .entry(crash.signature.hash.clone())

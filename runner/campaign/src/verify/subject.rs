@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use unflip_core::search::Rate;
-use unflip_core::signature::{Frame, Signature};
+use unflip_core::signature::{Frame, RulesVersion, Signature};
 use unflip_session::drive::DriveError;
 use unflip_session::store::{Session, Store};
 
@@ -90,6 +90,10 @@ impl Subject {
                 let carried = findings.carried().into_iter();
                 cases.extend(carried.map(|(stack, contents)| of_carried(stack, &contents, folder)));
                 cases.extend(findings.sequences.values().filter_map(of_sequence));
+                let outdated = findings.outdated_hashes();
+                for case in &mut cases {
+                    case.is_outdated = case.hashes.iter().any(|it| outdated.contains(it));
+                }
                 cases
             }
         };
@@ -236,6 +240,7 @@ fn of_session(session: &Session, lasts: bool) -> Case {
         hashes: [vec![own], hashes].concat(),
         signatures: crashes.iter().map(|it| it.signature.clone()).collect(),
         culprit: culprit(&crashes[0].signature, &crashes[0].backtrace),
+        is_outdated: state.rules < RulesVersion::LATEST,
         ..Case::default()
     };
     case.add_session(session, None);

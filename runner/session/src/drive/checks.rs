@@ -78,7 +78,7 @@ impl Runner {
 }
 
 /// Enough runs that a file with this crash rate would all but certainly crash in one.
-fn attempts(rate: Rate) -> u32 {
+pub(super) fn attempts(rate: Rate) -> u32 {
     let chance = (f64::from(rate.hits) + 1.0) / (f64::from(rate.runs) + 2.0);
     odds::allowed_misses(chance, 0.999_99).clamp(LEAST_ATTEMPTS, MOST_ATTEMPTS)
 }

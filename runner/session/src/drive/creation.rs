@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use unflip_core::session::{Event, FORMAT, Header};
-use unflip_core::signature::MEMORY_LEAK;
+use unflip_core::signature::{MEMORY_LEAK, RulesVersion};
 use unflip_target::exec::{Cancel, End, ExecError, LeakCheck, Mode, Trial, Worker, whole_file};
 
 use super::{DriveError, Intake, Runner};
@@ -95,7 +95,7 @@ impl Intake {
             command: engine.command(),
             program_digest: engine.build.program_digest.clone(),
             signature_flags: self.target.signature_flags(),
-            rules: engine.options().rules,
+            rules: RulesVersion::LATEST,
         };
         let session = Session::create(folder, header, pair)?;
         session.record(notices.into_iter().map(|message| Event::Notice { message }))?;

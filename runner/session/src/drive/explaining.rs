@@ -22,6 +22,7 @@ impl Runner {
         cancel: &Cancel,
         progress: &dyn Fn(usize, usize),
     ) -> Result<bool, DriveError> {
+        self.sign_again()?;
         let state = self.session.state();
         let confirmation = state.confirmation.as_ref().ok_or(DriveError::NoResult)?;
         let request = Request {

@@ -22,6 +22,7 @@ mod pool;
 mod refusal;
 mod relay;
 mod reliable;
+mod resign;
 mod runner;
 mod steering;
 mod supervisor;

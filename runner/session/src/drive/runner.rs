@@ -250,6 +250,7 @@ impl Runner {
         recomputes: bool,
         abandoned: &Arc<AtomicBool>,
     ) -> Result<Vec<Outcome>, DriveError> {
+        self.sign_again()?;
         let beside = (!recomputes).then(|| self.session.peek().progress.best.clone());
         let start = |mask: &Mask, overrides: &[Override], mode| {
             let (sender, receiver) = mpsc::channel();

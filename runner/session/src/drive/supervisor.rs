@@ -41,6 +41,8 @@ impl Supervisor {
         } = &self.0;
         let session = runner.session();
         let earlier_seconds = session.peek().seconds;
+        // Before the search begins, so that a failure here leaves the stored result as it is.
+        (runner.sign_again()).inspect_err(|_| controls.show(Stage::Idle, None))?;
         let result = runner.drop_unread(&self.0.settings).and_then(|()| {
             search(&self.0)?;
             controls.show(Stage::Confirming, None);

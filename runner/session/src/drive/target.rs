@@ -62,7 +62,7 @@ impl Target {
         given: Option<&Arc<Self>>,
         store: &Store,
     ) -> Result<Arc<Self>, DriveError> {
-        let (rules, fuzzer) = (session.header().rules, Self::fuzzer_of(session.folder())?);
+        let fuzzer = Self::fuzzer_of(session.folder())?;
         let target = match given {
             Some(target) => target.vary(|options| {
                 // A triage adds this flag itself, for the files that a fuzzer found to hang.
@@ -73,12 +73,10 @@ impl Target {
                     .any(|it| it == "--fail-on-hang");
                 options.fail_on_hang |=
                     is_hang && options.expects_crashes() && !store.owns(session.folder());
-                options.rules = rules;
                 options.run_as_fuzzed(&fuzzer);
             })?,
             None if Self::is_remembered(session, store) => {
                 let mut options = arguments::read(session.folder())?;
-                options.rules = rules;
                 options.run_as_fuzzed(&fuzzer);
                 Self::start(&options)?
             }

@@ -128,11 +128,7 @@ impl Session {
         let mut state = self.peek();
         let events = decide(&state)?;
         let mut shorthand = *lock(&self.shorthand);
-        // The release that wrote the first format can go on reading it.
-        let lines = match self.header.format {
-            1 => events,
-            _ => shorthand.lines(&events, &state.progress.best),
-        };
+        let lines = shorthand.lines(&events, &state.progress.best);
         self.journal.append(&lines)?;
         *lock(&self.shorthand) = shorthand;
         lines.iter().for_each(|event| state.apply(event));

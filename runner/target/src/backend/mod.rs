@@ -13,7 +13,6 @@ use std::time::Duration;
 
 use fault::Termination;
 use reports::KnownReports;
-use unflip_core::signature::RulesVersion;
 
 use crate::process::launch::Launch;
 use crate::process::module::Modules;
@@ -33,7 +32,6 @@ pub struct Execution<'a> {
     /// Changes whenever the input is replaced by a new file.
     pub input_generation: u64,
     pub shortcuts: Shortcuts<'a>,
-    pub rules: RulesVersion,
     /// If running out of time is the failure, how long to watch a thread to see where it hangs.
     pub hang_watch: Option<Duration>,
     pub monitor: &'a Monitor,

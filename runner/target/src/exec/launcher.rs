@@ -70,10 +70,7 @@ impl Variant {
         }
         variables.extend_from_slice(&options.env);
         let name = program.path.file_name().unwrap_or_default();
-        if options.has_later_rules()
-            && options.expects_crashes()
-            && (name == "node" || name == "nodejs")
-        {
+        if options.expects_crashes() && (name == "node" || name == "nodejs") {
             // The usual ten frames may all be Node's own, or only part of a recursion.
             let users = options.variable("NODE_OPTIONS").unwrap_or_default();
             variables.push((
@@ -84,7 +81,7 @@ impl Variant {
             ));
         }
         let mut command = [vec![program.path.clone().into()], program.arguments(input)].concat();
-        if options.has_later_rules() && options.fail_on_hang && self.has_libfuzzer {
+        if options.fail_on_hang && self.has_libfuzzer {
             // Its own limit would end the run before it is sampled.
             command.push("-timeout=0".into());
         }

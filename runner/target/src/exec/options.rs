@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use unflip_core::signature::{DEFAULT_FRAMES, RulesVersion};
+use unflip_core::signature::DEFAULT_FRAMES;
 
 use super::{FuzzerSettings, lookup};
 use crate::process::ExecError;
@@ -133,10 +133,6 @@ pub struct TargetOptions {
     #[arg(long, group = "failure", help_heading = OTHER_FAILURES)]
     pub script: bool,
 
-    /// Stored work sets this to the version that it began with.
-    #[arg(skip)]
-    pub rules: RulesVersion,
-
     /// Those that [`run_as_fuzzed`](Self::run_as_fuzzed) has applied.
     #[arg(skip)]
     pub fuzzer: FuzzerSettings,
@@ -155,11 +151,6 @@ impl TargetOptions {
             frames: DEFAULT_FRAMES,
             ..Self::default()
         }
-    }
-
-    /// Whether the signature rules are later than those of release 0.1.0.
-    pub fn has_later_rules(&self) -> bool {
-        self.rules > RulesVersion::FIRST
     }
 
     /// Whether an argument holds `@@`.

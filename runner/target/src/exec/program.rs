@@ -39,8 +39,7 @@ impl Program {
         let program = options.find_program()?;
         Ok(Self {
             interpreter: interpreter_of(&program, &cwd)?,
-            guest: guest::find(&program, options, &cwd)
-                .filter(|_| options.has_later_rules() && !options.script),
+            guest: guest::find(&program, options, &cwd).filter(|_| !options.script),
             input_path: options.input_path.as_ref().map(|path| cwd.join(path)),
             options: options.clone(),
             path: program,

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use super::TargetOptions;
 
-const HWASAN: &str = "HWASAN_OPTIONS";
 const LSAN: &str = "LSAN_OPTIONS";
 const HALT: &str = "halt_on_error=1";
 const HALT_AND_EXPLAIN: &str = "halt_on_error=1:report_error_type=1:print_stacktrace=1";
@@ -15,7 +14,7 @@ const HALT_AND_EXPLAIN: &str = "halt_on_error=1:report_error_type=1:print_stackt
 /// Each one's name in its reports, its variable, and the defaults that the user's options override.
 const SANITIZERS: [(&str, &str, &str); 5] = [
     ("AddressSanitizer", "ASAN_OPTIONS", HALT),
-    ("HWAddressSanitizer", HWASAN, HALT),
+    ("HWAddressSanitizer", "HWASAN_OPTIONS", HALT),
     ("MemorySanitizer", "MSAN_OPTIONS", HALT),
     ("ThreadSanitizer", "TSAN_OPTIONS", HALT),
     (
@@ -149,10 +148,9 @@ pub(super) fn variables(
         }
         false => combine(options, LSAN, "", "detect_leaks=0".as_ref()),
     };
-    let known = SANITIZERS
+    let others = SANITIZERS
         .iter()
-        .filter(|(_, name, _)| *name != HWASAN || options.has_later_rules());
-    let others = known.map(|(_, name, defaults)| combine(options, name, defaults, &required));
+        .map(|(_, name, defaults)| combine(options, name, defaults, &required));
     others.chain([leak_checker]).collect()
 }
 

@@ -125,8 +125,7 @@ impl Worker {
                 .as_ref()
                 .is_some_and(|it| it.has_leak_checker)
         };
-        options.has_later_rules()
-            && options.expects_crashes()
+        options.expects_crashes()
             && usual != Kind::Stub
             && !sanitizer::user_sets(options, "detect_leaks=0")
             && loaded

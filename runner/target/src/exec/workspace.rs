@@ -97,8 +97,7 @@ impl Workspace {
         let (options, [least, most]) = (self.engine.options(), HANG_WATCH);
         let hang_watch = || (limit.time / 4).clamp(least, most).mul_f64(monitor::load());
         Execution {
-            rules: options.rules,
-            hang_watch: (options.fail_on_hang && options.has_later_rules()).then(hang_watch),
+            hang_watch: options.fail_on_hang.then(hang_watch),
             launch,
             input_generation: self.scratch.generation(),
             shortcuts: Shortcuts {

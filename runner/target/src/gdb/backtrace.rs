@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
-use unflip_core::signature::{DEEP_STACK, Frame, RulesVersion, is_runtime_module};
+use unflip_core::signature::{DEEP_STACK, Frame, is_runtime_module};
 
 use super::mi::Value;
 use super::process::{Gdb, path_of};
@@ -58,7 +58,6 @@ pub struct Backtrace {
 pub struct Reading<'a> {
     pub space: &'a AddressSpace,
     pub modules: &'a Modules,
-    pub rules: RulesVersion,
     /// The true program counter and the frames above those that GDB is shown, if they have no
     /// unwind tables. GDB's first frame is then inside its call.
     pub skipped: Option<&'a (u64, Vec<CodeAddress>)>,
@@ -106,8 +105,7 @@ pub fn read(gdb: &mut Gdb, reading: Reading) -> Result<(Backtrace, Vec<u64>), Ex
                     let is_raising = site.covers(elf.base.wrapping_add(*offset));
                     below_raise.get_or_insert(frames.len() + usize::from(is_raising));
                 }
-                let function =
-                    function(gdb, frame, cancel)?.map(|it| plain_name(&it, reading.rules));
+                let function = function(gdb, frame, cancel)?.map(|it| plain_name(&it));
                 frames.push(Frame {
                     function,
                     ..describe(frame, &module.name, *offset)
@@ -275,9 +273,8 @@ fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
 }
 
 /// The same whichever GDB names it, and whether or not the C++ library has its symbols.
-fn plain_name(function: &str, rules: RulesVersion) -> String {
+fn plain_name(function: &str) -> String {
     match rustc_demangle::try_demangle(function) {
-        _ if rules == RulesVersion::FIRST => without_crate_ids(function),
         Ok(name) if function.starts_with("_R") => format!("{name:#}"),
         _ => without_crate_ids(&function.replacen("__cxxabiv1::__cxa_", "__cxa_", 1)),
     }
@@ -349,7 +346,7 @@ mod tests {
             ("__cxxabiv1::__cxa_throw", "__cxa_throw"),
             ("_Read", "_Read"),
         ] {
-            assert_eq!(plain_name(given, RulesVersion::LATEST), expected);
+            assert_eq!(plain_name(given), expected);
         }
     }
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use unflip_core::signature::RulesVersion;
 
 use crate::backend::Execution;
 use crate::backend::fault::{
@@ -319,9 +318,8 @@ impl<'a> LiveRun<'a> {
             .get("frame")
             .and_then(|it| it.number("addr"))
             .unwrap_or_default();
-        let rules = self.execution.rules;
         let mut skipped = None;
-        if rules > RulesVersion::FIRST && tableless::applies(pc, &space, modules) {
+        if tableless::applies(pc, &space, modules) {
             let top = Position {
                 pc,
                 stack_pointer: self.evaluate("$rsp")?,
@@ -335,7 +333,6 @@ impl<'a> LiveRun<'a> {
         let reading = Reading {
             space: &space,
             modules,
-            rules,
             skipped: skipped.as_ref().map(|(_, it)| it),
             cancel,
         };

@@ -91,10 +91,7 @@ pub(super) fn examine(
     execution: Execution,
 ) -> Result<Examination, ExecError> {
     let Execution {
-        modules,
-        rules,
-        cancel,
-        ..
+        modules, cancel, ..
     } = execution;
     // As GDB connects, QEMU gives it the first thread's registers, whichever thread has stopped.
     let threads = gdb.ask("-thread-info", cancel)?;
@@ -118,7 +115,6 @@ pub(super) fn examine(
         Reading {
             space: &space,
             modules,
-            rules,
             skipped: None,
             cancel,
         },

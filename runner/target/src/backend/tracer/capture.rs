@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use libc::user_regs_struct;
 use nix::sys::signal::Signal;
-use unflip_core::signature::{Register, RulesVersion};
+use unflip_core::signature::Register;
 
 use super::core_file::Core;
 use super::memory::Memory;
@@ -21,7 +21,6 @@ use crate::process::tableless::{self, Position};
 pub(super) struct Inspector<'a> {
     pub unwinder: &'a mut Unwinder,
     pub modules: &'a Modules,
-    pub rules: RulesVersion,
     /// None if GDB is to be asked whatever the fingerprint.
     pub cache: Option<&'a StackCache>,
 }
@@ -108,9 +107,7 @@ impl Inspector<'_> {
             frame_pointer: top.rbp,
         };
         let mut skipped = Vec::new();
-        if self.rules > RulesVersion::FIRST
-            && let Some(found) = tableless::skip(thread.id, position, space, self.modules)
-        {
+        if let Some(found) = tableless::skip(thread.id, position, space, self.modules) {
             (skipped, position) = found;
         }
         let Position {

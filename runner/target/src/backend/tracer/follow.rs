@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::io;
 
 use nix::sys::signal::Signal;
-use unflip_core::signature::RulesVersion;
 
 use super::asan::ErrorHook;
 use super::capture::Inspector;
@@ -199,7 +198,7 @@ impl Followed<'_> {
     fn exiting(&mut self, thread: Thread) -> io::Result<Option<Termination<Stack>>> {
         let interrupted = self.inspector.interrupted(thread).unwrap_or_default();
         let mut termination = self.suspects.exiting(thread.id, &interrupted);
-        if self.inspector.rules > RulesVersion::FIRST && thread.is_killed_by_seccomp() {
+        if thread.is_killed_by_seccomp() {
             let fault = self.fault(
                 thread,
                 Event::Signal(Signal::SIGSYS),

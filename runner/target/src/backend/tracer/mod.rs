@@ -126,7 +126,6 @@ impl Tracer {
         let inspector = Inspector {
             unwinder: &mut self.unwinder,
             modules: execution.modules,
-            rules: execution.rules,
             cache: execution.shortcuts.cached_stacks.then_some(&self.stacks),
         };
         (&mut self.family, inspector)

@@ -83,7 +83,6 @@ impl StackCache {
         let reading = Reading {
             space: &core.space,
             modules: execution.modules,
-            rules: execution.rules,
             skipped: core.skipped.as_ref(),
             cancel: execution.cancel,
         };

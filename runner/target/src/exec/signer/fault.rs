@@ -18,7 +18,7 @@ use crate::gdb::backtrace::{Backtrace, Machinery};
 use crate::process::module::Modules;
 
 const DOUBLE_FREE: &str = "double free";
-/// One complaint of each function adds nothing to the hash, and so keeps that of the first rules.
+/// The usual complaint of each function. The stack names the function, so these are not hashed.
 const PLAIN_COMPLAINTS: [&str; 3] = [
     "free(): invalid pointer",
     "malloc(): corrupted top size",
@@ -41,8 +41,7 @@ impl Evidence<'_> {
     pub fn describe(&self) -> Crash {
         let Fault { site, stack } = self.fault;
         let report = SanitizerReport::find(self.output);
-        let is_trapped =
-            self.signal() == Some(Signal::SIGTRAP) && self.naming.options.has_later_rules();
+        let is_trapped = self.signal() == Some(Signal::SIGTRAP);
         let finding = report.filter(|it| {
             self.aborted() || site.stack_exhausted || is_trapped && it.hwasan_cause().is_some()
         });
@@ -72,7 +71,7 @@ impl Evidence<'_> {
         if let Some(access) = finding.and_then(|report| report.access) {
             signature = signature.refined_by(access, access);
         }
-        if !self.naming.rules.literal {
+        if self.refines() {
             signature = self.refine(signature, finding, raiser.is_some());
             signature = place
                 .iter()
@@ -111,9 +110,9 @@ impl Evidence<'_> {
         self.signal() == Some(Signal::SIGABRT)
     }
 
-    /// Whether the rules that came after release 0.1.0 apply.
+    /// Whether the hash may cover more than the top frames, which `--signature cert` forbids.
     fn refines(&self) -> bool {
-        self.naming.options.has_later_rules() && !self.naming.rules.literal
+        !self.naming.rules.literal
     }
 
     /// Whether the program may have ended itself. musl's allocator does that by a fault.
@@ -131,9 +130,7 @@ impl Evidence<'_> {
 
     fn kind(&self, finding: Option<SanitizerReport>, address: Option<u64>) -> String {
         let options = &self.naming.options;
-        let cause = finding
-            .and_then(|it| it.hwasan_cause())
-            .filter(|_| options.has_later_rules());
+        let cause = finding.and_then(|it| it.hwasan_cause());
         let kind = match (
             cause.or(finding.and_then(|it| it.kind)),
             uncaught_exception(self.output),

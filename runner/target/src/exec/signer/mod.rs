@@ -89,7 +89,6 @@ impl Signer {
             {
                 Some(Gap::Throw)
             }
-            _ if !options.has_later_rules() => None,
             End::Crash(crash)
                 if is_bare(crash, OUT_OF_MEMORY) && crash.signature.detail.is_none() =>
             {
@@ -129,8 +128,7 @@ impl Signer {
                         Signature::without_stack(format!("exit status {PANIC_STATUS}"), Vec::new()),
                     );
                 }
-                if !options.has_later_rules() || fault.site.event != Event::Signal(Signal::SIGABRT)
-                {
+                if fault.site.event != Event::Signal(Signal::SIGABRT) {
                     return Ok(crash);
                 }
                 // A runtime may be told to abort after its report, on a stack that is always the same.
@@ -154,7 +152,7 @@ impl Signer {
         {
             // A stripped and static Rust program has no place to stop at, but it says where it panicked.
             Some(without_stack("panic", vec![location.into()]))
-        } else if status == 0 || !options.has_later_rules() {
+        } else if status == 0 {
             None
         } else {
             let report = LibFuzzerReport::find(output);
