@@ -34,6 +34,8 @@ mod mask;
 #[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
+pub mod reproduce;
+#[doc(hidden)]
 pub mod search;
 #[doc(hidden)]
 pub mod session;

@@ -9,5 +9,6 @@ mod levels;
 mod masks;
 mod odds;
 mod reports;
+mod reproduce;
 mod simulation;
 mod views;

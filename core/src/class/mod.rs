@@ -5,6 +5,7 @@ mod facts;
 mod instruction;
 mod kind;
 mod reported;
+pub mod steering;
 #[cfg(test)]
 mod tests;
 

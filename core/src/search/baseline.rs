@@ -3,6 +3,7 @@
 
 use super::{Ending, Finding, Lab, Outcome, Rate, Refusal, Strategy};
 use crate::Mask;
+use crate::reproduce::{FIRST_ESTIMATE, Sample};
 
 /// Runs of the crash file in the note's stability check (section 3.1).
 const STABILITY_RUNS: u32 = 3;
@@ -10,12 +11,7 @@ const STABILITY_RUNS: u32 = 3;
 /// Two alike are enough to begin with, since the search goes on watching for flakiness.
 const FIRST_RUNS: u32 = 2;
 
-/// A crash that comes on one run in five is overlooked once in a thousand times.
-const RUNS_WITHOUT_CRASH: u32 = 32;
-const TIMEOUTS_WITHOUT_CRASH: usize = 3;
-
-/// A flaky crash must come this often within so many runs.
-const FLAKY_CRASHES: u32 = 5;
+/// A flaky crash must come [`FIRST_ESTIMATE`] times within this many runs.
 const MOST_RUNS: u32 = 150;
 
 /// A file that alternates between stacks is run until it has crashed this often.
@@ -34,96 +30,63 @@ pub(super) async fn establish(lab: &Lab) -> Result<(), Refusal> {
     }
 }
 
-/// How the runs of the crash file have ended.
-#[derive(Default)]
-struct Sample {
-    endings: Vec<Ending>,
-    crashes: u32,
-    /// In order of appearance.
-    hashes: Vec<String>,
+/// Whether the crash file has been run often enough. `known` are the hashes of the session that is
+/// being resumed, if one is.
+fn is_enough(sample: &Sample, known: &[String]) -> bool {
+    let is_new = |hash: &String| !known.is_empty() && !known.contains(hash);
+    if sample.rate.hits == 0 {
+        return sample.rules_out_crash();
+    }
+    let wanted = if sample.hashes.len() > 1 || sample.hashes.iter().any(is_new) {
+        VARIED_CRASHES
+    } else if sample.rate.misses() > 0 {
+        FIRST_ESTIMATE
+    } else {
+        FIRST_RUNS
+    };
+    sample.rate.hits >= wanted || sample.rate.runs >= MOST_RUNS
 }
 
-impl Sample {
-    fn runs(&self) -> u32 {
-        self.endings.len() as u32
+/// The hashes that count as the same crash. A resumed search holds on to those it knows.
+fn accepted(sample: &Sample, mut known: Vec<String>) -> Result<Vec<String>, Refusal> {
+    let (crashes, runs) = (sample.rate.hits, sample.rate.runs);
+    if crashes == 0 {
+        let last = sample.endings.last().cloned().unwrap_or(Ending::Timeout);
+        return Err(Refusal::NoCrash { runs, last });
     }
-
-    fn add(&mut self, ending: Ending) {
-        if let Ending::Crash { hash } = &ending {
-            self.crashes += 1;
-            if !self.hashes.contains(hash) {
-                self.hashes.push(hash.clone());
-            }
-        }
-        self.endings.push(ending);
+    if crashes < runs && crashes < FIRST_ESTIMATE {
+        return Err(Refusal::TooRare { rate: sample.rate });
     }
-
-    /// `known` are the hashes of the session that is being resumed, if one is.
-    fn is_enough(&self, known: &[String]) -> bool {
-        let runs = self.runs();
-        let is_new = |hash: &String| !known.is_empty() && !known.contains(hash);
-        if self.crashes == 0 {
-            let timeouts = self
-                .endings
-                .iter()
-                .filter(|ending| **ending == Ending::Timeout);
-            return runs >= RUNS_WITHOUT_CRASH || timeouts.count() >= TIMEOUTS_WITHOUT_CRASH;
-        }
-        let wanted = if self.hashes.len() > 1 || self.hashes.iter().any(is_new) {
-            VARIED_CRASHES
-        } else if self.crashes < runs {
-            FLAKY_CRASHES
-        } else {
-            FIRST_RUNS
-        };
-        self.crashes >= wanted || runs >= MOST_RUNS
+    let (old, new): (Vec<_>, _) =
+        (sample.hashes.iter().cloned()).partition(|hash| known.contains(hash));
+    if old.is_empty() && !known.is_empty() {
+        return Err(Refusal::CrashChanged { crashes });
     }
-
-    /// The hashes that count as the same crash. A resumed search holds on to those it knows.
-    fn accepted(&self, mut known: Vec<String>) -> Result<Vec<String>, Refusal> {
-        let (crashes, runs) = (self.crashes, self.runs());
-        if crashes == 0 {
-            let last = self.endings.last().cloned().unwrap_or(Ending::Timeout);
-            return Err(Refusal::NoCrash { runs, last });
-        }
-        if crashes < runs && crashes < FLAKY_CRASHES {
-            let rate = Rate {
-                hits: crashes,
-                runs,
-            };
-            return Err(Refusal::TooRare { rate });
-        }
-        let (old, new): (Vec<_>, _) =
-            (self.hashes.iter().cloned()).partition(|hash| known.contains(hash));
-        if old.is_empty() && !known.is_empty() {
-            return Err(Refusal::CrashChanged { crashes });
-        }
-        known.extend(new);
-        if known.len() > MOST_SIGNATURES {
-            let signatures = known.len() as u32;
-            return Err(Refusal::TooVaried {
-                signatures,
-                crashes,
-            });
-        }
-        Ok(known)
+    known.extend(new);
+    if known.len() > MOST_SIGNATURES {
+        let signatures = known.len() as u32;
+        return Err(Refusal::TooVaried {
+            signatures,
+            crashes,
+        });
     }
+    Ok(known)
 }
 
 async fn measure(lab: &Lab) -> Result<(), Refusal> {
     let crash = Mask::full(lab.changes().len());
     let known = lab.progress().hashes.clone();
     let mut sample = Sample::default();
-    while !sample.is_enough(&known) {
-        let guesses = |count| match sample.runs() {
+    while !is_enough(&sample, &known) {
+        let guesses = |count| match sample.rate.runs {
             0 => vec![crash.clone(), Mask::default()],
-            1 if sample.crashes == 1 => vec![Mask::default()],
+            1 if sample.rate.hits == 1 => vec![Mask::default()],
             _ => vec![crash.clone(); count],
         };
         let ending = lab.run(&crash, guesses).await;
         sample.add(ending);
     }
-    let mut hashes = sample.accepted(known)?;
+    let mut hashes = accepted(&sample, known)?;
     hashes.retain(|hash| !lab.progress().disowned.contains(hash));
     acquit_seed(lab, &sample, &mut hashes).await?;
 
@@ -143,9 +106,9 @@ async fn measure(lab: &Lab) -> Result<(), Refusal> {
 /// Strikes from `hashes` any that the seed gives too, since no change is to blame for those.
 async fn acquit_seed(lab: &Lab, sample: &Sample, hashes: &mut Vec<String>) -> Result<(), Refusal> {
     let seed = Mask::default();
-    let runs = match sample.runs() {
+    let runs = match sample.rate.runs {
         FIRST_RUNS => 1,
-        runs => (SEED_CHANCES * runs * hashes.len() as u32).div_ceil(sample.crashes),
+        runs => (SEED_CHANCES * runs * hashes.len() as u32).div_ceil(sample.rate.hits),
     };
     for left in (0..runs as usize).rev() {
         let ending = lab

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Belief, Phase};
 use crate::Mask;
+use crate::reproduce::Rate;
 
 /// How one run of the target ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,28 +74,6 @@ impl StopReason {
     /// Whether the search ran to its own end and was not cut short.
     pub fn is_finished(self) -> bool {
         !matches!(self, Self::MaxRuns | Self::MaxTime | Self::Interrupted)
-    }
-}
-
-/// How often one file gave the crash.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Rate {
-    pub hits: u32,
-    pub runs: u32,
-}
-
-impl Rate {
-    pub fn misses(self) -> u32 {
-        self.runs.saturating_sub(self.hits)
-    }
-
-    /// This rate after one more run.
-    pub fn with(self, hit: bool) -> Self {
-        Self {
-            hits: self.hits.saturating_add(hit.into()),
-            runs: self.runs.saturating_add(1),
-        }
     }
 }
 

@@ -18,18 +18,20 @@ mod runs;
 mod settings;
 mod shrink;
 mod tree;
+pub mod unread;
 
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
 pub use belief::{Belief, Phase, Region};
-pub use finding::{Ending, Finding, Outcome, Rate, Refusal, StopReason};
+pub use finding::{Ending, Finding, Outcome, Refusal, StopReason};
 use lab::Lab;
 pub use progress::Progress;
 pub use runs::Request;
 pub use settings::{Effort, Settings, Strategy};
 
+pub use crate::reproduce::Rate;
 use crate::{ChangeList, Mask};
 
 /// Looks for the smallest mask that gives the crash file's crash.

@@ -19,7 +19,6 @@ use super::copies::digest_of;
 use super::findings::{Bucket, Findings};
 use super::ledger::{Folder, JSON_NAME};
 use super::loose_signature::functions;
-use super::patience::runs_to_clear;
 use super::prober::in_parallel;
 use super::record::{Entry, Record, Verdict};
 use super::{TriageError, judge};
@@ -346,7 +345,7 @@ impl Baseline {
         for earlier in self.buckets.iter().filter(is_absent) {
             let patience = earlier
                 .flaky
-                .map_or(0, |rate| runs_to_clear(rate, confidence));
+                .map_or(0, |rate| rate.runs_to_clear(confidence));
             let is_due = |digest| match findings.verdicts.get(digest) {
                 Some(Verdict::Exited { runs, .. }) => *runs < patience,
                 verdict => verdict.is_none(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use unflip_core::search::Rate;
+use unflip_core::reproduce::{FIRST_ESTIMATE, RUNS_WITHOUT_CRASH, Rate};
 use unflip_target::exec::End;
 use unflip_target::util::digest;
 use unflip_target::util::sync::lock;
@@ -16,9 +16,6 @@ use super::prober::{Prober, extension, in_parallel};
 use super::record::{Content, Entry, Record, Stack, Verdict};
 use super::scan::{Found, is_hang};
 use super::{TriageError, ranking};
-
-/// The runs that a file gets before it counts as not reproducing, and in a flaky bucket.
-const RUNS_IN_DOUBT: u32 = 5;
 
 /// How much running a verdict must rest on.
 #[derive(Clone)]
@@ -41,7 +38,7 @@ impl Standard {
 
     fn runs_for(&self, hash: &str) -> u32 {
         self.runs.max(if self.flaky_hashes.contains(hash) {
-            RUNS_IN_DOUBT
+            FIRST_ESTIMATE
         } else {
             1
         })
@@ -65,7 +62,7 @@ pub fn standard(context: &Context) -> Standard {
         .filter(|bucket| bucket.is_flaky());
     Standard {
         runs: context.plan.runs,
-        patience: context.plan.runs.max(RUNS_IN_DOUBT),
+        patience: context.plan.runs.max(RUNS_WITHOUT_CRASH),
         adds_hangs: context.plan.adds_hangs(),
         timeout: context.plan.target.timeout.map(|limit| limit.as_secs_f64()),
         flaky_hashes: flaky

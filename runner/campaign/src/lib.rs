@@ -24,7 +24,6 @@ mod lineage;
 mod loose_signature;
 mod merge;
 mod minimize;
-mod patience;
 mod plan;
 mod prober;
 mod ranking;

@@ -139,14 +139,7 @@ pub(in crate::search) fn probe_runs(lab: &Lab) -> u32 {
     misses_to_rule_out(rate_of(lab, &lab.progress().best), doubt)
 }
 
-/// The fewest misses in a row that a crashing file gives with a chance of at most `doubt`. The
-/// rate is itself uncertain, so each miss makes the next likelier (Laplace's rule).
+/// The fewest misses in a row that a crashing file gives with a chance of at most `doubt`.
 pub(super) fn misses_to_rule_out(rate: Rate, doubt: f64) -> u32 {
-    let (runs, misses) = (f64::from(rate.runs), f64::from(rate.misses()));
-    let mut chance = 1.0;
-    let is_enough = |&count: &u32| {
-        chance *= (misses + f64::from(count)) / (runs + 1.0 + f64::from(count));
-        chance <= doubt
-    };
-    (1..MOST_REPEATS).find(is_enough).unwrap_or(MOST_REPEATS)
+    rate.misses_with_chance(doubt, MOST_REPEATS)
 }

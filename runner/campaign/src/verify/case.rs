@@ -14,7 +14,6 @@ use unflip_target::util::digest;
 
 use crate::TriageError;
 use crate::fuzzers::{children, name_of};
-use crate::patience::runs_to_clear;
 use crate::prober::extension;
 
 /// How the names of saved files begin: those that give the bucket's crash, and those that do not.
@@ -166,8 +165,8 @@ impl Case {
                 sample.rate
             };
             sample.runs = match (self.is_flaky, index) {
-                (true, _) => runs_to_clear(own, confidence),
-                (false, 0) => runs_to_clear(pooled, confidence),
+                (true, _) => own.runs_to_clear(confidence),
+                (false, 0) => pooled.runs_to_clear(confidence),
                 (false, _) => 1,
             };
         }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use unflip_core::reproduce::MOST_RUNS;
 use unflip_core::signature::Crash;
 use unflip_core::verification::{Verdict, Verification};
 use unflip_session::report::words::{counted, number};
@@ -13,7 +14,6 @@ use super::case::{Case, STILL, Sample};
 use super::doubts::Doubts;
 use super::owners::Owners;
 use crate::TriageError;
-use crate::patience::MOST_RUNS;
 
 pub struct Evidence<'a> {
     pub index: usize,

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 
-use unflip_core::search::{Progress, Rate, odds};
+use unflip_core::search::{Progress, Rate};
 use unflip_core::signature::Crash;
 use unflip_core::{Ending, Mask};
 use unflip_target::exec::{End, ExecError, Run};
@@ -12,10 +12,6 @@ use unflip_target::exec::{End, ExecError, Run};
 use super::runner::Start;
 use super::{DriveError, Runner, replace_file};
 use crate::store::SessionError;
-
-/// A crash that seemed stable may still fail now and then.
-const LEAST_ATTEMPTS: u32 = 10;
-const MOST_ATTEMPTS: u32 = 1000;
 
 impl Runner {
     pub(super) fn confirm_best(&self, progress: &Progress) -> Result<Crash, DriveError> {
@@ -33,7 +29,7 @@ impl Runner {
         hashes: &[String],
         rate: Rate,
     ) -> Result<Crash, DriveError> {
-        let attempts = attempts(rate);
+        let attempts = rate.patience();
         for _ in 0..attempts {
             let (run, _) = self.run_now(mask.clone(), Start::Confirming)?;
             if let End::Crash(crash) = run.end
@@ -75,10 +71,4 @@ impl Runner {
         }
         replace_file(path, |out| self.session.pair().write_to(mask, out))
     }
-}
-
-/// Enough runs that a file with this crash rate would all but certainly crash in one.
-pub(super) fn attempts(rate: Rate) -> u32 {
-    let chance = (f64::from(rate.hits) + 1.0) / (f64::from(rate.runs) + 2.0);
-    odds::allowed_misses(chance, 0.999_99).clamp(LEAST_ATTEMPTS, MOST_ATTEMPTS)
 }

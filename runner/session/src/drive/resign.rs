@@ -7,7 +7,6 @@ use unflip_core::session::{Event, State};
 use unflip_core::signature::{Crash, RulesVersion};
 use unflip_core::{Ending, Mask, StopReason};
 
-use super::checks::attempts;
 use super::runner::Start;
 use super::{CrashLine, DriveError, Runner};
 use crate::store::SessionError;
@@ -112,7 +111,7 @@ impl Runner {
     /// Each distinct crash that `mask` gives, but for those that the session knows as other bugs.
     fn crashes_of(&self, mask: &Mask, progress: &Progress) -> Result<Vec<Crash>, DriveError> {
         let mut crashes = Vec::<Crash>::new();
-        for _ in 0..attempts(progress.rate_before.unwrap_or_default()) {
+        for _ in 0..progress.rate_before.unwrap_or_default().patience() {
             self.check_stop()?;
             if let End::Crash(crash) = self.run_now(mask.clone(), Start::Confirming)?.0.end
                 && !progress.disowned.contains(&crash.signature.hash)

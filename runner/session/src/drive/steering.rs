@@ -1,20 +1,16 @@
-//! Tests by runs whether the survivors steer the faulting address.
+//! Makes the runs that show whether the survivors steer the faulting address.
 
 use std::sync::Arc;
 
 use unflip_core::changes::{Difference, Override};
 use unflip_core::class;
 use unflip_core::class::Steering;
+use unflip_core::class::steering::{self, MOST_BYTES, SurvivingByte};
 use unflip_core::search::Progress;
 use unflip_core::signature::Crash;
 use unflip_target::exec::{End, ExecError};
 
 use super::{DriveError, Runner};
-
-/// A result with more bytes than this can be found to be steered, but not to be fixed.
-const MOST_BYTES: usize = 32;
-/// Each byte has one bit flipped of each of these lists. The second gets past a mask for alignment.
-const FLIPS: [[u8; 2]; 2] = [[0x01, 0x02], [0x10, 0x20]];
 
 pub(super) struct Steerer<'a> {
     pub runner: &'a Runner,
@@ -25,15 +21,6 @@ pub(super) struct Steerer<'a> {
     pub has_room: &'a dyn Fn() -> bool,
 }
 
-/// A byte of the result that holds a survivor.
-struct Byte {
-    member: Option<String>,
-    /// From the start of `member`.
-    result_offset: u32,
-    now: Override,
-    seed: Option<u8>,
-}
-
 impl Steerer<'_> {
     /// `None` if the crash has no address, or the runs did not settle it.
     pub fn test(&self) -> Result<Option<Steering>, DriveError> {
@@ -42,59 +29,14 @@ impl Steerer<'_> {
         let Some(own) = class::address(self.crash).filter(|_| is_wanted) else {
             return Ok(None);
         };
-        match self.vary(own) {
+        let (bytes, is_all) = self.bytes();
+        // A flaky crash may have missed by chance.
+        let may_be_fixed = is_all && self.progress.flaky.is_none();
+        match steering::test(own, &bytes, self.has_room, |edits| self.address(edits)) {
+            Ok(Some(Steering::Fixed { .. })) if !may_be_fixed => Ok(None),
             Err(DriveError::Exec(ExecError::Cancelled)) => Ok(None),
             steering => steering,
         }
-    }
-
-    fn vary(&self, own: u64) -> Result<Option<Steering>, DriveError> {
-        let (bytes, is_all) = self.bytes();
-        let (mut tries, mut hits, mut moved) = (0, 0, None);
-        let rounds = FLIPS
-            .iter()
-            .flat_map(|flips| bytes.iter().map(move |byte| (byte, flips)));
-        for (byte, flips) in rounds {
-            if !(self.has_room)() {
-                return Ok(moved);
-            }
-            // The seed's value is known to lose the crash.
-            let [first, second] = flips.map(|flip| byte.now.value ^ flip);
-            let value = if Some(first) == byte.seed {
-                second
-            } else {
-                first
-            };
-            let edit = [Override { value, ..byte.now }];
-            tries += 1;
-            let Some(address) = self.address(&edit)? else {
-                continue;
-            };
-            hits += 1;
-            let is_far = !class::is_near_null(address);
-            if address == own || moved.is_some() && !is_far {
-                continue;
-            }
-            // Both files must keep to their addresses, or the move may be chance.
-            match (self.address(&[])?, self.address(&edit)?) {
-                (Some(one), Some(other)) if (one, other) == (own, address) => {}
-                (Some(_), Some(_)) => return Ok(Some(Steering::Unstable)),
-                _ => return Ok(moved),
-            }
-            moved = Some(Steering::Moved {
-                member: byte.member.clone(),
-                result_offset: byte.result_offset,
-                value,
-                address: format!("{address:#x}"),
-            });
-            // Another byte may yet take a fault near null far from it.
-            if is_far || !class::is_near_null(own) {
-                break;
-            }
-        }
-        // A flaky crash may have missed by chance.
-        let is_settled = is_all && tries > 0 && self.progress.flaky.is_none();
-        Ok(moved.or(is_settled.then_some(Steering::Fixed { tries, hits })))
     }
 
     /// Where the result faults with these edits, if it gives the same crash.
@@ -112,7 +54,7 @@ impl Steerer<'_> {
     }
 
     /// Also says whether these are all.
-    fn bytes(&self) -> (Vec<Byte>, bool) {
+    fn bytes(&self) -> (Vec<SurvivingByte>, bool) {
         let (
             pair,
             Progress {
@@ -132,7 +74,7 @@ impl Steerer<'_> {
                         result_offset: cell.result_offset,
                         value: cell.result?,
                     };
-                    Some(Byte {
+                    Some(SurvivingByte {
                         member: cell.member,
                         result_offset,
                         now,

@@ -3,8 +3,7 @@
 use std::fs::File;
 use std::time::Duration;
 
-use unflip_core::changes::Toward;
-use unflip_core::search::Finding;
+use unflip_core::search::{Finding, unread};
 use unflip_core::session::Event;
 use unflip_core::{Ending, Mask, Settings, Strategy};
 use unflip_target::exec::{Cancel, ExecError, Worker};
@@ -29,26 +28,7 @@ impl Runner {
             return Ok(());
         }
         let (all, read) = (Mask::full(changes.len()), self.offsets_read()?);
-        let Some(end) = read.ranges().last().map(|it| it.end) else {
-            return Ok(());
-        };
-        let skipped = Mask::full(changes.columns()).without(&read);
-        let skipped = Mask::from_ranges(
-            skipped
-                .ranges()
-                .flat_map(|it| Vec::from_iter(changes.within(it).ranges())),
-        );
-        let blanked = match changes.toward() {
-            Toward::Fill(_) => all.without(&skipped),
-            _ => all.without(&skipped.without(&changes.placed(&skipped))),
-        };
-        // A program may ask for the file's size without reading that far.
-        let mut candidates = vec![
-            blanked.without(&changes.within(end..changes.columns())),
-            blanked,
-        ];
-        candidates.dedup();
-        for mask in candidates.into_iter().filter(|it| *it != all) {
+        for mask in unread::candidates(changes, &read) {
             let ending =
                 |mask: &Mask| Ok::<_, DriveError>(self.run_now(mask.clone(), Start::Fresh)?.1);
             let crash = ending(&all)?;

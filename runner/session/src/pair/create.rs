@@ -12,7 +12,7 @@ use unflip_format::is_bgzf;
 
 use super::inference::Inference;
 use super::input::{self, CRASH_FILE, Input, SEED};
-use super::referee::{Referee, Reproduction};
+use super::referee::{Referee, Reproduction, referee};
 use super::stored::{self, Stored};
 use super::trials::REPACKED_TRIES;
 use super::{Pair, PairError, PairOptions, Part, Probe, Repair, nearest};
@@ -38,7 +38,7 @@ impl Pair {
         let mut comparison = Comparison {
             crash: &crash,
             options,
-            referee: Referee::new(probe, &crash.bytes),
+            referee: referee(probe, &crash.bytes),
             notices: Vec::new(),
             is_irregular: false,
         };
@@ -58,7 +58,8 @@ impl Pair {
             Some(pair) => pair.changes.clone(),
             None => comparison.raw(seed.as_ref())?.into(),
         };
-        let mut notices = comparison.notices;
+        let mut notices = std::mem::take(&mut comparison.notices);
+        drop(comparison);
         notices.extend(describe(changes.toward()));
 
         for (name, file) in [(stored::SEED, seed.as_ref()), (stored::CRASH, Some(&crash))] {
@@ -104,16 +105,16 @@ impl Pair {
     }
 }
 
-struct Comparison<'a, 'b> {
+struct Comparison<'a> {
     crash: &'a Input,
     options: &'a PairOptions,
-    referee: Referee<'a, 'b>,
+    referee: Referee<'a>,
     notices: Vec<String>,
     /// Whether the files start like archives that cannot be unpacked as a whole.
     is_irregular: bool,
 }
 
-impl Comparison<'_, '_> {
+impl Comparison<'_> {
     fn read_seed(&mut self, path: &Path) -> Result<Input, PairError> {
         if path.is_dir() {
             let (seed, notice) = nearest::choose(path, &self.crash.bytes, &mut self.referee)?;

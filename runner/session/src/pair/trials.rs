@@ -21,16 +21,16 @@ const MOST_RUNS: u32 = 64;
 /// A repacked file that misses this often, while the crash file hits, has lost the crash.
 pub(super) const REPACKED_TRIES: u32 = 3;
 
-pub(super) struct Trials<'a, 'r, 'p> {
+pub(super) struct Trials<'a, 'r> {
     pub plan: Plan<'a>,
     pub container: Option<&'a Container>,
     pub crash_file: &'a [u8],
     pub repair: Option<&'a Repair>,
-    pub referee: &'a mut Referee<'r, 'p>,
+    pub referee: &'a mut Referee<'r>,
     pub runs: u32,
 }
 
-impl Trials<'_, '_, '_> {
+impl Trials<'_, '_> {
     /// `None` if the structure leaves nothing to revert, or loses the crash.
     pub fn run(&mut self) -> Result<Option<Pair>, PairError> {
         let Some(attempt) = self.attempt() else {

@@ -4,14 +4,12 @@
 
 use std::sync::{Arc, Mutex};
 
+use unflip_core::reproduce::RUNS_WITHOUT_CRASH;
 use unflip_core::signature::{Crash, MEMORY_LEAK};
 
 use super::{End, Mode, Run, Trial};
 use crate::process::ExecError;
 use crate::util::sync::lock;
-
-/// A file that leaks is run this often more, since a flaky crash would be the better bug to keep.
-const RUNS_WITHOUT_CRASH: u32 = 12;
 
 /// Writes an input whose leaks are not the bug.
 pub type Harmless = Box<dyn Fn(&std::fs::File) -> std::io::Result<()> + Send + Sync>;
@@ -86,7 +84,8 @@ impl LeakCheck {
         let mut run = self.run_and_check(trial)?;
         let is_leak =
             |run: &Run| matches!(&run.end, End::Crash(it) if it.signature.kind == MEMORY_LEAK);
-        for _ in 0..RUNS_WITHOUT_CRASH {
+        // A flaky crash would be the better bug to keep, so a leak counts once that is ruled out.
+        for _ in 1..RUNS_WITHOUT_CRASH {
             if !is_leak(&run) {
                 break;
             }
