@@ -28,7 +28,7 @@ export type News =
 
 /** What an HTML report carries. */
 export interface Bundle {
-  snapshot: wire.Overview;
+  overview: wire.Overview;
   report: wire.Report;
   /** Each map with the first try at which the chart shows it. */
   maps: [number, wire.FileMap][];

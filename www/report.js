@@ -8,6 +8,6 @@ import "www/views/app.js";
 /** @type {import("./backend.js").Bundle} */
 const bundle = JSON.parse(document.getElementById("bundle")?.textContent ?? "");
 state.connection = { kind: "offline" };
-state.overview = bundle.snapshot;
+state.overview = bundle.overview;
 state.screen = "session";
 start(unpack(bundle));

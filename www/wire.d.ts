@@ -91,7 +91,7 @@ export type Frame = { function: string | null, file: string | null, line: number
 
 export type Header = { format: number, id: string, created: string, seed_name: string | null, crash_name: string, command: string, program_digest: string, signature_flags: Array<string>, rules: RulesVersion, };
 
-export type Link = { id: number, label: string, campaign: boolean, };
+export type Link = { id: number, label: string, campaign: boolean, subject: string, author: string | null, };
 
 export type Listing = { id: string, name: string, created: string, status: Status, finished: boolean, hash: string | null, crash: string | null, class?: CrashClass, start_bits: number, bits: number, notes: number, count: number | null, problem: string | null, bug?: BugLabel, bucket?: BucketLabel, };
 
@@ -99,7 +99,7 @@ export type Marker = "hit" | "other_crash" | "miss";
 
 export type Mask = number[];
 
-export type Note = { id: number, author: Author, invitation?: string, anchor: Anchor, places?: [Place, Place], text: string, time: string, origin?: Origin, };
+export type Note = { id: number, author: Author, anchor: Anchor, places?: [Place, Place], text: string, time: string, origin?: Origin, };
 
 export type Origin = { key: string, stamp: number, };
 
@@ -234,7 +234,7 @@ export type ToRunner = { "type": "hello", token: string, name: string, secret: s
   | { "type": "mark", status: Status, }
   | { "type": "mark_bucket", bucket: string, status: Status, }
   | { "type": "look", name: string, view: View, }
-  | { "type": "make_link", label: string, campaign: boolean, }
+  | { "type": "make_link", label: string, campaign: boolean, author?: string | null, }
   | { "type": "revoke_link", id: number, };
 
 export type TrailStep = { role: StepRole, source: string | null, clean: string | null, crashing: string | null, detail: string, changes: Mask, file: string | null, line: number | null, function: string | null, module: string, offset: string | null, };

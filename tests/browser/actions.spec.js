@@ -55,8 +55,13 @@ test("nothing is done twice, and nothing that is being typed is lost", async ({ 
   await expect(noteTexts(owner)).toHaveText(["Two", "Four", "Three and a half"]);
 
   await guest.getByLabel("New note").fill("Half a thought");
+  await button(guest, "Edit").click();
+  await guest.keyboard.type(", or so");
   await guest.reload();
   await expect(guest.getByLabel("New note")).toHaveValue("Half a thought");
+  await expect(guest.getByLabel("Edit the note")).toHaveValue("Three and a half, or so");
+  await button(guest, "Save").click();
+  await expect(noteTexts(owner)).toHaveText(["Two", "Four", "Three and a half, or so"]);
 
   for (const label of ["Second", "Third"]) await invite(owner, label);
   await button(owner, "Share").click();
@@ -73,23 +78,28 @@ test("a guest has their notes again after a restart on another port, and nobody 
   visit,
 }) => {
   const owner = await finished(await visit(await workshop.serve("open", ...workshop.record())));
-  const guest = await visit(await invite(owner, "Ada"));
+  const guest = await visit(await invite(owner, "Team"));
+  await button(guest, "People (2)").click();
+  await guest.getByLabel("Your name").fill("Ada");
+  await guest.keyboard.press("Enter");
   await writeNote(guest, "Mine");
   await workshop.stopRunners();
   await owner.goto(await workshop.serve("open", workshop.sessionId));
 
-  const link = await invite(owner, "Ada");
-  const stranger = await visit(await invite(owner, "Bob"));
+  // A colleague is the first to open the team's new link.
+  const colleague = await visit(await invite(owner, "Team"));
+  await writeNote(colleague, "Theirs");
+  await expect(note(owner, "Theirs").locator(".byline b")).toHaveText("Guest");
+
+  const link = await invite(owner, "Only hers", "Ada");
   await guest.goto(link);
   await guest.getByRole("tab", { name: "Notes" }).click();
   await button(guest, "Edit").click();
   await guest.keyboard.type(" still");
   await button(guest, "Save").click();
-  for (const other of [stranger, await visit(link)]) {
-    await writeNote(other, "Theirs");
-    await expect(note(other, "Mine still")).toBeVisible();
-    await expect(button(note(other, "Mine still"), "Edit")).toHaveCount(0);
-  }
+  await expect(note(colleague, "Mine still").locator(".byline b")).toHaveText("Ada");
+  await expect(button(note(colleague, "Mine still"), "Edit")).toHaveCount(0);
+  await expect((await visit(link)).getByRole("alert")).toContainText("for one person");
 });
 
 test("following brings the whole view along, into a smaller window too", async ({ workshop, visit }) => {

@@ -64,6 +64,8 @@ test("three people share notes, and another tab takes over when the driver close
   await button(second, "Share").click();
   await button(second, "Revoke").click();
   await expect(guest.getByRole("alert")).toContainText("revoked");
+  await expect(guest.locator("body")).not.toContainText(/A length|read_record|crash\.rec/);
+  await expect(guest).toHaveTitle("unflip");
 });
 
 test("a search that continues on the runner outlives its tab", async ({ workshop, visit }) => {

@@ -210,6 +210,7 @@ fn links_and_notes_are_refused_at_their_limits_until_one_goes() {
     let (served, mut owner, _) = serve(&sandbox);
     let links: Vec<_> = (1..256).map(|_| owner.make_link().0).collect();
     let link = ToRunner::MakeLink {
+        author: None,
         label: "".into(),
         campaign: false,
     };

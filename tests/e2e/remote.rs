@@ -168,6 +168,7 @@ fn the_documented_nginx_configuration_serves_page_and_socket_over_tls() {
     assert_eq!(through("https://foreign.test").err(), Some(403));
     let mut owner = through(&origin).unwrap().greet(&served.token, "Owner");
     owner.send(&ToRunner::MakeLink {
+        author: None,
         campaign: false,
         label: String::new(),
     });

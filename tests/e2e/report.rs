@@ -404,7 +404,6 @@ fn markup_and_control_characters_stay_text() {
     };
     let text = "```\n<script>\x1b[2J".to_owned();
     let note = Note {
-        invitation: None,
         id: 1,
         author,
         anchor: Anchor::Session,

@@ -183,6 +183,14 @@ fn older_work_calls_no_old_bug_new_or_fixed() {
         columns(&results["buckets"], &["new"]),
         json!([[false], [false]])
     );
+    run(
+        &sandbox,
+        "triage in -o shards --per-bucket 0 --shard 1/1",
+        &program,
+        0,
+    );
+    let merged = sandbox.run(["merge", "shards", "--baseline", "old", "--json"]);
+    assert_eq!(merged.exited(0).json()["baseline"]["new"], json!([]));
     for subject in ["old", SESSION] {
         let verdicts = run(&sandbox, &format!("verify {subject}"), &program, 4);
         assert_eq!(

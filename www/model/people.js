@@ -13,11 +13,8 @@ const COLOURS = 5;
 
 export const others = () => state.people.filter(({ id }) => id !== state.welcome?.person);
 
-/** In a session, a guest may be known by the id that they had before the runner restarted. @param {Note} note */
-export function isOwn(note) {
-  const self = state.people.find(({ id }) => id === state.welcome?.person);
-  return note.author.id === (self?.author.id ?? state.welcome?.author);
-}
+/** @param {Note} note */
+export const isOwn = (note) => note.author.id === state.welcome?.author;
 
 /** @param {Author} author */
 export const nameOf = (author) => author.name || (author.id === "owner" ? "Owner" : "Guest");

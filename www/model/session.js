@@ -132,6 +132,12 @@ export function receive(news) {
       state.connection = { kind: news.isSilent ? "silent" : "open" };
       break;
     case "closed":
+      // A reload is the one sure way to drop all that the page and its Worker were sent. The new page
+      // is denied before it is sent anything, and shows only the reason.
+      if (news.denied && state.welcome?.role === "guest") {
+        history.replaceState(null, "", "#");
+        location.reload();
+      }
       state.connection = { kind: news.denied ? "denied" : "lost", reason: news.reason };
       state.uploading = null;
       state.people = [];

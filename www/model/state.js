@@ -34,7 +34,6 @@ export const blankSession = () => ({
   /** Only while no search is running. */
   report: /** @type {wire.Report | null} */ (null),
   people: /** @type {wire.Person[]} */ ([]),
-  links: /** @type {wire.Link[]} */ ([]),
 
   selection: /** @type {wire.Anchor | null} */ (null),
   /** The end of a byte selection that the arrow keys move. */
@@ -94,6 +93,8 @@ export const state = reactive({
   refusals: 0,
   /** The share of an upload that has been sent. */
   uploading: /** @type {number | null} */ (null),
+  /** Every live guest link, for the owner. */
+  links: /** @type {wire.Link[]} */ ([]),
   /** The addresses of the guest links made in this tab, by id. */
   linkAddresses: /** @type {Record<number, string>} */ ({}),
   name: recall("localStorage", "name") ?? "",

@@ -40,7 +40,7 @@ function trouble() {
     case "no_token":
       return ["This address lacks its access token.", reopen];
     case "denied":
-      return ["This link is not valid, or has been revoked.", reopen];
+      return [connection.reason, reopen];
     case "lost": {
       const reason = connection.reason && `${capitalized(connection.reason)}. `;
       const command = restartCommand();

@@ -1,13 +1,13 @@
 // A campaign's buckets: how grave each looks, who is on it, and where the work stands.
 
-import { define, h, withValue } from "www/lib/dom.js";
+import { define, h } from "www/lib/dom.js";
 import { capitalized, counted, moment, number, visible } from "www/lib/format.js";
 import { colleagues, keyOf } from "www/model/campaign.js";
 import { listView } from "www/model/list-view.js";
 import { colourOf, nameOf } from "www/model/people.js";
 import { backend, isOpen, state } from "www/model/state.js";
 import { COLUMNS, filters, table } from "www/views/list.js";
-import { STATUSES, choices } from "www/views/parts.js";
+import { statusControl } from "www/views/status.js";
 
 /** @import { Column } from "./list.js" */
 /** @import { Listing, Presence, Status } from "../wire.js" */
@@ -67,21 +67,13 @@ const FILES = {
 /** @type {Column} */
 const STATUS = {
   ...COLUMNS.status,
-  draw({ name, status, bucket }) {
-    const mark = withValue((chosen) =>
-      backend.send({ type: "mark_bucket", bucket: bucket?.id ?? "", status: /** @type {Status} */ (chosen) }),
-    );
-    return h(
-      "select.status",
-      {
-        class: status,
-        value: status,
-        disabled: !isOpen(),
-        "aria-label": `Status of ${name}`,
-        onchange: mark,
-      },
-      choices(STATUSES, status, capitalized),
-    );
+  draw(row) {
+    const mark = (/** @type {Status} */ status) =>
+      backend.send({ type: "mark_bucket", bucket: row.bucket?.id ?? "", status });
+    return statusControl(keyOf(row), row.status, mark, {
+      disabled: !isOpen(),
+      "aria-label": `Status of ${row.name}`,
+    });
   },
 };
 

@@ -3,12 +3,13 @@
 import { define, h, submitted, withValue } from "www/lib/dom.js";
 import { address, counted, moment, visible } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
-import { recall, remember } from "www/lib/storage.js";
 import { isOwn, nameOf } from "www/model/people.js";
 import { select } from "www/model/selection.js";
 import { backend, canWrite, isOffline, isOwner, state } from "www/model/state.js";
+import { edits, replaceUnsent, unsentHere } from "www/model/unsent.js";
 
 /** @import { Anchor, Note, Place } from "../wire.js" */
+/** @import { Unsent } from "../model/unsent.js" */
 
 /** @param {Place[]} places The first byte and the last. */
 function bytesName(places) {
@@ -44,20 +45,28 @@ function submitOnControlEnter({ key, ctrlKey, metaKey, target }) {
 /** @param {HTMLFormElement} form */
 const fieldOf = (form) => /** @type {HTMLTextAreaElement} */ (form.elements.namedItem("text"));
 
-/** Where a half-written note waits through a reload or a visit to another session. */
-const draftKey = () => `note.${state.overview?.header.id}`;
+const newNote = () => unsentHere().find(({ note }) => note === null);
+
+/** @param {string} text */
+const setNewNote = (text) => replaceUnsent(newNote(), text ? { note: null, text } : null);
 
 /** Changes whenever a message that was sent may have come to nothing. */
 const mishaps = () => state.refusals + state.joins;
 
 define("uf-notes", (_, effect) => {
   const view = reactive({
-    /** As they were when Edit was clicked, so that the editor outlasts its note. */
-    editing: /** @type {Note[]} */ ([]),
     /** A form keeps its text until the runner has stored it, so that a refusal loses nothing. */
     sent: /** @type {{ form: HTMLFormElement, mishaps: number, isStored: (note: Note) => boolean, done: () => void }[]} */ ([]),
   });
   const stored = () => state.overview?.notes ?? [];
+
+  // Someone who comes back to unsent words should see them.
+  let hasLooked = false;
+  effect(() => {
+    if (hasLooked || unsentHere().length === 0) return;
+    hasLooked = true;
+    state.panel = "notes";
+  });
 
   effect(() => {
     const arrived = view.sent.filter(({ isStored }) => stored().some(isStored));
@@ -85,19 +94,22 @@ define("uf-notes", (_, effect) => {
 
   /** @param {unknown} _ @param {HTMLFormElement} form */
   function add(_, form) {
-    const [field, key] = [fieldOf(form), draftKey()];
+    const field = fieldOf(form);
     send(form, { type: "add_note", anchor: state.selection ?? { kind: "session" } }, (text) => {
       // What has been typed since is the start of the next note.
-      if (field.value.startsWith(text)) field.value = field.value.slice(text.length).trimStart();
-      remember("sessionStorage", key, field.value);
+      if (field.value.startsWith(text)) setNewNote(field.value.slice(text.length).trimStart());
     });
   }
 
-  /** @param {Note} note */
-  function editor(note) {
-    const { id, anchor, text } = note;
+  /** @param {Note} note @param {Unsent} unsent */
+  function editor(note, unsent) {
+    const { id, text } = note;
     const exists = stored().includes(note);
-    const close = () => (view.editing = view.editing.filter((edited) => edited.id !== id));
+    // The columns and frames of another session mean nothing here.
+    /** @type {Anchor} */
+    const anchor = unsent.session === state.overview?.header.id ? note.anchor : { kind: "session" };
+    const current = () => unsentHere().find((it) => it.note === unsent.note);
+    const close = () => replaceUnsent(current(), null);
     const save = submitted((_, form) => {
       if (exists && fieldOf(form).value === text) return close();
       const order = exists
@@ -107,14 +119,15 @@ define("uf-notes", (_, effect) => {
     });
     const mounted = (/** @type {HTMLTextAreaElement} */ field) => {
       field.focus();
-      field.setSelectionRange(text.length, text.length);
+      field.setSelectionRange(field.value.length, field.value.length);
     };
     return h(
       "form",
       { onsubmit: save },
       h("textarea", {
         name: "text",
-        defaultValue: text,
+        value: unsent.text,
+        oninput: withValue((text) => replaceUnsent(current(), { note: unsent.note, text })),
         rows: 3,
         required: true,
         "aria-label": "Edit the note",
@@ -131,10 +144,9 @@ define("uf-notes", (_, effect) => {
     );
   }
 
-  /** @param {Note} note */
-  function draw(note) {
+  /** @param {{ note: Note, unsent?: Unsent }} row */
+  function draw({ note, unsent }) {
     const { id, author, anchor, places, text, time } = note;
-    const isEdited = view.editing.some((edited) => edited.id === id);
     return h(
       "li.card.note",
       { key: id },
@@ -151,15 +163,15 @@ define("uf-notes", (_, effect) => {
           h("span.muted", null, `was on ${bytesName(places)} of an earlier file`),
         h("time", { datetime: time }, moment(time)),
       ),
-      isEdited ? editor(note) : h("p.text", null, text),
-      !isEdited &&
+      unsent ? editor(note, unsent) : h("p.text", null, text),
+      !unsent &&
         (isOwn(note) || isOwner()) &&
         canWrite() &&
         h(
           "p.buttons",
           null,
           isOwn(note) &&
-            h("button.link", { onclick: () => (view.editing = [...view.editing, note]) }, "Edit"),
+            h("button.link", { onclick: () => replaceUnsent(undefined, { note, text }) }, "Edit"),
           h("button.link", { onclick: () => backend.sendOnce({ type: "delete_note", id }) }, "Delete"),
         ),
     );
@@ -175,9 +187,8 @@ define("uf-notes", (_, effect) => {
         required: true,
         "aria-label": "New note",
         placeholder: "What have you found?",
-        mounted: (/** @type {HTMLTextAreaElement} */ field) =>
-          (field.value = recall("sessionStorage", draftKey()) ?? ""),
-        oninput: withValue((text) => remember("sessionStorage", draftKey(), text)),
+        value: newNote()?.text ?? "",
+        oninput: withValue(setNewNote),
         onkeydown: submitOnControlEnter,
       }),
       h(
@@ -191,8 +202,12 @@ define("uf-notes", (_, effect) => {
     );
 
   return () => {
-    const deleted = view.editing.filter(({ id }) => !stored().some((note) => note.id === id));
-    const notes = [...stored(), ...deleted].sort((one, other) => one.id - other.id);
+    const here = unsentHere();
+    const rows = stored().map((note) => ({ note, unsent: here.find((it) => edits(it, note)) }));
+    // An editor outlasts its note.
+    const orphans = here.filter((unsent) => !rows.some((row) => row.unsent === unsent));
+    const deleted = orphans.flatMap((unsent) => (unsent.note ? [{ note: unsent.note, unsent }] : []));
+    const notes = [...rows, ...deleted].sort((one, other) => one.note.id - other.note.id);
     const isReadOnly = isOffline() || state.activity?.read_only;
     return [
       !isReadOnly && composer(),

@@ -1,11 +1,15 @@
 // The owner's dialog for guest links.
 
 import { h, submitted } from "www/lib/dom.js";
+import { visible } from "www/lib/format.js";
 import { inCampaign, ownRows } from "www/model/campaign.js";
+import { nameOf } from "www/model/people.js";
 import { backend, isOpen, state } from "www/model/state.js";
 import { choices, copyable } from "www/views/parts.js";
 
-/** @import { Link } from "../wire.js" */
+/** @import { Link, Note } from "../wire.js" */
+
+const QUOTED_CHARACTERS = 24;
 
 const inSession = () => state.screen === "session";
 
@@ -14,7 +18,8 @@ const scopeName = (campaign) =>
   campaign ? "The whole campaign" : ownRows().length > 0 ? "Only this bucket" : "Only this session";
 
 /** @param {Link} link */
-function draw({ id, label, campaign }) {
+function draw({ id, label, campaign, subject, author }) {
+  const shows = campaign ? "the whole campaign" : `only ${visible(subject)}`;
   const revoke = () => backend.sendOnce({ type: "revoke_link", id });
   return h(
     "li.card",
@@ -23,7 +28,7 @@ function draw({ id, label, campaign }) {
       "p.spread",
       null,
       h("b", null, label),
-      h("span.aside", null, inCampaign() && scopeName(campaign).toLowerCase()),
+      h("span.aside", null, author ? `${shows}, for one browser` : shows),
       h("button.small", { onclick: revoke, disabled: !isOpen() }, "Revoke"),
     ),
     state.linkAddresses[id]
@@ -32,18 +37,34 @@ function draw({ id, label, campaign }) {
   );
 }
 
+/** Describes each guest who has written in this session, by author id. Names alone may be alike. */
+function earlierGuests() {
+  const notes = inSession() ? (state.overview?.notes ?? []) : [];
+  const latest = new Map(notes.map((note) => [note.author.id, note]));
+  latest.delete("owner");
+  const describe = (/** @type {Note} */ { author, text }) =>
+    visible(`${nameOf(author)}, who wrote “${text.slice(0, QUOTED_CHARACTERS)}”`);
+  return new Map([...latest].map(([id, note]) => [id, describe(note)]));
+}
+
 export function share() {
-  const make = submitted(({ label, scope }, form) => {
+  const guests = earlierGuests();
+  const make = submitted(({ label, scope, author }, form) => {
     const campaign = !inSession() || scope === "campaign";
-    backend.sendOnce({ type: "make_link", label: label.trim() || "Guest", campaign });
-    /** @type {HTMLInputElement} */ (form.elements.namedItem("label")).value = "";
+    backend.sendOnce({ type: "make_link", label: label.trim() || "Guest", campaign, author: author || null });
+    // The next link must not be for the same person by accident.
+    for (const name of ["label", "author"]) {
+      const field = /** @type {HTMLInputElement | null} */ (form.elements.namedItem(name));
+      if (field) field.value = "";
+    }
   });
+  const list = h("ul", null, state.links.map(draw));
+  if (!inSession() && !inCampaign()) return [h("p.hint", null, "Open a session to make a link to it."), list];
   const seen = !inSession()
     ? "every bucket of this campaign"
     : inCampaign()
       ? "what the link is for"
       : "this session";
-  const links = state.links.filter(({ campaign }) => campaign || inSession());
   return [
     h(
       "p.hint",
@@ -71,8 +92,14 @@ export function share() {
           { name: "scope", "aria-label": "What it shows" },
           choices(["session", "campaign"], "session", (scope) => scopeName(scope === "campaign")),
         ),
+      guests.size > 0 &&
+        h(
+          "select",
+          { name: "author", "aria-label": "Whose notes it may edit" },
+          choices(["", ...guests.keys()], "", (id) => (id ? `For ${guests.get(id)}` : "For new guests")),
+        ),
       h("button.primary", { disabled: !isOpen() }, "Make a guest link"),
     ),
-    h("ul", null, links.map(draw)),
+    list,
   ];
 }

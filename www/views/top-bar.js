@@ -1,6 +1,6 @@
 // The session's name and status, who is here, and the ways out of the page.
 
-import { define, h, withValue } from "www/lib/dom.js";
+import { define, h } from "www/lib/dom.js";
 import { capitalized, moment } from "www/lib/format.js";
 import { remember } from "www/lib/storage.js";
 import { colleagues, inCampaign } from "www/model/campaign.js";
@@ -9,7 +9,8 @@ import { offeredExports } from "www/model/exports.js";
 import { colourOf, nameOf, others } from "www/model/people.js";
 import { goHome } from "www/model/session.js";
 import { backend, canWrite, isOffline, isOpen, isOwner, state } from "www/model/state.js";
-import { STATUSES, choices, icon, iconButton } from "www/views/parts.js";
+import { icon, iconButton } from "www/views/parts.js";
+import { statusControl } from "www/views/status.js";
 
 /** @import { Export } from "../model/exports.js" */
 /** @import { Person, Overview, Status } from "../wire.js" */
@@ -28,7 +29,7 @@ function identity({ name, status, header }) {
     if (target.value.trim()) backend.send({ type: "rename", name: target.value });
     else target.value = name;
   };
-  const mark = withValue((status) => backend.send({ type: "mark", status: /** @type {Status} */ (status) }));
+  const mark = (/** @type {Status} */ status) => backend.send({ type: "mark", status });
   return [
     isOwner() && !state.activity?.read_only
       ? h("input.session-name", {
@@ -41,11 +42,7 @@ function identity({ name, status, header }) {
         })
       : h("span.session-name", { title: name }, name),
     canWrite()
-      ? h(
-          "select.status",
-          { class: status, value: status, "aria-label": "Status", onchange: mark },
-          choices(STATUSES, status, capitalized),
-        )
+      ? statusControl(header.id, status, mark, { "aria-label": "Status" })
       : h("span.status", { class: status }, capitalized(status)),
     h(
       "span.muted.nowrap",
@@ -127,7 +124,7 @@ define("uf-top-bar", () => () => {
           { onclick: () => (state.dialog = "people") },
           crowd > 1 ? `People (${crowd})` : "People",
         ),
-      hasCompany &&
+      (hasCompany || state.links.length > 0) &&
         isOwner() &&
         h("button", { onclick: () => (state.dialog = "share"), disabled: !isOpen() }, "Share"),
       isShared && exportMenu(),

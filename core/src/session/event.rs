@@ -79,10 +79,6 @@ pub struct Author {
 pub struct Note {
     pub id: u32,
     pub author: Author,
-    /// The label of the link that its author came by, if they are a guest and it had one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(test, ts(optional))]
-    pub invitation: Option<String>,
     pub anchor: Anchor,
     /// The first and last of the bytes that the note is about, if it is about bytes.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -124,6 +124,10 @@ pub enum ToRunner {
         /// For the whole campaign, and not only for the current session.
         #[serde(default)]
         campaign: bool,
+        /// The `Author::id` of a guest who has written before. The link then admits one browser, as that author.
+        #[serde(default)]
+        #[cfg_attr(test, ts(optional = nullable))]
+        author: Option<String>,
     },
     RevokeLink {
         id: u32,
@@ -185,7 +189,7 @@ pub enum ToPage {
     People {
         people: Vec<Person>,
     },
-    /// The guest links of this session and of the campaign; for the owner.
+    /// Every live guest link; for the owner.
     Links {
         links: Vec<Link>,
     },
@@ -426,4 +430,8 @@ pub struct Link {
     pub label: String,
     /// Whether it is for the whole campaign.
     pub campaign: bool,
+    /// What it shows, by the name that this had when the link was made.
+    pub subject: String,
+    /// The earlier guest whom it is for, if it is for one.
+    pub author: Option<String>,
 }

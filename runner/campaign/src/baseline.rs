@@ -270,7 +270,14 @@ impl Baseline {
             for successor in successors {
                 (comparison.same).extend(own().map(|hash| (hash.clone(), successor.to_owned())));
             }
-            if self.is_outdated(earlier) && (files.missing > 0 || files.found.is_empty()) {
+            // `merge` runs nothing, so a file may be there and have no verdict.
+            let is_unrun = files
+                .found
+                .iter()
+                .any(|it| !findings.verdicts.contains_key(&it.1));
+            if self.is_outdated(earlier)
+                && (files.missing > 0 || files.found.is_empty() || is_unrun)
+            {
                 lost.push(earlier);
             }
             let absent = Absent {

@@ -295,7 +295,6 @@ fn verdict_labels(verification: &Verification) -> impl Iterator<Item = (String, 
 
 fn owners_note(id: u32, text: String, stamp: u64) -> Words {
     let note = Note {
-        invitation: None,
         id,
         author: Author {
             id: "owner".into(),

@@ -1,5 +1,8 @@
 //! Who a token belongs to, and what they may say. Tokens live in memory only.
 
+use std::sync::OnceLock;
+
+use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 use unflip_core::wire::{Link, Role, ToRunner};
@@ -7,6 +10,11 @@ use unflip_target::util::random;
 
 use super::address::Route;
 use super::{Rejection, limits};
+
+/// The author id of the owner's notes.
+pub const OWNER: &str = "owner";
+/// A shorter secret could be guessed, so its holder is not known again on another connection.
+const SHORTEST_SECRET: usize = 16;
 
 /// What a token has been found to allow.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,6 +94,8 @@ struct GuestLink {
     link: Link,
     scope: Scope,
     token: String,
+    /// The one browser that a link for an earlier guest has admitted.
+    browser: OnceLock<String>,
 }
 
 #[derive(Default)]
@@ -95,13 +105,8 @@ pub struct Links {
 }
 
 impl Links {
-    /// Those that lead to this session or to the campaign.
-    pub fn of(&self, session: Option<&str>) -> Vec<Link> {
-        let links = self.open.iter().filter(|guest| match &guest.scope {
-            Scope::Session(id) => session == Some(id),
-            Scope::Campaign => true,
-        });
-        links.map(|guest| guest.link.clone()).collect()
+    pub fn all(&self) -> Vec<Link> {
+        self.open.iter().map(|guest| guest.link.clone()).collect()
     }
 }
 
@@ -122,12 +127,17 @@ impl Access {
         &self.owner_token
     }
 
-    /// The error is the reason for the close frame.
-    pub fn admit(&self, token: &str, route: Route) -> Result<Pass, &'static str> {
+    /// Also gives the id that this person writes notes under. The error is the reason for the close frame.
+    pub fn admit(
+        &self,
+        token: &str,
+        secret: &str,
+        route: Route,
+    ) -> Result<(Pass, String), &'static str> {
         let matches = |known: &str| bool::from(known.as_bytes().ct_eq(token.as_bytes()));
         if matches(&self.owner_token) {
             return match route {
-                Route::Private => Ok(Pass::Owner),
+                Route::Private => Ok((Pass::Owner, OWNER.into())),
                 Route::Plain => Err(
                     "Only guests are admitted over plain HTTP. Use an SSH tunnel or a TLS proxy.",
                 ),
@@ -135,15 +145,34 @@ impl Access {
         }
         let links = self.links.borrow();
         let guest = links.open.iter().find(|guest| matches(&guest.token));
-        let pass = guest.map(|guest| Pass::Guest {
+        let guest = guest
+            .ok_or("This link is not valid, was revoked, or is of an earlier run of unflip.")?;
+        let browser = match secret.len() < SHORTEST_SECRET {
+            true => random::hex(&random::bytes::<16>()),
+            false => random::hex(&Sha256::digest(secret)[..16]),
+        };
+        let author = match &guest.link.author {
+            None => browser,
+            Some(author) if *guest.browser.get_or_init(|| browser.clone()) == browser => {
+                author.clone()
+            }
+            Some(_) => return Err("This link is for one person, and another browser has used it."),
+        };
+        let pass = Pass::Guest {
             link: guest.link.id,
             scope: guest.scope.clone(),
-        });
-        pass.ok_or("This link is wrong, was revoked, or belongs to an earlier run of unflip.")
+        };
+        Ok((pass, author))
     }
 
-    /// Returns the link's id and token.
-    pub fn make_link(&self, scope: Scope, label: String) -> Result<(u32, String), Rejection> {
+    /// Gives `link` its id, and returns that and its token.
+    pub fn make_link(&self, scope: Scope, link: Link) -> Result<(u32, String), Rejection> {
+        let is_guest = |id: &String| id.len() == 32 && id.bytes().all(|it| it.is_ascii_hexdigit());
+        if !link.author.iter().all(is_guest) {
+            return Err(Rejection::new(
+                "a link can only be for an author who is a guest",
+            ));
+        }
         if self.links.borrow().open.len() >= limits::LINKS {
             return Err(Rejection(format!(
                 "there can be at most {} guest links; revoke one",
@@ -155,11 +184,8 @@ impl Access {
             links.last_id += 1;
             id = links.last_id;
             links.open.push(GuestLink {
-                link: Link {
-                    id,
-                    label,
-                    campaign: scope == Scope::Campaign,
-                },
+                link: Link { id, ..link },
+                browser: OnceLock::new(),
                 scope,
                 token: token.clone(),
             });
@@ -179,16 +205,6 @@ impl Access {
             true => Ok(()),
             false => Err(Rejection::new("there is no such link")),
         }
-    }
-
-    /// The label of a guest's link.
-    pub fn label(&self, pass: &Pass) -> Option<String> {
-        let Pass::Guest { link, .. } = pass else {
-            return None;
-        };
-        let links = self.links.borrow();
-        let guest = links.open.iter().find(|guest| guest.link.id == *link)?;
-        Some(guest.link.label.clone())
     }
 
     pub fn watch_links(&self) -> watch::Receiver<Links> {

@@ -4,18 +4,15 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use sha2::{Digest, Sha256};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_tungstenite::tungstenite::Message;
 use unflip_core::session::{Author, Event};
-use unflip_core::wire::{Answer, Person, Query, ToPage, ToRunner, View};
+use unflip_core::wire::{Answer, Link, Person, Query, ToPage, ToRunner, View};
 use unflip_session::drive::{Command, MAX_JOBS, Tab};
 use unflip_session::report::Downloads;
 use unflip_session::store;
-use unflip_target::util::random;
 
 use super::access::{Links, Pass, Scope};
-use super::authors::UNLABELLED;
 use super::branch::branch;
 use super::feed::Feed;
 use super::limits::{self, Pace};
@@ -26,9 +23,6 @@ use super::site::Site;
 use super::socket::{Encoded, End, Socket};
 use super::upload::Upload;
 use super::{Rejection, experiment, notes};
-
-/// A shorter secret could be guessed, so its holder is not known again on another connection.
-const SHORTEST_SECRET: usize = 16;
 
 enum Uploading {
     No,
@@ -41,8 +35,6 @@ pub struct Client<'a> {
     site: &'a Site,
     pass: Pass,
     person: Person,
-    /// Their id as an author, unless a session knows them by an earlier one.
-    browser: String,
     tab: Tab,
     outbox: mpsc::Receiver<ToPage>,
     feed: Option<Feed>,
@@ -56,16 +48,9 @@ pub struct Client<'a> {
 }
 
 impl<'a> Client<'a> {
-    pub fn new(site: &'a Site, pass: Pass, name: &str, secret: &str) -> Self {
+    pub fn new(site: &'a Site, pass: Pass, name: &str, author_id: String) -> Self {
         static LAST_PERSON: AtomicU32 = AtomicU32::new(0);
         let id = LAST_PERSON.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
-        let author_id = match pass {
-            Pass::Owner => "owner".to_owned(),
-            Pass::Guest { .. } if secret.len() < SHORTEST_SECRET => {
-                random::hex(&random::bytes::<16>())
-            }
-            Pass::Guest { .. } => random::hex(&Sha256::digest(secret)[..16]),
-        };
         let author = Author {
             id: author_id,
             name: shortened(name),
@@ -74,7 +59,6 @@ impl<'a> Client<'a> {
         let places = (pass != Pass::Owner).then(|| site.guest_downloads.clone());
         Self {
             site,
-            browser: author.id.clone(),
             person: Person {
                 id,
                 role: pass.role(),
@@ -105,18 +89,17 @@ impl<'a> Client<'a> {
             tokio::time::Instant::now() + limits::PING_EVERY,
             limits::PING_EVERY,
         );
+        self.links.mark_changed();
         ping.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
-            let has_links =
-                self.pass == Pass::Owner && (self.feed.is_some() || self.list_feed.is_some());
             tokio::select! {
                 message = socket.receive() => self.hear(message?, socket).await?,
                 Some(message) = self.outbox.recv() => socket.send(Encoded::from(message)).await?,
                 Some(reply) = self.replies.next() => socket.send(reply).await?,
                 feed = news(&mut self.feed) => feed.catch_up(socket).await?,
                 feed = ListFeed::news(&mut self.list_feed) => feed.catch_up(socket).await?,
-                _ = self.links.changed(), if has_links => {
-                    let links = self.links.borrow().of(self.session_id());
+                _ = self.links.changed(), if self.pass == Pass::Owner => {
+                    let links = self.links.borrow().all();
                     socket.send(Encoded::from(ToPage::Links { links })).await?;
                 }
                 _ = ping.tick() => {
@@ -261,11 +244,10 @@ impl<'a> Client<'a> {
             ToRunner::StopSweeping => self.abandonment.stop_sweeps(),
 
             ToRunner::AddNote { anchor, text } => {
-                notes::add(&self.room()?.session, &self.writer(), anchor, text)?;
-                (self.site.authors).meet(&self.person.author.id, &self.browser);
+                notes::add(&self.room()?.session, &self.person.author, anchor, text)?;
             }
             ToRunner::EditNote { id, text } => {
-                notes::edit(&self.room()?.session, &self.writer(), id, text)?
+                notes::edit(&self.room()?.session, &self.person.author, id, text)?
             }
             ToRunner::DeleteNote { id } => notes::delete(&self.room()?.session, &self.person, id)?,
             ToRunner::Rename { name } => match notes::name(&name)? {
@@ -284,12 +266,29 @@ impl<'a> Client<'a> {
             }
             ToRunner::Look { name, view } => self.look(&name, view),
 
-            ToRunner::MakeLink { label, campaign } => {
-                let scope = match campaign {
-                    true => hub.campaign().map(|_| Scope::Campaign)?,
-                    false => Scope::Session(self.room()?.id.clone()),
+            ToRunner::MakeLink {
+                label,
+                campaign,
+                author,
+            } => {
+                let (scope, subject) = match campaign {
+                    true => (Scope::Campaign, hub.campaign()?.name.clone()),
+                    false => {
+                        let room = self.room()?;
+                        (
+                            Scope::Session(room.id.clone()),
+                            room.session.peek().name.clone(),
+                        )
+                    }
                 };
-                let (id, token) = self.site.access.make_link(scope, notes::name(&label)?)?;
+                let link = Link {
+                    id: 0,
+                    label: notes::name(&label)?,
+                    campaign,
+                    subject,
+                    author,
+                };
+                let (id, token) = self.site.access.make_link(scope, link)?;
                 return Ok(Some(ToPage::LinkMade {
                     id,
                     token,
@@ -308,14 +307,6 @@ impl<'a> Client<'a> {
             .ok_or(Rejection::new("join a session first"))
     }
 
-    fn writer(&self) -> notes::Writer {
-        let label = self.site.access.label(&self.pass);
-        notes::Writer {
-            author: self.person.author.clone(),
-            invitation: label.filter(|it| !it.is_empty() && it != UNLABELLED),
-        }
-    }
-
     async fn enter(
         &mut self,
         open: impl FnOnce() -> Result<Arc<Room>, Rejection> + Send + 'static,
@@ -329,14 +320,10 @@ impl<'a> Client<'a> {
         self.feed = None;
         self.person.view = View::default();
         if let Some(room) = room {
-            let (authors, invitation) = (&self.site.authors, self.writer().invitation);
-            self.person.author.id =
-                authors.recognize(&room.session.peek(), &self.browser, invitation.as_deref());
             let tab = (self.pass == Pass::Owner).then(|| self.tab.clone());
             room.enter(self.person.clone(), tab);
             self.feed = Some(Feed::new(room, self.person.id));
         }
-        self.links.mark_changed();
         self.attend();
     }
 
@@ -395,7 +382,6 @@ impl<'a> Client<'a> {
         let own = hub.clone();
         tokio::task::spawn_blocking(move || own.campaign()?.refresh()).await??;
         self.list_feed = Some(ListFeed::new(campaign));
-        self.links.mark_changed();
         if self.pass == Pass::Owner {
             let list = move || {
                 Ok(ToPage::OwnSessions {

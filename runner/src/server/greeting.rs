@@ -35,7 +35,10 @@ async fn admit(
     else {
         return Err(NO_HELLO);
     };
-    let pass = site.access.admit(&token, route).map_err(End::Denied)?;
+    let (pass, author) = site
+        .access
+        .admit(&token, &secret, route)
+        .map_err(End::Denied)?;
     let (_seat, message_limit) = match pass {
         Pass::Owner => (None, limits::OWNER_MESSAGE_BYTES),
         Pass::Guest { .. } => (
@@ -44,7 +47,7 @@ async fn admit(
         ),
     };
     socket.limit_messages(message_limit);
-    let mut client = Client::new(site, pass.clone(), &name, &secret);
+    let mut client = Client::new(site, pass.clone(), &name, author);
     tokio::select! {
         biased;
         () = site.access.revocation(&pass) => Err(End::Denied("The owner has revoked this link.")),

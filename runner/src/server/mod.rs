@@ -5,7 +5,6 @@
 
 mod access;
 mod address;
-mod authors;
 mod branch;
 mod campaign;
 mod client;
@@ -105,7 +104,6 @@ impl Server {
         let site = Arc::new(Site {
             address: self.address,
             access: self.access,
-            authors: Default::default(),
             restart,
             hub: hub.clone(),
             guest_seats: Semaphore::new(limits::GUESTS),

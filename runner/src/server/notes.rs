@@ -6,15 +6,9 @@ use unflip_session::store::{self, Session};
 
 use super::{Rejection, limits};
 
-/// Who is writing, and the label of the link that they came by.
-pub struct Writer {
-    pub author: Author,
-    pub invitation: Option<String>,
-}
-
 pub fn add(
     session: &Session,
-    writer: &Writer,
+    author: &Author,
     anchor: Anchor,
     text: String,
 ) -> Result<(), Rejection> {
@@ -34,7 +28,7 @@ pub fn add(
         written(
             session,
             state.last_note_id.saturating_add(1),
-            writer,
+            author,
             anchor,
             text,
         )
@@ -42,10 +36,10 @@ pub fn add(
 }
 
 /// Not even the owner may put words in another's mouth.
-pub fn edit(session: &Session, writer: &Writer, id: u32, text: String) -> Result<(), Rejection> {
+pub fn edit(session: &Session, author: &Author, id: u32, text: String) -> Result<(), Rejection> {
     session.record_with(|state| match find(state, id)? {
-        note if note.author.id == writer.author.id => {
-            written(session, id, writer, note.anchor.clone(), text)
+        note if note.author.id == author.id => {
+            written(session, id, author, note.anchor.clone(), text)
         }
         _ => Err(Rejection::new("only its author can edit a note")),
     })
@@ -82,7 +76,7 @@ fn find(state: &State, id: u32) -> Result<&Note, Rejection> {
 fn written(
     session: &Session,
     id: u32,
-    writer: &Writer,
+    author: &Author,
     anchor: Anchor,
     text: String,
 ) -> Result<Vec<Event>, Rejection> {
@@ -103,8 +97,7 @@ fn written(
     };
     let note = Note {
         id,
-        author: writer.author.clone(),
-        invitation: writer.invitation.clone(),
+        author: author.clone(),
         anchor,
         places,
         text,

@@ -7,13 +7,11 @@ use unflip_core::wire::Restart;
 
 use super::access::Access;
 use super::address::Address;
-use super::authors::Authors;
 use super::hub::Hub;
 
 pub struct Site {
     pub address: Address,
     pub access: Access,
-    pub authors: Authors,
     pub restart: Restart,
     pub hub: Arc<Hub>,
     pub guest_seats: Semaphore,

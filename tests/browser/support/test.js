@@ -77,10 +77,14 @@ export async function searchAgain(page, confidence) {
   await button(page, "Start the search").click();
 }
 
-/** Makes a guest link on the owner's page. */
-export async function invite(page, label) {
+/** Makes a guest link on the owner's page, perhaps for the earlier guest whose choice matches `author`. */
+export async function invite(page, label, author) {
   await button(page, "Share").click();
   await page.getByLabel("Who is it for?").fill(label);
+  if (author) {
+    const choice = page.getByLabel("Whose notes it may edit");
+    await choice.selectOption(await choice.locator("option", { hasText: author }).getAttribute("value"));
+  }
   await button(page, "Make a guest link").click();
   const link = await page.locator("dialog li", { hasText: label }).locator("code").textContent();
   await button(page, "Close").click();

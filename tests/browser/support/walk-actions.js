@@ -62,7 +62,8 @@ async function restart(walk, signal) {
   workshop.release();
   const open = async () => owner.page.goto(await workshop.serveAgain(command));
   await (isDue ? untilEnded(walk, open) : open());
-  await guest.page.goto(await invite(owner.page, "Ada"));
+  const hasWritten = meant.notes.some(({ role }) => role === "guest");
+  await guest.page.goto(await invite(owner.page, "Ada", hasWritten && "who wrote"));
   // On another port, the browser's storage is another.
   owner.unsent = guest.unsent = "";
   Object.assign(meant, { isPaused: false, whatIf: null });

@@ -280,6 +280,7 @@ impl Client {
 
     pub fn make_link_for(&mut self, campaign: bool) -> (u32, String) {
         self.send(&ToRunner::MakeLink {
+            author: None,
             label: "colleague".into(),
             campaign,
         });

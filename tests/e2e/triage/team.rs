@@ -61,6 +61,7 @@ fn one_link_gives_a_guest_every_bucket_and_nothing_else() {
         ToRunner::Explain,
         ToRunner::Rename { name },
         ToRunner::MakeLink {
+            author: None,
             label,
             campaign: true,
         },

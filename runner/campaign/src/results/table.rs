@@ -221,7 +221,7 @@ fn comparison(results: &Results) -> Vec<String> {
         counted(baseline.new.len() as u64, "new bucket")
     )];
     lines.extend(baseline.undecided.iter().map(|hash| {
-        format!("Perhaps not new: {hash}; older rules signed a bucket like it in the baseline, whose files are gone")
+        format!("Perhaps not new: {hash}; older rules signed a bucket like it in the baseline, whose files could not be run")
     }));
     for (buckets, state) in [
         (&baseline.no_longer_reproduce, "No longer reproduces"),

@@ -29,7 +29,6 @@ const ENTRY_POINTS: [&str; 4] = ["browser-check.js", "main.js", "report.js", "wo
 /// `www/backend.d.ts` has the page's side of this.
 #[derive(Serialize)]
 struct Bundle<'a> {
-    #[serde(rename = "snapshot")]
     overview: Overview,
     report: &'a Report,
     maps: Vec<(u32, FileMap)>,
