@@ -18,7 +18,9 @@ export type Belief = { mean: number, low: number, high: number, needed: Mask, re
 
 export type BucketLabel = { id: string, verdict: VerdictLabel | null, };
 
-export type BugLabel = { number: number, title: string, reason: string | null, evidence: string, };
+export type BugLabel = { suspect: string | null, reason: string | null, evidence: string, distinction: string | null, names: Array<string>, parts: Array<BugPart>, can_part: boolean, cured_with_others: boolean, words: string, };
+
+export type BugPart = { hash: string, crash: string, count: number, session: string | null, };
 
 export type Cause = { mask: Mask, bits: number, survivors: Array<Survivor>, unlisted: number, };
 
@@ -196,6 +198,7 @@ export type ToPage = { "type": "welcome", role: Role, person: number, author: st
   | { "type": "pong", id: number, }
   | { "type": "sessions", sessions: Array<Listing>, }
   | { "type": "buckets", changed: Array<Listing>, }
+  | { "type": "bug", row: Listing, }
   | { "type": "own_sessions", sessions: Array<Listing>, }
   | { "type": "present", people: Array<Presence>, }
   | { "type": "joined", header: Header, changes: unknown, }
@@ -233,6 +236,8 @@ export type ToRunner = { "type": "hello", token: string, name: string, secret: s
   | { "type": "rename", name: string, }
   | { "type": "mark", status: Status, }
   | { "type": "mark_bucket", bucket: string, status: Status, }
+  | { "type": "join_bugs", bugs: Array<string>, }
+  | { "type": "part_bug", bug: string, }
   | { "type": "look", name: string, view: View, }
   | { "type": "make_link", label: string, campaign: boolean, author?: string | null, }
   | { "type": "revoke_link", id: number, };
@@ -245,7 +250,7 @@ export type Verdict = "fixed" | "partly_fixed" | "not_fixed" | "other_crash" | "
 
 export type VerdictLabel = { name: string, reason: string, command: string, time: string, };
 
-export type Verification = { hash: string, hashes: Array<string>, crash: string, verdict: Verdict, reason: string, still: Array<string>, time: string, command: string, };
+export type Verification = { id: string, hash: string, hashes: Array<string>, crash: string, verdict: Verdict, reason: string, still: Array<string>, time: string, command: string, build: string, tested: Array<string>, outdated?: string, };
 
 export type View = { selection: Anchor | null, column: number, panel: string, cursor: number | null, step: number | null, scrubbed: number | null, other_crash: string | null, what_if: WhatIfView | null, };
 

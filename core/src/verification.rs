@@ -1,8 +1,8 @@
-//! What `unflip verify` found out about one bucket on a later build.
+//! What `unflip verify` found out about one bug on a later build.
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -14,6 +14,7 @@ pub enum Verdict {
     /// Its crash is gone, but one of its files now gives another.
     OtherCrash,
     /// Nothing failed, but too little was tested to call it fixed.
+    #[default]
     Untested,
 }
 
@@ -29,9 +30,12 @@ impl Verdict {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Verification {
+    /// Of the bug. Release 0.2.0 stored neither this, `tested` nor `build`.
+    #[serde(default)]
+    pub id: String,
     /// As the earlier build gave it, like `hashes` and `crash`.
     pub hash: String,
     pub hashes: Vec<String>,
@@ -45,4 +49,35 @@ pub struct Verification {
     pub time: String,
     /// The later build's command line, for people to read.
     pub command: String,
+    /// The SHA-256 of the later build's program.
+    #[serde(default)]
+    pub build: String,
+    /// The ids of the crash files that it is about.
+    #[serde(default)]
+    pub tested: Vec<String>,
+    /// Why it no longer speaks for the bug, if the bug's files have changed since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub outdated: Option<String>,
+}
+
+impl Verification {
+    /// The verdict as it stands today.
+    pub fn state(&self) -> &'static str {
+        match self.outdated {
+            Some(_) => "out of date",
+            None => self.verdict.label(),
+        }
+    }
+
+    /// The reason for [`Self::state`].
+    pub fn summary(&self) -> String {
+        let Some(why) = &self.outdated else {
+            return self.reason.clone();
+        };
+        format!(
+            "The last verdict was \"{}\", but {why}. Run `unflip verify` again.",
+            self.verdict.label()
+        )
+    }
 }

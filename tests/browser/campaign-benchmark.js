@@ -26,18 +26,18 @@ async function trial(outdir, status) {
   const shown = (selector) =>
     page.waitForFunction((selector) => document.querySelector(selector) !== null, selector);
   const link = await timed("start the runner", () => workshop.serve("open", outdir));
-  await timed("load the list", () => page.goto(link).then(() => shown(".buckets tbody tr")));
+  await timed("load the list", () => page.goto(link).then(() => shown(".bugs tbody tr")));
   await timed("sort by name", async () => {
-    await page.locator(".buckets th button").first().dispatchEvent("click");
-    await shown(".buckets th:first-child[aria-sort]");
+    await page.locator(".bugs th button").first().dispatchEvent("click");
+    await shown(".bugs th:first-child[aria-sort]");
   });
   await timed("set a status", async () => {
-    await page.locator(".buckets select.status").first().selectOption(status);
-    await shown(`.buckets select.status.${status}`);
+    await page.locator(".bugs select.status").first().selectOption(status);
+    await shown(`.bugs select.status.${status}`);
   });
   await timed("filter", async () => {
-    await page.locator(".buckets input[type=search]").fill("stage_19_");
-    await shown(".buckets tbody tr:only-child");
+    await page.locator(".bugs input[type=search]").fill("stage_19_");
+    await shown(".bugs tbody tr:only-child");
   });
   await page.close();
   await workshop.stopRunners();

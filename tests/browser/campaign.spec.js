@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { buildThreeBugs, fuzz, largeCampaign, record } from "./support/campaign.js";
 import { button, expect, expectAccessible, finished, invite, test, writeNote } from "./support/test.js";
 
-const rows = (page) => page.locator(".buckets tbody tr");
+const rows = (page) => page.locator(".bugs tbody tr");
 const row = (page, words) => rows(page).filter({ hasText: words });
 const cell = (page, words, column) => row(page, words).locator(`[data-column="${column}"]`);
 const status = (page, words) => row(page, words).getByRole("combobox");
@@ -40,7 +40,7 @@ test("a campaign of AFL++ goes from triage to a verified fix, and nothing that p
   await row(owner, "apply_scale").getByRole("button").click();
   await owner.getByLabel("Session name").fill("Zero steps");
   await owner.keyboard.press("Enter");
-  await button(owner, "Buckets").click();
+  await button(owner, "Bugs").click();
 
   // From this seed the same crash is one bit away, not two.
   fuzz(workshop, "second", record({ 8: 0x25 }), program);
@@ -57,7 +57,7 @@ test("a campaign of AFL++ goes from triage to a verified fix, and nothing that p
   await guest.getByLabel("Edit the note").fill("Steps can be zero: ticket 7");
   await button(guest, "Save").click();
   await expect(guest.locator(".note .text")).toHaveText(["Steps can be zero: ticket 7"]);
-  await button(guest, "Buckets").click();
+  await button(guest, "Bugs").click();
   await expect(cell(owner, "Zero steps", "Name")).not.toContainText("Gwen");
 
   const verify = (target) => {
@@ -114,13 +114,13 @@ test("a list of 2,000 buckets draws one page, is sent one row for a change, and 
     }),
   );
   await page.goto(await workshop.serve("open", "bugs"));
-  await expect(page.locator(".buckets")).toContainText("2,000 crash files in 2,000 buckets");
+  await expect(page.locator(".bugs")).toContainText("2,000 crash files in 2,000 buckets");
   await expect(rows(page)).toHaveCount(200);
 
   await page.getByLabel("Filter", { exact: true }).fill("stage_199");
   await button(page, "Name").click();
   await button(page, "Name").click();
-  const names = page.locator('.buckets [data-column="Name"]');
+  const names = page.locator('.bugs [data-column="Name"] .link');
   const expectKept = async () => {
     await expect(names).toHaveCount(11);
     await expect(names.first()).toHaveText("crash-1999");
@@ -163,5 +163,5 @@ test("a list of 2,000 buckets draws one page, is sent one row for a change, and 
   await workshop.stopRunners();
   const command = await page.locator(".banner code").textContent();
   await page.goto(await workshop.serveAgain(command));
-  await expect(page.locator(".buckets")).toContainText("in 2,000 buckets");
+  await expect(page.locator(".bugs")).toContainText("in 2,000 buckets");
 });

@@ -16,7 +16,7 @@ async function campaign(workshop) {
 }
 
 const openRow = async (page) => {
-  await page.locator(".buckets tbody tr").getByRole("button").first().click();
+  await page.locator(".bugs tbody tr").getByRole("button").first().click();
   return finished(page);
 };
 

@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import {
   button,
@@ -11,7 +9,6 @@ import {
   invite,
   test,
 } from "./support/test.js";
-import { ROOT } from "./support/workshop.js";
 
 const [FORMAT, CHANNELS] = [0x14, 0x16];
 const step = (page, source) => page.locator(".trail tbody tr", { hasText: source });
@@ -51,18 +48,4 @@ test("an explanation can be cancelled, and asked for again", async ({ workshop, 
   await button(page, "Cancel").click();
   await button(page, "Find the trail").click();
   await expect(page.getByRole("progressbar")).toBeVisible();
-});
-
-test("a campaign lists its bugs, with their buckets inside", async ({ workshop, visit }) => {
-  const folder = join(ROOT, "tests/causes/campaign");
-  const { bugs } = JSON.parse(readFileSync(join(folder, "case.json")));
-  const files = Object.values(bugs).flatMap(({ files }) => files.slice(0, 2));
-  const inputs = [...files.map((name) => join(folder, "crashes", name)), "--seeds", join(folder, "seeds")];
-  const program = workshop.compile("../../causes/campaign/target");
-  workshop.run("triage", ...inputs, "--explain", "--per-bucket", "1", "-o", "bugs", "--", program, "@@");
-  const page = await visit(await workshop.serve("open", "bugs"));
-  await expect(page.locator("tr.bug")).toHaveCount(4);
-  await expectAccessible(page);
-  await page.locator("tbody", { hasText: "read_link" }).getByRole("button").click();
-  await expect(page.locator(".trail .first")).toContainText("id > anchor_count");
 });

@@ -2,19 +2,11 @@
 
 import { ACTIONS, begin } from "./support/walk-actions.js";
 import { expectAgreement } from "./support/walk-checks.js";
+import { picker } from "./support/picker.js";
 import { test } from "./support/test.js";
 
 const STEPS = Number(process.env.WALK_STEPS ?? 30);
 const SEED = Number(process.env.WALK_SEED ?? 1);
-
-/** Park and Miller's generator; its first values follow a small seed too closely. */
-function picker(seed) {
-  let last = seed + 1;
-  const pick = (items) =>
-    items[Math.floor(((last = (last * 48271) % 2147483647) / 2147483647) * items.length)];
-  for (let round = 0; round < 5; round++) pick([]);
-  return pick;
-}
 
 test("the page and the journal agree after every step of a random walk", async ({ workshop, visit }) => {
   test.setTimeout(180_000 + 5_000 * STEPS);

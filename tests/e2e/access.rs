@@ -58,6 +58,8 @@ fn every_message(session: &str) -> Vec<(ToRunner, bool)> {
             json!({"type": "mark_bucket", "bucket": "0", "status": "fixed"}),
             false,
         ),
+        (json!({"type": "join_bugs", "bugs": ["0", "1"]}), false),
+        (json!({"type": "part_bug", "bug": "0"}), false),
         (json!({"type": "minimize_other", "hash": "0"}), false),
         (
             json!({"type": "step", "lease": 1, "findings": [], "runs": [{"id": 1, "mask": [0, 1]}]}),

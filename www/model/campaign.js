@@ -1,4 +1,4 @@
-// A campaign's list, which the runner keeps fresh, and who is on which of its buckets.
+// A campaign's list, which the runner keeps fresh, and who is on which of its bugs.
 
 import { state } from "www/model/state.js";
 
@@ -7,8 +7,8 @@ import { state } from "www/model/state.js";
 /** Whether this person may see a whole campaign. */
 export const inCampaign = () => Boolean(state.welcome?.campaign);
 
-/** What tells a row from the others, also when a better session replaces its own. @param {Listing} row */
-export const keyOf = ({ id, bucket, bug }) => `${bucket?.id ?? id} ${bug?.number ?? ""}`;
+/** The id of a row's bug, which stays when a better session comes, or else of its session. @param {Listing} row */
+export const keyOf = ({ id, bucket }) => bucket?.id ?? id;
 
 /** @param {Listing[]} changed */
 export function takeChanges(changed) {
@@ -18,8 +18,5 @@ export function takeChanges(changed) {
 
 export const colleagues = () => state.present.filter(({ id }) => id !== state.welcome?.person);
 
-/** The rows of the bucket with this id. @param {string | null | undefined} id */
-export const rowsOf = (id) => (id ? (state.sessions ?? []).filter(({ bucket }) => bucket?.id === id) : []);
-
-/** The rows of the bucket that this person is in. */
-export const ownRows = () => rowsOf(state.present.find(({ id }) => id === state.welcome?.person)?.bucket);
+/** The row of the bug with this id. @param {string | null} id */
+export const rowOf = (id) => state.sessions?.find(({ bucket }) => bucket?.id === id);

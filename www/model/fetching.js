@@ -104,7 +104,8 @@ function keepReport() {
   function describe() {
     const isAtRest = !isBusy() && situation() !== "waiting" && (state.activity || isOffline());
     const { tries, runs, explanations } = state.overview ?? {};
-    return isAtRest ? { drops: dropped.count, tries, runs, explanations, verdicts: state.verdicts } : null;
+    const verdicts = [state.verdicts, state.bug?.bucket?.verdict];
+    return isAtRest ? { drops: dropped.count, tries, runs, explanations, verdicts } : null;
   }
   /** @param {{ drops: number }} wanted */
   async function load(wanted) {

@@ -22,7 +22,7 @@ export function join(session) {
 
 export function goHome() {
   state.screen = "home";
-  // The others see who is on which bucket. A search may need this tab to drive it, though.
+  // The others see who is on which bug. A search may need this tab to drive it, though.
   if (inCampaign() && joined && !rejoining && state.activity?.stage === "idle") {
     backend.send({ type: "leave" });
     [joined, hasLeft] = [null, true];
@@ -58,7 +58,7 @@ export function obeyAddress() {
 
 /** @param {News} news */
 export function receive(news) {
-  if (hasLeft && ["overview", "activity", "people"].includes(news.type)) return;
+  if (hasLeft && ["overview", "activity", "people", "bug"].includes(news.type)) return;
   switch (news.type) {
     case "welcome": {
       state.welcome = news;
@@ -99,6 +99,9 @@ export function receive(news) {
       break;
     case "buckets":
       takeChanges(news.changed);
+      break;
+    case "bug":
+      state.bug = news.row;
       break;
     case "own_sessions":
       state.ownSessions = news.sessions;

@@ -34,6 +34,8 @@ export const blankSession = () => ({
   /** Only while no search is running. */
   report: /** @type {wire.Report | null} */ (null),
   people: /** @type {wire.Person[]} */ ([]),
+  /** In a campaign, the row of the bug that the session shows. */
+  bug: /** @type {wire.Listing | null} */ (null),
 
   selection: /** @type {wire.Anchor | null} */ (null),
   /** The end of a byte selection that the arrow keys move. */
@@ -84,7 +86,7 @@ export const state = reactive({
   verdicts: 0,
   screen: /** @type {"loading" | "home" | "session"} */ ("loading"),
   sessions: /** @type {wire.Listing[] | null} */ (null),
-  /** In a campaign, where `sessions` has the buckets: the sessions begun in the page, and everyone here. */
+  /** In a campaign, where `sessions` has the bugs: the sessions begun in the page, and everyone here. */
   ownSessions: /** @type {wire.Listing[]} */ ([]),
   present: /** @type {wire.Presence[]} */ ([]),
   /** Rises at each join, after which all that was fetched is fetched again. */

@@ -2,7 +2,6 @@
 
 import { reactive } from "www/lib/reactive.js";
 import { recall, remember } from "www/lib/storage.js";
-import { ownRows } from "www/model/campaign.js";
 import { state } from "www/model/state.js";
 
 /** @import { Note } from "../wire.js" */
@@ -10,7 +9,7 @@ import { state } from "www/model/state.js";
 /**
  * @typedef {object} Unsent
  * @property {string} session Where it was last typed in.
- * @property {string | null} bucket That session's, in a campaign.
+ * @property {string | null} bug The id of that session's bug, in a campaign.
  * @property {Note | null} note The note as it was when Edit was clicked; null for a new one.
  * @property {string} text
  */
@@ -26,29 +25,22 @@ function load() {
 
 const kept = reactive({ all: load() });
 
-function place() {
-  const session = state.overview?.header.id ?? "";
-  // A session that a better one has replaced is no longer in the list. Its bucket then comes from
-  // `present`, which lags behind a move and so counts only once it names this session.
-  const isPlaced = state.present.some((it) => it.id === state.welcome?.person && it.session === session);
-  const row = state.sessions?.find(({ id }) => id === session) ?? (isPlaced ? ownRows()[0] : null);
-  return { session, bucket: row?.bucket?.id ?? null };
-}
+const place = () => ({ session: state.overview?.header.id ?? "", bug: state.bug?.bucket?.id ?? null });
 
-/** What is unsent in this session, or in another of the same bucket. */
+/** What is unsent in this session, or in another of the same bug. */
 export function unsentHere() {
-  const { session, bucket } = place();
-  return kept.all.filter((it) => it.session === session || (bucket !== null && it.bucket === bucket));
+  const { session, bug } = place();
+  return kept.all.filter((it) => it.session === session || (bug !== null && it.bug === bug));
 }
 
 /**
- * Whether `unsent` is an edit of this session's `note`. Another session may number the note differently.
+ * Whether `unsent` is an edit of this session's `note`. In a campaign a note has one key in all sessions.
  * @param {Unsent} unsent
  * @param {Note} note
  */
 export function edits({ session, note: edited }, note) {
-  if (session === state.overview?.header.id) return edited?.id === note.id;
-  return edited?.author.id === note.author.id && edited.time === note.time && edited.text === note.text;
+  if (note.origin) return edited?.origin?.key === note.origin.key;
+  return session === state.overview?.header.id && edited?.id === note.id;
 }
 
 /** @param {Unsent | undefined} old @param {Pick<Unsent, "note" | "text"> | null} next */

@@ -80,7 +80,7 @@ define("uf-app", () => () => {
         advice,
         command && copyable("the command", command),
       ),
-    screen === "session" && h("uf-better-session"),
+    screen === "session" && h("uf-bug-banner"),
     h(
       "main",
       { class: screen, key: screen === "session" ? state.overview?.header.id : screen },

@@ -8,7 +8,7 @@ import { inCampaign } from "www/model/campaign.js";
 import { upload } from "www/model/session.js";
 import { complain, isOpen, state } from "www/model/state.js";
 import { choices, icon, iconButton } from "www/views/parts.js";
-import "www/views/buckets.js";
+import "www/views/bugs.js";
 import "www/views/sessions.js";
 
 /** @import { Folder } from "../lib/folder.js" */
@@ -188,7 +188,7 @@ define("uf-home", () => {
 
   return () => {
     const command = state.welcome?.command;
-    // A campaign's buckets are what the analyst came for.
-    return [inCampaign() && h("uf-buckets"), command && starter(command), h("uf-sessions")];
+    // A campaign's bugs are what the analyst came for.
+    return [inCampaign() && h("uf-bugs"), command && starter(command), h("uf-sessions")];
   };
 });

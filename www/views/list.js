@@ -1,4 +1,4 @@
-// A table of sessions or buckets, to sort and filter.
+// A table of sessions or bugs, to sort and filter.
 
 import { h, withValue } from "www/lib/dom.js";
 import { capitalized, number, visible } from "www/lib/format.js";
@@ -39,13 +39,13 @@ function opener(row, view) {
   return h("button.link", { disabled, title: name, onclick: open, mounted: comeBack }, name);
 }
 
-/** The columns that sessions and buckets share. @satisfies {Record<string, Column>} */
+/** The columns that sessions and bugs share. @satisfies {Record<string, Column>} */
 export const COLUMNS = {
   name: { title: "Name", key: ({ name }) => name, words: ({ id, name }) => `${id} ${name}`, draw: opener },
   crash: {
     title: "Crash",
     key: ({ crash }) => crash ?? undefined,
-    words: ({ crash, hash, bug }) => [crash, hash, bug?.title].join(" "),
+    words: ({ crash, hash }) => [crash, hash].join(" "),
     draw: ({ crash, hash, problem }) => [
       (crash || !problem) && [visible(crash ?? "–"), " ", h("code.muted", null, hash)],
       problem && h("div.problem", null, capitalized(problem)),
@@ -119,20 +119,16 @@ const comparing =
   };
 
 /**
- * A bug's rows stay together, where the first of them belongs.
  * @param {object} list
  * @param {Listing[]} list.rows In the order that settles ties.
  * @param {Column[]} list.columns
  * @param {Column} list.usual The column to sort by until another is chosen.
  * @param {ListView} list.view
- * @param {(row: Listing) => Child} [list.heading] Draws what stands above the rows of this row's bug.
  */
-export function table({ rows: all, columns, usual, view, heading }) {
+export function table({ rows: all, columns, usual, view }) {
   const sortedBy = columns.find(({ title }) => title === view.sortedBy) ?? usual;
   const descends = Boolean(sortedBy.descends) !== view.isReversed;
-  const sorted = filtered(all, columns, view).sort(comparing(sortedBy, descends));
-  const byBug = (/** @type {Listing[]} */ rows) => [...Map.groupBy(rows, ({ bug }) => bug?.number).values()];
-  const rows = byBug(sorted).flat();
+  const rows = filtered(all, columns, view).sort(comparing(sortedBy, descends));
 
   /** @param {Column} column */
   function header(column) {
@@ -168,9 +164,7 @@ export function table({ rows: all, columns, usual, view, heading }) {
       "table",
       null,
       h("thead", null, h("tr", null, columns.map(header))),
-      byBug(rows.slice(0, view.limit)).map((group) =>
-        h("tbody", { key: group[0].bug?.number ?? 0 }, heading?.(group[0]), group.map(drawRow)),
-      ),
+      h("tbody", null, rows.slice(0, view.limit).map(drawRow)),
     ),
     rows.length > view.limit &&
       h("button", { onclick: () => (view.limit += PAGE_ROWS) }, `Show more of ${number(rows.length)}`),

@@ -2,7 +2,7 @@
 
 import { h, submitted } from "www/lib/dom.js";
 import { visible } from "www/lib/format.js";
-import { inCampaign, ownRows } from "www/model/campaign.js";
+import { inCampaign } from "www/model/campaign.js";
 import { nameOf } from "www/model/people.js";
 import { backend, isOpen, state } from "www/model/state.js";
 import { choices, copyable } from "www/views/parts.js";
@@ -15,7 +15,7 @@ const inSession = () => state.screen === "session";
 
 /** @param {boolean} campaign */
 const scopeName = (campaign) =>
-  campaign ? "The whole campaign" : ownRows().length > 0 ? "Only this bucket" : "Only this session";
+  campaign ? "The whole campaign" : state.bug ? "Only this bug" : "Only this session";
 
 /** @param {Link} link */
 function draw({ id, label, campaign, subject, author }) {
@@ -61,7 +61,7 @@ export function share() {
   const list = h("ul", null, state.links.map(draw));
   if (!inSession() && !inCampaign()) return [h("p.hint", null, "Open a session to make a link to it."), list];
   const seen = !inSession()
-    ? "every bucket of this campaign"
+    ? "every bug of this campaign"
     : inCampaign()
       ? "what the link is for"
       : "this session";

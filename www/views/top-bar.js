@@ -107,7 +107,7 @@ define("uf-top-bar", () => () => {
       { "aria-label": "Session" },
       overview &&
         (isOwner() || inCampaign()) && [
-          h("button.quiet", { onclick: goHome, disabled: !isOpen() }, inCampaign() ? "Buckets" : "Sessions"),
+          h("button.quiet", { onclick: goHome, disabled: !isOpen() }, inCampaign() ? "Bugs" : "Sessions"),
           h("span.slash"),
         ],
       overview && identity(overview),

@@ -16,21 +16,23 @@ const VERDICTS = {
   untested: ["", "Untested"],
 };
 
-/** @param {Verdict} verdict */
-export function verdictPill(verdict) {
-  const [tone, label] = VERDICTS[verdict];
-  return h("span.pill", { class: tone }, label);
-}
-
 /** @param {Verification | undefined} latest */
 export function verification(latest) {
   if (!latest) return null;
-  const { verdict, reason, still, time, command } = latest;
+  const { verdict, reason, still, time, command, outdated } = latest;
+  const [tone, label] = outdated ? ["", "Out of date"] : VERDICTS[verdict];
+  const words = outdated
+    ? [
+        `The last verdict was “${VERDICTS[verdict][1]}”, but ${outdated}. Run `,
+        h("code", null, "unflip verify"),
+        " again.",
+      ]
+    : reason;
   const files = still.length > 0 && `, and ${counted(still.length, "file")} still failing`;
   return h(
     "div.verification",
     { role: "group", "aria-label": "Verdict on the new build" },
-    h("p", null, h("b", null, "New build"), " ", verdictPill(verdict), " ", reason),
+    h("p", null, h("b", null, "New build"), " ", h("span.pill", { class: tone }, label), " ", words),
     h(
       "details",
       null,

@@ -87,7 +87,7 @@ pub struct Note {
     pub text: String,
     /// When it was last written; in UTC, as RFC 3339.
     pub time: String,
-    /// Set where this wording was copied from elsewhere in a campaign.
+    /// Set where the note is kept in a campaign's store.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub origin: Option<Origin>,
@@ -160,7 +160,7 @@ pub enum Event {
     },
     Renamed {
         name: String,
-        /// When, in microseconds since 1970. Among a bucket's sessions the latest holds.
+        /// When, in microseconds since 1970. Only release 0.2.0 wrote it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[cfg_attr(test, ts(optional))]
         stamp: Option<u64>,

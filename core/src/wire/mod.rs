@@ -7,7 +7,7 @@ mod typescript;
 
 use std::sync::Arc;
 
-pub use campaign::{BucketLabel, Presence, VerdictLabel};
+pub use campaign::{BucketLabel, BugLabel, BugPart, Presence, VerdictLabel};
 pub use query::{Answer, Experiment, ExportFormat, Query, Subject};
 use serde::{Deserialize, Serialize};
 
@@ -107,10 +107,18 @@ pub enum ToRunner {
     Mark {
         status: Status,
     },
-    /// Sets the status of a campaign's bucket without joining it.
+    /// Sets the status of a campaign's bug without joining its session.
     MarkBucket {
         bucket: String,
         status: Status,
+    },
+    /// Makes the bugs with these ids one.
+    JoinBugs {
+        bugs: Vec<String>,
+    },
+    /// Undoes the bug's last join, or else parts it by bucket.
+    PartBug {
+        bug: String,
     },
     /// Tells the others what this person is called and is looking at.
     Look {
@@ -163,11 +171,15 @@ pub enum ToPage {
         sessions: Vec<Listing>,
     },
     /// The rows of a campaign's `Sessions` that have changed or are new. A row is known by its
-    /// bucket's `id` and its bug's `number`.
+    /// `bucket.id`.
     Buckets {
         changed: Vec<Listing>,
     },
-    /// For a campaign's owner: the sessions begun in the page, which are no buckets.
+    /// The row of the campaign's bug that the joined session shows, whenever that changes.
+    Bug {
+        row: Box<Listing>,
+    },
+    /// For a campaign's owner: the sessions begun in the page, which are no bugs of it.
     OwnSessions {
         sessions: Vec<Listing>,
     },
@@ -317,28 +329,17 @@ pub struct Listing {
     #[cfg_attr(test, ts(type = "number"))]
     pub bits: u64,
     pub notes: u32,
-    /// How many crash files share the signature, where the session is a triage bucket.
+    /// How many crash files the bug has, in a campaign.
     pub count: Option<u32>,
     /// Why the session cannot be opened.
     pub problem: Option<String>,
-    /// The bug that this row's files belong to, where a triage has looked for causes.
+    /// These two are only in a campaign.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub bug: Option<BugLabel>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub bucket: Option<BucketLabel>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct BugLabel {
-    /// From 1, for the bug with most files.
-    pub number: u32,
-    pub title: String,
-    /// Why its first suspect is one.
-    pub reason: Option<String>,
-    pub evidence: String,
 }
 
 /// How many of an explanation's survivors have been followed; `all` is 0 until that is known.

@@ -1,23 +1,21 @@
-//! A triage's folder as people work in it: the list of its buckets, and what they write there.
+//! A triage's folder as people work in it: the list of its bugs, and what they write there.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use unflip_core::session::{Anchor, Author, Note, Status};
-use unflip_core::verification::Verification;
-use unflip_core::wire::{Listing, VerdictLabel};
-use unflip_session::store::{self, Session, SessionError};
+use unflip_bug::{Annotation, Annotations, Decision, Words};
+use unflip_core::session::{Anchor, Author, Event, Note, Status};
+use unflip_core::wire::Listing;
+use unflip_session::store::{self, Session, VERIFY_FILE, journal};
 
-use super::annotations::file::{self, Locked};
-use super::annotations::journal::{self, Scan};
-use super::annotations::{Annotations, Topic, Words};
+use super::annotations::{self, AnnotationLog, shown};
+use super::findings::Findings;
 use super::ledger::Folder;
-use super::results::Written;
-use super::rows::{Row, rows};
-use super::{Shard, TriageError, keep, results};
+use super::rows::{BugList, ListedBug};
+use super::{Shard, TriageError, results};
 
-/// What someone says about a bucket from outside its session.
+/// What someone says about some bugs from outside their sessions.
 #[derive(Clone, Debug, Default)]
 pub struct Marking {
     pub status: Option<Status>,
@@ -25,51 +23,45 @@ pub struct Marking {
     pub name: Option<String>,
     /// It is the owner's.
     pub note: Option<String>,
+    /// Makes the bugs one, before anything is written on it.
+    pub join: bool,
+    /// Parts each of the bugs, after that.
+    pub part: bool,
 }
 
 /// Tells whether a file has been written since it was read. `None` while there is no file.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Version(Option<(u64, u64, i64, i64)>);
+struct FileVersion(Option<(u64, u64, i64, i64)>);
 
-impl Version {
-    /// Returns whether the file has changed.
-    fn follow(&mut self, path: &Path) -> bool {
+impl FileVersion {
+    fn of(path: &Path) -> Self {
         let file = path.metadata().ok();
-        let now = Self(file.map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec())));
-        std::mem::replace(self, now) != now
+        Self(file.map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec())))
     }
-}
-
-/// One of the campaign's sessions, as it was last read.
-#[derive(Default)]
-struct Known {
-    topic: Topic,
-    version: Version,
-    scan: Option<Scan>,
-    /// Only where the ledger does not tell the session's result.
-    listing: Option<Listing>,
 }
 
 /// A triage's folder, which may still be in use. It reads again only the files that change.
 pub struct Campaign {
     folder: Folder,
-    ledger_version: Version,
-    annotations_version: Version,
-    verdicts_version: Version,
-    rows: Vec<Row>,
-    /// By each hash of their buckets.
-    verdicts: HashMap<String, VerdictLabel>,
-    /// By id.
-    sessions: HashMap<String, Known>,
+    /// Of the ledger, the annotations and the verdicts.
+    versions: [FileVersion; 3],
+    findings: Findings,
     annotations: Annotations,
-    /// Whether the files of results may lack some of `annotations`.
+    rows: BugList,
+    /// What each row's session says of itself, since someone may have searched again in the page.
+    sessions: HashMap<String, (FileVersion, Listing)>,
+    /// Whether the files of results lack something that was written through this.
     is_unsaved: bool,
 }
 
 impl Campaign {
-    /// `None` if `outdir` is not a triage's folder.
+    /// `None` if `outdir` is not a triage's folder. An empty folder is one that has only just begun.
     pub fn at(outdir: &Path) -> Result<Option<Self>, TriageError> {
-        match (Folder::is_at(outdir), Shard::all_in(outdir).is_empty()) {
+        let is_empty = outdir.read_dir().is_ok_and(|mut it| it.next().is_none());
+        match (
+            Folder::is_at(outdir) || is_empty,
+            Shard::all_in(outdir).is_empty(),
+        ) {
             (true, _) => {}
             (false, true) => return Ok(None),
             (false, false) => return Err(TriageError::Unmerged(outdir.to_owned())),
@@ -80,19 +72,26 @@ impl Campaign {
                     .canonicalize()
                     .map_err(TriageError::reading(outdir))?,
             ),
-            ledger_version: Version::default(),
-            annotations_version: Version::default(),
-            verdicts_version: Version::default(),
-            rows: Vec::new(),
-            verdicts: HashMap::new(),
-            sessions: HashMap::new(),
+            versions: Default::default(),
+            findings: Findings::default(),
             annotations: Annotations::default(),
+            rows: BugList::default(),
+            sessions: HashMap::new(),
             is_unsaved: false,
         };
         campaign.refresh()?;
-        // Looking at a folder writes nothing in it.
-        campaign.is_unsaved = false;
         Ok(Some(campaign))
+    }
+
+    /// The campaign that `session` is one of, if any. The session then shows what is written on its bug.
+    pub fn around(session: &Session) -> Result<Option<Self>, TriageError> {
+        let folder = session.folder().canonicalize().unwrap_or_default();
+        let sessions = folder.parent().filter(|it| it.ends_with("sessions"));
+        let outdir = sessions
+            .and_then(Path::parent)
+            .filter(|it| Folder::is_at(it));
+        let campaign = outdir.map(Self::at).transpose()?.flatten();
+        Ok(campaign.filter(|it| it.show_in(session).is_some()))
     }
 
     pub fn path(&self) -> &Path {
@@ -101,201 +100,190 @@ impl Campaign {
 
     /// Catches up with the disk. Returns whether anything has changed.
     pub fn refresh(&mut self) -> Result<bool, TriageError> {
-        let mut has_changed = false;
-        // A version is kept only once its file has been read, so that a failure is met again.
-        let mut version = self.ledger_version;
-        if version.follow(&self.folder.ledger()) {
-            let findings = self.folder.read()?.unzip().1.unwrap_or_default();
-            self.rows = rows(&self.folder, &findings);
-            for (id, topic) in journal::sessions(&findings) {
-                self.sessions.entry(id.to_owned()).or_default().topic = topic;
-            }
-            self.adopt_topics();
-            (self.ledger_version, has_changed) = (version, true);
+        let folder = &self.folder;
+        let paths = [
+            folder.ledger(),
+            annotations::path(folder),
+            folder.0.join(VERIFY_FILE),
+        ];
+        let versions = paths.map(|it| FileVersion::of(&it));
+        let mut has_changed = versions != self.versions;
+        if versions[0] != self.versions[0] {
+            self.findings = folder.read()?.unzip().1.unwrap_or_default();
         }
-        let mut version = self.annotations_version;
-        if version.follow(&file::path(&self.folder)) {
-            for annotation in file::read(&self.folder)?.iter() {
-                self.is_unsaved |= self.annotations.insert(annotation);
-            }
-            (self.annotations_version, has_changed) = (version, true);
+        if has_changed {
+            self.annotations = annotations::read(folder, &self.findings)?;
+            self.rows = BugList::new(folder, &self.findings, &self.annotations);
+            // They are kept only once their files have been read, so that a failure is met again.
+            self.versions = versions;
         }
-        if (self.verdicts_version).follow(&self.folder.0.join(store::VERIFY_FILE)) {
-            let verifications = store::verifications(&self.folder.0);
-            self.verdicts = verifications.iter().flat_map(verdict_labels).collect();
-            has_changed = true;
-        }
-        for (id, known) in &mut self.sessions {
-            let folder = self.folder.session(id);
-            if (known.version).follow(&folder.join(store::journal::FILE_NAME)) {
-                (known.scan, known.listing, has_changed) = (Scan::of(&folder), None, true);
-                for annotation in known
-                    .scan
-                    .iter()
-                    .flat_map(|it| it.annotations(&known.topic))
-                {
-                    self.is_unsaved |= self.annotations.insert(&annotation);
-                }
-            }
-        }
-        for row in &self.rows {
-            let Some((id, known)) =
-                (row.session.as_ref()).and_then(|id| Some((id, self.sessions.get_mut(id)?)))
-            else {
-                continue;
-            };
-            // Someone may have searched again in the page.
-            if !row.has_result || known.scan.as_ref().is_none_or(|it| it.searches > 1) {
-                let read = || store::listing(&self.folder.session(id));
-                known.listing.get_or_insert_with(read);
+        for id in self.rows.iter().filter_map(ListedBug::session) {
+            let folder = folder.session(id);
+            let version = FileVersion::of(&folder.join(journal::FILE_NAME));
+            if self.sessions.get(id).is_none_or(|it| it.0 != version) {
+                self.sessions
+                    .insert(id.to_owned(), (version, store::stored_listing(&folder)));
+                has_changed = true;
             }
         }
         Ok(has_changed)
     }
 
-    /// Gives each session the topic of its row, which knows all of the bucket's hashes and causes.
-    fn adopt_topics(&mut self) {
-        let topics = self.rows.iter().map(|it| &it.topic);
-        let by_name: HashMap<_, _> = topics
-            .flat_map(|topic| (topic.hashes.iter()).map(move |it| ((it, &topic.cause), topic)))
-            .collect();
-        for Known { topic, .. } in self.sessions.values_mut() {
-            if let Some(whole) = by_name.get(&(&topic.hashes[0], &topic.cause)) {
-                *topic = (*whole).clone();
-            }
-        }
+    /// One row for each bug that crashes, as of the last [`refresh`](Self::refresh).
+    pub fn bugs(&self) -> Vec<Listing> {
+        let listed = self.rows.iter().filter(|it| it.is_listed());
+        listed.map(|row| self.listing(row)).collect()
     }
 
-    /// The rows of the list as of the last [`refresh`](Self::refresh), in the order of [`rows`].
-    pub fn buckets(&self) -> Vec<Listing> {
-        self.rows.iter().map(|row| self.listing(row)).collect()
-    }
-
-    fn listing(&self, row: &Row) -> Listing {
+    fn listing(&self, row: &ListedBug) -> Listing {
         let mut listing = row.listing.clone();
-        let known = row.session.as_ref().and_then(|id| self.sessions.get(id));
-        if let Some(scan) = known.and_then(|it| it.scan.as_ref()) {
-            listing.created.clone_from(&scan.created);
-        }
-        if let Some(own) = known.and_then(|it| it.listing.as_ref()) {
+        if let Some((_, own)) = row.session().and_then(|id| self.sessions.get(id)) {
+            listing.created.clone_from(&own.created);
             (listing.start_bits, listing.bits) = (own.start_bits, own.bits);
             (listing.finished, listing.problem) = (own.finished, own.problem.clone());
-            if own.problem.is_none() {
-                listing.name.clone_from(&own.name);
-            }
         }
-        let verdict = row.topic.hashes.iter().find_map(|it| self.verdicts.get(it));
-        listing.bucket.get_or_insert_default().verdict = verdict.cloned();
-        let annotated = self.annotations.of(&row.topic);
-        if let Some(name) = annotated.name() {
-            listing.name = name.to_owned();
-        }
-        listing.status = annotated.status();
-        listing.notes = annotated.notes().count() as u32;
         listing
     }
 
     /// The folder of the session with this id, if it is one of the campaign's.
     pub fn session(&self, id: &str) -> Option<PathBuf> {
-        (self.sessions.contains_key(id)).then(|| self.folder.session(id))
+        self.rows.file_of(id).map(|_| self.folder.session(id))
     }
 
-    /// The id of each session's bucket, by the session's id.
-    pub fn buckets_of_sessions(&self) -> HashMap<String, String> {
-        let sessions = self.sessions.iter();
-        (sessions.map(|(id, it)| (id.clone(), it.topic.id()))).collect()
+    /// The id of each session's bug, by the session's id.
+    pub fn bugs_of_sessions(&self) -> HashMap<String, String> {
+        let bug = |(session, file): (&String, &String)| {
+            Some((session.clone(), self.rows.of_file(file)?.id.clone()))
+        };
+        self.rows.sessions.iter().filter_map(bug).collect()
     }
 
-    /// Brings what was written elsewhere into the open session with this id.
-    pub fn update(&self, id: &str, session: &Session) -> Result<(), SessionError> {
-        match self.sessions.get(id) {
-            Some(Known {
-                topic,
-                scan: Some(scan),
-                ..
-            }) if !scan.lacks(topic, &self.annotations).is_empty() => {
-                journal::update(session, topic, &self.annotations)
+    /// Has `session` show what is written on its bug, and the verdict. Gives the bug's row.
+    pub fn show_in(&self, session: &Session) -> Option<Listing> {
+        self.rows.show_in(session).map(|row| self.listing(row))
+    }
+
+    /// Stores the `event` that someone has caused in `session` on that session's file, and shows it.
+    pub fn write_in(&mut self, session: &Session, event: Event) -> Result<(), TriageError> {
+        self.write(|campaign, stamp| {
+            let (file, row) = campaign
+                .rows
+                .of_session(session)
+                .ok_or(TriageError::NoBug)?;
+            let stored = shown::annotation(session, event, &row.written, file, stamp);
+            Ok(Vec::from_iter(stored))
+        })?;
+        self.show_in(session);
+        Ok(())
+    }
+
+    /// The id of the file that `name` stands for, and that file's bug. It is a file's id, as every
+    /// bug's id is or once was, or else the start of just one bug's id or bucket's hash.
+    fn find(&self, name: &str) -> Result<(&String, &ListedBug), TriageError> {
+        let wanted = name.to_ascii_lowercase();
+        if let Some(found) = self.rows.with_file(&wanted) {
+            return Ok(found);
+        }
+        let names = (self.rows.iter().map(|it| (&it.id, &it.id))).chain(&self.rows.examples);
+        let mut found = names
+            .filter(|it| !wanted.is_empty() && it.0.starts_with(&wanted))
+            .filter_map(|it| self.rows.with_file(it.1));
+        match found.next() {
+            Some(first) if found.all(|it| it.1.id == first.1.id) => Ok(first),
+            Some(_) => Err(TriageError::AmbiguousBug(name.to_owned())),
+            None => Err(TriageError::UnknownBug(name.to_owned())),
+        }
+    }
+
+    /// Marks all of the bugs with these `names`, as [`find`](Self::find) takes them, or none. It is on
+    /// disk when this returns. Gives the rows of the bugs that come of it.
+    pub fn mark(
+        &mut self,
+        names: &[String],
+        marking: &Marking,
+    ) -> Result<Vec<Listing>, TriageError> {
+        let mut touched = Vec::new();
+        self.write(|campaign, stamp| {
+            let mut bugs = names
+                .iter()
+                .map(|it| campaign.find(it))
+                .collect::<Result<Vec<_>, _>>()?;
+            let mut seen = HashSet::new();
+            bugs.retain(|(_, row)| seen.insert(&row.id));
+            let files = Vec::from_iter(bugs.iter().map(|it| it.1.files.clone()));
+            touched = files.concat();
+            let joined = campaign.annotations.on(touched.iter().map(String::as_str));
+            if marking.join && bugs.len() < 2 {
+                return Err(TriageError::NothingToJoin);
             }
-            _ => Ok(()),
+            bugs.truncate(if marking.join { 1 } else { usize::MAX });
+
+            let mut all = Vec::new();
+            for (file, row) in bugs {
+                if marking.part && row.sides.len() < 2 {
+                    return Err(TriageError::NothingToPart(row.id.clone()));
+                }
+                let written = if marking.join { &joined } else { &row.written };
+                let decided = |joined, sides: &[Vec<String>]| {
+                    let sides = sides.to_vec();
+                    Words::Decided(Decision { joined, sides })
+                };
+                let note = marking.note.clone().map(owners_note);
+                let words = [
+                    note.map(|it| shown::noted(it, None, stamp + all.len() as u64)),
+                    marking.status.map(|status| Words::Marked { status }),
+                    marking.name.clone().map(|name| written.renaming(name)),
+                    marking.join.then(|| decided(true, &files)),
+                    marking.part.then(|| decided(false, &row.sides)),
+                ];
+                for words in words.into_iter().flatten() {
+                    all.push(Annotation::new(file, stamp + all.len() as u64, words));
+                }
+            }
+            Ok(all)
+        })?;
+        let ids: HashSet<_> = touched
+            .iter()
+            .filter_map(|it| Some(&self.rows.of_file(it)?.id))
+            .collect();
+        let rows = self.rows.iter().filter(|it| ids.contains(&it.id));
+        Ok(rows.map(|it| self.listing(it)).collect())
+    }
+
+    /// Stores what `compose` makes of the latest state and a new stamp, with no other writer between.
+    fn write(
+        &mut self,
+        compose: impl FnOnce(&Self, u64) -> Result<Vec<Annotation>, TriageError>,
+    ) -> Result<(), TriageError> {
+        if !Folder::is_at(&self.folder.0) {
+            return Err(TriageError::NoBug);
         }
-    }
-
-    /// What people wrote about the bucket with this id.
-    pub fn written(&self, id: &str) -> Written {
-        let row = self.rows.iter().find(|it| it.topic.id() == id);
-        row.map_or_else(Written::default, |it| {
-            Written::new(&self.annotations, &it.topic.hashes)
-        })
-    }
-
-    /// The id of the only bucket that has a hash which begins with `prefix`.
-    pub fn find(&self, prefix: &str) -> Result<String, TriageError> {
-        let wanted = prefix.to_ascii_lowercase();
-        let begins_so = |hash: &String| !wanted.is_empty() && hash.starts_with(&wanted);
-        let topics = self.rows.iter().map(|it| &it.topic);
-        let mut found = topics.filter(|it| it.hashes.iter().any(begins_so));
-        let first = found.next().map(|it| it.hashes[0].clone());
-        match first {
-            Some(hash) if found.all(|it| it.hashes[0] == hash) => Ok(hash),
-            Some(_) => Err(TriageError::AmbiguousBucket(prefix.to_owned())),
-            None => Err(TriageError::UnknownBucket(prefix.to_owned())),
-        }
-    }
-
-    /// Marks all of the buckets with these ids, or none. It is on disk when this returns.
-    pub fn mark(&mut self, ids: &[String], marking: &Marking) -> Result<(), TriageError> {
-        let mut file = Locked::open(&self.folder)?;
+        // Once for the migration, and again for whatever was written while this waited for the lock.
         self.refresh()?;
-        let mut written = Vec::new();
-        for id in ids {
-            let row = self.rows.iter().find(|it| it.topic.id() == *id);
-            let topic = &(row.ok_or_else(|| TriageError::UnknownBucket(id.clone()))?).topic;
-            let annotated = self.annotations.of(topic);
-            let stamp = annotated.next_stamp(store::stamp());
-            let number = annotated.notes().count() as u32 + 1;
-            let words = [
-                marking.status.map(|status| Words::Marked { status }),
-                (marking.name.clone()).map(|name| Words::Renamed { name }),
-                (marking.note.clone()).map(|text| owners_note(number, text, stamp)),
-            ];
-            written.extend((words.into_iter().flatten()).map(|it| topic.annotation(stamp, it)));
-        }
-        file.add(&written)?;
-        self.annotations.extend(&written);
+        let mut store = AnnotationLog::migrated(&self.folder, &self.findings)?;
+        self.refresh()?;
+        // Some room is left below the greatest stamp, which only a damaged file has.
+        let stamp = self
+            .annotations
+            .next_stamp(store::stamp())
+            .min(u64::MAX >> 1);
+        store.add(&compose(self, stamp)?)?;
         self.is_unsaved = true;
-        Ok(())
+        self.refresh().map(drop)
     }
 
-    /// Brings the JSON and CSV of the results up to date with what people wrote.
+    /// Brings the JSON, CSV and SARIF up to date with what was written through this.
     pub fn save(&mut self) -> Result<(), TriageError> {
-        if std::mem::take(&mut self.is_unsaved) {
-            let mut file = Locked::open(&self.folder)?;
-            file.add(self.annotations.iter())?;
-            results::amend(&self.folder, file.annotations())?;
+        match std::mem::take(&mut self.is_unsaved) {
+            true => results::rewrite(&self.folder),
+            false => Ok(()),
         }
-        Ok(())
-    }
-
-    /// Brings what was written elsewhere into these buckets' sessions, unless they are open.
-    pub fn update_sessions(&self, ids: &[String]) -> Result<(), TriageError> {
-        let mut rows = self.rows.iter().filter(|it| ids.contains(&it.topic.id()));
-        rows.try_for_each(|row| keep::update_session(&self.folder, row, &self.annotations))
     }
 }
 
-fn verdict_labels(verification: &Verification) -> impl Iterator<Item = (String, VerdictLabel)> {
-    let label = VerdictLabel {
-        name: verification.verdict.label().replace(' ', "_"),
-        reason: verification.reason.clone(),
-        command: verification.command.clone(),
-        time: verification.time.clone(),
-    };
-    (verification.hashes.iter()).map(move |hash| (hash.clone(), label.clone()))
-}
-
-fn owners_note(id: u32, text: String, stamp: u64) -> Words {
-    let note = Note {
-        id,
+fn owners_note(text: String) -> Note {
+    Note {
+        id: 0,
         author: Author {
             id: "owner".into(),
             name: String::new(),
@@ -305,10 +293,5 @@ fn owners_note(id: u32, text: String, stamp: u64) -> Words {
         text,
         time: store::now(),
         origin: None,
-    };
-    Words::Noted {
-        key: journal::note_key(&stamp.to_string(), &note),
-        note: Box::new(note),
-        file: None,
     }
 }

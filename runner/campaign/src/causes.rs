@@ -4,13 +4,14 @@
 //! it has the same survivors, and loses its crash when any of them is reverted. Only a file that
 //! cannot be placed is minimized and explained itself.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use unflip_bug::have_same_blame;
 use unflip_core::Mask;
 use unflip_core::changes::Difference;
 use unflip_core::explanation::Explanation;
@@ -20,13 +21,14 @@ use unflip_session::store::{self, Session, SessionError};
 use unflip_target::exec::Cancel;
 use unflip_target::util::digest;
 
+use super::baseline::Retest;
 use super::context::{Context, Stage, Watcher};
 use super::findings::Bucket;
 use super::lineage::Lineage;
 use super::minimize::{is_about_the_file, purpose};
 use super::prober::{Prober, in_parallel};
-use super::record::{Entry, Example, Record, Spot};
-use super::{TriageError, bugs, choose, results};
+use super::record::{Content, Entry, Example, Record, Spot};
+use super::{TriageError, choose, results};
 
 /// Beyond this many explained files, a bucket's other files are only placed.
 const MOST_EXAMPLES: usize = 32;
@@ -57,6 +59,30 @@ pub fn find_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
         return Ok(());
     };
     let findings = context.ledger.findings();
+    // The baseline's files are explained too, since only that shows whether a new file is their bug.
+    let mut carried = HashMap::<&str, Vec<Entry>>::new();
+    for file in findings
+        .inherited
+        .values()
+        .flat_map(|it| &it.parts)
+        .flat_map(|it| &it.files)
+    {
+        let is_due = file.retest == Retest::Crashes && !findings.is_looked_into(&file.digest);
+        if let Some(hash) = findings.hash_of(&file.digest).filter(|_| is_due)
+            && let Some(path) = context
+                .ledger
+                .folder
+                .find_content(&file.digest, [&*file.path])
+        {
+            let content = Content::Digest(file.digest.clone());
+            carried.entry(hash).or_default().push(Entry {
+                path,
+                size: 0,
+                modified: (0, 0),
+                content,
+            });
+        }
+    }
     let work = |bucket: &Bucket| {
         let mut digests = HashSet::new();
         let is_due = |entry: &&Entry| {
@@ -74,6 +100,13 @@ pub fn find_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
                 .files
                 .iter()
                 .map(|it| it.0)
+                .chain(
+                    bucket
+                        .hashes
+                        .iter()
+                        .filter_map(|it| carried.get(it))
+                        .flatten(),
+                )
                 .filter(is_due)
                 .cloned()
                 .collect(),
@@ -208,8 +241,9 @@ impl Finder<'_> {
             return Ok(None);
         };
         let findings = context.ledger.findings();
-        let is_shown =
-            |other: &Example| other.session.is_some() && bugs::is_same_part(other, &example);
+        let is_shown = |other: &Example| {
+            other.session.is_some() && have_same_blame(other.explained(), example.explained())
+        };
         if findings.examples.values().any(is_shown) {
             example.session = None;
         }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use unflip_core::signature::HANG;
 use unflip_session::drive::{DriveError, Intake, ModuleRecord};
-use unflip_target::exec::{Engine, Harmless, LeakCheck, Timer};
+use unflip_target::exec::{Engine, Harmless, LeakCheck, Timer, Traits};
 use unflip_target::util::sync::lock;
 
 use super::fuzzers::children;
@@ -84,6 +84,8 @@ pub struct Context {
     pub plan: Plan,
     pub ledger: Ledger,
     pub leaks: LeakCheck,
+    /// The sanitizers in the target, where they are known.
+    pub checkers: Option<Vec<String>>,
     usual: Arc<Setup>,
     /// Started when it is first needed.
     for_hangs: Mutex<Option<Arc<Setup>>>,
@@ -110,6 +112,7 @@ impl Context {
         let empty: Harmless = Box::new(|_| Ok(()));
         Self {
             leaks: LeakCheck::new(seed.chain([empty]).collect(), None),
+            checkers: Traits::of(intake.target.engine.options()).checkers(),
             usual: Setup::new(intake, &ledger),
             for_hangs: Mutex::default(),
             runs: AtomicU64::new(0),

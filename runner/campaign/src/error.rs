@@ -71,10 +71,18 @@ pub enum TriageError {
         "{path:?} is not a triage's result: {cause}; give its -o folder, or what --json printed"
     )]
     Baseline { path: PathBuf, cause: String },
-    #[error("no bucket's hash begins with {0:?}; buckets.csv and the page list them")]
-    UnknownBucket(String),
-    #[error("the hashes of several buckets begin with {0:?}; give more of it")]
-    AmbiguousBucket(String),
+    #[error("no bug's id and no bucket's hash begins with {0:?}; bugs.csv and the page list them")]
+    UnknownBug(String),
+    #[error("the ids or hashes of several bugs begin with {0:?}; give more of it")]
+    AmbiguousBug(String),
+    #[error("the triage has no bug for this yet, so nothing can be written on it")]
+    NoBug,
+    #[error("these are one bug already; name two or more to join")]
+    NothingToJoin,
+    #[error(
+        "bug {0} was not joined and has only one bucket, so there is nothing to part; `unflip triage --explain` splits a bucket by cause"
+    )]
+    NothingToPart(String),
     #[error(transparent)]
     Exec(#[from] ExecError),
     #[error(transparent)]

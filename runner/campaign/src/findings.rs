@@ -8,12 +8,15 @@ use unflip_core::search::Rate;
 use unflip_core::signature::RulesVersion;
 use unflip_target::exec::FuzzerSettings;
 
+use super::baseline::EarlierBug;
 use super::ranking;
 use super::record::{Attempt, Entry, Example, Record, Sequence, Stack, Verdict};
 
 #[derive(Default)]
 pub struct Findings {
     pub is_finished: bool,
+    /// Whether a release began it that kept what people wrote in the journals.
+    pub predates_store: bool,
     pub settings: FuzzerSettings,
     /// By digest.
     pub sequences: BTreeMap<String, Sequence>,
@@ -29,7 +32,13 @@ pub struct Findings {
     pub outdated: BTreeSet<String>,
     /// By digest, the hash that older rules gave.
     pub former_hashes: BTreeMap<String, String>,
-    /// The hashes that the baseline's files still give.
+    /// By digest, how many contents had a verdict before it.
+    pub arrivals: HashMap<String, usize>,
+    /// The ids that bugs were given, each with the number of those before it.
+    pub settled: HashMap<String, usize>,
+    /// The bugs of baselines, by id.
+    pub inherited: BTreeMap<String, EarlierBug>,
+    /// Before format 3, the hashes that the baseline's files still give.
     pub carried: BTreeSet<String>,
     /// Oldest first.
     pub attempts: Vec<Attempt>,
@@ -82,6 +91,8 @@ impl Findings {
                 } else if self.outdated.remove(&digest) {
                     self.sequences.remove(&digest);
                 }
+                let count = self.arrivals.len();
+                self.arrivals.entry(digest.clone()).or_insert(count);
                 self.verdicts.insert(digest, verdict);
             }
             Record::Doubted { digest } => drop(self.verdicts.remove(&digest)),
@@ -98,6 +109,11 @@ impl Findings {
             }
             Record::Outdated { digest } => drop(self.outdated.insert(digest)),
             Record::Former {} => {}
+            Record::Bug { id } => {
+                let count = self.settled.len();
+                self.settled.entry(id).or_insert(count);
+            }
+            Record::Inherited(bug) => drop(self.inherited.insert(bug.id.clone(), bug)),
             Record::Carried { hash } => drop(self.carried.insert(hash)),
             Record::Explained(example) => {
                 drop(self.examples.insert(example.digest.clone(), *example))
@@ -174,24 +190,13 @@ impl Findings {
         buckets
     }
 
-    /// The baseline's bugs that still crash but are in no bucket, each with the digests and rates
-    /// of the contents that give it.
-    pub fn carried(&self) -> Vec<(&Stack, Vec<(&str, Rate)>)> {
-        let mut contents: BTreeMap<&str, Vec<_>> =
-            self.carried.iter().map(|it| (&**it, Vec::new())).collect();
-        for hash in self.buckets().iter().flat_map(|it| &it.hashes) {
-            contents.remove(hash);
-        }
-        for (digest, verdict) in BTreeMap::from_iter(&self.verdicts) {
-            if let Verdict::Crashed { hash, rate } = verdict
-                && let Some(contents) = contents.get_mut(&**hash)
-            {
-                contents.push((&**digest, *rate));
-            }
-        }
-        let with_stack = |(hash, contents)| Some((self.stacks.get::<str>(hash)?, contents));
-        contents.retain(|_, contents| !contents.is_empty());
-        contents.into_iter().filter_map(with_stack).collect()
+    /// The name of every session, also one that a better has replaced, with its file's digest.
+    /// Attempts come first, the oldest first.
+    pub fn sessions(&self) -> impl Iterator<Item = (&str, &str)> {
+        let attempts = self.attempts.iter().map(|it| (&*it.session, &*it.digest));
+        attempts.chain(
+            (self.examples.values()).filter_map(|it| Some((it.session.as_deref()?, &*it.digest))),
+        )
     }
 
     /// The worst of its files and results. Only a result has been tested for steering.
@@ -232,6 +237,12 @@ impl<'a> Bucket<'a> {
 
     pub fn best(&self) -> Option<&'a Attempt> {
         best(self.attempts.iter().copied())
+    }
+
+    /// The digest of the file that was minimized, or else of the smallest.
+    pub fn example(&self) -> &'a str {
+        let smallest = || self.files.iter().min_by_key(|it| it.0.size)?.0.digest();
+        (self.best().map(|it| &*it.digest).or_else(smallest)).unwrap_or_default()
     }
 
     pub fn is_flaky(&self) -> bool {

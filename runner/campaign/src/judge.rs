@@ -184,7 +184,9 @@ fn run_until_sure(
                 if !hits.contains_key(hash)
                     && ranking::supersedes(&stack, context.ledger.findings().stacks.get(hash))
                 {
-                    records.push(Record::Crash(stack));
+                    records.push(Record::Crash(
+                        stack.in_build(context.engine().program(), context.checkers.as_deref()),
+                    ));
                 }
                 *hits.entry(hash.clone()).or_default() += 1;
                 None

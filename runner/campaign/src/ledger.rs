@@ -16,7 +16,13 @@ use super::{TriageError, ranking};
 
 const FILE_NAME: &str = "ledger.jsonl";
 pub const JSON_NAME: &str = "triage.json";
-pub const RESULT_NAMES: [&str; 4] = [JSON_NAME, "buckets.csv", "files.csv", "triage.sarif"];
+pub const RESULT_NAMES: [&str; 5] = [
+    JSON_NAME,
+    "bugs.csv",
+    "buckets.csv",
+    "files.csv",
+    "triage.sarif",
+];
 
 /// Where things are in a triage's folder.
 #[derive(Clone, Debug)]
@@ -158,6 +164,7 @@ fn load(file: &File, path: &Path) -> Result<Option<(Header, Findings, Range<u64>
         return Ok(None);
     };
     let mut findings = Findings::under(contents.header.rules);
+    findings.predates_store = contents.header.format < 3;
     for (record, line) in contents.entries.into_iter().zip(2..) {
         if !record.is_sound() {
             let cause = "it names a place outside the folder";

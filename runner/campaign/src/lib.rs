@@ -2,7 +2,8 @@
 //!
 //! A pass [`scan`]s the folders, has [`judge`] put each new file in a bucket, and has [`minimize`]
 //! work on the most promising few of each. All that is learnt goes to the [`ledger`] at once, so a
-//! pass that is killed or repeated redoes nothing. The [`results`] are derived from the ledger.
+//! pass that is killed or repeated redoes nothing. The [`bugs`] and the [`results`] are derived
+//! from the ledger, and from the [`annotations`] that people wrote.
 
 mod annotations;
 mod baseline;
@@ -18,10 +19,8 @@ mod findings;
 mod fuzzers;
 mod jobs;
 mod judge;
-mod keep;
 mod ledger;
 mod lineage;
-mod loose_signature;
 mod merge;
 mod minimize;
 mod plan;
@@ -40,6 +39,7 @@ mod verify;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use annotations::AnnotationLog;
 pub use baseline::Baseline;
 pub use browse::{Campaign, Marking};
 use context::Context;
@@ -70,6 +70,24 @@ impl Triage {
         watcher: &dyn Watcher,
     ) -> Result<Self, TriageError> {
         plan.check()?;
+        // `unflip open` can show the folder from now on, though the target may be slow to start.
+        let (outdir, is_new) = (
+            plan.outdir.clone(),
+            std::fs::create_dir(&plan.outdir).is_ok(),
+        );
+        let triage = Self::start(plan, baseline, stop, watcher);
+        if is_new && triage.is_err() {
+            drop(std::fs::remove_dir(outdir));
+        }
+        triage
+    }
+
+    fn start(
+        plan: Plan,
+        baseline: Option<Baseline>,
+        stop: Arc<AtomicBool>,
+        watcher: &dyn Watcher,
+    ) -> Result<Self, TriageError> {
         let earlier = plan.earlier_settings()?;
         let (logs, silent) = plan.read_logs()?;
         for log in silent {
@@ -104,6 +122,7 @@ impl Triage {
         ledger
             .folder
             .check(&stored, &Identity::of(engine, stored.setup, &stored))?;
+        settle(&ledger)?;
         if ledger.findings().settings != options.fuzzer {
             ledger.record([Record::Settings(options.fuzzer)])?;
         }
@@ -141,18 +160,17 @@ impl Triage {
         if !has_news.swap(false, Ordering::Relaxed) {
             return Ok(None);
         }
-        ledger.sync()?;
-        let annotations = keep::collect(ledger, self.baseline.as_ref())?;
-        if !self.context.is_stopped() {
-            keep::renew_reports(ledger, &annotations)?;
+        let runs = runs.load(Ordering::Relaxed);
+        let renews = !self.context.is_stopped();
+        publish(ledger, self.baseline.as_ref(), renews, |it| it.runs = runs).map(Some)
+    }
+
+    /// Runs only the baseline's files, for a merge. Returns how many runs that took.
+    pub fn follow_baseline(&self, watcher: &dyn Watcher) -> Result<u64, TriageError> {
+        if let Some(baseline) = &self.baseline {
+            baseline.follow(&self.context, watcher)?;
         }
-        let mut results = Results::new(ledger, self.baseline.as_ref());
-        if self.context.plan.explain.is_some() {
-            results.bugs.get_or_insert_default();
-        }
-        results.runs = runs.load(Ordering::Relaxed);
-        results::write(&mut results, &ledger.folder)?;
-        Ok(Some(results))
+        Ok(self.context.runs.load(Ordering::Relaxed))
     }
 
     fn work(&self, watcher: &dyn Watcher) -> Result<(), TriageError> {
@@ -174,6 +192,9 @@ impl Triage {
         if !context.has_news.load(Ordering::Relaxed) {
             return Ok(());
         }
+        if let Some(baseline) = &self.baseline {
+            baseline.follow(context, watcher)?;
+        }
         sequences::replay_all(context, watcher)?;
         if self.is_persistent {
             sequences::suggest_recording(context, watcher);
@@ -186,9 +207,35 @@ impl Triage {
         // By now some buckets may have proved flaky, and their files need more runs.
         judge::judge_all(context, &files, watcher)?;
         causes::find_all(context, watcher)?;
-        if let Some(baseline) = &self.baseline {
-            baseline.replay(context, watcher)?;
-        }
-        Ok(())
+        let annotations = annotations::read(&context.ledger.folder, &context.ledger.findings())?;
+        minimize::minimize_bugs(context, &annotations, watcher)
     }
+}
+
+/// Puts what earlier releases stored on its files, and gives the bugs their ids for good.
+fn settle(ledger: &Ledger) -> Result<AnnotationLog, TriageError> {
+    let store = AnnotationLog::migrated(&ledger.folder, &ledger.findings())?;
+    bugs::settle_ids(ledger, store.annotations())?;
+    ledger.sync()?;
+    Ok(store)
+}
+
+/// Writes the results, once `complete` has added what only the caller knows.
+fn publish(
+    ledger: &Ledger,
+    baseline: Option<&Baseline>,
+    renews_reports: bool,
+    complete: impl FnOnce(&mut Results),
+) -> Result<Results, TriageError> {
+    let (folder, store) = (&ledger.folder, settle(ledger)?);
+    let (findings, annotations) = (ledger.findings(), store.annotations().clone());
+    let compare = |bugs: &[bugs::Bug]| baseline.map(|it| it.compare(bugs, &findings, folder));
+    let mut results = Results::new(folder, &ledger.header, &findings, &annotations, compare);
+    complete(&mut results);
+    results::write(&results, folder)?;
+    drop(store);
+    if renews_reports {
+        results::renew_reports(folder, &findings, &annotations)?;
+    }
+    Ok(results)
 }

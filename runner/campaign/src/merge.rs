@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use unflip_session::drive::ModuleRecord;
 
-use super::annotations::file::Locked;
+use super::annotations::{self, AnnotationLog};
 use super::findings::{self, Findings};
 use super::ledger::{Folder, Ledger};
 use super::record::{Attempt, AttemptState, FORMAT, Header, Record};
 use super::results::{self, Results};
-use super::{Baseline, Shard, TriageError, keep, ranking};
+use super::{Baseline, Shard, TriageError, publish, ranking};
 
 struct Source {
     folder: Folder,
@@ -18,11 +18,13 @@ struct Source {
     findings: Findings,
 }
 
-/// Each of `inputs` is a triage's folder, or holds shards. They are left as they are.
+/// Each of `inputs` is a triage's folder, or holds shards. They are left as they are. It runs nothing;
+/// `runs` are those that the caller has spent on the baseline's files.
 pub fn merge(
     inputs: &[PathBuf],
     outdir: &Path,
     baseline: Option<&Baseline>,
+    runs: u64,
 ) -> Result<Results, TriageError> {
     let mut sources = Vec::new();
     for input in inputs {
@@ -68,25 +70,21 @@ pub fn merge(
     )?;
     (ledger.folder).check(&ledger.folder.identity(&ledger.header)?, &all)?;
     ModuleRecord::in_folder(&ledger.folder.0).extend(all.modules)?;
+    drop(super::settle(&ledger)?);
     ledger.record([Record::Began])?;
     let speaker = sources.iter().find(|it| !it.findings.stacks.is_empty());
     let settings = &speaker.unwrap_or(first).findings.settings;
     if ledger.findings().settings != *settings {
         ledger.record([Record::Settings(settings.clone())])?;
     }
-    let was_outdated = !ledger.findings().outdated.is_empty();
     for source in &sources {
         if source.folder.copies().is_dir() {
             copy(&source.folder.copies(), &ledger.folder.copies())?;
         }
         take(&ledger, source)?;
         take_causes(&ledger, source)?;
-        let written = keep::written_in(&source.folder, &source.findings)?;
-        Locked::open(&ledger.folder)?.add(written.iter())?;
-    }
-
-    if was_outdated {
-        keep::follow_new_hashes(&ledger)?;
+        let written = annotations::read(&source.folder, &source.findings)?;
+        AnnotationLog::open(&ledger.folder)?.add(written.iter())?;
     }
 
     let state = |shard| {
@@ -108,12 +106,12 @@ pub fn merge(
     if missing.is_empty() && unfinished.is_empty() && sources.iter().all(is_whole) {
         ledger.record([Record::Finished])?;
     }
-    ledger.sync()?;
-    keep::collect(&ledger, baseline)?;
-    let mut results = Results::new(&ledger, baseline);
-    (results.missing_shards, results.unfinished_shards) = (missing, unfinished);
-    results::write(&mut results, &ledger.folder)?;
-    Ok(results)
+    if let Some(baseline) = baseline {
+        baseline.take_on(&ledger, None)?;
+    }
+    publish(&ledger, baseline, true, |it| {
+        (it.missing_shards, it.unfinished_shards, it.runs) = (missing, unfinished, runs)
+    })
 }
 
 fn read_sources(input: &Path) -> Result<Vec<Source>, TriageError> {
@@ -163,6 +161,14 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
     let sequences =
         (theirs.sequences.values()).filter(|&it| ours.sequences.get(&it.digest) != Some(it));
     let carried = theirs.carried.difference(&ours.carried);
+    let mut settled = Vec::from_iter(
+        theirs
+            .settled
+            .iter()
+            .filter(|it| !ours.settled.contains_key(it.0)),
+    );
+    settled.sort_by_key(|it| it.1);
+    let inherited = (theirs.inherited.values()).filter(|it| !ours.inherited.contains_key(&it.id));
     let gone = theirs
         .gone
         .iter()
@@ -175,6 +181,12 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         .chain(outdated.map(|it| Record::Outdated { digest: it.clone() }))
         .chain(sequences.map(|it| Record::Sequence(Box::new(it.clone()))))
         .chain(carried.map(|hash| Record::Carried { hash: hash.clone() }))
+        .chain(
+            settled
+                .into_iter()
+                .map(|it| Record::Bug { id: it.0.clone() }),
+        )
+        .chain(inherited.cloned().map(Record::Inherited))
         .chain(files.cloned().map(Record::File))
         .chain(gone.map(|path| Record::Gone { path: path.clone() }))
         .collect();
@@ -204,18 +216,23 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         let is_rival = |it: &&Attempt| of_bucket(it) && it.session != attempt.session;
         let to_beat = findings::best(ledger.findings().attempts.iter().filter(is_rival))
             .and_then(Attempt::rank);
-        let is_best = findings::best(theirs.attempts.iter().filter(of_bucket)) == Some(attempt)
-            && to_beat.is_none_or(|it| attempt.rank() < Some(it));
+        let their_best = findings::best(theirs.attempts.iter().filter(of_bucket));
+        let is_best =
+            their_best == Some(attempt) && to_beat.is_none_or(|it| attempt.rank() < Some(it));
         let mut attempt = attempt.clone();
         if let AttemptState::Ended(minimized) = &mut attempt.state {
-            minimized.kept.take_if(|_| !is_best);
-            if let Some(kept) = &minimized.kept {
-                let (from, to) = (&source.folder, &ledger.folder);
-                keep::rescue(to, &attempt.session, &attempt.hash)?;
+            let (from, to) = (&source.folder, &ledger.folder);
+            // Any other result may be the only one of another bug in the bucket.
+            let is_stored =
+                their_best.is_some_and(Attempt::is_over) && from.session(&attempt.session).is_dir();
+            minimized.kept.take_if(|_| !is_best && !is_stored);
+            if minimized.kept.is_some() {
                 copy(
                     &from.session(&attempt.session),
                     &to.session(&attempt.session),
                 )?;
+            }
+            if let Some(kept) = minimized.kept.as_ref().filter(|_| is_best) {
                 copy(&from.bucket(&attempt.hash), &to.bucket(&attempt.hash))?;
                 results::clear_bucket(&to.bucket(&attempt.hash), &kept.name);
             }

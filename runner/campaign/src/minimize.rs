@@ -1,9 +1,11 @@
 //! Minimizes the most promising files of each bucket, each in an ordinary session.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
+use unflip_bug::Annotations;
 use unflip_core::session::Event;
 use unflip_core::{Mask, StopReason};
 use unflip_session::drive::{DriveError, Inputs, Intake, Runner, Supervisor};
@@ -12,13 +14,14 @@ use unflip_session::store::{self, Session, SessionError};
 use unflip_target::util::digest;
 use unflip_target::util::sync::lock;
 
+use super::bugs::bugs;
 use super::context::{Context, Purpose, Stage, Watcher};
 use super::error::concerns_one_file;
 use super::findings::{self, Bucket};
 use super::lineage::Lineage;
 use super::prober::{Prober, in_parallel};
 use super::record::{Attempt, AttemptState, Entry, Minimized, Record, Seed};
-use super::{TriageError, choose, keep, results};
+use super::{TriageError, choose, results};
 
 /// What is left to do for one bucket.
 struct Work {
@@ -55,10 +58,74 @@ pub fn minimize_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Tria
             go_on(context, attempt, watcher)?;
         }
         while let Some(entry) = next_file(context, work).filter(|_| !context.is_stopped()) {
-            pursue(context, prepare(context, entry, work, &lineage)?)?;
+            pursue(
+                context,
+                prepare(context, entry, &work.hashes, &lineage)?,
+                false,
+            )?;
         }
         Ok(())
     })
+}
+
+/// Gives a result of its own to each bug that shares its bucket and has none.
+pub fn minimize_bugs(
+    context: &Context,
+    annotations: &Annotations,
+    watcher: &dyn Watcher,
+) -> Result<(), TriageError> {
+    let (findings, mut work) = (
+        context.ledger.findings(),
+        BTreeMap::<Vec<String>, Vec<Vec<Entry>>>::new(),
+    );
+    for part in bugs(&findings, annotations).iter().flat_map(|it| &it.parts) {
+        let has_failed = |entry: &&Entry| {
+            let mut own = part
+                .attempts
+                .iter()
+                .filter(|it| entry.digest() == Some(&it.digest));
+            own.any(|it| matches!(it.state, AttemptState::Failed(_)))
+        };
+        let files = part
+            .files
+            .iter()
+            .filter_map(|it| it.entries.first().copied());
+        let files: Vec<_> = (files
+            .take(context.plan.per_bucket as usize)
+            .filter(|it| !has_failed(it))
+            .cloned())
+        .collect();
+        if part.is_split && part.results().next().is_none() && !files.is_empty() {
+            work.entry(part.hashes.iter().map(|&it| it.into()).collect())
+                .or_default()
+                .push(files);
+        }
+    }
+    drop(findings);
+    if work.is_empty() {
+        return Ok(());
+    }
+    let lineage = Mutex::new(Lineage::new(
+        &context.plan.seeds,
+        context.plan.read_logs()?.0,
+    ));
+    // One thread does all of a bucket, since any of its results may fill its folder.
+    in_parallel(
+        context,
+        Stage::Minimizing,
+        &Vec::from_iter(work),
+        watcher,
+        |_, (hashes, bugs)| {
+            for files in bugs {
+                for entry in files.iter().take_while(|_| !context.is_stopped()) {
+                    if pursue(context, prepare(context, entry, hashes, &lineage)?, true)? {
+                        break;
+                    }
+                }
+            }
+            Ok(())
+        },
+    )
 }
 
 /// Takes up an attempt that was begun before, unless someone has its session open.
@@ -67,7 +134,7 @@ pub fn go_on(
     attempt: &Attempt,
     watcher: &dyn Watcher,
 ) -> Result<(), TriageError> {
-    match pursue(context, attempt.clone()) {
+    match pursue(context, attempt.clone(), false) {
         Err(TriageError::Drive(DriveError::Session(SessionError::InUse(_)))) => {
             watcher.notice(&format!(
                 "{} is open in a page, so its search goes on in a later triage",
@@ -75,7 +142,7 @@ pub fn go_on(
             ));
             Ok(())
         }
-        result => result,
+        result => result.map(drop),
     }
 }
 
@@ -137,7 +204,7 @@ fn leads(context: &Context) -> usize {
 fn prepare(
     context: &Context,
     entry: &Entry,
-    work: &Work,
+    hashes: &[String],
     lineage: &Mutex<Lineage>,
 ) -> Result<Attempt, TriageError> {
     let bytes = fs::read(&entry.path).unwrap_or_default();
@@ -146,14 +213,14 @@ fn prepare(
     let (source, path) = choose::seed(
         &entry.path,
         &bytes,
-        &work.hashes,
+        hashes,
         lineage,
-        purpose(context, &work.hashes[0]),
+        purpose(context, &hashes[0]),
         &mut prober,
     )?;
     Ok(Attempt {
         session: store::new_id(),
-        hash: work.hashes[0].clone(),
+        hash: hashes[0].clone(),
         file: entry.path.clone(),
         digest: entry.digest().unwrap_or_default().to_owned(),
         seed: Seed {
@@ -166,7 +233,8 @@ fn prepare(
     })
 }
 
-fn pursue(context: &Context, mut attempt: Attempt) -> Result<(), TriageError> {
+/// Returns whether it came to a result. That is kept if it is its bucket's best, or `is_needed`.
+fn pursue(context: &Context, mut attempt: Attempt, is_needed: bool) -> Result<bool, TriageError> {
     let record = |attempt: &Attempt| {
         context
             .ledger
@@ -175,8 +243,8 @@ fn pursue(context: &Context, mut attempt: Attempt) -> Result<(), TriageError> {
     record(&attempt)?;
     let setup = context.setup(purpose(context, &attempt.hash))?;
     attempt.state = match search(context, &setup.intake, &attempt).map_err(TriageError::from) {
-        Ok(session) => conclude(context, &attempt, session)?,
-        Err(_) if context.is_stopped() => return Ok(()),
+        Ok(session) => conclude(context, &attempt, session, is_needed)?,
+        Err(_) if context.is_stopped() => return Ok(false),
         Err(error) if is_about_the_file(&error) => AttemptState::Failed(error.to_string()),
         Err(error) => return Err(error),
     };
@@ -184,12 +252,11 @@ fn pursue(context: &Context, mut attempt: Attempt) -> Result<(), TriageError> {
     record(&attempt)?;
     let is_final = attempt.is_over() && attempt.limit_reached().is_none();
     if is_final && attempt.minimized().is_some_and(|it| it.kept.is_none()) {
-        keep::rescue(&context.ledger.folder, &attempt.session, &attempt.hash)?;
         drop(fs::remove_dir_all(
             context.ledger.folder.session(&attempt.session),
         ));
     }
-    Ok(())
+    Ok(attempt.minimized().is_some())
 }
 
 fn search(
@@ -242,6 +309,7 @@ fn conclude(
     context: &Context,
     attempt: &Attempt,
     session: Arc<Session>,
+    is_needed: bool,
 ) -> Result<AttemptState, TriageError> {
     let (progress, changes) = (session.state().progress, session.pair().changes().clone());
     if !progress.hashes.contains(&attempt.hash) {
@@ -270,6 +338,8 @@ fn conclude(
             &context.ledger.folder.bucket(&attempt.hash),
             session,
         )?);
+    } else if is_needed {
+        minimized.kept = Some(results::describe(&session));
     }
     Ok(AttemptState::Ended(minimized))
 }

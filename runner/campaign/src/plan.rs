@@ -42,6 +42,26 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// For running only a baseline's files.
+    pub fn without_inputs(outdir: &Path, target: TargetOptions) -> Self {
+        Self {
+            inputs: Vec::new(),
+            outdir: outdir.into(),
+            seeds: Vec::new(),
+            logs: Vec::new(),
+            shard: None,
+            per_bucket: 0,
+            runs: 1,
+            jobs: std::thread::available_parallelism().map_or(1, Into::into),
+            settings: Settings::default(),
+            max_time: None,
+            explain: None,
+            pair: PairOptions::default(),
+            target,
+            ignores_fuzzer: false,
+        }
+    }
+
     /// Refuses what cannot work before anything is written, and makes the inputs' paths real.
     pub(super) fn check(&mut self) -> Result<(), TriageError> {
         resolve(&mut self.inputs)?;

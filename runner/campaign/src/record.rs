@@ -1,19 +1,22 @@
 //! The lines of a ledger. Every later release must read them: add fields, with defaults, and
 //! change none.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use unflip_bug::{ExplainedCrash, Sighting};
 use unflip_core::StopReason;
 use unflip_core::class::CrashClass;
 use unflip_core::explanation::Explanation;
 use unflip_core::search::Rate;
 use unflip_core::signature::{Crash, Frame, RulesVersion, Signature};
+use unflip_session::drive::CrashLine;
 use unflip_target::exec::FuzzerSettings;
 
 use super::Shard;
+use super::baseline::EarlierBug;
 
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// The first line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,7 +69,13 @@ pub enum Record {
     },
     /// Release 0.2.0 wrote these lines. Nothing is done with them.
     Former {},
-    /// No file here gives this crash, but files of the baseline still do.
+    /// The file with this id gives a bug its id. Of several in one bug, the first recorded does.
+    Bug {
+        id: String,
+    },
+    /// A bug of the baseline, with what each of its files does on this build.
+    Inherited(EarlierBug),
+    /// Before format 3: no file here gives this crash, but files of the baseline still do.
     Carried {
         hash: String,
     },
@@ -105,6 +114,15 @@ pub struct Example {
     pub explanation: Explanation,
     #[serde(default)]
     pub class: Option<CrashClass>,
+}
+
+impl Example {
+    pub fn explained(&self) -> ExplainedCrash<'_> {
+        ExplainedCrash {
+            hash: &self.hash,
+            explanation: &self.explanation,
+        }
+    }
 }
 
 /// Where a survivor lies in the seed, and the seed's and the result's bytes there in hex.
@@ -151,7 +169,7 @@ pub enum Verdict {
     TimedOut { seconds: f64 },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stack {
     pub signature: Signature,
     /// Those that the signature covers.
@@ -159,6 +177,15 @@ pub struct Stack {
     /// The worst that any file with this signature has shown.
     #[serde(default)]
     pub class: Option<CrashClass>,
+    /// The source line of the frame at fault, if that was at hand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<CrashLine>,
+    /// The sanitizers in the build, where they are known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkers: Option<Vec<String>>,
+    /// For a baseline's crash, whether older rules signed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_outdated: bool,
 }
 
 impl Stack {
@@ -167,7 +194,39 @@ impl Stack {
             signature: crash.signature.clone(),
             frames: (crash.backtrace.iter().filter(|it| it.hashed).cloned()).collect(),
             class: Some(unflip_core::class::of(crash, None)),
+            ..Self::default()
         }
+    }
+
+    /// Adds what helps to know the crash again on a later build than `program`.
+    pub fn in_build(self, program: &Path, checkers: Option<&[String]>) -> Self {
+        Self {
+            line: self.culprit().and_then(|it| CrashLine::of(it, program)),
+            checkers: checkers.map(Into::into),
+            ..self
+        }
+    }
+
+    /// The frame at fault.
+    pub fn culprit(&self) -> Option<&Frame> {
+        self.frames
+            .get(self.signature.culprit.unwrap_or(0) as usize)
+    }
+
+    pub fn sighting(&self) -> Sighting {
+        let mut sighting = Sighting::of(&self.signature);
+        sighting.line = self.line.as_ref().map(|it| it.digest.clone());
+        (sighting.checkers, sighting.is_outdated) = (self.checkers.clone(), self.is_outdated);
+        sighting
+    }
+
+    /// Whether the lines of all the `earlier` crashes are still in `program`, and this one is on another.
+    pub fn is_elsewhere(&self, earlier: &[Self], program: &Path) -> bool {
+        let is_elsewhere = |it: &Self| {
+            (it.line.as_ref().zip(self.culprit()))
+                .is_some_and(|(line, frame)| line.is_elsewhere(frame, program))
+        };
+        earlier.iter().all(is_elsewhere)
     }
 }
 
@@ -280,6 +339,7 @@ impl Record {
         let attempt = match self {
             Self::Attempt(attempt) => attempt,
             Self::Explained(example) => return example.session.iter().all(is_plain),
+            Self::Inherited(bug) => return bug.is_sound(),
             _ => return true,
         };
         let kept = attempt.minimized().and_then(|it| it.kept.as_ref());
@@ -291,7 +351,7 @@ impl Record {
 }
 
 /// A path as text, or as a list of bytes where it is not UTF-8.
-mod any_path {
+pub(crate) mod any_path {
     use std::ffi::OsString;
     use std::os::unix::ffi::OsStringExt;
     use std::path::{Path, PathBuf};

@@ -13,7 +13,7 @@ use super::ledger::Folder;
 use super::prober::in_parallel;
 use super::record::{Attempt, AttemptState, Example, Record};
 use super::scan::is_hang;
-use super::{TriageError, judge, keep, minimize};
+use super::{TriageError, judge, minimize};
 use unflip_session::report::words::counted;
 
 /// An outdated content that can still be run.
@@ -50,7 +50,6 @@ pub fn sign_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
     watcher.notice(&format!(
         "this triage had older signature rules; signed {files} again"
     ));
-    keep::follow_new_hashes(ledger)?;
     // Oldest first, as they were made, so that the same session ends up as a bucket's best.
     let is_reopened = |it: &&Attempt| {
         it.state == AttemptState::Started && found.iter().any(|found| found.digest == it.digest)

@@ -1,123 +1,237 @@
-//! A campaign's rows in the page's list, as far as the ledger knows them.
+//! A campaign's bugs as the page lists them and as their sessions show them.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
 
-use unflip_core::wire::{BucketLabel, BugLabel, Listing};
+use unflip_bug::{Annotations, BugAnnotations, verdicts};
+use unflip_core::verification::Verification;
+use unflip_core::wire::{BucketLabel, BugLabel, BugPart, Listing, VerdictLabel};
+use unflip_session::store::{Session, StoredVerdicts};
 
-use super::annotations::Topic;
+use super::annotations::shown;
 use super::bugs::{Bug, Part, bugs};
-use super::findings::{Bucket, Findings};
+use super::findings::Findings;
+use super::fuzzers::name_of;
 use super::ledger::Folder;
-use super::record::Attempt;
 
-#[derive(Clone)]
-pub struct Row {
-    pub topic: Topic,
-    /// The name of its folder in `sessions`.
-    pub session: Option<String>,
-    /// Whether `listing` has the result of that session, which then need not be read.
-    pub has_result: bool,
+/// One bug.
+pub struct ListedBug {
+    pub id: String,
+    /// The ids of its files.
+    pub files: Vec<String>,
+    /// As [`Bug::sides`] gives them.
+    pub sides: Vec<Vec<String>>,
+    pub written: BugAnnotations,
+    pub verification: Option<Verification>,
+    /// It lacks what only its session can tell.
     pub listing: Listing,
 }
 
-/// In the order of their classes. Where the triage has found bugs, they come bug by bug, and a bucket once for
-/// each of its bugs.
-pub fn rows(folder: &Folder, findings: &Findings) -> Vec<Row> {
-    let buckets = findings.buckets();
-    let whole = |bucket| bucket_row(folder, findings, bucket);
-    let by_hash: HashMap<_, _> = buckets.iter().map(|it| (it.hash(), it)).collect();
-    let mut rows = Vec::new();
-    for (number, bug) in (1..).zip(bugs(findings, &buckets)) {
-        for part in &bug.parts {
-            let bucket = by_hash[part.hash];
-            let mut row = part_row(folder, part, bucket, whole(bucket));
-            row.listing.count = Some(part.files.len() as u32);
-            row.listing.class = part.class.clone().or(row.listing.class);
-            row.listing.bug = Some(label(number, &bug));
-            rows.push(row);
-        }
-    }
-    if rows.is_empty() {
-        rows.extend(buckets.iter().map(whole));
-    }
-    let mut apart = HashMap::<String, HashSet<String>>::new();
-    for Row { topic, .. } in rows.iter().filter(|it| it.topic.cause.is_some()) {
-        let digests = apart.entry(topic.hashes[0].clone()).or_default();
-        digests.extend(topic.digests.iter().cloned());
-    }
-    for Row { topic, listing, .. } in &mut rows {
-        if let Some(digests) = apart
-            .get(&topic.hashes[0])
-            .filter(|_| topic.cause.is_none())
-        {
-            topic.digests.clone_from(digests);
-        }
-        listing.bucket.get_or_insert_default().id = topic.id();
-    }
-    rows
+#[derive(Default)]
+pub struct BugList {
+    rows: Vec<ListedBug>,
+    /// By the id of a file, its place in `rows` and the name of its bucket.
+    files: HashMap<String, (usize, Option<String>)>,
+    /// By the id of a session, that of its file.
+    pub sessions: HashMap<String, String>,
+    /// By each hash of a bucket, the id of its example.
+    pub examples: HashMap<String, String>,
 }
 
-fn label(number: u32, bug: &Bug) -> BugLabel {
-    BugLabel {
-        number,
-        title: bug.title(),
-        reason: bug.suspects().first().map(|it| it.reason.clone()),
-        evidence: bug.evidence(),
+impl BugList {
+    pub fn new(folder: &Folder, findings: &Findings, annotations: &Annotations) -> Self {
+        let (bugs, verdicts) = (bugs(findings, annotations), StoredVerdicts::read(&folder.0));
+        let (mut all, mut ids) = (Self::default(), HashMap::new());
+        for (bug, verification) in bugs.iter().zip(verifications(&bugs, &verdicts)) {
+            let place = all.rows.len();
+            all.files
+                .extend(bug.files.iter().map(|it| (it.id.clone(), (place, None))));
+            for part in &bug.parts {
+                all.examples
+                    .entry(part.hash().into())
+                    .or_insert(part.files[0].id.clone());
+                for file in &part.files {
+                    all.files
+                        .insert(file.id.clone(), (place, Some(part.hash().into())));
+                    ids.insert(file.digest, &file.id);
+                }
+            }
+            let sides = bug.sides(annotations);
+            let mut listing = listing(bug, folder, findings.is_finished);
+            listing.bucket.get_or_insert_default().verdict =
+                verification.as_ref().map(verdict_label);
+            let label = listing.bug.get_or_insert_default();
+            label.can_part = sides.len() > 1;
+            label.cured_with_others = verdicts.cured_together.iter().any(|it| it == bug.id());
+            all.rows.push(ListedBug {
+                id: bug.id().into(),
+                files: bug.files.iter().map(|it| it.id.clone()).collect(),
+                written: bug.written.clone(),
+                sides,
+                verification,
+                listing,
+            });
+        }
+        let id = |digest: &str| ids.get(digest).map(|&it| it.clone());
+        all.sessions = (findings
+            .sessions()
+            .filter_map(|(session, digest)| Some((session.into(), id(digest)?))))
+        .collect();
+        for bucket in findings.buckets() {
+            let named = (bucket.hashes.iter())
+                .filter_map(|&hash| Some((hash.into(), id(bucket.example())?)));
+            all.examples.extend(named);
+        }
+        all
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &ListedBug> {
+        self.rows.iter()
+    }
+
+    /// The file's id as it is kept here, and its bug.
+    pub fn with_file(&self, id: &str) -> Option<(&String, &ListedBug)> {
+        let (id, (place, _)) = self.files.get_key_value(id)?;
+        Some((id, &self.rows[*place]))
+    }
+
+    pub fn of_file(&self, id: &str) -> Option<&ListedBug> {
+        Some(self.with_file(id)?.1)
+    }
+
+    pub fn file_of(&self, session: &str) -> Option<&String> {
+        self.sessions.get(session)
+    }
+
+    /// The id of its file, and its bug.
+    pub fn of_session(&self, session: &Session) -> Option<(&String, &ListedBug)> {
+        self.with_file(self.file_of(&session.header().id)?)
+    }
+
+    /// Has `session` show what is written on its bug, and the verdict.
+    pub fn show_in(&self, session: &Session) -> Option<&ListedBug> {
+        let (file, row) = self.of_session(session)?;
+        let bucket = |id: &str| self.files.get(id).map(|it| &it.1);
+        let events = |state: &_| {
+            shown::events(session, state, &row.written, |it| {
+                bucket(it) == bucket(file)
+            })
+        };
+        session.show(events, row.verification.clone());
+        Some(row)
     }
 }
 
-fn bucket_row(folder: &Folder, findings: &Findings, bucket: &Bucket) -> Row {
-    // A session that failed still shows the crash, and says why.
-    let mut attempts = bucket.best().into_iter().chain(bucket.attempts.clone());
-    let attempt = attempts.find(|it| folder.session(&it.session).is_dir());
-    let result = attempt.and_then(Attempt::minimized);
-    let stack = bucket.hashes.iter().find_map(|&it| findings.stacks.get(it));
-    let unminimized = "not minimized yet; run `unflip triage` with a --per-bucket above 0";
-    let waiting = "not minimized yet; the triage has not come to it";
-    let problem = match findings.is_finished {
-        true => unminimized,
-        false => waiting,
+impl ListedBug {
+    /// Whether any of its files crashes on this build.
+    pub fn is_listed(&self) -> bool {
+        self.listing.hash.is_some()
+    }
+
+    pub fn session(&self) -> Option<&str> {
+        self.listing.problem.is_none().then_some(&self.listing.id)
+    }
+}
+
+/// The latest verdict on each of the `bugs`.
+pub fn verifications(bugs: &[Bug], stored: &StoredVerdicts) -> Vec<Option<Verification>> {
+    let mut by_name = HashMap::<&str, Vec<usize>>::new();
+    for (index, verdict) in stored.on_bugs().iter().enumerate() {
+        // Release 0.2.0 knew only hashes.
+        let names = if verdict.id.is_empty() {
+            &verdict.hashes
+        } else {
+            &verdict.tested
+        };
+        names
+            .iter()
+            .for_each(|it| by_name.entry(it).or_default().push(index));
+    }
+    let verification = |bug: &Bug| {
+        let (files, hashes) = (
+            bug.crashing_ids(),
+            bug.parts.iter().flat_map(|it| &it.hashes),
+        );
+        let indices: BTreeSet<_> = files
+            .iter()
+            .chain(hashes)
+            .filter_map(|it| by_name.get(it))
+            .flatten()
+            .collect();
+        verdicts::on(
+            &files,
+            &Vec::from_iter(indices.into_iter().map(|&it| &stored.on_bugs()[it])),
+        )
     };
-    Row {
-        topic: Topic::bucket(bucket.hashes.clone()),
-        session: attempt.map(|it| it.session.clone()),
-        has_result: result.is_some(),
-        listing: Listing {
-            id: attempt.map_or(bucket.hash(), |it| &it.session).to_owned(),
-            name: file_name(attempt.map_or(&bucket.files[0].0.path, |it| &it.file)),
-            finished: (result.and_then(|it| it.stop_reason)).is_some_and(|it| it.is_finished()),
-            hash: Some(bucket.hash().to_owned()),
-            crash: stack.map(|it| it.signature.headline()),
-            class: bucket.class.clone(),
-            start_bits: result.map_or(0, |it| it.start_bits),
-            bits: result.map_or(0, |it| it.bits),
-            count: Some(bucket.files.len() as u32),
-            problem: attempt.is_none().then(|| problem.into()),
-            bucket: Some(BucketLabel::default()),
-            ..Listing::default()
-        },
+    bugs.iter().map(verification).collect()
+}
+
+fn verdict_label(verification: &Verification) -> VerdictLabel {
+    VerdictLabel {
+        name: verification.state().replace(' ', "_"),
+        reason: verification.summary(),
+        command: verification.command.clone(),
+        time: verification.time.clone(),
     }
 }
 
-/// A cause that shares its bucket shows a session of its own, if it has one.
-fn part_row(folder: &Folder, part: &Part, bucket: &Bucket, mut row: Row) -> Row {
-    let examples = part.examples.iter().filter(|_| part.is_split);
-    let mut sessions = examples.filter_map(|it| Some((it, it.session.as_ref()?)));
-    let own = sessions.find(|(_, id)| folder.session(id).is_dir());
-    if let Some((example, id)) = own.filter(|(_, id)| row.session.as_ref() != Some(id)) {
-        if bucket.attempts.iter().all(|it| it.session != *id) {
-            row.topic.cause = Some(example.digest.clone());
-            let digests = part.files.iter().filter_map(|it| it.0.digest());
-            row.topic.digests = digests.map(str::to_owned).collect();
+fn listing(bug: &Bug, folder: &Folder, is_finished: bool) -> Listing {
+    let parts = bug.parts.iter().map(|part: &Part| BugPart {
+        hash: part.hash().into(),
+        crash: Vec::from_iter([part.crash()].into_iter().chain(part.distinction.clone()))
+            .join(", "),
+        count: part.entries().count() as u32,
+        session: part.session(folder).map(Into::into),
+    });
+    let parts: Vec<_> = parts.collect();
+    let session = parts.iter().find_map(|it| it.session.clone());
+    let problem = match is_finished {
+        _ if bug.entries().next().is_none() => {
+            "only the baseline has files of it, and they still crash"
         }
-        (row.session, row.has_result) = (Some(id.clone()), false);
-        row.listing.id.clone_from(id);
+        true => "not minimized yet; run `unflip triage` with a --per-bucket above 0",
+        false => "not minimized yet; the triage has not come to it",
+    };
+    let file = bug.parts.first().map_or(&bug.files[0], Part::example);
+    let (names, notes) = (bug.written.names(), bug.written.numbered_notes());
+    let frames = bug
+        .parts
+        .iter()
+        .flat_map(|it| &it.stacks)
+        .flat_map(|it| &it.frames);
+    let sources = frames.filter_map(|it| it.file.clone());
+    let callers = bug
+        .parts
+        .iter()
+        .flat_map(|it| &it.stacks)
+        .flat_map(|it| it.signature.frames.clone());
+    let words: BTreeSet<_> = (bug.entries().map(|it| name_of(&it.path).to_string()))
+        .chain(callers.chain(sources))
+        .chain(notes.iter().map(|it| it.text.clone()))
+        .collect();
+    Listing {
+        name: names.first().map_or_else(|| file.name(), |&it| it.into()),
+        status: bug.written.status,
+        hash: parts.first().map(|it| it.hash.clone()),
+        crash: Some(bug.crash()),
+        class: bug.class.clone(),
+        notes: notes.len() as u32,
+        count: Some(bug.entries().count() as u32),
+        problem: session.is_none().then(|| problem.into()),
+        id: session.unwrap_or(bug.id().into()),
+        bucket: Some(BucketLabel {
+            id: bug.id().into(),
+            verdict: None,
+        }),
+        bug: Some(BugLabel {
+            suspect: bug.suspects().first().map(|it| it.site.to_string()),
+            reason: bug.suspects().first().map(|it| it.reason.clone()),
+            evidence: bug.evidence.clone(),
+            distinction: bug.parts.first().and_then(|it| it.distinction.clone()),
+            names: names.into_iter().map(Into::into).collect(),
+            words: Vec::from_iter(words).join("\n"),
+            parts,
+            ..BugLabel::default()
+        }),
+        ..Listing::default()
     }
-    row
-}
-
-fn file_name(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default();
-    name.to_string_lossy().into_owned()
 }

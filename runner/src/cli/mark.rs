@@ -7,6 +7,7 @@ use clap::{ArgGroup, Args};
 use serde_json::json;
 use unflip_campaign::{Campaign, Marking};
 use unflip_core::session::Status;
+use unflip_core::wire::Listing;
 use unflip_session::report::printable_line;
 
 use super::{Exit, Failure, console};
@@ -17,11 +18,12 @@ It works while the folder is being triaged or shown, and open pages follow at on
 
 Examples:
   unflip mark bugs 3a12 --status reported --name 'Gain table' --note 'Ticket 4711'
-  unflip mark bugs 3fee b0b6 --status duplicate";
+  unflip mark bugs 3fee b0b6 --status duplicate
+  unflip mark bugs 3fee b0b6 --join";
 
 const STATUSES: [&str; 5] = ["new", "investigating", "duplicate", "reported", "fixed"];
 
-/// Set the status or name of a triage's buckets, or add a note
+/// Name a triage's bugs, set their status, add a note, or join and part them
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 #[command(group(ArgGroup::new("marking").required(true).multiple(true)))]
@@ -30,9 +32,9 @@ pub struct Arguments {
     #[arg(value_name = "OUTDIR")]
     outdir: PathBuf,
 
-    /// A bucket's hash, or any beginning of it that only one has
-    #[arg(required = true, value_name = "HASH")]
-    buckets: Vec<String>,
+    /// A bug's id or a bucket's hash, or any beginning of it that only one has
+    #[arg(required = true, value_name = "BUG")]
+    bugs: Vec<String>,
 
     /// Where the work on it stands
     #[arg(long, group = "marking", ignore_case = true, value_parser = PossibleValuesParser::new(STATUSES).try_map(status))]
@@ -45,6 +47,14 @@ pub struct Arguments {
     /// Add this note, as the owner
     #[arg(long, group = "marking", value_name = "TEXT", value_parser = note)]
     note: Option<String>,
+
+    /// Make these bugs one, whatever a later triage finds
+    #[arg(long, group = "marking", conflicts_with = "part")]
+    join: bool,
+
+    /// Undo the bug's last join, or else make a bug of each of its buckets
+    #[arg(long, group = "marking")]
+    part: bool,
 
     /// Print one JSON object
     #[arg(long)]
@@ -73,7 +83,9 @@ fn note(text: &str) -> Result<String, String> {
 pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let Arguments {
         outdir,
-        buckets,
+        bugs,
+        join,
+        part,
         status,
         name,
         note,
@@ -84,26 +96,43 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
             "{outdir:?} holds no triage; give the -o of `unflip triage`"
         ))
     })?;
-    // A slip in any hash marks nothing.
-    let found = buckets.iter().map(|prefix| campaign.find(prefix));
-    let mut ids = found.collect::<Result<Vec<_>, _>>()?;
-    ids.sort();
-    ids.dedup();
-    campaign.mark(&ids, &Marking { status, name, note })?;
-    campaign.update_sessions(&ids)?;
+    let marking = Marking {
+        status,
+        name,
+        note,
+        join,
+        part,
+    };
+    let marked = campaign.mark(&bugs, &marking)?;
     campaign.save()?;
 
-    let marked = ids.iter().map(|hash| (hash, campaign.written(hash)));
-    if json {
-        let buckets =
-            marked.map(|(hash, it)| json!({ "hash": hash, "status": it.status, "name": it.name }));
-        console::print_json(&json!({ "buckets": Vec::from_iter(buckets) }))?;
-    } else {
-        for (hash, written) in marked {
-            let status = format!("{:?}", written.status).to_lowercase();
-            let line = format!("{hash}  {status:13}  {}", written.name.unwrap_or_default());
+    let (mut bugs, mut buckets) = (Vec::new(), Vec::new());
+    for Listing {
+        bucket,
+        bug,
+        status,
+        ..
+    } in marked
+    {
+        let (id, bug) = (bucket.unwrap_or_default().id, bug.unwrap_or_default());
+        let (name, hashes) = (bug.names.first(), bug.parts.iter().map(|it| &it.hash));
+        if !json {
+            let status = format!("{status:?}").to_lowercase();
+            let hashes: String = hashes.clone().map(|it| format!("{it}  ")).collect();
+            let line = format!("{id}  {hashes}{status:13}  {}", name.map_or("", |it| it));
             console::print(&printable_line(line.trim_end()))?;
         }
+        buckets.extend(
+            hashes
+                .clone()
+                .map(|hash| json!({ "hash": hash, "status": status, "name": name })),
+        );
+        bugs.push(
+            json!({ "id": id, "buckets": Vec::from_iter(hashes), "status": status, "name": name }),
+        );
+    }
+    if json {
+        console::print_json(&json!({ "bugs": bugs, "buckets": buckets }))?;
     }
     Ok(Exit::Done)
 }

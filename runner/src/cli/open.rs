@@ -3,6 +3,8 @@
 use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use unflip_campaign::Campaign;
@@ -15,6 +17,8 @@ use super::options::{Job, missing_program};
 use super::{Exit, Failure, browser, console, interrupt, reopen, restart};
 use crate::server::{Address, Hub, PublicUrl, Rejection, Server, Setup};
 
+/// How long to wait for a folder that is not there.
+const TRIAGE_START: Duration = Duration::from_secs(5);
 const SERVING: &str = "Serving the page";
 
 const EXAMPLES: &str = "\
@@ -136,8 +140,9 @@ fn exit_status(job: &Job, hub: &Hub) -> Result<Exit, Failure> {
 
 fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
     if let Some(name) = &job.session {
+        wait_for_folder(name, &setup);
         return match Campaign::at(name)? {
-            Some(campaign) => browse(job, name, campaign, setup),
+            Some(campaign) => browse(job, campaign, setup),
             None => reopen(job, name, setup),
         };
     }
@@ -160,9 +165,28 @@ fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<PrivateFolder>),
     Ok((hub, None))
 }
 
+/// A triage that was started a moment ago, as in `unflip triage ... & unflip open`, may not have
+/// made its folder yet.
+fn wait_for_folder(name: &Path, setup: &Setup) {
+    let is_id = name
+        .as_os_str()
+        .as_encoded_bytes()
+        .iter()
+        .all(u8::is_ascii_hexdigit);
+    if is_id || name.extension() == Some("unflip".as_ref()) || setup.store.locate(name).is_ok() {
+        return;
+    }
+    if !name.exists() {
+        console::say(&format!("waiting for a triage to make {name:?}"));
+    }
+    let start = Instant::now();
+    while !name.exists() && start.elapsed() < TRIAGE_START && !setup.stop.load(Ordering::Relaxed) {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
 fn browse(
     job: &Job,
-    outdir: &Path,
     campaign: Campaign,
     setup: Setup,
 ) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
@@ -170,11 +194,6 @@ fn browse(
         return Err(Failure::usage(
             "a triage has many results, so -o does not apply; download one from the page",
         ));
-    }
-    if campaign.buckets().is_empty() {
-        return Err(Failure::new(format!(
-            "no file of the triage in {outdir:?} has crashed, so there is nothing to show"
-        )));
     }
     Ok((Hub::new(setup, Some(campaign)), None))
 }
@@ -206,7 +225,7 @@ fn reopen(
     let state = session.state();
     // A finished search runs again only to write the output that was asked for.
     let is_due = runner.is_ok() && (!state.is_finished() || job.output.is_some());
-    let hub = Hub::new(setup, None);
+    let hub = Hub::new(setup, Campaign::around(&session)?);
     hub.open_first(
         session,
         runner,

@@ -3,16 +3,23 @@
 use std::fs;
 use std::path::Path;
 
+use unflip_campaign::Campaign;
 use unflip_session::drive::{ModuleRecord, Target};
 use unflip_session::store::{self, Location, Session, Store};
 use unflip_target::util::temporary::PrivateFolder;
 
 use super::{Failure, console};
 
+/// A session of a triage shows what is written on its bug.
+fn with_writing(session: Session) -> Result<Session, Failure> {
+    Campaign::around(&session)?;
+    Ok(session)
+}
+
 /// A session to look at. One from an exported file lasts as long as the folder beside it.
 pub fn read(store: &Store, name: &Path) -> Result<(Session, Option<PrivateFolder>), Failure> {
     match store.locate(name)? {
-        Location::Folder(folder) => Ok((Session::read(&folder)?, None)),
+        Location::Folder(folder) => Ok((with_writing(Session::read(&folder)?)?, None)),
         Location::Export(file) => {
             let folder = unflip_target::util::temporary::private_folder()?;
             store::unpack(&file, folder.path())?;
@@ -25,7 +32,7 @@ pub fn read(store: &Store, name: &Path) -> Result<(Session, Option<PrivateFolder
 /// and then becomes a session of this user's own.
 pub fn write(store: &Store, name: &Path, given: Option<&Target>) -> Result<Session, Failure> {
     let file = match store.locate(name)? {
-        Location::Folder(folder) => return Ok(Session::open(&folder)?),
+        Location::Folder(folder) => return with_writing(Session::open(&folder)?),
         Location::Export(file) => file,
     };
     let target = given.ok_or(unflip_session::drive::DriveError::NoTarget)?;

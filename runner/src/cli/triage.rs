@@ -29,7 +29,7 @@ Examples:
   unflip triage . --log fuzz.log -o bugs -- ./harness @@
   unflip triage crashes --seeds corpus --baseline last-week -o bugs -- ./reader @@
 
-Exit status: 0 done; 1 failed; 2 wrong usage; 3 stopped early; 4 a bucket is not in the baseline, or one of the baseline's is only partly fixed.";
+Exit status: 0 done; 1 failed; 2 wrong usage; 3 stopped early; 4 a bug is not in the baseline, or one of the baseline's is only partly fixed.";
 
 const DEFAULT_OUTDIR: &str = "unflip-triage";
 /// How long a watch waits between looks, in steps after which it notices Ctrl-C.
@@ -138,7 +138,7 @@ pub fn conclude(results: &Results, outdir: &Path) -> Exit {
     }
     match &results.baseline {
         _ if !results.finished => Exit::StoppedEarly,
-        Some(baseline) if !baseline.new.is_empty() || !baseline.partly_fixed.is_empty() => {
+        Some(baseline) if !baseline.new_bugs.is_empty() || !baseline.partly_fixed.is_empty() => {
             Exit::BugsRemain
         }
         _ => Exit::Done,
@@ -167,10 +167,10 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
                 reporting.print(&news)?;
             }
             if *watch && !stop.load(Ordering::Relaxed) {
-                let buckets = counted(news.buckets.len() as u64, "bucket");
+                let bugs = counted(news.bugs.len() as u64, "bug");
                 let files = counted(news.counts.files as u64, "file");
                 console::say(&format!(
-                    "{buckets} from {files}; watching for more until Ctrl-C"
+                    "{bugs} from {files}; watching for more until Ctrl-C"
                 ));
             }
             results = Some(news);

@@ -126,6 +126,14 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         true => console::print_json(&verdicts)?,
         false => console::print(&verdicts.table())?,
     }
+    if let ids @ [_, ..] = &verdicts.cured_together[..] {
+        let folder = shell::quote(verify.subject.folder().unwrap_or(name));
+        console::say(&format!(
+            "this build cures {} bugs at once; if one patch did that, they may be one bug: unflip mark {folder} {} --join",
+            ids.len(),
+            ids.join(" ")
+        ));
+    }
     console::say(&match is_shown {
         true => format!(
             "`unflip open {}` shows the verdicts",

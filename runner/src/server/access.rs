@@ -26,8 +26,9 @@ pub enum Pass {
 /// What a guest link is for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
+    /// In a campaign, also the other sessions of whichever bug this one shows.
     Session(String),
-    /// Its list and its buckets, but none of the owner's other sessions.
+    /// Its list and its bugs, but none of the owner's other sessions.
     Campaign,
 }
 
@@ -39,7 +40,7 @@ impl Pass {
         }
     }
 
-    /// The one session that it is for, unless it is for more.
+    /// The session that the link was made in, unless it is for a whole campaign.
     pub fn only_session(&self) -> Option<&String> {
         match self {
             Self::Guest {
@@ -50,8 +51,21 @@ impl Pass {
         }
     }
 
+    /// `bug_of` gives the id of a session's bug, if the session is one of the campaign's.
+    pub fn shows(&self, session: &str, bug_of: impl Fn(&str) -> Option<String>) -> bool {
+        match self {
+            Self::Owner => true,
+            Self::Guest { scope, .. } => match scope {
+                Scope::Session(id) => {
+                    id == session || bug_of(id).is_some_and(|it| Some(it) == bug_of(session))
+                }
+                Scope::Campaign => bug_of(session).is_some(),
+            },
+        }
+    }
+
     /// The one place that decides. A guest looks and annotates, and can never cause a run.
-    pub fn allows(&self, message: &ToRunner, is_bucket: impl Fn(&str) -> bool) -> bool {
+    pub fn allows(&self, message: &ToRunner, bug_of: impl Fn(&str) -> Option<String>) -> bool {
         match message {
             ToRunner::Hello { .. }
             | ToRunner::Ping { .. }
@@ -63,13 +77,7 @@ impl Pass {
             | ToRunner::DeleteNote { .. }
             | ToRunner::Mark { .. }
             | ToRunner::Look { .. } => true,
-            ToRunner::Join { session } => match self {
-                Self::Owner => true,
-                Self::Guest { scope, .. } => match scope {
-                    Scope::Session(id) => id == session,
-                    Scope::Campaign => is_bucket(session),
-                },
-            },
+            ToRunner::Join { session } => self.shows(session, bug_of),
             ToRunner::MarkBucket { .. } => self.only_session().is_none(),
             ToRunner::Upload { .. }
             | ToRunner::Start { .. }
@@ -84,6 +92,8 @@ impl Pass {
             | ToRunner::Try { .. }
             | ToRunner::StopSweeping
             | ToRunner::Rename { .. }
+            | ToRunner::JoinBugs { .. }
+            | ToRunner::PartBug { .. }
             | ToRunner::MakeLink { .. }
             | ToRunner::RevokeLink { .. } => *self == Self::Owner,
         }

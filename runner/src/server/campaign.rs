@@ -5,28 +5,29 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::watch;
 use unflip_campaign::{Campaign, Marking};
-use unflip_core::session::Status;
+use unflip_core::session::Event;
 use unflip_core::wire::{Listing, Person, Presence, ToPage};
 use unflip_session::store::{Session, SessionError};
 use unflip_target::util::sync::lock;
 
 use super::Rejection;
+use super::room::Room;
 use super::socket::Encoded;
 
 /// The list as of one moment.
 #[derive(Default)]
 pub struct List {
     pub rows: Vec<Listing>,
-    /// By the ids of their sessions.
-    buckets: HashMap<String, String>,
+    /// The id of each session's bug, by the session's id.
+    bugs: HashMap<String, String>,
     encoded: OnceLock<Encoded>,
 }
 
 impl List {
     fn of(campaign: &Campaign) -> Arc<Self> {
         Arc::new(Self {
-            rows: campaign.buckets(),
-            buckets: campaign.buckets_of_sessions(),
+            rows: campaign.bugs(),
+            bugs: campaign.bugs_of_sessions(),
             encoded: OnceLock::new(),
         })
     }
@@ -78,8 +79,19 @@ impl SharedCampaign {
         self.pulse.subscribe()
     }
 
-    pub fn has_session(&self, id: &str) -> bool {
-        self.pulse.borrow().list.buckets.contains_key(id)
+    /// The id of the bug that the session with this id shows, if it is one of the campaign's.
+    pub fn bug_of(&self, session: &str) -> Option<String> {
+        self.pulse.borrow().list.bugs.get(session).cloned()
+    }
+
+    /// This session while the list offers it, and otherwise the one that the list opens for its bug.
+    pub fn best_like(&self, session: &str) -> Option<String> {
+        let list = &self.pulse.borrow().list;
+        let bug = list.bugs.get(session)?;
+        let is_bug = |row: &&Listing| row.bucket.as_ref().is_some_and(|it| it.id == *bug);
+        let parts = &list.rows.iter().find(is_bug)?.bug.as_ref()?.parts;
+        let mut offered = parts.iter().filter_map(|it| it.session.clone());
+        offered.clone().find(|it| it == session).or(offered.next())
     }
 
     /// Blocks. Catches up with the disk.
@@ -96,45 +108,52 @@ impl SharedCampaign {
         self.pulse.send_modify(|pulse| pulse.list = list);
     }
 
-    /// Blocks. The session shows all that was written about its bucket. `None` if it is not one of
-    /// the campaign's.
+    /// Blocks. `None` if it is not one of the campaign's sessions.
     pub fn open(&self, id: &str) -> Result<Option<Session>, Rejection> {
         self.refresh()?;
         let Some(folder) = lock(&self.campaign).session(id) else {
             return Ok(None);
         };
-        let session = match Session::open(&folder) {
+        match Session::open(&folder) {
             Err(_) if !folder.exists() => Err(Rejection::new(
-                "the triage has dropped this session; open its bucket from the list",
+                "the triage has dropped this session; open its bug from the list",
             )),
             Err(SessionError::InUse(_)) => Err(Rejection::new(
-                "another unflip is at work on this bucket, such as a triage that is minimizing \
+                "another unflip is at work on this bug, such as a triage that is minimizing \
                  it; open it when that has finished",
             )),
-            session => Ok(session?),
-        }?;
-        self.update(id, &session)?;
-        Ok(Some(session))
+            session => Ok(Some(session?)),
+        }
     }
 
-    /// Blocks. Brings what was written elsewhere into an open session.
-    pub fn update(&self, id: &str, session: &Session) -> Result<(), Rejection> {
-        Ok(lock(&self.campaign).update(id, session)?)
+    /// Blocks. Has the room show its bug as it stands, if it is one of the campaign's.
+    pub fn show_in(&self, room: &Room) {
+        if let Some(row) = lock(&self.campaign).show_in(&room.session) {
+            room.show_bug(row);
+        }
+    }
+
+    /// Blocks until the event that `compose` gives is on disk, with no other writing in between.
+    pub fn write_in(
+        &self,
+        session: &Session,
+        compose: impl FnOnce() -> Result<Event, Rejection>,
+    ) -> Result<(), Rejection> {
+        let mut campaign = lock(&self.campaign);
+        let written = campaign.write_in(session, compose()?);
+        self.publish(&campaign);
+        Ok(written?)
     }
 
     /// Blocks until it is on disk.
-    pub fn mark(&self, bucket: String, status: Status) -> Result<(), Rejection> {
-        let marking = Marking {
-            status: Some(status),
-            ..Marking::default()
-        };
+    pub fn mark(&self, bugs: &[String], marking: &Marking) -> Result<(), Rejection> {
         let mut campaign = lock(&self.campaign);
-        let marked = campaign.mark(&[bucket], &marking);
+        let marked = campaign.mark(bugs, marking);
         self.publish(&campaign);
-        Ok(marked?)
+        Ok(marked.map(drop)?)
     }
 
-    /// Blocks. Brings the JSON and CSV of the results up to date.
+    /// Blocks. Brings the files of results up to date.
     pub fn save(&self) -> Result<(), Rejection> {
         Ok(lock(&self.campaign).save()?)
     }
@@ -154,11 +173,8 @@ impl SharedCampaign {
             id: person.id,
             role: person.role,
             author: person.author.clone(),
-            bucket: session
-                .as_ref()
-                .and_then(|it| list.buckets.get(it))
-                .cloned(),
-            session: session.clone().filter(|it| list.buckets.contains_key(it)),
+            bucket: session.as_ref().and_then(|it| list.bugs.get(it)).cloned(),
+            session: session.clone().filter(|it| list.bugs.contains_key(it)),
         };
         let people = lock(&self.people).values().map(presence).collect();
         let present = Encoded::from(ToPage::Present { people });

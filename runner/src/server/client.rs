@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_tungstenite::tungstenite::Message;
-use unflip_core::session::{Author, Event};
+use unflip_campaign::Marking;
+use unflip_core::session::{Author, Event, State};
 use unflip_core::wire::{Answer, Link, Person, Query, ToPage, ToRunner, View};
 use unflip_session::drive::{Command, MAX_JOBS, Tab};
 use unflip_session::report::Downloads;
-use unflip_session::store;
+use unflip_session::store::Session;
 
 use super::access::{Links, Pass, Scope};
 use super::branch::branch;
@@ -96,7 +97,7 @@ impl<'a> Client<'a> {
                 message = socket.receive() => self.hear(message?, socket).await?,
                 Some(message) = self.outbox.recv() => socket.send(Encoded::from(message)).await?,
                 Some(reply) = self.replies.next() => socket.send(reply).await?,
-                feed = news(&mut self.feed) => feed.catch_up(socket).await?,
+                () = news(&mut self.feed) => self.catch_up(socket).await?,
                 feed = ListFeed::news(&mut self.list_feed) => feed.catch_up(socket).await?,
                 _ = self.links.changed(), if self.pass == Pass::Owner => {
                     let links = self.links.borrow().all();
@@ -110,6 +111,38 @@ impl<'a> Client<'a> {
         }
     }
 
+    /// A guest of one bug goes back to it if the session that they are in has become another bug's.
+    async fn catch_up(&mut self, socket: &mut Socket) -> Result<(), End> {
+        let is_shown = |id: &str| self.pass.shows(id, |it| self.site.hub.bug_of(it));
+        if !self.session_id().is_none_or(is_shown)
+            && let Some(own) = self.own_session()
+        {
+            let hub = self.site.hub.clone();
+            self.move_to(None);
+            if let Err(Rejection(message)) = self.enter(move || hub.room(&own)).await {
+                socket
+                    .send(Encoded::from(ToPage::Error { id: None, message }))
+                    .await?;
+            }
+        }
+        match &mut self.feed {
+            Some(feed) => feed.catch_up(socket).await,
+            None => Ok(()),
+        }
+    }
+
+    /// The session that a link to one session or bug leads to today.
+    fn own_session(&self) -> Option<String> {
+        let id = self.pass.only_session()?;
+        let best = self
+            .site
+            .hub
+            .campaign
+            .as_ref()
+            .and_then(|it| it.best_like(id));
+        Some(best.unwrap_or(id.clone()))
+    }
+
     fn welcome(&self) -> ToPage {
         let hub = &self.site.hub;
         let (session, command) = match &self.pass {
@@ -119,7 +152,7 @@ impl<'a> Client<'a> {
                     .ok()
                     .map(|target| target.engine.command()),
             ),
-            Pass::Guest { .. } => (self.pass.only_session().cloned(), None),
+            Pass::Guest { .. } => (self.own_session(), None),
         };
         let campaign = (hub.campaign.as_ref()).filter(|_| self.pass.only_session().is_none());
         ToPage::Welcome {
@@ -147,11 +180,9 @@ impl<'a> Client<'a> {
             Some(Ok(ToRunner::Ask { id, .. } | ToRunner::Try { id, .. })) => Some(id),
             _ => None,
         };
-        let is_bucket = |id: &str| self.site.hub.campaign().is_ok_and(|it| it.has_session(id));
+        let bug_of = |id: &str| self.site.hub.bug_of(id);
         let result = match (message, frame) {
-            (Some(Ok(message)), _) if self.pass.allows(&message, is_bucket) => {
-                self.act(message).await
-            }
+            (Some(Ok(message)), _) if self.pass.allows(&message, bug_of) => self.act(message).await,
             (Some(Ok(_)), _) => Err(Rejection::new("a guest link does not allow that")),
             (Some(Err(cause)), _) => Err(Rejection(format!(
                 "the message is malformed: {}",
@@ -244,26 +275,39 @@ impl<'a> Client<'a> {
             ToRunner::StopSweeping => self.abandonment.stop_sweeps(),
 
             ToRunner::AddNote { anchor, text } => {
-                notes::add(&self.room()?.session, &self.person.author, anchor, text)?;
+                self.write(|session, state, by| {
+                    notes::add(session, state, &by.author, anchor, text)
+                })
+                .await?
             }
             ToRunner::EditNote { id, text } => {
-                notes::edit(&self.room()?.session, &self.person.author, id, text)?
+                self.write(move |session, state, by| {
+                    notes::edit(session, state, &by.author, id, text)
+                })
+                .await?
             }
-            ToRunner::DeleteNote { id } => notes::delete(&self.room()?.session, &self.person, id)?,
+            ToRunner::DeleteNote { id } => {
+                self.write(move |_, state, by| notes::delete(state, by, id))
+                    .await?
+            }
             ToRunner::Rename { name } => match notes::name(&name)? {
                 name if name.is_empty() => return Err(Rejection::new("the name is empty")),
-                name => self.room()?.session.record([Event::Renamed {
-                    name,
-                    stamp: Some(store::stamp()),
-                }])?,
+                name => {
+                    self.write(|_, _, _| Ok(Event::Renamed { name, stamp: None }))
+                        .await?
+                }
             },
-            ToRunner::Mark { status } => self.room()?.session.record([Event::Marked {
-                status,
-                stamp: Some(store::stamp()),
-            }])?,
-            ToRunner::MarkBucket { bucket, status } => {
-                tokio::task::spawn_blocking(move || hub.campaign()?.mark(bucket, status)).await??
+            ToRunner::Mark { status } => {
+                let stamp = None;
+                self.write(move |_, _, _| Ok(Event::Marked { status, stamp }))
+                    .await?
             }
+            ToRunner::MarkBucket { bucket, status } => {
+                self.mark(vec![bucket], |it| it.status = Some(status))
+                    .await?
+            }
+            ToRunner::JoinBugs { bugs } => self.mark(bugs, |it| it.join = true).await?,
+            ToRunner::PartBug { bug } => self.mark(vec![bug], |it| it.part = true).await?,
             ToRunner::Look { name, view } => self.look(&name, view),
 
             ToRunner::MakeLink {
@@ -305,6 +349,30 @@ impl<'a> Client<'a> {
             .as_ref()
             .map(|feed| &feed.room)
             .ok_or(Rejection::new("join a session first"))
+    }
+
+    /// Stores what this person writes in their session.
+    async fn write(
+        &mut self,
+        compose: impl FnOnce(&Session, &State, &Person) -> Result<Event, Rejection> + Send + 'static,
+    ) -> Result<(), Rejection> {
+        let (hub, room, by) = (
+            self.site.hub.clone(),
+            self.room()?.clone(),
+            self.person.clone(),
+        );
+        let write = move || hub.write(&room, |session, state| compose(session, state, &by));
+        tokio::task::spawn_blocking(write).await?
+    }
+
+    async fn mark(
+        &mut self,
+        bugs: Vec<String>,
+        set: impl FnOnce(&mut Marking),
+    ) -> Result<(), Rejection> {
+        let (hub, mut marking) = (self.site.hub.clone(), Marking::default());
+        set(&mut marking);
+        tokio::task::spawn_blocking(move || hub.campaign()?.mark(&bugs, &marking)).await?
     }
 
     async fn enter(
@@ -369,7 +437,7 @@ impl<'a> Client<'a> {
     }
 
     async fn list(&mut self) -> Result<(), Rejection> {
-        let (hub, only) = (self.site.hub.clone(), self.pass.only_session().cloned());
+        let (hub, only) = (self.site.hub.clone(), self.own_session());
         let Some(campaign) = self.site.hub.campaign.as_ref().filter(|_| only.is_none()) else {
             return self.replies.add(None, None, move || {
                 let sessions = match only {
@@ -417,12 +485,11 @@ impl Drop for Client<'_> {
 }
 
 /// Waits for news, which outside a session never comes.
-async fn news(feed: &mut Option<Feed>) -> &mut Feed {
+async fn news(feed: &mut Option<Feed>) {
     let Some(feed) = feed else {
         return std::future::pending().await;
     };
     feed.changed().await;
-    feed
 }
 
 fn shortened(text: &str) -> String {

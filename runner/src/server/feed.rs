@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use tokio::sync::watch;
+use unflip_core::wire::ToPage;
 
 use super::room::{Pulse, Room};
 use super::socket::{Encoded, End, Socket};
@@ -18,6 +19,8 @@ pub struct Feed {
     pulse: watch::Receiver<Pulse>,
     /// Where their next event lies in the journal.
     place: u64,
+    /// How many of the events that are in no journal they have been sent.
+    shown: usize,
     told: Option<Pulse>,
 }
 
@@ -31,6 +34,7 @@ impl Feed {
             person,
             pulse,
             place,
+            shown: 0,
             told: None,
         }
     }
@@ -51,6 +55,11 @@ impl Feed {
         if self.is_new() {
             socket.send(self.room.joined.clone()).await?;
         }
+        let told = self.told.as_ref().and_then(|it| it.bug.as_ref());
+        if let Some(bug) = pulse.bug.as_ref().filter(|&it| Some(it) != told) {
+            socket.send(bug.clone()).await?;
+        }
+        let shown = self.room.session.shown_events(self.shown);
         let mut is_due = self.is_new() || self.place < pulse.synced;
         while is_due {
             let lines = self
@@ -64,7 +73,15 @@ impl Feed {
             if is_due && lines.is_empty() {
                 return Err(End::Broken);
             }
-            socket.send(events(&lines, is_due)).await?;
+            let more = is_due || !shown.is_empty();
+            socket.send(events(&lines, more)).await?;
+        }
+        if !shown.is_empty() {
+            self.shown += shown.len();
+            let (events, more) = (shown, false);
+            socket
+                .send(Encoded::from(ToPage::Events { events, more }))
+                .await?;
         }
         if self
             .told
@@ -100,7 +117,6 @@ fn events(lines: &str, more: bool) -> Encoded {
 #[cfg(test)]
 mod tests {
     use unflip_core::session::Event;
-    use unflip_core::wire::ToPage;
 
     use super::*;
 

@@ -8,6 +8,7 @@ use std::thread::JoinHandle;
 
 use unflip_campaign::Campaign;
 use unflip_core::Settings;
+use unflip_core::session::{Event, State};
 use unflip_core::wire::Listing;
 use unflip_session::drive::{DriveError, Inputs, Intake, RunSettings, Runner, Target};
 use unflip_session::pair::PairOptions;
@@ -48,7 +49,7 @@ impl Setup {
 
 pub struct Hub {
     pub(super) setup: Setup,
-    /// Its buckets are listed in place of the user's own sessions.
+    /// Its bugs are listed in place of the user's own sessions.
     pub(super) campaign: Option<SharedCampaign>,
     /// The folders of the sessions that were begun in a page.
     begun: Mutex<Vec<PathBuf>>,
@@ -115,6 +116,10 @@ impl Hub {
         self.campaign.as_ref().ok_or_else(missing)
     }
 
+    pub(super) fn bug_of(&self, session: &str) -> Option<String> {
+        self.campaign.as_ref()?.bug_of(session)
+    }
+
     /// Blocks. Makes the campaign's list, its open sessions and its files of results agree.
     pub(super) fn tend_campaign(&self) -> Result<(), Rejection> {
         let Some(campaign) = &self.campaign else {
@@ -122,10 +127,33 @@ impl Hub {
         };
         campaign.call_roll();
         campaign.refresh()?;
-        for room in self.open_rooms() {
-            campaign.update(&room.id, &room.session)?;
-        }
+        (self.open_rooms().iter()).for_each(|room| campaign.show_in(room));
         campaign.save()
+    }
+
+    /// Blocks. Stores the name, status or note that `compose` gives: with the room's bug in a
+    /// campaign, and otherwise in the session's journal.
+    pub(super) fn write(
+        &self,
+        room: &Room,
+        compose: impl FnOnce(&Session, &State) -> Result<Event, Rejection>,
+    ) -> Result<(), Rejection> {
+        let session = &*room.session;
+        match self.campaign.as_ref().filter(|_| room.has_bug()) {
+            Some(campaign) => campaign.write_in(session, || compose(session, &session.peek())),
+            None => session.record_with(|state| Ok(vec![compose(session, state)?])),
+        }
+    }
+
+    fn new_room(
+        &self,
+        id: String,
+        session: Arc<Session>,
+        runner: Result<Runner, String>,
+    ) -> Result<Arc<Room>, Rejection> {
+        let room = Room::new(id, session, runner)?;
+        self.campaign.iter().for_each(|it| it.show_in(&room));
+        Ok(room)
     }
 
     /// Blocks. `id` is only ever compared with known ids, never used as a path.
@@ -135,8 +163,8 @@ impl Hub {
             return Ok(room);
         }
         let Setup { store, given, .. } = &self.setup;
-        let bucket = self.campaign.as_ref().map(|it| it.open(id)).transpose()?;
-        let session = Arc::new(match bucket.flatten() {
+        let of_campaign = self.campaign.as_ref().map(|it| it.open(id)).transpose()?;
+        let session = Arc::new(match of_campaign.flatten() {
             Some(session) => session,
             None => {
                 let folder = store.find(Path::new(id)).ok().filter(|it| it.ends_with(id));
@@ -149,7 +177,7 @@ impl Hub {
             .filter(|_| !Target::is_remembered(&session, store));
         let runner = Target::of(&session, given, store)
             .map(|target| self.setup.intake(target, false).resume(session.clone()));
-        let room = Room::new(
+        let room = self.new_room(
             id.to_owned(),
             session,
             runner.map_err(|error| error.to_string()),
@@ -190,7 +218,7 @@ impl Hub {
         session: Arc<Session>,
         runner: Result<Runner, String>,
     ) -> Result<Arc<Room>, Rejection> {
-        let room = Room::new(session.header().id.clone(), session, runner)?;
+        let room = self.new_room(session.header().id.clone(), session, runner)?;
         let mut rooms = lock(&self.rooms);
         rooms.retain(|_, room| room.strong_count() > 0);
         rooms.insert(room.id.clone(), Arc::downgrade(&room));

@@ -57,9 +57,8 @@ fn changes(before: &List, now: &List) -> Option<Vec<Listing>> {
     if std::ptr::eq(before, now) {
         return Some(Vec::new());
     }
-    fn key(row: &Listing) -> (Option<&str>, Option<u32>) {
-        let bucket = row.bucket.as_ref().map(|it| it.id.as_str());
-        (bucket, row.bug.as_ref().map(|it| it.number))
+    fn key(row: &Listing) -> Option<&String> {
+        row.bucket.as_ref().map(|it| &it.id)
     }
     let mut left: HashMap<_, _> = before.rows.iter().map(|it| (key(it), it)).collect();
     let changed = now

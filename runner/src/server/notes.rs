@@ -8,52 +8,51 @@ use super::{Rejection, limits};
 
 pub fn add(
     session: &Session,
+    state: &State,
     author: &Author,
     anchor: Anchor,
     text: String,
-) -> Result<(), Rejection> {
-    let columns = session.pair().changes().columns();
-    session.record_with(|state| {
-        if state.notes.len() >= limits::NOTES {
-            return Err(Rejection(format!(
-                "a session holds at most {} notes",
-                limits::NOTES
-            )));
-        }
-        if !exists(&anchor, state, columns) {
-            return Err(Rejection::new(
-                "the note is about bytes or a frame that this session does not have",
-            ));
-        }
-        written(
-            session,
-            state.last_note_id.saturating_add(1),
-            author,
-            anchor,
-            text,
-        )
-    })
+) -> Result<Event, Rejection> {
+    if state.notes.len() >= limits::NOTES {
+        return Err(Rejection(format!(
+            "a session holds at most {} notes",
+            limits::NOTES
+        )));
+    }
+    if !exists(&anchor, state, session.pair().changes().columns()) {
+        return Err(Rejection::new(
+            "the note is about bytes or a frame that this session does not have",
+        ));
+    }
+    let id = state.last_note_id.saturating_add(1);
+    written(session, id, author, anchor, text)
 }
 
-/// Not even the owner may put words in another's mouth.
-pub fn edit(session: &Session, author: &Author, id: u32, text: String) -> Result<(), Rejection> {
-    session.record_with(|state| match find(state, id)? {
+/// Only its author may edit a note. The owner may not either.
+pub fn edit(
+    session: &Session,
+    state: &State,
+    author: &Author,
+    id: u32,
+    text: String,
+) -> Result<Event, Rejection> {
+    match find(state, id)? {
         note if note.author.id == author.id => {
             written(session, id, author, note.anchor.clone(), text)
         }
         _ => Err(Rejection::new("only its author can edit a note")),
-    })
+    }
 }
 
-pub fn delete(session: &Session, person: &Person, id: u32) -> Result<(), Rejection> {
-    session.record_with(|state| match find(state, id)? {
+pub fn delete(state: &State, person: &Person, id: u32) -> Result<Event, Rejection> {
+    match find(state, id)? {
         note if note.author.id == person.author.id || person.role == Role::Owner => {
-            Ok(vec![Event::NoteDeleted { id }])
+            Ok(Event::NoteDeleted { id })
         }
         _ => Err(Rejection::new(
             "only its author or the owner can delete a note",
         )),
-    })
+    }
 }
 
 /// A name for a session or a link, without the blanks around it.
@@ -79,7 +78,7 @@ fn written(
     author: &Author,
     anchor: Anchor,
     text: String,
-) -> Result<Vec<Event>, Rejection> {
+) -> Result<Event, Rejection> {
     if text.trim().is_empty() {
         return Err(Rejection::new("the note is empty"));
     }
@@ -104,7 +103,7 @@ fn written(
         time: store::now(),
         origin: None,
     };
-    Ok(vec![Event::Noted { note }])
+    Ok(Event::Noted { note })
 }
 
 /// Everyone is sent a person's view, so it must stay small and be about this session.

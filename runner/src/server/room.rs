@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use unflip_core::Settings;
-use unflip_core::wire::{Activity, Answer, Person, Query, Stage, ToPage};
+use unflip_core::wire::{Activity, Answer, Listing, Person, Query, Stage, ToPage};
 use unflip_session::drive::{Command, Controls, DriveError, Runner, Supervisor, Tab};
 use unflip_session::report::{Downloads, Explainer};
 use unflip_session::store::Session;
@@ -25,6 +25,9 @@ const PULSE_PER_PERSON: Duration = Duration::from_millis(3);
 pub struct Pulse {
     /// How much of the journal is on disk.
     pub synced: u64,
+    /// How many events the session shows besides, from what is written on its bug.
+    pub shown: usize,
+    pub bug: Option<Encoded>,
     pub activity: Encoded,
     pub people: Encoded,
 }
@@ -51,6 +54,8 @@ struct Inner {
     search: Option<(Controls, f64)>,
     /// A failure that the journal could not take.
     trouble: Option<String>,
+    /// `ToPage::Bug`, if the session is one of a campaign's.
+    bug: Option<Encoded>,
 }
 
 impl Inner {
@@ -79,6 +84,8 @@ impl Room {
             inner: Mutex::default(),
             pulse: watch::Sender::new(Pulse {
                 synced: 0,
+                shown: 0,
+                bug: None,
                 activity: nothing.clone(),
                 people: nothing,
             }),
@@ -90,6 +97,17 @@ impl Room {
 
     pub fn runner(&self) -> Result<&Arc<Runner>, Rejection> {
         self.runner.as_ref().map_err(Rejection::new)
+    }
+
+    pub fn has_bug(&self) -> bool {
+        lock(&self.inner).bug.is_some()
+    }
+
+    pub fn show_bug(&self, mut row: Listing) {
+        // Only the list has a filter.
+        row.bug.iter_mut().for_each(|it| it.words.clear());
+        let row = Box::new(row);
+        lock(&self.inner).bug = Some(ToPage::Bug { row }.into());
     }
 
     pub fn watch(&self) -> watch::Receiver<Pulse> {
@@ -208,8 +226,11 @@ impl Room {
             .values()
             .map(|(person, _)| person.clone())
             .collect();
+        let bug = lock(&self.inner).bug.clone();
         let fresh = Pulse {
             synced: self.session.journal().synced().end,
+            shown: self.session.shown_count(),
+            bug,
             activity: ToPage::Activity(activity).into(),
             people: ToPage::People { people }.into(),
         };

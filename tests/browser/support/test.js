@@ -39,7 +39,7 @@ export const test = base.extend({
 });
 
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
-export const standing = (page) => page.locator(".pill");
+export const standing = (page) => page.locator(".pill[role=status]");
 export const survivorRows = (page) => page.locator(".survivors tbody tr");
 export const headline = (page) => page.locator(".answer h1");
 export const noteTexts = (page) => page.locator(".note .text");

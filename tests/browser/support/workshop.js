@@ -94,7 +94,8 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
   /** Runs a command to its end, and returns its output. */
   run(command, ...args) {
     const options = { cwd: this.folder, encoding: "utf8", stdio: "pipe" };
-    return execFileSync(UNFLIP, [command, "--state-dir", this.path("state"), ...args], options);
+    const state = ["mark", "merge"].includes(command) ? [] : ["--state-dir", this.path("state")];
+    return execFileSync(UNFLIP, [command, ...state, ...args], options);
   }
 
   /** Starts `open` or `demo`, and returns the owner's link. */

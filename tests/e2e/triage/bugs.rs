@@ -76,12 +76,9 @@ fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
     );
 
     let sarif: Value = serde_json::from_slice(&sandbox.read("whole/triage.sarif")).unwrap();
-    let flows = &sarif["runs"][0]["results"][0]["codeFlows"];
-    assert_eq!(
-        flows.as_array().unwrap().len(),
-        2,
-        "the largest bucket holds two bugs"
-    );
+    let results = &sarif["runs"][0]["results"];
+    assert_eq!(results.as_array().unwrap().len(), 4, "one for each bug");
+    let flows = &results[3]["codeFlows"];
     let steps = flows[0]["threadFlows"][0]["locations"].as_array().unwrap();
     assert_eq!(
         steps.last().unwrap()["location"]["physicalLocation"]["region"]["startLine"],
@@ -103,14 +100,11 @@ fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
     let campaign = unflip_campaign::Campaign::at(&sandbox.path("parts"))
         .unwrap()
         .unwrap();
-    let rows = campaign.buckets();
-    let numbers: Vec<_> = rows
-        .iter()
-        .map(|row| row.bug.as_ref().unwrap().number)
-        .collect();
-    assert_eq!(numbers, [1, 1, 1, 1, 2, 2, 2, 3, 4]);
+    let rows = campaign.bugs();
+    let parts = rows.iter().map(|row| row.bug.as_ref().unwrap().parts.len());
+    assert_eq!(parts.collect::<Vec<_>>(), [4, 3, 1, 1]);
     assert_ne!(
-        rows[7].id, rows[8].id,
+        rows[2].id, rows[3].id,
         "each bug of a split bucket has a session of its own"
     );
 }

@@ -150,7 +150,8 @@ fn a_result_of_the_first_release_gains_a_class_and_loses_its_path() {
     let sandbox = Sandbox::new();
     copy(&tests_path("fixtures/triage-v1"), &sandbox, "old");
     sandbox.run(["export", "old", "-o", "tests"]).exited(0);
-    let report = String::from_utf8(sandbox.read("tests/ee5698e9cd443fc7/report.md")).unwrap();
+    let test = sandbox.list("tests").into_iter().find(|it| it.is_dir());
+    let report = String::from_utf8(sandbox.read(test.unwrap().join("report.md"))).unwrap();
     assert_contains(&report, "- Class: `abort`");
     assert_contains(&report, "'run ./minimized'");
 }

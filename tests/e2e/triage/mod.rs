@@ -5,6 +5,7 @@ mod bugs;
 mod campaigns;
 mod classes;
 mod handover;
+mod identity;
 mod kinds;
 mod layouts;
 mod limits;
@@ -25,10 +26,10 @@ const NULL_GAIN: (usize, u8) = (4, 0x80);
 const ZERO_STEPS: (usize, u8) = (8, 0x60);
 const BAD_FLAG: (usize, u8) = (12, 0x10);
 
-/// The files and bits of each bucket, as the page lists them.
+/// The files and bits of each bug, as the page lists them.
 fn listed(outdir: &Path) -> Vec<(u32, u64)> {
     let campaign = unflip_campaign::Campaign::at(outdir).unwrap().unwrap();
-    let rows = campaign.buckets().into_iter();
+    let rows = campaign.bugs().into_iter();
     let sound = rows.filter(|row| row.problem.is_none());
     sound.map(|row| (row.count.unwrap(), row.bits)).collect()
 }

@@ -109,11 +109,11 @@ fn a_watch_takes_up_files_as_they_come() {
     ));
     let wait_until_said =
         |phrase| wait_for(phrase, || running.stderr().contains(phrase).then_some(()));
-    wait_until_said("0 buckets from 0 files");
+    wait_until_said("0 bugs from 0 files");
     sandbox.write("in/first", crash(&seed(1), NULL_GAIN, 1));
-    wait_until_said("1 bucket from 1 file");
+    wait_until_said("1 bug from 1 file");
     sandbox.write("in/second", crash(&seed(1), BAD_FLAG, 1));
-    wait_until_said("2 buckets from 2 files");
+    wait_until_said("2 bugs from 2 files");
     assert_cause(
         bucket(&running.interrupt().exited(0).json(), "apply_flags"),
         "nearest",
@@ -243,7 +243,7 @@ fn a_torn_last_line_is_dropped_and_other_damage_is_left_alone() {
     for (damaged, message) in [
         (sound.replacen("\"began\"", "\"beg", 1), "line 2 of"),
         (
-            sound.replacen("\"format\":2", "\"format\":3", 1),
+            sound.replacen("\"format\":3", "\"format\":4", 1),
             "upgrade unflip",
         ),
     ] {

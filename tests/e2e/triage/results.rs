@@ -83,11 +83,11 @@ fn the_table_and_the_spreadsheets_keep_names_as_text() {
         .exited(0)
         .said(&["`unflip open out`"])
         .stdout;
-    let without_hash = |line: &str| line.get(18..).unwrap_or_default().to_owned();
+    let without_hash = |line: &str| line.get(32..).unwrap_or_default().to_owned();
     let lines: Vec<_> = table.lines().collect();
     assert_eq!(
         lines[0],
-        "3 buckets from 13 files: 12 crashed, 1 did not reproduce."
+        "3 bugs in 3 buckets from 13 files: 12 crashed, 1 did not reproduce."
     );
     assert_eq!(
         without_hash(lines[2]),
@@ -111,7 +111,7 @@ fn the_table_and_the_spreadsheets_keep_names_as_text() {
         &text("out/buckets.csv"),
         ",4,SIGFPE in apply_scale three_bugs.c:25,false,,2,",
     );
-    let folder = format!("out/buckets/{}", &lines[4][..16]);
+    let folder = format!("out/buckets/{}", &lines[4][14..30]);
     let names: Vec<_> = sandbox
         .list(&folder)
         .iter()

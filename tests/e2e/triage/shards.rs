@@ -12,7 +12,8 @@ use crate::support::{Running, wait_for};
 fn essence(results: &Value) -> Value {
     json!([
         results["counts"],
-        results["files"],
+        columns(&results["files"], &["path", "status", "hash", "reason"]),
+        columns(&results["bugs"], &["files", "buckets"]),
         columns(&results["buckets"], &["hash", "count", "bits"])
     ])
 }

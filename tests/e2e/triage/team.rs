@@ -60,6 +60,8 @@ fn one_link_gives_a_guest_every_bucket_and_nothing_else() {
     for message in [
         ToRunner::Explain,
         ToRunner::Rename { name },
+        ToRunner::JoinBugs { bugs: Vec::new() },
+        ToRunner::PartBug { bug: String::new() },
         ToRunner::MakeLink {
             author: None,
             label,
@@ -69,7 +71,7 @@ fn one_link_gives_a_guest_every_bucket_and_nothing_else() {
         assert_contains(&guest.refusal(&message), "does not allow");
     }
     let is_on = |message: &ToPage, bucket: &Option<String>| matches!(message, ToPage::Present { people } if people.iter().any(|it| it.author.name == "Gwen" && it.bucket == *bucket));
-    owner.expect(|it| is_on(it, &scale.hash));
+    owner.expect(|it| is_on(it, &scale.bucket.clone().map(|it| it.id)));
     guest.note("mine");
     changed(&mut owner, |row| row.id == scale.id && row.notes == 1);
 
@@ -160,4 +162,50 @@ fn a_triage_goes_on_past_a_bucket_that_someone_has_open() {
     drop(served);
     let results = triage(&sandbox, words).exited(0).json();
     assert_eq!(results["buckets"][0]["finished"], true);
+}
+
+#[test]
+fn open_waits_for_a_triage_that_has_not_begun_and_shows_an_empty_list() {
+    let sandbox = plain_campaign();
+    let open = sandbox.start(["open", "out", "--no-browser"]);
+    wait_for("the wait", || {
+        open.stderr().contains("waiting").then_some(())
+    });
+    std::fs::create_dir(sandbox.path("out")).unwrap();
+    let served = Served::of(open);
+    let mut owner = served.owner();
+    assert_eq!(owner.list(), []);
+    triage(&sandbox, "in/4-0.rec --per-bucket 0 -o out").exited(0);
+    changed(&mut owner, |row| row.count == Some(1));
+}
+
+#[test]
+fn a_link_to_one_bug_shows_all_of_its_sessions_for_as_long_as_they_are_its() {
+    let sandbox = plain_campaign();
+    triage(&sandbox, "in/4-0.rec in/8-0.rec --seeds seeds -o out").exited(0);
+    let served = Served::start(&sandbox, ["open", "out"]);
+    let mut owner = served.owner();
+    let rows = ["apply_scale", "apply_gain"].map(|it| owner.join_bucket(it));
+    let mut guest = served.visitor(&owner.make_link().1, "Gwen");
+    let bugs = rows.clone().map(|it| it.bucket.unwrap().id);
+    let [scale, gain] = rows.map(|it| it.id);
+
+    owner.send(&ToRunner::JoinBugs {
+        bugs: bugs.to_vec(),
+    });
+    guest.expect(|it| matches!(it, ToPage::Bug { row } if row.count == Some(2)));
+    guest.send(&ToRunner::Join {
+        session: scale.clone(),
+    });
+    guest.arrive();
+    assert_eq!(guest.session.as_ref(), Some(&scale));
+
+    owner.send(&ToRunner::PartBug {
+        bug: bugs[0].clone(),
+    });
+    guest.until(|it| (it.session.as_ref() == Some(&gain)).then_some(()));
+    assert_contains(
+        &guest.refusal(&ToRunner::Join { session: scale }),
+        "does not allow",
+    );
 }

@@ -1,5 +1,6 @@
 //! Names, statuses and notes belong to the bug, whatever becomes of its sessions.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
@@ -95,7 +96,7 @@ fn what_people_wrote_outlives_a_better_session() {
     let mut plain = arguments(words, &compile("three_bugs.c"));
     plain.retain(|word| word != "--json");
     let table = sandbox.run(plain).exited(0).stdout;
-    assert_contains(&table, &format!("{hash}  reported  =Zero steps  "));
+    assert_contains(&table, &format!("  reported  =Zero steps  {hash}  "));
 
     // An edit in the replaced session, opened on its own, reaches the bucket too.
     let served = Served::start(&sandbox, ["open", before["session"].as_str().unwrap()]);
@@ -153,7 +154,7 @@ fn what_people_wrote_follows_a_rebuild_and_a_night_that_misses_the_bug() {
     sandbox.write("few/flag", crash(&seed(1), BAD_FLAG, 0));
     let missed = run("few --per-bucket 0 -o three --baseline one").exited(0);
     sandbox.write("three.json", missed.stdout);
-    let found = run("in --per-bucket 0 -o four --baseline three.json").exited(4);
+    let found = run("in --per-bucket 0 -o four --baseline three.json").exited(0);
     assert_eq!(written(bucket(&found.json(), "apply_scale")), wanted);
 }
 
@@ -215,9 +216,9 @@ fn the_command_line_marks_buckets_that_have_no_session_and_refuses_slips() {
         (
             vec!["out", gain, "xyz", "--status", "fixed"],
             1,
-            "no bucket's hash",
+            "no bug's id",
         ),
-        (vec!["out", "", "--status", "fixed"], 1, "no bucket's hash"),
+        (vec!["out", "", "--status", "fixed"], 1, "no bug's id"),
         (vec!["in", gain, "--status", "fixed"], 1, "holds no triage"),
     ] {
         let refused = sandbox.run(["mark"].into_iter().chain(words));
@@ -286,11 +287,11 @@ fn a_folder_of_the_first_release_opens_with_its_statuses_and_notes() {
         (&*row.name, row.status, row.notes),
         ("Moods", Status::Reported, 1)
     );
-    let notes = owner
-        .events
-        .iter()
-        .filter(|it| matches!(it, Event::Noted { .. }));
-    assert_eq!(notes.count(), 1);
+    let notes = owner.events.iter().filter_map(|it| match it {
+        Event::Noted { note } => Some((note.id, &*note.text)),
+        _ => None,
+    });
+    assert_eq!(BTreeSet::from_iter(notes), [(1, "ticket 7")].into());
     served.process.interrupt().exited(0);
     assert_eq!(
         fs::read(&journal).unwrap(),

@@ -1,51 +1,119 @@
 //! A bucket's folder: its smallest file, and the reports on that.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::Deserialize;
+use unflip_bug::Annotations;
 use unflip_core::report::{Report, Survivor};
+use unflip_core::session::{Note, Status};
+use unflip_core::verification::Verification;
 use unflip_core::wire::{ExportFormat, Subject};
 use unflip_session::drive::replace_file;
 use unflip_session::report::Explainer;
 use unflip_session::store::Session;
 
 use crate::TriageError;
+use crate::findings::{Bucket, Findings};
 use crate::fuzzers::{children, name_of};
+use crate::ledger::Folder;
 use crate::prober::extension;
 use crate::record::Kept;
+use crate::rows::BugList;
 
 const MINIMIZED: &str = "minimized";
 const MOST_PLACES: usize = 32;
 
 pub fn fill_bucket(folder: &Path, session: Arc<Session>) -> Result<Kept, TriageError> {
     fs::create_dir_all(folder).map_err(TriageError::writing(folder))?;
-    let name = format!(
+    let name = result_name(&session);
+    let explainer = write_reports(folder, session)?;
+    export(&explainer, ExportFormat::File, &folder.join(&name))?;
+    clear_bucket(folder, &name);
+    Ok(kept(name, explainer.report()))
+}
+
+fn write_reports(folder: &Path, session: Arc<Session>) -> Result<Explainer, TriageError> {
+    let explainer = Explainer::new(session.clone(), true).beside(&result_name(&session));
+    export(
+        &explainer,
+        ExportFormat::Markdown,
+        &folder.join("report.md"),
+    )?;
+    export(&explainer, ExportFormat::Html, &folder.join("report.html"))?;
+    export(&explainer, ExportFormat::Json, &folder.join("report.json"))?;
+    Ok(explainer)
+}
+
+fn export(explainer: &Explainer, format: ExportFormat, path: &Path) -> Result<(), TriageError> {
+    let write = |mut out: &mut dyn Write| explainer.export(format, &Subject::Best, &mut out);
+    Ok(replace_file(path, |out| {
+        write(out).map_err(io::Error::from)
+    })?)
+}
+
+/// For a result that is kept only in its session.
+pub fn describe(session: &Arc<Session>) -> Kept {
+    kept(
+        result_name(session),
+        Explainer::new(session.clone(), true).report(),
+    )
+}
+
+fn result_name(session: &Session) -> String {
+    format!(
         "{MINIMIZED}{}",
         extension(Path::new(&session.header().crash_name))
-    );
-    let explainer = Explainer::new(session, true).beside(&name);
-    let exports = [
-        ("report.md", ExportFormat::Markdown),
-        ("report.json", ExportFormat::Json),
-        ("report.html", ExportFormat::Html),
-        (&name, ExportFormat::File),
-    ];
-    for (name, format) in exports {
-        let export = |mut out: &mut dyn Write| explainer.export(format, &Subject::Best, &mut out);
-        replace_file(&folder.join(name), |out| {
-            export(out).map_err(io::Error::from)
-        })?;
-    }
-    clear_bucket(folder, &name);
-    let report = explainer.report();
-    Ok(Kept {
+    )
+}
+
+fn kept(name: String, report: Report) -> Kept {
+    Kept {
         name,
         places: places(&report),
         answer: report.answer,
         class: report.class,
-    })
+    }
+}
+
+/// Writes a bucket's reports again if they no longer say what is written on its example's bug.
+pub fn renew_reports(
+    folder: &Folder,
+    findings: &Findings,
+    annotations: &Annotations,
+) -> Result<(), TriageError> {
+    #[derive(Deserialize)]
+    struct Reported {
+        name: String,
+        crash_name: String,
+        status: Status,
+        notes: Vec<Note>,
+        verification: Option<Verification>,
+    }
+    let (rows, buckets) = (
+        BugList::new(folder, findings, annotations),
+        findings.buckets(),
+    );
+    let texts = |notes: Vec<Note>| BTreeSet::from_iter(notes.into_iter().map(|it| it.text));
+    for best in buckets.iter().filter_map(Bucket::best) {
+        let to = folder.bucket(&best.hash);
+        let json = fs::read(to.join("report.json")).unwrap_or_default();
+        let row = rows.file_of(&best.session).and_then(|it| rows.of_file(it));
+        let (Ok(old), Some(row)) = (serde_json::from_slice::<Reported>(&json), row) else {
+            continue;
+        };
+        let is_current = old.name == row.written.name().unwrap_or(&old.crash_name)
+            && (old.status, &old.verification) == (row.written.status, &row.verification)
+            && texts(old.notes) == texts(row.written.numbered_notes());
+        if !is_current && let Ok(session) = Session::read(&folder.session(&best.session)) {
+            rows.show_in(&session);
+            write_reports(&to, Arc::new(session))?;
+        }
+    }
+    Ok(())
 }
 
 /// Removes an earlier minimized file that had another extension than the `current` one.

@@ -8,19 +8,33 @@ use unflip_session::report::printable_line;
 
 use super::Results;
 
-pub fn buckets(buckets: &[impl Serialize], out: &mut dyn Write) -> io::Result<()> {
+pub fn bugs(results: &Results, out: &mut dyn Write) -> io::Result<()> {
+    #[rustfmt::skip]
+    let columns = [
+        "id", "count", "crash", "distinction", "title", "new", "status", "name", "other_names", "notes",
+        "verdict", "buckets", "bits", "places", "example", "minimized", "evidence",
+        "class/kind", "class/steered", "class/rank",
+    ];
+    write(&columns, &results.bugs, out)
+}
+
+pub fn buckets(results: &Results, out: &mut dyn Write) -> io::Result<()> {
     #[rustfmt::skip]
     let columns = [
         "hash", "count", "crash", "flaky", "new", "bits", "start_bits", "places", "related",
         "seed_source", "seed", "example", "minimized", "answer", "problem",
         "status", "name", "notes",
-        "class/kind", "class/steered", "class/rank", "original_seed",
+        "class/kind", "class/steered", "class/rank", "original_seed", "bugs",
     ];
-    write(&columns, buckets, out)
+    write(&columns, &results.buckets, out)
 }
 
 pub fn files(results: &Results, out: &mut dyn Write) -> io::Result<()> {
-    write(&["path", "status", "hash", "reason"], &results.files, out)
+    write(
+        &["path", "status", "hash", "reason", "bug"],
+        &results.files,
+        out,
+    )
 }
 
 /// The columns are fields of the JSON, so that both use the same words. `class/kind` is

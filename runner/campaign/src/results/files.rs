@@ -1,67 +1,78 @@
 //! The files in a triage's folder that hold its results.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
 use unflip_session::drive::replace_file;
 
-use super::{Results, Written, csv, sarif};
-use crate::TriageError;
-use crate::annotations::Annotations;
-use crate::annotations::file::Locked;
-use crate::ledger::{Folder, RESULT_NAMES};
+use super::{Results, csv, renew_reports, sarif};
+use crate::annotations::AnnotationLog;
+use crate::baseline::Comparison;
+use crate::ledger::{Folder, JSON_NAME, RESULT_NAMES};
+use crate::{Shard, TriageError};
 
-/// Adds what people wrote to `results`, and writes them.
-pub fn write(results: &mut Results, folder: &Folder) -> Result<(), TriageError> {
-    // Held to the end, so that a status which is set meanwhile is not written over.
-    let file = Locked::open(folder)?;
-    results.annotations = file.annotations().iter().cloned().collect();
-    for bucket in &mut results.buckets {
-        bucket.written = Written::new(file.annotations(), &bucket.hashes);
-    }
-    let [json, buckets, files, sarif] = RESULT_NAMES.map(|name| folder.0.join(name));
-    replace_file(&json, |out| write_json(out, results))?;
-    replace_file(&buckets, |out| csv::buckets(&results.buckets, out))?;
+/// Writes all of the files. The caller holds the [`AnnotationLog`], so that no newer status is written over.
+pub fn write(results: &Results, folder: &Folder) -> Result<(), TriageError> {
+    let [json, bugs, buckets, files, sarif] = RESULT_NAMES.map(|name| folder.0.join(name));
+    replace_file(&bugs, |out| csv::bugs(results, out))?;
+    replace_file(&buckets, |out| csv::buckets(results, out))?;
     replace_file(&files, |out| csv::files(results, out))?;
-    Ok(replace_file(&sarif, |out| {
-        write_json(out, &sarif::log(results))
-    })?)
+    if results.source_root.is_some() {
+        replace_file(&sarif, |out| write_json(out, &sarif::log(results)))?;
+    }
+    Ok(replace_file(&json, |out| write_json(out, results))?)
 }
 
-/// Changes only what people wrote in the JSON and CSV, since the rest, such as the comparison with
-/// a baseline, is known only to the triage that wrote them. The caller holds the annotations' lock.
-pub fn amend(folder: &Folder, annotations: &Annotations) -> Result<(), TriageError> {
-    #[derive(Serialize, Deserialize)]
-    struct Stored {
-        buckets: Vec<Bucket>,
-        #[serde(flatten)]
-        rest: Map<String, Value>,
+/// Writes the results again after someone has written on a bug or verified it. What only the
+/// triage itself knew is kept from its JSON.
+pub fn rewrite(folder: &Folder) -> Result<(), TriageError> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct EarlierJson {
+        runs: u64,
+        source_root: Option<PathBuf>,
+        missing_shards: Vec<Shard>,
+        unfinished_shards: Vec<Shard>,
+        baseline: Option<Comparison>,
+        buckets: Vec<EarlierBucket>,
     }
-    #[derive(Serialize, Deserialize)]
-    struct Bucket {
-        hashes: Vec<String>,
-        #[serde(flatten)]
-        rest: Map<String, Value>,
+    #[derive(Deserialize)]
+    struct EarlierBucket {
+        hash: String,
+        fingerprint: Option<String>,
     }
-    let [json, buckets, ..] = RESULT_NAMES.map(|name| folder.0.join(name));
-    let bytes = match fs::read(&json) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
-        bytes => bytes.map_err(TriageError::reading(&json))?,
-    };
-    let stored = serde_json::from_slice::<Stored>(&bytes).map_err(io::Error::from);
-    let mut stored = stored.map_err(TriageError::reading(&json))?;
-    let all = json!(Vec::from_iter(annotations.iter()));
-    if stored.rest.insert("annotations".into(), all.clone()) == Some(all) {
+    let path = folder.0.join(JSON_NAME);
+    let Some((header, findings)) = folder.read()?.filter(|_| path.exists()) else {
         return Ok(());
-    }
-    for Bucket { hashes, rest } in &mut stored.buckets {
-        if let Value::Object(written) = json!(Written::new(annotations, hashes)) {
-            rest.extend(written);
+    };
+    let store = AnnotationLog::migrated(folder, &findings)?;
+    // A triage may have written its results while this waited for the store.
+    let findings = folder.read()?.map_or(findings, |it| it.1);
+    let stored = fs::read(&path).and_then(|it| Ok(serde_json::from_slice::<EarlierJson>(&it)?));
+    let stored = stored.map_err(TriageError::reading(&path))?;
+    let mut results = Results::new(folder, &header, &findings, store.annotations(), |_| {
+        stored.baseline
+    });
+    (results.runs, results.source_root) = (stored.runs, stored.source_root);
+    (results.missing_shards, results.unfinished_shards) =
+        (stored.missing_shards, stored.unfinished_shards);
+    // The source may have been edited since.
+    let mut fingerprints: HashMap<_, _> = (stored.buckets.into_iter())
+        .map(|it| (it.hash, it.fingerprint))
+        .collect();
+    for bucket in &mut results.buckets {
+        if let Some(Some(fingerprint)) = fingerprints.remove(&bucket.hash) {
+            bucket.fingerprint = fingerprint;
         }
     }
-    replace_file(&buckets, |out| csv::buckets(&stored.buckets, out))?;
-    Ok(replace_file(&json, |out| write_json(out, &stored))?)
+    write(&results, folder)?;
+    // A triage that is under way fills the buckets' folders itself, and renews them when it ends.
+    match findings.is_finished {
+        true => renew_reports(folder, &findings, store.annotations()),
+        false => Ok(()),
+    }
 }
 
 fn write_json(out: &mut dyn io::Write, value: &impl Serialize) -> io::Result<()> {

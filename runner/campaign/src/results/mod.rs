@@ -1,41 +1,44 @@
 //! What a triage found, in every form that it is handed out. `docs/triage.md` lists the fields.
 
-mod annotated;
 mod bucket_folder;
 mod bug_rows;
 mod csv;
 mod files;
+mod result_row;
 mod sarif;
 mod sequence_row;
 mod table;
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use annotated::Written;
-pub use bucket_folder::{clear_bucket, fill_bucket};
-use bug_rows::BugRow;
-pub use files::{amend, write};
+pub use bucket_folder::{clear_bucket, describe, fill_bucket, renew_reports};
+use bug_rows::{BugRow, Writing};
+pub use files::{rewrite, write};
+use result_row::ResultRow;
 use sequence_row::SequenceRow;
 use serde::Serialize;
 pub use table::table;
+use unflip_bug::{Annotation, Annotations};
 use unflip_core::class::CrashClass;
-use unflip_core::explanation::Explanation;
 use unflip_core::signature::{Frame, RulesVersion};
+use unflip_session::store::StoredVerdicts;
 use unflip_target::exec::FuzzerSettings;
 
 use super::Shard;
-use super::annotations::Annotation;
-use super::baseline::{Baseline, Comparison};
-use super::bugs::bugs;
+use super::baseline::{Comparison, EarlierBug, hand_on};
+use super::bugs::{Bug, bugs};
 use super::findings::{Bucket, Findings};
-use super::ledger::{Folder, Ledger};
-use super::record::{AttemptState, Content, Entry, SeedSource, Verdict};
+use super::ledger::Folder;
+use super::record::{Content, Entry, Header, Verdict};
+use super::rows::verifications;
 
 #[derive(Debug, Serialize)]
 pub struct Results {
     pub command: String,
     pub output: String,
+    /// The folder that source paths in the SARIF are relative to.
+    source_root: Option<PathBuf>,
     pub rules: RulesVersion,
     /// The hashes that older rules signed, and that have not been signed again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -50,14 +53,14 @@ pub struct Results {
     pub missing_shards: Vec<Shard>,
     pub unfinished_shards: Vec<Shard>,
     pub counts: Counts,
-    /// In the same order as the buckets; only after `--explain`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bugs: Option<Vec<BugRow>>,
     /// By class, and then the largest first.
+    pub bugs: Vec<BugRow>,
+    /// In the same order.
     pub buckets: Vec<BucketRow>,
     pub baseline: Option<Comparison>,
     pub files: Vec<FileRow>,
-    /// All that people wrote, for a triage that takes this JSON as its baseline.
+    /// These two are for a triage that takes this JSON as its baseline.
+    known_bugs: Vec<EarlierBug>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     annotations: Vec<Annotation>,
 }
@@ -84,35 +87,21 @@ pub struct BucketRow {
     pub flaky: bool,
     /// `None` without a baseline, or where that cannot tell.
     pub new: Option<bool>,
-    /// The file that was minimized, or else the smallest.
-    pub example: String,
-    pub example_digest: String,
-    pub seed: Option<String>,
-    pub seed_source: Option<SeedSource>,
-    /// The name of the fuzzer's first seed that the example descends from.
-    pub original_seed: Option<String>,
-    pub start_bits: Option<u64>,
-    pub bits: Option<u64>,
-    /// Whether its search ran to its own end.
-    pub finished: bool,
-    pub answer: Option<String>,
-    pub places: Vec<String>,
-    pub minimized: Option<String>,
-    pub session: Option<String>,
-    /// Why it has no minimized file.
-    pub problem: Option<String>,
-    pub related: Vec<Related>,
-    /// Filled in by [`write`].
+    /// The ids of the bugs that have files in it.
+    pub bugs: Vec<String>,
     #[serde(flatten)]
-    pub written: Written,
+    pub result: ResultRow,
+    pub related: Vec<Related>,
+    /// That of its example's bug.
+    #[serde(flatten)]
+    pub writing: Writing,
+    /// What code scanning knows its crash by.
+    fingerprint: String,
     #[serde(skip)]
     stack: Vec<Frame>,
     /// The place in `stack` of the frame that `crash` names.
     #[serde(skip)]
     culprit: usize,
-    /// For each of its causes.
-    #[serde(skip)]
-    explanations: Vec<Explanation>,
 }
 
 /// Another bucket with survivors in the same places.
@@ -128,6 +117,8 @@ pub struct FileRow {
     pub status: FileStatus,
     /// Of its bucket.
     pub hash: Option<String>,
+    /// The id of its bug.
+    pub bug: Option<String>,
     pub reason: Option<String>,
     /// What the fuzzer recorded before it, if it does not crash by itself.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -145,9 +136,23 @@ pub enum FileStatus {
 }
 
 impl Results {
-    pub(super) fn new(ledger: &Ledger, baseline: Option<&Baseline>) -> Self {
-        let findings = ledger.findings();
-        let buckets = findings.buckets();
+    /// `compare` says how the bugs stand to the baseline, if there is one.
+    pub(super) fn new(
+        folder: &Folder,
+        header: &Header,
+        findings: &Findings,
+        annotations: &Annotations,
+        compare: impl FnOnce(&[Bug]) -> Option<Comparison>,
+    ) -> Self {
+        let (buckets, found) = (findings.buckets(), bugs(findings, annotations));
+        let verdicts = verifications(&found, &StoredVerdicts::read(&folder.0));
+        let rows =
+            (found.iter().zip(verdicts)).filter_map(|(bug, it)| BugRow::new(bug, it, folder));
+        let rows: Vec<_> = rows.collect();
+        let by_path: HashMap<_, _> = (rows
+            .iter()
+            .flat_map(|bug| bug.files.iter().map(move |it| (it, bug))))
+        .collect();
         let names = buckets
             .iter()
             .flat_map(|it| it.hashes.iter().map(|&hash| (hash, it.hash())))
@@ -155,19 +160,39 @@ impl Results {
         let files: Vec<_> = findings
             .files
             .values()
-            .map(|entry| file_row(entry, &findings, &names))
+            .map(|entry| FileRow {
+                bug: by_path.get(&text(&entry.path)).map(|it| it.id.clone()),
+                ..file_row(entry, findings, &names)
+            })
             .collect();
         let count = |status| files.iter().filter(|file| file.status == status).count();
-        let found = bugs(&findings, &buckets);
+        let bucket = |bucket: &Bucket| {
+            let mut row = bucket_row(bucket, findings, folder);
+            let own = bucket
+                .files
+                .iter()
+                .filter_map(|it| by_path.get(&text(&it.0.path)));
+            row.bugs = BTreeSet::from_iter(own.map(|it| it.id.clone()))
+                .into_iter()
+                .collect();
+            row.writing = (by_path
+                .get(&row.result.example)
+                .map(|it| it.writing.clone()))
+            .unwrap_or_default();
+            row
+        };
         let mut results = Self {
-            command: ledger.header.command.clone(),
-            output: text(&ledger.folder.0),
-            rules: ledger.header.rules,
+            command: header.command.clone(),
+            output: text(&folder.0),
+            source_root: std::env::current_dir()
+                .ok()
+                .filter(|it| it.to_str().is_some()),
+            rules: header.rules,
             outdated: findings.outdated_hashes().into_iter().cloned().collect(),
             fuzzer_settings: findings.settings.clone(),
             finished: findings.is_finished,
             runs: 0,
-            shard: ledger.header.shard,
+            shard: header.shard,
             missing_shards: Vec::new(),
             unfinished_shards: Vec::new(),
             counts: Counts {
@@ -178,27 +203,32 @@ impl Results {
                 timed_out: count(FileStatus::TimedOut),
                 skipped: count(FileStatus::Skipped),
             },
-            bugs: Some(found.iter().map(BugRow::new).collect())
-                .filter(|_| !findings.examples.is_empty()),
-            buckets: buckets
-                .iter()
-                .map(|it| bucket_row(it, &findings, &ledger.folder))
-                .collect(),
-            baseline: baseline.map(|it| it.compare(&findings, &buckets)),
+            buckets: buckets.iter().map(bucket).collect(),
+            bugs: rows,
+            baseline: compare(&found),
             files,
-            annotations: Vec::new(),
+            known_bugs: hand_on(&found, findings, annotations, folder),
+            annotations: annotations.iter().cloned().collect(),
         };
         relate(&mut results.buckets);
-        for part in found.iter().flat_map(|bug| &bug.parts) {
-            let explanation = part.examples.first().map(|it| it.explanation.clone());
-            let bucket = results.buckets.iter_mut().find(|it| it.hash == part.hash);
-            (bucket.into_iter()).for_each(|it| it.explanations.extend(explanation.clone()));
-        }
-        for bucket in &mut results.buckets {
-            let baseline = results.baseline.as_ref();
-            bucket.new = baseline
-                .filter(|it| !it.undecided.contains(&bucket.hash))
-                .map(|it| it.new.contains(&bucket.hash));
+        sarif::add_fingerprints(&mut results);
+        if let Some(Comparison {
+            new_bugs,
+            new,
+            undecided,
+            ..
+        }) = &results.baseline
+        {
+            for bucket in &mut results.buckets {
+                bucket.new =
+                    (!undecided.contains(&bucket.hash)).then(|| new.contains(&bucket.hash));
+            }
+            for bug in &mut results.bugs {
+                // Release 0.2.0 compared only buckets.
+                let is_new = new_bugs.contains(&bug.id)
+                    || new_bugs.is_empty() && bug.buckets.iter().all(|it| new.contains(it));
+                bug.new = (!undecided.contains(&bug.buckets[0])).then_some(is_new);
+            }
         }
         results
     }
@@ -245,6 +275,7 @@ fn file_row(entry: &Entry, findings: &Findings, names: &HashMap<&str, &str>) -> 
         path: text(&entry.path),
         status,
         hash,
+        bug: None,
         reason: sequence.as_ref().map(SequenceRow::reason).or(reason),
         sequence,
     }
@@ -257,6 +288,7 @@ fn bucket_row(bucket: &Bucket, findings: &Findings, folder: &Folder) -> BucketRo
         count: bucket.files.len(),
         flaky: bucket.is_flaky(),
         class: bucket.class.clone(),
+        result: ResultRow::of_bucket(bucket, folder),
         ..BucketRow::default()
     };
     if let Some(stack) = bucket
@@ -270,45 +302,7 @@ fn bucket_row(bucket: &Bucket, findings: &Findings, folder: &Folder) -> BucketRo
         row.stack.clone_from(&stack.frames);
         row.culprit = stack.signature.culprit.unwrap_or(0) as usize;
     }
-    let best = bucket
-        .best()
-        .and_then(|best| Some((best, best.minimized()?, best.minimized()?.kept.as_ref()?)));
-    let Some((best, minimized, kept)) = best else {
-        if let Some((smallest, _)) = bucket.files.iter().min_by_key(|(entry, _)| entry.size) {
-            row.example = text(&smallest.path);
-            row.example_digest = smallest.digest().unwrap_or_default().to_owned();
-        }
-        row.problem = bucket
-            .attempts
-            .iter()
-            .find_map(|attempt| match &attempt.state {
-                AttemptState::Failed(problem) => Some(problem.clone()),
-                _ => None,
-            });
-        return row;
-    };
-    // The file may have been moved since.
-    let current = bucket
-        .files
-        .iter()
-        .find(|(entry, _)| entry.digest() == Some(&best.digest));
-    BucketRow {
-        example: text(current.map_or(&best.file, |(entry, _)| &entry.path)),
-        example_digest: best.digest.clone(),
-        seed: best.seed.path.as_deref().map(text),
-        seed_source: Some(best.seed.source),
-        original_seed: best.seed.original.clone(),
-        start_bits: Some(minimized.start_bits),
-        bits: Some(minimized.bits),
-        finished: minimized
-            .stop_reason
-            .is_some_and(|reason| reason.is_finished()),
-        answer: Some(kept.answer.clone()),
-        places: kept.places.clone(),
-        minimized: Some(text(&folder.bucket(&best.hash).join(&kept.name))),
-        session: Some(text(&folder.session(&best.session))),
-        ..row
-    }
+    row
 }
 
 fn relate(buckets: &mut [BucketRow]) {
@@ -316,7 +310,7 @@ fn relate(buckets: &mut [BucketRow]) {
     const MOST: usize = 20;
     let mut sharing = HashMap::<&String, Vec<usize>>::new();
     for (index, bucket) in buckets.iter().enumerate() {
-        for place in &bucket.places {
+        for place in &bucket.result.places {
             let first = sharing.entry(place).or_default();
             if first.len() <= MOST && first.last() != Some(&index) {
                 first.push(index);
@@ -324,11 +318,15 @@ fn relate(buckets: &mut [BucketRow]) {
         }
     }
     let related = |(index, bucket): (usize, &BucketRow)| {
-        let others = bucket.places.iter().flat_map(|it| &sharing[it]);
+        let others = bucket.result.places.iter().flat_map(|it| &sharing[it]);
         let others: BTreeSet<_> = others.filter(|&&other| other != index).collect();
         let relation = |&other: &usize| {
-            let BucketRow { hash, places, .. } = &buckets[other];
-            let shared = bucket.places.iter().filter(|it| places.contains(it));
+            let BucketRow { hash, result, .. } = &buckets[other];
+            let shared = bucket
+                .result
+                .places
+                .iter()
+                .filter(|it| result.places.contains(it));
             Related {
                 hash: hash.clone(),
                 places: shared.cloned().collect(),

@@ -1,4 +1,4 @@
-//! Results as SARIF 2.1.0, for code scanning: one rule for each kind of crash, one result for each bucket.
+//! Results as SARIF 2.1.0, for code scanning: one rule for each kind of crash, one result for each bug.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -11,12 +11,12 @@ use unflip_session::report::source_line;
 use unflip_session::report::words::counted;
 use unflip_target::util::digest;
 
-use super::{BucketRow, Results};
+use super::{BucketRow, BugRow, Results};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-const HELP: &str = "The result names a file that gives the failure: the smallest found, if its bucket \
+const HELP: &str = "The result names a file that gives the failure: the smallest found, if its bug \
     was minimized. The triage's folder has that file, with a report and a command that reproduces it, \
     under buckets/. The location is where the program fails, and the fault may lie earlier: \
     `unflip triage --explain` adds the trail that leads there, and `unflip verify` checks a fix.";
@@ -25,10 +25,16 @@ pub fn log(results: &Results) -> Value {
     let mut kinds: Vec<_> = results.buckets.iter().map(|bucket| &bucket.kind).collect();
     kinds.sort();
     kinds.dedup();
-    let root = std::env::current_dir().ok();
-    let fingerprints = fingerprints(results);
-    let found = (results.buckets.iter().zip(fingerprints))
-        .map(|(bucket, fingerprint)| result(bucket, &fingerprint, root.as_deref()));
+    let buckets: HashMap<_, _> = results.buckets.iter().map(|it| (&it.hash, it)).collect();
+    let fingerprints = fingerprints(results, &buckets);
+    let found = results
+        .bugs
+        .iter()
+        .zip(fingerprints)
+        .map(|(bug, fingerprint)| {
+            let own: Vec<_> = bug.buckets.iter().map(|it| buckets[it]).collect();
+            result(bug, &own, &fingerprint, results.source_root.as_deref())
+        });
     let mut log = json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -51,7 +57,7 @@ fn rule(kind: &str) -> Value {
     let short = format!("The target fails with {kind:.200}.");
     let full = format!(
         "{short} unflip saw this by running the program on a fuzzer's files. \
-         Each result stands for the files that fail with one stack."
+         Each result stands for the files that show one bug."
     );
     json!({
         "id": kind,
@@ -69,11 +75,10 @@ fn primary(bucket: &BucketRow) -> Option<&Frame> {
     (from_culprit.chain(&bucket.stack)).find(|frame| frame.file.is_some())
 }
 
-/// For each bucket, what code scanning knows it again by. The hash will not do, as it has line
-/// numbers. This has the kind, the functions and the text of the failing line, and then a number
-/// that tells apart buckets with all of those in common, in the order of their lines.
-fn fingerprints(results: &Results) -> Vec<String> {
-    let identity = |bucket: &BucketRow| {
+/// A bucket's hash has line numbers, so code scanning cannot know a crash again by it. A fingerprint
+/// has the kind, the functions and the text of the failing line.
+pub(super) fn add_fingerprints(results: &mut Results) {
+    for bucket in &mut results.buckets {
         let site = primary(bucket).map(|frame| Site {
             file: frame.file.clone(),
             line: frame.line,
@@ -82,56 +87,70 @@ fn fingerprints(results: &Results) -> Vec<String> {
         let text = site.and_then(|it| source_line(&it, &results.command));
         let text: String = text.unwrap_or_default().split_whitespace().collect();
         let names = (bucket.stack.iter()).map(|it| json!([it.bare_function(), it.file_name()]));
-        digest::of(
-            json!([bucket.kind, text, names.collect::<Value>()])
-                .to_string()
-                .as_bytes(),
+        let identity = json!([bucket.kind, text, names.collect::<Value>()]).to_string();
+        bucket.fingerprint = format!("{:.16}", digest::of(identity.as_bytes()));
+    }
+}
+
+/// For each bug, the fingerprint of its oldest file's bucket, and then a number that tells apart
+/// bugs with one fingerprint, in the order of their lines and then of their first suspects'.
+fn fingerprints(results: &Results, buckets: &HashMap<&String, &BucketRow>) -> Vec<String> {
+    let mut all = vec![String::new(); results.bugs.len()];
+    let mut order = Vec::from_iter(results.bugs.iter().enumerate());
+    order.sort_by_cached_key(|(_, bug)| {
+        let BucketRow { stack, hash, .. } = buckets[&bug.oldest_bucket];
+        let suspect = bug.suspects.first().map(|it| it.site.clone());
+        (
+            Vec::from_iter(stack.iter().map(|it| it.line)),
+            hash,
+            suspect,
+            &bug.id,
         )
-    };
-    let mut all: Vec<_> = results.buckets.iter().map(identity).collect();
-    let mut order = Vec::from_iter(0..all.len());
-    order.sort_by_cached_key(|&at| {
-        let BucketRow { stack, hash, .. } = &results.buckets[at];
-        (Vec::from_iter(stack.iter().map(|it| it.line)), hash)
     });
-    let mut counts = HashMap::<String, u32>::new();
-    for at in order {
-        let count = counts.entry(all[at].clone()).or_default();
+    let mut counts = HashMap::<&String, u32>::new();
+    for (at, bug) in order {
+        let fingerprint = &buckets[&bug.oldest_bucket].fingerprint;
+        let count = counts.entry(fingerprint).or_default();
         *count += 1;
-        all[at] = format!("{:.16}:{count}", all[at]);
+        all[at] = format!("{fingerprint}:{count}");
     }
     all
 }
 
-fn result(bucket: &BucketRow, fingerprint: &str, root: Option<&Path>) -> Value {
-    let answer = bucket
-        .answer
-        .clone()
-        .unwrap_or_else(|| format!("{}.", bucket.crash));
-    let input = json!({ "uri": uri(bucket.minimized.as_ref().unwrap_or(&bucket.example), root) });
+fn result(bug: &BugRow, buckets: &[&BucketRow], fingerprint: &str, root: Option<&Path>) -> Value {
+    let (bucket, outcome) = (buckets[0], &bug.result);
+    let answer = (outcome.answer.clone()).unwrap_or_else(|| format!("{}.", bucket.crash));
+    let name = (bug.writing.name.as_ref()).map_or(String::new(), |it| format!("{it}: "));
+    let apart = (bug.distinction.as_ref()).map_or(String::new(), |it| format!(" ({it})"));
+    let input = json!({ "uri": uri(outcome.minimized.as_ref().unwrap_or(&outcome.example), root) });
     let in_input = json!({ "artifactLocation": input, "region": { "startLine": 1 } });
     let place = primary(bucket).map_or(json!({}), |it| location(it, root));
-    let class = bucket.class.as_ref();
+    let class = bug.class.as_ref();
     let hint = class.map_or(String::new(), |it| format!(" Class: {}.", it.label));
     let frame =
         |frame: &Frame| json!({ "location": location(frame, root), "module": frame.module });
-    let explained = bucket.explanations.iter().filter(|it| !it.trail.is_empty());
+    let stack =
+        |it: &&BucketRow| json!({ "frames": it.stack.iter().map(frame).collect::<Value>() });
+    let explained = bug.explanation.iter().filter(|it| !it.trail.is_empty());
     let flows: Vec<_> = explained.map(|it| code_flow(it, root)).collect();
     let mut result = json!({
         "ruleId": bucket.kind,
         "level": "error",
-        "message": message(&format!("{answer} Seen in {}.{hint}", counted(bucket.count as u64, "crash file"))),
+        "message": message(&format!("{name}{answer} Seen in {}{apart}.{hint}", counted(bug.count as u64, "crash file"))),
         "locations": [place],
-        "stacks": [{ "frames": bucket.stack.iter().map(frame).collect::<Value>() }],
+        "stacks": buckets.iter().map(stack).collect::<Value>(),
         "codeFlows": (!flows.is_empty()).then_some(flows),
-        "relatedLocations": suspects(bucket, root),
+        "relatedLocations": suspects(bug, root),
         "attachments": [{ "artifactLocation": input, "description": message("A file that gives the crash.") }],
         "partialFingerprints": { "primaryLocationLineHash": fingerprint, "unflipSignature/v1": bucket.hash },
-        "occurrenceCount": bucket.count,
-        "baselineState": bucket.new.map(|is_new| if is_new { "new" } else { "unchanged" }),
+        "occurrenceCount": bug.count,
+        "baselineState": bug.new.map(|is_new| if is_new { "new" } else { "unchanged" }),
         "properties": {
-            "bits": bucket.bits,
-            "places": bucket.places,
+            "bug": bug.id,
+            "status": bug.writing.status,
+            "verdict": bug.verdict,
+            "bits": outcome.bits,
+            "places": outcome.places,
             "flaky": bucket.flaky,
             "class": class.map(|it| it.kind),
             "steered": class.map(|it| it.steered),
@@ -174,11 +193,8 @@ fn code_flow(explanation: &Explanation, root: Option<&Path>) -> Value {
     })
 }
 
-fn suspects(bucket: &BucketRow, root: Option<&Path>) -> Option<Value> {
-    let ranked = bucket
-        .explanations
-        .iter()
-        .flat_map(|it| (1..).zip(&it.suspects));
+fn suspects(bug: &BugRow, root: Option<&Path>) -> Option<Value> {
+    let ranked = (1..).zip(&bug.suspects);
     let suspects = ranked.enumerate().map(|(id, (rank, suspect))| {
         let mut place = site(
             &suspect.site,

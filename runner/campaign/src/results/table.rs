@@ -1,29 +1,23 @@
 //! Results for a terminal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use unflip_core::session::Status;
 use unflip_session::report::printable_line;
-use unflip_session::report::words::{counted, first_difference, listed, number};
+use unflip_session::report::words::{counted, listed, number};
 
 use unflip_core::signature::RulesVersion;
 
-use super::{BucketRow, FileRow, FileStatus, Results};
+use super::{BucketRow, BugRow, FileRow, FileStatus, ResultRow, Results};
 use crate::record::SeedSource;
 
 const SHOWN_PLACES: usize = 3;
 const SHOWN_REASONS: usize = 6;
 
 pub fn table(results: &Results) -> String {
-    let crash = |hash: &str| {
-        let bucket = results.buckets.iter().find(|it| it.hash == hash);
-        bucket.map_or(String::new(), |it| row(it, &results.buckets)[5].clone())
-    };
-    let mut sections = vec![vec![overview(results)]];
-    let bugs = (1..).zip(results.bugs.iter().flatten());
-    sections.extend(bugs.map(|(number, bug)| bug.lines(number, crash)));
+    let mut sections = vec![vec![overview(results)], rows(results)];
+    sections.extend(results.bugs.iter().map(|it| cause(it, results)));
     sections.extend([
-        rows(results),
         remarks(results),
         outdated(results),
         comparison(results),
@@ -63,99 +57,127 @@ fn overview(results: &Results) -> String {
         counted(results.buckets.len() as u64, "bucket"),
         counted(counts.files as u64, "file"),
     );
-    let bugs = results
-        .bugs
-        .as_ref()
-        .map(|it| counted(it.len() as u64, "bug") + " in ");
-    format!(
-        "{}{buckets} from {files}: {}.",
-        bugs.unwrap_or_default(),
-        parts.join(", ")
-    )
+    let bugs = counted(results.bugs.len() as u64, "bug");
+    format!("{bugs} in {buckets} from {files}: {}.", parts.join(", "))
 }
 
+/// A line for each bug, and one more for each further bucket of it.
 fn rows(results: &Results) -> Vec<String> {
-    if results.buckets.is_empty() {
-        return Vec::new();
+    const HEADINGS: [&str; 12] = [
+        "BUG",
+        "STATUS",
+        "NAME",
+        "VERDICT",
+        "BUCKET",
+        "FILES",
+        "BITS",
+        "SEED",
+        "CLASS",
+        "CRASH",
+        "WHERE",
+        "TOLD APART BY",
+    ];
+    let buckets: HashMap<_, _> = results.buckets.iter().map(|it| (&it.hash, it)).collect();
+    let has_status = results
+        .bugs
+        .iter()
+        .any(|it| it.writing.status != Status::New);
+    let mut rows = Vec::new();
+    for bug in &results.bugs {
+        let status = has_status.then(|| format!("{:?}", bug.writing.status).to_lowercase());
+        let verdict = bug.verification.as_ref().map(|it| it.state().into());
+        let mut own = [
+            Some(bug.id.clone()),
+            status,
+            bug.writing.name.clone(),
+            verdict,
+        ];
+        let others = bug.other_parts.iter().map(|it| (&it.0, &it.1));
+        let parts = [(&bug.result, &bug.distinction)].into_iter().chain(others);
+        for ((hash, &count), (result, distinction)) in
+            bug.buckets.iter().zip(&bug.counts).zip(parts)
+        {
+            let own = std::mem::take(&mut own).map(Option::unwrap_or_default);
+            let rest = row(bug, buckets[hash], count, result);
+            let cells = own
+                .into_iter()
+                .chain(rest)
+                .chain([distinction.clone().unwrap_or_default()]);
+            rows.push(Vec::from_iter(cells.map(|it| printable_line(&it))));
+        }
     }
-    let heading = ["BUCKET", "FILES", "BITS", "SEED", "CLASS", "CRASH", "WHERE"].map(String::from);
-    let rows: Vec<_> = std::iter::once(heading)
-        .chain(results.buckets.iter().map(|it| row(it, &results.buckets)))
-        .collect();
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
+    let mut lines = vec![String::new(); rows.len() + 1];
+    for (column, heading) in HEADINGS.into_iter().enumerate() {
+        let cells = || rows.iter().map(|row| &*row[column]);
+        // One long C++ name must not push every row's last column off the screen.
+        let width = cells()
+            .map(|it| it.chars().count())
             .max()
             .unwrap_or(0)
-    };
-    let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(width);
-    // One long C++ name must not push every row's last column off the screen.
-    let f = width(5).min(60);
-    let line = |[hash, files, bits, seed, class, crash, places]: &[String; 7]| {
-        format!("{hash:a$}  {files:>b$}  {bits:>c$}  {seed:d$}  {class:e$}  {crash:f$}  {places}")
-    };
-    let written = written(&results.buckets);
-    let with_written = |(row, written): (&[String; 7], String)| {
-        let line = line(row);
-        let (hash, rest) = line.split_at(a.min(line.len()));
-        format!("{hash}{written}{rest}")
-    };
-    rows.iter().zip(written).map(with_written).collect()
-}
-
-/// The columns for statuses and names, headings first. Each is left out while it would be empty.
-fn written(buckets: &[BucketRow]) -> Vec<String> {
-    let status = |it: &BucketRow| format!("{:?}", it.written.status).to_lowercase();
-    let name = |it: &BucketRow| printable_line(it.written.name.as_deref().unwrap_or("-"));
-    let mut lines = vec![String::new(); buckets.len() + 1];
-    let mut add = |heading: &str, cells: Vec<String>| {
-        let cells = [vec![heading.to_owned()], cells].concat();
-        let width = cells.iter().map(|it| it.chars().count()).max();
-        let width = width.unwrap_or(0).min(40);
-        for (line, cell) in lines.iter_mut().zip(cells) {
-            *line += &format!("  {cell:width$}");
+            .min(60);
+        if width == 0 {
+            continue;
         }
-    };
-    if buckets.iter().any(|it| it.written.status != Status::New) {
-        add("STATUS", buckets.iter().map(status).collect());
+        let width = width.max(heading.len());
+        for (line, cell) in lines.iter_mut().zip([heading].into_iter().chain(cells())) {
+            *line += &match heading {
+                "FILES" | "BITS" => format!("{cell:>width$}  "),
+                _ => format!("{cell:width$}  "),
+            };
+        }
     }
-    if buckets.iter().any(|it| it.written.name.is_some()) {
-        add("NAME", buckets.iter().map(name).collect());
-    }
+    lines.retain(|it| !it.is_empty());
     lines
 }
 
-fn row(bucket: &BucketRow, all: &[BucketRow]) -> [String; 7] {
-    let seed = match bucket.seed_source {
+fn row(bug: &BugRow, bucket: &BucketRow, count: usize, result: &ResultRow) -> [String; 7] {
+    let seed = match result.seed_source {
         Some(SeedSource::Parent) => "parent",
         Some(SeedSource::Ancestor) => "ancestor",
         Some(SeedSource::Nearest) => "nearest",
         Some(SeedSource::None) => "none",
         None => "-",
     };
-    let marks = [
-        (bucket.new == Some(true), " (new)"),
-        (bucket.flaky, " (flaky)"),
-    ];
-    let marks: String = marks
-        .iter()
-        .filter_map(|&(holds, mark)| holds.then_some(mark))
-        .collect();
-    let mut alike = all.iter().filter(|other| other.crash == bucket.crash);
-    let caller = alike.find_map(|other| first_difference(&bucket.frames, &other.frames));
-    let caller = caller.map_or(String::new(), |frame| format!(", from {frame}"));
+    let class = if bug.buckets.len() == 1 {
+        &bug.class
+    } else {
+        &bucket.class
+    };
     [
         bucket.hash.clone(),
-        number(bucket.count as u64),
-        bucket.bits.map_or("-".into(), number),
-        bucket
-            .original_seed
-            .as_ref()
-            .map_or(seed.into(), |name| format!("{seed}, from {name}")),
-        (bucket.class.as_ref()).map_or("-".into(), |it| it.label.clone()),
-        bucket.crash.clone() + &caller + &marks,
-        abridged(&bucket.places),
+        number(count as u64),
+        result.bits.map_or("-".into(), number),
+        (result.original_seed.as_ref()).map_or(seed.into(), |name| format!("{seed}, from {name}")),
+        class.as_ref().map_or("-".into(), |it| it.label.clone()),
+        bucket.crash.clone()
+            + if bug.new == Some(true) { " (new)" } else { "" }
+            + if bucket.flaky { " (flaky)" } else { "" },
+        abridged(&result.places),
     ]
+}
+
+/// What is known of a bug that is more than a plain bucket.
+fn cause(bug: &BugRow, results: &Results) -> Vec<String> {
+    let is_plain =
+        || (results.buckets.iter()).any(|it| bug.buckets == [&*it.hash] && it.bugs.len() == 1);
+    if bug.suspects.is_empty() && bug.other_names.is_empty() && is_plain() {
+        return Vec::new();
+    }
+    let files = counted(bug.count as u64, "file");
+    let mut lines = vec![format!("Bug {}, {files}: {}", bug.id, bug.title)];
+    if let Some(suspect) = bug.suspects.first() {
+        let source = (bug.trail.get(suspect.step as usize)).and_then(|it| it.source.as_ref());
+        lines.extend(source.map(|source| format!("    {source}")));
+        lines.push(format!("  First suspect: {}", suspect.reason));
+    }
+    lines.extend(
+        bug.other_names
+            .iter()
+            .map(|it| format!("  Also named: {it}")),
+    );
+    lines.extend((bug.class.iter()).map(|it| format!("  Class: {}. {}", it.label, it.evidence)));
+    lines.push(format!("  Evidence: {}", bug.evidence));
+    lines
 }
 
 fn abridged(places: &[String]) -> String {
@@ -168,32 +190,29 @@ fn abridged(places: &[String]) -> String {
 fn remarks(results: &Results) -> Vec<String> {
     let mut lines = Vec::new();
     let mut sharing = BTreeMap::<&String, Vec<String>>::new();
-    for bucket in &results.buckets {
-        let hash = &bucket.hash;
-        if let Some(problem) = &bucket.problem {
+    for bug in &results.bugs {
+        let (id, result) = (&bug.id, &bug.result);
+        if let Some(problem) = &result.problem {
             lines.push(format!(
-                "{hash} was not minimized: {}",
+                "{id} was not minimized: {}",
                 problem.lines().next().unwrap_or_default()
             ));
-        } else if bucket.bits.is_some_and(|bits| bits > 1) && !bucket.finished {
-            lines.push(format!("{hash} may go lower: its search was cut short."));
+        } else if result.bits.is_some_and(|bits| bits > 1) && !result.finished {
+            lines.push(format!("{id} may go lower: its search was cut short."));
         }
-        bucket
-            .places
-            .iter()
-            .for_each(|place| sharing.entry(place).or_default().push(hash.clone()));
+        // An explanation says more than a shared place does.
+        for place in result.places.iter().filter(|_| bug.suspects.is_empty()) {
+            sharing.entry(place).or_default().push(id.clone());
+        }
     }
     let mut groups = BTreeMap::<Vec<String>, Vec<String>>::new();
-    for (place, hashes) in sharing
-        .into_iter()
-        .filter(|(_, hashes)| hashes.len() > 1 && results.bugs.is_none())
-    {
-        groups.entry(hashes).or_default().push(place.clone());
+    for (place, ids) in sharing.into_iter().filter(|(_, ids)| ids.len() > 1) {
+        groups.entry(ids).or_default().push(place.clone());
     }
-    lines.extend(groups.iter().map(|(hashes, places)| {
+    lines.extend(groups.iter().map(|(ids, places)| {
         format!(
             "{} may be one bug: each has survivors in {}.",
-            listed(hashes),
+            listed(ids),
             abridged(places)
         )
     }));
@@ -218,12 +237,14 @@ fn comparison(results: &Results) -> Vec<String> {
     };
     let mut lines = vec![format!(
         "{} since the baseline.",
-        counted(baseline.new.len() as u64, "new bucket")
+        counted(baseline.new_bugs.len() as u64, "new bug")
     )];
     lines.extend(baseline.undecided.iter().map(|hash| {
-        format!("Perhaps not new: {hash}; older rules signed a bucket like it in the baseline, whose files could not be run")
+        format!(
+            "Perhaps not new: {hash}; the baseline has a bug like it, whose files could not be run"
+        )
     }));
-    for (buckets, state) in [
+    for (bugs, state) in [
         (&baseline.no_longer_reproduce, "No longer reproduces"),
         (
             &baseline.still_reproduce,
@@ -231,29 +252,31 @@ fn comparison(results: &Results) -> Vec<String> {
         ),
         (
             &baseline.untested,
-            "Not found this time, and its own file could not be tried",
+            "Not found this time, and its own files could not all be tested",
         ),
     ] {
-        for bucket in buckets {
-            let is_partly = baseline
-                .partly_fixed
-                .iter()
-                .any(|it| it.hash == bucket.hash);
+        for bug in bugs {
+            let is_partly = baseline.partly_fixed.iter().any(|it| it.id == bug.id);
             let state = if is_partly {
                 "Only partly fixed"
             } else {
                 state
             };
-            let mut line = format!("{state}: {}  {}", bucket.hash, bucket.crash);
+            let mut line = format!("{state}: {}  {}  {}", bug.id, bug.hash, bug.crash);
             if is_partly {
-                line += &format!("; it still comes from {}", abridged(&bucket.still));
-            } else if bucket.missing > 0 && bucket.still.is_empty() {
+                line += &format!("; it still comes from {}", abridged(&bug.still));
+            } else if bug.missing > 0 && bug.still.is_empty() {
                 line += &format!(
-                    "; {} of it could not be found",
-                    counted(bucket.missing as u64, "file")
+                    "; {} of it could not be run",
+                    counted(bug.missing as u64, "file")
                 );
             }
-            lines.push(line);
+            lines.push(
+                line + &bug
+                    .remark
+                    .as_ref()
+                    .map_or(String::new(), |it| format!("; {it}")),
+            );
         }
     }
     lines

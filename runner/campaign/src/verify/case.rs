@@ -1,4 +1,4 @@
-//! One bucket, with all that there is to run for it.
+//! A bug's files in one bucket, with all that there is to run for it.
 
 use std::ffi::OsString;
 use std::fs;
@@ -15,6 +15,7 @@ use unflip_target::util::digest;
 use crate::TriageError;
 use crate::fuzzers::{children, name_of};
 use crate::prober::extension;
+use crate::record::Stack;
 
 /// How the names of saved files begin: those that give the bucket's crash, and those that do not.
 pub const STILL: &str = "still";
@@ -22,6 +23,13 @@ pub const OTHER: &str = "other";
 
 #[derive(Default)]
 pub struct Case {
+    /// The id of its bug, and those of its crash files.
+    pub bug: String,
+    pub files: Vec<String>,
+    /// Whether another bug has files in its bucket too.
+    pub is_split: bool,
+    /// What the matcher knows it by.
+    pub stacks: Vec<Stack>,
     pub hashes: Vec<String>,
     /// The first names it.
     pub signatures: Vec<Signature>,
@@ -33,8 +41,6 @@ pub struct Case {
     /// The folders of its sessions that can be read, the best first.
     pub sessions: Vec<PathBuf>,
     pub is_flaky: bool,
-    /// Whether older rules gave its signatures, so that its files must sign it again.
-    pub is_outdated: bool,
     /// The recorded inputs that it needs, if one is not enough.
     pub sequence: Vec<PathBuf>,
     /// Where files are saved for it.
@@ -140,7 +146,12 @@ impl Case {
 
     /// Adds the files that got past an earlier patch, and settles how often each file is run.
     pub fn finish(mut self, outdir: &Path, confidence: f64) -> Self {
-        let name = self.hashes[0].replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+        let bug = if self.is_split {
+            format!("-{}", self.bug)
+        } else {
+            String::new()
+        };
+        let name = self.hashes[0].replace(|it: char| !it.is_ascii_alphanumeric(), "_") + &bug;
         self.folder = outdir.join("verified").join(name);
         let pooled = self.samples.iter().fold(Rate::default(), |all, it| Rate {
             hits: all.hits.saturating_add(it.rate.hits),

@@ -7,7 +7,7 @@ use unflip_target::util::sync::lock;
 use super::bench::Bench;
 use super::case::Case;
 use super::inherit::Earlier;
-use crate::loose_signature::is_bad_access;
+use unflip_bug::is_bad_access;
 
 /// What a shell and the dynamic linker exit with when they cannot start a program.
 const NOT_STARTED: [i32; 2] = [126, 127];

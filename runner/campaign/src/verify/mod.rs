@@ -82,7 +82,7 @@ impl Verify {
     fn test(&self, bench: &Bench, watcher: &dyn Watcher) -> Result<Verdicts, TriageError> {
         let cases = &self.subject.cases(&self.outdir, self.confidence);
         let engine = &bench.intake.target.engine;
-        let mut owners = Owners::new(cases, engine.program());
+        let mut owners = Owners::new(cases, engine);
 
         let slots = |index: usize| {
             cases[index]
@@ -127,10 +127,14 @@ impl Verify {
 
         let doubts = Doubts::new(&self.subject.earlier, &self.target, bench);
         let conclude = |it: &Evidence| it.conclude(&doubts, engine.command());
-        Ok(Verdicts {
-            buckets: evidence.iter().map(conclude).collect::<Result<_, _>>()?,
-            runs: bench.runs(),
-        })
+        let verdicts = evidence.iter().map(conclude).collect::<Result<_, _>>()?;
+        Ok(Verdicts::new(
+            cases,
+            verdicts,
+            &engine.build.program_digest,
+            bench.runs(),
+            &self.outdir,
+        ))
     }
 
     fn share<T: Sync>(

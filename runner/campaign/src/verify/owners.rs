@@ -1,123 +1,90 @@
-//! Which buckets a crash of the later build belongs to.
-//!
-//! It must be of the same kind, in the same functions. Two bugs in one function are both, so it then
-//! goes to the bucket whose source line it is on, or else to the one with the largest share of files
-//! that give it. Where nothing tells them apart it belongs to each, so that none is wrongly fixed.
+//! Which bugs a crash of the later build belongs to. The [`Matcher`] decides.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Mutex;
 
-use unflip_core::signature::{Crash, Signature};
-use unflip_session::drive::{CrashLine, LineMatch};
+use unflip_bug::{KnownCrash, Matcher};
+use unflip_core::signature::Crash;
+use unflip_target::exec::{Engine, Traits};
 use unflip_target::util::sync::lock;
 
 use super::bench::Tested;
 use super::case::{Case, Sample};
-use crate::loose_signature::LooseSignature;
+use crate::record::Stack;
 
 pub struct Owners<'a> {
     pub cases: &'a [Case],
+    matcher: Matcher,
     program: &'a Path,
-    alike: HashMap<LooseSignature, Vec<usize>>,
-    /// By a later hash, the cases that it may belong to.
-    claims: Mutex<HashMap<String, Vec<(usize, LineMatch)>>>,
-    /// For each case, the thousandths of its files that give each later hash.
-    shares: Vec<HashMap<String, usize>>,
+    checkers: Option<Vec<String>>,
+    /// By later hash, since each takes reading a source file.
+    stacks: Mutex<HashMap<String, Stack>>,
+    /// By case and later hash, since each may take reading the program.
+    elsewhere: Mutex<HashMap<(usize, String), bool>>,
 }
 
 impl<'a> Owners<'a> {
-    pub fn new(cases: &'a [Case], program: &'a Path) -> Self {
-        let mut alike = HashMap::<_, Vec<_>>::new();
-        for (index, case) in cases.iter().enumerate() {
-            for signature in &case.signatures {
-                alike
-                    .entry(LooseSignature::of(signature))
-                    .or_default()
-                    .push(index);
-            }
-        }
+    pub fn new(cases: &'a [Case], engine: &'a Engine) -> Self {
+        let known = |case: &Case| KnownCrash {
+            bug: case.bug.clone(),
+            crashes: case.stacks.iter().map(Stack::sighting).collect(),
+        };
         Self {
             cases,
-            program,
-            alike,
-            claims: Mutex::default(),
-            shares: Vec::new(),
+            matcher: Matcher::new(cases.iter().map(known).collect()),
+            program: engine.program(),
+            checkers: Traits::of(engine.options()).checkers(),
+            stacks: Mutex::default(),
+            elsewhere: Mutex::default(),
         }
     }
 
     /// Takes in what the files of each case do.
     pub fn learn(&mut self, tested: &[Vec<(&Sample, Tested)>]) {
-        let shares = |files: &Vec<(&Sample, Tested)>| {
-            let mut counts = HashMap::<String, usize>::new();
-            for (_, tested) in files {
-                if let Tested::Crashed(crash) = tested {
-                    *counts.entry(crash.signature.hash.clone()).or_default() += 1;
-                }
-            }
-            counts
-                .values_mut()
-                .for_each(|it| *it = (1000 * *it).div_ceil(files.len()));
-            counts
-        };
-        self.shares = tested.iter().map(shares).collect();
-        lock(&self.claims).clear();
+        for (index, files) in tested.iter().enumerate() {
+            let hashes = files.iter().map(|(_, tested)| match tested {
+                Tested::Crashed(crash) => Some(&*crash.signature.hash),
+                _ => None,
+            });
+            self.matcher.learn(index, &Vec::from_iter(hashes));
+        }
     }
 
-    /// Before anything has been learnt of the other cases.
+    /// For a crash of the case's own files, before anything has been learnt.
     pub fn may_own(&self, index: usize, crash: &Crash) -> bool {
-        self.claims(crash).iter().any(|it| it.0 == index)
+        let later = self.stack(crash);
+        (self.matcher).may_keep(index, &later.sighting(), &|it| {
+            self.is_elsewhere(it, &later)
+        })
     }
 
+    /// For a crash of the case's own files.
+    pub fn owns(&self, index: usize, crash: &Crash) -> bool {
+        let later = self.stack(crash);
+        (self.matcher).keeps(index, &later.sighting(), &|it| {
+            self.is_elsewhere(it, &later)
+        })
+    }
+
+    /// The cases of the bugs that a crash of any other file belongs to.
     pub fn of(&self, crash: &Crash) -> Vec<usize> {
-        let hash = &crash.signature.hash;
-        let strength = |&(index, line): &(usize, LineMatch)| {
-            let share = self.shares[index].get(hash).copied().unwrap_or(0);
-            (
-                line,
-                share,
-                share > 0 && self.cases[index].hashes.contains(hash),
-            )
-        };
-        let claims = self.claims(crash);
-        let best = claims.iter().map(strength).max();
-        claims
-            .iter()
-            .filter(|it| Some(strength(it)) == best)
-            .map(|it| it.0)
-            .collect()
+        let later = self.stack(crash);
+        (self.matcher).owners(&later.sighting(), &|it| self.is_elsewhere(it, &later))
     }
 
-    fn claims(&self, crash: &Crash) -> Vec<(usize, LineMatch)> {
-        let claim = |&index: &usize| {
-            let lines = self.cases[index]
-                .sessions
-                .iter()
-                .filter_map(|it| CrashLine::read(it));
-            let line = lines.map(|it| it.compare(crash, self.program)).max();
-            // A session has the line of only one of the stacks that its file alternates between.
-            let line = line
-                .filter(|_| self.cases[index].hashes.len() == 1)
-                .unwrap_or(LineMatch::Unknown);
-            (line != LineMatch::Elsewhere).then_some((index, line))
-        };
-        let find = || {
-            let alike = self.alike.get(&LooseSignature::of(&crash.signature));
-            let is_signed_again = |&index: &usize| {
-                let (case, signature) = (&self.cases[index], &crash.signature);
-                let is_given =
-                    (self.shares.get(index)).is_some_and(|it| it.contains_key(&signature.hash));
-                let may_have_been = |older: &Signature| signature.may_have_been(&older.frames);
-                case.is_outdated && (is_given || case.signatures.iter().any(may_have_been))
-            };
-            let signed_again = (0..self.cases.len()).filter(is_signed_again);
-            let indices =
-                BTreeSet::from_iter(alike.into_iter().flatten().copied().chain(signed_again));
-            indices.iter().filter_map(claim).collect()
-        };
-        lock(&self.claims)
+    fn stack(&self, crash: &Crash) -> Stack {
+        let new = || Stack::of(crash).in_build(self.program, self.checkers.as_deref());
+        lock(&self.stacks)
             .entry(crash.signature.hash.clone())
-            .or_insert_with(find)
+            .or_insert_with(new)
             .clone()
+    }
+
+    fn is_elsewhere(&self, index: usize, later: &Stack) -> bool {
+        let compare = || later.is_elsewhere(&self.cases[index].stacks, self.program);
+        *lock(&self.elsewhere)
+            .entry((index, later.signature.hash.clone()))
+            .or_insert_with(compare)
     }
 }

@@ -5,19 +5,26 @@ use std::fs;
 use std::path::Path;
 
 use serde::Serialize;
+use unflip_bug::verdicts::combine;
 use unflip_core::verification::{Verdict, Verification};
 use unflip_session::report::printable_line;
 use unflip_session::report::words::{counted, number};
-use unflip_session::store::VERIFY_FILE;
+use unflip_session::store::{StoredVerdicts, VERIFY_FILE};
 
-use super::case::write_here;
+use super::case::{Case, write_here};
 use crate::TriageError;
+use crate::ledger::Folder;
+use crate::results;
 
 const SHOWN_FILES: usize = 3;
 
 #[derive(Serialize)]
 pub struct Verdicts {
     /// In the order of the triage.
+    pub bugs: Vec<Verification>,
+    /// The ids of the bugs that this build is the first to cure, if there are several.
+    pub cured_together: Vec<String>,
+    /// The same verdicts, summed up by bucket.
     pub buckets: Vec<Verification>,
     /// Executions of the later build.
     pub runs: u64,
@@ -29,43 +36,92 @@ pub fn check_outdir(outdir: &Path) -> Result<(), TriageError> {
     created.map(drop).map_err(TriageError::writing(outdir))
 }
 
+/// Combines the verdicts that have the same key, in the order of their first ones.
+fn combine_by(parts: &[Verification], key: fn(&Verification) -> &String) -> Vec<Verification> {
+    let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<_>>::new());
+    for part in parts {
+        let place = *places.entry(key(part)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(part);
+    }
+    groups.iter().filter_map(|it| combine(it)).collect()
+}
+
 impl Verdicts {
+    /// Sums up the verdict on each of the `cases`. Any earlier verdicts are in `outdir`.
+    pub(super) fn new(
+        cases: &[Case],
+        mut parts: Vec<Verification>,
+        build: &str,
+        runs: u64,
+        outdir: &Path,
+    ) -> Self {
+        for (part, case) in parts.iter_mut().zip(cases) {
+            (part.id, part.tested, part.build) =
+                (case.bug.clone(), case.files.clone(), build.into());
+        }
+        let (bugs, earlier) = (
+            combine_by(&parts, |it| &it.id),
+            StoredVerdicts::read(outdir),
+        );
+        let was_cured_before = |bug: &Verification| {
+            let mut fixed = earlier
+                .on_bugs()
+                .iter()
+                .filter(|it| it.verdict == Verdict::Fixed);
+            fixed.any(|it| {
+                it.id == bug.id && (it.build != build || !earlier.cured_together.contains(&it.id))
+            })
+        };
+        let cured = bugs
+            .iter()
+            .filter(|it| it.verdict == Verdict::Fixed && !was_cured_before(it));
+        let cured: Vec<_> = cured.map(|it| it.id.clone()).collect();
+        Self {
+            cured_together: if cured.len() > 1 { cured } else { Vec::new() },
+            buckets: combine_by(&parts, |it| &it.hash),
+            bugs,
+            runs,
+        }
+    }
+
     pub fn are_all_fixed(&self) -> bool {
-        self.buckets.iter().all(|it| it.verdict == Verdict::Fixed)
+        self.bugs.iter().all(|it| it.verdict == Verdict::Fixed)
     }
 
     pub(super) fn store(&self, folder: &Path) -> Result<(), TriageError> {
         let path = folder.join(VERIFY_FILE);
         let json = serde_json::to_string_pretty(self)
             .map_err(|it| TriageError::writing(&path)(it.into()))?;
-        write_here(&path, (json + "\n").as_bytes())
+        write_here(&path, (json + "\n").as_bytes())?;
+        results::rewrite(&Folder(folder.into()))
     }
 
     /// For a terminal.
     pub fn table(&self) -> String {
         let mut counts = BTreeMap::<Verdict, u64>::new();
-        self.buckets
+        self.bugs
             .iter()
             .for_each(|it| *counts.entry(it.verdict).or_default() += 1);
         let parts: Vec<_> = counts
             .iter()
             .map(|(it, &count)| format!("{} {}", number(count), it.label()))
             .collect();
-        let mut lines = vec![match self.buckets.len() as u64 {
-            0 => "There is no bucket to verify.".into(),
-            count => format!("{}: {}.", counted(count, "bucket"), parts.join(", ")),
+        let mut lines = vec![match self.bugs.len() as u64 {
+            0 => "There is no bug to verify.".into(),
+            count => format!("{}: {}.", counted(count, "bug"), parts.join(", ")),
         }];
-        for bucket in &self.buckets {
+        for bug in &self.bugs {
             let Verification {
-                hash,
+                id,
                 crash,
                 reason,
                 still,
                 ..
-            } = bucket;
+            } = bug;
             lines.extend([
                 String::new(),
-                format!("{hash}  {:12}  {crash}", bucket.verdict.label()),
+                format!("{id}  {:12}  {crash}", bug.verdict.label()),
                 format!("    {reason}"),
             ]);
             lines.extend(

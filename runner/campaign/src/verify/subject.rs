@@ -1,20 +1,20 @@
 //! Reads a triage or a session as cases to verify. Neither is locked, so a page may have it open.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use unflip_core::search::Rate;
-use unflip_core::signature::{Frame, RulesVersion, Signature};
-use unflip_session::drive::DriveError;
+use unflip_bug::{Annotations, file_id};
+use unflip_core::signature::{Crash, Frame, RulesVersion, Signature};
+use unflip_session::drive::{CrashLine, DriveError};
 use unflip_session::store::{Session, Store};
 
 use super::case::{Case, ONCE, Sample};
 use super::inherit::Earlier;
+use crate::bugs::{Bug, Part, bugs};
 use crate::copies::digest_of;
-use crate::findings::{Bucket, Findings};
+use crate::findings::Findings;
 use crate::ledger::Folder;
 use crate::record::{Sequence, Stack};
-use crate::{Shard, TriageError};
+use crate::{Shard, TriageError, annotations};
 
 /// A session's copy of its crash file.
 const CRASH_FILE: &str = "crash";
@@ -25,7 +25,7 @@ pub struct Subject {
 }
 
 enum Work {
-    Triage(Folder, Box<Findings>),
+    Triage(Folder, Box<Findings>, Annotations),
     /// With whether its folder will outlast this command.
     Session(Box<Session>, bool),
 }
@@ -47,9 +47,10 @@ impl Subject {
         let Some((header, findings)) = folder.read()? else {
             return Ok(None);
         };
+        let annotations = annotations::read(&folder, &findings)?;
         Ok(Some(Self {
             earlier: Earlier::of_triage(&header, &findings, &folder),
-            work: Work::Triage(folder, Box::new(findings)),
+            work: Work::Triage(folder, Box::new(findings), annotations),
         }))
     }
 
@@ -69,31 +70,33 @@ impl Subject {
     /// Where its verdicts are looked for, unless it is an export.
     pub fn folder(&self) -> Option<&Path> {
         match &self.work {
-            Work::Triage(folder, _) => Some(&folder.0),
+            Work::Triage(folder, ..) => Some(&folder.0),
             Work::Session(session, lasts) => lasts.then(|| session.folder()),
         }
     }
 
     pub fn is_unfinished(&self) -> bool {
-        matches!(&self.work, Work::Triage(_, findings) if !findings.is_finished)
+        matches!(&self.work, Work::Triage(_, findings, _) if !findings.is_finished)
     }
 
     pub(super) fn cases(&self, outdir: &Path, confidence: f64) -> Vec<Case> {
         let cases = match &self.work {
             Work::Session(session, lasts) => vec![of_session(session, *lasts)],
-            Work::Triage(folder, findings) => {
-                let buckets = findings.buckets();
-                let mut cases: Vec<_> = buckets
+            Work::Triage(folder, findings, annotations) => {
+                let bugs = bugs(findings, annotations);
+                let parts = bugs
                     .iter()
-                    .map(|it| of_bucket(it, findings, folder))
+                    .flat_map(|bug| bug.parts.iter().map(move |it| (bug, it)));
+                let mut cases: Vec<_> = parts
+                    .map(|(bug, it)| of_part(bug, it, findings, folder))
                     .collect();
-                let carried = findings.carried().into_iter();
-                cases.extend(carried.map(|(stack, contents)| of_carried(stack, &contents, folder)));
+                // The bugs that only the baseline has files of come after this campaign's.
+                let is_here = |id: &str| {
+                    bugs.iter()
+                        .any(|it| it.id() == id && it.entries().next().is_some())
+                };
+                cases.sort_by_cached_key(|it| !is_here(&it.bug));
                 cases.extend(findings.sequences.values().filter_map(of_sequence));
-                let outdated = findings.outdated_hashes();
-                for case in &mut cases {
-                    case.is_outdated = case.hashes.iter().any(|it| outdated.contains(it));
-                }
                 cases
             }
         };
@@ -104,41 +107,31 @@ impl Subject {
     }
 }
 
-fn of_bucket(bucket: &Bucket, findings: &Findings, folder: &Folder) -> Case {
-    let stacks: Vec<_> = bucket
-        .hashes
-        .iter()
-        .filter_map(|&it| findings.stacks.get(it))
-        .collect();
+fn of_part(bug: &Bug, part: &Part, findings: &Findings, folder: &Folder) -> Case {
     let mut case = Case {
-        hashes: bucket.hashes.iter().map(|&it| it.into()).collect(),
-        signatures: stacks.iter().map(|it| it.signature.clone()).collect(),
-        culprit: stacks
-            .first()
-            .and_then(|it| culprit(&it.signature, &it.frames)),
-        is_flaky: bucket.is_flaky(),
+        bug: bug.id().into(),
+        files: part.files.iter().map(|it| it.id.clone()).collect(),
+        is_split: part.is_split,
+        stacks: part.full_stacks(findings, folder),
+        hashes: part.hashes.iter().map(|&it| it.into()).collect(),
+        signatures: part.stacks.iter().map(|it| it.signature.clone()).collect(),
+        culprit: part.stacks.first().and_then(|it| it.culprit().cloned()),
+        is_flaky: part.is_flaky,
         ..Case::default()
     };
-    let best = bucket.best();
-    let minimized = best.and_then(|it| {
+    // The bucket's folder may have the result of its other bug.
+    let best = part.best().filter(|_| !part.is_split);
+    let mut minimized = best.and_then(|it| {
         Some(
             folder
                 .bucket(&it.hash)
                 .join(&it.minimized()?.kept.as_ref()?.name),
         )
     });
-    // `--explain` keeps a session for each cause in a bucket.
-    let examples = findings
-        .examples
-        .values()
-        .filter(|it| bucket.hashes.contains(&&*it.hash));
-    let others = examples.filter_map(|it| it.session.as_ref());
-    let others = others.filter(|&id| best.is_none_or(|it| it.session != *id));
-    let sessions = best.map(|it| (&it.session, minimized)).into_iter();
-    for (id, copy) in sessions.chain(others.map(|id| (id, None))) {
+    for (id, _) in part.results() {
         match (
             Session::read(&folder.session(id)),
-            copy.filter(|it| it.is_file()),
+            minimized.take().filter(|it| it.is_file()),
         ) {
             (Ok(session), copy) => case.add_session(&session, copy),
             (Err(_), Some(copy)) => case
@@ -148,58 +141,39 @@ fn of_bucket(bucket: &Bucket, findings: &Findings, folder: &Folder) -> Case {
         }
     }
 
-    let mut contents = BTreeMap::<&str, (Vec<&Path>, Rate)>::new();
-    for &(entry, rate) in &bucket.files {
-        let digest = entry.digest().unwrap_or_default();
-        contents
-            .entry(digest)
-            .or_insert((Vec::new(), rate))
-            .0
-            .push(&entry.path);
-    }
-    let mut contents = Vec::from_iter(contents);
-    contents.sort_by_key(|(_, (paths, _))| paths[0]);
-    for (digest, (paths, rate)) in contents {
-        let attempts = bucket.attempts.iter().filter(|it| it.digest == digest);
+    let mut files = Vec::from_iter(&part.files);
+    files.sort_by_key(|it| it.path());
+    for file in files {
+        let attempts = part.attempts.iter().filter(|it| it.digest == file.digest);
         let copies: Vec<_> = attempts
             .map(|it| folder.session(&it.session).join(CRASH_FILE))
             .collect();
-        let intact = paths
-            .iter()
-            .filter(|it| digest_of(it).is_some_and(|it| it == digest));
-        let mut found: Vec<_> = intact.map(|it| it.to_path_buf()).collect();
+        let paths = file.entries.iter().map(|it| it.path.clone());
+        let mut found: Vec<_> = paths
+            .filter(|it| digest_of(it).is_some_and(|it| it == file.digest))
+            .collect();
         if found.is_empty() {
-            found.extend(folder.find_content(digest, copies.iter().map(PathBuf::as_path)));
+            let places = [file.path()]
+                .into_iter()
+                .chain(copies.iter().map(PathBuf::as_path));
+            found.extend(folder.find_content(file.digest, places));
         }
         match found.first() {
             Some(first) => {
-                let sample = Sample::of_file(first.clone(), paths[0], rate);
+                let sample = Sample::of_file(
+                    first.clone(),
+                    file.path(),
+                    file.crash.map_or(ONCE, |it| it.1),
+                );
                 case.samples.push(Sample {
                     paths: found,
                     ..sample
                 });
             }
-            None => case.missing += paths.len(),
+            None => case.missing += file.entries.len().max(1),
         }
     }
     case
-}
-
-fn of_carried(stack: &Stack, contents: &[(&str, Rate)], folder: &Folder) -> Case {
-    let sample = |&(digest, rate): &(&str, Rate)| {
-        let copy = folder.find_content(digest, [])?;
-        Some(Sample::of_file(copy.clone(), &copy, rate))
-    };
-    let samples: Vec<_> = contents.iter().filter_map(sample).collect();
-    Case {
-        hashes: vec![stack.signature.hash.clone()],
-        signatures: vec![stack.signature.clone()],
-        culprit: culprit(&stack.signature, &stack.frames),
-        is_flaky: contents.iter().any(|it| it.1.misses() > 0),
-        missing: contents.len() - samples.len(),
-        samples,
-        ..Case::default()
-    }
 }
 
 fn of_sequence(sequence: &Sequence) -> Option<Case> {
@@ -215,6 +189,8 @@ fn of_sequence(sequence: &Sequence) -> Option<Case> {
     let missing = files.len() - files.iter().filter(is_record).count();
     let last = files.last().filter(|_| missing == 0);
     Some(Case {
+        bug: file_id(&sequence.digest, |_| false),
+        stacks: Vec::from_iter(sequence.stack.clone()),
         hashes: vec![signature.hash.clone()],
         signatures: vec![signature.clone()],
         culprit: culprit(signature, frames),
@@ -236,11 +212,21 @@ fn of_session(session: &Session, lasts: bool) -> Case {
     let mut hashes: Vec<_> = crashes.iter().map(|it| it.signature.hash.clone()).collect();
     let own = hashes.remove(0);
     hashes.retain(|it| *it != own);
+    // A session has the line of only one of the stacks that its file alternates between.
+    let line = CrashLine::read(session.folder()).filter(|_| hashes.is_empty());
+    let stack = |crash: &&Crash| Stack {
+        line: line.clone(),
+        is_outdated: state.rules < RulesVersion::LATEST,
+        ..Stack::of(crash)
+    };
+    let digest = digest_of(&session.folder().join(CRASH_FILE)).unwrap_or_default();
     let mut case = Case {
+        bug: file_id(&digest, |_| false),
+        files: vec![file_id(&digest, |_| false)],
+        stacks: crashes.iter().map(stack).collect(),
         hashes: [vec![own], hashes].concat(),
         signatures: crashes.iter().map(|it| it.signature.clone()).collect(),
         culprit: culprit(&crashes[0].signature, &crashes[0].backtrace),
-        is_outdated: state.rules < RulesVersion::LATEST,
         ..Case::default()
     };
     case.add_session(session, None);

@@ -111,6 +111,7 @@ impl<'a> Evidence<'a> {
             still: still.iter().map(|it| it.to_string_lossy().into()).collect(),
             time: unflip_session::store::now(),
             command,
+            ..Verification::default()
         })
     }
 
@@ -128,7 +129,7 @@ impl<'a> Evidence<'a> {
                 _ => None,
             });
         crashes
-            .filter(|it| self.owners.of(it.1).contains(&self.index) == own)
+            .filter(|it| self.owners.owns(self.index, it.1) == own)
             .collect()
     }
 
@@ -142,9 +143,9 @@ impl<'a> Evidence<'a> {
     fn describe(&self, crash: &Crash) -> String {
         match self.owners.of(crash).first() {
             Some(&owner) => format!(
-                "{}, the crash of bucket {}",
+                "{}, the crash of bug {}",
                 crash.signature.headline(),
-                self.owners.cases[owner].hashes[0]
+                self.owners.cases[owner].bug
             ),
             None => crash.signature.headline(),
         }

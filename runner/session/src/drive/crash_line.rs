@@ -1,4 +1,4 @@
-//! The source line that a session's crash lay on. On a later build it tells that crash from another
+//! The source line that a crash lay on. On a later build it tells that crash from another
 //! of the same kind in the same function.
 
 use std::fs;
@@ -16,20 +16,11 @@ const FILE_NAME: &str = "line.json";
 const LARGEST_SOURCE: u64 = 32 << 20;
 
 /// It holds no source text, since a session may be handed to anyone.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CrashLine {
-    digest: String,
+    pub digest: String,
     /// How many lines of the file had this text.
     count: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum LineMatch {
-    /// The old line is still in the program, and the crash is on another.
-    Elsewhere,
-    /// The old line has been edited, or there is no source to tell by.
-    Unknown,
-    Same,
 }
 
 /// The source file of a crash's culprit.
@@ -40,19 +31,23 @@ struct Source<'a> {
 }
 
 impl CrashLine {
-    /// Does nothing unless the source of the crash is at hand.
+    /// `None` unless the source of `frame` is at hand.
+    pub fn of(frame: &Frame, program: &Path) -> Option<Self> {
+        let source = Source::of(frame, program)?;
+        let text = source.crashing()?;
+        Some(Self {
+            digest: digest::of(text.as_bytes()),
+            count: source.lines.iter().filter(|it| *it == text).count(),
+        })
+    }
+
     pub(super) fn store(folder: &Path, crash: &Crash, program: &Path) -> Result<(), DriveError> {
-        let describe = |source: Source| {
-            let text = source.crashing()?;
-            Some(Self {
-                digest: digest::of(text.as_bytes()),
-                count: source.lines.iter().filter(|it| *it == text).count(),
-            })
-        };
-        let Some(line) = Source::of(crash, program).and_then(describe) else {
-            return Ok(());
-        };
-        replace_json(&folder.join(FILE_NAME), &line)
+        let mut hashed = crash.backtrace.iter().filter(|it| it.hashed);
+        let frame = hashed.nth(crash.signature.culprit.unwrap_or(0) as usize);
+        match frame.and_then(|it| Self::of(it, program)) {
+            Some(line) => replace_json(&folder.join(FILE_NAME), &line),
+            None => Ok(()),
+        }
     }
 
     pub fn read(folder: &Path) -> Option<Self> {
@@ -60,14 +55,14 @@ impl CrashLine {
         serde_json::from_slice(&path.is_file().then(|| fs::read(path))?.ok()?).ok()
     }
 
-    /// `crash` is of the later build, `program`.
-    pub fn compare(&self, crash: &Crash, program: &Path) -> LineMatch {
-        let Some(source) = Source::of(crash, program) else {
-            return LineMatch::Unknown;
+    /// Whether this line is still in the later build `program`, while its crash in `frame` is on another.
+    pub fn is_elsewhere(&self, frame: &Frame, program: &Path) -> bool {
+        let Some(source) = Source::of(frame, program) else {
+            return false;
         };
         let is_ours = |text: &String| digest::of(text.as_bytes()) == self.digest;
         if source.crashing().is_some_and(is_ours) {
-            return LineMatch::Same;
+            return false;
         }
         let numbered = (1..).zip(&source.lines);
         let places: Vec<u32> = numbered
@@ -80,18 +75,13 @@ impl CrashLine {
             let compiled = Symbols::read(program, true).lines_with_code(file);
             places.iter().all(|line| compiled.contains(line))
         };
-        match places.len() >= self.count.max(1) && are_compiled() {
-            true => LineMatch::Elsewhere,
-            false => LineMatch::Unknown,
-        }
+        places.len() >= self.count.max(1) && are_compiled()
     }
 }
 
 impl<'a> Source<'a> {
     /// `None` also if the file has been edited since `program` was built.
-    fn of(crash: &'a Crash, program: &Path) -> Option<Self> {
-        let mut hashed = crash.backtrace.iter().filter(|it| it.hashed);
-        let frame = hashed.nth(crash.signature.culprit.unwrap_or(0) as usize)?;
+    fn of(frame: &'a Frame, program: &Path) -> Option<Self> {
         let path = Path::new(frame.file.as_ref()?);
         let file = path.metadata().ok()?;
         let is_built = file.modified().ok()? <= program.metadata().ok()?.modified().ok()?;

@@ -30,7 +30,7 @@ mod target;
 mod unread;
 
 pub use controls::{Command, Controls};
-pub use crash_line::{CrashLine, LineMatch};
+pub use crash_line::CrashLine;
 pub use creation::Inputs;
 pub use error::DriveError;
 pub use explaining::EXPLAIN_TIME;

@@ -33,11 +33,11 @@ pub fn summary(report: &Report) -> String {
         sections.push(other_crashes(report));
         sections.push(closing(report));
         sections.extend(report.verification.iter().map(|it| {
-            let verdict = format!("Verified {}: {}.", it.time, it.verdict.label());
+            let verdict = format!("Verified {}: {}.", it.time, it.state());
             vec![
                 verdict,
                 format!("  {}", it.command),
-                format!("  {}", it.reason),
+                format!("  {}", it.summary()),
             ]
         }));
     }

@@ -26,7 +26,13 @@ impl Session {
             zip.start_file(name, options)?;
             io::copy(contents, &mut zip)
         };
-        add(journal::FILE_NAME, &mut self.journal.reader()).map_err(SessionError::Export)?;
+        let line = |event| serde_json::to_string(&event).unwrap_or_default() + "\n";
+        let shown: String = self.shown_events(0).into_iter().map(line).collect();
+        add(
+            journal::FILE_NAME,
+            &mut self.journal.reader().chain(shown.as_bytes()),
+        )
+        .map_err(SessionError::Export)?;
         for name in Pair::FILES
             .iter()
             .chain(Pair::OPTIONAL_FILES)

@@ -19,9 +19,10 @@ use journal::Journal;
 use shorthand::Shorthand;
 pub use state_dir::{Location, Store, create_private_folder, last_written, new_id, size};
 use unflip_core::session::{Event, Header, State, Status};
+use unflip_core::verification::Verification;
 use unflip_core::wire::Listing;
 use unflip_target::util::sync::lock;
-pub use verdicts::{VERIFY_FILE, verifications};
+pub use verdicts::{StoredVerdicts, VERIFY_FILE};
 
 use crate::log::Flaw;
 use crate::pair::Pair;
@@ -35,6 +36,14 @@ pub struct Session {
     state: Mutex<State>,
     /// Locked only while `state` is.
     shorthand: Mutex<Shorthand>,
+    shown: Mutex<Shown>,
+}
+
+/// What a campaign's store says of the session's bug. It is in the state, and in no journal.
+#[derive(Default)]
+struct Shown {
+    events: Vec<Event>,
+    verification: Option<Verification>,
 }
 
 impl Session {
@@ -45,6 +54,7 @@ impl Session {
             journal: Journal::create(folder, &header)?,
             state: Mutex::new(State::new(&header, pair.changes().len())),
             shorthand: Mutex::default(),
+            shown: Mutex::default(),
             header,
             pair: Arc::new(pair),
         })
@@ -80,6 +90,7 @@ impl Session {
             journal,
             state: Mutex::new(state),
             shorthand: Mutex::new(shorthand),
+            shown: Mutex::default(),
         })
     }
 
@@ -109,9 +120,36 @@ impl Session {
         lock(&self.state)
     }
 
-    /// Every event so far, read back from the journal.
+    /// Every event so far: those of the journal, and then those that are only shown.
     pub fn events(&self) -> Result<Vec<Event>, SessionError> {
-        self.journal.events()
+        Ok([self.journal.events()?, self.shown_events(0)].concat())
+    }
+
+    /// Applies the events that `decide` derives from the state, and records none of them.
+    pub fn show(
+        &self,
+        decide: impl FnOnce(&State) -> Vec<Event>,
+        verification: Option<Verification>,
+    ) {
+        let mut state = self.peek();
+        let (events, mut shown) = (decide(&state), lock(&self.shown));
+        events.iter().for_each(|event| state.apply(event));
+        shown.events.extend(events);
+        shown.verification = verification;
+    }
+
+    pub fn shown_count(&self) -> usize {
+        lock(&self.shown).events.len()
+    }
+
+    /// The events that [`show`](Self::show) has applied, but for the first `skipped`.
+    pub fn shown_events(&self, skipped: usize) -> Vec<Event> {
+        lock(&self.shown)
+            .events
+            .iter()
+            .skip(skipped)
+            .cloned()
+            .collect()
     }
 
     /// Records all of `events` or none. They outlive this process at once, and a power cut after
@@ -201,12 +239,20 @@ pub fn listing(folder: &Path) -> Listing {
     )
 }
 
+/// The same from the session's summary, where that is up to date. It writes nothing.
+pub fn stored_listing(folder: &Path) -> Listing {
+    let stored = summary::Source::of(folder)
+        .ok()
+        .and_then(|it| summary::read(folder, &it));
+    stored.unwrap_or_else(|| listing(folder))
+}
+
 /// The time as journals write it.
 pub fn now() -> String {
     humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
 }
 
-/// The time in microseconds since 1970, which orders names and statuses across sessions.
+/// The time in microseconds since 1970, which orders what people write on a campaign.
 pub fn stamp() -> u64 {
     let elapsed = SystemTime::UNIX_EPOCH.elapsed();
     elapsed.unwrap_or_default().as_micros() as u64

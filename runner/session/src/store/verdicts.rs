@@ -6,41 +6,53 @@ use std::path::Path;
 
 use serde::Deserialize;
 use unflip_core::verification::Verification;
+use unflip_target::util::sync::lock;
 
 use super::Session;
 
 /// In a session's or a triage's folder.
 pub const VERIFY_FILE: &str = "verify.json";
 
-#[derive(Deserialize)]
-struct Stored {
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct StoredVerdicts {
+    bugs: Vec<Verification>,
     buckets: Vec<Verification>,
+    /// The ids of the bugs that one build was the first to cure.
+    pub cured_together: Vec<String>,
 }
 
-/// The latest verdicts in `folder`. A file that cannot be read gives none, and the next verify
-/// replaces it.
-pub fn verifications(folder: &Path) -> Vec<Verification> {
-    let path = folder.join(VERIFY_FILE);
-    let json = path.is_file().then(|| fs::read(path).ok()).flatten();
-    json.and_then(|json| serde_json::from_slice::<Stored>(&json).ok())
-        .map_or(Vec::new(), |stored| stored.buckets)
+impl StoredVerdicts {
+    /// A file that cannot be read gives none, and the next verify replaces it.
+    pub fn read(folder: &Path) -> Self {
+        let path = folder.join(VERIFY_FILE);
+        let json = path.is_file().then(|| fs::read(path).ok()).flatten();
+        (json.and_then(|json| serde_json::from_slice(&json).ok())).unwrap_or_default()
+    }
+
+    /// Release 0.2.0 had verdicts only on buckets.
+    pub fn on_bugs(&self) -> &[Verification] {
+        if self.bugs.is_empty() {
+            &self.buckets
+        } else {
+            &self.bugs
+        }
+    }
 }
 
 impl Session {
-    /// The latest verdict on the crash with these hashes: the session's own, or that of the triage
-    /// whose `sessions` it is among.
+    /// The latest verdict on the crash with these hashes: the session's own, or that on its bug.
     pub fn verification(&self, hashes: &[String]) -> Option<Verification> {
-        let folder = self.folder().canonicalize().ok()?;
-        let triage = folder
-            .parent()
-            .filter(|it| it.ends_with("sessions"))
-            .and_then(Path::parent);
         let is_ours = |it: &Verification| it.hashes.iter().any(|hash| hashes.contains(hash));
-        let read = |folder: &Path| {
-            let written = folder.join(VERIFY_FILE).metadata().ok()?.modified().ok()?;
-            Some((written, verifications(folder).into_iter().find(is_ours)?))
-        };
-        let all = triage.into_iter().chain([&*folder]).filter_map(read);
-        all.max_by_key(|(written, _)| *written).map(|(_, it)| it)
+        let own = StoredVerdicts::read(self.folder())
+            .buckets
+            .into_iter()
+            .find(is_ours);
+        let all = lock(&self.shown)
+            .verification
+            .clone()
+            .into_iter()
+            .chain(own);
+        all.max_by(|one, other| one.time.cmp(&other.time))
     }
 }

@@ -37,6 +37,17 @@ impl Traits {
         traits
     }
 
+    /// The names of the sanitizers, unless something may bring in others.
+    pub fn checkers(&self) -> Option<Vec<String>> {
+        let all = [
+            (self.has_shadow_memory, "memory"),
+            (self.has_leak_checker, "leak"),
+            (self.has_ubsan, "undefined"),
+        ];
+        let names = all.into_iter().filter(|it| it.0).map(|it| it.1.into());
+        (!self.is_opaque).then(|| names.collect())
+    }
+
     pub fn of_file(path: &Path) -> Self {
         let path: PathBuf = std::path::absolute(path).unwrap_or_default();
         match &Modules::default().of_file(&path).elf {

@@ -1,0 +1,6 @@
+//! The rules for bugs, tested without running anything.
+
+mod annotations;
+mod grouping;
+mod matcher;
+mod verdicts;
