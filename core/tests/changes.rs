@@ -1,7 +1,5 @@
 //! Change lists for any two files.
 
-use std::time::Instant;
-
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -18,7 +16,7 @@ fn compare(
     toward: Toward,
 ) -> Result<ChangeList, ChangeError> {
     let mut builder = Builder::new(unit, toward);
-    builder.add(seed, crash, None)?;
+    builder.add(seed, crash)?;
     builder.finish()
 }
 
@@ -291,7 +289,7 @@ fn flipped_bits_stay_flipped_bits_at_any_ratio() {
 }
 
 #[test]
-fn a_large_file_is_aligned_through_its_noise_even_with_no_time() {
+fn a_large_file_is_aligned_through_its_noise() {
     let seed = noise(1 << 20, 4);
     let mut crash = seed.clone();
     crash.iter_mut().step_by(300).for_each(|byte| *byte ^= 4);
@@ -303,10 +301,6 @@ fn a_large_file_is_aligned_through_its_noise_even_with_no_time() {
         bits(compare(&seed, &crash, Unit::Bit, Toward::Seed).unwrap()),
         exact
     );
-
-    let mut builder = Builder::new(Unit::Bit, Toward::Seed);
-    builder.add(&seed, &crash, Some(Instant::now())).unwrap();
-    assert_eq!(bits(builder.finish().unwrap()), exact);
 }
 
 #[test]

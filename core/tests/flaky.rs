@@ -308,6 +308,6 @@ fn with_no_seed_a_program_that_crashes_at_random_on_anything_is_refused() {
 
 fn seedless(crash: &[u8]) -> Arc<ChangeList> {
     let mut builder = Builder::new(Unit::Byte, Toward::EmptyThenFill(b'0'));
-    builder.add(&[], crash, None).unwrap();
+    builder.add(&[], crash).unwrap();
     Arc::new(builder.finish().unwrap())
 }

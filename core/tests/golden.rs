@@ -52,7 +52,7 @@ fn check_transcript(
 fn check_text(name: &str, unit: Unit, toward: Toward, seed: &str, crash: &str) -> String {
     let (seed, crash) = (seed.as_bytes(), crash.as_bytes());
     let mut builder = Builder::new(unit, toward);
-    builder.add(seed, crash, None).unwrap();
+    builder.add(seed, crash).unwrap();
     let changes = Arc::new(builder.finish().unwrap());
     let text =
         |mask: &Mask| String::from_utf8_lossy(&changes.apply(seed, crash, mask)).into_owned();

@@ -44,7 +44,7 @@ impl<'a> Job<'a> {
         crashes: impl Fn(&[u8]) -> bool,
     ) -> (Vec<u8>, Trial) {
         let mut builder = Builder::new(self.unit, self.toward);
-        builder.add(&self.seed, self.crash, None).unwrap();
+        builder.add(&self.seed, self.crash).unwrap();
         let list = Arc::new(builder.finish().unwrap());
         let search = Search::new(list.clone(), &settings(strategy, 1));
         let trial = drive(search, jobs, |mask| {

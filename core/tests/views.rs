@@ -82,7 +82,7 @@ fn a_long_search_has_a_short_chart_that_keeps_its_hit_and_its_end() {
 #[test]
 fn without_a_seed_a_byte_and_its_value_count_once() {
     let mut builder = Builder::new(Unit::Bit, Toward::EmptyThenFill(b'0'));
-    builder.add(&[], b"abcd", None).unwrap();
+    builder.add(&[], b"abcd").unwrap();
     let timeline = timeline_of(builder.finish().unwrap(), hit(Mask::from_iter([1, 2, 6])));
     let overview = timeline.overview();
     assert_eq!((overview.start_changes, overview.changes), (4, 2));

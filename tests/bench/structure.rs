@@ -1,6 +1,6 @@
 //! The goals for structure. Arguments name the parts to run: cases, formats, offsets, plain, large.
 
-#[path = "../formats/mod.rs"]
+#[path = "../../core/format/tests/made_up/mod.rs"]
 mod made_up;
 #[path = "../e2e/support/mod.rs"]
 mod support;
@@ -130,11 +130,11 @@ fn offsets() {
             Some(needed.iter().all(|&at| bytes.get(at) == crash.get(at)))
         });
         let holding = done
-            .pair
+            .comparison
             .bystanders(&done.best, &done.placeholders)
             .placeholders;
         let survivors = done
-            .pair
+            .comparison
             .survivors(&done.best, &done.best.without(&holding), 9);
         listed += usize::from(
             survivors

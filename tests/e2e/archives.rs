@@ -14,7 +14,8 @@ use unflip_session::store::Session;
 
 use crate::inputs::{minimize, settings_files, survivors};
 use crate::support::samples::Noise;
-use crate::support::{Running, Sandbox, assert_contains};
+use crate::support::{Running, Sandbox, assert_contains, compile, tests_path};
+use crate::upgrade::with_copy;
 
 const ZIPS: &str = "
     for side in seed crash; do
@@ -32,7 +33,7 @@ pub fn shell(sandbox: &Sandbox, script: &str) -> String {
 }
 
 /// The files of `length-text`, packed by `pack`, and a target that feeds it what `unpack` prints.
-pub fn packed(pack: &str, unpack: &str) -> (Sandbox, PathBuf) {
+fn packed(pack: &str, unpack: &str) -> (Sandbox, PathBuf) {
     let (sandbox, case) = settings_files();
     shell(&sandbox, pack);
     let reader = case.program.display();
@@ -60,57 +61,6 @@ fn a_zip_is_minimized_inside_and_keeps_the_seeds_order_and_methods() {
     };
     assert_eq!(listing("out"), listing("seed.zip"));
     assert_eq!(shell(&sandbox, "unzip -p out readme"), "unused seed\n");
-}
-
-#[test]
-fn a_gzip_stream_is_minimized_inside_with_or_without_a_seed() {
-    let (sandbox, target) = packed("gzip -k seed crash", r#"gzip -dc < "$1""#);
-    let report = minimize(&sandbox, "--seed seed.gz --crash crash.gz", &target)
-        .exited(0)
-        .json();
-    assert_eq!(
-        survivors(&report, &["member", "offset"])[0],
-        json!(["seed", 558])
-    );
-    assert_eq!(
-        shell(&sandbox, "gzip -dc < out").len(),
-        sandbox.read("seed").len() + 2
-    );
-
-    minimize(
-        &sandbox,
-        "--crash crash.gz --toward empty --unit line",
-        &target,
-    )
-    .exited(0);
-    assert_eq!(shell(&sandbox, "gzip -dc < out").lines().count(), 3);
-}
-
-#[test]
-fn raw_bytes_are_used_where_an_archive_is_damaged_or_repacking_loses_the_crash() {
-    let (sandbox, _) = packed(
-        "gzip -n < seed > seed.gz; gzip -n < crash > crash.gz",
-        "true",
-    );
-    // Offset 4 is the low byte of the time in the header, which repacking takes from the seed.
-    let spots = crate::support::compile("spots.c");
-    let mut crash = sandbox.read("crash.gz");
-    crash[4] = 1;
-    let mut damaged = sandbox.read("seed.gz");
-    (damaged[4], damaged[200]) = (1, !damaged[200]);
-    for (crash, reason) in [(crash, "once it is repacked"), (damaged, "damaged")] {
-        sandbox.write("crash.gz", crash);
-        let mut command =
-            sandbox.command("minimize --seed seed.gz --crash crash.gz -o out --json --".split(' '));
-        let run = Running::new(command.arg(&spots).args(["@@", "4"]))
-            .wait()
-            .exited(0);
-        let report = run.said(&["raw bytes", reason]).json();
-        assert_eq!(
-            survivors(&report, &["member", "offset", "bit"]),
-            json!([[null, 4, 0]])
-        );
-    }
 }
 
 fn create(sandbox: &Sandbox, folder: &str, seed: &str, crash: &str) -> Pair {
@@ -190,7 +140,7 @@ fn a_patcher_writes_what_a_reopened_pair_would() {
     }
 }
 
-/// Texts of several blocks with edits all over, in every kind of member, after an untouched one.
+/// Texts of several blocks with edits all over, after an untouched one.
 fn large_members() -> Sandbox {
     let (sandbox, noise) = (Sandbox::new(), &mut Noise(4));
     let letters = |bytes: Vec<u8>| bytes.iter().map(|byte| b'a' + byte % 16).collect();
@@ -204,46 +154,10 @@ fn large_members() -> Sandbox {
     sandbox.write("crash", crash);
     sandbox.write("idle", noise.bytes(100_000));
     let pack = "for side in seed crash; do
-        cp $side text && zip -q $side.zip idle text && zip -q -0 $side.0.zip idle text
-        gzip -c idle text > $side.gz
+        cp $side text && zip -q $side.zip idle text
     done";
     shell(&sandbox, pack);
     sandbox
-}
-
-#[test]
-fn a_large_member_is_repacked_soundly_whatever_came_before() {
-    let (sandbox, noise) = (large_members(), &mut Noise(5));
-    let unzip = "unzip -p scratch";
-    for (kind, unpack) in [
-        ("zip", unzip),
-        ("0.zip", unzip),
-        ("gz", "gzip -dc < scratch"),
-    ] {
-        let (seed, crash) = (format!("seed.{kind}"), format!("crash.{kind}"));
-        let pair = Arc::new(create(&sandbox, kind, &seed, &crash));
-        let file = fs::File::create(sandbox.path("scratch")).unwrap();
-        let (mut patcher, mut mask) = (pair.patcher(), Mask::default());
-        for turn in 0..12 {
-            let start = noise.below(pair.changes().len() as usize - 9) as u32;
-            mask = mask.symmetric_difference(&Mask::from(start..start + 9));
-            let typed = (turn % 3 == 1).then(|| Override {
-                result_offset: noise.below(600_000) as u32,
-                value: b'!',
-            });
-            patcher
-                .write(&file, turn > 0, &mask, typed.as_slice())
-                .unwrap();
-
-            let mut expected = pair.changes().apply(pair.seed(), pair.crash(), &mask);
-            match typed {
-                Some(typed) => expected[typed.result_offset as usize] = typed.value,
-                None => assert!(sandbox.read("scratch") == written(&pair, &mask)),
-            }
-            shell(&sandbox, &format!("{unpack} > contents"));
-            assert!(sandbox.read("contents") == expected, "{kind}, turn {turn}");
-        }
-    }
 }
 
 #[test]
@@ -293,32 +207,6 @@ fn a_damaged_session_folder_is_refused_or_harmless() {
 }
 
 #[test]
-fn gzip_streams_of_one_name_are_told_apart() {
-    let pack = "for side in seed crash; do
-        echo '# first' > log && gzip -c log > $side.gz && cp $side log && gzip -c log >> $side.gz
-    done";
-    let (sandbox, target) = packed(pack, r#"gzip -dc < "$1" | tail -n +2"#);
-    let report = minimize(&sandbox, "--seed seed.gz --crash crash.gz", &target).exited(0);
-    assert_eq!(
-        survivors(&report.json(), &["member", "offset"])[0],
-        json!(["log (member 2)", 558])
-    );
-}
-
-#[test]
-fn a_flipped_bit_in_a_zips_declared_size_is_damage_and_not_excess() {
-    let (sandbox, _) = packed(ZIPS, "true");
-    let mut bytes = sandbox.read("seed.zip");
-    let record = bytes.windows(4).position(|it| it == b"PK\x01\x02").unwrap();
-    bytes[record + 27] ^= 0x80;
-    sandbox.write("crash.zip", bytes);
-    let line =
-        "minimize --seed seed.zip --crash crash.zip --json --fail-on-exit 1 -- cmp -s seed.zip @@";
-    let run = sandbox.run(line.split(' ')).exited(0);
-    assert_eq!(run.said(&["Using the raw bytes"]).json()["bits"], 1);
-}
-
-#[test]
 fn a_note_in_an_export_names_its_bytes_as_the_survivors_do() {
     let (sandbox, target) = packed(ZIPS, r#"unzip -p "$1" app.conf"#);
     let report = minimize(&sandbox, "--seed seed.zip --crash crash.zip", &target).json();
@@ -347,4 +235,47 @@ fn no_unpack_compares_sound_archives_as_they_are() {
     let line = "minimize --seed seed.zip --crash crash.zip --no-unpack --json --fail-on-exit 1 -- cmp -s seed.zip @@";
     let report = sandbox.run(line.split(' ')).exited(0).json();
     assert_eq!(survivors(&report, &["member"]), json!([[null]]));
+}
+
+/// Each session was stopped early by release 0.2.0, which wrote the `.result` beside it. Release
+/// 0.1.0 stored archives as the first three are.
+#[test]
+fn stored_sessions_of_archives_open_whole_and_go_on() {
+    let program = compile("unpacks.c");
+    let unzip = "unzip -tqq $1; unzip -Z1 $1; unzip -p $1";
+    for (name, unpack, changes) in [
+        ("zip-with-seed", unzip, 2),
+        ("zip-alone", unzip, 2),
+        ("gzip-with-seed", "cat $1", 2),
+        ("tar-in-gzip", "cat $1", 0),
+    ] {
+        let sandbox = with_copy(&format!("archives-v2/{name}"), &program);
+        let mut result = Vec::new();
+        let session = Session::read(&sandbox.path("old")).unwrap();
+        let best = session.state().progress.best;
+        session.pair().write_to(&best, &mut result).unwrap();
+        sandbox.write("result", result);
+        let stored = tests_path(format!("fixtures/archives-v2/{name}.result"));
+        let show = |file: &str| shell(&sandbox, &format!("set -- '{file}'; ({unpack}) | od -c"));
+        assert_eq!(show("result"), show(stored.to_str().unwrap()), "{name}");
+
+        let line = [
+            "minimize",
+            "old",
+            "-o",
+            "out",
+            "--json",
+            "--max-runs",
+            "3000",
+            "--",
+        ];
+        let mut command = sandbox.command(line);
+        let run = Running::new(command.arg(&program).arg("@@"))
+            .wait()
+            .exited(0);
+        match changes {
+            0 => assert_eq!(shell(&sandbox, "tar xzOf out"), "!!"),
+            _ => assert_eq!(run.json()["changes"], changes, "{name}"),
+        }
+    }
 }

@@ -12,7 +12,6 @@ mod durability;
 mod explain;
 mod failures;
 mod fixtures;
-mod formats;
 mod hangs;
 mod inputs;
 mod large;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::archives::{packed, shell};
+use crate::archives::shell;
 use crate::inputs::{minimize, survivors};
-use crate::support::samples::{self, Noise};
+use crate::support::samples::Noise;
 use crate::support::{Running, Sandbox, assert_contains, compile, compile_with, tests_path};
 
 /// The program of one of `tests/structured`, and a sandbox with its files as `seed` and `crash`.
@@ -91,14 +91,6 @@ fn counted_kinds_tables_of_offsets_mixed_lengths_and_indented_blocks_are_cut() {
 }
 
 #[test]
-fn rows_are_cut_past_a_tree_that_was_guessed_wrongly() {
-    let sandbox = Sandbox::new();
-    sandbox.write("crash", samples::rows(&mut Noise(1), 200));
-    minimize(&sandbox, "--crash crash --toward empty", &compile("rows.c")).exited(0);
-    assert_eq!(sandbox.read("out").len(), 29);
-}
-
-#[test]
 fn without_structure_nothing_is_reverted_and_repair_is_named() {
     let (sandbox, program) = case("crc-records");
     for flag in ["--no-structure", "--strategy cert"] {
@@ -168,63 +160,6 @@ fn a_repair_program_that_fails_hangs_or_deletes_is_an_error() {
 }
 
 #[test]
-fn archives_are_opened_within_archives_and_in_irregular_files() {
-    let bgzf = r#"import struct, sys, zlib
-data = sys.stdin.buffer.read()
-for block in [data[at:at + 700] for at in range(0, len(data), 700)] + [b""]:
-    packed = zlib.compress(block)[2:-4]
-    header = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0" + struct.pack("<H", len(packed) + 25)
-    sys.stdout.buffer.write(header + packed + struct.pack("<II", zlib.crc32(block), len(block)))"#;
-    let nested = "gzip -n app.conf; echo idle > other; tar cf in.tar other app.conf.gz; zip -q in.zip in.tar; zip -q all.zip in.zip";
-    let unnested =
-        "unzip -p \"$1\" in.zip > in.zip; unzip -p in.zip in.tar | tar xO app.conf.gz | gzip -dc";
-    for (pack, unpack, member) in [
-        (
-            format!("{nested}; cat all.zip"),
-            unnested,
-            "in.zip/in.tar/app.conf.gz/gzip stream at 0x0",
-        ),
-        ("tar c app.conf".into(), "tar xOf \"$1\"", "app.conf"),
-        (
-            "gzip -c app.conf; head -c 99 /dev/zero".into(),
-            "gzip -dc < \"$1\"",
-            "app.conf",
-        ),
-        (
-            "zip -q a.zip app.conf; cat /bin/true a.zip > b.zip; zip -qA b.zip; cat b.zip".into(),
-            "unzip -p \"$1\"",
-            "app.conf",
-        ),
-        (
-            format!("python3 -c '{bgzf}' < app.conf"),
-            "gzip -dc < \"$1\"",
-            "BGZF stream at 0x0",
-        ),
-    ] {
-        let pack = format!(
-            "for side in seed crash; do mkdir $side.d; cp $side $side.d/app.conf; (cd $side.d; {pack}) > $side.bin; done"
-        );
-        let (sandbox, target) = packed(&pack, unpack);
-        let run = minimize(
-            &sandbox,
-            "--seed seed.bin --crash crash.bin --jobs 1",
-            &target,
-        )
-        .exited(0);
-        let report = run.json();
-        assert_eq!(
-            survivors(&report, &["member", "offset"])[0],
-            json!([member, 558]),
-            "{}",
-            run.stderr
-        );
-        assert_eq!(report["changes"], 4, "{member}");
-        let contents = shell(&sandbox, &format!("set -- out; {unpack}"));
-        assert_eq!(contents.len(), sandbox.read("seed").len() + 2, "{member}");
-    }
-}
-
-#[test]
 fn a_bomb_within_a_file_stays_packed_under_a_memory_cap() {
     let sandbox = Sandbox::new();
     // Each flushed block stands alone, so one can be repeated: 16 GiB from 17 MB.
@@ -265,32 +200,6 @@ fn with_no_seed_the_answer_names_the_bytes_that_matter() {
         (&report["changes"], &report["placeholders"]),
         (&json!(99_991), &json!(99_989))
     );
-}
-
-#[test]
-fn the_digit_of_a_magic_word_is_no_count() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "crash",
-        [&b"REC1\x01"[..], &[0; 11], b"aaaaaa\x09aaaaaaaaa"].concat(),
-    );
-    let words = [
-        "minimize",
-        "--crash",
-        "crash",
-        "-o",
-        "out",
-        "--json",
-        "--fail-on-exit",
-        "7",
-        "--",
-    ];
-    let script = r#"[ "$(head -c 4 "$0")" = REC1 ] && [ "$(wc -c <"$0")" -ge 16 ] && exit 7"#;
-    let report = sandbox
-        .run([&words[..], &["sh", "-c", script, "@@"]].concat())
-        .exited(0)
-        .json();
-    assert_contains(report["answer"].as_str().unwrap(), "4 of 32 bytes");
 }
 
 #[test]

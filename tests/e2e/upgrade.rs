@@ -29,7 +29,7 @@ fn merged_asserts() -> PathBuf {
 }
 
 /// A sandbox with a copy of a fixture as `old`, whose headers name this machine's build of its program.
-fn with_copy(fixture: &str, program: &Path) -> Sandbox {
+pub fn with_copy(fixture: &str, program: &Path) -> Sandbox {
     let sandbox = Sandbox::new();
     let mut copy = sandbox.program("cp");
     copy.arg("-r")

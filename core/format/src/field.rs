@@ -106,6 +106,15 @@ fn from_hex(text: &[u8]) -> Vec<u8> {
 }
 
 impl Rule {
+    /// The size of the range in bytes.
+    pub fn length(encoding: Encoding) -> Self {
+        Self::Length {
+            encoding,
+            bias: 0,
+            unit: 1,
+        }
+    }
+
     pub fn encoding(&self) -> Option<Encoding> {
         match *self {
             Self::Length { encoding, .. }
@@ -183,6 +192,13 @@ impl Rule {
 }
 
 impl Field {
+    /// Whether it is the sum of its range or of what a stream holds.
+    pub fn is_checksum(&self) -> bool {
+        let is_of_stream =
+            matches!(self.rule, Rule::Unpacked { checksum, .. } if checksum.is_some());
+        self.rule.is_sum() || is_of_stream
+    }
+
     /// Whether `bytes` bear it out. What needs more than they show, such as a stream, does not.
     pub fn holds(&self, bytes: &[u8]) -> bool {
         let (Some(place), Some(range)) =
@@ -220,6 +236,11 @@ impl Field {
             guess: self.guess,
         }
     }
+}
+
+/// A range of a field, once that counts in columns.
+pub fn columns(range: &Range<usize>) -> Range<u32> {
+    range.start as u32..range.end as u32
 }
 
 pub fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {

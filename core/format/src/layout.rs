@@ -88,6 +88,8 @@ pub struct Guess {
     /// By how many bits it explains the bytes better than chance does. It is infinite for what a
     /// format's standard says.
     pub evidence: f64,
+    /// Set if its fields are those of another guess that are wrong in the crash file.
+    pub wrong_copy_of: Option<usize>,
 }
 
 impl Guess {
@@ -112,9 +114,19 @@ impl Guesses {
     pub fn number(&mut self, key: String, evidence: f64) -> usize {
         let number = *self.numbers.entry(key).or_insert(self.all.len());
         if number == self.all.len() {
-            self.all.push(Guess { evidence });
+            self.all.push(Guess {
+                evidence,
+                wrong_copy_of: None,
+            });
         }
         self.all[number].evidence = self.all[number].evidence.max(evidence);
+        number
+    }
+
+    /// The guess for those fields of `right` that are wrong in the crash file.
+    pub fn wrong_copy(&mut self, right: usize) -> usize {
+        let number = self.number(format!("wrong {right}"), self.all[right].evidence);
+        self.all[number].wrong_copy_of = Some(right);
         number
     }
 

@@ -1,12 +1,11 @@
-//! Pure functions of bytes: checksums, lengths, compressed parts and syntax.
+//! Bytes as fields, streams, archives and syntax, and a mask as the file that it stands for.
 //!
-//! All that is found here is a guess, with some evidence. Testing it takes a run of the target,
-//! which is the business of the layers above.
+//! Whatever the bytes suggest is only a guess. [`Prepared::new`] has each guess tested through a
+//! [`CrashCheck`], and the [`Comparison`] that results keeps those that runs have proved.
 
 mod budget;
 mod checksum;
-pub mod container;
-pub mod deadline;
+mod comparison;
 mod field;
 mod layout;
 mod mend;
@@ -14,13 +13,18 @@ mod number;
 mod packed;
 mod polynomial;
 mod records;
-pub mod structure;
+mod structure;
 mod sums;
 mod survey;
 pub mod syntax;
 
+pub use comparison::{
+    Bystanders, CompareError, CompareOptions, Comparison, CrashCheck, InputFile, Part, Prepared,
+    REPACKED_TRIES, RestoreError, RunError, SeedlessGoal, StoredComparison, StoredFiles,
+};
 pub use field::{Field, Rule, contains, overlap};
 pub use layout::{Guess, Guesses, Layout, Record};
 pub use mend::{Draft, Mended, Mender};
-pub use packed::{Codec, Inflater, Stream, is_bgzf};
+pub use packed::{Chunk, Codec, Inflater, Packer, Stream, archive_contents};
+pub use structure::Adjustments;
 pub use survey::{Surveyor, without_conflicts};

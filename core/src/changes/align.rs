@@ -3,8 +3,6 @@
 //! Landmarks cut large files into short stretches, Myers' diff aligns each stretch, and the matches
 //! that it found by chance are dropped, so that an overwritten field stays one replacement.
 
-use std::time::Instant;
-
 use similar::{Algorithm, DiffOp};
 
 use super::landmarks;
@@ -50,13 +48,13 @@ pub(super) fn stretches<'a>(
     })
 }
 
-pub(super) fn shifts(seed: &[u8], crash: &[u8], deadline: Option<Instant>) -> Vec<Shift> {
+pub(super) fn shifts(seed: &[u8], crash: &[u8]) -> Vec<Shift> {
     if is_in_place(seed, crash) {
         return Vec::new();
     }
     let mut cuts = vec![(0, 0)];
     if seed.len().max(crash.len()) > SHORT_FILE {
-        cuts.extend(landmarks::shared(seed, crash, deadline));
+        cuts.extend(landmarks::shared(seed, crash));
     }
     cuts.push((seed.len(), crash.len()));
 
@@ -69,7 +67,7 @@ pub(super) fn shifts(seed: &[u8], crash: &[u8], deadline: Option<Instant>) -> Ve
             let from_end = old.iter().rev().zip(new.iter().rev());
             let tail = from_end.take_while(|(old, new)| old == new).count();
             let (old, new) = (&old[..old.len() - tail], &new[..new.len() - tail]);
-            let found = cheapest_path(old, new, &matches(old, new, deadline));
+            let found = cheapest_path(old, new, &matches(old, new));
             shifts.extend(found.map(|shift| shift.after(start.0 + head, start.1 + head)));
         }
     }
@@ -140,7 +138,7 @@ impl Match {
 }
 
 /// What the diff finds equal, between an empty match at either end.
-fn matches(old: &[u8], new: &[u8], deadline: Option<Instant>) -> Vec<Match> {
+fn matches(old: &[u8], new: &[u8]) -> Vec<Match> {
     let empty = |old, new| Match {
         old,
         new,
@@ -148,7 +146,7 @@ fn matches(old: &[u8], new: &[u8], deadline: Option<Instant>) -> Vec<Match> {
     };
     let mut matches = vec![empty(0, 0)];
     if old.len() + new.len() <= LONGEST_DIFF {
-        let script = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline);
+        let script = similar::capture_diff_slices(Algorithm::Myers, old, new);
         matches.extend(script.into_iter().filter_map(|step| match step {
             DiffOp::Equal {
                 old_index,

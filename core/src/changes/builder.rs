@@ -1,7 +1,5 @@
 //! Compares files to make a change list.
 
-use std::time::Instant;
-
 use super::align::{self, Shift};
 use super::{
     ChangeError, ChangeList, Edit, Grain, MAX_EDITS, MAX_LENGTH, Toward, Unit, lines, text,
@@ -43,13 +41,8 @@ impl Builder {
         }
     }
 
-    /// Adds the changes between `seed` and `crash`. Past `deadline`, alignment gets coarser.
-    pub fn add(
-        &mut self,
-        seed: &[u8],
-        crash: &[u8],
-        deadline: Option<Instant>,
-    ) -> Result<(), ChangeError> {
+    /// Adds the changes between `seed` and `crash`.
+    pub fn add(&mut self, seed: &[u8], crash: &[u8]) -> Result<(), ChangeError> {
         if seed.len().max(crash.len()) > MAX_LENGTH as usize {
             return Err(ChangeError::TooLong);
         }
@@ -61,8 +54,8 @@ impl Builder {
                 lines::pair(self, seed, crash, text::terminator(crash))
             }
             (Toward::Fill(_), _) if seed.len() == crash.len() => self.add_shifted(seed, crash, &[]),
-            (_, Unit::Line) => lines::compare(self, seed, crash, deadline),
-            _ => self.add_shifted(seed, crash, &useful_shifts(seed, crash, deadline)),
+            (_, Unit::Line) => lines::compare(self, seed, crash),
+            _ => self.add_shifted(seed, crash, &useful_shifts(seed, crash)),
         }
     }
 
@@ -182,8 +175,8 @@ pub fn flipped_bits(old: &[u8], new: &[u8]) -> u64 {
 }
 
 /// The alignment of two files, unless they are better compared in place.
-fn useful_shifts(seed: &[u8], crash: &[u8], deadline: Option<Instant>) -> Vec<Shift> {
-    let shifts = align::shifts(seed, crash, deadline);
+fn useful_shifts(seed: &[u8], crash: &[u8]) -> Vec<Shift> {
+    let shifts = align::shifts(seed, crash);
     if shifts.is_empty() || seed.len() != crash.len() {
         return shifts;
     }

@@ -1,7 +1,6 @@
 //! Aligns large files coarsely, in linear time, by places that their content picks out.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use similar::{Algorithm, DiffOp};
 
@@ -10,7 +9,7 @@ const LANDMARKS: usize = 1 << 15;
 const CLOSEST_SPACING: usize = 64;
 
 /// Offsets in the seed and in the crash file that follow the same 32 bytes, rising in both.
-pub(super) fn shared(seed: &[u8], crash: &[u8], deadline: Option<Instant>) -> Vec<(usize, usize)> {
+pub(super) fn shared(seed: &[u8], crash: &[u8]) -> Vec<(usize, usize)> {
     let spacing = (seed.len().max(crash.len()) / LANDMARKS).max(CLOSEST_SPACING);
     let (old, new) = (landmarks(seed, spacing), landmarks(crash, spacing));
 
@@ -27,8 +26,7 @@ pub(super) fn shared(seed: &[u8], crash: &[u8], deadline: Option<Instant>) -> Ve
     };
     let ((old_hashes, old), (new_hashes, new)) = (unique(old), unique(new));
 
-    let script =
-        similar::capture_diff_slices_deadline(Algorithm::Myers, &old_hashes, &new_hashes, deadline);
+    let script = similar::capture_diff_slices(Algorithm::Myers, &old_hashes, &new_hashes);
     let equal = script
         .iter()
         .filter(|step| matches!(step, DiffOp::Equal { .. }));

@@ -1,7 +1,5 @@
 //! Compares files a line at a time.
 
-use std::time::Instant;
-
 use similar::{Algorithm, DiffOp};
 
 use super::{Builder, ChangeError, align, text};
@@ -9,12 +7,7 @@ use super::{Builder, ChangeError, align, text};
 /// A file with more lines would take too much memory to diff as lines, so its bytes are aligned.
 const MOST_LINES: usize = 1 << 20;
 
-pub(super) fn compare(
-    builder: &mut Builder,
-    seed: &[u8],
-    crash: &[u8],
-    deadline: Option<Instant>,
-) -> Result<(), ChangeError> {
+pub(super) fn compare(builder: &mut Builder, seed: &[u8], crash: &[u8]) -> Result<(), ChangeError> {
     let terminator = text::terminator(if seed.is_empty() { crash } else { seed });
     let split = |file| {
         text::lines(file, terminator)
@@ -23,19 +16,17 @@ pub(super) fn compare(
     };
     let (old_lines, new_lines) = (split(seed), split(crash));
     if old_lines.len().max(new_lines.len()) > MOST_LINES {
-        return pair_by_likeness(builder, seed, crash, terminator, deadline);
+        return pair_by_likeness(builder, seed, crash, terminator);
     }
     let length = |lines: &[&[u8]]| lines.iter().map(|line| line.len()).sum();
     let (mut seed, mut crash) = (seed, crash);
-    for step in
-        similar::capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, deadline)
-    {
+    for step in similar::capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines) {
         let (old, new);
         (old, seed) = seed.split_at(length(&old_lines[step.old_range()]));
         (new, crash) = crash.split_at(length(&new_lines[step.new_range()]));
         match step {
             DiffOp::Equal { .. } => builder.skip(old.len())?,
-            _ => pair_by_likeness(builder, old, new, terminator, deadline)?,
+            _ => pair_by_likeness(builder, old, new, terminator)?,
         }
     }
     Ok(())
@@ -47,10 +38,9 @@ fn pair_by_likeness(
     seed: &[u8],
     crash: &[u8],
     terminator: u8,
-    deadline: Option<Instant>,
 ) -> Result<(), ChangeError> {
     let (mut cut, mut start) = ((0, 0), (0, 0));
-    for (old, new, shift) in align::stretches(seed, crash, &align::shifts(seed, crash, deadline)) {
+    for (old, new, shift) in align::stretches(seed, crash, &align::shifts(seed, crash)) {
         for at in (0..old.len()).filter(|&at| old[at] == terminator && new[at] == terminator) {
             let end = (start.0 + at + 1, start.1 + at + 1);
             pair(

@@ -28,6 +28,10 @@ impl Family {
 impl Checksum {
     pub const CRC_32: Self = Self(0);
 
+    pub fn adler_32() -> Self {
+        Self::named("Adler-32").expect("the catalogue has Adler-32")
+    }
+
     pub fn all() -> impl Iterator<Item = Self> {
         (0..CATALOGUE.entries.len()).map(Self)
     }
@@ -113,7 +117,15 @@ impl Checksum {
     }
 
     pub fn of(self, bytes: &[u8]) -> u32 {
-        self.finish(self.family().update(self.start(None), bytes), bytes.len())
+        self.after(None, bytes)
+    }
+
+    /// The sum that goes on from `previous`, which is that of the bytes before these.
+    pub fn after(self, previous: Option<u32>, bytes: &[u8]) -> u32 {
+        self.finish(
+            self.family().update(self.start(previous), bytes),
+            bytes.len(),
+        )
     }
 
     /// The bits that it takes to name it, which are fewer for those that formats often use.

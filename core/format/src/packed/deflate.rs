@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::codec::{Codec, Inflater};
+use super::inflater::Inflater;
+use super::packer::Codec;
 use super::stream::{MOST_STREAMS, Stream};
 use crate::checksum::Checksum;
 use crate::field::{Rule, overlap};
@@ -75,7 +76,8 @@ pub fn find(bytes: &[u8], inflater: &mut Inflater, guesses: &mut Guesses, layout
             if layout.has_stream_in(&(at..site.end)) {
                 break;
             }
-            let Some(raw) = inflater.inflate(&[&bytes[at..site.end]], false) else {
+            let packed = [&bytes[at..site.end]];
+            let Some(raw) = inflater.measure(Codec::Deflate, &packed) else {
                 continue;
             };
             let least = if bytes[at] >> 1 & 3 == OWN_CODES {
@@ -83,14 +85,17 @@ pub fn find(bytes: &[u8], inflater: &mut Inflater, guesses: &mut Guesses, layout
             } else {
                 LEAST_WITH_FIXED_CODES
             };
-            let fits = raw.used >= least
-                && raw.contents.len() > raw.used
-                && at + raw.used + END_REACH >= site.end;
-            if fits && is_self_contained(&bytes[at..at + raw.used], raw.contents.len()) {
-                let pieces = std::iter::once(at..at + raw.used).collect();
+            let fits = raw.packed_size >= least
+                && raw.size > raw.packed_size
+                && at + raw.packed_size + END_REACH >= site.end;
+            if fits
+                && is_self_contained(&bytes[at..at + raw.packed_size], raw.size)
+                && let Some(contents) = inflater.contents(raw, &packed)
+            {
+                let pieces = std::iter::once(at..at + raw.packed_size).collect();
                 add(
                     bytes,
-                    Stream::unnamed("deflate", Codec::Deflate, pieces, raw.contents),
+                    Stream::unnamed("deflate", Codec::Deflate, pieces, contents),
                     guesses,
                     layout,
                 );
@@ -116,16 +121,16 @@ fn inflate_from(
 ) -> Option<(Vec<Range<usize>>, Vec<u8>)> {
     let attempt = |inflater: &mut Inflater, pieces: Vec<Range<usize>>| {
         let slices: Vec<_> = pieces.iter().map(|piece| &bytes[piece.clone()]).collect();
-        let inflated = inflater
-            .inflate(&slices, true)
-            .filter(|it| !it.contents.is_empty())?;
-        let mut left = inflated.used;
+        let stream = inflater
+            .measure(Codec::Zlib, &slices)
+            .filter(|it| it.size > 0)?;
+        let (contents, mut left) = (inflater.contents(stream, &slices)?, stream.packed_size);
         let used = pieces.into_iter().map_while(|piece| {
             let size = piece.len().min(left);
             left -= size;
             (size > 0).then_some(piece.start..piece.start + size)
         });
-        Some((used.collect(), inflated.contents))
+        Some((used.collect(), contents))
     };
     if let Some(whole) = attempt(inflater, std::iter::once(at..bytes.len()).collect()) {
         return Some(whole);
@@ -223,14 +228,9 @@ fn add(bytes: &[u8], stream: Stream, guesses: &mut Guesses, layout: &mut Layout)
                     },
                     span.end..span.end,
                 ),
-                None if value == span.len() && !entry.contains(&at) => (
-                    Rule::Length {
-                        encoding,
-                        bias: 0,
-                        unit: 1,
-                    },
-                    span.clone(),
-                ),
+                None if value == span.len() && !entry.contains(&at) => {
+                    (Rule::length(encoding), span.clone())
+                }
                 None => continue,
             };
             if !taken.iter().any(|other| overlap(other, &place)) {

@@ -1,23 +1,22 @@
-//! Finds gzip members (RFC 1952) anywhere in a file.
+//! Reads gzip members (RFC 1952), anywhere in a file.
 
-use std::ops::Range;
-
-use flate2::bufread::GzDecoder;
-
-use super::codec::{BGZF_HEADER, Codec, Inflater};
+use super::inflater::Inflater;
+use super::listing::{ListedMember, Quantity, Slot};
+use super::packer::{BGZF_HEADER, Codec};
 use super::stream::{MOST_STREAMS, Stream};
-use crate::checksum::Checksum;
-use crate::field::Rule;
 use crate::layout::{Guesses, Layout};
-use crate::number::Encoding;
 
+const MAGIC: &[u8] = b"\x1f\x8b\x08";
+const FIXED_HEADER: usize = 10;
 const TRAILER: usize = 8;
-
-struct Member {
-    name: Option<String>,
-    data: Range<usize>,
-    contents: Vec<u8>,
-}
+/// The flags that announce the optional parts of a header.
+const HAS_HEADER_CRC: u8 = 2;
+const HAS_EXTRA: u8 = 4;
+const HAS_NAME: u8 = 8;
+const HAS_COMMENT: u8 = 16;
+const RESERVED: u8 = 0xe0;
+/// The longest name or comment, with the NUL that ends it.
+const LONGEST_TEXT: usize = 1 << 16;
 
 pub fn is_bgzf(bytes: &[u8]) -> bool {
     bytes.starts_with(&BGZF_HEADER[..4]) && bytes.get(10..16) == Some(&BGZF_HEADER[10..])
@@ -25,35 +24,21 @@ pub fn is_bgzf(bytes: &[u8]) -> bool {
 
 pub fn find(bytes: &[u8], inflater: &mut Inflater, guesses: &mut Guesses, layout: &mut Layout) {
     let mut free_from = 0;
-    for at in memchr::memmem::find_iter(bytes, &BGZF_HEADER[..3]) {
-        if at < free_from || inflater.is_spent() || layout.streams.len() >= MOST_STREAMS {
+    for at in memchr::memmem::find_iter(bytes, MAGIC) {
+        if inflater.is_spent() || layout.streams.len() >= MOST_STREAMS {
+            return;
+        } else if at < free_from {
             continue;
         }
         if is_bgzf(&bytes[at..]) {
             free_from = add_blocks(bytes, at, inflater, guesses, layout);
-        } else if let Some(Member {
-            name,
-            data,
-            contents,
-        }) = member(bytes, at, inflater)
-        {
-            let (guess, end) = (guesses.certain(), data.end);
-            let mut stream = Stream::unnamed("gzip", Codec::Deflate, vec![data], contents);
-            stream.name = name.unwrap_or_else(|| format!("gzip stream at {at:#x}"));
-            let (stream, encoding) = (layout.add_stream(stream, guess), Encoding::Little(4));
-            for (at, checksum) in [(end, Some(Checksum::CRC_32)), (end + 4, None)] {
-                layout.add(
-                    guess,
-                    at..at + 4,
-                    end..end,
-                    Rule::Unpacked {
-                        stream,
-                        encoding,
-                        checksum,
-                    },
-                );
-            }
-            free_from = end + TRAILER;
+        } else if let Some(member) = member(bytes, at, inflater).filter(|it| it.is_intact) {
+            let name = match &member.name {
+                Some(name) => String::from_utf8_lossy(name).into_owned(),
+                None => format!("gzip stream at {at:#x}"),
+            };
+            member.open(bytes, name, inflater, (layout, guesses.certain()));
+            free_from = member.span.end;
         }
     }
 }
@@ -70,35 +55,55 @@ fn add_blocks(
     // The empty block that marks the end of the file stays as it is.
     while is_bgzf(&bytes[end..])
         && let Some(block) = member(bytes, end, inflater)
+        && block.is_intact
+        && block.stream.is_ok_and(|it| it.size > 0)
     {
-        end = block.data.end + TRAILER;
-        contents.extend(block.contents);
+        inflater.append(Codec::Deflate, &[&bytes[block.data]], &mut contents);
+        end = block.span.end;
     }
     if end > start {
         let pieces = std::iter::once(start..end).collect();
-        layout.add_stream(
-            Stream::unnamed("BGZF", Codec::Bgzf, pieces, contents),
-            guesses.certain(),
-        );
+        let stream = Stream::unnamed("BGZF", Codec::Bgzf, pieces, contents);
+        layout.add_stream(stream, guesses.certain());
     }
     end
 }
 
-/// The member at `at`, if it is sound and holds anything.
-fn member(bytes: &[u8], at: usize, inflater: &mut Inflater) -> Option<Member> {
-    let decoder = GzDecoder::new(&bytes[at..]);
-    let name = decoder
-        .header()?
-        .filename()
-        .map(|name| String::from_utf8_lossy(name).into_owned());
-    let start = bytes.len() - decoder.get_ref().len();
-    let inflated = inflater.inflate(&[&bytes[start..]], false)?;
-    let (data, contents) = (start..start + inflated.used, inflated.contents);
-    let trailer = [crc32fast::hash(&contents), contents.len() as u32].map(u32::to_le_bytes);
-    let is_sound = bytes[data.end..].starts_with(trailer.as_flattened()) && !contents.is_empty();
-    is_sound.then_some(Member {
-        name,
-        data,
-        contents,
+/// The member at `start`, if its header and its data can be read.
+pub fn member(bytes: &[u8], start: usize, inflater: &mut Inflater) -> Option<ListedMember> {
+    let flags = *bytes[start..].strip_prefix(MAGIC)?.first()?;
+    (flags & RESERVED == 0).then_some(())?;
+    let mut at = start + FIXED_HEADER;
+    if flags & HAS_EXTRA != 0 {
+        at += 2 + usize::from(u16::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    }
+    let mut texts = [None, None];
+    for (text, flag) in texts.iter_mut().zip([HAS_NAME, HAS_COMMENT]) {
+        if flags & flag != 0 {
+            let rest = bytes.get(at..bytes.len().min(at + LONGEST_TEXT))?;
+            let length = memchr::memchr(0, rest);
+            inflater.charge(if length.is_none() { rest.len() } else { 0 });
+            *text = Some(&rest[..length?]);
+            at += length? + 1;
+        }
+    }
+    at += if flags & HAS_HEADER_CRC != 0 { 2 } else { 0 };
+    let Some(stream) = inflater.measure(Codec::Deflate, &[bytes.get(at..)?]) else {
+        inflater.charge(at - start);
+        return None;
+    };
+    let end = at + stream.packed_size;
+    let slots = [
+        Slot::holding(bytes, (end, 4), Quantity::Crc, stream.crc as usize),
+        Slot::holding(bytes, (end + 4, 4), Quantity::Size, stream.size),
+    ];
+    Some(ListedMember {
+        name: texts[0].map(Vec::from),
+        span: start..end + TRAILER,
+        data: at..end,
+        entry: None,
+        stream: Ok(stream),
+        is_intact: slots.iter().all(Option::is_some),
+        slots: slots.into_iter().flatten().collect(),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::codec::Codec;
+use super::packer::Codec;
 
 /// No file has more streams looked into.
 pub const MOST_STREAMS: usize = 4096;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::codec::{Codec, Inflater};
+use super::inflater::Inflater;
+use super::packer::Codec;
 use super::stream::{MOST_STREAMS, Stream};
 use crate::checksum::Checksum;
 use crate::field::{Field, Rule, Sum};
@@ -53,16 +54,7 @@ pub fn find(
         };
         let data = at + BLOCK..at + BLOCK + size;
         let end = data.start + size.next_multiple_of(BLOCK);
-        layout.add(
-            guess,
-            place,
-            data.clone(),
-            Rule::Length {
-                encoding,
-                bias: 0,
-                unit: 1,
-            },
-        );
+        layout.add(guess, place, data.clone(), Rule::length(encoding));
         let rule = Rule::Padding {
             block: BLOCK as u16,
             phase: 0,

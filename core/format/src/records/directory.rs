@@ -190,11 +190,7 @@ impl Directory {
                 guess,
                 place(self.size_at),
                 blob.clone(),
-                Rule::Length {
-                    encoding,
-                    bias: 0,
-                    unit: 1,
-                },
+                Rule::length(encoding),
             );
             if let Some(block) =
                 block.filter(|&block| block > 1 && index + 1 < count && !blob.is_empty())

@@ -6,22 +6,20 @@ use std::ops::Range;
 use unflip_core::ChangeList;
 use unflip_core::changes::{Builder, Outline, Role, Toward, Unit};
 
-use super::findings::{Findings, Found};
-use super::render::{Section, Stored};
+use super::parts::{Survey, SurveyedPart};
+use super::sections::{Section, StoredStructure};
 use super::twins::{self, Alignment, Matched, Twin};
 use super::{seeded, seedless};
-use crate::deadline::alignment_deadline;
 use crate::{Guess, Rule, without_conflicts};
 
 /// All that has been found, and which of it is worth testing.
-pub struct Plan<'a> {
-    findings: Findings<'a>,
+pub struct Proposal<'a> {
+    survey: Survey<'a>,
     /// For each part with a seed and fields.
     matched: Vec<Option<Matched>>,
     toward: Toward,
     unit: Unit,
-    /// The guesses that still stand.
-    pub kept: BTreeSet<usize>,
+    guesses: BTreeSet<usize>,
 }
 
 pub struct Assembled {
@@ -29,33 +27,42 @@ pub struct Assembled {
     pub crash: Vec<u8>,
     pub changes: ChangeList,
     /// `None` if no field is derived, so that there is at most a tree.
-    pub structure: Option<Stored>,
-    /// With no seed: the guess of each record, and the places that go with it.
-    pub records: Vec<(usize, Vec<Range<u32>>)>,
+    pub structure: Option<StoredStructure>,
+    /// Only with no seed.
+    pub records: Vec<GuessedRecord>,
+}
+
+/// The columns of a record, and then those of anything that must go with it.
+pub struct GuessedRecord {
+    pub ranges: Vec<Range<u32>>,
 }
 
 fn narrow(range: &Range<usize>, base: usize) -> Range<u32> {
     (base + range.start) as u32..(base + range.end) as u32
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(outermost: Vec<Found<'a>>, toward: Toward, unit: Unit, may_unpack: bool) -> Self {
+impl<'a> Proposal<'a> {
+    pub fn new(
+        outermost: Vec<SurveyedPart<'a>>,
+        (toward, unit): (Toward, Unit),
+        may_unpack: bool,
+    ) -> Self {
         let keeps_length = matches!(toward, Toward::Fill(_));
-        let mut findings = Findings::of(outermost, may_unpack && !keeps_length);
-        let match_part = |part: &Found| {
+        let mut survey = Survey::of(outermost, may_unpack && !keeps_length);
+        let match_part = |part: &SurveyedPart| {
             let seed = part
                 .seed
                 .as_ref()
                 .filter(|_| !part.in_seed.fields.is_empty())?;
-            Some(twins::match_fields(part, seed, &findings.guesses))
+            Some(twins::match_fields(part, seed, &survey.guesses))
         };
-        let mut matched: Vec<_> = findings.parts.iter().map(match_part).collect();
-        let layouts = findings.parts.iter().map(|part| &part.in_crash);
+        let mut matched: Vec<_> = survey.parts.iter().map(match_part).collect();
+        let layouts = survey.parts.iter().map(|part| &part.in_crash);
         let mut kept: BTreeSet<_> = if toward == Toward::Seed {
-            let parts = findings.parts.iter().zip(&matched);
+            let parts = survey.parts.iter().zip(&matched);
             seeded::useful_guesses(
                 parts.filter_map(|(part, it)| part.seed.as_deref().zip(it.as_ref())),
-                &findings.guesses,
+                &survey.guesses,
             )
         } else {
             let fields = layouts.flat_map(|layout| &layout.fields);
@@ -71,55 +78,53 @@ impl<'a> Plan<'a> {
             .flat_map(|it| &mut it.twins)
             .filter(|twin| twin.is_wrong);
         for field in wrong.filter_map(|twin| Some(&mut twin.seed.as_mut()?.field)) {
-            let standing = if kept.contains(&field.guess) {
-                f64::INFINITY
-            } else {
-                0.0
-            };
-            field.guess = findings
-                .guesses
-                .number(format!("wrong {}", field.guess), standing);
+            field.guess = survey.guesses.wrong_copy(field.guess);
             kept.insert(field.guess);
         }
         Self {
-            findings,
+            survey,
             matched,
             toward,
             unit,
-            kept,
+            guesses: kept,
         }
+    }
+
+    /// Those that are worth testing.
+    pub fn guesses(&self) -> &BTreeSet<usize> {
+        &self.guesses
     }
 
     pub fn guess(&self, number: usize) -> &Guess {
-        &self.findings.guesses.all[number]
+        &self.survey.guesses.all[number]
     }
 
     pub fn is_limited(&self) -> bool {
-        self.findings.is_limited
+        self.survey.is_limited
     }
 
     pub fn opens_streams(&self) -> bool {
-        self.findings.parts.iter().any(|part| part.codec.is_some())
+        self.survey.parts.iter().any(|part| part.codec.is_some())
     }
 
     /// `None` if there is nothing to revert, or too much.
-    pub fn assemble(&self) -> Option<Assembled> {
+    pub fn assemble(&self, kept: &BTreeSet<usize>) -> Option<Assembled> {
         match self.toward {
-            Toward::Seed => self.with_seed(),
-            _ => self.without_seed(),
+            Toward::Seed => self.with_seed(kept),
+            _ => self.without_seed(kept),
         }
     }
 
-    fn with_seed(&self) -> Option<Assembled> {
-        let (mut builder, deadline) = (Builder::new(self.unit, self.toward), alignment_deadline());
+    fn with_seed(&self, kept: &BTreeSet<usize>) -> Option<Assembled> {
+        let mut builder = Builder::new(self.unit, self.toward);
         let (mut seed, mut crash, mut sections, mut twins) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let is_kept = |twin: &Twin| {
             twin.sides()
                 .take(1)
-                .all(|side| self.kept.contains(&side.field.guess))
+                .all(|side| kept.contains(&side.field.guess))
         };
-        for (part, matched) in self.findings.parts.iter().zip(&self.matched) {
+        for (part, matched) in self.survey.parts.iter().zip(&self.matched) {
             let old = part.seed.as_deref()?;
             let laid = matched
                 .as_ref()
@@ -132,11 +137,7 @@ impl<'a> Plan<'a> {
                 .array_windows()
             {
                 builder
-                    .add(
-                        old.get(from.0..to.0)?,
-                        new.get(from.1..to.1)?,
-                        Some(deadline),
-                    )
+                    .add(old.get(from.0..to.0)?, new.get(from.1..to.1)?)
                     .ok()?;
             }
             let splices = laid
@@ -170,14 +171,10 @@ impl<'a> Plan<'a> {
             let fields = twins
                 .iter()
                 .filter_map(|twin| seeded::in_columns(twin, &alignment, bases, &columns));
-            let fields = without_conflicts(fields.collect(), &self.findings.guesses);
+            let fields = without_conflicts(fields.collect(), &self.survey.guesses);
             let offset = &|column: usize| changes.offsets(column as u32).0 as usize - bases.0;
-            let contents = &|part: usize| {
-                self.findings.parts[part]
-                    .seed
-                    .as_deref()
-                    .unwrap_or_default()
-            };
+            let contents =
+                &|part: usize| self.survey.parts[part].seed.as_deref().unwrap_or_default();
             if !fields.is_empty() {
                 section.fields =
                     seeded::without_strays(fields, &seed[section.seed.clone()], offset, contents)?;
@@ -221,17 +218,17 @@ impl<'a> Plan<'a> {
         })
     }
 
-    fn without_seed(&self) -> Option<Assembled> {
+    fn without_seed(&self, kept: &BTreeSet<usize>) -> Option<Assembled> {
         let mut builder = Builder::new(self.unit, self.toward);
         let (mut seed, mut crash, mut sections) = (Vec::new(), Vec::new(), Vec::<Section>::new());
         let (mut nodes, mut ties, mut records, mut streams) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let (parts, mut text_left) = (&self.findings.parts, seedless::MOST_TEXT);
+        let (parts, mut text_left) = (&self.survey.parts, seedless::MOST_TEXT);
         let shrinks = !matches!(self.toward, Toward::Fill(_));
         for part in parts {
-            let (laid, base) = (seedless::lay(part, &self.kept), crash.len());
+            let (laid, base) = (seedless::lay(part, kept), crash.len());
             let stand_in = self.toward.stand_in(&laid.crash, self.unit);
-            builder.add(&stand_in, &laid.crash, None).ok()?;
+            builder.add(&stand_in, &laid.crash).ok()?;
             if part.codec.is_none() && part.member.is_some() {
                 nodes.push((narrow(&(0..laid.crash.len()), base), Role::Record));
             }
@@ -251,7 +248,7 @@ impl<'a> Plan<'a> {
                     .map(|it| narrow(it, base))
                     .collect();
                 ties.extend(ranges.get(1).map(|tied| (ranges[0].clone(), tied.clone())));
-                records.push((record.guess, ranges));
+                records.push(GuessedRecord { ranges });
             }
             streams.extend(
                 laid.streams
@@ -308,7 +305,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn stored(sections: Vec<Section>, wrong: Vec<usize>) -> Option<Stored> {
+fn stored(sections: Vec<Section>, wrong: Vec<usize>) -> Option<StoredStructure> {
     let has_fields = sections.iter().any(|section| !section.fields.is_empty());
-    has_fields.then_some(Stored { sections, wrong })
+    has_fields.then_some(StoredStructure { sections, wrong })
 }

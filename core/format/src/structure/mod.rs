@@ -4,13 +4,15 @@
 //! them what each stream holds, all end to end. Derived fields hold the seed's values in both.
 
 mod assemble;
-mod findings;
+mod parts;
 mod render;
+mod sections;
 mod seeded;
 mod seedless;
 mod splice;
 mod twins;
 
-pub use assemble::{Assembled, Plan};
-pub use findings::{Found, MOST_DEPTH, MOST_UNPACKED};
-pub use render::{Packings, Rendered, Stored, Structure, Tweaks, Values};
+pub use assemble::{GuessedRecord, Proposal};
+pub use parts::{MOST_DEPTH, MOST_UNPACKED, SurveyedPart};
+pub use render::{Adjustments, FieldValues, Rendered, block_borders};
+pub use sections::{StoredStructure, Structure};

@@ -10,7 +10,7 @@ use crate::{Draft, Field, Guesses, Mender, Rule};
 const ROUNDS: usize = 4;
 
 /// One part of the two files, ready to be compared.
-pub struct Laid {
+pub struct AlignedPart {
     /// The crash file's, with the seed's values in its derived fields.
     pub crash: Vec<u8>,
     pub splices: Splices,
@@ -63,7 +63,7 @@ pub fn useful_guesses<'a>(
     useful
 }
 
-pub fn lay(seed: &[u8], matched: &Matched, is_kept: impl Fn(&Twin) -> bool) -> Laid {
+pub fn lay(seed: &[u8], matched: &Matched, is_kept: impl Fn(&Twin) -> bool) -> AlignedPart {
     let twins: Vec<_> = matched.twins.iter().filter(|twin| is_kept(twin)).collect();
     let places = |twin: &Twin| {
         Some((
@@ -148,7 +148,7 @@ pub fn lay(seed: &[u8], matched: &Matched, is_kept: impl Fn(&Twin) -> bool) -> L
             }
         }
     }
-    Laid {
+    AlignedPart {
         crash,
         splices,
         anchors: anchors.into_iter().collect(),

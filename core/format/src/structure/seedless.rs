@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use unflip_core::changes::{Role, is_text};
 
-use super::findings::Found;
+use super::parts::SurveyedPart;
 use super::splice::Splices;
 use super::twins::sides;
 use crate::{Field, Record, contains, syntax};
@@ -18,7 +18,7 @@ pub const MOST_TEXT: usize = 8 << 20;
 const LEAST_TEXT: usize = 16;
 
 /// One part, with positions that count from its start.
-pub struct Laid {
+pub struct MarkedPart {
     pub crash: Vec<u8>,
     pub splices: Splices,
     pub fields: Vec<Field>,
@@ -27,7 +27,7 @@ pub struct Laid {
     pub streams: Vec<(Range<usize>, usize)>,
 }
 
-pub fn lay(found: &Found, kept: &BTreeSet<usize>) -> Laid {
+pub fn lay(found: &SurveyedPart, kept: &BTreeSet<usize>) -> MarkedPart {
     let layout = &found.in_crash;
     let pieces = found
         .opened
@@ -55,7 +55,7 @@ pub fn lay(found: &Found, kept: &BTreeSet<usize>) -> Laid {
         tied: record.tied.as_ref().map(|tied| splices.range(tied)),
         ..*record
     };
-    Laid {
+    MarkedPart {
         fields: fields.collect(),
         records: layout
             .records
@@ -73,7 +73,7 @@ pub fn lay(found: &Found, kept: &BTreeSet<usize>) -> Laid {
     }
 }
 
-impl Laid {
+impl MarkedPart {
     /// `text_left` is how much more text may be given a tree.
     pub fn tree(&self, is_alone: bool, text_left: &mut usize) -> Vec<(Range<usize>, Role)> {
         let mut nodes = Vec::new();

@@ -6,9 +6,8 @@ use std::ops::Range;
 use unflip_core::ChangeList;
 use unflip_core::changes::{Builder, Toward, Unit};
 
-use super::findings::Found;
+use super::parts::SurveyedPart;
 use super::splice::Splices;
-use crate::deadline::alignment_deadline;
 use crate::{Field, Guesses, Layout, Rule, contains, overlap};
 
 /// How many fields on each side of where the alignment leads are candidates.
@@ -106,7 +105,7 @@ impl Alignment<'_> {
     }
 }
 
-pub fn match_fields(found: &Found, seed: &[u8], guesses: &Guesses) -> Matched {
+pub fn match_fields(found: &SurveyedPart, seed: &[u8], guesses: &Guesses) -> Matched {
     let spans = |layout: &Layout, number: usize| layout.streams[number].span();
     let spans: Vec<_> = found
         .opened
@@ -257,14 +256,14 @@ fn align(
     crash: &[u8],
     streams: &[(Range<usize>, Range<usize>)],
 ) -> Option<ChangeList> {
-    let (mut builder, deadline) = (Builder::new(Unit::Byte, Toward::Seed), alignment_deadline());
+    let mut builder = Builder::new(Unit::Byte, Toward::Seed);
     let cuts = streams
         .iter()
         .flat_map(|(old, new)| [(old.start, new.start), (old.end, new.end)]);
     let mut from = (0, 0);
     for to in cuts.chain([(seed.len(), crash.len())]) {
         builder
-            .add(&seed[from.0..to.0], &crash[from.1..to.1], Some(deadline))
+            .add(&seed[from.0..to.0], &crash[from.1..to.1])
             .ok()?;
         from = to;
     }

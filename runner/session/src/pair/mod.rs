@@ -1,103 +1,57 @@
-//! A session's seed and crash file, and the candidates between them.
+//! A session's seed and crash file: reading and storing them, and writing the candidates between them.
 
-mod attempt;
 mod create;
-mod describe;
 mod error;
-mod inference;
 mod input;
 mod nearest;
 mod options;
 mod patcher;
-mod real_file;
 mod referee;
 mod repair;
 mod shortlist;
 mod stored;
-mod trials;
 
+use std::io::{self, BufWriter, Write};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-pub use describe::Bystanders;
 pub use error::PairError;
 pub use nearest::nearest;
 pub use options::PairOptions;
 pub use patcher::Patcher;
 pub use repair::{Repair, RepairError};
 pub use shortlist::Shortlister;
-use unflip_core::changes::{Candidate, MAX_LENGTH};
-use unflip_core::{ChangeList, Ending, Mask};
-pub use unflip_format::container::Part;
-use unflip_format::container::{Container, Piece, Unpacked};
-use unflip_format::structure::{Stored, Structure};
+use unflip_core::changes::MAX_LENGTH;
+use unflip_core::{Ending, Mask};
+use unflip_format::{Adjustments, Chunk, Comparison, Packer};
+pub use unflip_format::{Bystanders, Part};
 
 /// Runs the target once on these bytes.
 pub type Probe<'a> =
     dyn FnMut(&[u8]) -> Result<Ending, Box<dyn std::error::Error + Send + Sync>> + 'a;
 
+/// A [`Comparison`], and the user's `--repair` program, which is run on each of its candidates.
 pub struct Pair {
-    seed: Vec<u8>,
-    crash: Vec<u8>,
-    changes: Arc<ChangeList>,
-    container: Option<Container>,
-    structure: Option<Structure>,
-    /// With a structure, `crash` is no longer the user's file. This is.
-    crash_file: Vec<u8>,
+    comparison: Comparison,
     /// Whether each candidate must pass through `repair`, which only a command line can name.
     needs_repair: bool,
     repair: OnceLock<Repair>,
     /// A result that has been repaired before.
-    kept_result: Option<(Mask, Piece)>,
+    kept_result: Option<(Mask, Chunk)>,
     seed_path: Option<PathBuf>,
+}
+
+impl Deref for Pair {
+    type Target = Comparison;
+
+    fn deref(&self) -> &Comparison {
+        &self.comparison
+    }
 }
 
 impl Pair {
     pub const MAX_FILE_SIZE: u64 = MAX_LENGTH as u64;
-
-    fn plain(seed: Option<Vec<u8>>, crash: Vec<u8>, changes: Arc<ChangeList>) -> Self {
-        Self {
-            seed: seed.unwrap_or_else(|| changes.toward().stand_in(&crash, changes.unit())),
-            crash,
-            changes,
-            container: None,
-            structure: None,
-            crash_file: Vec::new(),
-            needs_repair: false,
-            repair: OnceLock::new(),
-            kept_result: None,
-            seed_path: None,
-        }
-    }
-
-    /// `None` unless `changes` keeps the members apart.
-    fn of_members(members: Unpacked, changes: Arc<ChangeList>) -> Option<Self> {
-        Some(Self {
-            container: Some(members.container.placed_in(&changes)?),
-            ..Self::plain(Some(members.seed), members.crash, changes)
-        })
-    }
-
-    /// `None` unless `structure` fits the rest. Its first sections are the members of `container`.
-    fn structured(
-        [seed, crash]: [Vec<u8>; 2],
-        changes: Arc<ChangeList>,
-        structure: Stored,
-        mut container: Option<Container>,
-    ) -> Option<Self> {
-        let structure = Structure::new(structure, &changes)?;
-        let members = container
-            .iter_mut()
-            .flat_map(|container| &mut container.members);
-        for (index, member) in members.enumerate() {
-            member.columns = structure.columns.get(index)?.clone();
-        }
-        Some(Self {
-            container,
-            structure: Some(structure),
-            ..Self::plain(Some(seed), crash, changes)
-        })
-    }
 
     /// Has each candidate mended by `repair`, unless another has been named already.
     pub fn mend_with(&self, repair: Repair) {
@@ -111,11 +65,7 @@ impl Pair {
 
     /// Whether a candidate has anything recomputed that a what-if could leave as it is.
     pub fn recomputes(&self) -> bool {
-        self.structure.is_some() || self.needs_repair
-    }
-
-    pub fn changes(&self) -> &Arc<ChangeList> {
-        &self.changes
+        self.has_derived_fields() || self.needs_repair
     }
 
     /// The user's seed file, which only [`create`](Self::create) knows.
@@ -123,42 +73,44 @@ impl Pair {
         self.seed_path.as_deref()
     }
 
-    /// The first of the two byte strings that the change list compares; unpacked, for a container.
-    pub fn seed(&self) -> &[u8] {
-        &self.seed
-    }
-
-    pub fn crash(&self) -> &[u8] {
-        &self.crash
-    }
-
-    pub fn parts(&self) -> Vec<Part> {
-        if let Some(structure) = &self.structure {
-            let sections = structure.stored.sections.iter();
-            return sections
-                .map(|it| Part {
-                    member: it.member.clone(),
-                    seed: it.seed.clone(),
-                    crash: it.crash.clone(),
-                })
-                .collect();
+    /// Writes the candidate as the target sees it.
+    pub fn write_to(&self, mask: &Mask, out: &mut dyn Write) -> io::Result<()> {
+        let mut out = BufWriter::new(out);
+        if self.is_written_whole() {
+            let chunks =
+                self.repaired_file(mask, Adjustments::default(), &mut Packer::default())?;
+            chunks.iter().try_for_each(|chunk| out.write_all(chunk))?;
+        } else {
+            let candidate = self.candidate(mask);
+            candidate.write(0..candidate.length(), |bytes| out.write_all(bytes))?;
         }
-        match &self.container {
-            Some(container) => container.parts(),
-            None => vec![Part {
-                member: None,
-                seed: 0..self.seed.len(),
-                crash: 0..self.crash.len(),
-            }],
+        out.flush()
+    }
+
+    /// Whether the real file is more than the bytes that the mask picks.
+    fn is_written_whole(&self) -> bool {
+        self.is_rebuilt() || self.needs_repair || self.repair.get().is_some()
+    }
+
+    /// The user's own files are not repaired, and nor is a candidate whose fields are frozen.
+    fn repaired_file(
+        &self,
+        mask: &Mask,
+        adjustments: Adjustments,
+        packer: &mut Packer,
+    ) -> io::Result<Vec<Chunk>> {
+        let chunks = self.file(mask, adjustments, packer);
+        let is_given = mask.is_empty() || mask.len() == self.changes().len();
+        if adjustments.is_none() && is_given || adjustments.frozen.is_some() {
+            return Ok(chunks);
         }
-    }
-
-    /// How many bytes the candidate has; unpacked, for a container.
-    pub fn length(&self, mask: &Mask) -> u32 {
-        self.candidate(mask).length()
-    }
-
-    fn candidate<'a>(&'a self, mask: &'a Mask) -> Candidate<'a> {
-        self.changes.candidate(&self.seed, &self.crash, mask)
+        let kept = self.kept_result.as_ref();
+        let kept = kept.filter(|(result, _)| adjustments.is_none() && result == mask);
+        match (self.repair.get(), kept) {
+            (Some(repair), _) => Ok(vec![repair.mend(&chunks.concat())?.into()]),
+            (None, Some((_, file))) => Ok(vec![file.clone()]),
+            (None, None) if self.needs_repair => Err(io::Error::other(RepairError::NotNamed)),
+            (None, None) => Ok(chunks),
+        }
     }
 }

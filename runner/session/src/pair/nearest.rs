@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use unflip_core::Mask;
 use unflip_core::changes::{Builder, Toward, Unit, flipped_bits};
-use unflip_format::container::contents;
-use unflip_format::deadline::alignment_deadline;
+use unflip_format::archive_contents;
 use unflip_target::util::stream::is_ending;
 
 use super::PairError;
@@ -37,15 +36,10 @@ pub fn nearest(crash: &[u8], files: &[PathBuf]) -> Vec<PathBuf> {
     ranked.sort();
 
     let finalists = FINALISTS.min(ranked.len());
-    let deadline = alignment_deadline();
-    let exact = ranked[..finalists].iter().map(|&(_, path)| {
-        let in_time = std::time::Instant::now() < deadline;
-        Some((in_time.then(|| measure(path, Sample::distance))??, path))
-    });
-    if let Some(mut exact) = exact.collect::<Option<Vec<_>>>() {
-        exact.sort();
-        ranked.splice(..finalists, exact);
+    for (distance, path) in ranked[..finalists].iter_mut().take_while(|_| !is_ending()) {
+        *distance = measure(path, Sample::distance).unwrap_or(*distance);
     }
+    ranked[..finalists].sort();
     ranked.into_iter().map(|(_, path)| path.clone()).collect()
 }
 
@@ -109,14 +103,14 @@ struct Sides {
 impl Sides {
     fn new(crash: &[u8]) -> Self {
         Self {
-            unpacked: contents(crash).map(Sample::new),
+            unpacked: archive_contents(crash).map(Sample::new),
             raw: Sample::new(crash.to_vec()),
         }
     }
 
     /// A seed that unpacks like the crash file comes before any that does not.
     fn measure(&self, seed: &[u8], distance: fn(&Sample, &[u8]) -> u64) -> (bool, u64) {
-        match (self.unpacked.as_ref()).and_then(|crash| Some((crash, contents(seed)?))) {
+        match (self.unpacked.as_ref()).and_then(|crash| Some((crash, archive_contents(seed)?))) {
             Some((crash, seed)) => (false, distance(crash, &seed)),
             None => (true, distance(&self.raw, seed)),
         }
@@ -159,7 +153,7 @@ impl Sample {
     /// The bits that a search would start with.
     fn distance(&self, seed: &[u8]) -> u64 {
         let mut builder = Builder::new(Unit::Bit, Toward::Seed);
-        let added = builder.add(seed, &self.bytes, Some(alignment_deadline()));
+        let added = builder.add(seed, &self.bytes);
         let changes = added.and_then(|()| builder.finish());
         changes.map_or(u64::MAX, |changes| changes.bits(&Mask::full(changes.len())))
     }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use unflip_core::changes::{Toward, Unit, is_text};
+use unflip_core::changes::{Toward, Unit};
 use unflip_core::wire::{Reverting, Seedless};
+use unflip_format::{CompareOptions, SeedlessGoal};
 
 use super::Pair;
 
@@ -17,11 +18,11 @@ pub struct PairOptions {
     /// With no seed: `empty` shrinks the file; `fill` or `fill=BYTE` keeps its length and blanks
     /// the bytes that do not matter [default: shrink, then blank]
     #[arg(long, value_name = "empty|fill[=BYTE]", value_parser = parse_goal)]
-    toward: Option<Goal>,
+    toward: Option<SeedlessGoal>,
 
     /// Compare archives and compressed data as they are, without unpacking them
     #[arg(long)]
-    pub(super) no_unpack: bool,
+    no_unpack: bool,
 
     /// Do not look for checksums, lengths, nested archives, syntax or fixed offsets
     #[arg(long)]
@@ -39,12 +40,6 @@ enum UnitFlag {
     Line,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Goal {
-    Empty,
-    Fill(Option<u8>),
-}
-
 impl From<Unit> for UnitFlag {
     fn from(unit: Unit) -> Self {
         match unit {
@@ -59,14 +54,14 @@ impl PairOptions {
     /// Those that `pair` was made with, as far as it shows them.
     pub fn like(pair: &Pair) -> Self {
         Self {
-            unit: Some(pair.changes.unit().into()),
-            toward: match pair.changes.toward() {
-                Toward::Empty => Some(Goal::Empty),
-                Toward::Fill(byte) => Some(Goal::Fill(Some(byte))),
+            unit: Some(pair.changes().unit().into()),
+            toward: match pair.changes().toward() {
+                Toward::Empty => Some(SeedlessGoal::Empty),
+                Toward::Fill(byte) => Some(SeedlessGoal::Fill(Some(byte))),
                 Toward::Seed | Toward::EmptyThenFill(_) => None,
             },
-            no_unpack: pair.container.is_none() && pair.structure.is_none(),
-            no_structure: pair.structure.is_none() && pair.changes.outline().is_none(),
+            no_unpack: !pair.is_rebuilt(),
+            no_structure: !pair.has_derived_fields() && pair.changes().outline().is_none(),
             repair: None,
         }
     }
@@ -74,9 +69,9 @@ impl PairOptions {
     /// With what a page has chosen.
     pub fn overridden(&self, chosen: Reverting) -> Self {
         let toward = chosen.toward.map(|toward| match (toward, self.toward) {
-            (Seedless::Empty, _) => Goal::Empty,
-            (Seedless::Fill, Some(fill @ Goal::Fill(_))) => fill,
-            (Seedless::Fill, _) => Goal::Fill(None),
+            (Seedless::Empty, _) => SeedlessGoal::Empty,
+            (Seedless::Fill, Some(fill @ SeedlessGoal::Fill(_))) => fill,
+            (Seedless::Fill, _) => SeedlessGoal::Fill(None),
         });
         Self {
             unit: chosen.unit.map(Into::into).or(self.unit),
@@ -89,33 +84,26 @@ impl PairOptions {
         }
     }
 
-    pub(super) fn unit(&self, toward: Toward) -> Unit {
-        match self.unit {
-            Some(UnitFlag::Line) => Unit::Line,
-            Some(UnitFlag::Bit) => Unit::Bit,
-            None if toward == Toward::Seed => Unit::Bit,
-            Some(UnitFlag::Byte) | None => Unit::Byte,
-        }
-    }
-
-    /// What to revert `crash` to where there is no seed.
-    pub(super) fn toward(&self, crash: &[u8]) -> Toward {
-        // A NUL would end a string, where a digit passes in a number, a name or a string.
-        let blank = if is_text(crash) { b'0' } else { 0 };
-        match self.toward {
-            None => Toward::EmptyThenFill(blank),
-            Some(Goal::Empty) => Toward::Empty,
-            Some(Goal::Fill(byte)) => Toward::Fill(byte.unwrap_or(blank)),
+    pub(super) fn compare(&self) -> CompareOptions {
+        CompareOptions {
+            unit: self.unit.map(|unit| match unit {
+                UnitFlag::Bit => Unit::Bit,
+                UnitFlag::Byte => Unit::Byte,
+                UnitFlag::Line => Unit::Line,
+            }),
+            toward: self.toward.unwrap_or_default(),
+            may_unpack: !self.no_unpack,
+            seeks_structure: !self.no_structure,
         }
     }
 }
 
-fn parse_goal(text: &str) -> Result<Goal, &'static str> {
+fn parse_goal(text: &str) -> Result<SeedlessGoal, &'static str> {
     match text.split_once('=') {
-        None if text == "empty" => Ok(Goal::Empty),
-        None if text == "fill" => Ok(Goal::Fill(None)),
+        None if text == "empty" => Ok(SeedlessGoal::Empty),
+        None if text == "fill" => Ok(SeedlessGoal::Fill(None)),
         Some(("fill", byte)) => parse_byte(byte)
-            .map(|byte| Goal::Fill(Some(byte)))
+            .map(|byte| SeedlessGoal::Fill(Some(byte)))
             .ok_or("BYTE is a number from 0 to 255, such as 32 or 0x20, or one ASCII character"),
         _ => Err("it must be empty, fill or fill=BYTE"),
     }

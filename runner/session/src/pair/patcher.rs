@@ -8,11 +8,9 @@ use std::sync::Arc;
 
 use unflip_core::Mask;
 use unflip_core::changes::Override;
-use unflip_format::container::Piece;
-use unflip_format::structure::{Packings, Tweaks};
 
 use super::Pair;
-use super::real_file::Leftovers;
+use unflip_format::{Adjustments, Chunk, Packer};
 
 /// Writing this many unchanged bytes costs about as much as another system call.
 const SLACK: u32 = 4096;
@@ -21,9 +19,9 @@ const BUFFER: usize = 64 << 10;
 pub struct Patcher {
     pair: Arc<Pair>,
     last: Option<Written>,
-    leftovers: Leftovers,
+    packer: Packer,
     /// What the file holds at each offset, if it is rebuilt for each candidate.
-    pieces: HashMap<u64, Piece>,
+    chunks: HashMap<u64, Chunk>,
 }
 
 struct Written {
@@ -37,8 +35,8 @@ impl Pair {
         Patcher {
             pair: self.clone(),
             last: None,
-            leftovers: Leftovers::default(),
-            pieces: HashMap::new(),
+            packer: Packer::default(),
+            chunks: HashMap::new(),
         }
     }
 }
@@ -65,7 +63,7 @@ impl Patcher {
         result: Option<&Mask>,
     ) -> io::Result<()> {
         let last = self.last.take().filter(|_| intact);
-        let mut present = std::mem::take(&mut self.pieces);
+        let mut present = std::mem::take(&mut self.chunks);
         present.retain(|_, _| intact);
         let candidate = self.pair.candidate(mask);
         let length = candidate.length();
@@ -73,22 +71,17 @@ impl Patcher {
             let problem = "a changed byte lies past the end of the file";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
-        if self.pair.is_rebuilt() {
-            let render = |result| {
-                self.pair
-                    .render(result, Tweaks::default(), &mut Packings::default())
-            };
-            let frozen = result
-                .map(render)
-                .transpose()?
-                .map(|result| result.values());
-            let tweaks = Tweaks {
+        if self.pair.is_written_whole() {
+            let frozen = result.map(|result| self.pair.field_values(result, &mut self.packer));
+            let adjustments = Adjustments {
                 overrides,
                 frozen: frozen.as_ref(),
-                spoiled: None,
+                ..Adjustments::default()
             };
-            let pieces = self.pair.real_file(mask, tweaks, &mut self.leftovers)?;
-            self.pieces = write_pieces(file, pieces, &present)?;
+            let chunks = self
+                .pair
+                .repaired_file(mask, adjustments, &mut self.packer)?;
+            self.chunks = write_chunks(file, chunks, &present)?;
             return Ok(());
         }
 
@@ -121,22 +114,22 @@ impl Patcher {
     }
 }
 
-/// Writes the pieces that are not `present` in their places already, and returns all by offset.
-fn write_pieces(
+/// Writes the chunks that are not `present` in their places already, and returns all by offset.
+fn write_chunks(
     file: &File,
-    pieces: Vec<Piece>,
-    present: &HashMap<u64, Piece>,
-) -> io::Result<HashMap<u64, Piece>> {
+    chunks: Vec<Chunk>,
+    present: &HashMap<u64, Chunk>,
+) -> io::Result<HashMap<u64, Chunk>> {
     let (mut out, mut offset, mut placed) = (writer(file, 0), 0, HashMap::new());
-    for piece in pieces {
-        let end = offset + piece.len() as u64;
-        if (present.get(&offset)).is_some_and(|old| Arc::ptr_eq(old, &piece)) {
+    for chunk in chunks {
+        let end = offset + chunk.len() as u64;
+        if (present.get(&offset)).is_some_and(|old| Arc::ptr_eq(old, &chunk)) {
             out.flush()?;
             out.get_mut().offset = end;
         } else {
-            out.write_all(&piece)?;
+            out.write_all(&chunk)?;
         }
-        placed.insert(offset, piece);
+        placed.insert(offset, chunk);
         offset = end;
     }
     out.flush()?;

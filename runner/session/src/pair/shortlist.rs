@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use unflip_format::container::contents;
+use unflip_format::archive_contents;
 use unflip_target::util::stream::is_ending;
 
 use super::input::{Input, SEED};
@@ -38,10 +38,10 @@ impl Shortlister {
                 .collect()
         };
         let mut picked = pick(crash, self.raw.get_or_init(|| sketch_all(Some)));
-        if let Some(crash) = contents(crash) {
+        if let Some(crash) = archive_contents(crash) {
             let sketches = self
                 .unpacked
-                .get_or_init(|| sketch_all(|bytes| contents(&bytes)));
+                .get_or_init(|| sketch_all(|bytes| archive_contents(&bytes)));
             picked.extend(pick(&crash, sketches));
         }
         picked.sort_unstable();

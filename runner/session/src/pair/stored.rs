@@ -3,12 +3,10 @@
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-use unflip_core::{ChangeList, Mask};
-use unflip_format::container::{self, Format, Unpacked};
-use unflip_format::structure;
+use unflip_core::Mask;
+use unflip_format::{Comparison, InputFile, RestoreError, StoredComparison, StoredFiles};
 
 use super::input::{self, Input};
 use super::{Pair, PairError};
@@ -24,18 +22,6 @@ pub(super) const CRASH_CONTENTS: &str = "crash.contents";
 
 /// The result's mask on one line, and then its bytes as `--repair` left them.
 const REPAIRED: &str = "repaired";
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Stored {
-    /// Whether the changes lie between the files' members.
-    pub unpacked: bool,
-    /// Whether the session was made with `--repair`. The program is not named here.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub repaired: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub structure: Option<structure::Stored>,
-    pub changes: Arc<ChangeList>,
-}
 
 impl Pair {
     /// The names that a pair may store in a session's folder.
@@ -62,64 +48,34 @@ impl Pair {
             cause: cause.to_string(),
         };
         let read = |name| Input::read("session's file", &folder.join(name)).map(|file| file.bytes);
-        let Stored {
-            unpacked,
-            repaired,
-            structure,
-            changes,
-        } = serde_json::from_slice(&read(CHANGES)?).map_err(|cause| damaged(CHANGES, &cause))?;
-        let seed = changes.has_seed().then(|| read(SEED)).transpose()?;
-        let crash = read(CRASH)?;
-
-        let members = if unpacked {
-            let unpack = |name, bytes: &[u8]| {
-                let format =
-                    Format::of(&crash).ok_or_else(|| damaged(CRASH, &"it is no archive"))?;
-                container::unpack(format, bytes).map_err(|cause| damaged(name, &cause))
-            };
-            let stand_in = |member: &[u8]| changes.toward().stand_in(member, changes.unit());
-            Some(match &seed {
-                Some(seed) => Unpacked::pair(unpack(SEED, seed)?, unpack(CRASH, &crash)?),
-                None => Unpacked::alone(unpack(CRASH, &crash)?, stand_in),
-            })
-        } else {
-            None
+        let optional = |name| folder.join(name).exists().then(|| read(name)).transpose();
+        let stored: StoredComparison =
+            serde_json::from_slice(&read(CHANGES)?).map_err(|cause| damaged(CHANGES, &cause))?;
+        let files = StoredFiles {
+            seed: stored.changes.has_seed().then(|| read(SEED)).transpose()?,
+            crash: read(CRASH)?,
+            seed_contents: optional(SEED_CONTENTS)?,
+            crash_contents: optional(CRASH_CONTENTS)?,
         };
-        let pair = match (structure, members) {
-            (Some(structure), members) => {
-                let contents = |name| folder.join(name).exists().then(|| read(name)).transpose();
-                let new = contents(CRASH_CONTENTS)?.unwrap_or_else(|| crash.clone());
-                let old = contents(SEED_CONTENTS)?.or(seed);
-                let old = old.unwrap_or_else(|| changes.toward().stand_in(&new, changes.unit()));
-                let pair = Self::structured(
-                    [old, new],
-                    changes,
-                    structure,
-                    members.map(|it| it.container),
-                );
-                pair.map(|pair| Self {
-                    crash_file: crash,
-                    ..pair
-                })
-            }
-            (None, Some(members)) => Self::of_members(members, changes),
-            (None, None) => Some(Self::plain(seed, crash, changes)),
-        };
+        let needs_repair = stored.repaired;
+        let comparison = Comparison::restore(stored, files).map_err(|error| match error {
+            RestoreError::Archive(InputFile::Seed, cause) => damaged(SEED, &cause),
+            RestoreError::Archive(InputFile::Crash, cause) => damaged(CRASH, &cause),
+            RestoreError::Mismatch => damaged(
+                CHANGES,
+                &"it does not match the seed and crash file beside it",
+            ),
+        })?;
         let kept_result = read(REPAIRED).ok().and_then(|bytes| {
             let (line, file) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')? + 1);
             Some((serde_json::from_slice(line).ok()?, file.into()))
         });
-        let pair = pair.map(|pair| Self {
-            needs_repair: repaired,
+        Ok(Self {
+            comparison,
+            needs_repair,
+            repair: OnceLock::new(),
             kept_result,
-            ..pair
-        });
-        pair.filter(|pair| pair.changes.describes(&pair.seed, &pair.crash))
-            .ok_or_else(|| {
-                damaged(
-                    CHANGES,
-                    &"it does not match the seed and crash file beside it",
-                )
-            })
+            seed_path: None,
+        })
     }
 }

@@ -1,0 +1,124 @@
+//! What the bytes suggest is kept only if runs prove it.
+
+use unflip_format::CompareOptions;
+
+use crate::made_up::model::Dice;
+use crate::made_up::trial::{OPTIONS, minimize, minimize_with};
+use crate::writers::{png, png_pixels};
+
+#[test]
+fn one_pixel_of_a_png_is_one_bit() {
+    let dice = &mut Dice(1);
+    for (row, rows, slope, level, chunk_size) in [(32, 32, 3, 6, 8192), (96, 32, 5, 0, 8192)] {
+        // Each row starts with its filter. With no slope, the pixels are noise.
+        let mut pixel = |at: usize| match at % (row + 1) {
+            0 => 1,
+            1 => (at / row * 8) as u8,
+            _ if slope == 0 => dice.below(256) as u8,
+            _ => slope,
+        };
+        let mut pixels = Vec::from_iter((0..rows * (row + 1)).map(&mut pixel));
+        let seed = png(&pixels, level, chunk_size);
+        pixels[1] = 0x10;
+        for _ in 0..60 {
+            let at = row + 1 + dice.below(pixels.len() - row - 1);
+            pixels[at] ^= u8::from(!at.is_multiple_of(row + 1)) << dice.below(8);
+        }
+        let run = |bytes: &[u8]| {
+            let pixels = png_pixels(bytes).filter(|it| it.len() == rows * (row + 1))?;
+            let has_filters = pixels.iter().step_by(row + 1).all(|&filter| filter < 5);
+            has_filters.then_some(pixels[1] == 0x10)
+        };
+        let done = minimize(Some(&seed), &png(&pixels, 6, chunk_size), 300, run);
+        let bits = done.comparison.changes().bits(&done.best);
+        assert_eq!(bits, 1, "{row} by {rows}: {:?}", done.notices);
+    }
+}
+
+#[test]
+fn numbers_in_plain_text_are_not_taken_for_lengths() {
+    for number in 0..8 {
+        let dice = &mut Dice(number);
+        let mut line = |_| {
+            format!(
+                "{} {} + {} + print\n",
+                dice.below(999),
+                9 + dice.below(90),
+                dice.below(50)
+            )
+        };
+        let mut lines = Vec::from_iter((0..40).map(&mut line));
+        lines.insert(22, "17 412 ~ 5 3 + * 90 + print\n".into());
+        // A stack calculator, which goes wrong when it multiplies a negative number by 8.
+        let run = |bytes: &[u8]| {
+            let mut stack: Vec<i64> = Vec::new();
+            for word in str::from_utf8(bytes).ok()?.split_ascii_whitespace() {
+                let value = match word {
+                    "print" => stack.pop().map(|_| None)?,
+                    "+" => Some(stack.pop()?.wrapping_add(stack.pop()?)),
+                    "~" => Some(stack.pop()?.wrapping_neg().wrapping_add(stack.pop()?)),
+                    "*" => return Some(stack.pop()? == 8 && stack.pop()? < 0),
+                    _ => Some(word.parse().ok()?),
+                };
+                stack.extend(value);
+            }
+            Some(false)
+        };
+        let crash = lines.concat().into_bytes();
+        let plain = CompareOptions {
+            seeks_structure: false,
+            ..OPTIONS
+        };
+        let [with, without] = [OPTIONS, plain].map(|it| minimize_with(it, None, &crash, 5000, run));
+        assert!(!with.comparison.has_derived_fields(), "{:?}", with.notices);
+        assert!(with.result.len() <= without.result.len());
+    }
+}
+
+#[test]
+fn the_digit_of_a_magic_word_is_no_count() {
+    let crash = [&b"REC1\x01"[..], &[0; 11], b"aaaaaa\x09aaaaaaaaa"].concat();
+    let run = |bytes: &[u8]| Some(bytes.starts_with(b"REC1") && bytes.len() >= 16);
+    let done = minimize(None, &crash, 1000, run);
+    let bystanders = done.comparison.bystanders(&done.best, &done.placeholders);
+    assert_eq!(done.result, [&b"REC1"[..], &[0; 12]].concat());
+    assert_eq!(
+        (bystanders.placeholders.len(), bystanders.derived.len()),
+        (12, 0)
+    );
+}
+
+#[test]
+fn rows_are_cut_past_a_tree_that_was_guessed_wrongly() {
+    let (dice, mut crash) = (&mut Dice(1), b"TABLE".to_vec());
+    for index in 0..200 {
+        crash.extend(match index {
+            50 => b"RFREE",
+            160 => b"RUSE!",
+            _ => b"RNOOP",
+        });
+        crash.extend((0..7).map(|_| dice.below(256) as u8));
+    }
+    let run = |bytes: &[u8]| {
+        let mut rows = bytes.strip_prefix(b"TABLE")?.chunks_exact(12);
+        rows.clone().all(|row| row[0] == b'R').then_some(())?;
+        Some(rows.any(|row| row.starts_with(b"RFREE")) && rows.any(|row| row.starts_with(b"RUSE!")))
+    };
+    let options = CompareOptions {
+        toward: unflip_format::SeedlessGoal::Empty,
+        ..OPTIONS
+    };
+    let done = minimize_with(options, None, &crash, 20_000, run);
+    assert_eq!(done.result.len(), 5 + 2 * 12);
+}
+
+#[test]
+fn a_row_of_false_gzip_headers_is_given_up_on() {
+    let crash = b"\x1f\x8b\x08\x08".repeat(65_536);
+    let mut inflater = unflip_format::Inflater::new(1 << 20);
+    unflip_format::Surveyor::default().survey(&crash, None, Some(&mut inflater), true);
+    assert!(
+        inflater.is_spent(),
+        "reading a name that never ends must count as work"
+    );
+}
