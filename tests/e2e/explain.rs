@@ -1,23 +1,17 @@
 //! `minimize --explain` and `unflip explain`: from survivors to suspects.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 use unflip_core::session::Event;
 use unflip_core::wire::ToRunner;
 
+use crate::planted::build;
+use crate::recorder::changing_command;
 use crate::support::{
-    Case, Finished, Sandbox, Served, assert_contains, compile, compile_with, tests_path, wait_for,
+    Case, Finished, Running, Sandbox, Served, assert_contains, compile, tests_path, wait_for,
 };
-
-fn build(source: &str, compiler: &str) -> PathBuf {
-    let command: Vec<_> = compiler
-        .split(' ')
-        .chain(["-o", "{out}", "{src}"])
-        .collect();
-    compile_with(&tests_path("targets").join(source), &command)
-}
 
 /// The line of `source` that has `/* mistake */`.
 fn line_of(source: &str, mistake: &str) -> usize {
@@ -54,7 +48,19 @@ fn minimize(sandbox: &Sandbox, input: (u8, u8), flags: &str, program: &Path) -> 
 }
 
 fn explanation(input: (u8, u8), program: &Path) -> Value {
-    minimize(&Sandbox::new(), input, "--explain --json", program).json()["explanation"].take()
+    explanation_of(&Sandbox::new(), input, "", &[program, "@@".as_ref()])
+}
+
+fn explanation_of(sandbox: &Sandbox, input: (u8, u8), flags: &str, target: &[&Path]) -> Value {
+    let flags = format!("--explain --json {flags}");
+    let report = sandbox.run(arguments(sandbox, input, &flags, target));
+    report.exited(0).json()["explanation"].take()
+}
+
+#[track_caller]
+fn assert_on_trail(explanation: &Value, line: usize) {
+    let trail = explanation["trail"].as_array().unwrap();
+    assert!(trail.iter().any(|it| it["line"] == line), "{explanation:#}");
 }
 
 #[track_caller]
@@ -77,21 +83,15 @@ const BAD_INDEX: (u8, u8) = (b'i', 0x88);
 
 #[test]
 fn each_kind_of_mistake_is_the_first_suspect() {
-    for compiler in ["gcc -g -O0", "gcc -g -O2"] {
-        let program = build("mistakes.c", compiler);
-        for (input, mistake, role) in [
-            ((b'u', 2), "underflow", "computes"),
-            ((b't', 0x88), "twice", "frees"),
-            ((b'z', 0), "zero", "stores"),
-            ((b'f', 9), "unset", "branches"),
-            (BAD_INDEX, "index", "stores"),
-        ] {
-            assert_first_suspect(
-                &explanation(input, &program),
-                line_of("mistakes.c", mistake),
-                role,
-            );
-        }
+    let program = build("mistakes.c", "gcc -g -O2");
+    for (input, mistake, role) in [
+        ((b'u', 2), "underflow", "computes"),
+        ((b't', 0x88), "twice", "frees"),
+        ((b'z', 0), "zero", "stores"),
+        ((b'f', 9), "unset", "branches"),
+    ] {
+        let found = explanation(input, &program);
+        assert_first_suspect(&found, line_of("mistakes.c", mistake), role);
     }
 }
 
@@ -156,14 +156,69 @@ fn a_check_that_ignores_the_survivor_and_a_member_left_unset_are_suspects() {
 }
 
 #[test]
-fn runs_meet_again_after_two_cases_of_a_switch_that_can_end_its_loop() {
-    let case = Case::in_folder("causes", "vector-styles");
-    let arguments = case.arguments("minimize", &["--explain", "--json"]);
-    let report = Sandbox::new().run(arguments).exited(0).json();
-    let trail = report["explanation"]["trail"].as_array().unwrap();
-    // Only runs that are paired after the switch show what the clean one counted there.
+fn an_explanation_is_the_same_whatever_the_size_of_the_environment() {
+    let (sandbox, case) = (Sandbox::new(), Case::in_folder("causes", "vector-styles"));
+    let report = sandbox
+        .run(case.arguments("minimize", &["--json"]))
+        .exited(0)
+        .json();
+    let explain = |(count, size): (usize, usize)| {
+        let mut command =
+            sandbox.command(["explain", report["session"].as_str().unwrap(), "--json"]);
+        command.envs((0..count).map(|at| (format!("PADDING{at}"), "x".repeat(size))));
+        let mut found = Running::new(&mut command).wait().exited(0).json();
+        ["trail", "suspects"].map(|list| found["explanation"][list].take())
+    };
+    let plain = explain((0, 0));
+    let trail = plain[0].as_array().unwrap();
+    // Only runs that are paired after the reader's switch show what the clean one counted there.
     let counted = trail.iter().find(|it| it["function"] == "Pen::retain");
     assert_eq!(counted.unwrap()["role"], "skips", "{trail:#?}");
+    for padding in [(1, 16), (40, 2000)] {
+        assert_eq!(explain(padding), plain, "{padding:?}");
+    }
+}
+
+#[test]
+fn a_crash_just_past_the_top_of_the_stack_is_followed() {
+    let sandbox = Sandbox::new();
+    let target = [&compile("mistakes.c"), Path::new("@@")];
+    let found = explanation_of(&sandbox, (b'o', 1), "", &target);
+    assert_on_trail(&found, line_of("mistakes.c", "distance"));
+}
+
+#[test]
+fn a_mistake_is_followed_past_signal_handlers_and_other_stacks() {
+    let program = build("interrupted.c", "gcc -g -O1 -pthread");
+    for mode in *b"jfahsx" {
+        let found = explanation((mode, 0x88), &program);
+        assert_first_suspect(&found, line_of("interrupted.c", "index"), "stores");
+    }
+    let program = build("thrown_out.cpp", "g++ -g -fnon-call-exceptions");
+    assert_first_suspect(
+        &explanation(BAD_INDEX, &program),
+        line_of("thrown_out.cpp", "index"),
+        "stores",
+    );
+}
+
+#[test]
+fn a_mistake_is_followed_into_a_plugin_and_past_generated_code() {
+    let command = changing_command();
+    let target = command.each_ref().map(|it| it.as_path());
+    for (mode, mistake) in [(b'p', "plugin"), (b'w', "index")] {
+        let found = explanation_of(&Sandbox::new(), (mode, 0x88), "", &target);
+        assert_on_trail(&found, line_of("changing.c", mistake));
+    }
+}
+
+#[test]
+fn a_memory_limit_leaves_the_trail_as_it_is() {
+    let target = [&compile("mistakes.c"), Path::new("@@")];
+    let [free, limited] = ["", "--memory-limit 50M"]
+        .map(|flags| explanation_of(&Sandbox::new(), BAD_INDEX, flags, &target));
+    assert_first_suspect(&limited, line_of("mistakes.c", "index"), "stores");
+    assert_eq!(limited["trail"], free["trail"]);
 }
 
 #[test]
@@ -251,8 +306,8 @@ fn where_it_cannot_work_it_says_why_and_the_result_stands() {
     let program = compile("mistakes.c");
     for (input, flags, why) in [
         ((b'c', 0x88), "", "differ by themselves"),
-        ((b'j', 0x88), "", "code that it generates"),
         ((b'f', 0), "--fail-on-exit 1", "not a crash of native code"),
+        ((b'g', 0x88), "", "gs segment"),
         (BAD_INDEX, "--engine gdb", "own tracer"),
         ((b'l', 0x88), "--explain-time 1ms", "time ran out"),
     ] {

@@ -23,6 +23,7 @@ mod minimize;
 mod planted;
 mod portability;
 mod rebuilt;
+mod recorder;
 mod reliable;
 mod remote;
 mod report;

@@ -5,8 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #define APART __attribute__((noinline))
 
@@ -138,12 +140,15 @@ int main(int argc, char **argv) {
                 spin(100);
         use_slot();
         break;
-    case 'j': { /* It runs code of its own making. */
-        uint8_t *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        code[0] = 0xc3;
+    case 'g': /* It uses the gs segment, with arch_prctl(ARCH_SET_GS). */
+        syscall(SYS_arch_prctl, 0x1001, input);
         set_slot(field);
-        ((void (*)(void))code)();
         use_slot();
+        break;
+    case 'o': { /* It reads just past the top of the stack, where the program's path ends. */
+        size_t distance = (getauxval(AT_EXECFN) | 4095) + 4097 - (size_t)&now;
+        job.length = distance * (field[0] & 1); /* distance */
+        sink = ((volatile char *)&now)[job.length];
         break;
     }
     }

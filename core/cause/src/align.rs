@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::joins::joins;
-use super::trace::{NONE, Trace};
+use super::post_dominators::post_dominators;
+use super::trace::{NONE, RunTrace};
 
-pub struct Alignment {
+pub struct StepPairing {
     /// For each step of the crashing run, the clean run's.
     pub partner: Vec<u32>,
     /// For each step that only the crashing run has, the branch at which the runs parted.
@@ -19,7 +19,7 @@ pub struct Alignment {
 /// One thread of one run, and how far it has been paired.
 #[derive(Clone, Copy)]
 struct Cursor<'a> {
-    trace: &'a Trace<'a>,
+    trace: &'a RunTrace<'a>,
     rest: &'a [u32],
 }
 
@@ -32,14 +32,15 @@ impl Cursor<'_> {
         Some(self.trace.step(*self.rest.first()?).depth)
     }
 
-    /// The operations of the frame at `depth` until it is back at `branch`, unless it reaches `join` first.
-    fn rest_of_turn(&self, depth: i32, branch: u32, join: u32) -> Option<Vec<u32>> {
+    /// The operations of the frame at `depth` until it is back at `branch`, unless it reaches `meeting` first.
+    fn rest_of_turn(&self, depth: i32, branch: u32, meeting: u32) -> Option<Vec<u32>> {
         let mut operations = Vec::new();
         for step in self.rest.iter().map(|&step| self.trace.step(step)) {
             match step.operation {
-                NONE => return None,
+                // This also passes over a gap in a callee, such as a loop that both runs share.
                 _ if step.depth > depth => {}
-                operation if step.depth < depth || operation == join => return None,
+                NONE => return None,
+                operation if step.depth < depth || operation == meeting => return None,
                 operation if operation == branch => return Some(operations),
                 operation => operations.push(operation),
             }
@@ -47,34 +48,37 @@ impl Cursor<'_> {
         None
     }
 
-    /// Goes on until the frame at `depth` reaches `join`, or has ended.
-    fn seek(&mut self, depth: i32, join: u32) {
+    /// Goes on until the frame at `depth` reaches `meeting`, or has ended.
+    fn seek(&mut self, depth: i32, meeting: u32) {
         let found = self.rest.iter().position(|&step| {
             let step = self.trace.step(step);
             step.operation != NONE
-                && (step.depth < depth || step.depth == depth && step.operation == join)
+                && (step.depth < depth || step.depth == depth && step.operation == meeting)
         });
         self.rest = &self.rest[found.unwrap_or(self.rest.len())..];
     }
 }
 
-impl Alignment {
-    pub fn of(crashing: &Trace, clean: &Trace) -> Self {
+impl StepPairing {
+    pub fn of(crashing: &RunTrace, clean: &RunTrace) -> Self {
         let mut alignment = Self {
             partner: vec![NONE; crashing.steps.len()],
             parted_at: vec![NONE; crashing.steps.len()],
             skipped_at: vec![NONE; clean.steps.len()],
             detours: HashMap::new(),
         };
-        let joins = joins([crashing, clean]);
+        let post_dominators = post_dominators([crashing, clean]);
         for (ours, theirs) in crashing.threads.iter().zip(&clean.threads) {
             let cursors = [(crashing, ours), (clean, theirs)];
-            alignment.pair(cursors.map(|(trace, rest)| Cursor { trace, rest }), &joins);
+            alignment.pair(
+                cursors.map(|(trace, rest)| Cursor { trace, rest }),
+                &post_dominators,
+            );
         }
         alignment
     }
 
-    fn pair(&mut self, mut cursors: [Cursor; 2], joins: &[u32]) {
+    fn pair(&mut self, mut cursors: [Cursor; 2], post_dominators: &[u32]) {
         let (mut last, mut landmarks) = (None, None);
         while let [Some(ours), Some(theirs)] = cursors.map(|it| it.operation()) {
             if ours == theirs {
@@ -84,7 +88,7 @@ impl Alignment {
                 cursors.iter_mut().for_each(|it| it.rest = &it.rest[1..]);
             } else if let Some(branch) = last.take().filter(|_| ours != NONE && theirs != NONE) {
                 let from = cursors;
-                rejoin(&mut cursors, branch, joins);
+                rejoin(&mut cursors, branch, post_dominators);
                 let [ours, theirs] = [0, 1]
                     .map(|run| &from[run].rest[..from[run].rest.len() - cursors[run].rest.len()]);
                 (ours.iter()).for_each(|&it| self.parted_at[it as usize] = branch[0]);
@@ -99,21 +103,21 @@ impl Alignment {
 }
 
 /// Moves both runs from just after a branch to where they are at the same place again.
-fn rejoin(cursors: &mut [Cursor; 2], branch: [u32; 2], joins: &[u32]) {
+fn rejoin(cursors: &mut [Cursor; 2], branch: [u32; 2], post_dominators: &[u32]) {
     let depths = [0, 1].map(|run| cursors[run].trace.step(branch[run]).depth);
     let operation = cursors[0].trace.step(branch[0]).operation;
-    let mut join = joins[operation as usize];
+    let mut meeting = post_dominators[operation as usize];
     // The paths from a branch that can leave its loop only meet beyond that loop. Runs that both
     // stay in it meet sooner, as they do after two cases of a reader's `switch`.
-    if let Some(ours) = cursors[0].rest_of_turn(depths[0], operation, join)
-        && let Some(theirs) = cursors[1].rest_of_turn(depths[1], operation, join)
+    if let Some(ours) = cursors[0].rest_of_turn(depths[0], operation, meeting)
+        && let Some(theirs) = cursors[1].rest_of_turn(depths[1], operation, meeting)
     {
         let theirs: HashSet<_> = theirs.into_iter().collect();
-        join = (ours.into_iter().find(|it| theirs.contains(it))).unwrap_or(operation);
+        meeting = (ours.into_iter().find(|it| theirs.contains(it))).unwrap_or(operation);
     }
     let mut level = 0;
     loop {
-        (0..2).for_each(|run| cursors[run].seek(depths[run] + level, join));
+        (0..2).for_each(|run| cursors[run].seek(depths[run] + level, meeting));
         let [Some(ours), Some(theirs)] = cursors.map(|it| it.depth()) else {
             return cursors.iter_mut().for_each(|it| it.rest = &[]);
         };
@@ -121,7 +125,7 @@ fn rejoin(cursors: &mut [Cursor; 2], branch: [u32; 2], joins: &[u32]) {
             return;
         }
         // An exception has taken one run further out, so they can only meet beyond that frame.
-        (level, join) = ((ours - depths[0]).min(theirs - depths[1]), NONE);
+        (level, meeting) = ((ours - depths[0]).min(theirs - depths[1]), NONE);
     }
 }
 
@@ -143,7 +147,7 @@ fn find_landmarks(cursors: [Cursor; 2]) -> Vec<[u32; 2]> {
     landmarks
 }
 
-/// Where the logs have lost different parts, nothing is known until the next landmark.
+/// Where the logs have dropped different chunks, no steps can be paired until the next landmark.
 fn skip_to_landmark(cursors: &mut [Cursor; 2], landmarks: &[[u32; 2]]) {
     let here = cursors.map(|it| it.rest[0]);
     let next = (landmarks.iter()).find(|it| it[0] >= here[0] && it[1] >= here[1]);

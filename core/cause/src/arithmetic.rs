@@ -2,8 +2,8 @@
 
 use iced_x86::{Mnemonic, OpKind};
 
-use super::flow::{Flow, Link};
-use super::trace::{Trace, Value};
+use super::flow::{DependencyKind, Flow};
+use super::trace::{RunTrace, Value};
 use crate::{Operation, register_number};
 
 pub enum Mishap {
@@ -14,7 +14,7 @@ pub enum Mishap {
 
 pub fn mishap(flow: &Flow, step: u32) -> Option<Mishap> {
     let operation = flow.crashing.operation(step)?;
-    let judge = |trace: &Trace, step: u32, maker: &dyn Fn(u32) -> Option<u32>| {
+    let judge = |trace: &RunTrace, step: u32, maker: &dyn Fn(u32) -> Option<u32>| {
         let inputs = operands(flow, trace, operation, step, maker)?;
         Some(check(operation, &inputs, trace.value(maker(step)?)?))
     };
@@ -27,15 +27,15 @@ pub fn mishap(flow: &Flow, step: u32) -> Option<Mishap> {
 /// `in_trace` finds the step of `trace` that matches one of the crashing run's.
 fn operands(
     flow: &Flow,
-    trace: &Trace,
+    trace: &RunTrace,
     operation: &Operation,
     step: u32,
     in_trace: &dyn Fn(u32) -> Option<u32>,
 ) -> Option<Vec<Value>> {
     let instruction = &operation.instruction;
     let register = |wanted| {
-        let sources = flow.sources(step).iter();
-        let mut makers = sources.filter(|it| it.link == Link::Register);
+        let dependencies = flow.dependencies(step).iter();
+        let mut makers = dependencies.filter(|it| it.link == DependencyKind::Register);
         makers.find_map(|maker| {
             let mut results = trace.results(in_trace(maker.step)?);
             let found = results.find(|&(it, _)| register_number(it) == register_number(wanted));

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use iced_x86::{ConditionCode, Mnemonic, OpKind};
 
-use super::clue::Kind;
-use super::flow::{Flow, Link, State};
-use super::owners::Owners;
-use super::slice::{LINE, Reach, SHADOW, Slice};
-use super::trace::{Trace, Value};
+use super::attribution::Attribution;
+use super::clue::ClueKind;
+use super::flow::{DependencyKind, Flow, StepState};
+use super::slice::{LINE, SHADOW, Slice, SliceDistance};
+use super::trace::{RunTrace, Value};
 
 /// A check is of a value in the slice if no more than this many operations lie between them.
 const NEAR: u8 = 6;
@@ -20,38 +20,40 @@ const CHECK_REACH: usize = 128;
 
 pub struct Check {
     pub step: u32,
-    pub kind: Kind,
+    pub kind: ClueKind,
     pub values: [Option<Value>; 2],
     pub discount: i32,
 }
 
-pub struct Comparison {
+pub struct BranchOperands {
     /// The side that differs, in the clean run and in the crashing one.
     pub values: [Option<Value>; 2],
     /// The other side, likewise.
     limits: [Option<Value>; 2],
 }
 
-pub fn find(flow: &Flow, owners: &Owners, slice: &Slice) -> Vec<Check> {
+pub fn find(flow: &Flow, attribution: &Attribution, slice: &Slice) -> Vec<Check> {
     // For each step that is near the slice, how near, and that part's distance from the crash.
     let mut near: HashMap<u32, (u8, u32)> = HashMap::new();
     let (mut checks, mut times) = (Vec::new(), HashMap::new());
-    // The lines that ever do otherwise than in the clean run.
-    let mut affected = vec![false; owners.sites.all.len()];
-    for step in (0..slice.crash).filter(|&it| flow.state(it) != State::Same) {
+    // The lines at which any step differs from the clean run.
+    let mut affected = vec![false; attribution.sites.all.len()];
+    for step in (0..slice.crash).filter(|&it| flow.state(it) != StepState::Same) {
         let operation = flow.crashing.operation(step);
-        let Some(operation) = operation.filter(|_| owners.heap_call(step).is_none()) else {
+        let Some(operation) = operation.filter(|_| attribution.heap_call(step).is_none()) else {
             continue;
         };
-        (owners.site(step).into_iter()).for_each(|site| affected[site] = true);
+        (attribution.site(step).into_iter()).for_each(|site| affected[site] = true);
         let is_copy = matches!(
             operation.instruction.mnemonic(),
             Mnemonic::Mov | Mnemonic::Movzx | Mnemonic::Push | Mnemonic::Pop
         );
-        let by_source = flow.sources(step).iter().filter_map(|source| {
+        let by_source = flow.dependencies(step).iter().filter_map(|source| {
             let cost = match source.link {
-                Link::Register | Link::Memory if source.differs => u8::from(!is_copy),
-                Link::Address if source.differs => 2,
+                DependencyKind::Register | DependencyKind::Memory if source.differs => {
+                    u8::from(!is_copy)
+                }
+                DependencyKind::Address if source.differs => 2,
                 _ => return None,
             };
             near.get(&source.step)
@@ -67,7 +69,7 @@ pub fn find(flow: &Flow, owners: &Owners, slice: &Slice) -> Vec<Check> {
         near.insert(step, (hops, distance));
         let is_branch = operation.instruction.condition_code() != ConditionCode::None;
         let is_told = in_slice.is_some() && flow.parts_at(step);
-        if is_branch && !is_told && owners.is_own(step) && !is_shadow(flow, step) {
+        if is_branch && !is_told && attribution.is_own(step) && !is_shadow(flow, step) {
             let count = times.entry(flow.crashing.step(step).operation).or_insert(0);
             *count += 1;
             let discount = i32::from(hops) + (distance / LINE) as i32;
@@ -79,14 +81,18 @@ pub fn find(flow: &Flow, owners: &Owners, slice: &Slice) -> Vec<Check> {
             check.discount += 15;
         }
     }
-    let blind = blind_checks(flow, owners, slice).into_iter();
-    checks.extend(blind.filter(|it| owners.site(it.step).is_some_and(|site| !affected[site])));
+    let blind = blind_checks(flow, attribution, slice).into_iter();
+    checks.extend(blind.filter(|it| {
+        attribution
+            .site(it.step)
+            .is_some_and(|site| !affected[site])
+    }));
     checks
 }
 
 /// The bounds checks on sums of what the crash uses that go the same way on the same values in both
 /// runs. If a survivor has made the access too large, they have left it out of account.
-fn blind_checks(flow: &Flow, owners: &Owners, slice: &Slice) -> Vec<Check> {
+fn blind_checks(flow: &Flow, attribution: &Attribution, slice: &Slice) -> Vec<Check> {
     use ConditionCode as Is;
     let operation = |step| flow.crashing.operation(step);
     let is_sum = |step| {
@@ -94,30 +100,30 @@ fn blind_checks(flow: &Flow, owners: &Owners, slice: &Slice) -> Vec<Check> {
             .is_some_and(|it| matches!(it.instruction.mnemonic(), Mnemonic::Add | Mnemonic::Lea))
     };
     let common = (slice.steps.iter())
-        .filter(|&(&step, reach)| reach.common > 0 && reach.is_stored && owners.is_own(step));
-    let check_after = |(&start, reach): (&u32, &Reach)| {
+        .filter(|&(&step, reach)| reach.common > 0 && reach.is_stored && attribution.is_own(step));
+    let check_after = |(&start, reach): (&u32, &SliceDistance)| {
         // Each step that has the value, and whether something has been added to it since.
         let mut derived = HashMap::from([(start, false)]);
         flow.crashing
             .after(start)
             .take(CHECK_REACH)
             .find_map(|step| {
-                let sources = flow
-                    .sources(step)
-                    .iter()
-                    .filter(|it| matches!(it.link, Link::Register | Link::Memory));
-                let has_sum = sources
+                let dependencies = flow.dependencies(step).iter().filter(|it| {
+                    matches!(it.link, DependencyKind::Register | DependencyKind::Memory)
+                });
+                let has_sum = dependencies
                     .filter_map(|it| derived.get(&it.step).copied())
                     .max()?;
                 derived.insert(step, has_sum || is_sum(step));
                 let condition = operation(step)?.instruction.condition_code();
                 let is_bound = !matches!(condition, Is::None | Is::e | Is::ne) && has_sum;
-                let is_wanted = is_bound && flow.state(step) == State::Same && owners.is_own(step);
+                let is_wanted =
+                    is_bound && flow.state(step) == StepState::Same && attribution.is_own(step);
                 let values = is_wanted.then(|| compared(flow, step))??.values;
                 // A byte is more likely a character than a size.
                 (values[1]?.width > 8 && !is_shadow(flow, step)).then_some(Check {
                     step,
-                    kind: Kind::PassedAlike,
+                    kind: ClueKind::PassedAlike,
                     values,
                     discount: (reach.distance / LINE + reach.common) as i32,
                 })
@@ -143,7 +149,7 @@ fn guards_table(flow: &Flow, branch: u32) -> bool {
 
 fn judge(flow: &Flow, step: u32, mut discount: i32) -> Option<Check> {
     use ConditionCode as Is;
-    let Comparison { values, limits } = compared(flow, step)?;
+    let BranchOperands { values, limits } = compared(flow, step)?;
     let condition = flow.crashing.operation(step)?.instruction.condition_code();
     let jump = &flow.crashing.operation(step)?.instruction;
     // A jump back is most often a loop's.
@@ -156,21 +162,21 @@ fn judge(flow: &Flow, step: u32, mut discount: i32) -> Option<Check> {
         // Where only the crashing run goes, a check can still be seen to let a value through.
         return values[1].filter(|_| !is_equality).map(|_| Check {
             step,
-            kind: Kind::Passed(limits[1]),
+            kind: ClueKind::Passed(limits[1]),
             values,
             discount: discount + 10,
         });
     };
     let is_at_limit = |run: usize| limits[run].map(|it| it.bits) == values[run].map(|it| it.bits);
     let kind = match () {
-        _ if flow.parts_at(step) => Kind::BranchedAside,
+        _ if flow.parts_at(step) => ClueKind::BranchedAside,
         _ if is_signed && crashing.signed() < 0 && clean.signed() >= 0 => {
-            Kind::PassedNegative(limits[1])
+            ClueKind::PassedNegative(limits[1])
         }
         _ if !is_equality && is_at_limit(1) && !is_at_limit(0) && !guards_table(flow, step) => {
-            Kind::PassedAtLimit
+            ClueKind::PassedAtLimit
         }
-        _ => Kind::Passed(limits[1]),
+        _ => ClueKind::Passed(limits[1]),
     };
     // Ruling out a single value, such as zero, is seldom meant to bound it.
     if is_equality {
@@ -188,14 +194,14 @@ fn judge(flow: &Flow, step: u32, mut discount: i32) -> Option<Check> {
     })
 }
 
-/// What a branch went by.
-pub fn compared(flow: &Flow, branch: u32) -> Option<Comparison> {
-    let sources = flow.sources(branch).iter();
+/// The operands of the comparison that decided a branch.
+pub fn compared(flow: &Flow, branch: u32) -> Option<BranchOperands> {
+    let dependencies = flow.dependencies(branch).iter();
     let sets_flags = |step| {
         (flow.crashing.operation(step)).is_some_and(|it| it.instruction.rflags_modified() != 0)
     };
-    let makers = sources
-        .filter(|it| it.link == Link::Register)
+    let makers = dependencies
+        .filter(|it| it.link == DependencyKind::Register)
         .map(|it| it.step);
     let test = makers.max_by_key(|&it| (sets_flags(it), it))?;
     let ours = sides(flow.crashing, test);
@@ -203,13 +209,13 @@ pub fn compared(flow: &Flow, branch: u32) -> Option<Comparison> {
         .partner(test)
         .map_or([None; 2], |it| sides(flow.clean, it));
     let side = usize::from(theirs[0].is_some() && ours[0] == theirs[0]);
-    Some(Comparison {
+    Some(BranchOperands {
         values: [theirs[side], ours[side]],
         limits: [theirs[1 - side], ours[1 - side]],
     })
 }
 
-fn sides(trace: &Trace, step: u32) -> [Option<Value>; 2] {
+fn sides(trace: &RunTrace, step: u32) -> [Option<Value>; 2] {
     let Some(operation) = trace.operation(step).filter(|it| it.is_comparison()) else {
         return [trace.value(step), None];
     };
@@ -235,9 +241,9 @@ pub fn is_shadow(flow: &Flow, step: u32) -> bool {
             .operation(step)
             .and_then(|it| it.content_access());
         let mut makers = flow
-            .sources(step)
+            .dependencies(step)
             .iter()
-            .filter(|it| it.link == Link::Register);
+            .filter(|it| it.link == DependencyKind::Register);
         access.is_some_and(|it| SHADOW.contains(&flow.crashing.span(step, it).start))
             || hops > 0 && makers.any(|it| within(flow, it.step, hops - 1))
     }

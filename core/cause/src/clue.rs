@@ -1,4 +1,4 @@
-//! One thing that a line was seen to do, and how much it speaks against the line.
+//! One thing that a line was seen to do, and how strongly that suggests that the line is at fault.
 
 use unflip_core::explanation::Role;
 
@@ -7,7 +7,7 @@ use super::trace::Value;
 pub struct Clue {
     /// Its number among the sites.
     pub site: usize,
-    pub kind: Kind,
+    pub kind: ClueKind,
     /// In the clean run, then in the crashing one.
     pub values: [Option<Value>; 2],
     /// When it happened in the crashing run.
@@ -17,7 +17,7 @@ pub struct Clue {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ClueKind {
     Read,
     Computed,
     /// The value chose another entry of a table.
@@ -57,7 +57,7 @@ pub enum Kind {
     Crashed,
 }
 
-impl Kind {
+impl ClueKind {
     /// The role, and the weight: how often such a line is the one to fix, as a rough order.
     fn standing(self) -> (Role, i32) {
         match self {
@@ -105,60 +105,60 @@ impl Clue {
         let against =
             |limit: Option<Value>| limit.map_or(String::new(), |it| format!(" against {it}"));
         match self.kind {
-            Kind::Read => format!("It takes {value}{instead} from the input."),
-            Kind::Computed => format!("It works out {value}{instead}, which the crash depends on."),
-            Kind::LookedUp => format!("It takes {value}{instead} from another entry of a table."),
-            Kind::Overflowed(exact) => format!(
+            ClueKind::Read => format!("It takes {value}{instead} from the input."),
+            ClueKind::Computed => format!("It works out {value}{instead}, which the crash depends on."),
+            ClueKind::LookedUp => format!("It takes {value}{instead} from another entry of a table."),
+            ClueKind::Overflowed(exact) => format!(
                 "The result, {exact}, does not fit and becomes {value}. In the clean run it fits."
             ),
-            Kind::TurnedNegative => {
+            ClueKind::TurnedNegative => {
                 format!("The value turns negative, to {signed}. In the clean run it does not.")
             }
-            Kind::Passed(limit) => format!("This check{} lets {value} through.", against(limit)),
-            Kind::PassedAlike => {
+            ClueKind::Passed(limit) => format!("This check{} lets {value} through.", against(limit)),
+            ClueKind::PassedAlike => {
                 "It checks a value that the crash uses, but takes no account of what differs between the runs.".into()
             }
-            Kind::PassedAtLimit => format!(
+            ClueKind::PassedAtLimit => format!(
                 "This check lets {value} through, which is exactly its limit. It may be off by one."
             ),
-            Kind::PassedNegative(limit) => format!(
+            ClueKind::PassedNegative(limit) => format!(
                 "This signed check{} lets a negative value through, {signed}.",
                 against(limit)
             ),
-            Kind::Branched => "The runs part here, and the crashing run's way leads to the crash.".into(),
-            Kind::BranchedBeforeDamage => {
-                "The runs part here, and the two ways leave different data for the crash to meet.".into()
+            ClueKind::Branched => "The two runs take different branches here, and the crashing run's leads to the crash.".into(),
+            ClueKind::BranchedBeforeDamage => {
+                "The two runs take different branches here, and so store different data that the crash depends on.".into()
             }
-            Kind::BranchedAside => {
-                "The runs part here for a while, with no effect on the crash that was seen.".into()
+            ClueKind::BranchedAside => {
+                "The two runs take different branches here, with no effect on the crash that was seen.".into()
             }
-            Kind::Entered => {
+            ClueKind::Entered => {
                 "Only the crashing run takes this path, and the crash depends on what it does or leaves undone.".into()
             }
-            Kind::Skipped => {
+            ClueKind::Skipped => {
                 "Only the clean run gets here, and writes memory that the crashing run later reads without it.".into()
             }
-            Kind::Resized => format!("It asks for a block of {value} bytes{instead}."),
-            Kind::Allocated => format!("It allocates {value} bytes, and the crash involves that block."),
-            Kind::FreedAlone => {
+            ClueKind::Resized => format!("It asks for a block of {value} bytes{instead}."),
+            ClueKind::Allocated => format!("It allocates {value} bytes, and the crash involves that block."),
+            ClueKind::FreedAlone => {
                 "Only the crashing run frees a block here, and the crash depends on that.".into()
             }
-            Kind::Freed => "It frees a block, and the crash depends on that.".into(),
-            Kind::Stored | Kind::StoredZero => {
+            ClueKind::Freed => "It frees a block, and the crash depends on that.".into(),
+            ClueKind::Stored | ClueKind::StoredZero => {
                 format!("It stores {value}{instead}, and the crash depends on what is read back.")
             }
-            Kind::StoredAlone => {
+            ClueKind::StoredAlone => {
                 "Only the crashing run makes this write, and the crash depends on what is read back.".into()
             }
-            Kind::StoredElsewhere => {
+            ClueKind::StoredElsewhere => {
                 "It writes to another address than in the clean run, and the crash depends on that.".into()
             }
-            Kind::StoredBeside => {
+            ClueKind::StoredBeside => {
                 "It writes next to memory that only the clean run sets, and the crashing run later reads that.".into()
             }
-            Kind::Copied => "It copies bytes that differ between the runs, and the crash depends on them.".into(),
-            Kind::StoredAlike => format!("It stores {value} in both runs, and the crash uses that."),
-            Kind::Crashed => "The program crashes here.".into(),
+            ClueKind::Copied => "It copies bytes that differ between the runs, and the crash depends on them.".into(),
+            ClueKind::StoredAlike => format!("It stores {value} in both runs, and the crash uses that."),
+            ClueKind::Crashed => "The program crashes here.".into(),
         }
     }
 }

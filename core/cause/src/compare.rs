@@ -6,17 +6,17 @@ use unflip_core::class;
 use unflip_core::class::ClassKind;
 use unflip_core::signature::{Crash, Frame};
 
-use super::align::Alignment;
+use super::align::StepPairing;
+use super::attribution::Attribution;
 use super::clue::Clue;
-use super::findings::Findings;
+use super::clue_finder::ClueFinder;
 use super::flow::Flow;
-use super::owners::Owners;
 use super::sites::Sites;
 use super::slice::Slice;
-use super::trace::{NONE, Trace};
+use super::trace::{NONE, RunTrace};
 
-/// Taken off every clue from a clean run that never comes to the code that crashes. Such a
-/// survivor is more often a way in, like a magic number, than the trouble.
+/// Taken off every clue from a clean run that never comes to the code that crashes. Such a survivor
+/// more often only selects that code, as a magic number does, than holds the bad value.
 const NEVER_ARRIVES: i32 = 10;
 
 /// Why two recorded runs say nothing about the crash.
@@ -46,19 +46,23 @@ struct CrashSteps {
 
 impl CrashSteps {
     /// Fails unless the run crashed where the result does.
-    fn of(trace: &Trace, owners: &Owners, crash: &Crash) -> Result<Self, Incomparable> {
-        let is_panic = |&step: &u32| owners.code(step).is_some_and(|it| it.is_panic);
+    fn of(
+        trace: &RunTrace,
+        attribution: &Attribution,
+        crash: &Crash,
+    ) -> Result<Self, Incomparable> {
+        let is_panic = |&step: &u32| attribution.code(step).is_some_and(|it| it.is_panic);
         let panic = || (0..trace.steps.len() as u32).rev().find(is_panic);
         let last = trace
             .fault
             .or_else(panic)
             .ok_or(Incomparable::DidNotCrash)?;
-        let own = owners.anchor(last).ok_or(Incomparable::NoOwnCode)?;
+        let own = attribution.anchor(last).ok_or(Incomparable::NoOwnCode)?;
         let is_in_backtrace = |step: u32| {
             let length = trace
                 .operation(step)
                 .map_or(0, |it| it.instruction.len() as u64);
-            let place = owners.code(step).and_then(|it| it.place.as_ref());
+            let place = attribution.code(step).and_then(|it| it.place.as_ref());
             place.is_some_and(|(module, offset)| {
                 let offsets = [*offset, offset + length].map(|it| Some(format!("{it:#x}")));
                 (crash.backtrace.iter())
@@ -77,15 +81,16 @@ impl CrashSteps {
 
 /// Fails if two runs of the same file reach their crashes by ways that cannot be paired.
 pub fn check_repeat(
-    one: &Trace,
-    other: &Trace,
+    one: &RunTrace,
+    other: &RunTrace,
     sites: &Sites,
     crash: &Crash,
 ) -> Result<(), Incomparable> {
-    let [ours, theirs] = [one, other].map(|it| CrashSteps::of(it, &Owners::new(it, sites), crash));
+    let [ours, theirs] =
+        [one, other].map(|it| CrashSteps::of(it, &Attribution::new(it, sites), crash));
     let (ours, theirs) = (ours?, theirs.map_err(|_| Incomparable::Unsteady)?);
-    let (alignment, owners) = (Alignment::of(one, other), Owners::new(one, sites));
-    let strays = (0..ours.own).filter(|&it| owners.is_own(it));
+    let (alignment, attribution) = (StepPairing::of(one, other), Attribution::new(one, sites));
+    let strays = (0..ours.own).filter(|&it| attribution.is_own(it));
     let (all, strays) = strays.fold((0, 0), |(all, strays), step| {
         (
             all + 1,
@@ -100,26 +105,26 @@ pub fn check_repeat(
 }
 
 pub fn clues(
-    crashing: &Trace,
-    clean: &Trace,
+    crashing: &RunTrace,
+    clean: &RunTrace,
     sites: &Sites,
     crash: &Crash,
 ) -> Result<Vec<Clue>, Incomparable> {
-    let owners = Owners::new(crashing, sites);
-    let CrashSteps { last, own } = CrashSteps::of(crashing, &owners, crash)?;
+    let attribution = Attribution::new(crashing, sites);
+    let CrashSteps { last, own } = CrashSteps::of(crashing, &attribution, crash)?;
     let begins_heap_call = |step| {
-        owners
+        attribution
             .heap_call(step)
             .is_some_and(|(entry, _)| entry == step)
     };
     let flow = Flow::new(crashing, clean, |step| {
         step == own && own != last || begins_heap_call(step)
     });
-    let findings = Findings {
+    let clue_finder = ClueFinder {
         flow: &flow,
-        owners: &owners,
-        clean_owners: &Owners::new(clean, sites),
-        slice: &Slice::of(&flow, &owners, last, own),
+        attribution: &attribution,
+        clean_attribution: &Attribution::new(clean, sites),
+        slice: &Slice::of(&flow, &attribution, last, own),
         is_use_after_free: ["use-after-free", "double-free"]
             .iter()
             .any(|it| crash.signature.kind.contains(it)),
@@ -129,7 +134,7 @@ pub fn clues(
         ),
         clues: HashMap::new(),
     };
-    let mut clues = findings.gather(last);
+    let mut clues = clue_finder.gather(last);
     let function = |operation: u32| {
         let site = sites.code.get(operation as usize)?.sites.first()?;
         Some(&sites.all[*site].function)

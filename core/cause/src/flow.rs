@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::align::Alignment;
-use super::trace::{NONE, Trace};
+use super::align::StepPairing;
+use super::trace::{NONE, RunTrace};
 use crate::{Operation, REGISTERS, register_number};
 
 /// Of a longer write, only this many bytes are tracked.
@@ -18,7 +18,7 @@ const LONGEST_READ: u64 = 4096;
 const ARGUMENTS: [usize; 3] = [7, 6, 2];
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum State {
+pub enum StepState {
     Same,
     Differs,
     /// Only the crashing run has this step.
@@ -26,12 +26,13 @@ pub enum State {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Link {
+pub enum DependencyKind {
     Register,
     Memory,
     /// It chose the memory that the step touches.
     Address,
-    /// It is the branch but for which the step, or its input, would be as in the clean run.
+    /// It is a branch that went the other way in the clean run, and decides whether the step runs
+    /// or what its input is.
     Control,
     /// It is a store that only the clean run makes, and so a step of that run.
     Missing,
@@ -40,18 +41,18 @@ pub enum Link {
 }
 
 #[derive(Clone, Copy)]
-pub struct Source {
+pub struct Dependency {
     pub step: u32,
-    pub link: Link,
+    pub link: DependencyKind,
     pub differs: bool,
 }
 
 pub struct Flow<'a> {
-    pub crashing: &'a Trace<'a>,
-    pub clean: &'a Trace<'a>,
-    pub alignment: Alignment,
-    states: Vec<State>,
-    sources: Vec<Source>,
+    pub crashing: &'a RunTrace<'a>,
+    pub clean: &'a RunTrace<'a>,
+    pub alignment: StepPairing,
+    states: Vec<StepState>,
+    dependencies: Vec<Dependency>,
     /// Where each step's sources end.
     ends: Vec<u32>,
 }
@@ -73,7 +74,7 @@ impl Writers {
         }
     }
 
-    fn note(&mut self, trace: &Trace, step: u32) {
+    fn note(&mut self, trace: &RunTrace, step: u32) {
         let Some(operation) = trace.operation(step) else {
             return;
         };
@@ -123,20 +124,21 @@ fn bits(mut set: u64) -> impl Iterator<Item = usize> {
 }
 
 impl<'a> Flow<'a> {
-    /// The steps for which `takes_arguments` holds also get the makers of a call's arguments.
+    /// The steps for which `takes_arguments` holds also depend on the steps that set a call's
+    /// arguments.
     pub fn new(
-        crashing: &'a Trace,
-        clean: &'a Trace,
+        crashing: &'a RunTrace,
+        clean: &'a RunTrace,
         takes_arguments: impl Fn(u32) -> bool,
     ) -> Self {
         let threads = crashing.threads.len().max(clean.threads.len());
-        let mut builder = Builder {
+        let mut builder = FlowBuilder {
             flow: Self {
                 crashing,
                 clean,
-                alignment: Alignment::of(crashing, clean),
+                alignment: StepPairing::of(crashing, clean),
                 states: Vec::with_capacity(crashing.steps.len()),
-                sources: Vec::new(),
+                dependencies: Vec::new(),
                 ends: Vec::with_capacity(crashing.steps.len()),
             },
             ours: Writers::new(threads),
@@ -150,7 +152,7 @@ impl<'a> Flow<'a> {
         builder.flow
     }
 
-    pub fn state(&self, step: u32) -> State {
+    pub fn state(&self, step: u32) -> StepState {
         self.states[step as usize]
     }
 
@@ -158,10 +160,10 @@ impl<'a> Flow<'a> {
         Some(self.alignment.partner[step as usize]).filter(|&it| it != NONE)
     }
 
-    pub fn sources(&self, step: u32) -> &[Source] {
+    pub fn dependencies(&self, step: u32) -> &[Dependency] {
         let start = (step as usize).checked_sub(1).map_or(0, |it| self.ends[it]);
         let end = self.ends.get(step as usize);
-        &self.sources[start as usize..end.map_or(self.sources.len(), |&it| it as usize)]
+        &self.dependencies[start as usize..end.map_or(self.dependencies.len(), |&it| it as usize)]
     }
 
     /// Whether the runs go different ways after this step.
@@ -188,7 +190,7 @@ impl<'a> Flow<'a> {
     }
 }
 
-struct Builder<'a> {
+struct FlowBuilder<'a> {
     flow: Flow<'a>,
     ours: Writers,
     theirs: Writers,
@@ -197,32 +199,34 @@ struct Builder<'a> {
     found: Vec<u32>,
 }
 
-impl Builder<'_> {
+impl FlowBuilder<'_> {
     fn add(&mut self, step: u32, takes_arguments: bool) {
         let (crashing, clean) = (self.flow.crashing, self.flow.clean);
         let partner = self.flow.partner(step);
         let operation = crashing.operation(step);
         if let Some(operation) = operation {
-            bits(operation.reads).for_each(|it| self.add_register(step, it, Link::Register));
-            bits(operation.addressing).for_each(|it| self.add_register(step, it, Link::Address));
+            bits(operation.reads)
+                .for_each(|it| self.add_register(step, it, DependencyKind::Register));
+            bits(operation.addressing)
+                .for_each(|it| self.add_register(step, it, DependencyKind::Address));
             self.add_memory(step, operation);
         }
         let branch = self.flow.alignment.parted_at[step as usize];
         let state = match branch {
-            NONE if partner.is_some() && self.differs(step) => State::Differs,
-            NONE => State::Same,
-            _ => State::Alone,
+            NONE if partner.is_some() && self.differs(step) => StepState::Differs,
+            NONE => StepState::Same,
+            _ => StepState::Alone,
         };
-        self.link(branch, Link::Control, true);
+        self.link(branch, DependencyKind::Control, true);
         for (at, register) in ARGUMENTS
             .into_iter()
             .enumerate()
             .filter(|_| takes_arguments)
         {
-            self.add_register(step, register, Link::Argument(at as u8));
+            self.add_register(step, register, DependencyKind::Argument(at as u8));
         }
         self.flow.states.push(state);
-        self.flow.ends.push(self.flow.sources.len() as u32);
+        self.flow.ends.push(self.flow.dependencies.len() as u32);
 
         self.ours.note(crashing, step);
         if let Some(partner) = partner {
@@ -241,13 +245,13 @@ impl Builder<'_> {
             .crashing
             .operation(step)
             .is_some_and(|it| it.store.is_some());
-        let by_inputs = || flow.sources(step).iter().any(|it| it.differs);
+        let by_inputs = || flow.dependencies(step).iter().any(|it| it.differs);
         flow.values_differ(step).unwrap_or_else(by_inputs) || is_store && flow.is_displaced(step)
     }
 
-    fn link(&mut self, step: u32, link: Link, differs: bool) {
+    fn link(&mut self, step: u32, link: DependencyKind, differs: bool) {
         if step != NONE {
-            self.flow.sources.push(Source {
+            self.flow.dependencies.push(Dependency {
                 step,
                 link,
                 differs,
@@ -256,10 +260,10 @@ impl Builder<'_> {
     }
 
     fn is_unusual(&self, step: u32) -> bool {
-        step != NONE && self.flow.state(step) != State::Same
+        step != NONE && self.flow.state(step) != StepState::Same
     }
 
-    fn add_register(&mut self, step: u32, number: usize, link: Link) {
+    fn add_register(&mut self, step: u32, number: usize, link: DependencyKind) {
         let thread = self.flow.crashing.step(step).thread as usize;
         let (writer, ours) = self.ours.registers[thread][number];
         let (their_writer, theirs) = self.theirs.registers[thread][number];
@@ -270,7 +274,7 @@ impl Builder<'_> {
         self.link(writer, link, may_differ && self.is_unusual(writer));
         if may_differ && their_writer != NONE && !self.is_unusual(writer) {
             let branch = self.flow.alignment.skipped_at[their_writer as usize];
-            self.link(branch, Link::Control, true);
+            self.link(branch, DependencyKind::Control, true);
         }
     }
 
@@ -285,23 +289,24 @@ impl Builder<'_> {
         let mut found = std::mem::take(&mut self.found);
         self.ours.of(crashing.span(step, load), &mut found);
         // A wide load has many writers, of which those that differ matter.
-        let (latest, start) = (found.iter().copied().max(), self.flow.sources.len());
+        let (latest, start) = (found.iter().copied().max(), self.flow.dependencies.len());
         found.retain(|&it| !is_equal && self.is_unusual(it));
-        (found.iter().take(4)).for_each(|&it| self.link(it, Link::Memory, true));
+        (found.iter().take(4)).for_each(|&it| self.link(it, DependencyKind::Memory, true));
         if found.is_empty() {
-            self.link(latest.unwrap_or(NONE), Link::Memory, false);
+            self.link(latest.unwrap_or(NONE), DependencyKind::Memory, false);
         }
         if let Some(partner) = partner.filter(|_| !is_equal) {
             self.theirs.of(clean.span(partner, load), &mut found);
             let is_displaced = self.flow.is_displaced(step);
             for &writer in found.iter().take(4) {
                 let counterpart = self.counterparts[writer as usize];
-                let is_known = (self.flow.sources[start..].iter()).any(|it| it.step == counterpart);
+                let is_known =
+                    (self.flow.dependencies[start..].iter()).any(|it| it.step == counterpart);
                 if counterpart == NONE {
-                    self.link(writer, Link::Missing, true);
+                    self.link(writer, DependencyKind::Missing, true);
                 } else if !is_known && !is_displaced && self.is_unusual(counterpart) {
                     // The crashing run made this store too, but somewhere else.
-                    self.link(counterpart, Link::Memory, true);
+                    self.link(counterpart, DependencyKind::Memory, true);
                 }
             }
         }

@@ -6,7 +6,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use crate::Listing;
+use crate::CodeListing;
 
 /// How many words are kept before only chunks with rarely run code are.
 const BUDGET: usize = 6 << 20;
@@ -19,42 +19,53 @@ const LONGEST_CHUNK: usize = 64 << 10;
 /// Past this many chunks, the rest are taken to be different from the other run's.
 const MOST_DIGESTS: usize = 4 << 20;
 
-pub type Digests = HashSet<u64>;
+pub type ChunkDigests = HashSet<u64>;
 
 /// Consecutive records of one thread. Without words, it is a gap where records were dropped.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Chunk {
     /// Threads are numbered in the order of their creation.
     pub thread: usize,
+    /// Whether it is of a signal handler that returned, and so is no part of the thread's own path.
+    pub in_handler: bool,
     /// How many words the run had logged before it.
     pub position: u64,
     pub words: Vec<u64>,
 }
 
 #[derive(Default)]
-pub struct Log {
+pub struct RunLog {
     pub chunks: Vec<Chunk>,
     /// Of every chunk, kept or not.
-    pub digests: Digests,
+    pub digests: ChunkDigests,
     /// Whether chunks were dropped for lack of room.
     pub overflowed: bool,
-    pub fault: Option<Fault>,
+    pub crash: Option<CrashKind>,
 }
 
-/// The fault with which the last chunk ends.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fault {
-    /// It came from the processor, and this many operations of the last block never began.
-    Refused { not_begun: usize },
+/// How the run crashed, at the last operation in its log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CrashKind {
+    /// The processor refused the instruction.
+    Faulted,
     /// The program gave up at a system call, as `abort` and a sanitizer's report do.
     Raised,
 }
 
+/// A point in a log at which the run may turn out to have crashed.
+pub struct Checkpoint {
+    kind: CrashKind,
+    kept_chunks: usize,
+    overflowed: bool,
+    threads: Vec<OpenChunk>,
+    tail: VecDeque<Chunk>,
+}
+
 #[derive(Default)]
-pub struct Sieve {
-    log: Log,
-    shared: Digests,
-    threads: Vec<Open>,
+pub struct LogWriter {
+    log: RunLog,
+    shared: ChunkDigests,
+    threads: Vec<OpenChunk>,
     tail: VecDeque<Chunk>,
     seen_words: u64,
     kept_words: usize,
@@ -62,16 +73,16 @@ pub struct Sieve {
 }
 
 /// A thread's unfinished chunk.
-#[derive(Default)]
-struct Open {
+#[derive(Clone, Default)]
+struct OpenChunk {
     words: Vec<u64>,
     digest: u64,
     follows_gap: bool,
 }
 
-impl Sieve {
+impl LogWriter {
     /// Drops the chunks that have one of the `shared` digests.
-    pub fn dropping(shared: Digests) -> Self {
+    pub fn dropping(shared: ChunkDigests) -> Self {
         Self {
             shared,
             ..Self::default()
@@ -79,9 +90,9 @@ impl Sieve {
     }
 
     /// Takes whole records. A target that scribbles on its log loses the rest of `words`.
-    pub fn add(&mut self, thread: usize, words: &[u64], listing: &Listing) {
+    pub fn add(&mut self, thread: usize, words: &[u64], listing: &CodeListing) {
         if self.threads.len() <= thread {
-            self.threads.resize_with(thread + 1, Open::default);
+            self.threads.resize_with(thread + 1, OpenChunk::default);
         }
         let (mut start, mut at) = (0, 0);
         while let Some(&header) = words.get(at)
@@ -103,13 +114,13 @@ impl Sieve {
     }
 
     /// Ends the thread's chunk, so that what other threads do next comes after it.
-    pub fn cut(&mut self, thread: usize, listing: &Listing) {
+    pub fn cut(&mut self, thread: usize, listing: &CodeListing) {
         if (self.threads.get(thread)).is_some_and(|open| !open.words.is_empty()) {
             self.close(thread, &[], listing);
         }
     }
 
-    fn close(&mut self, thread: usize, rest: &[u64], listing: &Listing) {
+    fn close(&mut self, thread: usize, rest: &[u64], listing: &CodeListing) {
         let open = &mut self.threads[thread];
         let (mut words, digest) = (std::mem::take(&mut open.words), open.digest);
         open.digest = 0;
@@ -124,6 +135,7 @@ impl Sieve {
         }
         self.tail.push_back(Chunk {
             thread,
+            in_handler: false,
             position,
             words,
         });
@@ -138,13 +150,13 @@ impl Sieve {
         }
     }
 
-    fn has_room_for(&self, chunk: &Chunk, listing: &Listing) -> bool {
+    fn has_room_for(&self, chunk: &Chunk, listing: &CodeListing) -> bool {
         let is_rare = |block: usize| self.kept_executions.get(block).is_none_or(|&it| it < RARE);
         self.kept_words < BUDGET
             || self.kept_words < 2 * BUDGET && blocks(&chunk.words, listing).any(is_rare)
     }
 
-    fn keep(&mut self, mut chunk: Chunk, listing: &Listing) {
+    fn keep(&mut self, mut chunk: Chunk, listing: &CodeListing) {
         let is_gap = chunk.words.is_empty();
         if std::mem::replace(&mut self.threads[chunk.thread].follows_gap, is_gap) && is_gap {
             return;
@@ -156,15 +168,45 @@ impl Sieve {
         self.log.chunks.push(chunk);
     }
 
-    pub fn finish(mut self, fault: Option<Fault>, listing: &Listing) -> Log {
+    /// Where the next chunk will start.
+    pub fn position(&self) -> u64 {
+        self.seen_words
+    }
+
+    /// Notes that the thread's chunks from `start` on were those of a handler that has now returned.
+    pub fn mark_handler(&mut self, thread: usize, start: u64) {
+        let latest_first = self.log.chunks.iter_mut().chain(&mut self.tail).rev();
+        for chunk in latest_first.take_while(|it| it.position >= start) {
+            chunk.in_handler |= chunk.thread == thread && !chunk.words.is_empty();
+        }
+    }
+
+    /// Call once every thread's chunk has been cut.
+    pub fn checkpoint(&self, kind: CrashKind) -> Checkpoint {
+        Checkpoint {
+            kind,
+            kept_chunks: self.log.chunks.len(),
+            overflowed: self.log.overflowed,
+            threads: self.threads.clone(),
+            tail: self.tail.clone(),
+        }
+    }
+
+    /// The log up to the `crash`, or else all of it.
+    pub fn finish(mut self, crash: Option<Checkpoint>, listing: &CodeListing) -> RunLog {
+        if let Some(crash) = crash {
+            self.log.chunks.truncate(crash.kept_chunks);
+            (self.log.crash, self.log.overflowed) = (Some(crash.kind), crash.overflowed);
+            (self.threads, self.tail) = (crash.threads, crash.tail);
+        }
         while let Some(chunk) = self.tail.pop_front() {
             self.keep(chunk, listing);
         }
-        Log { fault, ..self.log }
+        self.log
     }
 }
 
-fn blocks(words: &[u64], listing: &Listing) -> impl Iterator<Item = usize> {
+fn blocks(words: &[u64], listing: &CodeListing) -> impl Iterator<Item = usize> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let block = *words.get(at)? as u32 as usize;

@@ -17,8 +17,8 @@ pub struct Operation {
     /// Registers that only choose the memory that it touches.
     pub addressing: u64,
     pub writes: u64,
-    pub load: Option<Access>,
-    pub store: Option<Access>,
+    pub load: Option<MemoryAccess>,
+    pub store: Option<MemoryAccess>,
     /// The slot of a string instruction's count.
     pub repeats: Option<usize>,
     /// The slot of what its memory holds afterwards, or of where an indirect jump goes.
@@ -29,7 +29,7 @@ pub struct Operation {
 }
 
 #[derive(Clone, Copy)]
-pub struct Access {
+pub struct MemoryAccess {
     /// The slot of the address.
     pub slot: usize,
     pub size: u64,
@@ -60,7 +60,7 @@ impl Operation {
         let mut factory = iced_x86::InstructionInfoFactory::new();
         let nothing = Instruction::with(iced_x86::Code::Nopd);
         Self {
-            store: Some(Access {
+            store: Some(MemoryAccess {
                 slot: 0,
                 size: 1,
                 operand: MemoryOperand::default(),
@@ -96,7 +96,7 @@ impl Operation {
             if size == 0 || !(loads || stores) {
                 continue;
             }
-            let access = Access {
+            let access = MemoryAccess {
                 slot: self.next_slot(),
                 size: size as u64,
                 operand: MemoryOperand::new(
@@ -173,7 +173,7 @@ impl Operation {
     }
 
     /// The memory whose content is logged.
-    pub fn content_access(&self) -> Option<Access> {
+    pub fn content_access(&self) -> Option<MemoryAccess> {
         self.load.or(self.store)
     }
 

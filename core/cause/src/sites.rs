@@ -37,7 +37,7 @@ impl Heap {
 
 /// What is known of one operation.
 #[derive(Default)]
-pub struct Code {
+pub struct OperationInfo {
     /// Its own line, then each line that it is inlined at. Empty unless it is the target's own.
     pub sites: Vec<usize>,
     /// A statement just above that the compiler has merged into this one.
@@ -55,5 +55,5 @@ pub struct Code {
 pub struct Sites {
     pub all: Vec<Site>,
     /// By operation.
-    pub code: Vec<Code>,
+    pub code: Vec<OperationInfo>,
 }

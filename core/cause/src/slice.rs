@@ -1,7 +1,7 @@
 //! The steps that the crash depends on, and how far from it each lies.
 //!
 //! The slice follows what differs between the runs. It also goes a short way along values that are
-//! the same in both, since a survivor may only set off what was wrong already.
+//! the same in both, since a survivor may only expose a value that was wrong already.
 
 use std::cmp::Reverse;
 use std::collections::btree_map::Entry;
@@ -10,8 +10,8 @@ use std::ops::Range;
 
 use iced_x86::Mnemonic;
 
-use super::flow::{Flow, Link, Source, State};
-use super::owners::Owners;
+use super::attribution::Attribution;
+use super::flow::{Dependency, DependencyKind, Flow, StepState};
 use super::sites::Heap;
 use super::trace::{NONE, Value};
 
@@ -26,29 +26,29 @@ const COMMON_LINES: u32 = 4;
 const CHECKING_FRAMES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Reach {
-    /// Zero if the whole way differs between the runs; else one more than the lines that do not.
+pub struct SliceDistance {
+    /// Zero if every value on the path from the crash differs between the runs; else one more than
+    /// the number of lines at which it does not.
     pub common: u32,
     pub distance: u32,
-    /// Whether the way leads through memory or a branch, so that this is more than the crash's
-    /// own path.
+    /// Whether the path from the crash leads through memory that another line wrote.
     pub is_stored: bool,
-    /// The line that the way has got to.
+    /// The line that the path from the crash has reached.
     site: Option<usize>,
 }
 
 pub struct Slice {
     /// The last step of the target's own.
     pub crash: u32,
-    pub steps: BTreeMap<u32, Reach>,
+    pub steps: BTreeMap<u32, SliceDistance>,
     /// Stores that only the clean run makes, by their steps there.
-    pub missing: BTreeMap<u32, Reach>,
+    pub missing: BTreeMap<u32, SliceDistance>,
 }
 
-struct Walk<'a> {
+struct Slicer<'a> {
     flow: &'a Flow<'a>,
-    owners: &'a Owners<'a>,
-    queue: BinaryHeap<Reverse<(Reach, u32)>>,
+    attribution: &'a Attribution<'a>,
+    queue: BinaryHeap<Reverse<(SliceDistance, u32)>>,
     /// The lines that the slice has reached.
     sites: HashSet<Option<usize>>,
     slice: Slice,
@@ -56,10 +56,10 @@ struct Walk<'a> {
 
 impl Slice {
     /// `last` is the step at which the run ended, and `crash` the own step that led there.
-    pub fn of(flow: &Flow, owners: &Owners, last: u32, crash: u32) -> Self {
-        let mut walk = Walk {
+    pub fn of(flow: &Flow, attribution: &Attribution, last: u32, crash: u32) -> Self {
+        let mut walk = Slicer {
             flow,
-            owners,
+            attribution,
             queue: BinaryHeap::new(),
             sites: HashSet::new(),
             slice: Self {
@@ -89,24 +89,24 @@ pub fn is_refused(flow: &Flow, last: u32) -> bool {
     }) && !flow.crashing.raised_itself
 }
 
-impl Walk<'_> {
+impl Slicer<'_> {
     fn start(&mut self, last: u32, crash: u32) {
         let (flow, trace) = (self.flow, self.flow.crashing);
-        let reach = Reach {
+        let reach = SliceDistance {
             common: 0,
             distance: 0,
             is_stored: false,
-            site: self.owners.site(crash),
+            site: self.attribution.site(crash),
         };
         let is_refused = is_refused(flow, last);
         let is_store = trace
             .operation(last)
             .is_some_and(|it| it.store.is_some() && !it.is_indirect());
-        for &source in flow.sources(last) {
-            if source.link == Link::Control
-                || is_refused && (!is_store || source.link != Link::Register)
+        for &dependency in flow.dependencies(last) {
+            if dependency.link == DependencyKind::Control
+                || is_refused && (!is_store || dependency.link != DependencyKind::Register)
             {
-                self.follow(last, source, reach);
+                self.follow(last, dependency, reach);
             }
         }
         if is_refused {
@@ -127,7 +127,7 @@ impl Walk<'_> {
                 (trace.operation(it)).is_some_and(|it| it.is_choice() && !it.is_indirect())
             };
             for branch in in_frame.filter(is_branch).take(2) {
-                let is_near = call != crash || self.owners.site(branch) == reach.site;
+                let is_near = call != crash || self.attribution.site(branch) == reach.site;
                 if is_near || trace.before(call).find(is_branch) == Some(branch) {
                     self.queue.push(Reverse((reach, branch)));
                 }
@@ -164,73 +164,82 @@ impl Walk<'_> {
     /// If the run ends in `free`, the last call before that with the same block.
     fn earlier_free(&self, last: u32) -> Option<u32> {
         let block = |step: u32| {
-            (self.owners.heap_call(step)).filter(|&it| it == (step, Heap::Free))?;
-            let mut sources = self.flow.sources(step).iter();
-            self.flow
-                .crashing
-                .value(sources.find(|it| it.link == Link::Argument(0))?.step)
+            (self.attribution.heap_call(step)).filter(|&it| it == (step, Heap::Free))?;
+            let mut dependencies = self.flow.dependencies(step).iter();
+            self.flow.crashing.value(
+                dependencies
+                    .find(|it| it.link == DependencyKind::Argument(0))?
+                    .step,
+            )
         };
-        let (entry, _) = self.owners.heap_call(last)?;
+        let (entry, _) = self.attribution.heap_call(last)?;
         let freed = block(entry)?;
         (0..entry).rev().find(|&it| block(it) == Some(freed))
     }
 
-    fn expand(&mut self, step: u32, reach: Reach) {
+    fn expand(&mut self, step: u32, reach: SliceDistance) {
         let flow = self.flow;
-        let is_argument = |source: &Source| matches!(source.link, Link::Argument(_));
-        if let Some((entry, heap)) = self.owners.heap_call(step)
-            && self.owners.anchor(step) != Some(self.slice.crash)
+        let is_argument =
+            |dependency: &Dependency| matches!(dependency.link, DependencyKind::Argument(_));
+        if let Some((entry, heap)) = self.attribution.heap_call(step)
+            && self.attribution.anchor(step) != Some(self.slice.crash)
             && self.explains_itself(entry, heap, reach)
         {
-            let is_size = |source: &&Source| match (source.link, heap.size()) {
-                (Link::Argument(at), Some(size)) => size.contains(&at),
-                (Link::Argument(at), None) => at == 0 && source.differs,
-                (link, _) => link == Link::Control,
+            let is_size = |dependency: &&Dependency| match (dependency.link, heap.size()) {
+                (DependencyKind::Argument(at), Some(size)) => size.contains(&at),
+                (DependencyKind::Argument(at), None) => at == 0 && dependency.differs,
+                (link, _) => link == DependencyKind::Control,
             };
-            let sources = flow.sources(entry).iter().filter(is_size);
-            return sources.for_each(|&source| self.follow(entry, source, reach));
+            let dependencies = flow.dependencies(entry).iter().filter(is_size);
+            return dependencies.for_each(|&dependency| self.follow(entry, dependency, reach));
         }
         // Where the runs differ in an address, the memory there is of interest although the same.
         let is_lookup = flow.is_displaced(step) && reach.distance <= 2 * LINE;
         let follows_common =
-            flow.state(step) == State::Alone || reach.common > 0 || reach.distance == 0;
+            flow.state(step) == StepState::Alone || reach.common > 0 || reach.distance == 0;
         // A difference that no logged value accounts for has come through one that is not logged.
         let is_choice = flow
             .crashing
             .operation(step)
             .is_none_or(|it| it.is_choice() || it.is_call());
         let is_different = match flow.state(step) {
-            State::Same => reach.common == 0 && flow.values_differ(step).is_none() && !is_choice,
-            state => state == State::Differs,
+            StepState::Same => {
+                reach.common == 0 && flow.values_differ(step).is_none() && !is_choice
+            }
+            state => state == StepState::Differs,
         };
-        let is_unaccounted = is_different && flow.sources(step).iter().all(|it| !it.differs);
+        let is_unaccounted = is_different && flow.dependencies(step).iter().all(|it| !it.differs);
         // A pointer that has been moved too far is of interest for the block that it began in.
         let is_pointer = |step| flow.crashing.value(step).is_some_and(Value::is_pointer);
         let is_moved = !reach.is_stored && is_pointer(step);
-        let is_base = |source: &Source| is_moved && is_pointer(source.step);
-        for &(mut source) in flow.sources(step) {
-            source.differs |= is_unaccounted
-                && matches!(source.link, Link::Register | Link::Memory)
-                && flow.partner(source.step).is_some()
-                && flow.values_differ(source.step).is_none();
-            let is_wanted = match source.link {
-                _ if is_argument(&source) => step == self.slice.crash,
-                _ if source.differs => true,
-                Link::Memory => follows_common || is_lookup,
-                Link::Address => reach.distance == 0 || is_base(&source),
-                _ => follows_common || is_base(&source),
+        let is_base = |dependency: &Dependency| is_moved && is_pointer(dependency.step);
+        for &(mut dependency) in flow.dependencies(step) {
+            dependency.differs |= is_unaccounted
+                && matches!(
+                    dependency.link,
+                    DependencyKind::Register | DependencyKind::Memory
+                )
+                && flow.partner(dependency.step).is_some()
+                && flow.values_differ(dependency.step).is_none();
+            let is_wanted = match dependency.link {
+                _ if is_argument(&dependency) => step == self.slice.crash,
+                _ if dependency.differs => true,
+                DependencyKind::Memory => follows_common || is_lookup,
+                DependencyKind::Address => reach.distance == 0 || is_base(&dependency),
+                _ => follows_common || is_base(&dependency),
             };
             if is_wanted {
-                self.follow(step, source, reach);
+                self.follow(step, dependency, reach);
             }
         }
     }
 
     /// Whether a call of the allocator is accounted for without a look at the allocator's state.
-    fn explains_itself(&self, entry: u32, heap: Heap, reach: Reach) -> bool {
+    fn explains_itself(&self, entry: u32, heap: Heap, reach: SliceDistance) -> bool {
         let size_differs = |size: &[u8]| {
-            (self.flow.sources(entry).iter())
-                .any(|it| it.differs && matches!(it.link, Link::Argument(at) if size.contains(&at)))
+            (self.flow.dependencies(entry).iter()).any(|it| {
+                it.differs && matches!(it.link, DependencyKind::Argument(at) if size.contains(&at))
+            })
         };
         match heap.size() {
             Some(size) if reach.common == 0 && self.flow.partner(entry).is_some() => {
@@ -240,17 +249,17 @@ impl Walk<'_> {
         }
     }
 
-    fn follow(&mut self, from: u32, source: Source, reach: Reach) {
-        let Source { step, link, .. } = source;
-        if link == Link::Missing {
-            let reach = Reach {
+    fn follow(&mut self, from: u32, dependency: Dependency, reach: SliceDistance) {
+        let Dependency { step, link, .. } = dependency;
+        if link == DependencyKind::Missing {
+            let reach = SliceDistance {
                 is_stored: true,
                 ..reach
             };
             self.slice.missing.entry(step).or_insert(reach);
-            let branch = Source {
+            let branch = Dependency {
                 step: self.flow.alignment.skipped_at[step as usize],
-                link: Link::Control,
+                link: DependencyKind::Control,
                 differs: true,
             };
             return self.follow(from, branch, reach);
@@ -258,31 +267,34 @@ impl Walk<'_> {
         // A block's neighbours and the allocator's lists were written by unrelated calls.
         let enters_heap = |(entry, heap)| {
             matches!(heap, Heap::Allocate(_))
-                && self.owners.heap_call(from).is_none_or(|it| it.0 != entry)
+                && self
+                    .attribution
+                    .heap_call(from)
+                    .is_none_or(|it| it.0 != entry)
         };
         if step == NONE
-            || link == Link::Memory
-                && !source.differs
-                && self.owners.heap_call(step).is_some_and(enters_heap)
+            || link == DependencyKind::Memory
+                && !dependency.differs
+                && self.attribution.heap_call(step).is_some_and(enters_heap)
         {
             return;
         }
-        let site = match self.owners.is_saving(step) {
+        let site = match self.attribution.is_saving(step) {
             true => reach.site,
-            false => self.owners.site(step),
+            false => self.attribution.site(step),
         };
         let is_other_line = site != reach.site;
         // A running total is no further from the crash for having gone round its loop.
         let lines = u32::from(is_other_line && !self.sites.contains(&site));
-        let is_common = reach.common > 0 || !source.differs;
-        let next = Reach {
+        let is_common = reach.common > 0 || !dependency.differs;
+        let next = SliceDistance {
             common: if is_common {
                 reach.common.max(1) + lines
             } else {
                 0
             },
             distance: reach.distance + lines * LINE,
-            is_stored: reach.is_stored || link == Link::Memory && is_other_line,
+            is_stored: reach.is_stored || link == DependencyKind::Memory && is_other_line,
             site,
         };
         if next.distance <= FARTHEST

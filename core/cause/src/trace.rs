@@ -1,12 +1,14 @@
 //! A run's log as one step for each instruction, with the calls that each step lies in.
 
-use crate::{Access, Fault, INPUT, Listing, Log, Operation};
+use crate::{CodeListing, CrashKind, INPUT, MemoryAccess, Operation, RunLog};
 
 /// No step, wherever one is named by its position.
 pub const NONE: u32 = u32::MAX;
+/// Stack pointers further apart than this are taken to be on different stacks.
+const STACK_SIZE: u32 = 1 << 20;
 
 #[derive(Clone, Copy)]
-pub struct Step {
+pub struct TraceStep {
     /// Its position in the listing; [`NONE`] for a gap in the log.
     pub operation: u32,
     /// Where its slots start among the trace's words.
@@ -20,10 +22,11 @@ pub struct Step {
     pub thread: u32,
 }
 
-pub struct Trace<'a> {
-    pub listing: &'a Listing,
-    pub steps: Vec<Step>,
-    /// The steps of each thread.
+pub struct RunTrace<'a> {
+    pub listing: &'a CodeListing,
+    pub steps: Vec<TraceStep>,
+    /// The steps of each thread. The signal handlers that return to it count as the next thread,
+    /// since they have registers of their own and may run at any moment.
     pub threads: Vec<Vec<u32>>,
     /// For each operation, those seen to follow it in its own frame. [`NONE`] is the frame's end.
     pub successors: Vec<Vec<u32>>,
@@ -79,49 +82,43 @@ impl std::fmt::Display for Value {
     }
 }
 
-impl<'a> Trace<'a> {
-    pub fn new(log: &Log, listing: &'a Listing) -> Self {
+impl<'a> RunTrace<'a> {
+    pub fn new(log: &RunLog, listing: &'a CodeListing) -> Self {
         let mut trace = Self {
             listing,
             steps: Vec::new(),
             threads: Vec::new(),
             successors: vec![Vec::new(); listing.operations.len()],
             fault: None,
-            raised_itself: log.fault == Some(Fault::Raised),
+            raised_itself: log.crash == Some(CrashKind::Raised),
             words: Vec::new(),
             positions: Vec::new(),
         };
-        let count = log.chunks.iter().map(|it| it.thread + 1).max();
+        let count = log.chunks.iter().map(|it| 2 * it.thread + 2).max();
         trace.threads.resize(count.unwrap_or(0), Vec::new());
         let mut stacks: Vec<_> = trace.threads.iter().map(|_| CallStack::default()).collect();
         for chunk in &log.chunks {
             (trace.positions).push((trace.steps.len() as u32, chunk.position));
-            let (stack, mut at) = (&mut stacks[chunk.thread], trace.words.len());
+            let thread = 2 * chunk.thread + usize::from(chunk.in_handler);
+            let (stack, mut at) = (&mut stacks[thread], trace.words.len());
             trace.words.extend(&chunk.words);
             if chunk.words.is_empty() {
-                trace.push(NONE, at, 0, chunk.thread, stack);
+                trace.push(NONE, at, 0, thread, stack);
             }
             while let Some(&header) = trace.words.get(at) {
-                at = trace.add_block(header, at + 1, chunk.thread, stack);
+                at = trace.add_block(header, at + 1, thread, stack);
             }
         }
-        match log.fault {
-            Some(Fault::Refused { not_begun }) => trace.end_in_fault(not_begun),
-            Some(Fault::Raised) => trace.end_in_fault(0),
+        match log.crash {
+            Some(_) => {
+                let last = (trace.steps.len() as u32).checked_sub(1);
+                trace.fault = last.filter(|&last| trace.operation(last).is_some());
+            }
             // A run that calls `exit` leaves its frames that way.
             None => (stacks.iter().flat_map(|stack| &stack.frames))
                 .for_each(|&(call, _)| trace.connect(trace.steps[call as usize].operation, NONE)),
         }
         trace
-    }
-
-    fn end_in_fault(&mut self, not_begun: usize) {
-        for _ in 0..not_begun {
-            let last = self.steps.pop();
-            last.and_then(|step| self.threads[step.thread as usize].pop());
-        }
-        let last = (self.steps.len() as u32).checked_sub(1);
-        self.fault = last.filter(|&last| self.operation(last).is_some());
     }
 
     fn add_block(
@@ -159,8 +156,15 @@ impl<'a> Trace<'a> {
             stack.depth -= 1;
         }
         // Going by the stack pointer also sees the frames that an exception or `longjmp` leaves.
-        let is_left = |(_, entry): &mut (u32, u32)| pointer.wrapping_sub(*entry).cast_signed() > 0;
-        while let Some((call, _)) = stack.frames.pop_if(is_left) {
+        let is_left =
+            |(_, entry): &(u32, u32)| (1..STACK_SIZE).contains(&pointer.wrapping_sub(*entry));
+        let moved = pointer.wrapping_sub(self.step(last).stack).cast_signed();
+        // After a switch of stacks, the frames of the other stack may lie on top of those left.
+        let kept = match moved.unsigned_abs() < STACK_SIZE {
+            true => (stack.frames.iter().rposition(|it| !is_left(it))).map_or(0, |at| at + 1),
+            false => (stack.frames.iter().position(is_left)).unwrap_or(stack.frames.len()),
+        };
+        if let Some((call, _)) = stack.frames.drain(kept..).next() {
             stack.depth = self.step(call).depth;
             previous = operation.map_or(NONE, |_| self.step(call).operation);
         }
@@ -181,7 +185,7 @@ impl<'a> Trace<'a> {
 
     fn push(&mut self, operation: u32, at: usize, pointer: u32, thread: usize, stack: &CallStack) {
         self.threads[thread].push(self.steps.len() as u32);
-        self.steps.push(Step {
+        self.steps.push(TraceStep {
             operation,
             slots: at as u32,
             caller: stack.frames.last().map_or(NONE, |&(call, _)| call),
@@ -191,7 +195,7 @@ impl<'a> Trace<'a> {
         });
     }
 
-    pub fn step(&self, step: u32) -> Step {
+    pub fn step(&self, step: u32) -> TraceStep {
         self.steps[step as usize]
     }
 
@@ -205,7 +209,7 @@ impl<'a> Trace<'a> {
     }
 
     /// The bytes that one of the step's accesses touches.
-    pub fn span(&self, step: u32, access: Access) -> std::ops::Range<u64> {
+    pub fn span(&self, step: u32, access: MemoryAccess) -> std::ops::Range<u64> {
         let repeats = self.operation(step).and_then(|it| it.repeats);
         let length = repeats.map_or(1, |slot| self.slot(step, slot));
         let start = self.slot(step, access.slot);

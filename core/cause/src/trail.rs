@@ -7,7 +7,7 @@ use unflip_core::Mask;
 use unflip_core::explanation::{Explanation, Role, Site, Suspect, TrailStep};
 use unflip_core::signature::Crash;
 
-use super::clue::{Clue, Kind};
+use super::clue::{Clue, ClueKind};
 
 const LONGEST_TRAIL: usize = 16;
 const WORTH_SHOWING: i32 = 30;
@@ -16,7 +16,7 @@ const MOST_SUSPECTS: usize = 5;
 const SUSPECTS_PER_ROLE: usize = 2;
 
 /// All the clues about one site.
-struct Line<'a> {
+struct SiteClues<'a> {
     best: &'a Clue,
     score: i32,
     changes: Mask,
@@ -43,9 +43,12 @@ pub fn compose(survivors: &[(Mask, Vec<Clue>)], sites: &[Site], crash: &Crash) -
     order.sort_by_key(|&at| (lines[at].is_crash(), lines[at].shown().position, at));
 
     let step = |&at: &usize| {
-        let (line, clue): (&Line, _) = (&lines[at], lines[at].shown());
+        let (line, clue): (&SiteClues, _) = (&lines[at], lines[at].shown());
         let [clean, crashing] = clue.values.map(|value| {
-            let is_signed = matches!(clue.kind, Kind::TurnedNegative | Kind::PassedNegative(_));
+            let is_signed = matches!(
+                clue.kind,
+                ClueKind::TurnedNegative | ClueKind::PassedNegative(_)
+            );
             value.map(|it| {
                 if is_signed {
                     it.signed().to_string()
@@ -61,7 +64,7 @@ pub fn compose(survivors: &[(Mask, Vec<Clue>)], sites: &[Site], crash: &Crash) -
             clean,
             crashing,
             detail: match clue.kind {
-                Kind::Crashed => format!("The program crashes here: {}.", crash.signature.kind),
+                ClueKind::Crashed => format!("The program crashes here: {}.", crash.signature.kind),
                 _ => clue.sentence(),
             },
             changes: line.changes.clone(),
@@ -80,30 +83,30 @@ pub fn compose(survivors: &[(Mask, Vec<Clue>)], sites: &[Site], crash: &Crash) -
     }
 }
 
-impl<'a> Line<'a> {
+impl<'a> SiteClues<'a> {
     fn is_crash(&self) -> bool {
-        self.end.is_some_and(|it| it.kind == Kind::Crashed)
+        self.end.is_some_and(|it| it.kind == ClueKind::Crashed)
     }
 
     fn shown(&self) -> &'a Clue {
-        let is_plain = matches!(self.best.kind, Kind::Stored | Kind::Computed);
+        let is_plain = matches!(self.best.kind, ClueKind::Stored | ClueKind::Computed);
         self.end
             .filter(|_| self.is_crash() || is_plain)
             .unwrap_or(self.best)
     }
 }
 
-fn lines(survivors: &[(Mask, Vec<Clue>)]) -> Vec<Line<'_>> {
-    let mut lines: BTreeMap<usize, Line> = BTreeMap::new();
+fn lines(survivors: &[(Mask, Vec<Clue>)]) -> Vec<SiteClues<'_>> {
+    let mut lines: BTreeMap<usize, SiteClues> = BTreeMap::new();
     for (changes, clues) in survivors {
-        let crash = clues.iter().find(|it| it.kind == Kind::Crashed);
-        let reads = clues.iter().filter(|it| it.kind == Kind::Read);
+        let crash = clues.iter().find(|it| it.kind == ClueKind::Crashed);
+        let reads = clues.iter().filter(|it| it.kind == ClueKind::Read);
         let first_read = reads.min_by_key(|it| (it.position, it.site));
         for clue in clues {
             // A bad value is bound to do odd things on the line that it crashes.
             let is_symptom = crash.is_some_and(|it| it.site == clue.site && it.kind != clue.kind);
             let score = clue.score() - if is_symptom { 15 } else { 0 };
-            let line = lines.entry(clue.site).or_insert(Line {
+            let line = lines.entry(clue.site).or_insert(SiteClues {
                 best: clue,
                 score,
                 changes: Mask::default(),
@@ -123,10 +126,10 @@ fn lines(survivors: &[(Mask, Vec<Clue>)]) -> Vec<Line<'_>> {
 }
 
 /// Positions in `lines`, which has the likeliest first.
-fn choose_suspects(lines: &[Line]) -> Vec<usize> {
+fn choose_suspects(lines: &[SiteClues]) -> Vec<usize> {
     let mut counts: BTreeMap<Role, usize> = BTreeMap::new();
     let mut ranked: Vec<_> = (lines.iter().enumerate())
-        .filter(|(_, line)| line.best.kind != Kind::BranchedAside)
+        .filter(|(_, line)| line.best.kind != ClueKind::BranchedAside)
         .map(|(at, line)| {
             let count = counts.entry(line.best.kind.role()).or_default();
             *count += 1;

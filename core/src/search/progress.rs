@@ -88,6 +88,12 @@ impl Progress {
         }
     }
 
+    /// The best estimate of how often the best mask gives the crash.
+    pub fn result_rate(&self) -> Rate {
+        let rate = self.rate_after.or(self.flaky).or(self.rate_before);
+        rate.unwrap_or_default()
+    }
+
     pub fn is_over(&self) -> bool {
         self.stop_reason.is_some() || self.refusal.is_some()
     }

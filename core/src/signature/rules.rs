@@ -36,16 +36,16 @@ const CANARY_CHECK: &str = "stack_chk_fail";
 pub struct Cause {
     /// The signal's name, the sanitizer's error, or the like.
     pub kind: String,
-    /// The target gave up on purpose, so the top of its stack is the machinery of giving up.
+    /// The target aborted on purpose, so the top frames are those of `abort` and its callers.
     pub deliberate: bool,
-    /// A sanitizer or Rust's runtime had a hand in it, so such machinery is on the stack even if
-    /// no frame can be recognized as part of it.
+    /// A sanitizer or Rust's runtime reported it, so their frames are on the stack even if none can
+    /// be recognized.
     pub announced: bool,
     /// The target ran out of stack.
     pub stack_exhausted: bool,
-    /// How many frames lie above the one that entered the project's own machinery for giving up,
-    /// such as a `CHECK`. `None` under the rules that do not look for it.
-    pub machinery: Option<usize>,
+    /// How many frames lie above the one that called the project's own noreturn helpers, such as a
+    /// `CHECK`. `None` under the rules that do not look for them.
+    pub helper_frames: Option<usize>,
     /// The top of the stack may be shared helpers of unknown depth, such as wrappers of `malloc`.
     pub through_helpers: bool,
 }
@@ -81,10 +81,10 @@ impl Rules {
             (Vec::new(), 0)
         } else {
             let (top, culprit) = self.telling_frames(cause, &frames);
-            match cause.machinery {
+            match cause.helper_frames {
                 Some(depth) => {
                     let entry = stack.partition_point(|&(at, _)| at < depth);
-                    self.past_machinery(cause, &frames, top, culprit, entry)
+                    self.past_helpers(cause, &frames, top, culprit, entry)
                 }
                 None => (top, culprit),
             }
@@ -135,7 +135,7 @@ impl Rules {
 
     /// Moves the blame down to `entry`, and past the C library's headers. Frames are added only if
     /// those in `top` do not reach the culprit's caller, so most hashes are the same either way.
-    fn past_machinery(
+    fn past_helpers(
         &self,
         cause: &Cause,
         frames: &[&Frame],
@@ -148,7 +148,7 @@ impl Rules {
         let culprit = (first_own.max(entry)..frames.len())
             .find(is_own)
             .unwrap_or(first_own);
-        // Machinery that was inlined cannot be recognized, so its host function must be hashed.
+        // An inlined helper cannot be recognized, so the function that holds it must be hashed.
         let is_inlined = |&at: &usize| {
             let is_c = frames[at]
                 .file

@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 
 use unflip_session::report::printable;
-use unflip_target::util::stream::Sink;
+use unflip_target::util::stream::InterruptibleWriter;
 
 use super::Failure;
 
 /// Writes a line of the command's product to standard output. A reader that has left is no error.
 pub fn print(text: &str) -> Result<(), Failure> {
     let line = format!("{}\n", text.trim_end_matches('\n'));
-    match Sink(io::stdout().lock()).write_all(line.as_bytes()) {
+    match InterruptibleWriter(io::stdout().lock()).write_all(line.as_bytes()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(format!(
             "cannot write to standard output: {cause}"
         ))),
@@ -25,5 +25,5 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
 /// Tells the user something on standard error. It may quote a target, so it is made harmless first.
 pub fn say(message: &str) {
     let line = format!("unflip: {}\n", printable(message.trim_end()));
-    drop(Sink(io::stderr().lock()).write_all(line.as_bytes()));
+    drop(InterruptibleWriter(io::stderr().lock()).write_all(line.as_bytes()));
 }

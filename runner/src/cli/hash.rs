@@ -13,7 +13,7 @@ use unflip_core::class::CrashClass;
 use unflip_core::signature::Crash;
 use unflip_session::report::printable_line;
 use unflip_target::exec::{Cancel, End, Engine, LeakCheck, Mode, TargetOptions, Trial, Worker};
-use unflip_target::util::stream::Source;
+use unflip_target::util::stream::InterruptibleReader;
 
 use super::options::missing_program;
 use super::{Exit, Failure, console, interrupt};
@@ -149,7 +149,7 @@ fn run_once(
 
 /// A run may read its file more than once, so a pipe is read to its end first.
 fn open(path: &Path) -> io::Result<File> {
-    let source = Source::open(path)?;
+    let source = InterruptibleReader::open(path)?;
     if !source.answers_within(QUIET_WAIT)? {
         console::say(&format!("waiting for something to be written to {path:?}"));
     }

@@ -3,7 +3,7 @@
 // Much of what reads a process serves only the tracer.
 #![cfg_attr(not(tracer), allow(dead_code))]
 
-mod backend;
+pub mod backend;
 pub mod exec;
 pub mod gdb;
 pub mod process;

@@ -40,7 +40,7 @@ fn leaks_and_hangs_are_taken_up_in_the_same_command_as_crashes() {
 }
 
 #[test]
-fn sarif_points_at_the_check_that_failed_and_not_at_its_machinery() {
+fn sarif_points_at_the_check_that_failed_and_not_at_its_helpers() {
     let sandbox = Sandbox::new();
     sandbox.write("in/file", [0xff; 64]);
     let program = build("../twins/check-helper/target.cc", "g++ -g");

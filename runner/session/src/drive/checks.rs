@@ -15,11 +15,7 @@ use crate::store::SessionError;
 
 impl Runner {
     pub(super) fn confirm_best(&self, progress: &Progress) -> Result<Crash, DriveError> {
-        let rate = progress
-            .rate_after
-            .or(progress.flaky)
-            .or(progress.rate_before);
-        self.confirm(&progress.best, &progress.hashes, rate.unwrap_or_default())
+        self.confirm(&progress.best, &progress.hashes, progress.result_rate())
     }
 
     /// The crash that a fresh run of `mask` gives, of those in `hashes`.

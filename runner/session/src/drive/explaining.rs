@@ -6,7 +6,7 @@ use unflip_core::session::Event;
 use unflip_target::exec::Cancel;
 
 use super::{DriveError, Runner};
-use crate::explain::{self, Request};
+use crate::explain::{self, ExplainRequest};
 use crate::report::source_line;
 use crate::store::SessionError;
 
@@ -25,13 +25,14 @@ impl Runner {
         self.sign_again()?;
         let state = self.session.state();
         let confirmation = state.confirmation.as_ref().ok_or(DriveError::NoResult)?;
-        let request = Request {
+        let request = ExplainRequest {
             engine: &self.intake.target.engine,
             pair: self.session.pair(),
             input_name: &self.input_name,
             result: &state.progress.best,
             crash: &confirmation.crash,
             hashes: &state.progress.hashes,
+            rate: state.progress.result_rate(),
             time,
             cancel,
             progress,

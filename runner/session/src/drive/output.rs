@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 use unflip_target::util::private;
-use unflip_target::util::stream::Sink;
+use unflip_target::util::stream::InterruptibleWriter;
 
 use super::DriveError;
 
@@ -87,7 +87,7 @@ fn replace(
     };
     let replace = || {
         if is_stream(out) {
-            return fill(&mut Sink::open(out)?);
+            return fill(&mut InterruptibleWriter::open(out)?);
         }
         let real = resolved(out);
         let draft = draft_for(&real, mode)?;

@@ -4,31 +4,30 @@ use std::fs::File;
 use std::time::{Duration, Instant};
 
 use unflip_cause::compare::{self, Incomparable};
-use unflip_cause::{Clue, Digests, Log, Trace, trail};
+use unflip_cause::{ChunkDigests, Clue, RunLog, RunTrace, trail};
 use unflip_core::explanation::Explanation;
+use unflip_core::reproduce::CONFIDENCE;
 use unflip_core::signature::is_runtime_module;
 use unflip_core::{Ending, Mask};
+use unflip_target::backend::tracing::{RecordingBackend, Unrecordable};
 use unflip_target::exec::{ExecError, Mode, Timer, Worker};
-use unflip_target::exec::{Recorder, Unrecordable};
 use unflip_target::sites::SiteFinder;
 
 use super::obstacle::Obstacle;
-use super::request::Request;
+use super::request::ExplainRequest;
 use crate::pair::Patcher;
 
-/// A crash that comes only now and then gets this many tries.
-const ATTEMPTS: u32 = 3;
 /// A clean run that takes this many times as long as the crashing one, and a second, is cut short.
 const PATIENCE: u32 = 8;
 const HANDOVER: Duration = Duration::from_secs(5);
 
 struct Inquiry<'a> {
-    request: &'a Request<'a>,
+    request: &'a ExplainRequest<'a>,
     deadline: Instant,
     worker: Worker,
     patcher: Patcher,
     timer: Timer,
-    recorder: Recorder,
+    recorder: Box<dyn RecordingBackend>,
     finder: SiteFinder,
     /// How long the result's run took to record.
     usual: Option<Duration>,
@@ -41,7 +40,8 @@ impl From<Unrecordable> for Obstacle {
     }
 }
 
-pub fn run(request: &Request) -> Result<Explanation, Obstacle> {
+pub fn run(request: &ExplainRequest) -> Result<Explanation, Obstacle> {
+    let tracing = request.engine.tracing().ok_or(Obstacle::NoTracer)?;
     // Behind a wrapper, the program to record is the one that the crash has frames in.
     let frames = request.crash.backtrace.iter();
     let modules = frames
@@ -53,7 +53,7 @@ pub fn run(request: &Request) -> Result<Explanation, Obstacle> {
         worker: new_worker(request)?,
         patcher: request.pair.patcher(),
         timer: request.engine.timer(),
-        recorder: Recorder::new(modules.collect())?,
+        recorder: tracing.recorder(modules.collect())?,
         finder: SiteFinder::default(),
         usual: None,
         has_lost_steps: false,
@@ -62,7 +62,7 @@ pub fn run(request: &Request) -> Result<Explanation, Obstacle> {
 }
 
 /// With `--input-path`, the search's worker has to give up the file first, as it does when idle.
-fn new_worker(request: &Request) -> Result<Worker, ExecError> {
+fn new_worker(request: &ExplainRequest) -> Result<Worker, ExecError> {
     let began = Instant::now();
     loop {
         match Worker::new(request.engine, request.input_name) {
@@ -111,29 +111,49 @@ impl Inquiry<'_> {
         })
     }
 
-    /// Records the result's run twice, to see that it goes the same way each time.
-    fn record_result(&mut self) -> Result<Log, Obstacle> {
-        let (result, mut attempts) = (self.request.result, 1..ATTEMPTS);
-        loop {
-            let began = Instant::now();
-            let first = self.record(result, Digests::new())?;
-            self.usual = self.usual.or(Some(began.elapsed()));
-            // A long run is recorded again for each survivor, and is checked then.
-            if first.overflowed && first.fault.is_some() {
-                return Ok(first);
+    fn record_result(&mut self) -> Result<RunLog, Obstacle> {
+        match self.record_until_repeated() {
+            // The crash may need the stack to end where it does in an ordinary run.
+            Err(Obstacle::Incomparable(Incomparable::DidNotCrash)) => {
+                self.recorder.unpin_stack();
+                self.record_until_repeated()
             }
-            let second = self.record(result, Digests::new())?;
-            let [one, other] = [&first, &second].map(|it| Trace::new(it, self.recorder.listing()));
-            match compare::check_repeat(&one, &other, &self.finder.sites, self.request.crash) {
-                Ok(()) => return Ok(first),
-                Err(obstacle) if attempts.next().is_none() => return Err(obstacle.into()),
-                Err(_) => {}
-            }
+            outcome => outcome,
         }
     }
 
+    /// Tries as often as the result's rate calls for, and as the time allows.
+    fn record_until_repeated(&mut self) -> Result<RunLog, Obstacle> {
+        let mut outcome = self.record_twice();
+        for _ in 1..self.request.rate.runs_to_clear(CONFIDENCE) {
+            if !matches!(outcome, Err(Obstacle::Incomparable(_))) {
+                break;
+            }
+            match self.record_twice() {
+                Err(Obstacle::OutOfTime) => break,
+                next => outcome = next,
+            }
+        }
+        outcome
+    }
+
+    /// Records the result's run twice, to see that it goes the same way each time.
+    fn record_twice(&mut self) -> Result<RunLog, Obstacle> {
+        let (result, began) = (self.request.result, Instant::now());
+        let first = self.record(result, ChunkDigests::new())?;
+        self.usual = self.usual.or(Some(began.elapsed()));
+        // A long run is recorded again for each survivor, and is checked then.
+        if first.overflowed && first.crash.is_some() {
+            return Ok(first);
+        }
+        let second = self.record(result, ChunkDigests::new())?;
+        let [one, other] = [&first, &second].map(|it| RunTrace::new(it, self.recorder.listing()));
+        compare::check_repeat(&one, &other, &self.finder.sites, self.request.crash)?;
+        Ok(first)
+    }
+
     /// Returns nothing if the result still crashes without `changes`.
-    fn follow(&mut self, changes: &Mask, whole: &Log) -> Result<Option<Vec<Clue>>, Obstacle> {
+    fn follow(&mut self, changes: &Mask, whole: &RunLog) -> Result<Option<Vec<Clue>>, Obstacle> {
         let request = self.request;
         let without = request.result.without(changes);
         let shared = whole.overflowed.then(|| whole.digests.clone());
@@ -152,7 +172,7 @@ impl Inquiry<'_> {
             self.has_lost_steps |= again.overflowed;
         }
         let logs = [again.as_ref().unwrap_or(whole), &clean];
-        let [crashing, clean] = logs.map(|it| Trace::new(it, self.recorder.listing()));
+        let [crashing, clean] = logs.map(|it| RunTrace::new(it, self.recorder.listing()));
         Ok(Some(compare::clues(
             &crashing,
             &clean,
@@ -161,9 +181,9 @@ impl Inquiry<'_> {
         )?))
     }
 
-    /// A panic that unwinds leaves no fault in the log.
-    fn may_be_same_crash(&self, log: &Log) -> bool {
-        log.fault.is_some() || self.request.crash.signal.is_none()
+    /// A panic that unwinds leaves no crash in the log.
+    fn may_be_same_crash(&self, log: &RunLog) -> bool {
+        log.crash.is_some() || self.request.crash.signal.is_none()
     }
 
     fn still_crashes(&mut self, mask: &Mask) -> Result<bool, Obstacle> {
@@ -172,7 +192,7 @@ impl Inquiry<'_> {
         Ok(matches!(run.ending(), Ending::Crash { hash } if self.request.hashes.contains(&hash)))
     }
 
-    fn record(&mut self, mask: &Mask, shared: Digests) -> Result<Log, Obstacle> {
+    fn record(&mut self, mask: &Mask, shared: ChunkDigests) -> Result<RunLog, Obstacle> {
         let left = || self.deadline.checked_duration_since(Instant::now());
         let patience = self.usual.map(|it| it * PATIENCE + Duration::from_secs(1));
         let time = left()
@@ -180,18 +200,14 @@ impl Inquiry<'_> {
             .min(patience.unwrap_or(Duration::MAX));
         self.recorder.leave_out(shared);
         let write = &mut |file: &File, intact| self.patcher.write(file, intact, mask, &[]);
-        let backend = &mut self.recorder;
-        if !self
-            .worker
-            .run_on(backend, write, time, self.request.cancel)?
-        {
-            return Err(Obstacle::NoTracer);
-        }
+        (self.worker).run_on(&mut *self.recorder, write, time, self.request.cancel)?;
         left().ok_or(Obstacle::OutOfTime)?;
         let log = self.recorder.take_log()?;
-        if let Some(space) = self.recorder.space() {
-            (self.finder).update(self.recorder.listing(), space, self.request.crash);
-        }
+        (self.finder).update(
+            self.recorder.listing(),
+            self.recorder.mappings(),
+            self.request.crash,
+        );
         Ok(log)
     }
 }

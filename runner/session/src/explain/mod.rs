@@ -1,6 +1,5 @@
 //! Records the runs that explain a result, and has `unflip_cause` compare them.
 
-#[cfg(tracer)]
 mod inquiry;
 mod obstacle;
 mod request;
@@ -8,21 +7,18 @@ mod request;
 use std::time::Instant;
 
 use obstacle::Obstacle;
-pub use request::Request;
+pub use request::ExplainRequest;
 use unflip_core::explanation::Explanation;
 
 /// Where there can be no trail, the explanation says why. Nothing if it was cancelled too soon.
-pub fn explain(request: &Request) -> Option<Explanation> {
+pub fn explain(request: &ExplainRequest) -> Option<Explanation> {
     let (began, crash) = (Instant::now(), request.crash);
     let has_native_frames = crash.backtrace.iter().any(|frame| frame.offset.is_some());
     let is_native =
         has_native_frames && (crash.signal.is_some() || crash.signature.kind == "panic");
     let outcome = match is_native {
         false => Err(Obstacle::NotNative),
-        #[cfg(tracer)]
         true => inquiry::run(request),
-        #[cfg(not(tracer))]
-        true => Err(Obstacle::NoTracer),
     };
     let explanation = match outcome {
         Err(Obstacle::Cancelled) => return None,

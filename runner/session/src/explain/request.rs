@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use unflip_core::Mask;
+use unflip_core::reproduce::Rate;
 use unflip_core::signature::Crash;
 use unflip_target::exec::{Cancel, Engine};
 
@@ -15,7 +16,7 @@ const MOST_COMPARISONS: usize = 12;
 /// Past this, the rest of the survivors are one group.
 const MOST_DIFFERENCES: usize = 4096;
 
-pub struct Request<'a> {
+pub struct ExplainRequest<'a> {
     pub engine: &'a Arc<Engine>,
     pub pair: &'a Arc<Pair>,
     pub input_name: &'a OsStr,
@@ -23,13 +24,15 @@ pub struct Request<'a> {
     pub crash: &'a Crash,
     /// Every hash that counts as this crash.
     pub hashes: &'a [String],
+    /// How often the result gave the crash.
+    pub rate: Rate,
     pub time: Duration,
     pub cancel: &'a Cancel,
     /// Told how many comparisons are done, and of how many.
     pub progress: &'a dyn Fn(usize, usize),
 }
 
-impl Request<'_> {
+impl ExplainRequest<'_> {
     /// The survivors to revert together: those of one byte, or of one inserted or deleted run.
     pub fn groups(&self) -> Vec<Mask> {
         let differences = self.pair.differences(self.result, MOST_DIFFERENCES);

@@ -1,7 +1,8 @@
 //! What a backend observes, and which of a run's faults is to blame for its end.
 //!
-//! A program may recover from a signal or a panic, so such a fault is only a suspect. It is blamed
-//! if the process then dies of it: inside the signal's handler, or with the status of a panic.
+//! A program may recover from a signal or a panic, so such a fault is only remembered at first. It
+//! is blamed if the process then dies of it: inside the signal's handler, or with the status of a
+//! panic.
 
 use std::collections::HashMap;
 use std::io;
@@ -25,6 +26,10 @@ pub const CRASH_SIGNALS: [Signal; 7] = [
     Signal::SIGSYS,
 ];
 
+pub fn crash_signal(number: i32) -> Option<Signal> {
+    CRASH_SIGNALS.into_iter().find(|&it| it as i32 == number)
+}
+
 /// How a Rust program exits once a panic has unwound its main thread.
 pub const PANIC_STATUS: i32 = 101;
 
@@ -38,6 +43,12 @@ pub enum Termination<S = Arc<Backtrace>> {
     Allocator(i32, Vec<CodeAddress>),
 }
 
+impl<S> From<Fault<S>> for Termination<S> {
+    fn from(fault: Fault<S>) -> Self {
+        Self::Fault(Box::new(fault))
+    }
+}
+
 /// The stacks that one thread was seen with, innermost frame first.
 pub struct Samples {
     /// The different places at which the stacks part.
@@ -47,21 +58,21 @@ pub struct Samples {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Event {
+pub enum Trigger {
     Signal(Signal),
     Panic,
 }
 
 #[derive(Clone)]
 pub struct Fault<S> {
-    pub site: Site,
+    pub details: FaultDetails,
     pub stack: S,
 }
 
 /// All about a fault but its stack.
 #[derive(Clone)]
-pub struct Site {
-    pub event: Event,
+pub struct FaultDetails {
+    pub event: Trigger,
     pub process: i32,
     pub thread: i32,
     /// Whether the process is a descendant of the run's first.
@@ -80,9 +91,9 @@ pub struct Site {
     pub survived_before: Option<u32>,
 }
 
-impl Site {
+impl FaultDetails {
     /// With only what every backend knows at once.
-    pub fn new(event: Event, process: i32, thread: i32, pc: u64, stack_pointer: u64) -> Self {
+    pub fn new(event: Trigger, process: i32, thread: i32, pc: u64, stack_pointer: u64) -> Self {
         Self {
             event,
             process,
@@ -102,15 +113,15 @@ impl Site {
 }
 
 /// The faults that each process has so far survived.
-pub struct Suspects<S> {
+pub struct SurvivedFaults<S> {
     signals: HashMap<i32, Fault<S>>,
     panics: HashMap<i32, Fault<S>>,
-    counts: HashMap<Event, u32>,
+    counts: HashMap<Trigger, u32>,
     survived_any: bool,
 }
 
-impl<S> Suspects<S> {
-    pub fn new() -> Self {
+impl<S> SurvivedFaults<S> {
+    pub(crate) fn new() -> Self {
         Self {
             signals: HashMap::new(),
             panics: HashMap::new(),
@@ -130,25 +141,25 @@ impl<S> Suspects<S> {
     }
 
     /// Takes in a fault, and returns the one to blame if this is the end of the process.
-    pub fn consider(&mut self, mut fault: Fault<S>, fatal: bool) -> Option<Termination<S>> {
-        let count = self.counts.entry(fault.site.event).or_default();
-        fault.site.survived_before =
+    pub fn consider(&mut self, mut fault: Fault<S>, fatal: bool) -> Option<Fault<S>> {
+        let count = self.counts.entry(fault.details.event).or_default();
+        fault.details.survived_before =
             std::mem::replace(&mut self.survived_any, true).then_some(*count);
         *count = count.saturating_add(1);
 
-        let Site {
+        let FaultDetails {
             process,
             thread,
             pc,
             stack_pointer,
             ..
-        } = fault.site;
-        if fault.site.event == Event::Panic {
-            // A panic in another thread is most often only a complaint about the first.
+        } = fault.details;
+        if fault.details.event == Trigger::Panic {
+            // A later panic in another thread most often only reports that the first has died.
             if self
                 .panics
                 .get(&process)
-                .is_none_or(|first| first.site.thread == thread)
+                .is_none_or(|first| first.details.thread == thread)
             {
                 self.panics.insert(process, fault);
             }
@@ -156,43 +167,38 @@ impl<S> Suspects<S> {
         }
         let cause = self.signals.remove(&process).filter(|earlier| {
             let raised_again =
-                fatal && (earlier.site.pc, earlier.site.stack_pointer) == (pc, stack_pointer);
-            raised_again || fault.site.interrupted.contains(&earlier.site.pc)
+                fatal && (earlier.details.pc, earlier.details.stack_pointer) == (pc, stack_pointer);
+            raised_again || fault.details.interrupted.contains(&earlier.details.pc)
         });
         let fault = cause.unwrap_or(fault);
         if fatal {
-            return Some(Termination::Fault(Box::new(fault)));
+            return Some(fault);
         }
         self.signals.insert(process, fault);
         None
     }
 
     /// A thread is about to exit while handling signals that arrived at `interrupted`.
-    pub fn exiting(&mut self, thread: i32, interrupted: &[u64]) -> Option<Termination<S>> {
-        let mut unhandled = self.signals.extract_if(|_, suspect| {
-            suspect.site.thread == thread && interrupted.contains(&suspect.site.pc)
+    pub fn exiting(&mut self, thread: i32, interrupted: &[u64]) -> Option<Fault<S>> {
+        let mut unhandled = self.signals.extract_if(|_, fault| {
+            fault.details.thread == thread && interrupted.contains(&fault.details.pc)
         });
-        unhandled
-            .next()
-            .map(|(_, fault)| Termination::Fault(Box::new(fault)))
+        unhandled.next().map(|(_, fault)| fault)
     }
 
     /// A process has exited.
-    pub fn exited(&mut self, process: i32, status: i32) -> Option<Termination<S>> {
+    pub fn exited(&mut self, process: i32, status: i32) -> Option<Fault<S>> {
         self.signals.remove(&process);
-        let panic = self
-            .panics
-            .remove(&process)
-            .filter(|_| status == PANIC_STATUS)?;
-        Some(Termination::Fault(Box::new(panic)))
+        (self.panics.remove(&process)).filter(|_| status == PANIC_STATUS)
     }
 }
 
 /// What the kernel knows about a thread's process.
 pub struct ProcessStatus {
     pub process: i32,
-    /// A bit for each signal that is caught or ignored.
-    survived: u64,
+    /// A bit for each signal.
+    caught: u64,
+    ignored: u64,
 }
 
 impl ProcessStatus {
@@ -204,14 +210,19 @@ impl ProcessStatus {
         let parse = || {
             Some(Self {
                 process: field("\nTgid:")?.parse().ok()?,
-                survived: mask("\nSigIgn:")? | mask("\nSigCgt:")?,
+                caught: mask("\nSigCgt:")?,
+                ignored: mask("\nSigIgn:")?,
             })
         };
         parse().ok_or_else(|| io::Error::other("its status under /proc cannot be read"))
     }
 
-    pub fn dies_of(&self, event: Event) -> bool {
-        matches!(event, Event::Signal(signal) if self.survived & 1 << (signal as i32 - 1) == 0)
+    pub fn catches(&self, signal: i32) -> bool {
+        self.caught & 1 << (signal - 1) != 0
+    }
+
+    pub fn dies_of(&self, event: Trigger) -> bool {
+        matches!(event, Trigger::Signal(signal) if (self.caught | self.ignored) & 1 << (signal as i32 - 1) == 0)
     }
 }
 

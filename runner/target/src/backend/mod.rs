@@ -6,6 +6,7 @@ pub mod reports;
 pub mod stub;
 #[cfg(tracer)]
 pub mod tracer;
+pub mod tracing;
 pub mod untraced;
 
 use std::rc::Rc;

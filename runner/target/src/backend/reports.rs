@@ -22,7 +22,6 @@ pub struct KnownReports {
     current: Cell<Option<(ErrorKey, Option<SignedFault>)>>,
 }
 
-#[cfg_attr(not(tracer), allow(dead_code))]
 impl KnownReports {
     /// If the error is known, the run may end now, in the fault that this returns.
     pub fn repeat(&self, key: ErrorKey) -> Option<SignedFault> {
@@ -36,7 +35,8 @@ impl KnownReports {
         self.current.set(Some((key, Some(fault.clone()))));
     }
 
-    /// Call after each run with the report that it `wrote`. Returns the one that stands for it.
+    /// Call after each run with the report that it `wrote`. Returns the report to sign it by, which
+    /// is an earlier run's if this one was ended early.
     pub fn complete(&self, wrote: Option<String>) -> String {
         let mut known = self.known.borrow_mut();
         match (self.current.take(), wrote) {

@@ -19,17 +19,19 @@ pub struct Untraced;
 
 impl Backend for Untraced {
     fn run(&mut self, execution: Execution) -> Result<Termination, ExecError> {
-        Kept::start(execution, &[])?.wait().map(Termination::Exit)
+        UntracedRun::start(execution, &[])?
+            .wait()
+            .map(Termination::Exit)
     }
 }
 
 /// A run under its keeper. It is killed if it is dropped.
-pub(super) struct Kept<'a> {
+pub(super) struct UntracedRun<'a> {
     pub keeper: Child,
     execution: Execution<'a>,
 }
 
-impl<'a> Kept<'a> {
+impl<'a> UntracedRun<'a> {
     /// `options` go before the launch's own arguments.
     pub fn start(execution: Execution<'a>, options: &[OsString]) -> Result<Self, ExecError> {
         let Execution {
@@ -62,7 +64,7 @@ impl<'a> Kept<'a> {
     }
 }
 
-impl Drop for Kept<'_> {
+impl Drop for UntracedRun<'_> {
     fn drop(&mut self) {
         if let Ok(None) = self.keeper.try_wait() {
             let _ = kill(

@@ -1,24 +1,22 @@
 //! Which backend runs a target. A new way to run is added here.
 
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::program::Program;
 use super::{EngineChoice, lookup};
+use crate::backend::Backend;
 use crate::backend::live::Live;
 use crate::backend::stub::{Guest, Stub};
-#[cfg(tracer)]
-use crate::backend::tracer::{AllocationTracker, ForkServer, ReadTracker, StackCache, Tracer};
+use crate::backend::tracing::{self, Tracing};
 use crate::backend::untraced::Untraced;
-use crate::backend::{Backend, Execution};
 use crate::gdb::process::Installation;
 use crate::process::ExecError;
 use crate::util::sync::lock;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(super) enum BackendKind {
     Tracer,
     Live,
     /// Live GDB that also stops at every `throw`.
@@ -40,18 +38,15 @@ pub(super) enum Gap {
     LastStack,
 }
 
-const HAS_TRACER: bool = cfg!(tracer);
-
 pub(super) struct Backends {
-    usual: Mutex<Kind>,
+    usual: Mutex<BackendKind>,
     /// Set once seccomp has killed a run, which only a stop at its exit shows.
     watches_exits: AtomicBool,
     gdb: Installation,
     guest: Option<Guest>,
     executable: PathBuf,
     reuses_gdb: bool,
-    #[cfg(tracer)]
-    stacks: std::sync::Arc<StackCache>,
+    tracing: Option<Box<dyn Tracing>>,
 }
 
 impl Backends {
@@ -65,17 +60,19 @@ impl Backends {
         if program.guest.is_some() && multiarch.is_none() && options.expects_crashes() {
             return Err(ExecError::NoMultiarchGdb);
         }
-        let usual = match options.engine {
-            _ if options.script => Kind::Untraced,
-            _ if multiarch.is_some() => Kind::Stub,
-            EngineChoice::Auto if HAS_TRACER => Kind::Tracer,
-            _ => Kind::Live,
-        };
+        let is_emulated = multiarch.is_some();
         let gdb = Installation {
             path: multiarch.or_else(|| lookup::on_path("gdb".as_ref())),
             cwd: program.cwd.clone(),
         };
-        if gdb.path.is_none() && (options.expects_crashes() || usual == Kind::Live) {
+        let tracing = tracing::for_target(&gdb);
+        let usual = match options.engine {
+            _ if options.script => BackendKind::Untraced,
+            _ if is_emulated => BackendKind::Stub,
+            EngineChoice::Auto if tracing.is_some() => BackendKind::Tracer,
+            _ => BackendKind::Live,
+        };
+        if gdb.path.is_none() && (options.expects_crashes() || usual == BackendKind::Live) {
             return Err(ExecError::NoGdb);
         }
         let backends = Self {
@@ -84,25 +81,26 @@ impl Backends {
             guest: program.guest.clone(),
             executable: program.executable().into(),
             reuses_gdb: options.engine != EngineChoice::GdbPerRun,
-            #[cfg(tracer)]
-            stacks: StackCache::new(gdb.clone()).into(),
+            tracing,
             gdb,
         };
-        #[cfg(tracer)]
-        if options.expects_crashes() && usual == Kind::Tracer {
-            backends.stacks.warm_up(&backends.executable)?;
+        if let Some(tracing) = backends
+            .usual_tracing()
+            .filter(|_| options.expects_crashes())
+        {
+            tracing.warm_up(&backends.executable)?;
         }
         Ok(backends)
     }
 
     /// For a run with no special needs.
-    pub fn usual(&self) -> Kind {
+    pub fn usual(&self) -> BackendKind {
         *lock(&self.usual)
     }
 
     /// For a target that the tracer cannot follow.
     pub fn switch_to_live_gdb(&self) {
-        *lock(&self.usual) = Kind::Live;
+        *lock(&self.usual) = BackendKind::Live;
     }
 
     pub fn watch_exits(&self) {
@@ -113,57 +111,45 @@ impl Backends {
         self.watches_exits.load(Ordering::Relaxed)
     }
 
-    /// The backend that can find what a run by `used` has left in the dark, if any can.
-    pub fn for_gap(&self, gap: Gap, used: Kind) -> Option<Kind> {
+    /// The backend that can see what a run by `used` could not, if any can.
+    pub fn for_gap(&self, gap: Gap, used: BackendKind) -> Option<BackendKind> {
         match (gap, used) {
-            (Gap::Throw, Kind::Tracer | Kind::Live) => Some(Kind::ThrowTracker),
-            _ if !HAS_TRACER => None,
-            (Gap::Allocator, Kind::Tracer | Kind::Live) => Some(Kind::AllocationTracker),
-            (Gap::LastStack, Kind::Live) => Some(Kind::Tracer),
+            (Gap::Throw, BackendKind::Tracer | BackendKind::Live) => {
+                Some(BackendKind::ThrowTracker)
+            }
+            _ if self.tracing.is_none() => None,
+            (Gap::Allocator, BackendKind::Tracer | BackendKind::Live) => {
+                Some(BackendKind::AllocationTracker)
+            }
+            (Gap::LastStack, BackendKind::Live) => Some(BackendKind::Tracer),
             _ => None,
         }
     }
 
-    pub fn make(&self, kind: Kind) -> Box<dyn Backend> {
+    pub fn make(&self, kind: BackendKind) -> Box<dyn Backend> {
         match kind {
-            #[cfg(tracer)]
-            Kind::Tracer | Kind::AllocationTracker => match Tracer::new(self.stacks.clone()) {
-                tracer if kind == Kind::Tracer => Box::new(tracer),
-                tracer => Box::new(AllocationTracker(tracer)),
-            },
-            Kind::Stub if let Some(guest) = &self.guest => {
+            BackendKind::Tracer if let Some(tracing) = &self.tracing => tracing.tracer(),
+            BackendKind::AllocationTracker if let Some(tracing) = &self.tracing => {
+                tracing.allocation_tracker()
+            }
+            BackendKind::Stub if let Some(guest) = &self.guest => {
                 Box::new(Stub::new(self.gdb.clone(), guest.clone()))
             }
-            Kind::Untraced => Box::new(Untraced),
+            BackendKind::Untraced => Box::new(Untraced),
             _ => Box::new(Live {
                 installation: self.gdb.clone(),
                 executable: self.executable.clone(),
                 reuse: self.reuses_gdb,
-                tracks_throws: kind == Kind::ThrowTracker,
+                tracks_throws: kind == BackendKind::ThrowTracker,
                 warm: None,
             }),
         }
     }
 
-    /// A backend that forks its runs from a snapshot of this execution, or why there can be none.
-    pub fn fork_server(&self, _execution: Execution) -> Result<Box<dyn Backend>, String> {
-        #[cfg(tracer)]
-        if self.usual() == Kind::Tracer {
-            return match ForkServer::start(Tracer::new(self.stacks.clone()), _execution) {
-                Ok(server) => Ok(Box::new(server)),
-                Err(unfit) => Err(unfit.to_string()),
-            };
-        }
-        Err(UNDER_GDB.into())
+    /// `None` unless the target is one that the tracer runs.
+    pub fn usual_tracing(&self) -> Option<&dyn Tracing> {
+        (self.tracing.as_deref()).filter(|_| self.usual() == BackendKind::Tracer)
     }
-}
-
-/// A backend that adds to `read` the offsets at which a run reads its input, where there is one.
-pub(super) fn read_tracker(_read: &mut Vec<Range<u64>>) -> Option<Box<dyn Backend + '_>> {
-    #[cfg(tracer)]
-    return Some(Box::new(ReadTracker { read: _read }));
-    #[allow(unreachable_code)]
-    None
 }
 
 pub(super) const UNDER_GDB: &str = "runs under GDB cannot be forked";

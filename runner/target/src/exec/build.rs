@@ -34,17 +34,17 @@ pub struct Build {
     pub program_digest: String,
     folder: PathBuf,
     library_path: Vec<PathBuf>,
-    /// The program is the first.
-    files: Mutex<Vec<Member>>,
+    /// The first of them is the program.
+    files: Mutex<Vec<BuildFile>>,
 }
 
-struct Member {
+struct BuildFile {
     path: PathBuf,
     stamp: Stamp,
     digest: String,
 }
 
-impl Member {
+impl BuildFile {
     fn read(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
         Ok(Self {
@@ -58,7 +58,8 @@ impl Member {
 impl Build {
     pub(super) fn of(program: &Program) -> Result<Self, ExecError> {
         let path = program.path.clone();
-        let member = Member::read(&path).map_err(|cause| ExecError::Unreadable { path, cause })?;
+        let member =
+            BuildFile::read(&path).map_err(|cause| ExecError::Unreadable { path, cause })?;
         let folders = program.options.variable("LD_LIBRARY_PATH");
         let folders = folders.iter().flat_map(std::env::split_paths);
         Ok(Self {
@@ -84,7 +85,7 @@ impl Build {
                 .metadata()
                 .is_ok_and(|now| Stamp::of(&now) != member.stamp)
             {
-                let now = Member::read(&member.path)
+                let now = BuildFile::read(&member.path)
                     .ok()
                     .filter(|now| now.digest == member.digest);
                 *member = now.ok_or_else(|| ExecError::Rebuilt(member.path.clone()))?;
@@ -102,7 +103,7 @@ impl Build {
                 && path.metadata().is_ok_and(|file| {
                     file.is_file() && TimeSpec::new(file.ctime(), file.ctime_nsec()) < began
                 });
-            files.extend(is_new.then(|| Member::read(path).ok()).flatten());
+            files.extend(is_new.then(|| BuildFile::read(path).ok()).flatten());
         }
         Ok(())
     }
@@ -121,7 +122,7 @@ impl Build {
             let namesakes =
                 (loaded.clone()).filter(|it| it.path.file_name() == Path::new(place).file_name());
             let digest = match self.find(place) {
-                Some(path) => Member::read(&path).ok()?.digest,
+                Some(path) => BuildFile::read(&path).ok()?.digest,
                 None => namesakes.max_by_key(|it| it.digest == *was)?.digest.clone(),
             };
             Some((place.clone(), digest))

@@ -15,24 +15,24 @@ const MOST_SYMPTOMS: usize = 4096;
 #[derive(Default)]
 pub struct Crowd {
     pub(super) gate: Gate,
-    pub(super) memory: Mutex<Memory>,
+    pub(super) observed: Mutex<Observations>,
 }
 
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct Observations {
     seen_alone: HashSet<Symptom>,
     pub(super) new_exits_checked: u32,
-    /// By exit status, how many runs in company have had a familiar symptom.
+    /// By exit status, how many runs that overlapped with others have had a known symptom.
     exits: HashMap<i32, u32>,
     /// The endings that a candidate has been seen both to give and not to give, alone.
-    pub(super) by_chance: HashSet<Kind>,
-    /// How often each ending came in company from a candidate that never gave it alone.
-    pub(super) evidence: HashMap<Kind, u32>,
+    pub(super) by_chance: HashSet<EndingKey>,
+    /// How often each ending came in overlapping runs of a candidate that never gave it alone.
+    pub(super) evidence: HashMap<EndingKey, u32>,
 }
 
 /// How a run ended, in a form that can be looked up.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(super) enum EndingKey {
     Crash(String),
     Exit(i32),
     Timeout,
@@ -41,7 +41,7 @@ pub(super) enum Kind {
 /// An ending, and for an exit the letters of the last line printed, since a port that is taken and
 /// a file that is rejected may have one status.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Symptom(pub Kind, String);
+pub(super) struct Symptom(pub EndingKey, String);
 
 impl Symptom {
     pub(super) fn of(run: &Run) -> Self {
@@ -55,39 +55,41 @@ impl Symptom {
         let words = line.split(' ').filter(|word| !word.contains('/'));
         let letters = words.flat_map(str::chars).filter(|it| it.is_alphabetic());
         match run.end {
-            End::Exit(_) => Self(kind(run), letters.take(80).collect()),
-            _ => Self(kind(run), String::new()),
+            End::Exit(_) => Self(ending_key(run), letters.take(80).collect()),
+            _ => Self(ending_key(run), String::new()),
         }
     }
 }
 
-pub(super) fn kind(run: &Run) -> Kind {
+pub(super) fn ending_key(run: &Run) -> EndingKey {
     match &run.end {
-        End::Crash(crash) => Kind::Crash(crash.signature.hash.clone()),
-        End::Exit(code) => Kind::Exit(*code),
-        End::Timeout => Kind::Timeout,
+        End::Crash(crash) => EndingKey::Crash(crash.signature.hash.clone()),
+        End::Exit(code) => EndingKey::Exit(*code),
+        End::Timeout => EndingKey::Timeout,
     }
 }
 
-impl Memory {
+impl Observations {
     pub(super) fn note_alone(&mut self, symptom: Symptom) {
-        if self.seen_alone.len() < MOST_SYMPTOMS || !matches!(symptom.0, Kind::Exit(_)) {
+        if self.seen_alone.len() < MOST_SYMPTOMS || !matches!(symptom.0, EndingKey::Exit(_)) {
             self.seen_alone.insert(symptom);
         }
     }
 
     pub(super) fn is_new(&self, symptom: &Symptom) -> bool {
-        let is_exit = matches!(symptom.0, Kind::Exit(_));
+        let is_exit = matches!(symptom.0, EndingKey::Exit(_));
         !self.seen_alone.contains(symptom)
             && (!is_exit || self.new_exits_checked < NEW_EXITS_CHECKED)
     }
 
     /// A disturbed run may look just like a rejected file, so exits are also checked ever more rarely.
     /// In a search most candidates exit, and with status 0.
-    pub(super) fn is_due_anyway(&mut self, ending: &Kind, mode: Mode) -> bool {
+    pub(super) fn is_due_anyway(&mut self, ending: &EndingKey, mode: Mode) -> bool {
         let is_search = mode == Mode::Search;
         match *ending {
-            Kind::Exit(code) if !self.by_chance.contains(ending) && (code != 0 || !is_search) => {
+            EndingKey::Exit(code)
+                if !self.by_chance.contains(ending) && (code != 0 || !is_search) =>
+            {
                 let count = self.exits.entry(code).or_default();
                 *count = count.saturating_add(1);
                 let is_suspected = self.evidence.contains_key(ending);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use unflip_core::signature::Crash;
 
-use super::backends::{Backends, Kind, UNDER_GDB};
+use super::backends::{BackendKind, Backends, UNDER_GDB};
 use super::build::Build;
 use super::crowd::Crowd;
 use super::forking::Forking;
@@ -15,6 +15,7 @@ use super::program::Program;
 use super::reproducer::{self, Reproducer};
 use super::signer::Signer;
 use super::{TargetOptions, Timer};
+use crate::backend::tracing::Tracing;
 use crate::gdb::index;
 use crate::process::module::Modules;
 use crate::process::{ExecError, shell};
@@ -65,10 +66,15 @@ impl Engine {
             backends,
             modules,
         };
-        if engine.backends.usual() != Kind::Tracer {
+        if engine.backends.usual() != BackendKind::Tracer {
             engine.give_up_snapshot(UNDER_GDB);
         }
         Ok(Arc::new(engine))
+    }
+
+    /// `None` unless the target is one that the tracer runs.
+    pub fn tracing(&self) -> Option<&dyn Tracing> {
+        self.backends.usual_tracing()
     }
 
     pub fn options(&self) -> &TargetOptions {

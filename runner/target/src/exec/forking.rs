@@ -18,15 +18,15 @@ const STEADY: Duration = Duration::from_millis(100);
 
 pub struct Forking {
     is_asked_for: bool,
-    state: Mutex<State>,
+    state: Mutex<ForkChecks>,
 }
 
-struct State {
+struct ForkChecks {
     is_possible: bool,
     checked: Vec<Ending>,
     checks: u32,
     /// The least share of a fresh run's time that a forked run has taken. A busy machine only ever
-    /// adds time, so the least says most.
+    /// adds time, so the least is the best estimate.
     share: f64,
 }
 
@@ -36,7 +36,7 @@ impl Forking {
         let is_unsuited = options.aslr || options.fail_on_hang || options.script;
         Self {
             is_asked_for: options.snapshot,
-            state: Mutex::new(State {
+            state: Mutex::new(ForkChecks {
                 is_possible: options.snapshot || !(options.no_snapshot || is_unsuited),
                 checked: Vec::new(),
                 checks: 0,

@@ -11,12 +11,12 @@ const TICK: Duration = Duration::from_millis(25);
 
 #[derive(Default)]
 pub(super) struct Gate {
-    state: Mutex<State>,
+    state: Mutex<Occupancy>,
     wake: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct Occupancy {
     running: u32,
     starts: u64,
     waiting: u32,
@@ -25,22 +25,22 @@ struct State {
 }
 
 /// Held during a run.
-pub(super) struct Pass<'a> {
+pub(super) struct GatePass<'a> {
     gate: &'a Gate,
     number: u64,
     had_company: bool,
 }
 
-/// While it is held, no pass is.
+/// While this is held, no other run is under way.
 pub(super) struct Reservation<'a>(&'a Gate);
 
 impl Gate {
-    pub fn enter(&self, cancel: &Cancel) -> Result<Pass<'_>, ExecError> {
-        let is_open = |it: &State| !it.is_reserved && (!it.is_narrow || it.running == 0);
+    pub fn enter(&self, cancel: &Cancel) -> Result<GatePass<'_>, ExecError> {
+        let is_open = |it: &Occupancy| !it.is_reserved && (!it.is_narrow || it.running == 0);
         let mut state = self.wait(is_open, cancel)?;
         state.running += 1;
         state.starts += 1;
-        Ok(Pass {
+        Ok(GatePass {
             gate: self,
             number: state.starts,
             had_company: state.running > 1,
@@ -54,7 +54,7 @@ impl Gate {
         Ok(reservation)
     }
 
-    /// From now on there is one pass at a time.
+    /// From now on only one run is let in at a time.
     pub fn narrow(&self) {
         lock(&self.state).is_narrow = true;
     }
@@ -65,9 +65,9 @@ impl Gate {
 
     fn wait(
         &self,
-        is_ready: impl Fn(&State) -> bool,
+        is_ready: impl Fn(&Occupancy) -> bool,
         cancel: &Cancel,
-    ) -> Result<MutexGuard<'_, State>, ExecError> {
+    ) -> Result<MutexGuard<'_, Occupancy>, ExecError> {
         let mut state = lock(&self.state);
         while !is_ready(&state) {
             cancel.check()?;
@@ -79,7 +79,7 @@ impl Gate {
         Ok(state)
     }
 
-    fn release(&self, change: impl FnOnce(&mut State)) {
+    fn release(&self, change: impl FnOnce(&mut Occupancy)) {
         let mut state = lock(&self.state);
         change(&mut state);
         if state.waiting > 0 {
@@ -88,14 +88,14 @@ impl Gate {
     }
 }
 
-impl Pass<'_> {
+impl GatePass<'_> {
     /// Says whether any other run overlapped with this one.
     pub fn leave(self) -> bool {
         self.had_company || lock(&self.gate.state).starts != self.number
     }
 }
 
-impl Drop for Pass<'_> {
+impl Drop for GatePass<'_> {
     fn drop(&mut self) {
         self.gate.release(|state| state.running -= 1);
     }

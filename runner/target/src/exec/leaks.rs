@@ -16,14 +16,14 @@ pub type Harmless = Box<dyn Fn(&std::fs::File) -> std::io::Result<()> + Send + S
 
 pub struct LeakCheck {
     harmless: Vec<Harmless>,
-    /// The hashes of their leaks, once it has mattered.
+    /// The hashes of their leaks, which are found when first needed.
     background: Mutex<Option<Vec<String>>>,
-    goal: Mutex<Goal>,
+    sought: Mutex<Sought>,
 }
 
-/// What a session is after.
+/// The failure that a session is minimizing.
 #[derive(Clone)]
-enum Goal {
+enum Sought {
     Undecided,
     Crash,
     /// With its hash.
@@ -33,17 +33,17 @@ enum Goal {
 impl LeakCheck {
     /// `known` is the crash of a session that is being resumed.
     pub fn new(harmless: Vec<Harmless>, known: Option<&Crash>) -> Self {
-        let goal = known.map_or(
-            Goal::Undecided,
+        let sought = known.map_or(
+            Sought::Undecided,
             |Crash { signature, .. }| match &*signature.kind {
-                MEMORY_LEAK => Goal::Leak(signature.hash.clone()),
-                _ => Goal::Crash,
+                MEMORY_LEAK => Sought::Leak(signature.hash.clone()),
+                _ => Sought::Crash,
             },
         );
         Self {
             harmless,
             background: Mutex::default(),
-            goal: Mutex::new(goal),
+            sought: Mutex::new(sought),
         }
     }
 
@@ -51,7 +51,7 @@ impl LeakCheck {
         Self::new(vec![Box::new(|_| Ok(()))], None)
     }
 
-    /// Runs a file that stands for itself, and checks it if it does not crash.
+    /// Runs a file that is no candidate of a search, and checks it for leaks if it does not crash.
     pub fn run_file(&self, trial: &mut Trial) -> Result<Run, ExecError> {
         trial.run_undisturbed(&|trial| self.run_and_check(trial))
     }
@@ -72,10 +72,10 @@ impl LeakCheck {
 
     /// Runs one of a session's candidates. How the crash file ends decides whether any is checked.
     pub fn run_candidate(&self, trial: &mut Trial, is_crash_file: bool) -> Result<Run, ExecError> {
-        let goal = lock(&self.goal).clone();
-        trial.run_undisturbed(&|trial| match &goal {
-            Goal::Leak(hash) => self.check(trial, Some(hash)),
-            Goal::Undecided if is_crash_file => self.decide(trial),
+        let sought = lock(&self.sought).clone();
+        trial.run_undisturbed(&|trial| match &sought {
+            Sought::Leak(hash) => self.check(trial, Some(hash)),
+            Sought::Undecided if is_crash_file => self.decide(trial),
             _ => trial.run(),
         })
     }
@@ -98,12 +98,12 @@ impl LeakCheck {
                 };
             }
         }
-        let mut goal = lock(&self.goal);
-        if let (Goal::Undecided, End::Crash(crash)) = (&*goal, &run.end) {
-            *goal = if is_leak(&run) {
-                Goal::Leak(crash.signature.hash.clone())
+        let mut sought = lock(&self.sought);
+        if let (Sought::Undecided, End::Crash(crash)) = (&*sought, &run.end) {
+            *sought = if is_leak(&run) {
+                Sought::Leak(crash.signature.hash.clone())
             } else {
-                Goal::Crash
+                Sought::Crash
             };
         }
         Ok(run)

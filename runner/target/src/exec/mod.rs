@@ -44,8 +44,6 @@ use unflip_core::Ending;
 use unflip_core::signature::Crash;
 pub use worker::Worker;
 
-#[cfg(tracer)]
-pub use crate::backend::tracer::record::{Recorder, Unrecordable};
 pub use crate::process::scratch::{WriteCandidate, whole_file};
 pub use crate::process::{Cancel, ExecError};
 

@@ -34,7 +34,7 @@ pub enum EngineChoice {
 /// Which frames make up a signature.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum SignatureChoice {
-    /// The target's own frames, past abort, assert and other runtime machinery
+    /// The target's own frames, past those of abort, assert and the runtime
     #[default]
     Default,
     /// The top frames just as they are, as in the CERT note

@@ -9,7 +9,7 @@ use unflip_core::signature::{Crash, HANG};
 
 use super::program::Program;
 use super::sanitizer::Reporters;
-use crate::backend::fault::{Event, Fault};
+use crate::backend::fault::{Fault, Trigger};
 use crate::backend::stub::Guest;
 use crate::gdb::backtrace::Backtrace;
 use crate::process::panic_site::RAISE;
@@ -36,15 +36,15 @@ impl Reproducer {
     pub fn learn(
         &mut self,
         hash: &str,
-        Fault { site, stack }: &Fault<Arc<Backtrace>>,
+        Fault { details, stack }: &Fault<Arc<Backtrace>>,
         report: &str,
     ) {
         self.is_stripped_rust |= stack.below_raise.is_some();
-        self.crashes_in_child |= site.in_child;
-        self.panics |= site.event == Event::Panic;
+        self.crashes_in_child |= details.in_child;
+        self.panics |= details.event == Trigger::Panic;
         self.sanitizers.note(report);
-        let event = site.event;
-        match site.survived_before {
+        let event = details.event;
+        match details.survived_before {
             Some(times) => self
                 .recoveries
                 .insert(hash.into(), Recovery { event, times }),
@@ -60,7 +60,7 @@ impl Reproducer {
 /// A crash that comes after signals or panics that the target survived.
 #[derive(Clone, Copy)]
 struct Recovery {
-    event: Event,
+    event: Trigger,
     /// How many of those were the same event as the crash.
     times: u32,
 }
@@ -69,7 +69,7 @@ impl Recovery {
     /// Has GDB run past all that was survived. Any panic breakpoint must be the latest one set.
     fn commands(self) -> Vec<String> {
         let mut commands = vec!["handle all nostop noprint pass".to_owned()];
-        if let Event::Signal(signal) = self.event {
+        if let Trigger::Signal(signal) = self.event {
             commands.push(format!("catch signal {signal}"));
         }
         commands.extend((self.times > 0).then(|| format!("ignore $bpnum {}", self.times)));
@@ -123,7 +123,7 @@ pub(super) fn under_gdb(
         let (wrapper, run) = (exec_wrapper(program, seen), run.join(" "));
 
         let mut commands: Vec<&str> = wrapper.as_deref().into_iter().collect();
-        let panics = recovery.map_or(seen.panics, |recovery| recovery.event == Event::Panic);
+        let panics = recovery.map_or(seen.panics, |recovery| recovery.event == Trigger::Panic);
         let stop = format!(
             "break {}",
             if seen.is_stripped_rust {

@@ -51,7 +51,7 @@ impl Timer {
 
     /// Takes note of one of the first runs.
     pub(super) fn calibrate(&self, run: &Run) {
-        // A run that never ended has no time to offer, but the next need not wait as long again.
+        // A run that timed out gives no running time, but the next need not wait as long again.
         let elapsed = if let End::Timeout = run.end {
             Duration::ZERO
         } else {

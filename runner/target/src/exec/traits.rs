@@ -7,7 +7,7 @@ use crate::process::module::Modules;
 
 #[derive(Default)]
 pub struct Traits {
-    /// These two are of the program itself.
+    /// These two describe the program itself.
     pub is_libfuzzer: bool,
     pub is_afl_driver: bool,
     /// These are of the program, or of one that an argument names, as after `timeout 5`.

@@ -9,7 +9,7 @@ use std::io::{Read, Seek};
 use std::sync::{Arc, RwLock};
 use std::thread;
 
-use super::crowd::{Crowd, Kind, Symptom, kind};
+use super::crowd::{Crowd, EndingKey, Symptom, ending_key};
 use super::{Engine, Mode, Run, Timer, Worker};
 use crate::process::scratch::{WriteCandidate, whole_file};
 use crate::process::{Cancel, ExecError};
@@ -17,7 +17,7 @@ use crate::util::sync::lock;
 
 /// How many runs each turn has, alone and together.
 const COPIES: usize = 4;
-/// How often an ending must come in company, and never alone. By chance that is 1 in 256.
+/// How often an ending must come in overlapping runs, and never alone. By chance that is 1 in 256.
 const PROOF: u32 = 8;
 /// The most turns for one candidate, and how many of them may show nothing.
 const TURNS: u32 = 6;
@@ -44,30 +44,31 @@ impl Trial<'_> {
         let pass = crowd.gate.enter(self.cancel)?;
         let run = go(self)?;
         let (had_company, symptom) = (pass.leave(), Symptom::of(&run));
-        let mut memory = lock(&crowd.memory);
+        let mut observed = lock(&crowd.observed);
         if !had_company {
-            memory.note_alone(symptom);
+            observed.note_alone(symptom);
             return Ok(run);
         }
-        let is_new = memory.is_new(&symptom);
-        if !is_new && !memory.is_due_anyway(&symptom.0, self.mode) {
+        let is_new = observed.is_new(&symptom);
+        if !is_new && !observed.is_due_anyway(&symptom.0, self.mode) {
             return Ok(run);
         }
-        drop(memory);
+        drop(observed);
         let _alone = crowd.gate.reserve(self.cancel)?;
         // Another worker may have settled it meanwhile.
-        if is_new && !lock(&crowd.memory).is_new(&symptom) {
+        if is_new && !lock(&crowd.observed).is_new(&symptom) {
             return Ok(run);
         }
         let alone = go(self)?;
         let mut executions = run.executions + alone.executions;
-        let is_own = kind(&alone) == symptom.0
+        let is_own = ending_key(&alone) == symptom.0
             || !crowd.is_disturbed() && self.is_chance(&crowd, &symptom.0, go, &mut executions)?;
-        let mut memory = lock(&crowd.memory);
-        memory.note_alone(Symptom::of(&alone));
+        let mut observed = lock(&crowd.observed);
+        observed.note_alone(Symptom::of(&alone));
         if is_own {
-            memory.new_exits_checked += u32::from(is_new && matches!(symptom.0, Kind::Exit(_)));
-            memory.note_alone(symptom);
+            observed.new_exits_checked +=
+                u32::from(is_new && matches!(symptom.0, EndingKey::Exit(_)));
+            observed.note_alone(symptom);
         }
         Ok(Run {
             executions,
@@ -75,12 +76,12 @@ impl Trial<'_> {
         })
     }
 
-    /// Whether the candidate gives `suspect` alone as well. If it proves to give it only in company,
-    /// the gate is narrowed. The caller holds the reservation.
+    /// Whether the candidate gives `suspect` alone as well. If it proves to give it only beside
+    /// other runs, all later runs go one at a time. The caller holds the reservation.
     fn is_chance(
         &mut self,
         crowd: &Crowd,
-        suspect: &Kind,
+        suspect: &EndingKey,
         go: &Go,
         executions: &mut u32,
     ) -> Result<bool, ExecError> {
@@ -90,10 +91,10 @@ impl Trial<'_> {
             for _ in 0..COPIES {
                 let run = go(self)?;
                 *executions += run.executions;
-                if kind(&run) == *suspect {
-                    let mut memory = lock(&crowd.memory);
-                    memory.evidence.remove(suspect);
-                    memory.by_chance.insert(suspect.clone());
+                if ending_key(&run) == *suspect {
+                    let mut observed = lock(&crowd.observed);
+                    observed.evidence.remove(suspect);
+                    observed.by_chance.insert(suspect.clone());
                     return Ok(true);
                 }
             }
@@ -107,9 +108,12 @@ impl Trial<'_> {
             };
             let runs = copies.run_together(go)?;
             *executions += runs.iter().map(|run| run.executions).sum::<u32>();
-            let alike = runs.iter().filter(|run| kind(run) == *suspect).count() as u32;
-            let mut memory = lock(&crowd.memory);
-            let evidence = memory.evidence.entry(suspect.clone()).or_default();
+            let alike = runs
+                .iter()
+                .filter(|run| ending_key(run) == *suspect)
+                .count() as u32;
+            let mut observed = lock(&crowd.observed);
+            let evidence = observed.evidence.entry(suspect.clone()).or_default();
             *evidence += alike + std::mem::take(&mut found);
             empty_turns += u32::from(alike == 0);
             if *evidence >= PROOF {
@@ -127,11 +131,11 @@ impl Trial<'_> {
 /// Runs a trial once, in whatever way its caller wants.
 type Go<'a> = dyn Fn(&mut Trial) -> Result<Run, ExecError> + Sync + 'a;
 
-fn notice(ending: &Kind) -> String {
+fn notice(ending: &EndingKey) -> String {
     let what = match ending {
-        Kind::Crash(_) => "gives a crash".into(),
-        Kind::Exit(code) => format!("exits with status {code}"),
-        Kind::Timeout => "runs out of time".into(),
+        EndingKey::Crash(_) => "gives a crash".into(),
+        EndingKey::Exit(code) => format!("exits with status {code}"),
+        EndingKey::Timeout => "runs out of time".into(),
     };
     format!(
         "runs of the target disturb one another, as over a fixed port or file: beside other runs \
@@ -163,7 +167,7 @@ struct Copies<'a> {
 
 impl Copies<'_> {
     fn run_together(&self, go: &Go) -> Result<Vec<Run>, ExecError> {
-        // They all wait here until the last is under way.
+        // Each thread waits for this lock, so that all the runs start together.
         let start = RwLock::new(());
         let run = || {
             let mut worker = Worker::new(self.engine, self.name)?;

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport};
 
-use super::backends::{Kind, UNDER_GDB, read_tracker};
+use super::backends::{BackendKind, UNDER_GDB};
 use super::crowd::Crowd;
-use super::workspace::{Order, Workspace};
+use super::workspace::{RunRequest, Workspace};
 use super::{End, Engine, Mode, Run, Timer, sanitizer};
 use crate::backend::Backend;
 use crate::backend::fault::PANIC_STATUS;
@@ -31,7 +31,7 @@ const EXTRA_TIME: Duration = Duration::from_secs(30);
 /// It is not `Send`, since only the thread that started a traced process may speak to it.
 pub struct Worker {
     // Fields drop in order: processes end before their folder goes.
-    backends: HashMap<Kind, Box<dyn Backend>>,
+    backends: HashMap<BackendKind, Box<dyn Backend>>,
     fork_server: Option<Forked>,
     workspace: Workspace,
     /// Whether the runs of a search are forked where they can be. At first, only with `--snapshot`.
@@ -88,7 +88,7 @@ impl Worker {
         cancel: &Cancel,
     ) -> Result<Run, ExecError> {
         cancel.check()?;
-        let order = &mut Order {
+        let request = &mut RunRequest {
             write,
             timer,
             mode,
@@ -100,9 +100,9 @@ impl Worker {
         self.workspace.executions = 0;
         self.workspace.report.sweep();
         if self.forks && can_fork && mode == Mode::Search {
-            return self.run_forked(order);
+            return self.run_forked(request);
         }
-        let run = self.run_fresh(order)?;
+        let run = self.run_fresh(request)?;
         if mode == Mode::Calibrate {
             timer.calibrate(&run);
         }
@@ -126,7 +126,7 @@ impl Worker {
                 .is_some_and(|it| it.has_leak_checker)
         };
         options.expects_crashes()
-            && usual != Kind::Stub
+            && usual != BackendKind::Stub
             && !sanitizer::user_sets(options, "detect_leaks=0")
             && loaded
                 .iter()
@@ -144,8 +144,8 @@ impl Worker {
         mode: Mode,
         cancel: &Cancel,
     ) -> Result<(Run, Vec<Crash>), ExecError> {
-        let (order, workspace) = (
-            &mut Order {
+        let (request, workspace) = (
+            &mut RunRequest {
                 write,
                 timer,
                 mode,
@@ -158,14 +158,14 @@ impl Worker {
             limit.time += EXTRA_TIME;
         }
         workspace.executions = 0;
-        workspace.scratch.fill(order.write)?;
+        workspace.scratch.fill(request.write)?;
         workspace.report.take_all();
         let (launch, engine) = (workspace.launch(false, true), workspace.engine.clone());
         let run = workspace.execute(
-            &mut *engine.backends.make(Kind::Untraced),
+            &mut *engine.backends.make(BackendKind::Untraced),
             &launch,
             limit,
-            order,
+            request,
         )?;
         if mode == Mode::Calibrate {
             timer.calibrate(&run);
@@ -178,7 +178,7 @@ impl Worker {
                 Ok((run, engine.signer.leaks(&report, &workspace.modules)))
             }
             End::Timeout => Ok((run, Vec::new())),
-            _ => Ok((self.run_fresh(order)?, Vec::new())),
+            _ => Ok((self.run_fresh(request)?, Vec::new())),
         }
     }
 
@@ -187,35 +187,31 @@ impl Worker {
         self.workspace.scratch.clear();
     }
 
-    /// Runs the candidate once under the caller's own backend, which keeps whatever it sees. Returns
-    /// false, without a run, unless the target is one that the tracer runs.
+    /// Runs the candidate once under the caller's own backend, which keeps whatever it sees.
     pub fn run_on(
         &mut self,
         backend: &mut dyn Backend,
         write: &mut WriteCandidate,
         time: Duration,
         cancel: &Cancel,
-    ) -> Result<bool, ExecError> {
+    ) -> Result<(), ExecError> {
         let workspace = &mut self.workspace;
-        if workspace.engine.backends.usual() != Kind::Tracer {
-            return Ok(false);
-        }
         workspace.scratch.fill(write)?;
         let limit = Limit {
             time,
             allows_for_load: false,
         };
         let (launch, timer) = (workspace.launch(false, false), &workspace.engine.timer());
-        let order = Order {
+        let request = RunRequest {
             write,
             timer,
             mode: Mode::Confirm,
             cancel,
         };
-        let ran = backend.run(workspace.begin(&launch, limit, &order));
+        let ran = backend.run(workspace.begin(&launch, limit, &request));
         workspace.monitor.finish();
         cancel.check()?;
-        ran.map(|_| true)
+        ran.map(drop)
     }
 
     /// The offsets at which the target reads the candidate, if that can be seen within `time`.
@@ -226,48 +222,53 @@ impl Worker {
         cancel: &Cancel,
     ) -> Result<Option<Vec<Range<u64>>>, ExecError> {
         let mut read = Vec::new();
-        let has_run = match read_tracker(&mut read) {
-            Some(mut tracker) => self.run_on(&mut *tracker, write, time, cancel)?,
-            None => false,
+        let Some(mut tracker) =
+            (self.workspace.engine.tracing()).map(|it| it.read_tracker(&mut read))
+        else {
+            return Ok(None);
         };
-        Ok(has_run.then_some(read))
+        self.run_on(&mut *tracker, write, time, cancel)?;
+        drop(tracker);
+        Ok(Some(read))
     }
 
     /// Starts the target anew, more than once if an attempt says nothing about the candidate.
-    fn run_fresh(&mut self, order: &mut Order) -> Result<Run, ExecError> {
+    fn run_fresh(&mut self, request: &mut RunRequest) -> Result<Run, ExecError> {
         let (workspace, mut attempts) = (&mut self.workspace, 1..ATTEMPTS);
         let engine = workspace.engine.clone();
-        let mut symbolize = order.mode == Mode::Confirm && lock(&engine.reproducer).has_sanitizer();
-        let mut limit = order.timer.limit(order.mode);
+        let mut symbolize =
+            request.mode == Mode::Confirm && lock(&engine.reproducer).has_sanitizer();
+        let mut limit = request.timer.limit(request.mode);
         if symbolize && !engine.program.options.fail_on_hang {
             limit.time += EXTRA_TIME;
         }
         let mut kind = engine.backends.usual();
         loop {
-            workspace.scratch.fill(order.write)?;
+            workspace.scratch.fill(request.write)?;
             let launch = workspace.launch(symbolize, false);
             let backend = (self.backends.entry(kind)).or_insert_with(|| engine.backends.make(kind));
-            let run = workspace.execute(&mut **backend, &launch, limit, order);
+            let run = workspace.execute(&mut **backend, &launch, limit, request);
             let again = match &run {
-                Err(ExecError::Gdb(_) | ExecError::Stub(_)) => kind != Kind::Tracer,
+                Err(ExecError::Gdb(_) | ExecError::Stub(_)) => kind != BackendKind::Tracer,
                 Err(ExecError::ForeignCode) => {
                     engine.backends.switch_to_live_gdb();
                     engine.notices.add("the target is not x86-64 code, so every run goes under GDB, which is slower");
                     engine.give_up_snapshot(UNDER_GDB);
-                    kind = Kind::Live;
+                    kind = BackendKind::Live;
                     true
                 }
                 Ok(run)
                     if let Some(gap) = engine.signer.gap(run)
                         && let Some(next) = engine.backends.for_gap(gap, kind) =>
                 {
-                    if next != Kind::Tracer {
+                    if next != BackendKind::Tracer {
                         limit.time += EXTRA_TIME;
                     }
                     kind = next;
                     true
                 }
-                // The names in libFuzzer's report would stand in place of the addresses.
+                // With symbols, libFuzzer's report would print names in place of the addresses that
+                // are needed.
                 Ok(Run {
                     end: End::Crash(crash),
                     ..
@@ -277,7 +278,7 @@ impl Worker {
                 {
                     std::mem::take(&mut symbolize)
                 }
-                Ok(run) if kind != Kind::Untraced => engine
+                Ok(run) if kind != BackendKind::Untraced => engine
                     .launcher
                     .hands_limit_to_sanitizer(&launch, &run.output),
                 _ => false,
@@ -289,9 +290,9 @@ impl Worker {
     }
 
     /// Runs the candidate in a copy of the snapshot, or afresh if that cannot be relied on.
-    fn run_forked(&mut self, order: &mut Order) -> Result<Run, ExecError> {
+    fn run_forked(&mut self, request: &mut RunRequest) -> Result<Run, ExecError> {
         let (engine, workspace) = (self.workspace.engine.clone(), &mut self.workspace);
-        workspace.scratch.fill(order.write)?;
+        workspace.scratch.fill(request.write)?;
         let (launch, input_generation) = (
             workspace.launch(false, false),
             workspace.scratch.generation(),
@@ -303,36 +304,39 @@ impl Worker {
         let forked = match &mut self.fork_server {
             Some(forked) => forked,
             none => {
-                let limit = order.timer.limit(Mode::Calibrate);
-                let started = engine
-                    .backends
-                    .fork_server(workspace.begin(&launch, limit, order));
-                order.cancel.check()?;
+                let limit = request.timer.limit(Mode::Calibrate);
+                let started = match engine.tracing() {
+                    Some(tracing) => tracing.fork_server(workspace.begin(&launch, limit, request)),
+                    None => Err(UNDER_GDB.into()),
+                };
+                request.cancel.check()?;
                 match started {
                     Ok(backend) => none.insert(Forked {
                         backend,
                         input_generation,
                         copies: 0,
                     }),
-                    Err(reason) => return self.give_up_snapshot(&reason, order),
+                    Err(reason) => return self.give_up_snapshot(&reason, request),
                 }
             }
         };
         forked.copies += 1;
-        let limit = order.timer.limit(Mode::Search);
-        let run = match workspace.execute(&mut *forked.backend, &launch, limit, order) {
+        let limit = request.timer.limit(Mode::Search);
+        let run = match workspace.execute(&mut *forked.backend, &launch, limit, request) {
             Err(ExecError::Trace(cause)) => {
-                return self
-                    .give_up_snapshot(&format!("the target could not be forked: {cause}"), order);
+                return self.give_up_snapshot(
+                    &format!("the target could not be forked: {cause}"),
+                    request,
+                );
             }
             Ok(run)
                 if engine
                     .signer
                     .gap(&run)
-                    .and_then(|gap| engine.backends.for_gap(gap, Kind::Tracer))
+                    .and_then(|gap| engine.backends.for_gap(gap, BackendKind::Tracer))
                     .is_some() =>
             {
-                return self.run_fresh(order);
+                return self.run_fresh(request);
             }
             run => run?,
         };
@@ -345,7 +349,7 @@ impl Worker {
                 ..run
             });
         }
-        let fresh = self.run_fresh(order)?;
+        let fresh = self.run_fresh(request)?;
         match fresh.ending() == run.ending() {
             true => engine
                 .forking
@@ -357,10 +361,14 @@ impl Worker {
         Ok(fresh)
     }
 
-    fn give_up_snapshot(&mut self, reason: &str, order: &mut Order) -> Result<Run, ExecError> {
+    fn give_up_snapshot(
+        &mut self,
+        reason: &str,
+        request: &mut RunRequest,
+    ) -> Result<Run, ExecError> {
         self.workspace.engine.give_up_snapshot(reason);
         self.fork_server = None;
         self.workspace.monitor.finish();
-        self.run_fresh(order)
+        self.run_fresh(request)
     }
 }

@@ -14,7 +14,7 @@ use unflip_core::signature::LibFuzzerReport;
 use super::launcher::Variant;
 use super::sanitizer::{self, ReportFile};
 use super::{End, Engine, Mode, Run, Timer, sources};
-use crate::backend::fault::{Event, Termination};
+use crate::backend::fault::{Termination, Trigger};
 use crate::backend::reports::KnownReports;
 use crate::backend::{Backend, Execution, Shortcuts};
 use crate::process::hindrance::hindrance;
@@ -34,7 +34,7 @@ const HANG_WATCH: [Duration; 2] = [Duration::from_millis(50), Duration::from_sec
 pub(super) struct Workspace {
     pub monitor: Monitor,
     pub modules: Modules,
-    /// By the latest execution, as far as it looked.
+    /// The modules that the latest execution was seen to load.
     pub loaded: HashSet<PathBuf>,
     pub launches: HashMap<Variant, Rc<Launch>>,
     last_elapsed: Duration,
@@ -49,7 +49,7 @@ pub(super) struct Workspace {
 }
 
 /// What a run's caller asks for.
-pub(super) struct Order<'a> {
+pub(super) struct RunRequest<'a> {
     pub write: &'a mut WriteCandidate<'a>,
     pub timer: &'a Timer,
     pub mode: Mode,
@@ -89,11 +89,11 @@ impl Workspace {
         &'a mut self,
         launch: &'a Rc<Launch>,
         limit: Limit,
-        order: &'a Order,
+        request: &'a RunRequest,
     ) -> Execution<'a> {
         self.executions += 1;
-        self.monitor.begin(limit, order.cancel);
-        let is_search = order.mode == Mode::Search;
+        self.monitor.begin(limit, request.cancel);
+        let is_search = request.mode == Mode::Search;
         let (options, [least, most]) = (self.engine.options(), HANG_WATCH);
         let hang_watch = || (limit.time / 4).clamp(least, most).mul_f64(monitor::load());
         Execution {
@@ -101,7 +101,7 @@ impl Workspace {
             launch,
             input_generation: self.scratch.generation(),
             shortcuts: Shortcuts {
-                cached_stacks: order.mode != Mode::Confirm,
+                cached_stacks: request.mode != Mode::Confirm,
                 preload: is_search && self.last_elapsed < QUICK_RUN && self.may_preload,
                 known_reports: (is_search && sanitizer::first_error_decides(options))
                     .then_some(&self.reports),
@@ -109,7 +109,7 @@ impl Workspace {
             },
             monitor: &self.monitor,
             modules: &self.modules,
-            cancel: order.cancel,
+            cancel: request.cancel,
         }
     }
 
@@ -119,14 +119,14 @@ impl Workspace {
         backend: &mut dyn Backend,
         launch: &Rc<Launch>,
         limit: Limit,
-        order: &Order,
+        request: &RunRequest,
     ) -> Result<Run, ExecError> {
         let began = ClockId::CLOCK_REALTIME_COARSE.now();
         let began = began.map_err(|errno| ExecError::Resources(errno.into()))?;
-        let termination = backend.run(self.begin(launch, limit, order));
+        let termination = backend.run(self.begin(launch, limit, request));
         let mut seen = self.monitor.finish();
         self.last_elapsed = seen.elapsed;
-        order.cancel.check()?;
+        request.cancel.check()?;
         let engine = &self.engine;
         let stack = match &termination {
             Ok(Termination::Fault(fault)) => &fault.stack.frames[..],
@@ -141,7 +141,7 @@ impl Workspace {
             termination => Some(termination?),
         };
         let reporter = match &termination {
-            Some(Termination::Fault(fault)) => Some(fault.site.process),
+            Some(Termination::Fault(fault)) => Some(fault.details.process),
             Some(Termination::Allocator(process, _)) => Some(*process),
             Some(Termination::Exit(1..)) => {
                 LibFuzzerReport::find(&seen.output.text()).map(|it| it.process)
@@ -164,13 +164,13 @@ impl Workspace {
         if let End::Crash(crash) = &mut end {
             if let Some(Termination::Fault(fault)) = &termination {
                 lock(&engine.reproducer).learn(&crash.signature.hash, fault, &report);
-                if fault.site.event == Event::Signal(Signal::SIGSYS) {
+                if fault.details.event == Trigger::Signal(Signal::SIGSYS) {
                     engine.backends.watch_exits();
                 }
             }
             sources::locate(&engine.program, &mut Arc::make_mut(crash).backtrace);
         }
-        if order.mode != Mode::Search {
+        if request.mode != Mode::Search {
             let frames = if let End::Crash(crash) = &end {
                 &crash.backtrace[..]
             } else {

@@ -8,11 +8,11 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 use unflip_core::signature::{DEEP_STACK, Frame, is_runtime_module};
 
-use super::mi::Value;
+use super::mi::MiValue;
 use super::process::{Gdb, path_of};
 use crate::process::Cancel;
 use crate::process::ExecError;
-use crate::process::address_space::{AddressSpace, Place};
+use crate::process::address_space::{AddressSpace, CodeLocation};
 use crate::process::module::{CodeAddress, Modules};
 use crate::process::panic_site::RAISE;
 
@@ -20,16 +20,16 @@ const CALL_LENGTH: u64 = if cfg!(target_arch = "x86_64") { 5 } else { 4 };
 
 /// The frames on top of a stack that many bugs share, as those of a project's own `die` are.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Machinery {
+pub enum HelperFrames {
     Frames(usize),
     /// There may be any number of them.
     Unbounded,
 }
 
-impl Machinery {
+impl HelperFrames {
     pub const NONE: Self = Self::Frames(0);
 
-    /// How many frames are known to be machinery.
+    /// How many frames are known to be those of helpers.
     pub fn depth(self) -> usize {
         match self {
             Self::Frames(count) => count,
@@ -44,8 +44,8 @@ pub struct Backtrace {
     pub frames: Vec<Frame>,
     /// One for each frame.
     pub places: Vec<Option<CodeAddress>>,
-    /// For whoever signs it: its machinery, once that is worked out.
-    pub machinery: OnceLock<Machinery>,
+    /// The signer caches here which frames are those of noreturn helpers.
+    pub helper_frames: OnceLock<HelperFrames>,
     pub instruction: Option<String>,
     pub passes_through_rust: bool,
     /// In a stripped Rust program, its first frame that is not the call which begins to unwind.
@@ -55,7 +55,7 @@ pub struct Backtrace {
 
 /// What a backtrace is made from, besides GDB's answers.
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct StackContext<'a> {
     pub space: &'a AddressSpace,
     pub modules: &'a Modules,
     /// The true program counter and the frames above those that GDB is shown, if they have no
@@ -65,8 +65,8 @@ pub struct Reading<'a> {
 }
 
 /// Returns the backtrace, and where the thread was when each signal that it is handling arrived.
-pub fn read(gdb: &mut Gdb, reading: Reading) -> Result<(Backtrace, Vec<u64>), ExecError> {
-    let Reading {
+pub fn read(gdb: &mut Gdb, reading: StackContext) -> Result<(Backtrace, Vec<u64>), ExecError> {
+    let StackContext {
         space,
         modules,
         skipped,
@@ -97,7 +97,7 @@ pub fn read(gdb: &mut Gdb, reading: Reading) -> Result<(Backtrace, Vec<u64>), Ex
         let is_return = address != pc || skipped.is_some();
         let place = space.locate(address + u64::from(address == pc && is_return), modules);
         match &place {
-            Place::Code(module, offset) => {
+            CodeLocation::Code(module, offset) => {
                 passes_through_rust |= module.elf.as_ref().is_some_and(|elf| elf.is_rust);
                 if let Some(elf) = &module.elf
                     && let Some(site) = elf.rust_panic.as_ref().filter(|site| site.symbol == RAISE)
@@ -112,13 +112,13 @@ pub fn read(gdb: &mut Gdb, reading: Reading) -> Result<(Backtrace, Vec<u64>), Ex
                 });
                 places.push(Some(CodeAddress::new(module.clone(), *offset, is_return)));
             }
-            Place::Jit => frames.push(stand_in(Frame::JIT)),
-            Place::Wild if is_top => frames.push(stand_in(Frame::WILD)),
-            Place::Wild => {}
+            CodeLocation::Jit => frames.push(stand_in(Frame::JIT)),
+            CodeLocation::Wild if is_top => frames.push(stand_in(Frame::WILD)),
+            CodeLocation::Wild => {}
         }
         places.resize(frames.len(), None);
         // Below a stray call there may be a true caller, but below a stray return there is only junk.
-        if !is_top && !matches!(place, Place::Code(..)) {
+        if !is_top && !matches!(place, CodeLocation::Code(..)) {
             break;
         }
     }
@@ -130,7 +130,7 @@ pub fn read(gdb: &mut Gdb, reading: Reading) -> Result<(Backtrace, Vec<u64>), Ex
         Backtrace {
             frames,
             places,
-            machinery: OnceLock::new(),
+            helper_frames: OnceLock::new(),
             passes_through_rust,
             below_raise,
             instruction: instruction(gdb, pc, cancel)?,
@@ -145,14 +145,14 @@ fn list_frames(
     space: &AddressSpace,
     modules: &Modules,
     cancel: &Cancel,
-) -> Result<Vec<Value>, ExecError> {
+) -> Result<Vec<MiValue>, ExecError> {
     let (mut loaded, mut added) = (HashSet::new(), Vec::new());
     loop {
         let answer = gdb.ask(&format!("-stack-list-frames 0 {}", DEEP_STACK - 1), cancel)?;
-        let frames: Vec<Value> = answer
+        let frames: Vec<MiValue> = answer
             .get("stack")
             .into_iter()
-            .flat_map(Value::items)
+            .flat_map(MiValue::items)
             .cloned()
             .collect();
         // Only the first can be trusted: without its unwind tables, the frames below are guesses.
@@ -207,7 +207,7 @@ struct Placement {
 }
 
 impl Library {
-    fn of(frame: &Value, space: &AddressSpace, modules: &Modules) -> Option<Self> {
+    fn of(frame: &MiValue, space: &AddressSpace, modules: &Modules) -> Option<Self> {
         if let Some(path) = frame.text("from") {
             return Some(Self {
                 path: path.into(),
@@ -217,7 +217,7 @@ impl Library {
         let address = frame
             .number("addr")
             .filter(|_| frame.text("func") == Some("??"))?;
-        let Place::Code(module, offset) = space.locate(address, modules) else {
+        let CodeLocation::Code(module, offset) = space.locate(address, modules) else {
             return None;
         };
         let bias = address
@@ -238,7 +238,7 @@ fn pattern_for(path: &str) -> String {
 }
 
 /// The name that GDB would give the frame if it had demangled all symbols as it read them.
-fn function(gdb: &mut Gdb, frame: &Value, cancel: &Cancel) -> Result<Option<String>, ExecError> {
+fn function(gdb: &mut Gdb, frame: &MiValue, cancel: &Cancel) -> Result<Option<String>, ExecError> {
     let Some(name) = frame.text("func").filter(|&name| name != "??") else {
         return Ok(None);
     };
@@ -258,7 +258,7 @@ fn function(gdb: &mut Gdb, frame: &Value, cancel: &Cancel) -> Result<Option<Stri
     Ok(Some(name.into()))
 }
 
-fn describe(frame: &Value, module: &str, offset: u64) -> Frame {
+fn describe(frame: &MiValue, module: &str, offset: u64) -> Frame {
     Frame {
         function: None,
         file: frame
@@ -295,7 +295,7 @@ fn without_crate_ids(function: &str) -> String {
 fn name_library_routine(
     gdb: &mut Gdb,
     frames: &mut [Frame],
-    listed: &[Value],
+    listed: &[MiValue],
     cancel: &Cancel,
 ) -> Result<(), ExecError> {
     let inside = frames

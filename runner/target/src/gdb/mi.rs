@@ -4,15 +4,15 @@
 const DEEPEST: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Record {
+pub enum MiRecord {
     /// The answer to the command that carried `token`, such as `done` or `error`.
     Answer {
         token: Option<u64>,
         class: String,
-        fields: Value,
+        fields: MiValue,
     },
     /// Something that happened, such as `stopped` or `thread-created`.
-    Event { class: String, fields: Value },
+    Event { class: String, fields: MiValue },
     /// What a command printed for people.
     Console(String),
     /// Warnings, prompts and anything else.
@@ -20,18 +20,18 @@ pub enum Record {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Value {
+pub enum MiValue {
     Text(String),
     /// A tuple or a list. Items without a name have an empty one.
-    Group(Vec<(String, Value)>),
+    Group(Vec<(String, MiValue)>),
 }
 
-impl Value {
-    pub fn items(&self) -> impl Iterator<Item = &Value> {
+impl MiValue {
+    pub fn items(&self) -> impl Iterator<Item = &MiValue> {
         self.pairs().iter().map(|(_, value)| value)
     }
 
-    pub fn get(&self, name: &str) -> Option<&Value> {
+    pub fn get(&self, name: &str) -> Option<&MiValue> {
         self.pairs()
             .iter()
             .find(|(key, _)| key == name)
@@ -40,8 +40,8 @@ impl Value {
 
     pub fn text(&self, name: &str) -> Option<&str> {
         match self.get(name)? {
-            Value::Text(text) => Some(text),
-            Value::Group(_) => None,
+            MiValue::Text(text) => Some(text),
+            MiValue::Group(_) => None,
         }
     }
 
@@ -53,16 +53,16 @@ impl Value {
             .ok()
     }
 
-    fn pairs(&self) -> &[(String, Value)] {
+    fn pairs(&self) -> &[(String, MiValue)] {
         match self {
-            Value::Group(pairs) => pairs,
-            Value::Text(_) => &[],
+            MiValue::Group(pairs) => pairs,
+            MiValue::Text(_) => &[],
         }
     }
 }
 
-impl Record {
-    /// Reads one line. Whatever is not a well-formed record is [`Record::Other`].
+impl MiRecord {
+    /// Reads one line. Whatever is not a well-formed record is [`MiRecord::Other`].
     pub fn parse(line: &[u8]) -> Self {
         let line = line.trim_ascii_end();
         Parser { rest: line }
@@ -80,27 +80,27 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn record(&mut self) -> Option<Record> {
+    fn record(&mut self) -> Option<MiRecord> {
         let token = self.word(|byte| byte.is_ascii_digit()).parse().ok();
         let kind = self.byte()?;
         let record = match kind {
-            b'~' => Record::Console(self.string()?),
-            b'&' => Record::Other(self.string()?),
+            b'~' => MiRecord::Console(self.string()?),
+            b'&' => MiRecord::Other(self.string()?),
             b'^' | b'*' | b'=' => {
                 let class = self.name();
-                let fields = Value::Group(if self.eat(b',') {
+                let fields = MiValue::Group(if self.eat(b',') {
                     self.pairs(0)?
                 } else {
                     Vec::new()
                 });
                 if kind == b'^' {
-                    Record::Answer {
+                    MiRecord::Answer {
                         token,
                         class,
                         fields,
                     }
                 } else {
-                    Record::Event { class, fields }
+                    MiRecord::Event { class, fields }
                 }
             }
             _ => return None,
@@ -108,7 +108,7 @@ impl Parser<'_> {
         self.rest.is_empty().then_some(record)
     }
 
-    fn pairs(&mut self, depth: usize) -> Option<Vec<(String, Value)>> {
+    fn pairs(&mut self, depth: usize) -> Option<Vec<(String, MiValue)>> {
         let mut pairs = Vec::new();
         loop {
             let name = self.name();
@@ -122,11 +122,11 @@ impl Parser<'_> {
         }
     }
 
-    fn value(&mut self, depth: usize) -> Option<Value> {
+    fn value(&mut self, depth: usize) -> Option<MiValue> {
         let close = match self.rest.first()? {
             b'{' if depth < DEEPEST => b'}',
             b'[' if depth < DEEPEST => b']',
-            _ => return self.string().map(Value::Text),
+            _ => return self.string().map(MiValue::Text),
         };
         self.byte();
         let pairs = if self.rest.first() == Some(&close) {
@@ -134,7 +134,7 @@ impl Parser<'_> {
         } else {
             self.pairs(depth + 1)?
         };
-        self.eat(close).then_some(Value::Group(pairs))
+        self.eat(close).then_some(MiValue::Group(pairs))
     }
 
     /// A string with C's escapes.
@@ -203,15 +203,15 @@ mod tests {
     fn an_answer_is_read_with_its_token_lists_and_escapes() {
         let line =
             br#"12^done,stack=[frame={addr="0x1f",func="caf\303\251 \"}\\"},frame={}],none=[]"#;
-        let Record::Answer {
+        let MiRecord::Answer {
             token: Some(12),
             class,
             fields,
-        } = Record::parse(line)
+        } = MiRecord::parse(line)
         else {
             panic!()
         };
-        let frames: Vec<&Value> = fields.get("stack").unwrap().items().collect();
+        let frames: Vec<&MiValue> = fields.get("stack").unwrap().items().collect();
         assert_eq!((class.as_str(), frames.len()), ("done", 2));
         assert_eq!(frames[0].number("addr"), Some(0x1f));
         assert_eq!(frames[0].text("func"), Some("café \"}\\"));
@@ -230,7 +230,10 @@ mod tests {
             "^done x",
             &too_deep,
         ] {
-            assert_eq!(Record::parse(line.as_bytes()), Record::Other(line.into()));
+            assert_eq!(
+                MiRecord::parse(line.as_bytes()),
+                MiRecord::Other(line.into())
+            );
         }
     }
 }

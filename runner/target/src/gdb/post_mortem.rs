@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::backtrace::{self, Backtrace, Reading};
+use super::backtrace::{self, Backtrace, StackContext};
 use super::index;
 use super::process::{Gdb, Installation, memory_file, path_of};
 use crate::process::{Cancel, ExecError};
@@ -37,7 +37,7 @@ impl PostMortem {
     }
 
     /// Reads a core file's stack. A GDB that fails is replaced, and asked the same again.
-    pub fn examine(&mut self, core: &[u8], reading: Reading) -> Result<Backtrace, ExecError> {
+    pub fn examine(&mut self, core: &[u8], reading: StackContext) -> Result<Backtrace, ExecError> {
         let (executable, cancel) = (&reading.space.executable, reading.cancel);
         let mut file = memory_file()?;
         file.write_all(core).map_err(ExecError::Resources)?;

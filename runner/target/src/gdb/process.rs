@@ -15,7 +15,7 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
 use super::index;
-use super::mi::{Record, Value};
+use super::mi::{MiRecord, MiValue};
 use crate::process::Cancel;
 use crate::process::address_space::read_proc;
 use crate::process::{ExecError, keeper};
@@ -58,14 +58,14 @@ impl Installation {
 }
 
 /// What a command returned and printed, or GDB's reason for refusing it.
-pub type Reply = Result<(Value, String), String>;
+pub type Reply = Result<(MiValue, String), String>;
 
 pub struct Gdb {
     /// GDB's keeper, whose standard input is GDB's.
     child: Child,
-    records: Receiver<Record>,
+    records: Receiver<MiRecord>,
     /// Events that arrived while an answer was awaited.
-    events: VecDeque<(String, Value)>,
+    events: VecDeque<(String, MiValue)>,
     last_token: u64,
     /// The last thing that GDB said outside the protocol, to explain its death.
     pub last_words: String,
@@ -87,7 +87,7 @@ impl Gdb {
             Ok((child, output)) => {
                 let _ = started.send(Ok(child));
                 let mut lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
-                let _ = lines.try_for_each(|line| sender.send(Record::parse(&line)));
+                let _ = lines.try_for_each(|line| sender.send(MiRecord::parse(&line)));
             }
             Err(cause) => _ = started.send(Err(cause)),
         };
@@ -133,19 +133,19 @@ impl Gdb {
         let mut printed = String::new();
         loop {
             match self.receive_while_busy(cancel)? {
-                Record::Answer { token, .. } if token != Some(self.last_token) => printed.clear(),
-                Record::Answer { class, fields, .. } if class == "error" => {
+                MiRecord::Answer { token, .. } if token != Some(self.last_token) => printed.clear(),
+                MiRecord::Answer { class, fields, .. } if class == "error" => {
                     return Ok(Err(fields.text("msg").unwrap_or_default().into()));
                 }
-                Record::Answer { fields, .. } => return Ok(Ok((fields, printed))),
-                Record::Event { class, fields } => self.events.push_back((class, fields)),
-                Record::Console(text) => printed += &text,
-                Record::Other(_) => {}
+                MiRecord::Answer { fields, .. } => return Ok(Ok((fields, printed))),
+                MiRecord::Event { class, fields } => self.events.push_back((class, fields)),
+                MiRecord::Console(text) => printed += &text,
+                MiRecord::Other(_) => {}
             }
         }
     }
 
-    pub fn ask(&mut self, command: &str, cancel: &Cancel) -> Result<Value, ExecError> {
+    pub fn ask(&mut self, command: &str, cancel: &Cancel) -> Result<MiValue, ExecError> {
         let reply = self.try_ask(command, cancel)?;
         reply.map(|(fields, _)| fields).map_err(ExecError::Gdb)
     }
@@ -155,11 +155,11 @@ impl Gdb {
         &mut self,
         patience: Duration,
         cancel: &Cancel,
-    ) -> Result<Option<(String, Value)>, ExecError> {
+    ) -> Result<Option<(String, MiValue)>, ExecError> {
         while self.events.is_empty()
             && let Some(record) = self.receive(patience, cancel)?
         {
-            if let Record::Event { class, fields } = record {
+            if let MiRecord::Event { class, fields } = record {
                 self.events.push_back((class, fields));
             }
         }
@@ -170,7 +170,7 @@ impl Gdb {
         self.events.clear();
     }
 
-    fn receive_while_busy(&mut self, cancel: &Cancel) -> Result<Record, ExecError> {
+    fn receive_while_busy(&mut self, cancel: &Cancel) -> Result<MiRecord, ExecError> {
         let mut spent = None;
         loop {
             if let Some(record) = self.receive(PATIENCE, cancel)? {
@@ -195,13 +195,13 @@ impl Gdb {
         &mut self,
         patience: Duration,
         cancel: &Cancel,
-    ) -> Result<Option<Record>, ExecError> {
+    ) -> Result<Option<MiRecord>, ExecError> {
         let mut waited = Duration::ZERO;
         while waited < patience {
             cancel.check()?;
             match self.records.recv_timeout(POLL) {
-                Ok(Record::Other(text)) if text.trim().is_empty() || text == "(gdb)" => {}
-                Ok(Record::Other(text)) => self.last_words = text.trim().into(),
+                Ok(MiRecord::Other(text)) if text.trim().is_empty() || text == "(gdb)" => {}
+                Ok(MiRecord::Other(text)) => self.last_words = text.trim().into(),
                 Ok(record) => return Ok(Some(record)),
                 Err(RecvTimeoutError::Timeout) => waited += POLL,
                 Err(RecvTimeoutError::Disconnected) => {

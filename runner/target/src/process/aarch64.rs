@@ -12,7 +12,7 @@ pub struct Aarch64(Text);
 
 /// What an instruction does to the flow of control, and the address that it names.
 #[derive(PartialEq)]
-enum Flow {
+enum Transfer {
     Next,
     Call(u64),
     Jump(u64),
@@ -22,7 +22,7 @@ enum Flow {
     Trap,
 }
 
-impl Flow {
+impl Transfer {
     fn of(address: u64, bytes: [u8; 4]) -> Self {
         let word = u32::from_le_bytes(bytes);
         // A signed number of instructions, in `bits` bits from bit `lowest` up.
@@ -49,27 +49,27 @@ impl Aarch64 {
         Text::read(path, Architecture::Aarch64, unwound).map(Self)
     }
 
-    /// Whether the function that holds `address` can return. If `is_doomed`, the call there does not.
-    pub fn can_return(&self, address: u64, is_doomed: bool) -> bool {
+    /// Whether the function that holds `address` can return. If `is_noreturn`, the call there does not.
+    pub fn can_return(&self, address: u64, is_noreturn: bool) -> bool {
         let Some(function) = self.0.function(address) else {
             return true;
         };
         let (mut due, mut seen) = (
             vec![function.start],
-            HashSet::<u64>::from_iter(is_doomed.then_some(address & !3)),
+            HashSet::<u64>::from_iter(is_noreturn.then_some(address & !3)),
         );
         while let Some(address) = due.pop() {
             // The compiler puts nothing after a call that it knows not to return.
             let next = Some(address + 4).filter(|it| function.contains(it));
             let bytes = self.0.bytes(address).first_chunk();
-            match bytes.map_or(Flow::Leave, |it| Flow::of(address, *it)) {
+            match bytes.map_or(Transfer::Leave, |it| Transfer::of(address, *it)) {
                 _ if !seen.insert(address) => {}
-                Flow::Next | Flow::Call(_) => due.extend(next),
-                Flow::Jump(target) if function.contains(&target) => due.push(target),
-                Flow::Branch(target) if function.contains(&target) => {
+                Transfer::Next | Transfer::Call(_) => due.extend(next),
+                Transfer::Jump(target) if function.contains(&target) => due.push(target),
+                Transfer::Branch(target) if function.contains(&target) => {
                     due.extend(next.into_iter().chain([target]))
                 }
-                Flow::Trap => {}
+                Transfer::Trap => {}
                 _ => return true,
             }
         }
@@ -78,10 +78,10 @@ impl Aarch64 {
 
     /// How many calls of the function that holds `address` there are, up to two.
     pub fn callers(&self, address: u64) -> Option<usize> {
-        let call = Flow::Call(self.0.function(address)?.start);
+        let call = Transfer::Call(self.0.function(address)?.start);
         let all = self.0.sections().flat_map(|(start, bytes)| {
             let words = (start..).step_by(4).zip(bytes.as_chunks().0);
-            words.map(|(address, bytes)| Flow::of(address, *bytes))
+            words.map(|(address, bytes)| Transfer::of(address, *bytes))
         });
         Some(all.filter(|it| *it == call).take(2).count())
     }

@@ -18,6 +18,7 @@ pub struct AddressSpace {
 }
 
 /// One line of `/proc/PID/maps`.
+#[derive(Clone)]
 pub struct Mapping {
     pub range: Range<u64>,
     /// Such as `r-xp`.
@@ -28,7 +29,7 @@ pub struct Mapping {
 }
 
 /// What a program counter points at.
-pub enum Place {
+pub enum CodeLocation {
     /// Code of a program or library, at this distance from the module's start.
     Code(Arc<Module>, u64),
     /// Code that the target generated, whose addresses mean nothing from one run to the next.
@@ -55,27 +56,21 @@ impl AddressSpace {
         files.map(|mapping| mapping.path.as_path())
     }
 
-    pub fn locate(&self, address: u64, modules: &Modules) -> Place {
-        let mapping = self
-            .mappings
-            .iter()
-            .find(|mapping| mapping.range.contains(&address));
-        let Some(mapping) = mapping.filter(|mapping| mapping.is_executable()) else {
-            return Place::Wild;
-        };
-        if !mapping.is_code_file() && mapping.path.as_os_str() != "[vdso]" {
-            return Place::Jit;
-        }
-        let module = modules.get(&mapping.path, mapping.inode);
-        let file_offset = address - mapping.range.start + mapping.file_offset;
-        let offset = (module.elf.as_ref())
-            .and_then(|elf| Some(elf.address_of(file_offset)?.wrapping_sub(elf.base)));
-        Place::Code(module, offset.unwrap_or(file_offset))
+    pub fn mapping_at(&self, address: u64) -> Option<&Mapping> {
+        self.mappings.iter().find(|it| it.range.contains(&address))
+    }
+
+    pub fn executable_at(&self, address: u64) -> Option<&Mapping> {
+        self.mapping_at(address).filter(|it| it.is_executable())
+    }
+
+    pub fn locate(&self, address: u64, modules: &Modules) -> CodeLocation {
+        (self.executable_at(address)).map_or(CodeLocation::Wild, |it| it.locate(address, modules))
     }
 
     pub fn code_at(&self, address: u64, is_return: bool, modules: &Modules) -> Option<CodeAddress> {
         match self.locate(address, modules) {
-            Place::Code(module, offset) => Some(CodeAddress::new(module, offset, is_return)),
+            CodeLocation::Code(module, offset) => Some(CodeAddress::new(module, offset, is_return)),
             _ => None,
         }
     }
@@ -128,6 +123,18 @@ impl Mapping {
             ))
             .into(),
         })
+    }
+
+    /// For an address in this mapping, which must be executable.
+    pub fn locate(&self, address: u64, modules: &Modules) -> CodeLocation {
+        if !self.is_code_file() && self.path.as_os_str() != "[vdso]" {
+            return CodeLocation::Jit;
+        }
+        let module = modules.get(&self.path, self.inode);
+        let file_offset = address - self.range.start + self.file_offset;
+        let offset = (module.elf.as_ref())
+            .and_then(|elf| Some(elf.address_of(file_offset)?.wrapping_sub(elf.base)));
+        CodeLocation::Code(module, offset.unwrap_or(file_offset))
     }
 
     fn is_code_file(&self) -> bool {

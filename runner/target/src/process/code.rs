@@ -13,34 +13,34 @@ use super::text::{Text, is_function};
 const MOST_INSTRUCTIONS: u32 = 20_000;
 const MOST_DEPTH: u32 = 64;
 
-/// The most hopeful way in which a call of a function can end.
+/// How a call of a function can end. If its paths differ, the last variant that any has counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fate {
+pub enum CallEnd {
     Aborts,
     /// By `exit`, `longjmp` or `throw`.
-    Leaves,
+    ExitsOrUnwinds,
     Returns,
 }
 
-fn known_fate(name: &str) -> Option<Fate> {
+fn known_call_end(name: &str) -> Option<CallEnd> {
     match name {
         "abort"
         | "__assert_fail"
         | "__assert_perror_fail"
         | "__stack_chk_fail"
         | "__chk_fail"
-        | "_ZSt9terminatev" => Some(Fate::Aborts),
+        | "_ZSt9terminatev" => Some(CallEnd::Aborts),
         "exit" | "_exit" | "_Exit" | "quick_exit" | "err" | "errx" | "verr" | "verrx"
         | "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" | "pthread_exit"
-        | "__cxa_throw" | "__cxa_rethrow" | "_Unwind_Resume" => Some(Fate::Leaves),
+        | "__cxa_throw" | "__cxa_rethrow" | "_Unwind_Resume" => Some(CallEnd::ExitsOrUnwinds),
         _ => None,
     }
 }
 
-pub struct Code {
+pub struct ModuleCode {
     pub text: Text,
     /// By the address of a library function, or of the slot through which it is imported.
-    known_fates: HashMap<u64, Fate>,
+    known_call_ends: HashMap<u64, CallEnd>,
     /// The functions that other modules may call.
     exports: HashSet<u64>,
 }
@@ -53,18 +53,25 @@ pub struct CallSite {
     pub constants: Vec<u64>,
 }
 
-impl Code {
+impl ModuleCode {
     pub fn read(path: &Path, unwound: impl Iterator<Item = Range<u64>>) -> Option<Self> {
         let text = Text::read(path, Architecture::X86_64, unwound)?;
         let elf = text.elf()?;
-        let fate_of = |it: object::Symbol| Some((it.address(), known_fate(it.name().ok()?)?));
-        let mut known_fates =
-            HashMap::from_iter(elf.symbols().filter(is_function).filter_map(fate_of));
+        let call_end_of =
+            |it: object::Symbol| Some((it.address(), known_call_end(it.name().ok()?)?));
+        let mut known_call_ends =
+            HashMap::from_iter(elf.symbols().filter(is_function).filter_map(call_end_of));
         for (slot, relocation) in elf.dynamic_relocations().into_iter().flatten() {
             if let RelocationTarget::Symbol(index) = relocation.target()
                 && let Ok(symbol) = elf.dynamic_symbol_table()?.symbol_by_index(index)
             {
-                known_fates.extend(symbol.name().ok().and_then(known_fate).map(|it| (slot, it)));
+                known_call_ends.extend(
+                    symbol
+                        .name()
+                        .ok()
+                        .and_then(known_call_end)
+                        .map(|it| (slot, it)),
+                );
             }
         }
         let is_library = elf.section_by_name(".interp").is_none();
@@ -73,7 +80,7 @@ impl Code {
             .filter(|it| is_library && is_function(it));
         Some(Self {
             exports: exports.map(|it| it.address()).collect(),
-            known_fates,
+            known_call_ends,
             text,
         })
     }
@@ -92,23 +99,25 @@ impl Code {
         all.map(|it| (!it.is_invalid()).then_some(it)).collect()
     }
 
-    /// Of the function that holds `address`. If `is_doomed`, the call there is known not to return.
-    pub fn fate(&self, address: u64, is_doomed: bool) -> Fate {
+    /// How a call of the function that holds `address` can end. If `is_noreturn`, the call at that
+    /// address is known not to return.
+    pub fn call_end(&self, address: u64, is_noreturn: bool) -> CallEnd {
         let function = self.text.function(address);
-        function.map_or(Fate::Returns, |it| {
-            self.fate_from(it.start, is_doomed.then_some(address))
+        function.map_or(CallEnd::Returns, |it| {
+            self.call_end_from(it.start, is_noreturn.then_some(address))
         })
     }
 
-    /// Of the code from `start` on, if the call that holds `doomed` does not return.
-    pub fn fate_from(&self, start: u64, doomed: Option<u64>) -> Fate {
-        let mut walk = Walk {
+    /// How the code from `start` on can end, if the call that holds `noreturn_call` does not
+    /// return.
+    pub fn call_end_from(&self, start: u64, noreturn_call: Option<u64>) -> CallEnd {
+        let mut walk = PathSearch {
             code: self,
-            doomed,
-            fates: HashMap::new(),
+            noreturn_call,
+            call_ends: HashMap::new(),
             budget: MOST_INSTRUCTIONS,
         };
-        walk.fate(start, 0)
+        walk.call_end(start, 0)
     }
 
     /// How many calls of the function that holds `address` there are, up to two. An export has two.
@@ -180,7 +189,7 @@ impl Code {
         )
     }
 
-    /// Of the call that holds `address`.
+    /// The instructions that lead up to the call that holds `address`.
     pub fn call_site(&self, address: u64) -> Option<CallSite> {
         let all = self.instructions(address)?;
         let call = all.iter().rposition(|it| it.ip() <= address)?;
@@ -239,33 +248,39 @@ impl Code {
 }
 
 /// Follows every path through a function, and through those that it calls.
-struct Walk<'a> {
-    code: &'a Code,
-    doomed: Option<u64>,
-    fates: HashMap<u64, Fate>,
+struct PathSearch<'a> {
+    code: &'a ModuleCode,
+    noreturn_call: Option<u64>,
+    call_ends: HashMap<u64, CallEnd>,
     budget: u32,
 }
 
-impl Walk<'_> {
-    fn fate(&mut self, start: u64, depth: u32) -> Fate {
-        if let Some(&fate) = self.code.known_fates.get(&start).or(self.fates.get(&start)) {
-            return fate;
+impl PathSearch<'_> {
+    fn call_end(&mut self, start: u64, depth: u32) -> CallEnd {
+        if let Some(&call_end) = self
+            .code
+            .known_call_ends
+            .get(&start)
+            .or(self.call_ends.get(&start))
+        {
+            return call_end;
         }
-        // Until it is known, which also settles a recursive call.
-        self.fates.insert(start, Fate::Returns);
-        let fate = (depth < MOST_DEPTH)
+        // The function is assumed to return while it is being explored, which also ends a
+        // recursion.
+        self.call_ends.insert(start, CallEnd::Returns);
+        let call_end = (depth < MOST_DEPTH)
             .then(|| self.explore(start, depth))
             .flatten();
         *self
-            .fates
+            .call_ends
             .entry(start)
-            .insert_entry(fate.unwrap_or(Fate::Returns))
+            .insert_entry(call_end.unwrap_or(CallEnd::Returns))
             .get()
     }
 
     /// `None` as soon as it may return, and for a function that only loops.
-    fn explore(&mut self, start: u64, depth: u32) -> Option<Fate> {
-        let (mut due, mut seen, mut fate) = (vec![start], HashSet::new(), None);
+    fn explore(&mut self, start: u64, depth: u32) -> Option<CallEnd> {
+        let (mut due, mut seen, mut call_end) = (vec![start], HashSet::new(), None);
         while let Some(address) = due.pop() {
             if !seen.insert(address) {
                 continue;
@@ -276,20 +291,20 @@ impl Walk<'_> {
             let slot = instruction
                 .is_ip_rel_memory_operand()
                 .then(|| instruction.ip_rel_memory_address());
-            let imported = slot.and_then(|slot| self.code.known_fates.get(&slot).copied());
+            let imported = slot.and_then(|slot| self.code.known_call_ends.get(&slot).copied());
             let end = match instruction.flow_control() {
                 _ if instruction.is_invalid() => return None,
                 FlowControl::Return => return None,
                 FlowControl::IndirectBranch => imported?,
-                FlowControl::Exception | FlowControl::Interrupt => Fate::Aborts,
+                FlowControl::Exception | FlowControl::Interrupt => CallEnd::Aborts,
                 FlowControl::UnconditionalBranch => {
                     due.push(target);
                     continue;
                 }
                 FlowControl::Call | FlowControl::IndirectCall if instruction.op_count() > 0 => {
                     let callee = match target {
-                        0 => imported.unwrap_or(Fate::Returns),
-                        _ => self.fate(target, depth + 1),
+                        0 => imported.unwrap_or(CallEnd::Returns),
+                        _ => self.call_end(target, depth + 1),
                     };
                     // The compiler puts nothing after a call that it knows not to return.
                     let is_last = self
@@ -297,23 +312,25 @@ impl Walk<'_> {
                         .text
                         .function(address)
                         .is_some_and(|it| it.end == next);
-                    let is_doomed = self.doomed.is_some_and(|it| (address..next).contains(&it));
-                    if callee == Fate::Returns && (is_last || is_doomed) {
-                        Fate::Aborts
+                    let is_noreturn = self
+                        .noreturn_call
+                        .is_some_and(|it| (address..next).contains(&it));
+                    if callee == CallEnd::Returns && (is_last || is_noreturn) {
+                        CallEnd::Aborts
                     } else {
                         callee
                     }
                 }
                 flow => {
                     due.extend((flow == FlowControl::ConditionalBranch).then_some(target));
-                    Fate::Returns
+                    CallEnd::Returns
                 }
             };
             match end {
-                Fate::Returns => due.push(next),
-                end => fate = fate.max(Some(end)),
+                CallEnd::Returns => due.push(next),
+                end => call_end = call_end.max(Some(end)),
             }
         }
-        fate
+        call_end
     }
 }

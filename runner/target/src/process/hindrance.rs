@@ -1,4 +1,4 @@
-//! Limits of this machine that keep a target from getting as far as its crash.
+//! Restrictions of this machine, such as a `noexec` mount, that stop a target before its crash.
 
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 

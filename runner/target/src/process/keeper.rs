@@ -1,7 +1,7 @@
 //! A process that stands between unflip and a program whose descendants unflip does not trace.
 //!
-//! Orphans fall to the keeper, which kills them all when the program ends, at [`DISMISSAL`], or
-//! when unflip dies. It exits with the program's status.
+//! The keeper is a subreaper: orphans become its children. It kills them all when the program ends,
+//! at [`DISMISSAL`], or when unflip dies. It exits with the program's status.
 #![allow(unsafe_code)]
 
 use std::io;
@@ -69,7 +69,7 @@ fn keep(program: Pid) -> ! {
         }
     };
     let _ = killpg(program, Signal::SIGKILL);
-    // Each death may hand down more orphans.
+    // The children of each killed process become ours in turn.
     while kill_children() && waitpid(None, None).is_ok() {}
     // SAFETY: exits without running any of the handlers copied from unflip.
     unsafe { libc::_exit(status) }

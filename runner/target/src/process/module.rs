@@ -11,7 +11,7 @@ use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 use unflip_core::signature::{Frame, is_runtime_module};
 
 use super::aarch64::Aarch64;
-use super::code::{Code, Fate};
+use super::code::{CallEnd, ModuleCode};
 use super::mapped::map;
 use super::panic_site::PanicSite;
 use super::symbols::Symbols;
@@ -41,7 +41,7 @@ pub struct Module {
 struct OnDemand {
     eh_frame: OnceLock<UnwindTable>,
     debug_frame: OnceLock<UnwindTable>,
-    code: OnceLock<Option<Code>>,
+    code: OnceLock<Option<ModuleCode>>,
     aarch64: OnceLock<Option<Aarch64>>,
     symbols: OnceLock<Mutex<Symbols>>,
 }
@@ -95,7 +95,7 @@ impl Modules {
         lock(&self.loaded).extend(paths.into_iter().map(Path::to_owned));
     }
 
-    /// Those noted since the last call.
+    /// The modules that have been noted as loaded since the last call.
     pub fn take_loaded(&self) -> HashSet<PathBuf> {
         std::mem::take(&mut lock(&self.loaded))
     }
@@ -135,9 +135,9 @@ impl Module {
     }
 
     /// `None` unless it is x86-64 code.
-    pub fn code(&self) -> Option<&Code> {
+    pub fn code(&self) -> Option<&ModuleCode> {
         (self.on_demand.code)
-            .get_or_init(|| Code::read(&self.path, self.unwound()))
+            .get_or_init(|| ModuleCode::read(&self.path, self.unwound()))
             .as_ref()
     }
 
@@ -166,18 +166,19 @@ impl CodeAddress {
             || module.debug_frame().entry(*address).is_some()
     }
 
-    /// Of the function here. If `is_doomed`, its call here is known not to return.
-    pub fn fate(&self, is_doomed: bool) -> Fate {
+    /// How a call of the function here can end. If `is_noreturn`, its call here is known not to
+    /// return.
+    pub fn call_end(&self, is_noreturn: bool) -> CallEnd {
         let Self { module, address } = self;
         match module.code() {
-            Some(code) => code.fate(*address, is_doomed),
+            Some(code) => code.call_end(*address, is_noreturn),
             None if module
                 .aarch64()
-                .is_some_and(|it| !it.can_return(*address, is_doomed)) =>
+                .is_some_and(|it| !it.can_return(*address, is_noreturn)) =>
             {
-                Fate::Aborts
+                CallEnd::Aborts
             }
-            None => Fate::Returns,
+            None => CallEnd::Returns,
         }
     }
 

@@ -1,4 +1,5 @@
-//! A thread beside each worker that drains the target's output and ends runs that overstay.
+//! A thread beside each worker that drains the target's output and kills runs that exceed their
+//! time.
 
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -34,18 +35,18 @@ pub struct Limit {
 }
 
 pub struct Monitor {
-    shared: Arc<Shared>,
+    shared: Arc<Watcher>,
     sink: Option<PipeWriter>,
     thread: Option<JoinHandle<()>>,
 }
 
-struct Shared {
+struct Watcher {
     source: PipeReader,
-    state: Mutex<State>,
+    state: Mutex<WatchState>,
     wanted: Condvar,
 }
 
-struct State {
+struct WatchState {
     output: Output,
     buffer: Vec<u8>,
     run: Option<Clock>,
@@ -80,13 +81,13 @@ impl Monitor {
     pub fn start(output: Output) -> io::Result<Self> {
         let (source, sink) = io::pipe()?;
         fcntl(&source, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        let state = Mutex::new(State {
+        let state = Mutex::new(WatchState {
             output,
             buffer: vec![0; 64 << 10],
             run: None,
             closing: false,
         });
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(Watcher {
             source,
             state,
             wanted: Condvar::new(),
@@ -206,10 +207,10 @@ impl Drop for Monitor {
     }
 }
 
-impl Shared {
+impl Watcher {
     fn serve(&self) {
         loop {
-            let is_idle = |state: &mut State| state.run.is_none() && !state.closing;
+            let is_idle = |state: &mut WatchState| state.run.is_none() && !state.closing;
             let state = self.wanted.wait_while(lock(&self.state), is_idle);
             if state.unwrap_or_else(PoisonError::into_inner).closing {
                 return;
@@ -225,7 +226,7 @@ impl Shared {
     }
 }
 
-impl State {
+impl WatchState {
     /// Reads until the pipe is empty or `enough` bytes have come.
     fn drain(&mut self, mut source: &PipeReader, enough: usize) {
         let mut total = 0;

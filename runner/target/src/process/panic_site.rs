@@ -13,7 +13,7 @@ const CALL_LENGTH: usize = 6;
 pub struct PanicSite {
     /// For GDB's breakpoint.
     pub symbol: String,
-    /// For the tracer's, with the byte that it replaces.
+    /// For the tracer's breakpoint, with the byte that it replaces.
     pub address: u64,
     pub first_byte: u8,
 }

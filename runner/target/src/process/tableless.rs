@@ -41,7 +41,7 @@ pub fn skip(
     let mut code = space
         .code_at(top.pc, false, modules)
         .filter(|_| applies(top.pc, space, modules))?;
-    let memory = Memory(File::open(format!("/proc/{thread}/mem")).ok()?);
+    let memory = MemoryFile(File::open(format!("/proc/{thread}/mem")).ok()?);
     let (mut skipped, mut position) = (Vec::new(), top);
     while !code.has_unwind_tables() {
         skipped.push(code);
@@ -54,9 +54,9 @@ pub fn skip(
     Some((skipped, position))
 }
 
-struct Memory(File);
+struct MemoryFile(File);
 
-impl Memory {
+impl MemoryFile {
     fn read<const N: usize>(&self, address: u64) -> Option<[u8; N]> {
         let mut bytes = [0; N];
         self.0.read_at(&mut bytes, address).ok().map(|_| bytes)
@@ -93,10 +93,7 @@ impl Memory {
         (0..LARGEST_FRAME).step_by(8).find_map(|size| {
             let slot = callee.stack_pointer.checked_add(size)?;
             let pc = self.word(slot)?;
-            space
-                .mappings
-                .iter()
-                .find(|it| it.range.contains(&pc) && it.is_executable())?;
+            space.executable_at(pc)?;
             let function = [5, 6].into_iter().find_map(|length| {
                 let call = self.instruction(pc.checked_sub(length)?)?;
                 (call.mnemonic() == Mnemonic::Call && call.next_ip() == pc)

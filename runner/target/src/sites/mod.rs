@@ -4,15 +4,16 @@ mod statements;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use iced_x86::{Mnemonic, OpKind};
 use statements::NEAR_LINES;
-use unflip_cause::sites::{Code, Heap, Sites};
-use unflip_cause::{Listing, Operation};
+use unflip_cause::sites::{Heap, OperationInfo, Sites};
+use unflip_cause::{CodeListing, Operation};
 use unflip_core::explanation::Site;
 use unflip_core::signature::{Crash, Frame, is_runtime_module};
 
-use crate::process::address_space::{AddressSpace, Place};
+use crate::process::address_space::{CodeLocation, Mapping};
 use crate::process::module::Modules;
 use crate::process::symbols::Symbols;
 
@@ -30,13 +31,23 @@ pub struct SiteFinder {
 }
 
 impl SiteFinder {
-    /// Looks up the operations that `listing` has gained since the last call.
-    pub fn update(&mut self, listing: &Listing, space: &AddressSpace, crash: &Crash) {
+    /// Looks up the operations that `listing` has gained since the last call. `mappings` has
+    /// the mapping that held each.
+    pub fn update(
+        &mut self,
+        listing: &CodeListing,
+        mappings: &[Option<Rc<Mapping>>],
+        crash: &Crash,
+    ) {
         let hashed = crash.backtrace.iter().filter(|frame| frame.hashed);
         let blamed: HashSet<_> = hashed.filter_map(|it| it.module.as_deref()).collect();
         let first = self.sites.code.len();
         let new = &listing.operations[self.sites.code.len()..];
-        let found: Vec<_> = (new.iter().map(|it| self.look_up(it, space, &blamed))).collect();
+        let places = Vec::from_iter(new.iter().zip(&mappings[first..]).map(|(it, mapping)| {
+            let locate = |mapping: &Rc<Mapping>| mapping.locate(it.instruction.ip(), &self.modules);
+            mapping.as_ref().map_or(CodeLocation::Wild, locate)
+        }));
+        let found = Vec::from_iter(places.iter().map(|it| self.look_up(it, &blamed)));
         for (operation, (mut code, frames)) in new.iter().zip(found) {
             if let Some((module, offset)) = &code.place {
                 let needs_line = self.with_lines.contains(module);
@@ -55,16 +66,15 @@ impl SiteFinder {
             }
             self.sites.code.push(code);
         }
-        self.find_merged(first, listing, space);
+        self.find_merged(first, &places);
     }
 
-    /// For the operations from `first` on.
-    fn find_merged(&mut self, first: usize, listing: &Listing, space: &AddressSpace) {
+    /// For the operations from `first` on, which lie at `places`.
+    fn find_merged(&mut self, first: usize, places: &[CodeLocation]) {
         let mut by_module: BTreeMap<PathBuf, BTreeMap<u64, usize>> = BTreeMap::new();
         for at in (first..self.sites.code.len()).filter(|&it| !self.sites.code[it].sites.is_empty())
         {
-            let place = space.locate(listing.operations[at].instruction.ip(), &self.modules);
-            if let Place::Code(module, offset) = place
+            if let &CodeLocation::Code(ref module, offset) = &places[at - first]
                 && let Some(elf) = &module.elf
             {
                 let operations = by_module.entry(module.path.clone()).or_default();
@@ -108,12 +118,10 @@ impl SiteFinder {
     /// Also returns those of its frames that are the target's own.
     fn look_up(
         &mut self,
-        operation: &Operation,
-        space: &AddressSpace,
+        place: &CodeLocation,
         blamed: &HashSet<&str>,
-    ) -> (Code, Vec<Frame>) {
-        let Place::Code(module, offset) = space.locate(operation.instruction.ip(), &self.modules)
-        else {
+    ) -> (OperationInfo, Vec<Frame>) {
+        let &CodeLocation::Code(ref module, offset) = place else {
             return Default::default();
         };
         let Some(elf) = &module.elf else {
@@ -135,7 +143,7 @@ impl SiteFinder {
                 && !frame.is_language_code()
                 && !frame.file.as_deref().is_some_and(is_system_source)
         };
-        let code = Code {
+        let code = OperationInfo {
             is_in_library: !frames.last().is_some_and(is_own_frame),
             sites: Vec::new(),
             merged: None,

@@ -5,15 +5,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use gimli::{Dwarf, EndianSlice, LittleEndian, Unit};
+use gimli::{Dwarf, LittleEndian, Unit};
 use object::{Object, ObjectSection};
 
 use crate::process::mapped::map;
+use crate::process::unwind_tables::Bytes;
 
 /// Only a statement this close above is taken to be part of the same code.
 pub const NEAR_LINES: u64 = 3;
-
-type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 /// For each of the `addresses` in the file that has one, the line of the merged statement.
 pub fn merged(module: &Path, addresses: &BTreeSet<u64>) -> HashMap<u64, u32> {

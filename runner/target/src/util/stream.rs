@@ -43,13 +43,13 @@ fn is_ready(file: &impl AsFd, wanted: PollFlags) -> io::Result<bool> {
 }
 
 /// A file of any kind. One that is not regular ends in an error at the size limit.
-pub struct Source {
+pub struct InterruptibleReader {
     file: File,
     is_regular: bool,
     taken: u64,
 }
 
-impl Source {
+impl InterruptibleReader {
     /// Does not wait for a pipe's writer; reading does.
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::options()
@@ -89,7 +89,7 @@ impl Source {
     }
 }
 
-impl Read for Source {
+impl Read for InterruptibleReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while !is_ending() {
             // A pipe reads as empty until its first writer comes, so only this tells an end from that.
@@ -116,14 +116,14 @@ impl Read for Source {
 /// As [`std::fs::read`].
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    Source::open(path)?.read_to_end(&mut bytes)?;
+    InterruptibleReader::open(path)?.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
 /// Writes with no buffer to a descriptor, which may be a blocking one.
-pub struct Sink<F>(pub F);
+pub struct InterruptibleWriter<F>(pub F);
 
-impl Sink<File> {
+impl InterruptibleWriter<File> {
     /// Waits for a pipe to have a reader.
     pub fn open(path: &Path) -> io::Result<Self> {
         let is_pipe = path.metadata()?.file_type().is_fifo();
@@ -144,7 +144,7 @@ impl Sink<File> {
     }
 }
 
-impl<F: AsFd> Write for Sink<F> {
+impl<F: AsFd> Write for InterruptibleWriter<F> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // A pipe that is ready takes this much without blocking.
         let (piece, start) = (&bytes[..bytes.len().min(libc::PIPE_BUF)], Instant::now());

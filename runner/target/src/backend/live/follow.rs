@@ -9,10 +9,11 @@ use nix::sys::signal::Signal;
 
 use crate::backend::Execution;
 use crate::backend::fault::{
-    CRASH_SIGNALS, Event, Fault, ProcessStatus, Site, Suspects, Termination, has_address,
+    CRASH_SIGNALS, Fault, FaultDetails, ProcessStatus, SurvivedFaults, Termination, Trigger,
+    has_address,
 };
-use crate::gdb::backtrace::{self, Backtrace, Reading};
-use crate::gdb::mi::Value;
+use crate::gdb::backtrace::{self, Backtrace, StackContext};
+use crate::gdb::mi::MiValue;
 use crate::gdb::process::{Gdb, POLL, silent};
 use crate::gdb::registers;
 use crate::process::ExecError;
@@ -32,7 +33,7 @@ pub(super) struct LiveRun<'a> {
     /// The ids of the living processes, by GDB's name for each.
     processes: HashMap<String, i32>,
     first: Option<i32>,
-    suspects: Suspects<Arc<Backtrace>>,
+    survived: SurvivedFaults<Arc<Backtrace>>,
     last_throw: Option<Arc<Backtrace>>,
     catches_exits: bool,
     /// After a fork or an exec, GDB does not reliably find its way back to the first program.
@@ -67,7 +68,7 @@ impl<'a> LiveRun<'a> {
             execution,
             processes: HashMap::new(),
             first: None,
-            suspects: Suspects::new(),
+            survived: SurvivedFaults::new(),
             last_throw: None,
             catches_exits: false,
             changed_program: false,
@@ -124,7 +125,7 @@ impl<'a> LiveRun<'a> {
     }
 
     /// Keeps the list of processes up to date. Returns the process that has ended, if one has.
-    fn track(&mut self, class: &str, fields: &Value) -> Option<i32> {
+    fn track(&mut self, class: &str, fields: &MiValue) -> Option<i32> {
         let name = fields.text("id")?;
         if class == "library-loaded" {
             self.execution.modules.note_loaded([name.as_ref()]);
@@ -147,13 +148,13 @@ impl<'a> LiveRun<'a> {
         }
     }
 
-    fn ended(&mut self, process: i32, fields: &Value) -> Result<Option<Termination>, ExecError> {
+    fn ended(&mut self, process: i32, fields: &MiValue) -> Result<Option<Termination>, ExecError> {
         let status = fields
             .text("exit-code")
             .and_then(|code| i32::from_str_radix(code, 8).ok());
-        let panic = self.suspects.exited(process, status.unwrap_or_default());
+        let panic = self.survived.exited(process, status.unwrap_or_default());
         if panic.is_some() || self.first != Some(process) {
-            return Ok(panic);
+            return Ok(panic.map(Into::into));
         }
         self.execution.monitor.release();
         Ok(Some(Termination::Exit(
@@ -180,7 +181,7 @@ impl<'a> LiveRun<'a> {
         }
     }
 
-    fn stopped(&mut self, fields: &Value) -> Result<Option<Termination>, ExecError> {
+    fn stopped(&mut self, fields: &MiValue) -> Result<Option<Termination>, ExecError> {
         let Some(thread) = fields.text("thread-id") else {
             return Ok(None);
         };
@@ -195,7 +196,11 @@ impl<'a> LiveRun<'a> {
         }
     }
 
-    fn examine(&mut self, thread: &str, fields: &Value) -> Result<Option<Termination>, ExecError> {
+    fn examine(
+        &mut self,
+        thread: &str,
+        fields: &MiValue,
+    ) -> Result<Option<Termination>, ExecError> {
         self.gdb
             .ask(&format!("-thread-select {thread}"), self.execution.cancel)?;
         let signal = CRASH_SIGNALS
@@ -208,21 +213,21 @@ impl<'a> LiveRun<'a> {
             .trim_start_matches("__cxxabiv1::");
         let termination = match (fields.text("reason"), signal) {
             (Some("signal-received"), Some(signal)) => {
-                self.faulted(thread, Event::Signal(signal))?
+                self.faulted(thread, Trigger::Signal(signal))?
             }
             (Some("breakpoint-hit"), _) if function.starts_with(THROW) => {
                 // A call through a stub stops twice, and the second stop has the whole stack.
                 self.last_throw = Some(Arc::new(self.read_stack(thread)?.stack));
                 None
             }
-            (Some("breakpoint-hit"), _) => self.faulted(thread, Event::Panic)?,
+            (Some("breakpoint-hit"), _) => self.faulted(thread, Trigger::Panic)?,
             (Some("syscall-entry"), _) => {
                 let Stopped {
                     thread,
                     interrupted,
                     ..
                 } = self.read_stack(thread)?;
-                self.suspects.exiting(thread, &interrupted)
+                self.survived.exiting(thread, &interrupted).map(Into::into)
             }
             (Some("exec"), _) => {
                 self.changed_program = true;
@@ -245,21 +250,21 @@ impl<'a> LiveRun<'a> {
         Ok(termination)
     }
 
-    fn faulted(&mut self, thread: &str, event: Event) -> Result<Option<Termination>, ExecError> {
+    fn faulted(&mut self, thread: &str, event: Trigger) -> Result<Option<Termination>, ExecError> {
         let (fault, fatal) = self.capture(thread, event)?;
-        if !fatal && event != Event::Panic && !self.catches_exits {
+        if !fatal && event != Trigger::Panic && !self.catches_exits {
             self.gdb
                 .ask("catch syscall exit_group", self.execution.cancel)?;
             self.catches_exits = true;
         }
-        Ok(self.suspects.consider(fault, fatal))
+        Ok(self.survived.consider(fault, fatal).map(Into::into))
     }
 
     /// Describes the selected thread, and says whether its process would die of the event.
     fn capture(
         &mut self,
         thread: &str,
-        event: Event,
+        event: Trigger,
     ) -> Result<(Fault<Arc<Backtrace>>, bool), ExecError> {
         let Stopped {
             thread,
@@ -270,12 +275,12 @@ impl<'a> LiveRun<'a> {
         let status = ProcessStatus::of(thread).map_err(ExecError::Trace)?;
         let stack_pointer = self.evaluate("$sp")?;
         let address = match event {
-            Event::Signal(_) if has_address(self.evaluate("$_siginfo.si_code")? as i32) => {
+            Trigger::Signal(_) if has_address(self.evaluate("$_siginfo.si_code")? as i32) => {
                 Some(self.evaluate("$_siginfo._sifields._sigfault.si_addr")?)
             }
             _ => None,
         };
-        let site = Site {
+        let details = FaultDetails {
             event,
             process: status.process,
             thread,
@@ -283,7 +288,7 @@ impl<'a> LiveRun<'a> {
             pc: self.evaluate("$pc")?,
             stack_pointer,
             address,
-            stack_exhausted: event == Event::Signal(Signal::SIGSEGV)
+            stack_exhausted: event == Trigger::Signal(Signal::SIGSEGV)
                 && address.is_some_and(|address| space.is_past_stack_end(address, stack_pointer)),
             registers: registers::general(&mut self.gdb, self.execution.cancel)?,
             space: Some(space.into()),
@@ -293,7 +298,7 @@ impl<'a> LiveRun<'a> {
         };
         Ok((
             Fault {
-                site,
+                details,
                 stack: Arc::new(stack),
             },
             status.dies_of(event),
@@ -330,7 +335,7 @@ impl<'a> LiveRun<'a> {
                 skipped = Some((top, (pc, frames)));
             }
         }
-        let reading = Reading {
+        let reading = StackContext {
             space: &space,
             modules,
             skipped: skipped.as_ref().map(|(_, it)| it),

@@ -22,7 +22,7 @@ const CRASH_SIGNALS: [(u8, Signal); 7] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stop {
+pub(super) enum GuestStop {
     /// The guest is about to get the signal with this number.
     Signal(u8),
     /// It died of the signal that it got.
@@ -37,13 +37,13 @@ pub(super) fn crash_signal(number: u8) -> Option<Signal> {
         .map(|it| it.1)
 }
 
-pub(super) struct Connection {
+pub(super) struct StubConnection {
     reader: BufReader<UnixStream>,
     /// The one that stopped last.
     pub thread: Option<u32>,
 }
 
-impl Connection {
+impl StubConnection {
     pub fn new(stream: UnixStream) -> Self {
         Self {
             reader: BufReader::new(stream),
@@ -56,7 +56,7 @@ impl Connection {
     }
 
     /// Lets the guest run, with this signal if any.
-    pub fn resume(&mut self, signal: Option<u8>) -> Stop {
+    pub fn resume(&mut self, signal: Option<u8>) -> GuestStop {
         let command = signal.map_or("c".into(), |number| format!("C{}", hex(&[number])));
         let reply = self.ask(&command).unwrap_or_default();
         let text = String::from_utf8_lossy(&reply);
@@ -70,9 +70,9 @@ impl Connection {
             .and_then(bytes)
             .and_then(|it| it.first().copied());
         match (reply.first(), number) {
-            (Some(b'T' | b'S'), Some(number)) => Stop::Signal(number),
-            (Some(b'X'), _) => Stop::Killed,
-            _ => Stop::Exited,
+            (Some(b'T' | b'S'), Some(number)) => GuestStop::Signal(number),
+            (Some(b'X'), _) => GuestStop::Killed,
+            _ => GuestStop::Exited,
         }
     }
 

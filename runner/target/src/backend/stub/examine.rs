@@ -1,4 +1,4 @@
-//! Lending a stopped guest to GDB, for its backtrace.
+//! Lets GDB connect to a stopped guest, to read its backtrace.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
@@ -13,9 +13,9 @@ use regex::Regex;
 use unflip_core::signature::DEEP_STACK;
 
 use crate::backend::Execution;
-use crate::backend::fault::{Event, Fault, Site};
-use crate::gdb::backtrace::{self, Backtrace, Reading};
-use crate::gdb::mi::Value;
+use crate::backend::fault::{Fault, FaultDetails, Trigger};
+use crate::gdb::backtrace::{self, Backtrace, StackContext};
+use crate::gdb::mi::MiValue;
 use crate::gdb::process::Gdb;
 use crate::gdb::registers::{self, evaluate};
 use crate::process::address_space::{AddressSpace, Mapping};
@@ -87,7 +87,7 @@ pub(super) fn examine(
     gdb: &mut Gdb,
     program: &Path,
     thread: Option<u32>,
-    event: Event,
+    event: Trigger,
     execution: Execution,
 ) -> Result<Examination, ExecError> {
     let Execution {
@@ -95,13 +95,13 @@ pub(super) fn examine(
     } = execution;
     // As GDB connects, QEMU gives it the first thread's registers, whichever thread has stopped.
     let threads = gdb.ask("-thread-info", cancel)?;
-    let has_stopped = |listed: &&Value| {
+    let has_stopped = |listed: &&MiValue| {
         let id = listed
             .text("target-id")
             .and_then(|it| it.split(' ').nth(1)?.rsplit('.').next()?.parse().ok());
         id.is_some() && id == thread
     };
-    let mut threads = threads.get("threads").into_iter().flat_map(Value::items);
+    let mut threads = threads.get("threads").into_iter().flat_map(MiValue::items);
     if let Some(id) = threads.find(has_stopped).and_then(|it| it.text("id")) {
         gdb.ask(&format!("-thread-select {id}"), cancel)?;
         // The second is GDB 10's name for it.
@@ -112,7 +112,7 @@ pub(super) fn examine(
     modules.note_loaded(space.code_files());
     let (stack, interrupted) = backtrace::read(
         gdb,
-        Reading {
+        StackContext {
             space: &space,
             modules,
             skipped: None,
@@ -124,12 +124,12 @@ pub(super) fn examine(
     let has_room = gdb
         .try_ask("-data-read-memory-bytes $sp-256 1", cancel)?
         .is_ok();
-    let site = Site {
+    let details = FaultDetails {
         stack_exhausted: !has_room && stack.frames.len() >= DEEP_STACK,
         registers: registers::general(gdb, cancel)?,
         space: Some(space.into()),
         interrupted,
-        ..Site::new(event, 0, 0, pc, stack_pointer)
+        ..FaultDetails::new(event, 0, 0, pc, stack_pointer)
     };
 
     let listed = gdb.ask(&format!("-stack-list-frames 0 {}", DEEP_STACK - 1), cancel)?;
@@ -137,7 +137,7 @@ pub(super) fn examine(
     for (level, frame) in listed
         .get("stack")
         .into_iter()
-        .flat_map(Value::items)
+        .flat_map(MiValue::items)
         .enumerate()
     {
         gdb.ask(&format!("-stack-select-frame {level}"), cancel)?;
@@ -153,7 +153,7 @@ pub(super) fn examine(
     }
     Ok(Examination {
         fault: Fault {
-            site,
+            details,
             stack: stack.into(),
         },
         frames,

@@ -13,11 +13,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use connection::{Connection, Stop, crash_signal};
-use pattern::{Pattern, Word};
+use connection::{GuestStop, StubConnection, crash_signal};
+use pattern::{AddressFormat, StackPattern};
 
-use super::fault::{Event, Fault, Site, Suspects, Termination};
-use super::untraced::Kept;
+use super::fault::{Fault, FaultDetails, SurvivedFaults, Termination, Trigger};
+use super::untraced::UntracedRun;
 use super::{Backend, Execution};
 use crate::gdb::backtrace::Backtrace;
 use crate::gdb::process::{Gdb, Installation, path_of};
@@ -41,7 +41,7 @@ pub struct Stub {
     installation: Installation,
     guest: Guest,
     warm: Option<Gdb>,
-    known: Vec<(Pattern, Site, Arc<Backtrace>)>,
+    known: Vec<(StackPattern, FaultDetails, Arc<Backtrace>)>,
 }
 
 impl Backend for Stub {
@@ -51,10 +51,10 @@ impl Backend for Stub {
         let descriptor = File::open(folder.path()).map_err(ExecError::Resources)?;
         let [socket, for_gdb] =
             ["guest", "gdb"].map(|name| format!("{}/{name}", path_of(&descriptor)));
-        let mut run = Kept::start(execution, &["-g".into(), socket.clone().into()])?;
+        let mut run = UntracedRun::start(execution, &["-g".into(), socket.clone().into()])?;
         let mut guest = loop {
             match UnixStream::connect(&socket) {
-                Ok(stream) => break Connection::new(stream),
+                Ok(stream) => break StubConnection::new(stream),
                 Err(_) if matches!(run.keeper.try_wait(), Ok(None)) => {
                     std::thread::sleep(CONNECT_POLL)
                 }
@@ -62,10 +62,10 @@ impl Backend for Stub {
             }
         };
         let process = keeper::program(&run.keeper).unwrap_or_default();
-        let (mut suspects, mut stop) = (Suspects::new(), guest.resume(None));
-        while let Stop::Signal(number) = stop {
+        let (mut survived, mut stop) = (SurvivedFaults::new(), guest.resume(None));
+        while let GuestStop::Signal(number) = stop {
             let describe = |signal| {
-                let event = Event::Signal(signal);
+                let event = Trigger::Signal(signal);
                 (execution.monitor)
                     .off_the_clock(|| self.describe(&mut guest, event, &for_gdb, execution))
             };
@@ -73,9 +73,9 @@ impl Backend for Stub {
             // Whether the guest handles the signal shows only once it has got it.
             stop = guest.resume(Some(number));
             if let Some(mut fault) = fault {
-                fault.site.process = process;
-                if let Some(termination) = suspects.consider(fault, stop == Stop::Killed) {
-                    return Ok(termination);
+                fault.details.process = process;
+                if let Some(blamed) = survived.consider(fault, stop == GuestStop::Killed) {
+                    return Ok(blamed.into());
                 }
             }
         }
@@ -95,24 +95,24 @@ impl Stub {
 
     fn describe(
         &mut self,
-        guest: &mut Connection,
-        event: Event,
+        guest: &mut StubConnection,
+        event: Trigger,
         socket: &str,
         execution: Execution,
     ) -> Result<Fault<Arc<Backtrace>>, ExecError> {
         let registers = guest.registers().map_err(ExecError::Stub)?;
-        for (pattern, site, stack) in self
+        for (pattern, details, stack) in self
             .known
             .iter()
             .filter(|_| execution.shortcuts.cached_stacks)
         {
-            if site.event == event
+            if details.event == event
                 && pattern
                     .matches(guest, &registers)
                     .map_err(ExecError::Stub)?
             {
                 return Ok(Fault {
-                    site: site.clone(),
+                    details: details.clone(),
                     stack: stack.clone(),
                 });
             }
@@ -126,19 +126,25 @@ impl Stub {
         let seen = examine::lend(guest.stream(), &mut gdb, socket, execution.cancel, examine)?;
         self.warm = Some(gdb);
 
-        let word = Word {
+        let word = AddressFormat {
             size: if self.guest.is_64_bit { 8 } else { 4 },
             is_little_endian: self.guest.is_little_endian,
         };
-        let Fault { site, stack } = &seen.fault;
-        let pattern = Pattern::learn(guest, word, &seen.frames, site.stack_pointer, seen.bottom);
+        let Fault { details, stack } = &seen.fault;
+        let pattern = StackPattern::learn(
+            guest,
+            word,
+            &seen.frames,
+            details.stack_pointer,
+            seen.bottom,
+        );
         if let Some(pattern) = pattern.map_err(ExecError::Stub)? {
             // The next run with this stack has other values in them.
-            let site = Site {
+            let details = FaultDetails {
                 registers: Vec::new(),
-                ..site.clone()
+                ..details.clone()
             };
-            self.known.insert(0, (pattern, site, stack.clone()));
+            self.known.insert(0, (pattern, details, stack.clone()));
             self.known.truncate(MOST_PATTERNS);
         }
         Ok(seen.fault)

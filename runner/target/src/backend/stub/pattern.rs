@@ -6,7 +6,7 @@
 
 use std::io;
 
-use super::connection::Connection;
+use super::connection::StubConnection;
 
 /// Beyond the outermost frame's stack pointer, where its callee may have saved a return address.
 const MARGIN: u64 = 256;
@@ -14,12 +14,12 @@ const DEEPEST_STACK: u64 = 1 << 20;
 
 /// How the guest stores an address.
 #[derive(Clone, Copy)]
-pub(super) struct Word {
+pub(super) struct AddressFormat {
     pub size: usize,
     pub is_little_endian: bool,
 }
 
-impl Word {
+impl AddressFormat {
     /// Without the bits that sign a pointer or select the instruction set.
     fn address(self, bytes: &[u8]) -> u64 {
         let mut bytes = bytes.to_vec();
@@ -38,19 +38,19 @@ fn plain(address: u64) -> u64 {
     address & 0xffff_ffff_fffe
 }
 
-pub(super) struct Pattern {
-    word: Word,
+pub(super) struct StackPattern {
+    word: AddressFormat,
     /// By their place among the registers' bytes.
     registers: Vec<(usize, u64)>,
     stack: Vec<(u64, u64)>,
 }
 
-impl Pattern {
+impl StackPattern {
     /// `frames` are the addresses of the frames that are really on the stack, which reaches from
     /// `top` to `bottom`. There is no pattern if one of them cannot be found.
     pub fn learn(
-        guest: &mut Connection,
-        word: Word,
+        guest: &mut StubConnection,
+        word: AddressFormat,
         frames: &[u64],
         top: u64,
         bottom: u64,
@@ -85,7 +85,7 @@ impl Pattern {
         }))
     }
 
-    pub fn matches(&self, guest: &mut Connection, registers: &[u8]) -> io::Result<bool> {
+    pub fn matches(&self, guest: &mut StubConnection, registers: &[u8]) -> io::Result<bool> {
         let Self { word, .. } = *self;
         let holds = |bytes: Option<&[u8]>, wanted| {
             bytes

@@ -12,9 +12,9 @@ use std::rc::Rc;
 use libc::user_regs_struct;
 
 use super::capture::Inspector;
-use super::family::Family;
 use super::memory::PAGE;
-use super::thread::{self, Status, Thread};
+use super::thread::{self, Thread, WaitStatus};
+use super::tracees::{Reaction, Tracees, Until, Watched};
 use crate::backend::fault::{ProcessStatus, Termination};
 use crate::process::address_space::AddressSpace;
 use crate::process::module::CodeAddress;
@@ -24,50 +24,44 @@ const FRAMES_COMPARED: usize = 24;
 /// Larger mappings only reserve addresses.
 const LARGEST_MAPPING: u64 = 1 << 36;
 
-/// Follows `first`, which must be stopped and in `family`, until a process that has allocated
+/// Follows `first`, which must be stopped and in `tracees`, until a process that has allocated
 /// aborts or exits with an error.
 pub(super) fn follow<S>(
     first: Thread,
-    family: &mut Family,
+    tracees: &mut Tracees,
     mut inspector: Inspector,
 ) -> io::Result<Termination<S>> {
-    let (mut heaps, mut processes) = (HashMap::<i32, Heap>::new(), HashMap::new());
+    let (mut heaps, mut processes) = (HashMap::<i32, MappedBlocks>::new(), HashMap::new());
     first.resume_to_system_call(0);
-    loop {
-        let (thread, status) = family.next()?;
-        if let Status::Ended(status) = status {
-            match thread == first {
-                true => return Ok(Termination::Exit(status)),
-                false => continue,
-            }
-        }
-        let Ok(call) = thread.registers() else {
-            continue;
-        };
+    let watched = tracees.watch(Until::SystemCall, |_, thread, status| {
+        let call = thread.registers()?;
         let process = || ProcessStatus::of(thread.id).map_or(thread.id, |it| it.process);
         let process = *processes.entry(thread).or_insert_with(process);
         let heap = heaps.entry(process).or_default();
-        let is_call = status == Status::SystemCall && thread::is_64_bit(&call);
+        let is_call = status == WaitStatus::SystemCall && thread::is_64_bit(&call);
         let fails = is_call && call.orig_rax == libc::SYS_exit_group as u64 && call.rdi != 0;
-        if (fails || status == Status::Signal(libc::SIGABRT))
+        if (fails || status == WaitStatus::Signal(libc::SIGABRT))
             && let Some(stack) = heap.largest_holder(process)
         {
-            return Ok(Termination::Allocator(process, stack));
+            return Ok(Reaction::Finish(Termination::Allocator(process, stack)));
         }
-        let mut signal = 0;
-        match status {
-            Status::Executed => *heap = Heap::default(),
-            Status::Signal(number) if number != libc::SIGSTOP => signal = number,
-            // A thread that has just been killed has no stack, and its end is reported next.
-            _ if is_call => drop(heap.note(thread, &call, &mut inspector)),
-            _ => {}
+        if status == WaitStatus::Executed {
+            *heap = MappedBlocks::default();
+        } else if is_call {
+            // A mapping whose stack cannot be read is charged to nobody.
+            let _ = heap.note(thread, &call, &mut inspector);
         }
-        thread.resume_to_system_call(signal);
-    }
+        io::Result::Ok(Reaction::Resume)
+    });
+    Ok(match watched? {
+        Watched::Finished(termination) => termination,
+        Watched::Exited(status) => Termination::Exit(status),
+        Watched::TimedOut => unreachable!("no timeout was set"),
+    })
 }
 
 #[derive(Default)]
-struct Heap {
+struct MappedBlocks {
     /// The length and the maker of each mapping, by its address.
     mappings: BTreeMap<u64, (u64, Rc<[CodeAddress]>)>,
     program_break: Option<u64>,
@@ -75,7 +69,7 @@ struct Heap {
     space: Option<AddressSpace>,
 }
 
-impl Heap {
+impl MappedBlocks {
     fn note(
         &mut self,
         thread: Thread,

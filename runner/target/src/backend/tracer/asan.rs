@@ -9,9 +9,9 @@ use libc::user_regs_struct;
 use object::{Object, ObjectSymbol};
 
 use super::capture::Inspector;
-use super::family::Family;
 use super::memory::Memory;
-use super::thread::{BREAKPOINT, Status, Thread};
+use super::thread::{BREAKPOINT, Thread, WaitStatus};
+use super::tracees::Tracees;
 use crate::backend::reports::ErrorKey;
 use crate::process::address_space::AddressSpace;
 use crate::process::mapped::map;
@@ -69,7 +69,7 @@ impl ErrorHook {
     pub fn read(
         &self,
         thread: Thread,
-        family: &mut Family,
+        tracees: &mut Tracees,
         inspector: &mut Inspector,
     ) -> io::Result<Option<ErrorKey>> {
         let [hook, description, access, address, freeing] = self.functions;
@@ -91,10 +91,8 @@ impl ErrorHook {
                 ..entry
             })?;
             thread.resume(0);
-            match family.next_from(thread)? {
-                Status::Signal(libc::SIGTRAP) => Ok(thread.registers()?.rax),
-                _ => Err(io::Error::other("its sanitizer did not describe an error")),
-            }
+            tracees.expect(thread, WaitStatus::Signal(libc::SIGTRAP))?;
+            thread.registers().map(|it| it.rax)
         };
         let (kind, is_write) = (call(description, [0; 4])?, call(access, [0; 4])? as u32);
         let (block, frames) = (call(address, [0; 4])?, buffer + 8);

@@ -1,4 +1,4 @@
-//! Taking down all that is needed of a faulting thread, so that its process can go on or die.
+//! Copies all that is needed of a faulting thread, so that its process can go on or die.
 
 use std::io;
 use std::sync::Arc;
@@ -9,10 +9,10 @@ use unflip_core::signature::Register;
 
 use super::core_file::Core;
 use super::memory::Memory;
-use super::stack_cache::{Stack, StackCache};
+use super::stack_cache::{CapturedStack, StackCache};
 use super::thread::Thread;
 use super::unwind::{Fingerprint, Unwinder, Unwound};
-use crate::backend::fault::{Event, Fault};
+use crate::backend::fault::{Fault, Trigger};
 use crate::process::address_space::AddressSpace;
 use crate::process::module::{CodeAddress, Modules};
 use crate::process::tableless::{self, Position};
@@ -28,8 +28,8 @@ pub(super) struct Inspector<'a> {
 impl Inspector<'_> {
     /// Reads the stack of a fault that has only its registers so far. `thread` is any stopped
     /// thread of its process.
-    pub fn complete(&mut self, fault: &mut Fault<Stack>, thread: Thread) -> io::Result<()> {
-        let (site, Stack::Unread(registers)) = (&mut fault.site, &fault.stack) else {
+    pub fn complete(&mut self, fault: &mut Fault<CapturedStack>, thread: Thread) -> io::Result<()> {
+        let (details, CapturedStack::Unread(registers)) = (&mut fault.details, &fault.stack) else {
             return Ok(());
         };
         let (space, mut memory) = (Arc::new(self.space(thread)?), Memory::of(thread));
@@ -40,16 +40,16 @@ impl Inspector<'_> {
         } = self
             .unwinder
             .unwind(registers, &mut memory, &space, self.modules);
-        site.stack_exhausted = site.event == Event::Signal(Signal::SIGSEGV)
-            && site
+        details.stack_exhausted = details.event == Trigger::Signal(Signal::SIGSEGV)
+            && details
                 .address
                 .is_some_and(|address| space.is_past_stack_end(address, registers.rsp));
-        (site.registers, site.interrupted, site.space) =
+        (details.registers, details.interrupted, details.space) =
             (list(registers), interrupted, Some(space.clone()));
 
         let cached = (self.cache.zip(fingerprint.as_ref())).and_then(|(cache, key)| cache.get(key));
         fault.stack = match cached {
-            Some(backtrace) => Stack::Cached(backtrace),
+            Some(backtrace) => CapturedStack::Cached(backtrace),
             None => {
                 let (skipped, shown) = self.skip_tableless(thread, registers, &space);
                 let mut core = Core::take(
@@ -61,7 +61,7 @@ impl Inspector<'_> {
                     fingerprint.is_some(),
                 )?;
                 core.skipped = (!skipped.is_empty()).then_some((registers.rip, skipped));
-                Stack::New(Box::new(core), fingerprint.filter(|_| self.cache.is_some()))
+                CapturedStack::New(Box::new(core), fingerprint.filter(|_| self.cache.is_some()))
             }
         };
         // Had the process died meanwhile, what was read of it would be incomplete.

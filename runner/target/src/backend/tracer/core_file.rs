@@ -8,7 +8,7 @@ use libc::user_regs_struct;
 
 use super::memory::{Memory, PAGE};
 use super::thread::Thread;
-use crate::process::address_space::{AddressSpace, Place, read_proc};
+use crate::process::address_space::{AddressSpace, CodeLocation, read_proc};
 use crate::process::module::{CodeAddress, Modules};
 
 /// How much stack is kept besides the pages that our own unwinder read.
@@ -27,7 +27,7 @@ const SEGMENT_HEADER_SIZE: u16 = 56;
 pub(super) struct Core {
     pub bytes: Vec<u8>,
     pub space: Arc<AddressSpace>,
-    /// The frames that the core leaves out, as in a `Reading`.
+    /// The frames that the core leaves out, as in a `StackContext`.
     pub skipped: Option<(u64, Vec<CodeAddress>)>,
 }
 
@@ -57,7 +57,12 @@ impl Core {
                 memory.keep(mapping.range.start..mapping.range.start + 1);
             }
         }
-        keep_library_list(&mut memory, thread.entry_point()?, &space, modules);
+        keep_library_list(
+            &mut memory,
+            thread.auxiliary_value(libc::AT_ENTRY)?,
+            &space,
+            modules,
+        );
 
         let mut notes = note(NT_PRSTATUS, &thread_status(thread, registers));
         notes.extend(note(NT_AUXV, &read_proc(thread.id, "auxv")?));
@@ -77,7 +82,7 @@ fn keep_library_list(
     space: &AddressSpace,
     modules: &Modules,
 ) -> Option<()> {
-    let Place::Code(program, _) = space.locate(entry, modules) else {
+    let CodeLocation::Code(program, _) = space.locate(entry, modules) else {
         return None;
     };
     let elf = program.elf.as_ref()?;

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use libc::user_regs_struct;
 
-use super::family::Family;
 use super::follow::plant_panic_breakpoint;
 use super::memory::Memory;
-use super::thread::{self, Status, Thread};
+use super::thread::{self, Thread, WaitStatus};
+use super::tracees::{Reaction, Tracees, Until, Watched};
 use crate::backend::Execution;
-use crate::backend::fault::CRASH_SIGNALS;
+use crate::backend::fault::crash_signal;
 use crate::process::address_space::AddressSpace;
 use crate::process::module::{Elf, Modules};
 
@@ -49,63 +49,57 @@ pub(super) struct Touch {
 
 pub(super) fn run_up_to(
     first: Thread,
-    family: &mut Family,
+    tracees: &mut Tracees,
     execution: Execution,
 ) -> Result<Touch, Unfit> {
-    let mut thread_id_cache = None;
-    plant_panic_breakpoint(first, execution.modules)?;
+    let (modules, mut thread_id_cache) = (execution.modules, None);
+    plant_panic_breakpoint(first, modules)?;
     first.resume_to_system_call(0);
-    loop {
-        let (thread, status) = family.next()?;
-        let mut signal = 0;
-        match status {
-            Status::Ended(_) if thread == first => return Err(Unfit::NeverTouchesInput),
-            Status::Ended(_) => continue,
-            Status::Signal(number) if CRASH_SIGNALS.iter().any(|&crash| crash as i32 == number) => {
-                return Err(Unfit::FaultsEarly);
-            }
-            Status::Signal(libc::SIGSTOP) | Status::Spawned | Status::Exiting => {}
-            Status::Signal(number) => signal = number,
-            Status::Executed => plant_panic_breakpoint(thread, execution.modules)?,
-            Status::SystemCall => {
-                let registers = thread.registers()?;
-                if !thread::is_64_bit(&registers) {
-                    return Err(io::Error::other("it is not x86-64 code").into());
-                }
-                if thread == first && registers.orig_rax == libc::SYS_set_tid_address as u64 {
-                    thread_id_cache = Some(registers.rdi);
-                }
-                // libFuzzer asks whether its argument is a file, and only then does most of its start-up.
-                let is_idle_question =
-                    || is_stat(&registers) && has(thread, execution.modules, |it| it.has_libfuzzer);
-                if touches_input(thread, &registers, execution) && !is_idle_question() {
-                    // Some C libraries use that word for something else.
-                    let holds_id = |&at: &u64| {
-                        Memory::of(first)
-                            .word(at)
-                            .is_some_and(|id| id as i32 == first.id)
-                    };
-                    let touch = Touch {
-                        registers,
-                        thread_id_cache: thread_id_cache.filter(holds_id),
-                    };
-                    let has_watchdogs = |it: &Elf| it.has_libfuzzer || it.has_shadow_memory;
-                    if thread == first
-                        && !family.is_only(first)
-                        && has(first, execution.modules, has_watchdogs)
-                    {
-                        set_sleepers_aside(first, family);
-                    }
-                    return if family.is_only(first) {
-                        Ok(touch)
-                    } else {
-                        Err(Unfit::NotAlone)
-                    };
-                }
-            }
+    let watched = tracees.watch(Until::SystemCall, |_, thread, status| match status {
+        WaitStatus::Signal(number) if crash_signal(number).is_some() => Err(Unfit::FaultsEarly),
+        WaitStatus::Executed => {
+            plant_panic_breakpoint(thread, modules)?;
+            Ok(Reaction::Resume)
         }
-        thread.resume_to_system_call(signal);
+        WaitStatus::SystemCall => {
+            let call = thread.registers()?;
+            if !thread::is_64_bit(&call) {
+                return Err(io::Error::other("it is not x86-64 code").into());
+            }
+            if thread == first && call.orig_rax == libc::SYS_set_tid_address as u64 {
+                thread_id_cache = Some(call.rdi);
+            }
+            // libFuzzer asks whether its argument is a file, and only then does most of its start-up.
+            let is_early_stat = || is_stat(&call) && has(thread, modules, |it| it.has_libfuzzer);
+            Ok(
+                match touches_input(thread, &call, execution) && !is_early_stat() {
+                    true => Reaction::Finish((thread, call)),
+                    false => Reaction::Resume,
+                },
+            )
+        }
+        _ => Ok(Reaction::Resume),
+    });
+    let Watched::Finished((thread, registers)) = watched? else {
+        return Err(Unfit::NeverTouchesInput);
+    };
+    let has_watchdogs = |it: &Elf| it.has_libfuzzer || it.has_shadow_memory;
+    if thread == first && !tracees.is_only(first) && has(first, modules, has_watchdogs) {
+        set_sleepers_aside(first, tracees)?;
     }
+    if !tracees.is_only(first) {
+        return Err(Unfit::NotAlone);
+    }
+    // Some C libraries use that word for something else.
+    let holds_id = |&at: &u64| {
+        Memory::of(first)
+            .word(at)
+            .is_some_and(|id| id as i32 == first.id)
+    };
+    Ok(Touch {
+        registers,
+        thread_id_cache: thread_id_cache.filter(holds_id),
+    })
 }
 
 /// Whether the process has loaded a module of this kind.
@@ -119,27 +113,29 @@ fn is_stat(call: &user_regs_struct) -> bool {
 }
 
 /// libFuzzer and the sanitizers have threads that wake now and then to look at the memory in use.
-/// Asleep they hold no lock, so copies can do without them. They stay stopped, outside the family.
-fn set_sleepers_aside(first: Thread, family: &mut Family) {
+/// Asleep they hold no lock, so copies can do without them. They stay stopped, and are tracees no longer.
+fn set_sleepers_aside(first: Thread, tracees: &mut Tracees) -> io::Result<()> {
     let is_sibling =
         |it: &Thread| Path::new(&format!("/proc/{}/task/{}", first.id, it.id)).exists();
-    let others = Vec::from_iter(family.members().into_iter().filter(|&it| it != first));
+    let others = Vec::from_iter(tracees.members().into_iter().filter(|&it| it != first));
     if !others.iter().all(is_sibling) {
-        return;
+        return Ok(());
     }
     others.into_iter().for_each(Thread::interrupt);
     let sleeps = [libc::SYS_nanosleep, libc::SYS_clock_nanosleep];
-    for _ in 0..WATCHDOG_STOPS {
-        let next = (!family.is_only(first)).then(|| family.next_within(WATCHDOG_PATIENCE));
-        let Some((thread, status)) = next.flatten() else {
-            return;
-        };
-        let call = thread.registers().map(|it| it.orig_rax.cast_signed());
-        match status == Status::SystemCall && call.is_ok_and(|it| sleeps.contains(&it)) {
-            true => family.disown(thread),
-            false => thread.resume_to_system_call(0),
-        }
-    }
+    let mut stops = 1..WATCHDOG_STOPS;
+    tracees.timeout = Some(WATCHDOG_PATIENCE);
+    let watched = tracees.watch(Until::SystemCall, |tracees, thread, status| {
+        let is_asleep = status == WaitStatus::SystemCall
+            && sleeps.contains(&thread.registers()?.orig_rax.cast_signed());
+        is_asleep.then(|| tracees.disown(thread));
+        Ok(match is_asleep {
+            _ if tracees.is_only(first) || stops.next().is_none() => Reaction::Finish(()),
+            true => Reaction::Leave,
+            false => Reaction::Suppress,
+        })
+    });
+    watched.map(drop)
 }
 
 /// Errs on the side of yes, which only costs some speed.

@@ -7,103 +7,91 @@ use nix::sys::signal::Signal;
 
 use super::asan::ErrorHook;
 use super::capture::Inspector;
-use super::family::Family;
 use super::hang;
-use super::stack_cache::Stack;
-use super::thread::{self, BREAKPOINT, Status, Thread};
+use super::stack_cache::CapturedStack;
+use super::thread::{self, BREAKPOINT, Thread, WaitStatus};
+use super::tracees::{Reaction, Tracees, Until, Watched};
 use crate::backend::Execution;
 use crate::backend::fault::{
-    CRASH_SIGNALS, Event, Fault, ProcessStatus, Site, Suspects, Termination,
+    Fault, FaultDetails, ProcessStatus, SurvivedFaults, Termination, Trigger, crash_signal,
 };
 use crate::backend::reports::ErrorKey;
 use crate::process::ExecError;
-use crate::process::address_space::{AddressSpace, Place};
+use crate::process::address_space::{AddressSpace, CodeLocation};
 use crate::process::module::Modules;
 
-/// Follows `first`, which must be running and in `family`, to the end. If it stops at
+/// Follows `first`, which must be running and in `tracees`, to the end. If it stops at
 /// `hook` with an error that is new, that is left in `error`.
 pub(super) fn follow(
     first: Thread,
-    family: &mut Family,
+    tracees: &mut Tracees,
     inspector: Inspector,
     execution: Execution,
     hook: Option<&ErrorHook>,
     error: &mut Option<ErrorKey>,
-) -> Result<Termination<Stack>, ExecError> {
+) -> Result<Termination<CapturedStack>, ExecError> {
     let monitor = execution.monitor;
     let mut run = Followed {
         first,
         inspector,
-        suspects: Suspects::new(),
+        survived: SurvivedFaults::new(),
         stepping: Vec::new(),
         routine: HashSet::new(),
     };
-    loop {
-        let (thread, status) = family.next().map_err(ExecError::Trace)?;
-        let termination = match status {
-            Status::Ended(status) => Ok(run.ended(thread, status)),
-            Status::Signal(libc::SIGSTOP)
-                if let Some(watch) = execution.hang_watch
-                    && monitor.has_timed_out() =>
-            {
-                monitor.release();
-                let threads =
-                    hang::sample(thread, family, &mut run.inspector, watch, execution.cancel);
-                return Ok(Termination::Hang(threads));
-            }
-            Status::Signal(libc::SIGTRAP)
-                if let Some(hook) = hook.filter(|it| it.has_stopped(thread)) =>
-            {
-                hook.read(thread, family, &mut run.inspector)
-                    .map_err(ExecError::Trace)
-                    .map(|key| {
-                        let known = key.zip(execution.shortcuts.known_reports);
-                        let Some(Fault { site, stack }) =
-                            known.and_then(|(key, it)| it.repeat(key))
-                        else {
-                            *error = key;
-                            return pass_on(thread, 0);
-                        };
-                        let stack = Stack::Cached(stack);
-                        Some(Termination::Fault(Box::new(Fault { site, stack })))
-                    })
-            }
-            Status::Signal(number) => match CRASH_SIGNALS.into_iter().find(|&s| s as i32 == number)
-            {
-                Some(signal) => monitor.off_the_clock(|| run.faulted(thread, signal)),
-                None => {
-                    run.suspects.pass(number);
-                    Ok(pass_on(thread, number))
-                }
-            },
-            Status::Exiting => monitor
-                .off_the_clock(|| run.exiting(thread))
-                .map_err(ExecError::Trace),
-            Status::Executed => plant_panic_breakpoint(thread, run.inspector.modules)
-                .map(|()| pass_on(thread, 0))
-                .map_err(ExecError::Trace),
-            Status::Spawned | Status::SystemCall => Ok(pass_on(thread, 0)),
-        };
-        match termination {
-            Ok(Some(termination)) => return Ok(termination),
-            Ok(None) => {}
-            // Another thread ended the process while we looked at this one.
-            Err(_) if thread.registers().is_err() => {}
-            Err(error) => return Err(error),
+    let watched = tracees.watch(Until::Signal, |tracees, thread, status| match status {
+        WaitStatus::Ended(status) => Ok(finish(run.survived.exited(thread.id, status))),
+        WaitStatus::Signal(libc::SIGSTOP)
+            if let Some(watch) = execution.hang_watch
+                && monitor.has_timed_out() =>
+        {
+            monitor.release();
+            let threads =
+                hang::sample(thread, tracees, &mut run.inspector, watch, execution.cancel);
+            Ok(Reaction::Finish(Ok(Termination::Hang(threads))))
         }
+        WaitStatus::Signal(libc::SIGTRAP)
+            if let Some(hook) = hook.filter(|it| it.has_stopped(thread)) =>
+        {
+            let key = hook.read(thread, tracees, &mut run.inspector)?;
+            let known = key.zip(execution.shortcuts.known_reports);
+            let Some(Fault { details, stack }) = known.and_then(|(key, it)| it.repeat(key)) else {
+                *error = key;
+                return Ok(Reaction::Suppress);
+            };
+            let stack = CapturedStack::Cached(stack);
+            Ok(finish(Some(Fault { details, stack })))
+        }
+        WaitStatus::Signal(number) if let Some(signal) = crash_signal(number) => {
+            monitor.off_the_clock(|| run.faulted(thread, signal))
+        }
+        WaitStatus::Signal(number) => {
+            run.survived.pass(number);
+            Ok(Reaction::Resume)
+        }
+        WaitStatus::Exiting => monitor.off_the_clock(|| run.exiting(thread)),
+        WaitStatus::Executed => {
+            plant_panic_breakpoint(thread, execution.modules).map(|()| Reaction::Resume)
+        }
+        WaitStatus::Spawned | WaitStatus::SystemCall => Ok(Reaction::Resume),
+    });
+    match watched.map_err(ExecError::Trace)? {
+        Watched::Finished(termination) => termination,
+        Watched::Exited(status) => Ok(Termination::Exit(status)),
+        Watched::TimedOut => unreachable!("no timeout was set"),
     }
 }
 
-/// Delivers a signal, unless it would only stop the thread, as the one that starts each child does.
-fn pass_on(thread: Thread, signal: i32) -> Option<Termination<Stack>> {
-    thread.resume(if signal == libc::SIGSTOP { 0 } else { signal });
-    None
+type RunAction = Reaction<Result<Termination<CapturedStack>, ExecError>>;
+
+/// Ends the run if a fault is to blame.
+fn finish(blamed: Option<Fault<CapturedStack>>) -> RunAction {
+    blamed.map_or(Reaction::Resume, |fault| Reaction::Finish(Ok(fault.into())))
 }
 
 struct Followed<'a> {
     first: Thread,
     inspector: Inspector<'a>,
-    suspects: Suspects<Stack>,
+    survived: SurvivedFaults<CapturedStack>,
     /// Threads that are stepping past the panic breakpoint, with its address.
     stepping: Vec<(Thread, u64)>,
     /// Where the target has had a signal that it handles, and was not in a handler already. A
@@ -112,28 +100,11 @@ struct Followed<'a> {
 }
 
 impl Followed<'_> {
-    fn ended(&mut self, thread: Thread, status: i32) -> Option<Termination<Stack>> {
-        let panic = self.suspects.exited(thread.id, status);
-        panic.or((thread == self.first).then_some(Termination::Exit(status)))
-    }
-
-    fn faulted(
-        &mut self,
-        thread: Thread,
-        signal: Signal,
-    ) -> Result<Option<Termination<Stack>>, ExecError> {
-        if !thread::is_64_bit(&thread.registers().map_err(ExecError::Trace)?) {
-            return Err(ExecError::ForeignCode);
+    fn faulted(&mut self, thread: Thread, signal: Signal) -> io::Result<RunAction> {
+        if !thread::is_64_bit(&thread.registers()?) {
+            return Ok(Reaction::Finish(Err(ExecError::ForeignCode)));
         }
-        self.examine(thread, signal).map_err(ExecError::Trace)
-    }
-
-    fn examine(
-        &mut self,
-        thread: Thread,
-        signal: Signal,
-    ) -> io::Result<Option<Termination<Stack>>> {
-        let mut event = Event::Signal(signal);
+        let mut event = Trigger::Signal(signal);
         if signal == Signal::SIGTRAP {
             if let Some((_, address)) = self
                 .stepping
@@ -141,76 +112,76 @@ impl Followed<'_> {
                 .next()
             {
                 thread.patch(address, &[BREAKPOINT])?;
-                return Ok(pass_on(thread, 0));
+                return Ok(Reaction::Suppress);
             }
             if let Some(address) = back_out_of_panic_breakpoint(thread, self.inspector.modules)? {
                 self.stepping.push((thread, address));
-                event = Event::Panic;
+                event = Trigger::Panic;
             }
         }
         let status = ProcessStatus::of(thread.id)?;
         let (mut fault, is_fatal) = (self.fault(thread, event, &status)?, status.dies_of(event));
-        fault.site.address = thread.fault_address()?.filter(|_| event != Event::Panic);
-        if is_fatal || event == Event::Panic {
+        fault.details.address = thread.fault_address()?.filter(|_| event != Trigger::Panic);
+        if is_fatal || event == Trigger::Panic {
             self.inspector.complete(&mut fault, thread)?;
-        } else if fault.site.address.is_none() || !self.routine.contains(&fault.site.pc) {
-            fault.site.interrupted = self.inspector.interrupted(thread)?;
-            self.routine
-                .extend(fault.site.interrupted.is_empty().then_some(fault.site.pc));
+        } else if fault.details.address.is_none() || !self.routine.contains(&fault.details.pc) {
+            fault.details.interrupted = self.inspector.interrupted(thread)?;
+            self.routine.extend(
+                fault
+                    .details
+                    .interrupted
+                    .is_empty()
+                    .then_some(fault.details.pc),
+            );
         }
-        let mut termination = self.suspects.consider(fault, is_fatal);
-        if let Some(Termination::Fault(blamed)) = &mut termination {
-            self.inspector.complete(blamed, thread)?;
+        // Killing it here, before the signal does, spares the cost of a core dump.
+        if let Some(mut blamed) = self.survived.consider(fault, is_fatal) {
+            self.inspector.complete(&mut blamed, thread)?;
+            return Ok(finish(Some(blamed)));
         }
-        match (&termination, event) {
-            // Dying here, rather than of the signal, spares the cost of a core dump.
-            (Some(_), _) => {}
-            (None, Event::Panic) => thread.step(),
-            (None, Event::Signal(signal)) => {
-                thread.stop_before_exit()?;
-                thread.resume(signal as i32);
-            }
+        if event == Trigger::Panic {
+            thread.step(0);
+            return Ok(Reaction::Leave);
         }
-        Ok(termination)
+        thread.stop_before_exit().map(|()| Reaction::Resume)
     }
 
     fn fault(
         &self,
         thread: Thread,
-        event: Event,
+        event: Trigger,
         status: &ProcessStatus,
-    ) -> io::Result<Fault<Stack>> {
+    ) -> io::Result<Fault<CapturedStack>> {
         let registers = thread.registers()?;
-        let mut site = Site::new(
+        let mut details = FaultDetails::new(
             event,
             status.process,
             thread.id,
             registers.rip,
             registers.rsp,
         );
-        site.in_child = status.process != self.first.id;
+        details.in_child = status.process != self.first.id;
         Ok(Fault {
-            site,
-            stack: Stack::Unread(Box::new(registers)),
+            details,
+            stack: CapturedStack::Unread(Box::new(registers)),
         })
     }
 
-    fn exiting(&mut self, thread: Thread) -> io::Result<Option<Termination<Stack>>> {
+    fn exiting(&mut self, thread: Thread) -> io::Result<RunAction> {
         let interrupted = self.inspector.interrupted(thread).unwrap_or_default();
-        let mut termination = self.suspects.exiting(thread.id, &interrupted);
+        let mut blamed = self.survived.exiting(thread.id, &interrupted);
         if thread.is_killed_by_seccomp() {
             let fault = self.fault(
                 thread,
-                Event::Signal(Signal::SIGSYS),
+                Trigger::Signal(Signal::SIGSYS),
                 &ProcessStatus::of(thread.id)?,
             )?;
-            termination = Some(Termination::Fault(Box::new(fault)));
+            blamed = Some(fault);
         }
-        if let Some(Termination::Fault(blamed)) = &mut termination {
+        if let Some(blamed) = &mut blamed {
             self.inspector.complete(blamed, thread)?;
         }
-        thread.resume(0);
-        Ok(termination)
+        Ok(finish(blamed))
     }
 }
 
@@ -226,7 +197,9 @@ pub(super) fn plant_panic_breakpoint(thread: Thread, modules: &Modules) -> io::R
         && let Some(panic) = &elf.rust_panic
         && thread::is_64_bit(&thread.registers()?)
     {
-        let bias = thread.entry_point()?.wrapping_sub(elf.entry);
+        let bias = thread
+            .auxiliary_value(libc::AT_ENTRY)?
+            .wrapping_sub(elf.entry);
         thread.patch(panic.address.wrapping_add(bias), &[BREAKPOINT])?;
     }
     Ok(())
@@ -236,7 +209,8 @@ pub(super) fn plant_panic_breakpoint(thread: Thread, modules: &Modules) -> io::R
 fn back_out_of_panic_breakpoint(thread: Thread, modules: &Modules) -> io::Result<Option<u64>> {
     let mut registers = thread.registers()?;
     registers.rip = registers.rip.wrapping_sub(1);
-    if let Place::Code(module, offset) = AddressSpace::of(thread.id)?.locate(registers.rip, modules)
+    if let CodeLocation::Code(module, offset) =
+        AddressSpace::of(thread.id)?.locate(registers.rip, modules)
         && let Some(elf) = &module.elf
         && let Some(panic) = &elf.rust_panic
         && panic.address == elf.base.wrapping_add(offset)

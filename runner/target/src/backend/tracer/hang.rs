@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use unflip_core::signature::is_runtime_module;
 
 use super::capture::Inspector;
-use super::family::Family;
-use super::thread::{self, BREAKPOINT, Status, Thread};
+use super::thread::{self, BREAKPOINT, Thread, WaitStatus};
+use super::tracees::{Reaction, Tracees, Until};
 use crate::backend::fault::Samples;
 use crate::process::Cancel;
 use crate::process::address_space::{AddressSpace, read_proc};
@@ -32,12 +32,12 @@ const MOST_STEPS: u32 = 2000;
 /// already. A thread is watched until it has shown nothing new for the time `watch`.
 pub(super) fn sample(
     stopped: Thread,
-    family: &mut Family,
+    tracees: &mut Tracees,
     inspector: &mut Inspector,
     watch: Duration,
     cancel: &Cancel,
 ) -> Vec<Samples> {
-    let mut threads = stop_all(stopped, family);
+    let mut threads = stop_all(stopped, tracees);
     threads.retain(|it| it.registers().is_ok_and(|it| thread::is_64_bit(&it)));
     if !threads.iter().all(|it| is_waiting(*it)) {
         threads.retain(|it| !is_waiting(*it));
@@ -48,7 +48,7 @@ pub(super) fn sample(
         let space = inspector.space(thread)?;
         let is_waiting = is_waiting(thread);
         if !is_waiting {
-            leave_vdso(thread, &space, family)?;
+            leave_vdso(thread, &space, tracees)?;
         }
         let mut stacks = vec![inspector.frames(thread, &space)?];
         if (!is_waiting || wakes(thread) >= FREQUENT_WAKES) && watches.next().is_some() {
@@ -58,26 +58,27 @@ pub(super) fn sample(
             );
             thread.resume(0);
             let mut last_hit = start;
-            while start.elapsed() < LONGEST_WATCH
-                && cancel.check().is_ok()
-                && last_hit.elapsed() < watch
-                && let Some((reporter, status)) =
-                    family.next_within(watch.saturating_sub(last_hit.elapsed()))
-            {
-                match status {
-                    _ if reporter != thread => {}
-                    Status::Signal(libc::SIGTRAP) if breakpoints.lift(thread)? => {
+            tracees.timeout = Some(watch);
+            tracees.watch(Until::Signal, |tracees, stopped, status| {
+                let action = match status {
+                    _ if stopped != thread => Reaction::Leave,
+                    WaitStatus::Signal(libc::SIGTRAP) if breakpoints.lift(thread)? => {
                         stacks.push(inspector.frames(thread, &space)?);
                         last_hit = Instant::now();
-                        thread.resume(0);
+                        Reaction::Suppress
                     }
-                    Status::Ended(_) | Status::Exiting | Status::Executed => break,
-                    Status::Signal(libc::SIGSTOP) | Status::Spawned | Status::SystemCall => {
-                        thread.resume(0)
+                    WaitStatus::Ended(_) | WaitStatus::Exiting | WaitStatus::Executed => {
+                        Reaction::Finish(())
                     }
-                    Status::Signal(number) => thread.resume(number),
-                }
-            }
+                    _ => Reaction::Resume,
+                };
+                tracees.timeout = watch.checked_sub(last_hit.elapsed());
+                let has_time = tracees.timeout.is_some() && start.elapsed() < LONGEST_WATCH;
+                io::Result::Ok(match has_time && cancel.check().is_ok() {
+                    true => action,
+                    false => Reaction::Finish(()),
+                })
+            })?;
             thread.interrupt();
         }
         Ok(split(stacks))
@@ -89,27 +90,35 @@ pub(super) fn sample(
 }
 
 /// In the order in which they began.
-fn stop_all(stopped: Thread, family: &mut Family) -> Vec<Thread> {
-    let mut running = family.members();
+fn stop_all(stopped: Thread, tracees: &mut Tracees) -> Vec<Thread> {
+    let mut running = tracees.members();
     running.retain(|&it| it != stopped);
     running.iter().for_each(|it| it.interrupt());
-    while !running.is_empty()
-        && let Some((thread, _)) = family.next_within(TIME_TO_STOP)
-    {
-        running.retain(|&it| it != thread);
-    }
-    let mut all = family.members();
+    wait_until_stopped(running, tracees);
+    let mut all = tracees.members();
     all.sort_unstable_by_key(|it| it.id);
     all
 }
 
-/// Whether stopping it interrupted a system call, which the kernel then marks to be made again.
+/// Gives up on a thread that does not stop in time.
+fn wait_until_stopped(mut running: Vec<Thread>, tracees: &mut Tracees) {
+    if running.is_empty() {
+        return;
+    }
+    tracees.timeout = Some(TIME_TO_STOP);
+    let _ = tracees.watch(Until::Signal, |_, stopped, _| {
+        running.retain(|&it| it != stopped);
+        io::Result::Ok(if running.is_empty() {
+            Reaction::Finish(())
+        } else {
+            Reaction::Leave
+        })
+    });
+}
+
+/// Whether it was blocked in a system call when it was stopped.
 fn is_waiting(thread: Thread) -> bool {
-    thread.registers().is_ok_and(|it| {
-        let result = -it.rax.cast_signed();
-        it.orig_rax.cast_signed() >= 0
-            && ((512..=516).contains(&result) || result == i64::from(libc::EINTR))
-    })
+    (thread.registers()).is_ok_and(|it| thread::is_interrupted(&it))
 }
 
 fn wakes(thread: Thread) -> u64 {
@@ -122,7 +131,7 @@ fn wakes(thread: Thread) -> u64 {
 }
 
 /// The kernel's code for reading the clock has no file to unwind it by.
-fn leave_vdso(thread: Thread, space: &AddressSpace, family: &mut Family) -> io::Result<()> {
+fn leave_vdso(thread: Thread, space: &AddressSpace, tracees: &mut Tracees) -> io::Result<()> {
     let vdso = space
         .mappings
         .iter()
@@ -132,11 +141,8 @@ fn leave_vdso(thread: Thread, space: &AddressSpace, family: &mut Family) -> io::
         if vdso.is_none_or(|it| !it.range.contains(&pc)) {
             break;
         }
-        thread.step();
-        while family
-            .next_within(TIME_TO_STOP)
-            .is_some_and(|(it, _)| it != thread)
-        {}
+        thread.step(0);
+        wait_until_stopped(vec![thread], tracees);
     }
     Ok(())
 }
@@ -173,12 +179,8 @@ struct Breakpoints {
 
 impl Breakpoints {
     fn plant(thread: Thread, stack: &[CodeAddress], space: &AddressSpace) -> io::Result<Self> {
-        let memory = File::options()
-            .read(true)
-            .write(true)
-            .open(format!("/proc/{}/mem", thread.id))?;
         let mut all = Self {
-            memory,
+            memory: thread.open_memory()?,
             planted: HashMap::new(),
         };
         for CodeAddress { module, address } in stack

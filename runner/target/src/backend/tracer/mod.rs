@@ -7,7 +7,6 @@ mod allocations;
 mod asan;
 mod capture;
 mod core_file;
-mod family;
 mod first_touch;
 mod follow;
 mod hang;
@@ -18,34 +17,64 @@ mod snapshot;
 mod spawn;
 mod stack_cache;
 mod thread;
+mod tracees;
 mod unwind;
 
+use std::ops::Range;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use asan::ErrorHook;
 use capture::Inspector;
-use family::Family;
 use first_touch::Unfit;
 use nix::sys::signal::Signal;
-pub use reads::ReadTracker;
 use snapshot::Snapshot;
-use stack_cache::Stack;
+use stack_cache::CapturedStack;
 pub use stack_cache::StackCache;
 use thread::Thread;
+use tracees::Tracees;
 
 use super::fault::Termination;
 use super::reports::ErrorKey;
+use super::tracing::{RecordingBackend, Tracing, Unrecordable};
 use super::{Backend, Execution};
 use crate::process::ExecError;
 use crate::process::launch::Launch;
 use crate::process::output::Output;
+use crate::util::sync::lock;
+
+impl Tracing for Arc<StackCache> {
+    fn warm_up(&self, executable: &Path) -> Result<(), ExecError> {
+        lock(&self.gdb).warm_up(executable)
+    }
+
+    fn tracer(&self) -> Box<dyn Backend> {
+        Box::new(Tracer::new(self.clone()))
+    }
+
+    fn allocation_tracker(&self) -> Box<dyn Backend> {
+        Box::new(AllocationTracker(Tracer::new(self.clone())))
+    }
+
+    fn fork_server(&self, execution: Execution) -> Result<Box<dyn Backend>, String> {
+        let server = ForkServer::start(Tracer::new(self.clone()), execution);
+        Ok(Box::new(server.map_err(|unfit| unfit.to_string())?))
+    }
+
+    fn read_tracker<'a>(&self, read: &'a mut Vec<Range<u64>>) -> Box<dyn Backend + 'a> {
+        Box::new(reads::ReadTracker { read })
+    }
+
+    fn recorder(&self, modules: Vec<String>) -> Result<Box<dyn RecordingBackend>, Unrecordable> {
+        Ok(Box::new(record::Recorder::new(modules)?))
+    }
+}
 
 /// Runs the target in a new process each time.
-pub struct Tracer {
+struct Tracer {
     stacks: Arc<StackCache>,
-    family: Family,
-    spawner: spawn::Spawner,
+    tracees: Tracees,
     unwinder: unwind::Unwinder,
     /// The next run's process, held before its first instruction, with its launch and the
     /// generation of its input.
@@ -67,7 +96,7 @@ impl Backend for Tracer {
                 self.load(execution)?
             }
         };
-        self.family.adopt(first);
+        self.tracees.adopt(first);
         start(first, execution);
         if preload {
             // A failure here will come again, and be reported, when the process is needed.
@@ -80,29 +109,23 @@ impl Backend for Tracer {
 }
 
 impl Tracer {
-    pub fn new(stacks: Arc<StackCache>) -> Self {
+    fn new(stacks: Arc<StackCache>) -> Self {
         Self {
             stacks,
-            family: Family::default(),
-            spawner: spawn::Spawner::default(),
+            tracees: Tracees::default(),
             unwinder: unwind::Unwinder::default(),
             standby: None,
         }
     }
 
     fn dismiss_standby(&mut self) {
-        self.family
+        self.tracees
             .dismiss(self.standby.take().map(|(standby, ..)| standby));
     }
 
-    fn spawn(&mut self, execution: Execution) -> Result<Thread, ExecError> {
-        self.spawner
-            .spawn(execution.launch, execution.monitor.sink())
-    }
-
-    /// A process that is ready to run, and not yet in the family.
+    /// A process that is ready to run, and is not yet one of the tracees.
     fn load(&mut self, execution: Execution) -> Result<Thread, ExecError> {
-        let process = self.spawn(execution)?;
+        let process = (self.tracees.spawner).spawn(execution.launch, execution.monitor.sink())?;
         follow::plant_panic_breakpoint(process, execution.modules)
             .map(|()| process)
             .map_err(ExecError::Trace)
@@ -115,29 +138,29 @@ impl Tracer {
         execution: Execution,
         hook: Option<&ErrorHook>,
         error: &mut Option<ErrorKey>,
-    ) -> Result<Termination<Stack>, ExecError> {
-        let (family, inspector) = self.parts(execution);
-        let termination = follow::follow(first, family, inspector, execution, hook, error);
+    ) -> Result<Termination<CapturedStack>, ExecError> {
+        let (tracees, inspector) = self.parts(execution);
+        let termination = follow::follow(first, tracees, inspector, execution, hook, error);
         execution.monitor.release();
         termination
     }
 
-    fn parts<'a>(&'a mut self, execution: Execution<'a>) -> (&'a mut Family, Inspector<'a>) {
+    fn parts<'a>(&'a mut self, execution: Execution<'a>) -> (&'a mut Tracees, Inspector<'a>) {
         let inspector = Inspector {
             unwinder: &mut self.unwinder,
             modules: execution.modules,
             cache: execution.shortcuts.cached_stacks.then_some(&self.stacks),
         };
-        (&mut self.family, inspector)
+        (&mut self.tracees, inspector)
     }
 
     /// Ends the run's processes, and only then waits for GDB.
     fn conclude(
         &mut self,
-        termination: Result<Termination<Stack>, ExecError>,
+        termination: Result<Termination<CapturedStack>, ExecError>,
         execution: Execution,
     ) -> Result<Termination, ExecError> {
-        self.family.kill_all();
+        self.tracees.kill_all();
         (self.stacks).name(termination?, execution)
     }
 }
@@ -149,15 +172,13 @@ impl Drop for Tracer {
 }
 
 /// Runs the target to find the code that holds most of its memory.
-pub struct AllocationTracker(pub Tracer);
+struct AllocationTracker(Tracer);
 
 impl Backend for AllocationTracker {
     fn run(&mut self, execution: Execution) -> Result<Termination, ExecError> {
-        let first = self.0.spawn(execution)?;
-        let (family, inspector) = self.0.parts(execution);
-        family.adopt(first);
-        execution.monitor.guard(first.id, Signal::SIGKILL);
-        let termination = allocations::follow(first, family, inspector);
+        let (tracees, inspector) = self.0.parts(execution);
+        let first = tracees.start(execution.launch, execution.monitor)?;
+        let termination = allocations::follow(first, tracees, inspector);
         execution.monitor.release();
         self.0
             .conclude(termination.map_err(ExecError::Trace), execution)
@@ -165,7 +186,7 @@ impl Backend for AllocationTracker {
 }
 
 /// Runs the target in copies of a snapshot.
-pub struct ForkServer {
+struct ForkServer {
     tracer: Tracer,
     snapshot: Snapshot,
     /// What the target printed before the snapshot was taken.
@@ -175,19 +196,18 @@ pub struct ForkServer {
 
 impl ForkServer {
     /// Runs the target up to its first touch of the input, and keeps it there.
-    pub fn start(mut tracer: Tracer, execution: Execution) -> Result<Self, Unfit> {
-        let first = tracer.spawn(execution).map_err(std::io::Error::other)?;
-        let (family, monitor) = (&mut tracer.family, execution.monitor);
-        family.adopt(first);
-        monitor.guard(first.id, Signal::SIGKILL);
-        let touch = first_touch::run_up_to(first, family, execution);
+    fn start(mut tracer: Tracer, execution: Execution) -> Result<Self, Unfit> {
+        let (tracees, monitor) = (&mut tracer.tracees, execution.monitor);
+        let first = (tracees.start(execution.launch, monitor)).map_err(std::io::Error::other)?;
+        let touch = first_touch::run_up_to(first, tracees, execution);
         monitor.release();
-        let snapshot = touch.and_then(|touch| Snapshot::take(first, touch, family, monitor.sink()));
+        let snapshot =
+            touch.and_then(|touch| Snapshot::take(first, touch, tracees, monitor.sink()));
         let wants_hook = snapshot.is_ok() && execution.shortcuts.known_reports.is_some();
         let hook = wants_hook
             .then(|| ErrorHook::plant(first, execution.modules))
             .flatten();
-        family.kill_all();
+        tracees.kill_all();
         Ok(Self {
             hook,
             prelude: monitor.finish().output,
@@ -200,14 +220,14 @@ impl ForkServer {
 impl Backend for ForkServer {
     fn run(&mut self, execution: Execution) -> Result<Termination, ExecError> {
         execution.monitor.preload(self.prelude.clone());
-        let copy = self.snapshot.next_copy(&mut self.tracer.family);
+        let copy = self.snapshot.next_copy(&mut self.tracer.tracees);
         let mut error = None;
         let termination = copy.map_err(ExecError::Trace).and_then(|copy| {
             start(copy, execution);
             let termination = self
                 .tracer
                 .follow(copy, execution, self.hook.as_ref(), &mut error);
-            let collected = self.snapshot.collect(&mut self.tracer.family);
+            let collected = self.snapshot.collect(&mut self.tracer.tracees);
             collected.map_err(ExecError::Trace).and(termination)
         });
         let termination = self.tracer.conclude(termination, execution)?;
@@ -222,7 +242,7 @@ impl Backend for ForkServer {
 
 impl Drop for ForkServer {
     fn drop(&mut self) {
-        self.snapshot.discard(&mut self.tracer.family);
+        self.snapshot.discard(&mut self.tracer.tracees);
     }
 }
 

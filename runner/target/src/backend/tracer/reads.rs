@@ -5,19 +5,17 @@ use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 
 use libc::user_regs_struct;
-use nix::sys::signal::Signal;
 
-use super::family::Family;
-use super::spawn::Spawner;
-use super::thread::{Status, Thread};
-use crate::backend::fault::{CRASH_SIGNALS, Termination};
+use super::thread::{Thread, WaitStatus};
+use super::tracees::{Reaction, Tracees, Until};
+use crate::backend::fault::{Termination, crash_signal};
 use crate::backend::{Backend, Execution};
 use crate::process::ExecError;
 
 /// Follows a run to its first crash signal, and says nothing of how it ended.
 pub struct ReadTracker<'a> {
-    /// Gets the offsets that were read or mapped, in no order. A run must bear out that the rest
-    /// is not needed, since there are rarer ways to read a file.
+    /// Gets the offsets that were read or mapped, in no order. A run must confirm that the rest is
+    /// not needed, since there are rarer ways to read a file.
     pub read: &'a mut Vec<Range<u64>>,
 }
 
@@ -28,29 +26,24 @@ impl Backend for ReadTracker<'_> {
             .input
             .metadata()
             .map_err(ExecError::Resources)?;
-        let first = Spawner::default().spawn(execution.launch, execution.monitor.sink())?;
-        let mut family = Family::default();
-        family.adopt(first);
-        execution.monitor.guard(first.id, Signal::SIGKILL);
+        let mut tracees = Tracees::default();
+        let first = tracees.start(execution.launch, execution.monitor)?;
         first.resume_to_system_call(0);
-        while let Ok((thread, status)) = family.next() {
-            let mut signal = 0;
-            match status {
-                Status::Ended(_) if thread == first => break,
-                Status::Signal(number) if CRASH_SIGNALS.iter().any(|&it| it as i32 == number) => {
-                    break;
-                }
-                Status::Signal(number) if number != libc::SIGSTOP => signal = number,
-                Status::SystemCall if let Ok(call) = thread.registers() => {
-                    self.read.extend(offsets_read(thread, &call, &input));
-                }
-                _ => {}
+        let watched = tracees.watch(Until::SystemCall, |_, thread, status| {
+            if status == WaitStatus::SystemCall {
+                self.read
+                    .extend(offsets_read(thread, &thread.registers()?, &input));
             }
-            thread.resume_to_system_call(signal);
-        }
+            Ok(match status {
+                WaitStatus::Signal(number) if crash_signal(number).is_some() => {
+                    Reaction::Finish(())
+                }
+                _ => Reaction::Resume,
+            })
+        });
         execution.monitor.release();
-        family.kill_all();
-        Ok(Termination::Exit(0))
+        tracees.kill_all();
+        (watched.map(|_| Termination::Exit(0))).map_err(ExecError::Trace)
     }
 }
 

@@ -10,9 +10,9 @@ use std::os::unix::fs::FileTypeExt;
 
 use libc::user_regs_struct;
 
-use super::family::Family;
 use super::first_touch::{Touch, Unfit};
-use super::thread::{Status, Thread};
+use super::thread::{NO_CALL, SYSCALL_LENGTH, Thread, WaitStatus};
+use super::tracees::Tracees;
 use crate::process::address_space::AddressSpace;
 
 /// Written over the program's entry point, which it has no more use for.
@@ -31,9 +31,6 @@ const FORK_LOOP: [u8; 12] = [
     0xcc, // int3
 ];
 const SYSCALL_IN_LOOP: u64 = 5;
-const SYSCALL_LENGTH: u64 = 2;
-/// Keeps the kernel from carrying out, or restarting, the call that a thread is stopped in.
-const NO_CALL: u64 = u64::MAX;
 
 pub(super) struct Snapshot {
     parent: Thread,
@@ -47,11 +44,11 @@ pub(super) struct Snapshot {
 }
 
 impl Snapshot {
-    /// Takes over `parent`, which leaves the family.
+    /// Takes over `parent`, which is then no longer one of the `tracees`.
     pub fn take(
         parent: Thread,
         touch: Touch,
-        family: &mut Family,
+        tracees: &mut Tracees,
         output: BorrowedFd,
     ) -> Result<Self, Unfit> {
         if AddressSpace::of(parent.id)?
@@ -62,7 +59,7 @@ impl Snapshot {
             return Err(Unfit::SharedMemory);
         }
         let offsets = file_offsets(parent, output)?;
-        let fork_loop = parent.entry_point()?;
+        let fork_loop = parent.auxiliary_value(libc::AT_ENTRY)?;
         for (at, code) in (fork_loop..).step_by(8).zip(FORK_LOOP.chunks(8)) {
             parent.patch(at, code)?;
         }
@@ -85,7 +82,7 @@ impl Snapshot {
             rip: stopped.rip - SYSCALL_LENGTH,
             ..stopped
         };
-        family.disown(parent);
+        tracees.disown(parent);
         Ok(Self {
             parent,
             spare: None,
@@ -95,16 +92,16 @@ impl Snapshot {
         })
     }
 
-    /// Returns a stopped copy, in the family, and starts forking the next. Call [`Self::collect`]
-    /// before the family is killed.
-    pub fn next_copy(&mut self, family: &mut Family) -> io::Result<Thread> {
-        if self.spare.is_none() {
+    /// Returns a stopped copy as the first of the `tracees`, and starts forking the next. Call [`Self::collect`]
+    /// before they are killed.
+    pub fn next_copy(&mut self, tracees: &mut Tracees) -> io::Result<Thread> {
+        let Some(copy) = self.spare.take() else {
             self.parent.resume(0);
-            self.collect(family)?;
-        }
-        let copy = self.spare.take().ok_or_else(vanished)?;
+            self.collect(tracees)?;
+            return self.next_copy(tracees);
+        };
         copy.registers()?;
-        family.adopt(copy);
+        tracees.adopt(copy);
         for &(descriptor, offset) in &self.offsets {
             copy.set_registers(user_regs_struct {
                 rip: self.fork_loop + SYSCALL_IN_LOOP,
@@ -114,8 +111,8 @@ impl Snapshot {
                 rdx: libc::SEEK_SET as u64,
                 ..self.start
             })?;
-            copy.step();
-            expect(family, copy, Status::Signal(libc::SIGTRAP))?;
+            copy.step(0);
+            tracees.expect(copy, WaitStatus::Signal(libc::SIGTRAP))?;
         }
         copy.set_registers(self.start)?;
         self.parent.registers()?;
@@ -124,27 +121,15 @@ impl Snapshot {
     }
 
     /// Waits for the fork under way, so that neither the parent nor the spare has more to report.
-    pub fn collect(&mut self, family: &mut Family) -> io::Result<()> {
-        expect(family, self.parent, Status::Spawned)?;
-        let spare = self.parent.other_party()?;
+    pub fn collect(&mut self, tracees: &mut Tracees) -> io::Result<()> {
+        tracees.expect(self.parent, WaitStatus::Spawned)?;
+        let spare = self.parent.event_thread()?;
         self.spare = Some(spare);
-        expect(family, spare, Status::Signal(libc::SIGSTOP))
+        tracees.expect(spare, WaitStatus::Signal(libc::SIGSTOP))
     }
 
-    pub fn discard(&self, family: &mut Family) {
-        family.dismiss([self.parent].into_iter().chain(self.spare));
-    }
-}
-
-fn vanished() -> io::Error {
-    io::Error::other("its stopped copy was disturbed")
-}
-
-fn expect(family: &mut Family, thread: Thread, status: Status) -> io::Result<()> {
-    if family.next_from(thread)? == status {
-        Ok(())
-    } else {
-        Err(vanished())
+    pub fn discard(&self, tracees: &mut Tracees) {
+        tracees.dismiss([self.parent].into_iter().chain(self.spare));
     }
 }
 

@@ -12,7 +12,7 @@ use nix::errno::Errno;
 use nix::sys::ptrace;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
-use super::thread::{self, Status, Thread};
+use super::thread::{self, Thread, WaitStatus};
 use crate::process::ExecError;
 use crate::process::launch::{Launch, RawLaunch, set_limits};
 use crate::process::lifeline::Lifeline;
@@ -24,8 +24,8 @@ pub(super) struct Spawner {
     prepared: Option<(Rc<Launch>, RawLaunch)>,
 }
 
-/// What the child needs, and where it leaves word of a failure. It shares our memory.
-struct Order<'a> {
+/// What the child needs, and where it stores an error. It shares our memory.
+struct ChildSetup<'a> {
     launch: &'a Launch,
     lifeline: Lifeline,
     cwd: *const c_char,
@@ -33,15 +33,15 @@ struct Order<'a> {
     environment: Vec<*const c_char>,
     stdin: c_int,
     output: c_int,
-    failure: Option<Failure>,
+    failure: Option<SpawnFailure>,
 }
 
-enum Failure {
+enum SpawnFailure {
     PtraceDenied,
     Other(Errno),
 }
 
-impl From<Errno> for Failure {
+impl From<Errno> for SpawnFailure {
     fn from(errno: Errno) -> Self {
         Self::Other(errno)
     }
@@ -64,7 +64,7 @@ impl Spawner {
             Some((latest, raw)) if Rc::ptr_eq(&latest, launch) => raw,
             _ => launch.raw()?,
         };
-        let mut order = Order {
+        let mut setup = ChildSetup {
             launch,
             cwd: raw.cwd.as_ptr(),
             lifeline: Lifeline::new(),
@@ -75,30 +75,30 @@ impl Spawner {
             failure: None,
         };
         let child = self
-            .clone_child(&mut order)
+            .clone_child(&mut setup)
             .map_err(|cause| launch.failed(cause))?;
         self.prepared = Some((launch.clone(), raw));
         let status = thread::wait(Some(child), true)
             .map_err(ExecError::Trace)?
             .map(|(_, status)| status);
-        let ready = match (order.failure, status) {
-            (Some(Failure::PtraceDenied), _) => Err(ExecError::PtraceDenied),
-            (Some(Failure::Other(errno)), _) => Err(launch.failed(errno.into())),
-            (None, Some(Status::Signal(libc::SIGTRAP))) => child
+        let ready = match (setup.failure, status) {
+            (Some(SpawnFailure::PtraceDenied), _) => Err(ExecError::PtraceDenied),
+            (Some(SpawnFailure::Other(errno)), _) => Err(launch.failed(errno.into())),
+            (None, Some(WaitStatus::Signal(libc::SIGTRAP))) => child
                 .follow_descendants()
-                .and_then(|()| child.unblock_signals())
+                .and_then(|()| child.set_signal_mask(0))
                 .map_err(ExecError::Trace),
             (None, _) => Err(launch.failed(io::Error::other(
                 "the kernel could not load it, perhaps for lack of memory",
             ))),
         };
-        if ready.is_err() && !matches!(status, Some(Status::Ended(_))) {
+        if ready.is_err() && !matches!(status, Some(WaitStatus::Ended(_))) {
             child.kill_and_wait();
         }
         ready.map(|()| child)
     }
 
-    fn clone_child(&mut self, order: &mut Order) -> io::Result<Thread> {
+    fn clone_child(&mut self, setup: &mut ChildSetup) -> io::Result<Thread> {
         // Our handlers must not run in the child, and a signal must not stop it while we wait for
         // its exec. Only the trap that follows the exec gets through.
         let mut blocked = SigSet::all();
@@ -107,13 +107,13 @@ impl Spawner {
         let stack_top = self.stack.as_mut_ptr_range().end.cast();
         let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
         // SAFETY: CLONE_VFORK suspends this thread until the child has left our memory, so the
-        // child has the stack and `order` to itself.
+        // child has the stack and `setup` to itself.
         let id = Errno::result(unsafe {
             libc::clone(
                 child_main,
                 stack_top,
                 flags,
-                std::ptr::from_mut(order).cast(),
+                std::ptr::from_mut(setup).cast(),
             )
         });
         usual.thread_set_mask()?;
@@ -129,19 +129,19 @@ fn pointers(strings: &[CString]) -> Vec<*const c_char> {
         .collect()
 }
 
-extern "C" fn child_main(order: *mut c_void) -> c_int {
-    // SAFETY: `clone_child` passed an exclusive pointer to an `Order`.
-    let order = unsafe { &mut *order.cast::<Order>() };
-    order.failure = order.become_target().err();
+extern "C" fn child_main(setup: *mut c_void) -> c_int {
+    // SAFETY: `clone_child` passed an exclusive pointer to an `ChildSetup`.
+    let setup = unsafe { &mut *setup.cast::<ChildSetup>() };
+    setup.failure = setup.become_target().err();
     127
 }
 
-impl Order<'_> {
+impl ChildSetup<'_> {
     /// Runs in the child, so it may only make system calls. Returns only if it fails.
-    fn become_target(&self) -> Result<(), Failure> {
+    fn become_target(&self) -> Result<(), SpawnFailure> {
         self.lifeline.attach(Signal::SIGKILL)?;
         set_limits(self.launch.address_space_limit, self.launch.aslr)?;
-        ptrace::traceme().map_err(|_| Failure::PtraceDenied)?;
+        ptrace::traceme().map_err(|_| SpawnFailure::PtraceDenied)?;
         // SAFETY: the descriptors are open, the strings end in a zero and the lists in a null.
         unsafe {
             // A group of its own keeps the terminal's Ctrl-C from the target.

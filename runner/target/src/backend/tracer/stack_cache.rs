@@ -1,14 +1,13 @@
 //! GDB's answer for each fingerprint, asked for once.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use super::core_file::Core;
 use super::unwind::Fingerprint;
 use crate::backend::Execution;
 use crate::backend::fault::{Fault, Termination};
-use crate::gdb::backtrace::{Backtrace, Reading};
+use crate::gdb::backtrace::{Backtrace, StackContext};
 use crate::gdb::post_mortem::PostMortem;
 use crate::gdb::process::Installation;
 use crate::process::ExecError;
@@ -18,7 +17,7 @@ use crate::util::sync::lock;
 const MOST_REMEMBERED: usize = 2048;
 
 /// A stack as the tracer found it.
-pub(super) enum Stack {
+pub(super) enum CapturedStack {
     /// Only its registers are known. It stays intact for as long as a handler runs above it.
     Unread(Box<libc::user_regs_struct>),
     Cached(Arc<Backtrace>),
@@ -29,7 +28,7 @@ pub(super) enum Stack {
 /// Shared by the tracers of one target.
 pub struct StackCache {
     known: Mutex<HashMap<Fingerprint, Arc<Backtrace>>>,
-    gdb: Mutex<PostMortem>,
+    pub(super) gdb: Mutex<PostMortem>,
 }
 
 impl StackCache {
@@ -40,18 +39,13 @@ impl StackCache {
         }
     }
 
-    /// Has GDB start and read the program's symbols in the background.
-    pub fn warm_up(&self, executable: &Path) -> Result<(), ExecError> {
-        lock(&self.gdb).warm_up(executable)
-    }
-
     pub(super) fn get(&self, fingerprint: &Fingerprint) -> Option<Arc<Backtrace>> {
         lock(&self.known).get(fingerprint).cloned()
     }
 
     pub(super) fn name(
         &self,
-        termination: Termination<Stack>,
+        termination: Termination<CapturedStack>,
         execution: Execution,
     ) -> Result<Termination, ExecError> {
         Ok(match termination {
@@ -60,27 +54,31 @@ impl StackCache {
             Termination::Allocator(process, stack) => Termination::Allocator(process, stack),
             Termination::Fault(fault) => Termination::Fault(Box::new(Fault {
                 stack: self.backtrace(fault.stack, execution)?,
-                site: fault.site,
+                details: fault.details,
             })),
         })
     }
 
-    fn backtrace(&self, stack: Stack, execution: Execution) -> Result<Arc<Backtrace>, ExecError> {
+    fn backtrace(
+        &self,
+        stack: CapturedStack,
+        execution: Execution,
+    ) -> Result<Arc<Backtrace>, ExecError> {
         let (core, fingerprint) = match stack {
-            Stack::Unread(_) => {
+            CapturedStack::Unread(_) => {
                 return Err(ExecError::Trace(std::io::Error::other(
                     "it ended before its stack was read",
                 )));
             }
-            Stack::Cached(backtrace) => return Ok(backtrace),
-            Stack::New(core, fingerprint) => (core, fingerprint),
+            CapturedStack::Cached(backtrace) => return Ok(backtrace),
+            CapturedStack::New(core, fingerprint) => (core, fingerprint),
         };
         let mut gdb = lock(&self.gdb);
         // Another worker may have asked the same while we waited for GDB.
         if let Some(backtrace) = fingerprint.as_ref().and_then(|print| self.get(print)) {
             return Ok(backtrace);
         }
-        let reading = Reading {
+        let reading = StackContext {
             space: &core.space,
             modules: execution.modules,
             skipped: core.skipped.as_ref(),

@@ -2,6 +2,7 @@
 //! represent the real-time signals that threads send each other.
 #![allow(unsafe_code)]
 
+use std::fs::File;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 
@@ -16,6 +17,9 @@ use crate::process::address_space::{children, read_proc};
 use crate::process::keeper::shell_status;
 
 pub(super) const BREAKPOINT: u8 = 0xcc;
+pub(super) const SYSCALL_LENGTH: u64 = 2;
+/// In `orig_rax`, it keeps the kernel from making or restarting the call that a thread is stopped in.
+pub(super) const NO_CALL: u64 = u64::MAX;
 
 /// Follow every descendant, and have the kernel kill them all if unflip dies.
 const OPTIONS: Options = Options::PTRACE_O_EXITKILL
@@ -32,7 +36,7 @@ pub(super) struct Thread {
 
 /// What a thread reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Status {
+pub(super) enum WaitStatus {
     /// It is gone, with this status in a shell's terms.
     Ended(i32),
     /// It is about to receive this signal.
@@ -47,7 +51,7 @@ pub(super) enum Status {
     SystemCall,
 }
 
-impl Status {
+impl WaitStatus {
     fn decode(raw: c_int) -> Self {
         if !libc::WIFSTOPPED(raw) {
             return Self::Ended(shell_status(ExitStatusExt::from_raw(raw)));
@@ -63,7 +67,10 @@ impl Status {
 }
 
 /// Waits for one traced thread, or for any. Returns nothing if `block` is off and none is ready.
-pub(super) fn wait(thread: Option<Thread>, block: bool) -> io::Result<Option<(Thread, Status)>> {
+pub(super) fn wait(
+    thread: Option<Thread>,
+    block: bool,
+) -> io::Result<Option<(Thread, WaitStatus)>> {
     // Traced children always qualify, so __WCLONE leaves only our ordinary children alone.
     let which = if thread.is_some() {
         libc::__WALL
@@ -77,7 +84,7 @@ pub(super) fn wait(thread: Option<Thread>, block: bool) -> io::Result<Option<(Th
         match Errno::result(unsafe { libc::waitpid(thread.map_or(-1, |t| t.id), &mut raw, flags) })
         {
             Ok(0) => return Ok(None),
-            Ok(id) => return Ok(Some((Thread { id }, Status::decode(raw)))),
+            Ok(id) => return Ok(Some((Thread { id }, WaitStatus::decode(raw)))),
             Err(Errno::EINTR) => {}
             Err(errno) => return Err(errno.into()),
         }
@@ -98,8 +105,8 @@ impl Thread {
         self.restart(libc::PTRACE_SYSCALL, signal);
     }
 
-    pub fn step(self) {
-        self.restart(libc::PTRACE_SINGLESTEP, 0);
+    pub fn step(self, signal: c_int) {
+        self.restart(libc::PTRACE_SINGLESTEP, signal);
     }
 
     fn restart(self, request: c_uint, signal: c_int) {
@@ -129,22 +136,31 @@ impl Thread {
         )?)
     }
 
-    pub fn unblock_signals(self) -> io::Result<()> {
-        let none = 0u64;
-        // SAFETY: the kernel reads a signal set of the given size from `none`.
-        let result =
-            unsafe { libc::ptrace(libc::PTRACE_SETSIGMASK, self.id, size_of_val(&none), &none) };
-        Ok(Errno::result(result).map(drop)?)
+    /// A bit for each blocked signal.
+    pub fn signal_mask(self) -> io::Result<u64> {
+        self.access_signal_mask(libc::PTRACE_GETSIGMASK, 0)
     }
 
-    /// The thread that a [`Status::Spawned`] made, or the former self of a [`Status::Executed`].
-    pub fn other_party(self) -> io::Result<Thread> {
+    pub fn set_signal_mask(self, mask: u64) -> io::Result<()> {
+        (self.access_signal_mask(libc::PTRACE_SETSIGMASK, mask)).map(drop)
+    }
+
+    fn access_signal_mask(self, request: c_uint, mut mask: u64) -> io::Result<u64> {
+        // SAFETY: the kernel reads or writes a signal set of the given size.
+        Errno::result(unsafe {
+            libc::ptrace(request as _, self.id, size_of::<u64>(), &raw mut mask)
+        })?;
+        Ok(mask)
+    }
+
+    /// The thread that a [`WaitStatus::Spawned`] made, or the former self of a [`WaitStatus::Executed`].
+    pub fn event_thread(self) -> io::Result<Thread> {
         Ok(Thread {
             id: ptrace::getevent(self.pid())? as i32,
         })
     }
 
-    /// For a thread that is [`Status::Exiting`]. Seccomp sends no signal that a tracer can stop at.
+    /// For a thread that is [`WaitStatus::Exiting`]. Seccomp sends no signal that a tracer can stop at.
     pub fn is_killed_by_seccomp(self) -> bool {
         // The call was refused, and so has no result. Other threads only die along with this one.
         let is_refused = |it: user_regs_struct| {
@@ -154,13 +170,17 @@ impl Thread {
             && self.registers().is_ok_and(is_refused)
     }
 
-    /// Has this thread alone report a SIGSTOP.
-    pub fn interrupt(self) {
+    /// Sends a signal to this thread alone.
+    pub fn send(self, signal: c_int) {
         // SAFETY: the call takes two numbers.
-        unsafe { libc::syscall(libc::SYS_tkill, self.id, libc::SIGSTOP) };
+        unsafe { libc::syscall(libc::SYS_tkill, self.id, signal) };
     }
 
-    /// Its child processes whose end we have yet to hear of.
+    pub fn interrupt(self) {
+        self.send(libc::SIGSTOP);
+    }
+
+    /// Its child processes that have not been waited for.
     pub fn traced_children(self) -> Vec<Thread> {
         let is_traced = |id: &i32| {
             let status = read_proc(*id, "status").unwrap_or_default();
@@ -183,6 +203,37 @@ impl Thread {
         let info = ptrace::getsiginfo(self.pid())?;
         // SAFETY: the field is plain data, and a crash signal with such a code has filled it in.
         Ok(has_address(info.si_code).then(|| unsafe { info.si_addr() } as u64))
+    }
+
+    pub fn set_fault_address(self, address: u64) -> io::Result<()> {
+        let mut info = ptrace::getsiginfo(self.pid())?;
+        // SAFETY: `si_addr` is the third of the structure's sixteen words.
+        unsafe { (&raw mut info).cast::<u64>().add(2).write(address) };
+        Ok(ptrace::setsiginfo(self.pid(), &info)?)
+    }
+
+    /// Whether the pending signal is one that no process sent.
+    pub fn is_signal_from_kernel(self) -> io::Result<bool> {
+        Ok(ptrace::getsiginfo(self.pid())?.si_code > 0)
+    }
+
+    /// Returns its process's soft and hard limit on a resource, and then sets them to any `new` ones.
+    pub fn limits(self, resource: u32, new: Option<[u64; 2]>) -> io::Result<[u64; 2]> {
+        let (new, mut old) = (
+            new.as_ref().map_or(std::ptr::null(), |it| it.as_ptr()),
+            [0; 2],
+        );
+        // SAFETY: each pointer is null or to two words, as the kernel expects.
+        Errno::result(unsafe {
+            libc::syscall(libc::SYS_prlimit64, self.id, resource, new, &raw mut old)
+        })?;
+        Ok(old)
+    }
+
+    /// Even read-only memory can be written through this.
+    pub fn open_memory(self) -> io::Result<File> {
+        let path = format!("/proc/{}/mem", self.id);
+        File::options().read(true).write(true).open(path)
     }
 
     /// Overwrites up to eight bytes, even of read-only code.
@@ -209,14 +260,34 @@ impl Thread {
         Ok((field("pos:", 10)?, field("flags:", 8)? as i32))
     }
 
-    /// The address at which the program's own code starts.
-    pub fn entry_point(self) -> io::Result<u64> {
+    /// One of the values that the kernel gave the program, such as `AT_ENTRY`.
+    pub fn auxiliary_value(self, key: u64) -> io::Result<u64> {
         let vector = read_proc(self.id, "auxv")?;
         let (words, _) = vector.as_chunks();
-        let entry = (words.chunks_exact(2)).find(|pair| pair[0] == libc::AT_ENTRY.to_le_bytes());
-        let entry = entry.ok_or_else(|| io::Error::other("it has no entry point"))?;
+        let entry = (words.chunks_exact(2)).find(|pair| pair[0] == key.to_le_bytes());
+        let entry = entry.ok_or_else(|| io::Error::other("its auxiliary vector is incomplete"))?;
         Ok(u64::from_le_bytes(entry[1]))
     }
+}
+
+/// Whether a thread at a [`WaitStatus::SystemCall`] is entering the call, and so has no result yet.
+pub(super) fn is_entering(call: &user_regs_struct) -> bool {
+    call.orig_rax != NO_CALL && call.rax.cast_signed() == -i64::from(libc::ENOSYS)
+}
+
+/// Whether a signal has interrupted a system call. The kernel's codes for a restart are 512 to 516.
+pub(super) fn is_interrupted(call: &user_regs_struct) -> bool {
+    let error = call.rax.cast_signed().wrapping_neg();
+    call.orig_rax.cast_signed() >= 0
+        && ((512..=516).contains(&error) || error == libc::EINTR.into())
+}
+
+/// By its number in the processor's order.
+pub(super) fn general_register(all: &mut user_regs_struct, number: usize) -> &mut u64 {
+    macro_rules! nth {
+        ($($name:ident)*) => { [$(&mut all.$name),*].into_iter().nth(number) };
+    }
+    nth!(rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15).expect("there are sixteen")
 }
 
 /// Whether a thread runs 64-bit code, which is all that the tracer can unwind.

@@ -8,7 +8,7 @@ use libc::user_regs_struct;
 use unflip_core::signature::DEEP_STACK;
 
 use super::memory::Memory;
-use crate::process::address_space::{AddressSpace, Place};
+use crate::process::address_space::{AddressSpace, CodeLocation};
 use crate::process::module::{CodeAddress, Modules};
 use crate::process::unwind_tables::{Bytes, UnwindTable};
 
@@ -19,13 +19,13 @@ const PC: usize = 16;
 
 /// A frame without its address, which moves from run to run.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Mark {
+pub(super) enum FrameKey {
     Code { module: usize, offset: u64 },
     Jit,
     Wild,
 }
 
-pub(super) type Fingerprint = Vec<Mark>;
+pub(super) type Fingerprint = Vec<FrameKey>;
 
 pub(super) struct Unwound {
     /// None if the stack passes through code with no unwind tables, where two callers look alike.
@@ -42,14 +42,14 @@ pub(super) struct Unwinder {
 }
 
 /// Why there is no caller to go on to.
-enum Stop {
+enum NoCaller {
     /// The stack ends here, or is too damaged to go on; GDB stops too.
     End,
     /// GDB might guess its way further.
     NoTables,
 }
 
-impl From<gimli::Error> for Stop {
+impl From<gimli::Error> for NoCaller {
     fn from(_: gimli::Error) -> Self {
         Self::NoTables
     }
@@ -81,8 +81,8 @@ impl Unwinder {
         let stop = loop {
             let is_top = marks.is_empty();
             let caller = match space.locate(frame.registers[PC], modules) {
-                Place::Code(module, offset) => {
-                    marks.push(Mark::Code {
+                CodeLocation::Code(module, offset) => {
+                    marks.push(FrameKey::Code {
                         module: module.id,
                         offset,
                     });
@@ -90,27 +90,27 @@ impl Unwinder {
                     self.caller(frames.push_mut(code), &frame.registers, memory)
                 }
                 place => {
-                    marks.push(if let Place::Jit = place {
-                        Mark::Jit
+                    marks.push(if let CodeLocation::Jit = place {
+                        FrameKey::Jit
                     } else {
-                        Mark::Wild
+                        FrameKey::Wild
                     });
                     if is_top {
                         caller_on_top_of_stack(frame.registers, memory)
                     } else {
-                        Err(Stop::End)
+                        Err(NoCaller::End)
                     }
                 }
             };
             match caller {
-                Ok(_) if marks.len() == DEEP_STACK => break Stop::End,
+                Ok(_) if marks.len() == DEEP_STACK => break NoCaller::End,
                 Ok(caller) => frame = caller,
                 Err(stop) => break stop,
             }
             interrupted.extend(frame.interrupted.then_some(frame.registers[PC]));
         };
         Unwound {
-            fingerprint: matches!(stop, Stop::End).then_some(marks),
+            fingerprint: matches!(stop, NoCaller::End).then_some(marks),
             interrupted,
             frames,
         }
@@ -121,7 +121,7 @@ impl Unwinder {
         code: &CodeAddress,
         registers: &Registers,
         memory: &mut Memory,
-    ) -> Result<Caller, Stop> {
+    ) -> Result<Caller, NoCaller> {
         let (table, address) = (code.module.eh_frame(), code.address);
         if table.entry(address).is_some() {
             let section = EhFrame::new(&table.bytes, LittleEndian);
@@ -139,8 +139,8 @@ impl Unwinder {
         address: u64,
         registers: &Registers,
         memory: &mut Memory,
-    ) -> Result<Caller, Stop> {
-        let &(_, offset) = table.entry(address).ok_or(Stop::NoTables)?;
+    ) -> Result<Caller, NoCaller> {
+        let &(_, offset) = table.entry(address).ok_or(NoCaller::NoTables)?;
         let entry = section.fde_from_offset(&table.bases, offset.into(), S::cie_from_offset)?;
         let row =
             entry.unwind_info_for_address(section, &table.bases, &mut self.context, address)?;
@@ -165,14 +165,14 @@ impl Unwinder {
                 match machine.restore(*register, rule, frame_address) {
                     Ok(value) => *slot = value,
                     // GDB only fails on a lost register once it needs it.
-                    Err(Stop::End) => *slot = 0,
+                    Err(NoCaller::End) => *slot = 0,
                     Err(stop) => return Err(stop),
                 }
             }
         }
         let interrupted = entry.is_signal_trampoline();
         if caller[PC] == 0 && !interrupted {
-            return Err(Stop::End);
+            return Err(NoCaller::End);
         }
         Ok(Caller {
             registers: caller,
@@ -182,8 +182,11 @@ impl Unwinder {
 }
 
 /// After a call to nowhere, the return address is still on top of the stack. GDB looks there too.
-fn caller_on_top_of_stack(mut registers: Registers, memory: &mut Memory) -> Result<Caller, Stop> {
-    registers[PC] = memory.word(registers[STACK_POINTER]).ok_or(Stop::End)?;
+fn caller_on_top_of_stack(
+    mut registers: Registers,
+    memory: &mut Memory,
+) -> Result<Caller, NoCaller> {
+    registers[PC] = memory.word(registers[STACK_POINTER]).ok_or(NoCaller::End)?;
     registers[STACK_POINTER] = registers[STACK_POINTER].wrapping_add(8);
     Ok(Caller {
         registers,
@@ -200,15 +203,15 @@ struct Machine<'a, 'b, S> {
 }
 
 impl<'b, S: UnwindSection<Bytes<'b>>> Machine<'_, 'b, S> {
-    fn register(&self, register: Register) -> Result<u64, Stop> {
+    fn register(&self, register: Register) -> Result<u64, NoCaller> {
         self.registers
             .get(usize::from(register.0))
             .copied()
-            .ok_or(Stop::NoTables)
+            .ok_or(NoCaller::NoTables)
     }
 
-    fn load(&mut self, address: u64) -> Result<u64, Stop> {
-        self.memory.word(address).ok_or(Stop::End)
+    fn load(&mut self, address: u64) -> Result<u64, NoCaller> {
+        self.memory.word(address).ok_or(NoCaller::End)
     }
 
     fn restore(
@@ -216,9 +219,9 @@ impl<'b, S: UnwindSection<Bytes<'b>>> Machine<'_, 'b, S> {
         register: Register,
         rule: &RegisterRule<usize>,
         frame_address: u64,
-    ) -> Result<u64, Stop> {
+    ) -> Result<u64, NoCaller> {
         match rule {
-            RegisterRule::Undefined => Err(Stop::End),
+            RegisterRule::Undefined => Err(NoCaller::End),
             RegisterRule::SameValue => self.register(register),
             RegisterRule::Register(other) => self.register(*other),
             RegisterRule::Offset(offset) => self.load(frame_address.wrapping_add_signed(*offset)),
@@ -229,7 +232,7 @@ impl<'b, S: UnwindSection<Bytes<'b>>> Machine<'_, 'b, S> {
             RegisterRule::ValExpression(expression) => {
                 self.evaluate(expression, Some(frame_address))
             }
-            _ => Err(Stop::NoTables),
+            _ => Err(NoCaller::NoTables),
         }
     }
 
@@ -237,7 +240,7 @@ impl<'b, S: UnwindSection<Bytes<'b>>> Machine<'_, 'b, S> {
         &mut self,
         expression: &UnwindExpression<usize>,
         frame_address: Option<u64>,
-    ) -> Result<u64, Stop> {
+    ) -> Result<u64, NoCaller> {
         let mut evaluation = expression
             .get(self.section)?
             .evaluation(self.entry.cie().encoding());
@@ -255,12 +258,12 @@ impl<'b, S: UnwindSection<Bytes<'b>>> Machine<'_, 'b, S> {
                 EvaluationResult::RequiresMemory {
                     address, size: 8, ..
                 } => evaluation.resume_with_memory(Value::Generic(self.load(address)?))?,
-                _ => return Err(Stop::NoTables),
+                _ => return Err(NoCaller::NoTables),
             };
         }
         match evaluation.result().first().map(|piece| &piece.location) {
             Some(Location::Address { address }) => Ok(*address),
-            _ => Err(Stop::NoTables),
+            _ => Err(NoCaller::NoTables),
         }
     }
 }

@@ -10,11 +10,11 @@ use unflip_core::signature::{
     uncaught_exception,
 };
 
-use super::machinery;
 use super::merged::{self, Witness};
 use super::naming::{Named, Naming};
-use crate::backend::fault::{Event, Fault};
-use crate::gdb::backtrace::{Backtrace, Machinery};
+use super::noreturn;
+use crate::backend::fault::{Fault, Trigger};
+use crate::gdb::backtrace::{Backtrace, HelperFrames};
 use crate::process::module::Modules;
 
 const DOUBLE_FREE: &str = "double free";
@@ -30,40 +30,44 @@ const ORIGIN_FRAMES: usize = 3;
 /// Where Linux puts programs, heaps, libraries and stacks at random.
 const RANDOMIZED: Range<u64> = 0x5500_0000_0000..0x8000_0000_0000;
 
-pub(super) struct Evidence<'a> {
+pub(super) struct FaultEvidence<'a> {
     pub naming: &'a Naming,
     pub fault: &'a Fault<Arc<Backtrace>>,
     pub output: &'a str,
     pub modules: &'a Modules,
 }
 
-impl Evidence<'_> {
+impl FaultEvidence<'_> {
     pub fn describe(&self) -> Crash {
-        let Fault { site, stack } = self.fault;
+        let Fault { details, stack } = self.fault;
         let report = SanitizerReport::find(self.output);
         let is_trapped = self.signal() == Some(Signal::SIGTRAP);
         let finding = report.filter(|it| {
-            self.aborted() || site.stack_exhausted || is_trapped && it.hwasan_cause().is_some()
+            self.aborted() || details.stack_exhausted || is_trapped && it.hwasan_cause().is_some()
         });
-        let address = site.address.or(finding.and_then(|report| report.address));
+        let address = details
+            .address
+            .or(finding.and_then(|report| report.address));
         let mut cause = Cause {
             kind: self.kind(finding, address),
             deliberate: self.aborted()
                 || self.signal().is_none()
                 || is_trapped && finding.is_some(),
             announced: finding.is_some() || (self.aborted() && stack.passes_through_rust),
-            stack_exhausted: site.stack_exhausted,
-            machinery: self.refines().then_some(0),
+            stack_exhausted: details.stack_exhausted,
+            helper_frames: self.refines().then_some(0),
             through_helpers: false,
         };
         let mut backtrace = stack.frames.clone();
-        let raiser = stack.below_raise.filter(|_| site.event == Event::Panic);
+        let raiser = stack
+            .below_raise
+            .filter(|_| details.event == Trigger::Panic);
         let mut place = None;
         if self.refines() && finding.is_none() && raiser.is_none() && self.gave_up() {
-            let machinery = self.machinery();
-            cause.machinery = Some(machinery.depth());
-            cause.through_helpers = machinery == Machinery::Unbounded;
-            place = self.apply_witness(&mut backtrace, machinery.depth());
+            let helper_frames = self.helper_frames();
+            cause.helper_frames = Some(helper_frames.depth());
+            cause.through_helpers = helper_frames == HelperFrames::Unbounded;
+            place = self.apply_witness(&mut backtrace, helper_frames.depth());
         }
         let mut signature = self
             .naming
@@ -90,9 +94,9 @@ impl Evidence<'_> {
             signature,
             signal: self.signal().map(|signal| signal.as_str().into()),
             fault_address: address.map(|address| format!("{address:#x}")),
-            stack_exhausted: site.stack_exhausted,
+            stack_exhausted: details.stack_exhausted,
             instruction: stack.instruction.clone(),
-            registers: site.registers.clone(),
+            registers: details.registers.clone(),
             backtrace,
             sanitizer_report: report.map(|report| report.text.into()),
             output: String::new(),
@@ -100,9 +104,9 @@ impl Evidence<'_> {
     }
 
     fn signal(&self) -> Option<Signal> {
-        match self.fault.site.event {
-            Event::Signal(signal) => Some(signal),
-            Event::Panic => None,
+        match self.fault.details.event {
+            Trigger::Signal(signal) => Some(signal),
+            Trigger::Panic => None,
         }
     }
 
@@ -139,7 +143,7 @@ impl Evidence<'_> {
             (None, Some(exception)) if self.aborted() => format!("uncaught {exception}"),
             _ => self.signal().map_or("panic", Signal::as_str).to_owned(),
         };
-        match address.filter(|_| options.fault_address && !self.fault.site.stack_exhausted) {
+        match address.filter(|_| options.fault_address && !self.fault.details.stack_exhausted) {
             Some(address) if RANDOMIZED.contains(&address) => {
                 format!("{kind} at page offset {:#x}", address & 0xfff)
             }
@@ -148,31 +152,31 @@ impl Evidence<'_> {
         }
     }
 
-    /// The code shows most machinery. A message that names a frame's line also shows what is
-    /// inlined, or is for another processor.
-    fn machinery(&self) -> Machinery {
+    /// Most noreturn helpers are found in the machine code. A message that names a frame's line
+    /// also reveals those that are inlined, or are compiled for another processor.
+    fn helper_frames(&self) -> HelperFrames {
         let Backtrace {
             frames,
             places,
-            machinery,
+            helper_frames,
             ..
         } = &*self.fault.stack;
-        let by_code = *machinery.get_or_init(|| machinery::find(frames, places));
+        let by_code = *helper_frames.get_or_init(|| noreturn::find(frames, places));
         let named = MessagePlace::in_files_of(frames, self.output);
         let by_message = frames
             .iter()
             .position(|frame| named.iter().any(|it| it.is_at(frame)));
         // A panic's message names the frame that panicked, which says nothing of its callers.
         let least = match by_code {
-            Machinery::Frames(count) => count,
-            Machinery::Unbounded => merged::first_own(frames, true).unwrap_or(0),
+            HelperFrames::Frames(count) => count,
+            HelperFrames::Unbounded => merged::first_own(frames, true).unwrap_or(0),
         };
         let by_message = by_message.filter(|&count| count > least);
-        by_message.map_or(by_code, Machinery::Frames)
+        by_message.map_or(by_code, HelperFrames::Frames)
     }
 
     /// If the call was merged with others, corrects its frame and returns the place to hash.
-    fn apply_witness(&self, backtrace: &mut [Frame], machinery: usize) -> Option<String> {
+    fn apply_witness(&self, backtrace: &mut [Frame], helper_frames: usize) -> Option<String> {
         let stack = &self.fault.stack;
         let is_panic = self.signal().is_none() || self.aborted() && stack.passes_through_rust;
         let standard = match is_panic && !is_resumed_panic(&stack.frames) {
@@ -183,7 +187,7 @@ impl Evidence<'_> {
         let (place, caller) = match standard {
             Some(place) => (place, own),
             None => {
-                let caller = own.max(machinery);
+                let caller = own.max(helper_frames);
                 (
                     *MessagePlace::in_files_of(stack.frames.get(caller..=caller)?, self.output)
                         .first()?,
@@ -219,7 +223,7 @@ impl Evidence<'_> {
             .and_then(|it| it.origin())
         {
             let mut frames =
-                Named::of_printed(&stack, self.fault.site.space.as_deref(), self.modules).frames;
+                Named::of_printed(&stack, self.fault.details.space.as_deref(), self.modules).frames;
             let cause = Cause {
                 kind: variable.unwrap_or_default().into(),
                 deliberate: true,
@@ -242,7 +246,7 @@ impl Evidence<'_> {
         } else if let Some(complaint) = complaint {
             signature.refined_by(complaint, complaint)
         } else if let Some(location) = panic_location(self.output).filter(|_| is_stripped_panic) {
-            // Its message says more to people than any of those frames.
+            // The message tells the user more than any of those frames does.
             Signature::without_stack("panic", vec![location.into()])
                 .refined_by(&signature.hash, WITH_CALLERS)
         } else {
@@ -252,14 +256,14 @@ impl Evidence<'_> {
 
     /// Where an exception or a panic began, if it was caught and passed on before it ended the run.
     fn origin(&self, cause: &Cause) -> Option<Signature> {
-        let Fault { site, stack } = self.fault;
-        if let Some(throw) = site
+        let Fault { details, stack } = self.fault;
+        if let Some(throw) = details
             .last_throw
             .as_ref()
             .filter(|_| is_rethrown_exception(&stack.frames))
         {
             let cause = Cause {
-                machinery: None,
+                helper_frames: None,
                 ..cause.clone()
             };
             return Some(self.naming.sign(&cause, &mut throw.frames.clone()));
@@ -270,12 +274,12 @@ impl Evidence<'_> {
 
     /// A race is its two accesses, whichever came second.
     fn conflict(&self, report: &SanitizerReport, kind: &str) -> Option<(Signature, Vec<Frame>)> {
-        let space = self.fault.site.space.as_deref();
+        let space = self.fault.details.space.as_deref();
         let sign = |stack: Vec<_>| {
             self.naming.crash(
                 kind,
                 Named::of_printed(&stack, space, self.modules).frames,
-                Machinery::NONE,
+                HelperFrames::NONE,
             )
         };
         let mut parties: Vec<_> = report.conflict().into_iter().map(sign).collect();

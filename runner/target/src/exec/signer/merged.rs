@@ -15,8 +15,9 @@ pub(super) struct Witness<'a> {
 }
 
 impl Witness<'_> {
-    /// Whether it says more than the frames do, of which `culprit` made the call. It does not if a
-    /// call on the stack has the line for a constant, so that an unmerged call keeps its hash.
+    /// Whether the place in the message adds to what the frames say; `culprit` is the frame that
+    /// made the call. It adds nothing if a call on the stack passes that line as a constant, so an
+    /// unmerged call keeps its hash.
     pub fn is_needed(
         &self,
         frames: &[Frame],
@@ -40,7 +41,8 @@ impl Witness<'_> {
             && !(culprit..culprit + FRAMES_EXAMINED).any(is_constant)
     }
 
-    /// Gives the place to the frame that made the call, which may have its twin's or none.
+    /// Gives the place to the frame that made the call, which may have no line, or that of the call
+    /// that it was merged with.
     pub fn correct(&self, frames: &mut [Frame], places: &[Option<CodeAddress>], culprit: usize) {
         if frames.iter().any(|frame| self.place.is_at(frame)) {
             return;
@@ -57,7 +59,7 @@ impl Witness<'_> {
         {
             (frame.file, frame.line) =
                 (file.or(Some(self.place.file.into())), Some(self.place.line));
-            // The twins may have been in two functions, both inlined here.
+            // The merged calls may have been in two functions, both inlined here.
             let is_named = |name: &String| {
                 frame
                     .bare_function()

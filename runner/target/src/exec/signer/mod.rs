@@ -2,14 +2,14 @@
 //! rules.
 
 mod fault;
-mod machinery;
 mod merged;
 mod naming;
+mod noreturn;
 mod reported;
 
 use std::sync::Arc;
 
-use fault::Evidence;
+use fault::FaultEvidence;
 use naming::Naming;
 use nix::sys::signal::Signal;
 use regex::bytes::{Regex, RegexBuilder};
@@ -20,7 +20,7 @@ use unflip_core::signature::{
 
 use super::backends::Gap;
 use super::{End, ExitStatus, Run, TargetOptions};
-use crate::backend::fault::{Event, PANIC_STATUS, Termination};
+use crate::backend::fault::{PANIC_STATUS, Termination, Trigger};
 use crate::process::ExecError;
 use crate::process::module::Modules;
 use crate::process::output::Output;
@@ -115,20 +115,20 @@ impl Signer {
             Some(Termination::Allocator(_, stack)) => Ok(reported::allocator(naming, stack)),
             Some(&Termination::Exit(status)) => self.failing_exit(status, output, modules),
             Some(Termination::Fault(fault)) => {
-                let mut crash = Evidence {
+                let mut crash = FaultEvidence {
                     naming,
                     fault,
                     output,
                     modules,
                 }
                 .describe();
-                if fault.site.event == Event::Panic && self.is_chosen(PANIC_STATUS) {
+                if fault.details.event == Trigger::Panic && self.is_chosen(PANIC_STATUS) {
                     override_signature(
                         &mut crash,
                         Signature::without_stack(format!("exit status {PANIC_STATUS}"), Vec::new()),
                     );
                 }
-                if fault.site.event != Event::Signal(Signal::SIGABRT) {
+                if fault.details.event != Trigger::Signal(Signal::SIGABRT) {
                     return Ok(crash);
                 }
                 // A runtime may be told to abort after its report, on a stack that is always the same.

@@ -6,7 +6,7 @@ use unflip_core::signature::{
 };
 
 use crate::exec::{SignatureChoice, TargetOptions};
-use crate::gdb::backtrace::Machinery;
+use crate::gdb::backtrace::HelperFrames;
 use crate::process::ExecError;
 use crate::process::address_space::AddressSpace;
 use crate::process::module::{CodeAddress, Modules};
@@ -39,7 +39,12 @@ impl Naming {
     }
 
     /// A failure whose only evidence is a stack, on top of which the runtime's frames do not count.
-    pub fn crash(&self, kind: &str, mut backtrace: Vec<Frame>, machinery: Machinery) -> Crash {
+    pub fn crash(
+        &self,
+        kind: &str,
+        mut backtrace: Vec<Frame>,
+        helper_frames: HelperFrames,
+    ) -> Crash {
         let is_entry = |it: &Frame| {
             it.function
                 .as_deref()
@@ -61,8 +66,8 @@ impl Naming {
         let cause = Cause {
             kind: kind.into(),
             deliberate: true,
-            machinery: Some(machinery.depth()),
-            through_helpers: machinery == Machinery::Unbounded,
+            helper_frames: Some(helper_frames.depth()),
+            through_helpers: helper_frames == HelperFrames::Unbounded,
             ..Cause::default()
         };
         Crash {

@@ -5,10 +5,10 @@ use unflip_core::signature::{
     SanitizerReport, Trace, is_runtime, leaks, shared_frames,
 };
 
-use super::machinery;
 use super::naming::{Named, Naming};
+use super::noreturn;
 use crate::backend::fault::Samples;
-use crate::gdb::backtrace::Machinery;
+use crate::gdb::backtrace::HelperFrames;
 use crate::process::module::{CodeAddress, Modules};
 
 /// In the name of a function in which a thread waits for a lock.
@@ -40,16 +40,16 @@ pub(super) fn libfuzzer(
     let Named { frames, places } = Named::of_printed(&report.stack, None, modules);
     Some(match report.error {
         LibFuzzerError::Timeout => return None,
-        LibFuzzerError::RssLimit => naming.crash(OUT_OF_MEMORY, Vec::new(), Machinery::NONE),
+        LibFuzzerError::RssLimit => naming.crash(OUT_OF_MEMORY, Vec::new(), HelperFrames::NONE),
         LibFuzzerError::InputOverwritten => {
-            naming.crash("write to the input", Vec::new(), Machinery::NONE)
+            naming.crash("write to the input", Vec::new(), HelperFrames::NONE)
         }
         LibFuzzerError::Exit => {
-            let machinery = machinery::find(&frames, &places);
-            naming.crash("exit", frames, machinery)
+            let helper_frames = noreturn::find(&frames, &places);
+            naming.crash("exit", frames, helper_frames)
         }
         LibFuzzerError::MallocLimit => {
-            let mut crash = naming.crash(OUT_OF_MEMORY, frames, Machinery::Unbounded);
+            let mut crash = naming.crash(OUT_OF_MEMORY, frames, HelperFrames::Unbounded);
             crash.signature = crash.signature.refined_by("malloc", "in one allocation");
             crash
         }
@@ -61,7 +61,7 @@ pub(super) fn all_leaks(naming: &Naming, report: &str, modules: &Modules) -> Vec
     let text = SanitizerReport::find(report).map(|it| with_names(it.text, modules));
     let sign = |frames| Crash {
         sanitizer_report: text.clone(),
-        ..naming.crash(MEMORY_LEAK, frames, Machinery::Unbounded)
+        ..naming.crash(MEMORY_LEAK, frames, HelperFrames::Unbounded)
     };
     leaked_stacks(report, modules).map(sign).collect()
 }
@@ -100,7 +100,11 @@ fn with_names(report: &str, modules: &Modules) -> String {
 }
 
 pub(super) fn allocator(naming: &Naming, stack: &[CodeAddress]) -> Crash {
-    naming.crash(OUT_OF_MEMORY, Named::of(stack).frames, Machinery::Unbounded)
+    naming.crash(
+        OUT_OF_MEMORY,
+        Named::of(stack).frames,
+        HelperFrames::Unbounded,
+    )
 }
 
 /// Threads that are in the same place count once, and in no order.
@@ -108,18 +112,19 @@ pub(super) fn hang(naming: &Naming, threads: &[Samples]) -> Crash {
     let sign = |Samples { inner, outer }: &Samples| {
         let inner: Vec<_> = inner.iter().map(CodeAddress::frames).collect();
         let frames = [shared_frames(&inner), Named::of(outer).frames].concat();
-        // A loop is its own place, but a wait is made for a caller.
-        let machinery = match frames.first().is_some_and(is_runtime) {
-            true => Machinery::Unbounded,
-            false => Machinery::NONE,
+        // A blocked thread stops in a shared wrapper, so its callers are hashed too. A spinning one
+        // needs only its own frames.
+        let helper_frames = match frames.first().is_some_and(is_runtime) {
+            true => HelperFrames::Unbounded,
+            false => HelperFrames::NONE,
         };
-        naming.crash(HANG, frames, machinery)
+        naming.crash(HANG, frames, helper_frames)
     };
     let mut threads: Vec<_> = threads.iter().map(sign).collect();
     if threads.iter().any(|it| it.advice().is_none()) {
         threads.retain(|it| it.advice().is_none());
     }
-    // A thread that only waits for the others to end says least.
+    // A thread that only waits for the others to end tells least about the hang, so it comes last.
     let waits_for_lock = |frame: &Frame| {
         let name = frame
             .function
@@ -145,7 +150,7 @@ pub(super) fn hang(naming: &Naming, threads: &[Samples]) -> Crash {
     threads
         .into_iter()
         .reduce(join)
-        .unwrap_or_else(|| naming.crash(HANG, Vec::new(), Machinery::NONE))
+        .unwrap_or_else(|| naming.crash(HANG, Vec::new(), HelperFrames::NONE))
 }
 
 #[cfg(test)]

@@ -2,7 +2,6 @@
 
 use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, Register};
 
-pub(super) const BREAKPOINT: u8 = 0xcc;
 /// The length of a jump to anywhere in the cache.
 pub(super) const JUMP: u64 = 5;
 
@@ -24,7 +23,7 @@ impl Local {
     }
 }
 
-pub(super) type Encoded = Result<(), IcedError>;
+pub(super) type Assembled = Result<(), IcedError>;
 
 pub(super) struct Assembler {
     start: u64,
@@ -45,42 +44,42 @@ impl Assembler {
         self.start + self.bytes.len() as u64
     }
 
-    pub fn add(&mut self, instruction: Instruction) -> Encoded {
+    pub fn add(&mut self, instruction: Instruction) -> Assembled {
         self.encoder.encode(&instruction, self.here())?;
         self.bytes.append(&mut self.encoder.take_buffer());
         Ok(())
     }
 
-    pub fn load(&mut self, register: Register, memory: MemoryOperand) -> Encoded {
+    pub fn load(&mut self, register: Register, memory: MemoryOperand) -> Assembled {
         self.add(Instruction::with2(Code::Mov_r64_rm64, register, memory)?)
     }
 
-    pub fn store(&mut self, memory: MemoryOperand, register: Register) -> Encoded {
+    pub fn store(&mut self, memory: MemoryOperand, register: Register) -> Assembled {
         self.add(Instruction::with2(Code::Mov_rm64_r64, memory, register)?)
     }
 
-    pub fn save(&mut self, local: Local, register: Register) -> Encoded {
+    pub fn save(&mut self, local: Local, register: Register) -> Assembled {
         self.store(local.operand(), register)
     }
 
-    pub fn restore(&mut self, register: Register, local: Local) -> Encoded {
+    pub fn restore(&mut self, register: Register, local: Local) -> Assembled {
         self.load(register, local.operand())
     }
 
-    pub fn set(&mut self, register: Register, value: u64) -> Encoded {
+    pub fn set(&mut self, register: Register, value: u64) -> Assembled {
         self.add(Instruction::with2(Code::Mov_r64_imm64, register, value)?)
     }
 
-    pub fn address(&mut self, register: Register, memory: MemoryOperand) -> Encoded {
+    pub fn address(&mut self, register: Register, memory: MemoryOperand) -> Assembled {
         self.add(Instruction::with2(Code::Lea_r64_m, register, memory)?)
     }
 
-    pub fn jump(&mut self, target: u64) -> Encoded {
+    pub fn jump(&mut self, target: u64) -> Assembled {
         self.add(Instruction::with_branch(Code::Jmp_rel32_64, target)?)
     }
 
     /// Skips the jump that follows if `rcx` is zero.
-    pub fn skip_jump_if_zero(&mut self) -> Encoded {
+    pub fn skip_jump_if_zero(&mut self) -> Assembled {
         let past = self.here() + 2 + JUMP;
         self.add(Instruction::with_branch(Code::Jrcxz_rel8_64, past)?)
     }

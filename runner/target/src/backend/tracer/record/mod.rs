@@ -1,256 +1,337 @@
 //! A backend that records every instruction of a run, with its addresses and values.
 //!
 //! Stepping would take microseconds for each. So from its first touch of the input, the target runs
-//! a copy of its own code that logs as it goes, and stops only at code that has no copy yet.
+//! a translation of its own code that logs as it goes, and stops only at code that has none yet.
 
 mod assembler;
 mod cache;
-mod subject;
+mod limits;
+mod recorded;
+mod repeatable;
+mod signals;
 mod translate;
 mod turns;
 
-use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use cache::Cache;
 use libc::user_regs_struct;
 use nix::sys::signal::Signal;
-use subject::{Subject, Trap, is_entering, open_memory};
-use turns::{GLANCE, Stop, Turns};
-use unflip_cause::{Digests, Fault, Listing, Log, Sieve};
+use unflip_cause::{Checkpoint, ChunkDigests, CodeListing, CrashKind, LogWriter, RunLog};
 
-use super::family::Family;
 use super::first_touch::touches_input;
 use super::memory::Memory;
-use super::spawn::Spawner;
-use super::thread::{self, Status, Thread};
-use crate::backend::fault::{CRASH_SIGNALS, Termination};
+use super::thread::{self, Thread, WaitStatus};
+use super::tracees::{Reaction, Tracees, Until, Watched};
+use super::unwind::Unwinder;
+use crate::backend::fault::{
+    Fault, FaultDetails, ProcessStatus, SurvivedFaults, Termination, Trigger, crash_signal,
+};
+use crate::backend::tracing::{RecordingBackend, Unrecordable};
 use crate::backend::{Backend, Execution};
 use crate::process::ExecError;
-use crate::process::address_space::{AddressSpace, read_proc};
+use crate::process::address_space::{AddressSpace, Mapping};
 use crate::process::launch::Launch;
-
-/// Why a target's runs cannot be recorded.
-#[derive(Debug, thiserror::Error)]
-pub enum Unrecordable {
-    #[error("the program that crashes was never seen to read the input")]
-    NeverReads,
-    #[error("the target runs code that it generates, as a managed runtime or an emulator does")]
-    GeneratedCode,
-    #[error("the target is not x86-64 code")]
-    ForeignCode,
-    #[error(
-        "the target's code lies at other addresses in each run, since address randomization \
-         cannot be turned off here"
-    )]
-    Randomized,
-    #[error("the target could not be followed: {0}")]
-    Failed(#[from] io::Error),
-}
+use cache::Cache;
+use recorded::RecordedProcess;
+use turns::{Pause, Turns};
 
 pub struct Recorder {
+    pins_stack: bool,
+    shared: ChunkDigests,
     /// Of a run's processes, only one that has loaded one of these files is recorded.
     modules: Vec<String>,
-    family: Family,
-    spawner: Spawner,
+    tracees: Tracees,
     cache: Cache,
-    /// Where the code lay in the latest run.
-    space: Option<AddressSpace>,
-    shared: Digests,
-    outcome: Option<Result<Log, Unrecordable>>,
+    /// Where each file's code lay when the first recording began.
+    first_layout: Option<Vec<(PathBuf, u64)>>,
+    outcome: Option<Result<RunLog, Unrecordable>>,
 }
 
 impl Recorder {
     pub fn new(modules: Vec<String>) -> Result<Self, Unrecordable> {
         Ok(Self {
+            pins_stack: true,
+            shared: ChunkDigests::new(),
             modules,
-            family: Family::default(),
-            spawner: Spawner::default(),
+            tracees: Tracees::default(),
             cache: Cache::new()?,
-            space: None,
-            shared: Digests::new(),
+            first_layout: None,
             outcome: None,
         })
     }
+}
 
-    /// Has the next run's log leave out what it shares with the run that had these digests.
-    pub fn leave_out(&mut self, shared: Digests) {
+impl RecordingBackend for Recorder {
+    fn leave_out(&mut self, shared: ChunkDigests) {
         self.shared = shared;
     }
 
-    /// The log of the latest run.
-    pub fn take_log(&mut self) -> Result<Log, Unrecordable> {
+    fn unpin_stack(&mut self) {
+        self.pins_stack = false;
+    }
+
+    fn take_log(&mut self) -> Result<RunLog, Unrecordable> {
         self.outcome.take().unwrap_or(Err(Unrecordable::NeverReads))
     }
 
-    pub fn listing(&self) -> &Listing {
+    fn listing(&self) -> &CodeListing {
         &self.cache.listing
     }
 
-    pub fn space(&self) -> Option<&AddressSpace> {
-        self.space.as_ref()
+    fn mappings(&self) -> &[Option<Rc<Mapping>>] {
+        &self.cache.mappings
     }
 }
 
 impl Backend for Recorder {
-    /// The run's ending is not named: a fault ends it, and is noted in the log.
+    /// Gives the exit status in a shell's terms. A crash is not named, but noted in the log.
     fn run(&mut self, execution: Execution) -> Result<Termination, ExecError> {
         let launch = Rc::new(Launch {
             aslr: false,
+            address_space_limit: None,
             ..Launch::clone(execution.launch)
         });
-        let first = self.spawner.spawn(&launch, execution.monitor.sink())?;
-        self.family.adopt(first);
-        execution.monitor.guard(first.id, Signal::SIGKILL);
+        let first = self.tracees.start(&launch, execution.monitor)?;
         let mut run = Recording {
-            recorder: self,
             execution,
-            first,
-            subject: None,
+            modules: &self.modules,
+            shared: std::mem::take(&mut self.shared),
+            pins_stack: self.pins_stack,
+            first_layout: &mut self.first_layout,
+            idle_cache: Some(&mut self.cache),
+            recorded: None,
             turns: Turns::default(),
-            fault: None,
+            faults: SurvivedFaults::new(),
+            unwinder: Unwinder::default(),
         };
-        let followed = run.follow();
-        let (subject, fault) = (run.subject, run.fault);
+        let end = run.follow(first, &mut self.tracees);
         execution.monitor.release();
-        self.family.kill_all();
-        self.shared = Digests::new();
-        self.outcome = Some(followed.and_then(|()| {
-            let subject = subject.ok_or(Unrecordable::NeverReads)?;
-            let (log, space) = subject.finish(fault, &self.cache);
-            let has_more = |known: &AddressSpace| code_of(known).len() > code_of(&space).len();
-            self.space = self.space.take().filter(has_more).or(Some(space));
-            Ok(log)
+        self.tracees.kill_all();
+        let status = end.as_ref().map_or(0, |end| end.status);
+        self.outcome = Some(end.and_then(|end| {
+            let recorded = run.recorded.ok_or(Unrecordable::NeverReads)?;
+            Ok(recorded.finish(end.crash))
         }));
-        Ok(Termination::Exit(0))
+        Ok(Termination::Exit(status))
     }
 }
 
-/// The signal to resume a thread with and why it had stopped, or nothing if the run is over.
-type Resumption = Option<(i32, Stop)>;
+struct RecordingEnd {
+    status: i32,
+    crash: Option<Checkpoint>,
+}
+
+type Observed = Result<Reaction<RecordingEnd>, Unrecordable>;
 
 struct Recording<'a> {
-    recorder: &'a mut Recorder,
     execution: Execution<'a>,
-    first: Thread,
-    subject: Option<Subject>,
+    modules: &'a [String],
+    shared: ChunkDigests,
+    pins_stack: bool,
+    first_layout: &'a mut Option<Vec<(PathBuf, u64)>>,
+    /// The cache, while no subject has it.
+    idle_cache: Option<&'a mut Cache>,
+    recorded: Option<RecordedProcess<'a>>,
     turns: Turns,
-    fault: Option<Fault>,
+    /// The log is cut back to one of these if the process dies in its handler.
+    faults: SurvivedFaults<Checkpoint>,
+    unwinder: Unwinder,
 }
 
 impl Recording<'_> {
-    fn follow(&mut self) -> Result<(), Unrecordable> {
-        fix_startup_randomness(self.first)?;
-        self.first.resume_to_system_call(0);
+    fn follow(
+        &mut self,
+        first: Thread,
+        tracees: &mut Tracees,
+    ) -> Result<RecordingEnd, Unrecordable> {
+        limits::start(first, self.execution.launch.address_space_limit)?;
+        repeatable::prepare_program(first, self.pins_stack)?;
+        first.resume_to_system_call(0);
         loop {
-            let (thread, status) = self.next()?;
-            let is_recorded = |run: &Self| run.subject.as_ref().is_some_and(|it| it.has(thread));
-            match self.handle(thread, status) {
-                Ok(Some((signal, stop))) if is_recorded(self) => {
-                    self.turns.resume(thread, signal, stop)
+            tracees.timeout = self.turns.timeout();
+            let watched = tracees.watch(Until::SystemCall, |tracees, thread, status| {
+                let action = self.observe(tracees, thread, status);
+                tracees.timeout = self.turns.timeout();
+                action
+            });
+            match watched? {
+                Watched::Finished(end) => return Ok(end),
+                Watched::Exited(status) => {
+                    return Ok(RecordingEnd {
+                        status,
+                        crash: None,
+                    });
                 }
-                Ok(Some((signal, _))) => thread.resume_to_system_call(signal),
-                Ok(None) => return Ok(()),
-                // The process was ended while we looked at this thread.
-                Err(Unrecordable::Failed(_)) if thread.registers().is_err() => {}
-                Err(error) => return Err(error),
+                // The thread that has the turn may have gone to sleep.
+                Watched::TimedOut => {
+                    if let Some((former, recorded)) =
+                        self.turns.pass_on().zip(self.recorded.as_mut())
+                    {
+                        recorded.end_chunk(former);
+                    }
+                }
             }
         }
     }
 
-    /// The next report. Meanwhile the turn passes on if its thread has gone to sleep.
-    fn next(&mut self) -> io::Result<(Thread, Status)> {
-        while self.turns.is_due() {
-            if let Some(report) = self.recorder.family.next_within(GLANCE) {
-                return Ok(report);
-            }
-            if let Some((former, subject)) = self.turns.pass_on().zip(self.subject.as_mut()) {
-                subject.pause(former, &self.recorder.cache);
-            }
-        }
-        self.recorder.family.next()
-    }
-
-    fn handle(&mut self, thread: Thread, status: Status) -> Result<Resumption, Unrecordable> {
-        match status {
-            Status::Ended(_) if thread == self.first => return Ok(None),
-            Status::Ended(_) => {
-                self.subject.iter_mut().for_each(|it| it.forget(thread));
+    fn observe(&mut self, tracees: &mut Tracees, thread: Thread, status: WaitStatus) -> Observed {
+        match (status, &mut self.recorded) {
+            (WaitStatus::Ended(_), Some(recorded)) => {
+                recorded.threads.remove(&thread);
                 self.turns.forget(thread);
             }
-            Status::Executed => {
-                if self.subject.take_if(|it| it.process == thread.id).is_some() {
-                    self.turns = Turns::default();
+            (WaitStatus::Executed, recorded) => {
+                if let Some(former) = recorded.take_if(|it| it.process == thread.id) {
+                    (self.idle_cache, self.turns) = (Some(former.cache), Turns::default());
+                    self.faults = SurvivedFaults::new();
+                    limits::lower(thread)?;
                 }
-                fix_startup_randomness(thread)?;
+                repeatable::prepare_program(thread, self.pins_stack)?;
             }
-            Status::Signal(libc::SIGSTOP) => {
-                if let Some(subject) = self.subject.as_mut().filter(|it| !it.has(thread)) {
-                    subject.welcome(thread, &self.recorder.cache)?;
+            (WaitStatus::Signal(libc::SIGSTOP), Some(recorded)) => {
+                if !recorded.records(thread) {
+                    recorded.welcome(thread)?;
                 }
+                return self.resume(thread, 0, Pause::Other);
             }
-            Status::Signal(signal) => return self.signal(thread, signal),
-            Status::SystemCall => return self.system_call(thread),
-            Status::Spawned | Status::Exiting => return Ok(Some((0, Stop::InKernel))),
+            (WaitStatus::Signal(signal), _) => return self.signal(tracees, thread, signal),
+            (WaitStatus::SystemCall, _) => return self.system_call(tracees, thread),
+            (WaitStatus::Spawned | WaitStatus::Exiting, _) => {
+                return self.resume(thread, 0, Pause::InKernel);
+            }
+            (WaitStatus::Ended(_), None) => {}
         }
-        Ok(Some((0, Stop::Other)))
+        Ok(Reaction::Resume)
     }
 
-    fn signal(&mut self, thread: Thread, signal: i32) -> Result<Resumption, Unrecordable> {
-        let is_crash = CRASH_SIGNALS.iter().any(|&it| it as i32 == signal);
-        let subject = self.subject.as_mut();
-        let Some(subject) = subject.filter(|it| is_crash && it.has(thread)) else {
-            return Ok(Some((signal, Stop::Other)));
+    /// A recorded thread has to wait for its turn.
+    fn resume(&mut self, thread: Thread, signal: i32, pause: Pause) -> Observed {
+        if !self.recorded.as_ref().is_some_and(|it| it.records(thread)) {
+            return Ok(Reaction::Resume);
+        }
+        self.turns.resume(thread, signal, pause);
+        Ok(Reaction::Leave)
+    }
+
+    fn signal(&mut self, tracees: &mut Tracees, thread: Thread, signal: i32) -> Observed {
+        let Some(recorded) = self.recorded.as_mut().filter(|it| it.records(thread)) else {
+            return Ok(Reaction::Resume);
         };
-        let cache = &mut self.recorder.cache;
-        self.fault = Some(match subject.trap(thread, signal, cache)? {
-            Trap::FullLog => return Ok(Some((0, Stop::FullLog))),
-            Trap::Copied => return Ok(Some((0, Stop::Other))),
-            Trap::GeneratedCode => return Err(Unrecordable::GeneratedCode),
-            Trap::WildJump => Fault::Refused { not_begun: 0 },
-            Trap::Foreign => match thread.registers()?.rip {
-                at if cache.exits.contains_key(&at) => Fault::Raised,
-                at => Fault::Refused {
-                    not_begun: cache.not_begun(at),
-                },
-            },
-        });
-        subject.drain(thread, cache);
-        Ok(None)
+        if let Some(pause) = recorded.own_trap(thread, signal)? {
+            return self.resume(thread, 0, pause);
+        }
+        let (status, crash) = (ProcessStatus::of(thread.id)?, crash_signal(signal));
+        let is_fault = crash.is_some() && thread.is_signal_from_kernel()?;
+        let mask = &mut recorded.state(thread).mask;
+        // A fault kills a thread that blocks it, but a signal that was sent stays pending.
+        let is_fatal = match mask.blocks(signal) {
+            true => is_fault,
+            false => crash.is_some_and(|it| status.dies_of(Trigger::Signal(it))),
+        };
+        if !is_fatal && mask.blocks(signal) {
+            mask.hold(signal);
+            return self.resume(thread, 0, Pause::Other);
+        } else if !is_fatal && !status.catches(signal) {
+            return self.resume(thread, signal, Pause::Other);
+        }
+        let Some((registers, kind)) = recorded.leave_cache(thread, signal, is_fault)? else {
+            if is_fatal || is_fault {
+                let (status, crash) =
+                    (128 + signal, recorded.checkpoint(thread, CrashKind::Raised));
+                return Ok(crashed(status, crash));
+            }
+            recorded.state(thread).mask.defer(thread, signal)?;
+            return self.resume(thread, signal, Pause::Other);
+        };
+        if let Some(crash) = crash {
+            let (pc, pointer) = (registers.rip, registers.rsp);
+            let mut details = FaultDetails::new(
+                Trigger::Signal(crash),
+                recorded.process,
+                thread.id,
+                pc,
+                pointer,
+            );
+            details.interrupted = interrupted(
+                &mut self.unwinder,
+                recorded,
+                thread,
+                registers,
+                self.execution,
+            );
+            let stack = recorded.checkpoint(thread, kind);
+            if let Some(blamed) = self.faults.consider(Fault { details, stack }, is_fatal) {
+                return Ok(crashed(128 + signal, blamed.stack));
+            }
+        }
+        match recorded.enter_handler(thread, signal, tracees)? {
+            true => self.resume(thread, 0, Pause::Other),
+            false => Ok(Reaction::Leave),
+        }
     }
 
-    fn system_call(&mut self, thread: Thread) -> Result<Resumption, Unrecordable> {
+    fn system_call(&mut self, tracees: &mut Tracees, thread: Thread) -> Observed {
         let call = thread.registers()?;
         if !thread::is_64_bit(&call) {
             return Err(Unrecordable::ForeignCode);
         }
         let number = call.orig_rax.cast_signed();
-        if number == libc::SYS_getrandom && call.rax.cast_signed() > 0 {
-            overwrite_randomness(thread, call.rdi, call.rax)?;
+        if thread::is_entering(&call) {
+            return self.entering(tracees, thread, &call);
         }
-        if let Some(subject) = self.subject.as_mut().filter(|it| it.has(thread)) {
-            subject.system_call(thread, &call, &self.recorder.cache)?;
-            if opens_report(thread, &call, subject.process) {
-                subject.drain(thread, &self.recorder.cache);
-                self.fault = Some(Fault::Raised);
-                return Ok(None);
+        if number == libc::SYS_getrandom && call.rax.cast_signed() > 0 {
+            repeatable::overwrite_randomness(thread, call.rdi, call.rax)?;
+        }
+        if let Some(recorded) = &mut self.recorded {
+            recorded.note_changed_code(thread, &call)?;
+            if recorded.records(thread) {
+                recorded.leaving(thread, &call)?;
             }
         }
-        if self.subject.is_none() && is_entering(&call) && self.should_begin(thread, &call) {
-            self.begin(thread)?;
-            return Ok(Some((0, Stop::Other)));
+        match number {
+            libc::SYS_sched_yield => self.resume(thread, 0, Pause::Yielded),
+            _ => self.resume(thread, 0, Pause::Returned),
         }
-        let stop = match number {
-            _ if is_entering(&call) => Stop::InKernel,
-            libc::SYS_sched_yield => Stop::Yielded,
-            _ => Stop::Returned,
-        };
-        Ok(Some((0, stop)))
     }
 
-    /// Recording begins before a second thread does, so that every run has its threads whole.
+    fn entering(
+        &mut self,
+        tracees: &mut Tracees,
+        thread: Thread,
+        call: &user_regs_struct,
+    ) -> Observed {
+        if self.recorded.is_none() && self.should_begin(thread, call) {
+            self.begin(tracees, thread)?;
+            return self.resume(thread, 0, Pause::Other);
+        }
+        let has_cache = || {
+            self.recorded
+                .as_ref()
+                .is_some_and(|it| it.is_process_of(thread))
+        };
+        limits::emulate(thread, call, has_cache)?;
+        let Some(recorded) = self.recorded.as_mut().filter(|it| it.records(thread)) else {
+            return Ok(Reaction::Resume);
+        };
+        recorded.entering(thread, call)?;
+        let reports = opens_report(thread, call, recorded.process);
+        if reports || call.orig_rax == libc::SYS_exit_group as u64 {
+            let handling = interrupted(&mut self.unwinder, recorded, thread, *call, self.execution);
+            let blamed = self.faults.exiting(thread.id, &handling).map(|it| it.stack);
+            if reports {
+                let crash =
+                    blamed.unwrap_or_else(|| recorded.checkpoint(thread, CrashKind::Raised));
+                return Ok(crashed(128 + Signal::SIGABRT as i32, crash));
+            } else if let Some(crash) = blamed {
+                return Ok(crashed(i32::from(call.rdi as u8), crash));
+            }
+        }
+        self.resume(thread, 0, Pause::InKernel)
+    }
+
+    /// Recording begins before a second thread does, so that each thread is recorded from its
+    /// start.
     fn should_begin(&self, thread: Thread, call: &user_regs_struct) -> bool {
         let makes_thread = |flags: u64| flags & libc::CLONE_THREAD as u64 != 0;
         let is_due = match call.orig_rax.cast_signed() {
@@ -259,26 +340,47 @@ impl Recording<'_> {
             libc::SYS_read if call.rdi == 0 => true,
             _ => touches_input(thread, call, self.execution),
         };
-        let wanted = &self.recorder.modules;
+        let wanted = self.modules;
         let has_module = |space: AddressSpace| {
             (space.code_files()).any(|path| wanted.iter().any(|name| path.ends_with(name)))
         };
         is_due && (wanted.is_empty() || AddressSpace::of(thread.id).is_ok_and(has_module))
     }
 
-    fn begin(&mut self, thread: Thread) -> Result<(), Unrecordable> {
-        let recorder = &mut *self.recorder;
-        if let Some(known) = &recorder.space {
-            let (before, now) = (code_of(known), code_of(&AddressSpace::of(thread.id)?));
-            if !now.iter().all(|code| before.contains(code)) {
-                return Err(Unrecordable::Randomized);
-            }
+    fn begin(&mut self, tracees: &mut Tracees, thread: Thread) -> Result<(), Unrecordable> {
+        let mappings = AddressSpace::of(thread.id)?.mappings.into_iter();
+        let code = mappings.filter(|it| it.is_executable() && it.inode != 0);
+        let layout = Vec::from_iter(code.map(|it| (it.path, it.range.start)));
+        let first = self.first_layout.get_or_insert_with(|| layout.clone());
+        let has_moved = |now: &(PathBuf, u64)| {
+            !first.contains(now) && first.iter().any(|(path, _)| *path == now.0)
+        };
+        if layout.iter().any(has_moved) {
+            return Err(Unrecordable::Randomized);
         }
-        let sieve = Sieve::dropping(recorder.shared.clone());
-        let subject = Subject::attach(thread, &mut recorder.family, &mut recorder.cache, sieve)?;
-        self.subject = Some(subject);
+        let cache = self.idle_cache.take().ok_or(Unrecordable::NeverReads)?;
+        let log = LogWriter::dropping(self.shared.clone());
+        self.recorded = Some(RecordedProcess::attach(thread, tracees, cache, log)?);
         Ok(())
     }
+}
+
+fn crashed(status: i32, crash: Checkpoint) -> Reaction<RecordingEnd> {
+    let crash = Some(crash);
+    Reaction::Finish(RecordingEnd { status, crash })
+}
+
+/// Where the thread was when each signal that it is still handling arrived.
+fn interrupted(
+    unwinder: &mut Unwinder,
+    recorded: &RecordedProcess,
+    thread: Thread,
+    mut registers: user_regs_struct,
+    execution: Execution,
+) -> Vec<u64> {
+    registers.rip = *(recorded.cache.boundaries.get(&registers.rip)).unwrap_or(&registers.rip);
+    let memory = &mut Memory::of(thread);
+    (unwinder.unwind(&registers, memory, &recorded.space, execution.modules)).interrupted
 }
 
 /// Whether a sanitizer is about to write its report, which takes millions of instructions.
@@ -290,24 +392,4 @@ fn opens_report(thread: Thread, call: &user_regs_struct, process: i32) -> bool {
     };
     let path = Memory::of(thread).string(path);
     path.is_some_and(|it| it.ends_with(format!("/report.{process}").as_bytes()))
-}
-
-fn code_of(space: &AddressSpace) -> Vec<(u64, PathBuf)> {
-    let code = (space.mappings.iter()).filter(|it| it.is_executable() && it.inode != 0);
-    code.map(|it| (it.range.start, it.path.clone())).collect()
-}
-
-/// Stack canaries and the seeds of hash tables would make any two runs differ.
-fn overwrite_randomness(thread: Thread, address: u64, length: u64) -> io::Result<()> {
-    let bytes: Vec<u8> = (0..length).map(|at| (at * 167 + 89) as u8).collect();
-    open_memory(thread)?.write_all_at(&bytes, address)
-}
-
-fn fix_startup_randomness(thread: Thread) -> io::Result<()> {
-    let vector = read_proc(thread.id, "auxv")?;
-    let mut entries = vector.as_chunks().0.chunks_exact(2);
-    match entries.find(|pair| pair[0] == libc::AT_RANDOM.to_le_bytes()) {
-        Some(pair) => overwrite_randomness(thread, u64::from_le_bytes(pair[1]), 16),
-        None => Ok(()),
-    }
 }

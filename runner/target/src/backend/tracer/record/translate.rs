@@ -1,6 +1,6 @@
-//! Copies a block of the target's code, adding instructions that log its addresses and values.
+//! Translates a block of the target's code, adding instructions that log its addresses and values.
 //!
-//! The copy leaves registers, flags and stack exactly as the original would: a call pushes the
+//! The translation leaves registers, flags and stack exactly as the original would: a call pushes the
 //! original return address. Each execution of a block appends one record to the thread's log. The
 //! first word holds the block's number and the low half of the stack pointer, and the rest are the
 //! slots of its operations.
@@ -9,15 +9,14 @@ use iced_x86::{
     Code, Decoder, DecoderOptions, FlowControl, IcedError, Instruction, InstructionInfoFactory,
     MemoryOperand, Mnemonic, OpKind, Register,
 };
-use unflip_cause::{Access, Operation, bit};
+use unflip_cause::{MemoryAccess, Operation, bit};
 
-use super::assembler::{Assembler, BREAKPOINT, Encoded, JUMP, Local};
+use super::super::thread::{BREAKPOINT, SYSCALL_LENGTH};
+use super::assembler::{Assembled, Assembler, JUMP, Local};
 
 const MOST_INSTRUCTIONS: usize = 32;
 /// Enough of the target's code for any block.
 pub(super) const WINDOW: usize = MOST_INSTRUCTIONS * 15;
-/// The length of the instruction that fetches the cursor, just before a record's first store.
-pub(super) const CURSOR_FETCH: u64 = 9;
 
 /// The registers that a block may borrow. The first six can share an instruction with `ah`.
 const SPARE: [Register; 14] = {
@@ -27,31 +26,36 @@ const SPARE: [Register; 14] = {
     ]
 };
 
-/// Straight code that leaves two registers unused.
-pub(super) struct Source<'a> {
-    code: &'a [u8],
+/// Instructions that run one after another, and leave two registers unused.
+pub(super) struct BasicBlock<'a> {
+    pub code: &'a [u8],
+    address: u64,
     pub operations: Vec<Operation>,
     scratch: Register,
     cursor: Register,
 }
 
-/// Where the parts of a copy lie.
+/// Where the parts of a translation lie.
 #[derive(Default)]
-pub(super) struct Layout {
+pub(super) struct BlockLayout {
     /// The start of each operation's code.
     pub starts: Vec<u64>,
     /// The breakpoints that leave the block, each with the original address that it leads to.
     pub exits: Vec<(u64, u64)>,
+    /// The registers that the block borrows, and where it keeps the program's values meanwhile.
+    pub spills: Vec<(Register, Local)>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> BasicBlock<'a> {
     /// Has no operations if `code` starts with a system call, which is always a block by itself.
-    pub fn decode(code: &'a [u8], address: u64) -> Self {
+    /// The block stops at the `end` of its mapping. In code that `is_mutable` it also stops after
+    /// each store, which may have changed the next instruction.
+    pub fn decode(code: &'a [u8], address: u64, end: u64, is_mutable: bool) -> Self {
         let mut decoder = Decoder::with_ip(64, code, address, DecoderOptions::NONE);
         let mut factory = InstructionInfoFactory::new();
         let (mut operations, mut used) = (Vec::new(), 0);
         let free = |used: u64| SPARE.into_iter().filter(move |&it| used & bit(it) == 0);
-        while operations.len() < MOST_INSTRUCTIONS {
+        while operations.len() < MOST_INSTRUCTIONS && decoder.ip() < end {
             let instruction = decoder.decode();
             let info = factory.info(&instruction);
             let registers = info.used_registers().iter();
@@ -64,57 +68,78 @@ impl<'a> Source<'a> {
                 break;
             }
             used = with_it;
-            operations.push(Operation::new(instruction, info));
-            if stands_alone || instruction.flow_control() != FlowControl::Next {
+            let stores = operations
+                .push_mut(Operation::new(instruction, info))
+                .store
+                .is_some();
+            if stands_alone
+                || stores && is_mutable
+                || instruction.flow_control() != FlowControl::Next
+            {
                 break;
             }
         }
         let mut free = free(used).chain([Register::R14, Register::R15]);
+        let next = operations.last().map(|it| it.instruction.next_ip());
+        let length = next.map_or(SYSCALL_LENGTH, |next| next - address);
         Self {
-            code,
+            code: &code[..code.len().min(length as usize)],
+            address,
             operations,
             scratch: free.next().unwrap_or(Register::R14),
             cursor: free.next().unwrap_or(Register::R15),
         }
     }
 
+    pub fn uses_gs(&self) -> bool {
+        self.operations.iter().map(|it| it.instruction).any(|it| {
+            it.segment_prefix() == Register::GS
+                || matches!(it.mnemonic(), Mnemonic::Rdgsbase | Mnemonic::Wrgsbase)
+        })
+    }
+
     /// The length of its record.
-    pub fn words(&self) -> usize {
+    fn words(&self) -> usize {
         1 + self.operations.iter().map(|it| it.slots).sum::<usize>()
     }
 
-    pub fn copy(
+    pub fn translate(
         &self,
         out: &mut Assembler,
         number: u32,
         dispatcher: u64,
-    ) -> Result<Layout, IcedError> {
-        let mut copier = Copier {
-            source: self,
+    ) -> Result<BlockLayout, IcedError> {
+        let mut emitter = Emitter {
+            block: self,
             out,
             word: 1,
-            layout: Layout::default(),
+            layout: BlockLayout::default(),
         };
-        copier.begin(number)?;
+        if self.operations.is_empty() {
+            emitter.out.bytes.extend([0x0f, 0x05]);
+            emitter.exit(self.address + SYSCALL_LENGTH);
+            return Ok(emitter.layout);
+        }
+        emitter.begin(number)?;
         let mut code = self.code;
         for (at, operation) in self.operations.iter().enumerate() {
             let bytes;
             (bytes, code) = code.split_at(operation.instruction.len().min(code.len()));
-            copier.layout.starts.push(copier.out.here());
-            copier.log_addresses(operation)?;
+            emitter.layout.starts.push(emitter.out.here());
+            emitter.log_addresses(operation)?;
             if is_jump(operation) {
-                copier.jump(operation, dispatcher)?;
+                emitter.jump(operation, dispatcher)?;
                 break;
             }
-            copier.execute(operation, bytes)?;
-            copier.log_results(operation)?;
+            emitter.execute(operation, bytes)?;
+            emitter.log_results(operation)?;
             if at + 1 == self.operations.len() {
-                copier.give_back()?;
-                copier.exit(operation.instruction.next_ip());
+                emitter.restore_spills()?;
+                emitter.exit(operation.instruction.next_ip());
             }
-            copier.word += operation.slots;
+            emitter.word += operation.slots;
         }
-        Ok(copier.layout)
+        Ok(emitter.layout)
     }
 }
 
@@ -123,30 +148,30 @@ fn is_jump(operation: &Operation) -> bool {
     operation.is_choice() || operation.is_call() || flow == FlowControl::UnconditionalBranch
 }
 
-struct Copier<'a> {
-    source: &'a Source<'a>,
+struct Emitter<'a> {
+    block: &'a BasicBlock<'a>,
     out: &'a mut Assembler,
     /// Where the current operation's slots start in the record.
     word: usize,
-    layout: Layout,
+    layout: BlockLayout,
 }
 
-impl Copier<'_> {
+impl Emitter<'_> {
     fn in_record(&self, byte: usize) -> MemoryOperand {
-        MemoryOperand::with_base_displ(self.source.cursor, byte as i64)
+        MemoryOperand::with_base_displ(self.block.cursor, byte as i64)
     }
 
-    fn log(&mut self, slot: usize, register: Register) -> Encoded {
+    fn log(&mut self, slot: usize, register: Register) -> Assembled {
         (self.out).store(self.in_record(8 * (self.word + slot)), register)
     }
 
-    fn begin(&mut self, number: u32) -> Encoded {
-        let Source {
+    fn begin(&mut self, number: u32) -> Assembled {
+        let BasicBlock {
             scratch, cursor, ..
-        } = *self.source;
-        let end = self.in_record(8 * self.source.words());
-        self.out.save(Local::FirstSpill, cursor)?;
-        self.out.save(Local::SecondSpill, scratch)?;
+        } = *self.block;
+        let end = self.in_record(8 * self.block.words());
+        self.layout.spills = vec![(cursor, Local::FirstSpill), (scratch, Local::SecondSpill)];
+        (self.layout.spills.iter()).try_for_each(|&(it, local)| self.out.save(local, it))?;
         self.out.restore(cursor, Local::Cursor)?;
         // If the log is full, this store hits its guard page before the block has done anything.
         self.out.store(end, cursor)?;
@@ -157,16 +182,15 @@ impl Copier<'_> {
         self.out.save(Local::Cursor, scratch)
     }
 
-    fn give_back(&mut self) -> Encoded {
-        self.out.restore(self.source.cursor, Local::FirstSpill)?;
-        self.out.restore(self.source.scratch, Local::SecondSpill)
+    fn restore_spills(&mut self) -> Assembled {
+        (self.layout.spills.iter()).try_for_each(|&(it, local)| self.out.restore(it, local))
     }
 
-    fn log_addresses(&mut self, operation: &Operation) -> Encoded {
+    fn log_addresses(&mut self, operation: &Operation) -> Assembled {
         let only_stored = (operation.store)
             .filter(|store| operation.load.is_none_or(|load| load.slot != store.slot));
-        for Access { slot, operand, .. } in only_stored.into_iter().chain(operation.load) {
-            let scratch = self.source.scratch;
+        for MemoryAccess { slot, operand, .. } in only_stored.into_iter().chain(operation.load) {
+            let scratch = self.block.scratch;
             match (operand.base, operand.index) {
                 (Register::None, Register::None) => {
                     self.out.set(scratch, operand.displacement as u64)?
@@ -184,7 +208,7 @@ impl Copier<'_> {
     /// The instruction with any operand that is relative to its own address made absolute.
     fn relocated(&mut self, mut instruction: Instruction) -> Result<Instruction, IcedError> {
         if instruction.is_ip_rel_memory_operand() {
-            let scratch = self.source.scratch;
+            let scratch = self.block.scratch;
             (self.out).set(scratch, instruction.ip_rel_memory_address())?;
             instruction.set_memory_base(scratch);
             instruction.set_memory_displacement64(0);
@@ -193,7 +217,7 @@ impl Copier<'_> {
         Ok(instruction)
     }
 
-    fn execute(&mut self, operation: &Operation, bytes: &[u8]) -> Encoded {
+    fn execute(&mut self, operation: &Operation, bytes: &[u8]) -> Assembled {
         let instruction = operation.instruction;
         if instruction.is_invalid() {
             self.out.add(Instruction::with(Code::Ud2))
@@ -206,8 +230,8 @@ impl Copier<'_> {
         }
     }
 
-    fn log_results(&mut self, operation: &Operation) -> Encoded {
-        let scratch = self.source.scratch;
+    fn log_results(&mut self, operation: &Operation) -> Assembled {
+        let scratch = self.block.scratch;
         if let Some((slot, access)) = operation.content.zip(operation.content_access()) {
             if operation.instruction.is_ip_rel_memory_operand() {
                 (self.out).load(scratch, self.in_record(8 * (self.word + access.slot)))?;
@@ -227,9 +251,9 @@ impl Copier<'_> {
             .try_for_each(|&(register, slot)| self.log(slot, register.full_register()))
     }
 
-    fn jump(&mut self, operation: &Operation, dispatcher: u64) -> Encoded {
+    fn jump(&mut self, operation: &Operation, dispatcher: u64) -> Assembled {
         let mut instruction = operation.instruction;
-        let (scratch, next) = (self.source.scratch, instruction.next_ip());
+        let (scratch, next) = (self.block.scratch, instruction.next_ip());
         if let Some(slot) = operation.content {
             self.fetch_target(operation)?;
             self.log(slot, scratch)?;
@@ -239,7 +263,7 @@ impl Copier<'_> {
             self.out.set(scratch, next)?;
             self.out.add(Instruction::with1(Code::Push_r64, scratch)?)?;
         }
-        self.give_back()?;
+        self.restore_spills()?;
         if operation.is_indirect() {
             return self.out.jump(dispatcher);
         }
@@ -257,8 +281,8 @@ impl Copier<'_> {
         Ok(())
     }
 
-    fn fetch_target(&mut self, operation: &Operation) -> Encoded {
-        let (instruction, scratch) = (operation.instruction, self.source.scratch);
+    fn fetch_target(&mut self, operation: &Operation) -> Assembled {
+        let (instruction, scratch) = (operation.instruction, self.block.scratch);
         if operation.is_return() {
             self.out.add(Instruction::with1(Code::Pop_r64, scratch)?)?;
             let arguments = i64::from(instruction.stack_pointer_increment()) - 8;

@@ -9,7 +9,7 @@ use super::super::thread::Thread;
 use crate::process::address_space::read_proc;
 
 /// How long to wait for a system call to return, before looking whether its thread sleeps.
-pub const GLANCE: Duration = Duration::from_micros(200);
+const GLANCE: Duration = Duration::from_micros(200);
 /// In system calls. A thread that polls for another must let that one run in the end.
 const SLICE: u32 = 4096;
 /// So must one that spins, which fills its log.
@@ -17,7 +17,7 @@ const FULL_LOG: u32 = SLICE / 8;
 
 /// Why a thread has stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stop {
+pub(super) enum Pause {
     /// It goes on in the kernel, where it needs no turn.
     InKernel,
     Returned,
@@ -38,23 +38,23 @@ pub(super) struct Turns {
 
 impl Turns {
     /// Resumes the thread, now or in its turn.
-    pub fn resume(&mut self, thread: Thread, signal: i32, stop: Stop) {
+    pub fn resume(&mut self, thread: Thread, signal: i32, pause: Pause) {
         let known = self.threads.iter().position(|it| it.0 == thread);
         let at = known.unwrap_or_else(|| {
             self.threads.push((thread, None));
             self.threads.len() - 1
         });
         if at == 0 {
-            self.used = self.used.saturating_add(match stop {
-                Stop::Returned => 1,
-                Stop::Yielded => SLICE,
-                Stop::FullLog => FULL_LOG,
-                Stop::InKernel | Stop::Other => 0,
+            self.used = self.used.saturating_add(match pause {
+                Pause::Returned => 1,
+                Pause::Yielded => SLICE,
+                Pause::FullLog => FULL_LOG,
+                Pause::InKernel | Pause::Other => 0,
             });
             let may_go_on = self.used < SLICE || self.threads.len() == 1;
-            self.is_running = stop != Stop::InKernel && may_go_on;
+            self.is_running = pause != Pause::InKernel && may_go_on;
         }
-        match stop == Stop::InKernel || at == 0 && self.is_running {
+        match pause == Pause::InKernel || at == 0 && self.is_running {
             true => thread.resume_to_system_call(signal),
             false => self.threads[at].1 = Some(signal),
         }
@@ -67,13 +67,13 @@ impl Turns {
         self.threads.retain(|it| it.0 != thread);
     }
 
-    /// Whether a thread waits while none runs.
-    pub fn is_due(&self) -> bool {
-        !self.is_running && self.threads.iter().any(|it| it.1.is_some())
+    /// If a thread waits while none runs, how soon to try [`Self::pass_on`].
+    pub fn timeout(&self) -> Option<Duration> {
+        (!self.is_running && self.threads.iter().any(|it| it.1.is_some())).then_some(GLANCE)
     }
 
-    /// Passes the turn on, unless a thread is still on its way: which of two reports first is
-    /// chance. Returns the thread that had it.
+    /// Passes the turn on, unless a thread has neither stopped nor gone to sleep, since the order
+    /// in which two threads stop is chance. Returns the thread that had the turn.
     pub fn pass_on(&mut self) -> Option<Thread> {
         let is_settled =
             |&(thread, signal): &(Thread, Option<i32>)| signal.is_some() || sleeps(thread);

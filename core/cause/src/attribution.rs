@@ -1,21 +1,22 @@
-//! The line of the target's own that each step of a run is put down to.
+//! Attributes each step of a run to a line of the target's own code.
 
 use std::collections::{HashMap, HashSet};
 
 use iced_x86::Mnemonic;
 
-use super::sites::{Code, Heap, Sites};
-use super::trace::{NONE, Trace};
+use super::sites::{Heap, OperationInfo, Sites};
+use super::trace::{NONE, RunTrace};
 use crate::INPUT;
 
 /// A function with more lines than this does more than fetch or pass on a value.
 const HELPER_LINES: usize = 5;
 const NESTED_HELPERS: usize = 8;
 
-pub struct Owners<'a> {
-    trace: &'a Trace<'a>,
+pub struct Attribution<'a> {
+    trace: &'a RunTrace<'a>,
     pub sites: &'a Sites,
-    /// For each step, itself if it is the target's own, or else the own step that left for it.
+    /// For each step, itself if it is in the target's own code, or else the step there that called
+    /// the library.
     anchors: Vec<u32>,
     /// For each step in the allocator, the first step there.
     heap_calls: Vec<u32>,
@@ -25,9 +26,9 @@ pub struct Owners<'a> {
     reading: HashSet<usize>,
 }
 
-impl<'a> Owners<'a> {
-    pub fn new(trace: &'a Trace, sites: &'a Sites) -> Self {
-        let mut owners = Self {
+impl<'a> Attribution<'a> {
+    pub fn new(trace: &'a RunTrace, sites: &'a Sites) -> Self {
+        let mut attribution = Self {
             trace,
             sites,
             anchors: vec![NONE; trace.steps.len()],
@@ -39,11 +40,11 @@ impl<'a> Owners<'a> {
         for thread in &trace.threads {
             let mut previous = NONE;
             for &step in thread {
-                calls.extend(owners.add(step, std::mem::replace(&mut previous, step)));
+                calls.extend(attribution.add(step, std::mem::replace(&mut previous, step)));
             }
         }
-        owners.find_helpers(calls);
-        owners
+        attribution.find_helpers(calls);
+        attribution
     }
 
     /// If the step begins a call from one own function to another, returns the sites of both.
@@ -54,8 +55,9 @@ impl<'a> Owners<'a> {
             Some(it) if it.is_return() => self.trace.step(previous).caller,
             Some(_) => previous,
         };
-        // The template that a constructor was inlined into goes on for its own caller.
-        let is_callback = |it: &Code| it.is_in_library && !it.sites.is_empty();
+        // When a library's template holds an inlined constructor of the target's, the code after
+        // that belongs to the template's caller again.
+        let is_callback = |it: &OperationInfo| it.is_in_library && !it.sites.is_empty();
         let context = match self.code(context).is_some_and(is_callback)
             && self.trace.step(context).depth == self.trace.step(step).depth
         {
@@ -99,7 +101,7 @@ impl<'a> Owners<'a> {
         self.in_helpers = lines.into_values().flatten().collect();
     }
 
-    pub fn code(&self, step: u32) -> Option<&'a Code> {
+    pub fn code(&self, step: u32) -> Option<&'a OperationInfo> {
         let step = self.trace.steps.get(step as usize)?;
         self.sites.code.get(step.operation as usize)
     }

@@ -6,13 +6,13 @@ use iced_x86::{Mnemonic, Register};
 use unflip_core::explanation::Role;
 
 use super::arithmetic::{Mishap, is_arithmetic, mishap};
+use super::attribution::Attribution;
 use super::checks::is_shadow;
-use super::clue::{Clue, Kind};
-use super::flow::{Flow, Link, State};
-use super::owners::Owners;
+use super::clue::{Clue, ClueKind};
+use super::flow::{DependencyKind, Flow, StepState};
 use super::sites::Heap;
-use super::slice::{LINE, Reach, Slice, is_refused};
-use super::trace::{Trace, Value};
+use super::slice::{LINE, Slice, SliceDistance, is_refused};
+use super::trace::{RunTrace, Value};
 use super::{checks, reads};
 
 /// A line in a small shared function is seldom wrong for one caller only.
@@ -25,53 +25,61 @@ const HARMLESS_FREE: i32 = 40;
 const LONGEST_SETUP: usize = 4096;
 const NEIGHBOURHOOD: u64 = 16;
 
-pub struct Findings<'a> {
+pub struct ClueFinder<'a> {
     pub flow: &'a Flow<'a>,
-    pub owners: &'a Owners<'a>,
-    pub clean_owners: &'a Owners<'a>,
+    pub attribution: &'a Attribution<'a>,
+    pub clean_attribution: &'a Attribution<'a>,
     pub slice: &'a Slice,
     /// Whether a sanitizer says that the crash is a use of a freed block.
     pub is_use_after_free: bool,
     /// Whether a sanitizer or the language's own check has named another kind of error.
     pub is_other_error: bool,
     /// The best of each kind for each site.
-    pub clues: HashMap<(usize, std::mem::Discriminant<Kind>), Clue>,
+    pub clues: HashMap<(usize, std::mem::Discriminant<ClueKind>), Clue>,
 }
 
-impl Findings<'_> {
+impl ClueFinder<'_> {
     pub fn gather(mut self, last: u32) -> Vec<Clue> {
         let (flow, slice) = (self.flow, self.slice);
         let damaging = self.damaging_branches();
         for (&step, &reach) in &slice.steps {
             let discount = discount(reach);
-            if self.owners.anchor(step) == Some(slice.crash) && step != slice.crash {
+            if self.attribution.anchor(step) == Some(slice.crash) && step != slice.crash {
                 continue;
-            } else if let Some((entry, heap)) = self.owners.heap_call(step) {
+            } else if let Some((entry, heap)) = self.attribution.heap_call(step) {
                 self.heap_call(entry, heap, discount);
             } else if flow.parts_at(step) {
                 self.branch(step, damaging.contains(&step), discount);
-            } else if !self.owners.is_saving(step) {
+            } else if !self.attribution.is_saving(step) {
                 self.data(step, reach);
             }
         }
         // The target's own stores say more than what its libraries then do with the memory.
-        let is_own = |store: &u32| self.clean_owners.is_own(*store);
+        let is_own = |store: &u32| self.clean_attribution.is_own(*store);
         let has_own = slice.missing.keys().any(is_own);
         let missing = slice.missing.iter().filter(|it| !has_own || is_own(it.0));
         for (&store, &reach) in missing.collect::<Vec<_>>() {
             self.missing_store(store, discount(reach));
         }
-        for check in checks::find(flow, self.owners, slice) {
+        for check in checks::find(flow, self.attribution, slice) {
             self.add(check.step, check.kind, check.values, check.discount);
             if let Some(maker) = self.inlined_predicate(check.step) {
                 self.add(maker, check.kind, check.values, check.discount);
             }
         }
         let values = self.crash_values(last);
-        self.add(slice.crash, Kind::Crashed, values, 0);
-        // Where a free makes the difference, those of both runs have only shaped the heap.
-        if self.clues.values().any(|it| it.kind == Kind::FreedAlone) {
-            let common = self.clues.values_mut().filter(|it| it.kind == Kind::Freed);
+        self.add(slice.crash, ClueKind::Crashed, values, 0);
+        // If one run alone frees a block, the frees that both runs make only affect the heap's
+        // layout.
+        if self
+            .clues
+            .values()
+            .any(|it| it.kind == ClueKind::FreedAlone)
+        {
+            let common = self
+                .clues
+                .values_mut()
+                .filter(|it| it.kind == ClueKind::Freed);
             common.for_each(|it| it.discount += HARMLESS_FREE / 2);
         }
         self.clues.into_values().collect()
@@ -89,11 +97,11 @@ impl Findings<'_> {
         &mut self,
         site: usize,
         step: u32,
-        kind: Kind,
+        kind: ClueKind,
         values: [Option<Value>; 2],
         discount: i32,
     ) {
-        let is_shared = self.owners.is_in_helper(site) && kind != Kind::Crashed;
+        let is_shared = self.attribution.is_in_helper(site) && kind != ClueKind::Crashed;
         let clue = Clue {
             site,
             kind,
@@ -112,13 +120,13 @@ impl Findings<'_> {
         }
     }
 
-    fn add(&mut self, step: u32, kind: Kind, values: [Option<Value>; 2], discount: i32) {
-        if let Some(site) = self.owners.site(step) {
+    fn add(&mut self, step: u32, kind: ClueKind, values: [Option<Value>; 2], discount: i32) {
+        if let Some(site) = self.attribution.site(step) {
             self.add_at(site, step, kind, values, discount);
         }
         let may_be_merged = matches!(kind.role(), Role::Passes | Role::Branches | Role::Computes);
         if let Some(site) = self
-            .owners
+            .attribution
             .code(step)
             .and_then(|it| it.merged)
             .filter(|_| may_be_merged)
@@ -127,14 +135,26 @@ impl Findings<'_> {
         }
     }
 
-    /// What a helper does is also, or only, the doing of the line that calls it.
-    fn add_for_caller(&mut self, step: u32, kind: Kind, values: [Option<Value>; 2], discount: i32) {
-        if let Some(site) = self.owners.site_outside_helpers(step) {
+    /// A clue in a small helper is also, or only, attributed to the line that calls the helper.
+    fn add_for_caller(
+        &mut self,
+        step: u32,
+        kind: ClueKind,
+        values: [Option<Value>; 2],
+        discount: i32,
+    ) {
+        if let Some(site) = self.attribution.site_outside_helpers(step) {
             self.add_at(site, step, kind, values, discount);
         }
     }
 
-    fn add_for_both(&mut self, step: u32, kind: Kind, values: [Option<Value>; 2], discount: i32) {
+    fn add_for_both(
+        &mut self,
+        step: u32,
+        kind: ClueKind,
+        values: [Option<Value>; 2],
+        discount: i32,
+    ) {
         self.add(step, kind, values, discount);
         self.add_for_caller(step, kind, values, discount);
     }
@@ -145,7 +165,7 @@ impl Findings<'_> {
         let own_way = alignment.parted_at[self.slice.crash as usize];
         let stored = self.slice.steps.iter().filter(|(_, reach)| reach.is_stored);
         let is_damage = |&&step: &&u32| {
-            self.owners.heap_call(step).is_some() || is_lasting(self.flow.crashing, step)
+            self.attribution.heap_call(step).is_some() || is_lasting(self.flow.crashing, step)
         };
         let taken = stored
             .map(|it| it.0)
@@ -166,8 +186,8 @@ impl Findings<'_> {
         let Some(arguments) = heap.size().filter(|_| !is_free) else {
             let kind = match flow.partner(entry) {
                 Some(_) if self.is_other_error => return,
-                None => Kind::FreedAlone,
-                Some(_) => Kind::Freed,
+                None => ClueKind::FreedAlone,
+                Some(_) => ClueKind::Freed,
             };
             let discount = discount
                 + if self.is_other_error {
@@ -179,8 +199,8 @@ impl Findings<'_> {
         };
         let size = |run: usize| {
             let product = arguments.iter().try_fold(1u64, |product, &at| {
-                let maker =
-                    (flow.sources(entry).iter()).find(|it| it.link == Link::Argument(at))?;
+                let maker = (flow.dependencies(entry).iter())
+                    .find(|it| it.link == DependencyKind::Argument(at))?;
                 Some(product.saturating_mul(self.values(maker.step)[run]?.bits))
             });
             product.map(|bytes| Value::new(bytes, 8))
@@ -188,23 +208,23 @@ impl Findings<'_> {
         let sizes = [flow.partner(entry).and(size(0)), size(1)];
         match sizes {
             [Some(clean), Some(crashing)] if clean != crashing => {
-                self.add_for_caller(entry, Kind::Resized, sizes, discount)
+                self.add_for_caller(entry, ClueKind::Resized, sizes, discount)
             }
-            [_, Some(_)] => self.add_for_caller(entry, Kind::Allocated, sizes, discount),
+            [_, Some(_)] => self.add_for_caller(entry, ClueKind::Allocated, sizes, discount),
             _ => {}
         }
     }
 
     fn branch(&mut self, step: u32, is_damaging: bool, discount: i32) {
-        let (flow, owners) = (self.flow, self.owners);
-        if !owners.is_own(step) || is_shadow(flow, step) {
+        let (flow, attribution) = (self.flow, self.attribution);
+        if !attribution.is_own(step) || is_shadow(flow, step) {
             return;
         }
         let values = checks::compared(flow, step).map_or([None; 2], |it| it.values);
         let kind = if is_damaging {
-            Kind::BranchedBeforeDamage
+            ClueKind::BranchedBeforeDamage
         } else {
-            Kind::Branched
+            ClueKind::Branched
         };
         self.add(step, kind, values, discount);
         if flow.alignment.parted_at[self.slice.crash as usize] == step {
@@ -212,23 +232,23 @@ impl Findings<'_> {
         }
         let mut path = (flow.crashing.after(step))
             .take_while(|&it| flow.alignment.parted_at[it as usize] == step);
-        let function = |step| Some(&owners.sites.all[owners.site(step)?].function);
-        let line = |step| owners.sites.all[owners.site(step)?].line;
+        let function = |step| Some(&attribution.sites.all[attribution.site(step)?].function);
+        let line = |step| attribution.sites.all[attribution.site(step)?].line;
         let is_new_line = |&it: &u32| {
             let is_past = line(it) > line(step) || line(step).is_none();
-            owners.is_own(it) && is_past && function(it) == function(step)
+            attribution.is_own(it) && is_past && function(it) == function(step)
         };
         if let Some(first) = path.find(is_new_line) {
             self.add(
                 first,
-                Kind::Entered,
+                ClueKind::Entered,
                 [None; 2],
                 discount + if is_damaging { 0 } else { ONLY_LOCAL },
             );
         }
     }
 
-    fn data(&mut self, step: u32, reach: Reach) {
+    fn data(&mut self, step: u32, reach: SliceDistance) {
         let (flow, discount) = (self.flow, discount(reach));
         let Some(operation) = flow.crashing.operation(step) else {
             return;
@@ -237,33 +257,36 @@ impl Findings<'_> {
         if is_shadow(flow, step) || operation.is_choice() || operation.is_call() {
             return;
         }
-        let is_own = self.owners.is_own(step);
-        if let Some(result) = reads::result(flow, self.owners, self.slice, step) {
-            self.add_for_caller(step, Kind::Read, self.values(result), discount);
+        let is_own = self.attribution.is_own(step);
+        if let Some(result) = reads::result(flow, self.attribution, self.slice, step) {
+            self.add_for_caller(step, ClueKind::Read, self.values(result), discount);
         }
         if is_lasting(flow.crashing, step) {
-            let is_in_helper = self.owners.site(step) != self.owners.site_outside_helpers(step);
+            let is_in_helper =
+                self.attribution.site(step) != self.attribution.site_outside_helpers(step);
             let kind = match (state, values) {
                 // A stream's position moves with whatever is read.
-                (State::Alone, _) if !is_own && self.is_reading(step) => return,
-                (State::Alone, _) if reach.is_stored => Kind::StoredAlone,
-                (State::Alone, _) => return,
+                (StepState::Alone, _) if !is_own && self.is_reading(step) => return,
+                (StepState::Alone, _) if reach.is_stored => ClueKind::StoredAlone,
+                (StepState::Alone, _) => return,
                 // Its bytes were not logged, but the slice has found that they differ.
-                (State::Same, _) if reach.common == 0 && reach.is_stored && values[1].is_none() => {
+                (StepState::Same, _)
+                    if reach.common == 0 && reach.is_stored && values[1].is_none() =>
+                {
                     return self.copy(step, discount);
                 }
-                (State::Same, _) if !is_own => return,
+                (StepState::Same, _) if !is_own => return,
                 // A reader's position would bring in every line that has read something.
-                (State::Same, _) if reach.common > 2 && is_in_helper => return,
-                (State::Same, _) => {
-                    return self.add_for_caller(step, Kind::StoredAlike, values, discount);
+                (StepState::Same, _) if reach.common > 2 && is_in_helper => return,
+                (StepState::Same, _) => {
+                    return self.add_for_caller(step, ClueKind::StoredAlike, values, discount);
                 }
                 _ if flow.is_displaced(step) && flow.values_differ(step) != Some(true) => {
-                    Kind::StoredElsewhere
+                    ClueKind::StoredElsewhere
                 }
                 _ if !is_own => return self.copy(step, discount),
-                (_, [_, Some(Value { bits: 0, width: 64 })]) => Kind::StoredZero,
-                _ => Kind::Stored,
+                (_, [_, Some(Value { bits: 0, width: 64 })]) => ClueKind::StoredZero,
+                _ => ClueKind::Stored,
             };
             self.add_for_both(step, kind, values, discount);
         }
@@ -273,14 +296,14 @@ impl Findings<'_> {
         if operation.load.is_some()
             && flow.is_displaced(step)
             && flow.values_differ(step) == Some(true)
-            && (flow.sources(step).iter()).all(|it| it.link != Link::Memory)
+            && (flow.dependencies(step).iter()).all(|it| it.link != DependencyKind::Memory)
         {
-            self.add_for_caller(step, Kind::LookedUp, values, discount);
+            self.add_for_caller(step, ClueKind::LookedUp, values, discount);
         }
         match mishap(flow, step) {
             Some(Mishap::Overflow(exact)) => {
-                let kind = Kind::Overflowed(exact);
-                // An optimizer cuts a result down only where it is next used.
+                let kind = ClueKind::Overflowed(exact);
+                // An optimizer truncates a result only where it is next used.
                 let maker = self.arithmetic_behind(step);
                 maker
                     .into_iter()
@@ -292,13 +315,15 @@ impl Findings<'_> {
                     discount + 25 * i32::from(maker.is_some()),
                 );
             }
-            Some(Mishap::Negative) => self.add(step, Kind::TurnedNegative, values, discount),
-            None if state == State::Differs && is_arithmetic(operation.instruction.mnemonic()) => {
+            Some(Mishap::Negative) => self.add(step, ClueKind::TurnedNegative, values, discount),
+            None if state == StepState::Differs
+                && is_arithmetic(operation.instruction.mnemonic()) =>
+            {
                 // Moving a pointer along is seldom the mistake.
                 let is_pointer = values[1].is_some_and(Value::is_pointer);
                 self.add_for_caller(
                     step,
-                    Kind::Computed,
+                    ClueKind::Computed,
                     values,
                     discount + 8 * i32::from(is_pointer),
                 )
@@ -311,12 +336,12 @@ impl Findings<'_> {
     /// file never is.
     fn copy(&mut self, step: u32, discount: i32) {
         if !self.is_reading(step) {
-            self.add_for_caller(step, Kind::Copied, [None; 2], discount);
+            self.add_for_caller(step, ClueKind::Copied, [None; 2], discount);
         }
     }
 
     fn is_reading(&self, step: u32) -> bool {
-        (self.owners.site(step)).is_some_and(|it| self.owners.calls_read(it))
+        (self.attribution.site(step)).is_some_and(|it| self.attribution.calls_read(it))
     }
 
     /// If `step` only moves a register, the own step that worked its value out.
@@ -329,13 +354,22 @@ impl Findings<'_> {
             )
         };
         let maker = |&step: &u32| {
-            let mut sources = self.flow.sources(step).iter().filter(|_| is_move(step));
-            Some(sources.find(|it| it.link == Link::Register)?.step)
+            let mut dependencies = self
+                .flow
+                .dependencies(step)
+                .iter()
+                .filter(|_| is_move(step));
+            Some(
+                dependencies
+                    .find(|it| it.link == DependencyKind::Register)?
+                    .step,
+            )
         };
         let first = std::iter::successors(Some(step), maker).take(4).last()?;
         let is_worked_out = first != step && mnemonic(first).is_some_and(is_arithmetic);
-        let function = |step| Some(&self.owners.sites.all[self.owners.site(step)?].function);
-        let is_nearby = self.owners.is_own(first) && function(first) == function(step);
+        let function =
+            |step| Some(&self.attribution.sites.all[self.attribution.site(step)?].function);
+        let is_nearby = self.attribution.is_own(first) && function(first) == function(step);
         (is_worked_out && is_nearby).then_some(first)
     }
 
@@ -343,35 +377,35 @@ impl Findings<'_> {
     /// optimizer gives the test in `return a + b <= limit` to the `if` that calls it.
     fn inlined_predicate(&self, branch: u32) -> Option<u32> {
         let makers = |step| {
-            let sources = self.flow.sources(step).iter();
-            sources
-                .filter(|it| it.link == Link::Register && it.differs)
+            let dependencies = self.flow.dependencies(step).iter();
+            dependencies
+                .filter(|it| it.link == DependencyKind::Register && it.differs)
                 .map(|it| it.step)
         };
-        let site = self.owners.site(branch)?;
+        let site = self.attribution.site(branch)?;
         makers(branch).flat_map(makers).find(|&step| {
             let operation = self.flow.crashing.operation(step);
-            let callers = self.owners.code(step).and_then(|it| it.sites.get(1..));
+            let callers = self.attribution.code(step).and_then(|it| it.sites.get(1..));
             operation.is_some_and(|it| is_arithmetic(it.instruction.mnemonic()))
                 && callers.is_some_and(|it| it.contains(&site))
-                && self.owners.site(step) == self.owners.site_outside_helpers(step)
+                && self.attribution.site(step) == self.attribution.site_outside_helpers(step)
         })
     }
 
     fn missing_store(&mut self, store: u32, discount: i32) {
-        let (clean, owners) = (self.flow.clean, self.clean_owners);
+        let (clean, attribution) = (self.flow.clean, self.clean_attribution);
         let branch = self.flow.alignment.skipped_at[store as usize];
         let is_frame =
-            clean.operation(store).is_some_and(|it| it.is_call()) || owners.is_saving(store);
-        if !self.owners.is_own(branch) && owners.heap_call(store).is_none() && !is_frame {
+            clean.operation(store).is_some_and(|it| it.is_call()) || attribution.is_saving(store);
+        if !self.attribution.is_own(branch) && attribution.heap_call(store).is_none() && !is_frame {
             self.copy(branch, discount);
         }
-        if let Some(site) = owners.site(store)
-            && self.owners.is_own(branch)
-            && owners.heap_call(store).is_none()
+        if let Some(site) = attribution.site(store)
+            && self.attribution.is_own(branch)
+            && attribution.heap_call(store).is_none()
             && !is_frame
         {
-            let value = clean.value(store).filter(|_| owners.is_own(store));
+            let value = clean.value(store).filter(|_| attribution.is_own(store));
             let after = self.flow.crashing.after(branch).next().unwrap_or(branch);
             let discount = discount
                 + if is_lasting(clean, store) {
@@ -379,9 +413,14 @@ impl Findings<'_> {
                 } else {
                     ONLY_LOCAL
                 };
-            self.add_at(site, after, Kind::Skipped, [value, None], discount);
+            self.add_at(site, after, ClueKind::Skipped, [value, None], discount);
             if let Some(beside) = self.store_beside(store, branch) {
-                self.add(beside, Kind::StoredBeside, self.values(beside), discount);
+                self.add(
+                    beside,
+                    ClueKind::StoredBeside,
+                    self.values(beside),
+                    discount,
+                );
             }
         }
     }
@@ -389,7 +428,7 @@ impl Findings<'_> {
     /// Where the crashing run sets up the same object on its own way from `branch`, and so has left
     /// out what the clean run's `store` sets.
     fn store_beside(&self, store: u32, branch: u32) -> Option<u32> {
-        let address = |trace: &Trace, step| {
+        let address = |trace: &RunTrace, step| {
             let access = trace
                 .operation(step)
                 .filter(|_| is_lasting(trace, step))?
@@ -399,7 +438,7 @@ impl Findings<'_> {
         let (flow, unset) = (self.flow, address(self.flow.clean, store)?);
         let own_way = (flow.crashing.after(branch).take(LONGEST_SETUP))
             .take_while(|&it| flow.alignment.parted_at[it as usize] == branch);
-        let stores = own_way.filter(|&it| self.owners.is_own(it));
+        let stores = own_way.filter(|&it| self.attribution.is_own(it));
         let distances =
             stores.filter_map(|it| Some((address(flow.crashing, it)?.abs_diff(unset), it)));
         let (distance, nearest) = distances.min()?;
@@ -408,7 +447,7 @@ impl Findings<'_> {
 
     /// The address that could not be used, and the one that the clean run used there.
     fn crash_values(&self, last: u32) -> [Option<Value>; 2] {
-        let address = |trace: &Trace, step: u32| {
+        let address = |trace: &RunTrace, step: u32| {
             let operation = trace.operation(step)?;
             match operation.is_indirect() {
                 true => trace.content(step),
@@ -438,12 +477,12 @@ impl Findings<'_> {
     }
 }
 
-fn discount(reach: Reach) -> i32 {
+fn discount(reach: SliceDistance) -> i32 {
     (reach.distance / LINE + 2 * reach.common) as i32
 }
 
 /// Whether a step writes memory that outlives its function.
-fn is_lasting(trace: &Trace, step: u32) -> bool {
+fn is_lasting(trace: &RunTrace, step: u32) -> bool {
     let store = trace
         .operation(step)
         .and_then(|it| Some((&it.instruction, it.store?)));
