@@ -24,7 +24,7 @@ export type BugPart = { hash: string, crash: string, count: number, session: str
 
 export type Cause = { mask: Mask, bits: number, survivors: Array<Survivor>, unlisted: number, };
 
-export type Cell = { seed: number | null, crash: number | null, result: number | null, seed_offset: number, result_offset: number, member: string | null, changes: Array<number>, derived?: string, holds_place?: boolean, };
+export type Cell = { seed: number | null, crash: number | null, result: number | null, seed_offset: number, crash_offset: number, written_offset: number, result_offset: number, member: string | null, changes: Array<number>, derived?: string, holds_place?: boolean, };
 
 export type ChangeKind = "flip" | "replace" | "insert" | "delete";
 
@@ -51,7 +51,7 @@ export type Event = { "type": "started", settings: Settings, }
   | { "type": "crash_seen", crash: Crash, }
   | { "type": "confirmed" } & Confirmation | { "type": "explained", explanation: Explanation, }
   | { "type": "signed_again", rules: RulesVersion, crash: Crash | null, keeps_result: boolean, }
-  | { "type": "failed", message: string, }
+  | { "type": "failed", message: string, runs: number, seconds: number, is_final: boolean, }
   | { "type": "notice", message: string, }
   | { "type": "noted", note: Note, }
   | { "type": "note_deleted", id: number, }
@@ -61,7 +61,7 @@ export type Event = { "type": "started", settings: Settings, }
 export type Experiment = { "kind": "what_if", mask: Mask, overrides: Array<Override>, stale?: boolean, }
   | { "kind": "sweep", mask: Mask, overrides: Array<Override>, result_offset: number, values?: [number, number], stale?: boolean, };
 
-export type Explanation = { trail: Array<TrailStep>, suspects: Array<Suspect>, failure: string | null, caveats: Array<string>, seconds: number, };
+export type Explanation = { trail: Array<TrailStep>, suspects: Array<Suspect>, failure: string | null, caveats: Array<string>, is_final: boolean, seconds: number, };
 
 export type ExportFormat = "file" | "patch" | "json" | "markdown" | "html" | "regression" | "session";
 
@@ -95,7 +95,7 @@ export type Header = { format: number, id: string, created: string, seed_name: s
 
 export type Link = { id: number, label: string, campaign: boolean, subject: string, author: string | null, };
 
-export type Listing = { id: string, name: string, created: string, status: Status, finished: boolean, hash: string | null, crash: string | null, class?: CrashClass, start_bits: number, bits: number, notes: number, count: number | null, problem: string | null, bug?: BugLabel, bucket?: BucketLabel, };
+export type Listing = { id: string, name: string, created: string, status: Status, finished: boolean, failed: boolean, hash: string | null, crash: string | null, class?: CrashClass, start_bits: number, bits: number, notes: number, count: number | null, problem: string | null, bug?: BugLabel, bucket?: BucketLabel, };
 
 export type Marker = "hit" | "other_crash" | "miss";
 
@@ -114,7 +114,7 @@ export type Outcome = { "kind": "same_crash" }
 
 export type Override = { result_offset: number, value: number, };
 
-export type Overview = { header: Header, name: string, status: Status, notes: Array<Note>, notices: Array<string>, unit: string, columns: number, start_changes: number, changes: number, needed_changes: number, blank: number | null, revision: number, explanations: number, needed: Mask, settings: Settings | null, phase: string | null, runs_left: number | null, tries: number, runs: number, seconds: number, stop_reason: StopReason | null, confirmed: boolean, finished: boolean, failure: string | null, crash: Crash | null, hashes: Array<string>, rate_before: Rate | null, rate_after: Rate | null, other_crashes: Array<[Signature, number]>, signatures: Array<Signature>, chart: Array<Point>, totals: Array<number>, map: FileMap, };
+export type Overview = { header: Header, name: string, status: Status, notes: Array<Note>, notices: Array<string>, unit: string, columns: number, start_changes: number, changes: number, needed_changes: number, blank: number | null, revision: number, explanations: number, needed: Mask, settings: Settings | null, phase: string | null, runs_left: number | null, tries: number, runs: number, seconds: number, stop_reason: StopReason | null, confirmed: boolean, finished: boolean, failure: string | null, is_failure_final: boolean, crash: Crash | null, hashes: Array<string>, rate_before: Rate | null, rate_after: Rate | null, other_crashes: Array<[Signature, number]>, signatures: Array<Signature>, chart: Array<Point>, totals: Array<number>, map: FileMap, };
 
 export type Person = { id: number, role: Role, author: Author, view: View, };
 
@@ -135,7 +135,7 @@ export type Query = { "kind": "window", column: number, count: number, mask: Mas
 
 export type Rate = { hits: number, runs: number, };
 
-export type Recomputed = { name: string, member: string | null, result_offset: number, length: number, column: number, };
+export type Recomputed = { name: string, member: string | null, offset: number, result_offset: number, length: number, column: number, };
 
 export type Refusal = { "kind": "no_crash", runs: number, last: Ending, }
   | { "kind": "seed_crashes" }
@@ -153,7 +153,7 @@ export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, 
 
 export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, verification?: Verification, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
-export type Restart = { command: string, before_id: string | null, };
+export type Restart = { command: string, };
 
 export type Reverting = { unit: Unit | null, toward: Seedless | null, unpack: boolean | null, structure?: boolean, };
 
@@ -195,7 +195,7 @@ export type Suspect = { role: StepRole, reason: string, step: number, file: stri
 export type TextPlace = { line: number, column: number, before: string, after: string, alone?: string, };
 
 export type ToPage = { "type": "welcome", role: Role, person: number, author: string, session: string | null, command: string | null, settings: Settings, campaign: string | null, restart: Restart | null, }
-  | { "type": "pong", id: number, }
+  | { "type": "restart" } & Restart | { "type": "pong", id: number, }
   | { "type": "sessions", sessions: Array<Listing>, }
   | { "type": "buckets", changed: Array<Listing>, }
   | { "type": "bug", row: Listing, }
@@ -225,11 +225,12 @@ export type ToRunner = { "type": "hello", token: string, name: string, secret: s
   | { "type": "continue_on_runner" }
   | { "type": "explain" }
   | { "type": "stop_explaining" }
-  | { "type": "minimize_other", hash: string, }
+  | { "type": "minimize_other", hash: string, what_if?: Experiment | null, }
   | { "type": "step", lease: number, findings: Array<Finding>, runs: Array<RunOrder>, }
   | { "type": "ask", id: number, query: Query, }
   | { "type": "try", id: number, experiment: Experiment, }
   | { "type": "stop_sweeping" }
+  | { "type": "stop_what_ifs" }
   | { "type": "add_note", anchor: Anchor, text: string, }
   | { "type": "edit_note", id: number, text: string, }
   | { "type": "delete_note", id: number, }

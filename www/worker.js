@@ -29,8 +29,6 @@ let heldActivity = /** @type {News | undefined} */ (undefined);
 let refusals = 0;
 /** Counted rather than timed, since a busy or sleeping thread hears nothing either. Null while unconnected. */
 let quietBeats = /** @type {number | null} */ (null);
-/** The runner answers nothing while it opens a session, which can take long. */
-let isJoining = false;
 
 /** @param {News} news */
 const tell = (news) => postMessage({ news });
@@ -52,23 +50,19 @@ function sendOverview() {
 }
 
 function beat() {
-  if (quietBeats === null || isJoining) return;
+  if (quietBeats === null) return;
   if (++quietBeats === 2) client?.send({ type: "ping", id: 0 });
   if (quietBeats === SILENT_BEATS) tell({ type: "silence", isSilent: true });
 }
 setInterval(beat, BEAT_MS);
 
 /** @param {ToRunner} message */
-function send(message) {
-  isJoining ||= ["join", "upload", "minimize_other"].includes(message.type);
-  client?.send(message);
-}
+const send = (message) => client?.send(message);
 
 /** @param {News | { type: "events" }} news */
 function receive(news) {
   if ((quietBeats ?? 0) >= SILENT_BEATS) tell({ type: "silence", isSilent: false });
   quietBeats = 0;
-  if (news.type === "events" || (news.type === "error" && news.id === null)) isJoining = false;
 
   const isTick = news.type === "activity" && news.stage === "searching" && stage === "searching";
   if (news.type === "activity") heldActivity = isTick ? news : undefined;
@@ -94,7 +88,7 @@ function connect(url, hello) {
   cancelOverview();
   client?.free();
   client = new Client(url, hello, receive, (/** @type {boolean} */ denied, /** @type {string} */ reason) => {
-    [quietBeats, isJoining] = [null, false];
+    quietBeats = null;
     if (overviewTimer !== undefined) sendOverview();
     tell({ type: "closed", denied, reason });
     if (denied) return;

@@ -16,6 +16,10 @@ pub struct Explanation {
     pub failure: Option<String>,
     /// Why the trail may lack steps.
     pub caveats: Vec<String>,
+    /// Whether another attempt would give no more than this one, since neither chance nor time
+    /// caused its failure or its caveats.
+    #[serde(default)]
+    pub is_final: bool,
     pub seconds: f64,
 }
 

@@ -135,7 +135,10 @@ pub struct Recomputed {
     /// Such as "length" or "CRC-32".
     pub name: String,
     pub member: Option<String>,
-    /// In the result, from the start of `member` where there is one.
+    /// In the seed, or without one in the crash file; from the start of `member` where there is one.
+    #[serde(default)]
+    pub offset: u32,
+    /// The same in the result.
     pub result_offset: u32,
     pub length: u32,
     pub column: u32,

@@ -149,6 +149,7 @@ test("keys work after a click on a survivor, and a Keep box says what the byte i
   await expectByte("20", false);
   await box.click();
   await expectByte("a0", true);
+  await survivorRows(page).first().click();
   await page.keyboard.type("21");
   await expectByte("21", false);
   await box.click();

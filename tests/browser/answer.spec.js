@@ -127,7 +127,7 @@ test("a survivor in an archive names its member, and offsets count from there", 
   const page = await finished(await visit(link));
   await expect(survivorRows(page).first()).toContainText(/b\.txt.*0x0005/);
   await page.keyboard.press("n");
-  await expect(page.locator("uf-file-bar")).toContainText("in b.txt");
+  await expect(page.getByLabel("Where offsets count from")).toHaveValue("b.txt");
   await writeNote(page, "The comma");
   await expect(page.locator(".note .byline .link")).toHaveText("0x0005 of b.txt");
   await goTo(page, 0);

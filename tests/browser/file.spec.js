@@ -104,6 +104,7 @@ test("a toggled change or a typed byte is run at once, and a sweep shows the thr
   await byteAt(page, "result", LENGTH).click();
   await page.keyboard.type("41");
   await expect(verdict(page)).toHaveText("Same crash");
+  await page.keyboard.press("ArrowLeft");
   await page.getByLabel("Type a byte in hex").fill("40");
   await page.keyboard.press("Enter");
   await expect(verdict(page)).toContainText("Another crash");
@@ -111,8 +112,8 @@ test("a toggled change or a typed byte is run at once, and a sweep shows the thr
   await button(page, "Try all 256 values").click();
   await expect(page.locator(".sweep li")).toHaveText([
     "Same crash 0x41–0xff (65–255)",
-    "Another crash SIGABRT in read_record record.c:46 60 values: 0x00–0x30, 0x32, 0x34, 0x36, 0x38–0x3a, 0x3c–0x40",
-    "Another crash SIGILL in skip_reserved record.c:35 5 values: 0x31, 0x33, 0x35, 0x37, 0x3b",
+    "Another crash SIGABRT in read_record record.c:46 60 values: 0x00–0x30, 0x32, 0x34, 0x36, 0x38–0x3a, 0x3c–0x40 Open",
+    "Another crash SIGILL in skip_reserved record.c:35 5 values: 0x31, 0x33, 0x35, 0x37, 0x3b Open",
   ]);
   await expectAccessible(page);
 });

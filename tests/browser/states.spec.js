@@ -6,18 +6,18 @@ import {
   button,
   byteAt,
   expect,
+  exported,
   finished,
   headline,
   invite,
   searchAgain,
+  shownCommand,
   standing,
   survivorRows,
   test,
   verdict,
 } from "./support/test.js";
 import { FLAGS, LENGTH, ROOT } from "./support/workshop.js";
-
-const shownCommand = (page) => page.getByRole("alert").locator("code").textContent();
 
 test("headline, controls and exports agree in every state, for the owner and for a guest", async ({
   workshop,
@@ -35,7 +35,30 @@ test("headline, controls and exports agree in every state, for the owner and for
     await expectSituation(guest, label, GUEST);
   }
 
+  /** Every export has the page's count of runs. */
+  async function expectRunsExported() {
+    await expect(async () => {
+      const { runs } = JSON.parse(await exported(owner, "JSON"));
+      expect(await owner.locator(".figures li").allTextContents()).toContain(`${runs} runs`);
+      expect(String(await exported(owner, "Markdown"))).toContain(`in ${runs} runs`);
+      expect(String(await exported(owner, "HTML report"))).not.toMatch(/<noscript>[^/]*\\n/);
+    }).toPass();
+  }
+
   await both("Failed");
+  await expectRunsExported();
+  const ticket = String(await exported(owner, "Markdown"));
+  expect(ticket).toContain("\nTo try it by hand:\n");
+  expect(ticket).not.toContain("\\n");
+  const [{ runs }, shown] = [
+    JSON.parse(workshop.run("sessions", "show", workshop.sessionId, "--json")),
+    owner.locator(".figures"),
+  ];
+  await expect(shown).toContainText(`${runs} runs`);
+  expect(workshop.run("sessions")).toContain("(failed)");
+  await button(owner, "Sessions").click();
+  await expect(owner.locator(".sessions .tag")).toHaveText("failed");
+  await button(owner, "crash.rec").click();
   workshop.release();
   workshop.write("gate", "");
   await button(owner, "Try again").click();
@@ -46,6 +69,7 @@ test("headline, controls and exports agree in every state, for the owner and for
   await owner.goto(link);
   await button(owner, "Pause").click();
   await both("Paused");
+  await expectRunsExported();
 
   // A copy of a session has no target, so nothing starts when it is opened.
   const journal = workshop.events().map((line) => `${JSON.stringify(line)}\n`);

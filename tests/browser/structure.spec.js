@@ -1,6 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { SMALL } from "./support/layout.js";
 import {
+  button,
   byteAt,
   expect,
   expectAccessible,
@@ -36,6 +39,41 @@ test("sums are marked as recomputed, and a what-if recomputes them unless told n
   await expect(verdict(page)).toHaveText(/same crash/i);
   await page.getByLabel("Recompute sums and lengths").uncheck();
   await expect(verdict(page)).toHaveText(/exit/i);
+
+  // The box goes with the what-if, and so does its effect.
+  await button(page, "Back to the result").click();
+  await goTo(page, 11010);
+  await expect(byteAt(page, "result", 11010)).toHaveClass(/selected/);
+  await button(page, "Try all 256 values").click();
+  await expect(page.locator(".sweep li")).toHaveText(["Same crash 0x00–0xff (0–255)"]);
+});
+
+test("in a PNG, offsets say whether they count in the file or in its stream", async ({ workshop, visit }) => {
+  const cases = join(ROOT, "tests/structured");
+  execFileSync(join(cases, "build"), [workshop.folder, "png-pixels"]);
+  const files = ["seed", "crash"].flatMap((role) => [`--${role}`, join(cases, "png-pixels", `${role}.png`)]);
+  const link = await workshop.serve("open", ...files, "--", workshop.path("png-pixels"), "@@");
+  const page = await finished(await visit(link, SMALL));
+  await expect(page.locator("uf-survivors .heading")).toContainText(/the changes lie inside zlib stream/);
+  const [part, place] = [page.getByLabel("Where offsets count from"), page.locator("uf-byte h3.code")];
+
+  const field = page.locator(".more.recomputed button", { hasText: "CRC-32" }).first();
+  const [, offset] = /at (\w+) of the file$/.exec(await field.textContent());
+  const chunks = readFileSync(files[1]).subarray(0, Number(offset) + 12);
+  expect(chunks.subarray(-4).toString(), "the next chunk's type follows a CRC").toMatch(/^I(DAT|END)$/);
+  await field.click();
+  await expect(place).toHaveText(offset);
+  await expect(part).toHaveValue("");
+
+  await survivorRows(page).first().click();
+  await expect(part).toHaveValue(/^zlib stream/);
+  await goTo(page, 5);
+  await expect(page.locator("uf-byte .aside")).toContainText("zlib stream");
+  await expect(place).toHaveText("0x0005");
+  await part.selectOption("");
+  await goTo(page, offset);
+  await expect(page.locator("uf-byte .aside")).toContainText("CRC-32");
+  await expect(place).toHaveText(offset);
 });
 
 test("with no seed, bytes that hold a place are told from those that matter, and each counts once", async ({

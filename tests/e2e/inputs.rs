@@ -313,7 +313,10 @@ fn whole_bytes_stay_the_unit_when_another_crash_is_minimized_later() {
         .as_str()
         .unwrap()
         .into();
-    owner.send(&ToRunner::MinimizeOther { hash });
+    owner.send(&ToRunner::MinimizeOther {
+        hash,
+        what_if: None,
+    });
     owner.arrive();
     let shown = sandbox
         .run([

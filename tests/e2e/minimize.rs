@@ -189,7 +189,7 @@ fn a_terminal_gets_a_progress_bar_and_no_color_is_honoured() {
         Running::new(&mut script).wait().exited(3).stdout
     };
     let (coloured, plain) = (on_terminal(""), on_terminal("NO_COLOR=1"));
-    assert_contains(&plain, "of 2000 bits left after");
+    assert_contains(&plain, "of 2,000 bits left after");
     assert_contains(&coloured, "\x1b[36m");
     assert!(!plain.contains("\x1b[36m"));
 }

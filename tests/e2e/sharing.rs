@@ -339,7 +339,10 @@ fn uploaded_files_make_a_session_and_other_crashes_branch_from_it() {
     else {
         unreachable!();
     };
-    owner.send(&ToRunner::MinimizeOther { hash: hash.clone() });
+    owner.send(&ToRunner::MinimizeOther {
+        hash: hash.clone(),
+        what_if: None,
+    });
     owner.arrive();
     owner.finish_on_runner();
     owner.expect_event(

@@ -1,7 +1,7 @@
 // Cells as the views show them: with typed bytes in place, and each change's standing.
 
 import { membership } from "www/lib/mask.js";
-import { hasSeed, isOffline, isOpen, state } from "www/model/state.js";
+import { hasSeed, isOffline, isOpen, recomputes, state } from "www/model/state.js";
 
 /** @import { Window } from "./state.js" */
 /** @import { Cell } from "../wire.js" */
@@ -14,6 +14,9 @@ import { hasSeed, isOffline, isOpen, state } from "www/model/state.js";
 
 /** @param {Window | null} window @param {number} column */
 const cellIn = (window, column) => window?.cells[column - window.column];
+
+/** The offset that names a cell: in the seed, or without one in the crash file. @param {Cell} cell */
+export const offsetOf = (cell) => (hasSeed() ? cell.seed_offset : cell.crash_offset);
 
 /** The cells around those in sight, as the best mask has them. */
 export const nearbyCells = () => state.window?.cells ?? [];
@@ -29,7 +32,7 @@ function fetched(column) {
   const best = [window, inspected].find(holds) ?? null;
   const drafted = (draft && [draftWindow, draftInspected].find(holds)) ?? null;
   const [cell, inBest] = [cellIn(drafted ?? best, column), cellIn(best, column)];
-  if (draft && !state.recomputes && inBest?.derived) return inBest;
+  if (draft && !recomputes() && inBest?.derived) return inBest;
   const isCurrent = draft ? drafted?.version === draft.serial : best?.version === overview?.revision;
   // Cells of another mask will do for the moment that it takes to fetch these, but not for good.
   const mayStand = isCurrent || isOpen() || isOffline() || (cell?.changes.length === 0 && !cell.derived);
@@ -62,7 +65,7 @@ export function shownCells() {
     const typed = draft?.typed.find((byte) => byte.column === column);
     if (!cell) return undefined;
     if (typed) return { ...cell, result: typed.value, standing: "edited" };
-    const isUnknown = Boolean(cell.derived && state.recomputes && draft?.typed.length);
+    const isUnknown = Boolean(cell.derived && recomputes() && draft?.typed.length);
     return { ...cell, standing: standing(cell), isUnknown };
   };
 }

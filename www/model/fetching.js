@@ -103,9 +103,10 @@ function keepReport() {
   });
   function describe() {
     const isAtRest = !isBusy() && situation() !== "waiting" && (state.activity || isOffline());
-    const { tries, runs, explanations } = state.overview ?? {};
+    // The name is that of the file in the command to reproduce the crash.
+    const { tries, runs, explanations, name } = state.overview ?? {};
     const verdicts = [state.verdicts, state.bug?.bucket?.verdict];
-    return isAtRest ? { drops: dropped.count, tries, runs, explanations, verdicts } : null;
+    return isAtRest ? { drops: dropped.count, tries, runs, explanations, name, verdicts } : null;
   }
   /** @param {{ drops: number }} wanted */
   async function load(wanted) {

@@ -56,8 +56,8 @@ export function shareView() {
 
 /** @param {View} view */
 async function adopt({ selection, column, cursor, panel, step, scrubbed, other_crash }) {
-  if (step !== null && step !== state.step) state.summoned = { view: "trail" };
-  else if (JSON.stringify(selection) !== JSON.stringify(state.selection)) state.summoned = { view: "hex" };
+  if (JSON.stringify([selection, step]) !== JSON.stringify([state.selection, state.step]))
+    state.summoned = { view: "hex" };
   select(selection);
   // A smaller window has less in sight, and must still have the cursor.
   Object.assign(state, { top: column, reveal: cursor, cursor: cursor ?? state.cursor, step, scrubbed });

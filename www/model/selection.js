@@ -2,6 +2,7 @@
 
 import { address, clamp } from "www/lib/format.js";
 import { whenChanged } from "www/lib/reactive.js";
+import { offsetOf } from "www/model/cells.js";
 import { announce, backend, complain, hasSeed, state } from "www/model/state.js";
 
 /** @import { Anchor, Cell, Mask } from "../wire.js" */
@@ -91,33 +92,38 @@ export const expectsCursor = () => selectedColumn() !== null || jump !== null;
 export const afterJump = (act) => void (jump ? jump.then(act) : act());
 
 /**
- * Selects a byte of the seed, or of its member in sight, or without a seed, of the crash file.
- * @param {number} offset
+ * Selects a byte of the seed, or without one, of the crash file.
+ * @param {number} offset From the start of the file or member that `within` lies in.
+ * @param {number} within A column.
  */
-export function goToOffset(offset) {
-  const own = selectOffset(offset)
+export function goToOffset(offset, within) {
+  const own = selectOffset(offset, within)
     .catch(complain)
     .finally(() => jump === own && (jump = null));
   jump = own;
 }
 
-/** Gaps push a byte of the seed to a later column, which bisection finds. @param {number} offset */
-async function selectOffset(offset) {
-  const [columns, here] = [state.overview?.columns ?? 0, columnInFocus()];
-  if (!hasSeed()) {
-    return offset < columns
-      ? selectBytes(offset)
-      : announce(`The crash file ends before ${address(offset)}.`);
-  }
-  const { member = null, seed_offset = here } = (await fetchCell(here, null)) ?? {};
-  let [low, high, column] = [0, columns, Math.min(here + offset - seed_offset, columns - 1)];
+/**
+ * Gaps and other members push a byte to a later column, which bisection finds.
+ * @param {number} offset
+ * @param {number} within
+ */
+async function selectOffset(offset, within) {
+  const [columns, known] = [state.overview?.columns ?? 0, await fetchCell(within, null)];
+  const [member, side] = [known?.member ?? null, hasSeed() ? "seed" : "crash"];
+  const guess = known ? within + offset - offsetOf(known) : offset;
+  let [low, high, column, isPassed] = [0, columns, clamp(guess, 0, columns - 1), false];
   while (low < high) {
     const cell = await fetchCell(column, null);
     const isInside = cell?.member === member;
-    if (!cell || (isInside && cell.seed_offset === offset && cell.seed !== null)) return selectBytes(column);
-    if (isInside ? cell.seed_offset > offset : column > here) high = column;
+    if (!cell || (isInside && offsetOf(cell) === offset && Reflect.get(cell, side) !== null))
+      return selectBytes(column);
+    isPassed ||= isInside && offsetOf(cell) > offset;
+    if (isInside ? offsetOf(cell) > offset : column > within) high = column;
     else low = column + 1;
     column = Math.floor((low + high) / 2);
   }
-  announce(`${member ?? "The seed"} ends before ${address(offset)}.`);
+  // A derived field may have fewer columns than the file has bytes for it.
+  if (isPassed) return selectBytes(low - 1);
+  announce(`${member ?? (hasSeed() ? "The seed" : "The crash file")} ends before ${address(offset)}.`);
 }

@@ -2,11 +2,10 @@
 
 import { readAddress, selectFromAddress } from "www/model/address.js";
 import { inCampaign, takeChanges } from "www/model/campaign.js";
+import { picked } from "www/model/picked.js";
 import { backend, blankSession, complain, isOpen, state } from "www/model/state.js";
 
 /** @import { News } from "../backend.js" */
-/** @import { Folder } from "../lib/folder.js" */
-/** @import { Reverting } from "../wire.js" */
 
 /** The session that this socket has joined, or will join again when it reconnects. */
 let joined = /** @type {string | null} */ (null);
@@ -31,22 +30,9 @@ export function goHome() {
   backend.send({ type: "list" });
 }
 
-/** @param {File | Folder | null} seed @param {File} crash @param {Reverting} reverting */
-export function upload(seed, crash, reverting) {
-  state.toast = null;
-  state.uploading = 0;
-  backend.upload(seed, crash, reverting).catch((error) => {
-    state.uploading = null;
-    complain(`cannot read the file (${error.message}); choose it again`);
-  });
-}
-
 /** The shell command that serves what the owner is looking at again. */
-export function restartCommand() {
-  const { restart, session: first } = state.welcome ?? {};
-  const id = state.screen === "session" && state.overview?.header.id;
-  return id && id !== first && restart?.before_id ? `${restart.before_id} ${id}` : restart?.command;
-}
+export const restartCommand = () =>
+  (state.screen === "session" && state.restart) || state.welcome?.restart?.command;
 
 /** Follows an address that was typed, pasted or gone back to. */
 export function obeyAddress() {
@@ -77,6 +63,7 @@ export function receive(news) {
       if (!rejoining) state.screen = state.overview ? "session" : "loading";
       joined = news.header.id;
       rejoining = hasLeft = false;
+      if (state.uploading !== null) picked.session = joined;
       state.uploading = null;
       state.joins++;
       break;
@@ -111,6 +98,9 @@ export function receive(news) {
       break;
     case "people":
       state.people = news.people;
+      break;
+    case "restart":
+      state.restart = news.command;
       break;
     case "links":
       state.links = news.links;

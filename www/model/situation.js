@@ -48,6 +48,7 @@ export function situation() {
 /** @returns {Traits} */
 export function traits() {
   const own = TRAITS[situation()];
+  if (situation() === "failed" && state.overview?.is_failure_final) return { ...own, controls: [] };
   // Until the crash file has crashed, nothing is known of any mask.
   return state.overview?.crash ? own : { ...own, result: "none" };
 }

@@ -21,6 +21,7 @@ import { inPageWords } from "www/lib/wording.js";
  * @property {wire.Mask} base The best mask.
  * @property {wire.Mask} mask
  * @property {Typed[]} typed
+ * @property {boolean} recomputes Whether its checksums and lengths are recomputed.
  * @property {boolean} [isBorrowed] Whether it is that of the person being followed.
  *
  * @typedef {{ column: number, outcomes: wire.Outcome[], isRunning: boolean }} Sweep Outcomes start at value 0.
@@ -36,6 +37,8 @@ export const blankSession = () => ({
   people: /** @type {wire.Person[]} */ ([]),
   /** In a campaign, the row of the bug that the session shows. */
   bug: /** @type {wire.Listing | null} */ (null),
+  /** For the owner: the shell command that goes on with this session once the runner has ended. */
+  restart: /** @type {string | null} */ (null),
 
   selection: /** @type {wire.Anchor | null} */ (null),
   /** The end of a byte selection that the arrow keys move. */
@@ -47,7 +50,7 @@ export const blankSession = () => ({
   /** A column that the hex view should bring into sight. */
   reveal: /** @type {number | null} */ (null),
   /** A view that the page should scroll to, since a low window does not hold them all. */
-  summoned: /** @type {{ view: "hex" | "trail" } | null} */ (null),
+  summoned: /** @type {{ view: "hex" | "other_crash" } | null} */ (null),
   /** The chosen step of the trail. */
   step: /** @type {number | null} */ (null),
   panel: "crash",
@@ -72,8 +75,8 @@ export const blankSession = () => ({
   draft: /** @type {Draft | null} */ (null),
   /** What Keep boxes have been set to, by their first change, until the draft has taken that in. */
   wishes: /** @type {Record<number, boolean>} */ ({}),
-  /** Whether a what-if has its checksums and lengths recomputed. */
-  recomputes: true,
+  /** For each other crash that a what-if or a sweep has given, by its hash: a what-if that gives it. */
+  finds: /** @type {Record<string, wire.Experiment>} */ ({}),
   /** How the draft with this serial ended. */
   verdict: /** @type {{ serial: number, outcome: wire.Outcome | null } | null} */ (null),
   sweep: /** @type {Sweep | null} */ (null),
@@ -122,6 +125,7 @@ export const isOffline = () => state.connection.kind === "offline";
 export const isOpen = () => state.connection.kind === "open";
 export const isOwner = () => state.welcome?.role === "owner";
 export const hasSeed = () => state.overview?.header.seed_name !== null;
+export const recomputes = () => state.draft?.recomputes ?? true;
 export const canWrite = () => isOpen() && state.activity?.read_only === false;
 export const canRun = () => isOpen() && isOwner() && state.activity?.cannot_run === null;
 

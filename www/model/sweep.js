@@ -3,7 +3,7 @@
 import { effect } from "www/lib/reactive.js";
 import { fetchCell } from "www/model/selection.js";
 import { backend, complain, state } from "www/model/state.js";
-import { currentDraft, except, overrides } from "www/model/what-if.js";
+import { currentDraft, except, experimentOf, noteFind } from "www/model/what-if.js";
 
 /** @import { Sweep } from "./state.js" */
 
@@ -21,16 +21,27 @@ export async function sweep(column) {
   let own = { column, outcomes: known.length < VALUES ? known : [], isRunning: true };
   state.sweep = own;
   try {
-    const { mask, typed } = await currentDraft();
-    const cell = await fetchCell(column, mask);
+    const draft = await currentDraft();
+    const cell = await fetchCell(column, draft.mask);
     if (!cell || cell.result === null) throw new Error("the result has no byte here; restore it first");
-    const [{ result_offset }, others] = [cell, overrides(except(typed, column))];
-    const experiment = { mask, overrides: others, result_offset, stale: !state.recomputes };
+    const [{ result_offset }, others] = [
+      cell,
+      experimentOf({ ...draft, typed: except(draft.typed, column) }),
+    ];
     for (let batch = 2; state.sweep === own && own.isRunning;) {
       const [first, start] = [own.outcomes.length, performance.now()];
       const end = Math.min(first + batch, VALUES);
-      const outcomes = await backend.run({ kind: "sweep", ...experiment, values: [first, end - 1] });
+      const outcomes = await backend.run({
+        ...others,
+        kind: "sweep",
+        result_offset,
+        values: [first, end - 1],
+      });
       if (state.sweep !== own) return;
+      outcomes.forEach((outcome, index) => {
+        const overrides = [...others.overrides, { result_offset, value: first + index }];
+        noteFind(outcome, { ...others, overrides });
+      });
       state.sweep = own = { column, outcomes: [...own.outcomes, ...outcomes], isRunning: end < VALUES };
       if (performance.now() - start < BATCH_MS) batch *= 2;
     }

@@ -2,7 +2,7 @@
 
 import { membership } from "www/lib/mask.js";
 import { whenChanged } from "www/lib/reactive.js";
-import { selectBytes, selectedColumn } from "www/model/selection.js";
+import { selectedColumn, showByte } from "www/model/selection.js";
 import { situation } from "www/model/situation.js";
 import { backend, canRun, state } from "www/model/state.js";
 
@@ -31,7 +31,7 @@ export const followsSelection = (step) => columnsOf(step).some((column) => colum
 export function chooseStep(index) {
   state.step = index;
   const columns = litColumns();
-  if (columns.length > 0 && !columns.some((column) => column === selectedColumn())) selectBytes(columns[0]);
+  if (columns.length > 0) showByte(columns.find((column) => column === selectedColumn()) ?? columns[0]);
 }
 
 export const explain = () => backend.sendOnce({ type: "explain" });

@@ -2,11 +2,12 @@
 
 import { countOf, maskOf, membership, toggled, without } from "www/lib/mask.js";
 import { whenChanged } from "www/lib/reactive.js";
-import { fetchCell } from "www/model/selection.js";
+import { shownCells } from "www/model/cells.js";
+import { fetchCell, selectBytes, selectedColumn } from "www/model/selection.js";
 import { announce, backend, canRun, complain, isOpen, state } from "www/model/state.js";
 
 /** @import { Draft, Typed } from "./state.js" */
-/** @import { Mask, WhatIfView } from "../wire.js" */
+/** @import { Experiment, Mask, Outcome, WhatIfView } from "../wire.js" */
 
 let lastSerial = 0;
 /** Rises when the draft is dropped, which edits that are still on their way must not undo. */
@@ -24,12 +25,12 @@ export async function currentDraft() {
 async function draftOrBest() {
   if (state.draft) return state.draft;
   const best = (await backend.best()) ?? [];
-  return { serial: 0, base: best, mask: best, typed: [] };
+  return { serial: 0, base: best, mask: best, typed: [], recomputes: true };
 }
 
 /**
  * @param {number | null} column The only one that changes, whose sweep therefore still holds.
- * @param {(draft: Draft) => Promise<Pick<Draft, "mask" | "typed">>} change
+ * @param {(draft: Draft) => Promise<Partial<Draft>>} change
  */
 function edit(column, change) {
   if (!canRun()) return edits;
@@ -39,7 +40,8 @@ function edit(column, change) {
     const draft = await draftOrBest();
     const next = { ...draft, ...(await change(draft)), serial: ++lastSerial, isBorrowed: false };
     if (joins !== state.joins || resets !== resetsBefore) return;
-    state.draft = toggledCount(next) + next.typed.length > 0 ? next : null;
+    // A draft also lasts while its box is cleared, so that the box cannot be off and out of sight.
+    state.draft = toggledCount(next) + next.typed.length > 0 || !next.recomputes ? next : null;
   };
   return (edits = edits.then(apply).catch(complain));
 }
@@ -54,10 +56,7 @@ export function toggledCount(draft) {
 }
 
 /** @param {boolean} recomputes */
-export function setRecomputing(recomputes) {
-  state.recomputes = recomputes;
-  edit(null, async (draft) => draft);
-}
+export const setRecomputing = (recomputes) => edit(null, async () => ({ recomputes }));
 
 /**
  * A typed byte stays in its column while insertions and deletions before it come and go.
@@ -76,8 +75,18 @@ async function placed(typed, mask) {
 /** @param {Typed[]} typed @param {number} column */
 export const except = (typed, column) => typed.filter((byte) => byte.column !== column);
 
-/** @param {Typed[]} typed */
-export const overrides = (typed) => typed.map(({ result_offset, value }) => ({ result_offset, value }));
+/** A draft as the runner takes it. @param {Pick<Draft, "mask" | "typed" | "recomputes">} draft */
+export const experimentOf = ({ mask, typed, recomputes }) => ({
+  kind: /** @type {const} */ ("what_if"),
+  mask,
+  overrides: typed.map(({ result_offset, value }) => ({ result_offset, value })),
+  stale: !recomputes,
+});
+
+/** Keeps the way to another crash, so that it can be minimized. @param {Outcome} outcome @param {Experiment} whatIf */
+export function noteFind(outcome, whatIf) {
+  if (outcome.kind === "other_crash") state.finds = { [outcome.hash]: whatIf, ...state.finds };
+}
 
 /**
  * Reverts the kept ones of these changes and restores the others.
@@ -91,18 +100,26 @@ export function toggleChanges(changes, column) {
   });
 }
 
+/** @param {Mask} mask @param {Mask} changes @param {boolean} isKept */
+const withChanges = (mask, changes, isKept) => toggled(without(mask, changes), isKept ? changes : []);
+
 /**
- * Keeps all of these changes or none, whatever the draft had of them.
- * @param {Mask} changes
+ * Keeps all of a survivor's changes or none, whatever the draft had of them.
+ * @param {{ changes: Mask, column: number, old: string, new: string }} survivor
  * @param {boolean} isKept
- * @param {number} column The first of those that they lie in; bytes typed there give way.
- * @param {number} width
  */
-export async function setChanges(changes, isKept, column, width) {
+export async function setChanges({ changes, column, old, new: now }, isKept) {
+  const width = Math.max(old.length, now.length, 2) / 2;
   state.wishes = { ...state.wishes, [changes[0]]: isKept };
   await edit(width === 1 ? column : null, async (draft) => {
-    const rest = without(draft.mask, changes);
-    const mask = isKept ? toggled(rest, changes) : rest;
+    const byte = draft.typed.find((byte) => byte.column === column);
+    let mask = draft.mask;
+    // A typed byte gives way, and each other survivor in it is left as its box shows it.
+    for (const other of state.report?.survivors ?? []) {
+      if (byte && other.column === column && other.bit !== null)
+        mask = withChanges(mask, other.changes, ((byte.value ^ parseInt(old, 16)) >> other.bit) % 2 === 1);
+    }
+    mask = withChanges(mask, changes, isKept);
     const typed = draft.typed.filter((byte) => byte.column < column || byte.column >= column + width);
     return { mask, typed: await placed(typed, mask) };
   });
@@ -134,14 +151,28 @@ export function typeByte(column, value) {
     const cell = await fetchCell(column, mask);
     if (!cell || cell.result === null) throw new Error("the result has no byte here; restore it first");
     const byte = cell.result === value ? [] : [{ column, value, result_offset: cell.result_offset }];
-    return { mask, typed: [...except(typed, column), ...byte] };
+    return { typed: [...except(typed, column), ...byte] };
   });
 }
 
-/** Two digits at the cursor make a byte. @param {string} digit */
+/** Keys edit the byte that the Byte panel shows, which is the first of a range. The range ends with that. */
+function editedColumn() {
+  const column = selectedColumn() ?? state.cursor;
+  if (!state.halfTyped) selectBytes(column);
+  return column;
+}
+
+export const toggleSelected = () => toggleAt(editedColumn());
+
+/** Two digits make a byte, and the cursor goes on to the result's next one. @param {string} digit */
 export function typeDigit(digit) {
-  if (state.halfTyped) typeByte(state.cursor, parseInt(state.halfTyped + digit, 16));
-  state.halfTyped = state.halfTyped ? "" : digit;
+  const column = editedColumn();
+  if (!state.halfTyped) return void (state.halfTyped = digit);
+  typeByte(column, parseInt(state.halfTyped + digit, 16));
+  const cellAt = shownCells();
+  let next = column + 1;
+  while (cellAt(next)?.result === null) next++;
+  selectBytes(next < (state.overview?.columns ?? 0) ? next : column);
 }
 
 /** @param {Mask} mask */
@@ -153,7 +184,10 @@ export function resetDraft() {
   const column = state.sweep?.column;
   const { draft } = state;
   // A sweep holds while only its own byte differs.
-  if (draft && (toggledCount(draft) > 0 || draft.typed.some((byte) => byte.column !== column)))
+  if (
+    draft &&
+    (toggledCount(draft) > 0 || !draft.recomputes || draft.typed.some((byte) => byte.column !== column))
+  )
     state.sweep = null;
   state.draft = state.draftWindow = state.draftInspected = null;
   resets++;
@@ -161,12 +195,12 @@ export function resetDraft() {
 
 /** The draft as those who follow this person are to see it. @returns {WhatIfView | null} */
 export function lendDraft() {
-  const { draft, verdict, recomputes } = state;
+  const { draft, verdict } = state;
   if (!draft) return null;
   return {
     toggled: toggled(draft.base, draft.mask),
     typed: draft.typed.map(({ column, value }) => [column, value]),
-    recomputes,
+    recomputes: draft.recomputes,
     outcome: verdict?.serial === draft.serial ? verdict.outcome : null,
   };
 }
@@ -179,21 +213,36 @@ export async function borrowDraft(view) {
   // It is never run, so its bytes need no place in the file.
   const typed = view.typed.map(([column, value]) => ({ column, value, result_offset: 0 }));
   const serial = ++lastSerial;
-  state.draft = { serial, base, mask: toggled(base, view.toggled), typed, isBorrowed: true };
+  const { recomputes } = view;
+  state.draft = { serial, base, mask: toggled(base, view.toggled), typed, recomputes, isBorrowed: true };
   state.verdict = view.outcome && { serial, outcome: view.outcome };
-  state.recomputes = view.recomputes;
 }
 
 export function runDrafts() {
+  /** The draft whose run is under way. @type {Draft | null} */
+  let running = null;
+  const wanted = () => (canRun() && !state.draft?.isBorrowed ? state.draft : null);
+
+  /** A run that is no longer wanted is ended, since it may hang and keep the next one waiting. */
   async function run() {
-    if (!state.draft) return;
-    const { serial, mask, typed } = state.draft;
-    const outcomes = await backend
-      .run({ kind: "what_if", mask, overrides: overrides(typed), stale: !state.recomputes })
-      .catch(complain);
-    if (outcomes || isOpen()) state.verdict = { serial, outcome: outcomes?.[0] ?? null };
+    const draft = wanted();
+    if (running && running.serial === draft?.serial) return;
+    if (running) backend.send({ type: "stop_what_ifs" });
+    running = draft;
+    if (!draft) return;
+    const [whatIf, joins] = [experimentOf(draft), state.joins];
+    const outcomes = await backend.run(whatIf).catch((error) => void (running === draft && complain(error)));
+    if (running !== draft) return;
+    running = null;
+    if (joins !== state.joins) return;
+    if (outcomes) noteFind(outcomes[0], whatIf);
+    if (outcomes || isOpen()) state.verdict = { serial: draft.serial, outcome: outcomes?.[0] ?? null };
   }
-  whenChanged(() => (canRun() && !state.draft?.isBorrowed && state.draft?.serial) || null, run, 20);
+  whenChanged(
+    () => [wanted()?.serial, state.joins],
+    () => void run(),
+    20,
+  );
 
   // What counts as toggled is what differs from the best mask, which a search moves.
   async function rebase() {

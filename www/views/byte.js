@@ -4,7 +4,7 @@ import { readings } from "www/lib/bytes.js";
 import { define, h, submitted } from "www/lib/dom.js";
 import { address, counted, hex, visible } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
-import { shownCells } from "www/model/cells.js";
+import { offsetOf, shownCells } from "www/model/cells.js";
 import { resultName } from "www/model/situation.js";
 import { canRun, complain, hasSeed, state } from "www/model/state.js";
 import { toggleAt, toggleChanges, typeByte } from "www/model/what-if.js";
@@ -206,16 +206,15 @@ define("uf-byte", () => {
     const cellAt = shownCells();
     const cell = cellAt(column);
     if (!cell) return h("p.hint", null, "This byte is not at hand.");
-    const [length, offset] = [selection.end - column, hasSeed() ? cell.seed_offset : column];
+    const [length, offset] = [selection.end - column, offsetOf(cell)];
     const details = [
       visible(placeOf(column, cell)),
       cell.derived,
       cell.isUnknown && "recomputed for the run",
       hasSeed() && cell.seed === null && !cell.derived && "inserted here",
-      !cell.member &&
-        cell.result !== null &&
-        cell.result_offset !== offset &&
-        `${address(cell.result_offset)} in the result`,
+      cell.result !== null &&
+        cell.written_offset !== offset &&
+        `${address(cell.written_offset)} in the result`,
       length > 1 && `first of ${counted(length, "selected byte")}`,
     ];
     return [

@@ -28,7 +28,12 @@ export const causeCard = (cause, index) =>
   h(
     "li.card",
     null,
-    h("p", null, h("b", null, counted(cause.bits, "bit")), " that give the same crash"),
+    h(
+      "p",
+      null,
+      h("b", null, counted(cause.bits, "bit")),
+      ` that ${cause.bits === 1 ? "gives" : "give"} the same crash`,
+    ),
     places(cause, SHOWN_PLACES),
     isOpen() &&
       h(

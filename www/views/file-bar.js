@@ -1,24 +1,42 @@
 // The ways to move about the hex view, and the verdict on a what-if.
 
-import { define, h, submitted } from "www/lib/dom.js";
+import { define, h, submitted, withValue } from "www/lib/dom.js";
 import { counted, parseNumber, visible } from "www/lib/format.js";
+import { reactive } from "www/lib/reactive.js";
 import { nearbyCells, shownCells } from "www/model/cells.js";
 import { columnInFocus, goToOffset, stepToSurvivor } from "www/model/selection.js";
 import { canRun, complain, isOpen, state } from "www/model/state.js";
 import { resetDraft, setRecomputing, toggledCount } from "www/model/what-if.js";
-import { iconButton, outcomeBadge, revertedWord } from "www/views/parts.js";
+import { openCrashButton } from "www/views/other-crashes.js";
+import { choices, iconButton, outcomeBadge, revertedWord } from "www/views/parts.js";
 
-/** @param {Record<string, string>} fields @param {HTMLFormElement} form */
-function goTo({ offset }, form) {
-  const number = parseNumber(offset);
-  if (number === null) return complain(`"${offset}" is not an offset; write it as 0x1f4, 0001f4 or 500`);
-  form.reset();
-  document.getElementById("hex")?.focus();
-  goToOffset(number);
+/** A column of each part that offsets can count in, by its member's name; the file's own has none. */
+function knownParts() {
+  const { survivors = [], recomputed = [] } = state.report ?? {};
+  const nearby = nearbyCells().flatMap((cell, index) =>
+    cell ? [{ ...cell, column: (state.window?.column ?? 0) + index }] : [],
+  );
+  const places = [...recomputed, ...survivors, ...nearby].sort((one, other) => one.column - other.column);
+  return new Map(places.map(({ member, column }) => [member ?? "", column]));
 }
 
+/** The part that the analyst has chosen for Go to. It holds until the cursor moves to another part. */
+const view = reactive({ chosen: /** @type {{ part: string, instead: string } | null} */ (null) });
+
 define("uf-file-bar", () => () => {
-  const member = shownCells()(columnInFocus())?.member;
+  const [parts, inFocus] = [knownParts(), shownCells()(columnInFocus())?.member ?? ""];
+  const part = view.chosen?.instead === inFocus && parts.has(view.chosen.part) ? view.chosen.part : inFocus;
+
+  /** @param {Record<string, string>} fields @param {HTMLFormElement} form */
+  function goTo({ offset }, form) {
+    const number = parseNumber(offset);
+    if (number === null) return complain(`"${offset}" is not an offset; write it as 0x1f4, 0001f4 or 500`);
+    form.reset();
+    view.chosen = null;
+    document.getElementById("hex")?.focus();
+    goToOffset(number, parts.get(part) ?? columnInFocus());
+  }
+
   const disabled = !state.report?.survivors.length;
   const sample = (/** @type {string} */ kind, /** @type {string} */ label) =>
     h("li", null, h("span.sample", { class: kind, "aria-hidden": true }, "4f"), label);
@@ -48,7 +66,16 @@ define("uf-file-bar", () => () => {
         "aria-label": "Go to offset",
       }),
     ),
-    h("code.aside", null, member && `in ${visible(member)}`),
+    [...parts.keys()].some(Boolean) &&
+      h(
+        "select.part",
+        {
+          "aria-label": "Where offsets count from",
+          value: part,
+          onchange: withValue((part) => (view.chosen = { part, instead: inFocus })),
+        },
+        choices([...parts.keys()], part, (name) => `in ${visible(name) || "the file"}`),
+      ),
     h(
       "ul.legend",
       null,
@@ -88,7 +115,7 @@ define("uf-what-if", () => () => {
     "p.what-if",
     null,
     h("b", null, "What if"),
-    h("span.nowrap", null, `${edits.filter(Boolean).join(", ")}:`),
+    h("span.nowrap", null, `${edits.filter(Boolean).join(", ") || "No edits"}:`),
     h(
       "span.verdict",
       { role: "status" },
@@ -100,15 +127,16 @@ define("uf-what-if", () => () => {
           ? outcomeBadge(verdict.outcome)
           : "Could not run",
     ),
-    state.report?.recomputes &&
+    isKnown && verdict.outcome && openCrashButton(verdict.outcome),
+    (state.report?.recomputes || !draft.recomputes) &&
       h(
         "label.nowrap",
         { title: "Otherwise they stay as they are in the result" },
         h("input", {
           type: "checkbox",
-          checked: state.recomputes,
+          checked: draft.recomputes,
           disabled: !canRun(),
-          onchange: () => setRecomputing(!state.recomputes),
+          onchange: () => setRecomputing(!draft.recomputes),
         }),
         " Recompute sums and lengths",
       ),

@@ -88,10 +88,10 @@ export function hexRows({ perRow, digits, columns }, firstRow, count, halfTyped)
   /** @param {{ column: number, cell: Shown | undefined, marks: unknown[] }[]} row @param {"seed" | "crash" | "result"} side */
   function pane(row, side) {
     const [{ cell: first, column: start }] = row;
-    // Without a seed nothing is deleted, so the crash file has a byte in every column.
-    const offset = first && side !== "crash" ? first[`${side}_offset`] : start;
-    // A cell knows its place in the seed's member, but not in the result's.
-    const label = !(first?.member && side === "result") && hex(offset, digits);
+    const label = hex(
+      first?.[side === "result" ? "written_offset" : /** @type {const} */ (`${side}_offset`)] ?? start,
+      digits,
+    );
     const looks = row.map(({ column, cell, marks }) => {
       const isTyping = halfTyped && side === "result" && column === state.cursor;
       return look(cell, side, marks, isTyping ? halfTyped : "");

@@ -3,7 +3,7 @@
 import { define, h, measure } from "www/lib/dom.js";
 import { address, clamp, hex } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
-import { shownCells } from "www/model/cells.js";
+import { offsetOf, shownCells } from "www/model/cells.js";
 import {
   afterJump,
   columnInFocus,
@@ -13,7 +13,7 @@ import {
   selectedColumn,
 } from "www/model/selection.js";
 import { canRun, isOffline, state } from "www/model/state.js";
-import { toggleAt } from "www/model/what-if.js";
+import { toggleSelected } from "www/model/what-if.js";
 import { hexHeading, hexRows } from "www/views/hex-rows.js";
 
 /** As in hex.css: a row's height, and the width of a pane's gaps in characters. */
@@ -31,7 +31,7 @@ function spoken() {
   const byte = (/** @type {number | null} */ value) => (value === null ? "none" : hex(value));
   return (
     cell &&
-    `${address(cell.seed_offset)}: seed ${byte(cell.seed)}, result ${byte(cell.result)}. ${cell.standing ?? ""}`
+    `${address(offsetOf(cell))}: seed ${byte(cell.seed)}, result ${byte(cell.result)}. ${cell.standing ?? ""}`
   );
 }
 
@@ -158,7 +158,7 @@ define("uf-hex", (host, effect) => {
     if (step) {
       const column = () => (hasCursor || Math.abs(step) === columns ? state.cursor + step : topRow * perRow);
       afterJump(() => (event.shiftKey ? extendSelection : selectBytes)(column()));
-    } else if (mayEdit && key === " ") afterJump(() => toggleAt(state.cursor));
+    } else if (mayEdit && key === " ") afterJump(toggleSelected);
     else return;
     event.preventDefault();
   }

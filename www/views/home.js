@@ -1,18 +1,17 @@
 // Where no session is open: files to start one from, and the sessions that there are.
 
-import { define, h, submitted } from "www/lib/dom.js";
+import { define, h, submitted, withValue } from "www/lib/dom.js";
 import { droppedFolder, pickedFolder, totalSize } from "www/lib/folder.js";
 import { counted, size } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
 import { inCampaign } from "www/model/campaign.js";
-import { upload } from "www/model/session.js";
+import { canSwap, pick, picked, swap, upload } from "www/model/picked.js";
 import { complain, isOpen, state } from "www/model/state.js";
 import { choices, icon, iconButton } from "www/views/parts.js";
 import "www/views/bugs.js";
 import "www/views/sessions.js";
 
 /** @import { Folder } from "../lib/folder.js" */
-/** @import { Reverting } from "../wire.js" */
 /** @typedef {"seed" | "crash"} Slot */
 
 /** Names that fuzzers and people give to crash files. */
@@ -23,8 +22,10 @@ for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event
 
 /** @param {string} name @param {string} title @param {Record<string, string>} labels */
 function choice(name, title, labels) {
-  const options = choices(["", ...Object.keys(labels)], "", (value) => labels[value] ?? "Default");
-  return h("label", null, title, h("select", { name }, options));
+  const value = picked.choices[name] ?? "";
+  const options = choices(["", ...Object.keys(labels)], value, (value) => labels[value] ?? "Default");
+  const onchange = withValue((value) => (picked.choices = { ...picked.choices, [name]: value }));
+  return h("label", null, title, h("select", { name, onchange }, options));
 }
 
 /** @param {boolean} hasSeed */
@@ -38,15 +39,6 @@ const revertingControls = (hasSeed) =>
     !hasSeed && choice("toward", "With no seed", { empty: "Only shrink", fill: "Only blank" }),
   );
 
-/** @param {Record<string, string>} fields */
-const reverting = ({ unit, toward, unpack, structure }) =>
-  /** @type {Reverting} */ ({
-    unit: unit || null,
-    toward: toward || null,
-    unpack: unpack ? unpack === "inside" : null,
-    structure: structure ? structure === "find" : undefined,
-  });
-
 /** @param {File | Folder} input */
 const extent = (input) =>
   "files" in input
@@ -54,19 +46,15 @@ const extent = (input) =>
     : size(input.size);
 
 define("uf-home", () => {
-  const form = reactive({
-    seed: /** @type {File | Folder | null} */ (null),
-    crash: /** @type {File | null} */ (null),
-    hovered: /** @type {Slot | null} */ (null),
-  });
+  const view = reactive({ hovered: /** @type {Slot | null} */ (null) });
 
   /** @param {Slot} slot @param {File[]} files */
   function take(slot, files) {
-    if (files.length === 1) form[slot] = files[0];
+    if (files.length === 1) pick({ [slot]: files[0] });
     if (files.length < 2) return;
     const [first, second] = files;
-    [form.seed, form.crash] =
-      CRASH_NAME.test(first.name) && !CRASH_NAME.test(second.name) ? [second, first] : [first, second];
+    const isCrashFirst = CRASH_NAME.test(first.name) && !CRASH_NAME.test(second.name);
+    pick(isCrashFirst ? { seed: second, crash: first } : { seed: first, crash: second });
   }
 
   /**
@@ -75,7 +63,7 @@ define("uf-home", () => {
    * @param {DragEvent} event
    */
   function drop(slot, { dataTransfer }) {
-    form.hovered = null;
+    view.hovered = null;
     const entries = [...(dataTransfer?.items ?? [])].map((item) => item.webkitGetAsEntry());
     const folder = entries.find((entry) => entry?.isDirectory);
     const files = [...(dataTransfer?.files ?? [])].filter(({ name }) => name !== folder?.name);
@@ -84,7 +72,7 @@ define("uf-home", () => {
       return complain("the crash file is a folder; choose one file in it, or run `unflip triage` on it");
     take("crash", files.slice(0, 1));
     droppedFolder(/** @type {FileSystemDirectoryEntry} */ (folder)).then(
-      (seeds) => (form.seed = seeds),
+      (seed) => pick({ seed }),
       (error) => complain(`cannot read the folder (${error.message}); choose it again`),
     );
   }
@@ -98,7 +86,7 @@ define("uf-home", () => {
         type: "file",
         webkitdirectory: true,
         onchange: (/** @type {{ target: HTMLInputElement }} */ { target }) => {
-          if (target.files) form.seed = pickedFolder(target.files);
+          if (target.files) pick({ seed: pickedFolder(target.files) });
           target.value = "";
         },
       }),
@@ -106,8 +94,8 @@ define("uf-home", () => {
 
   /** @param {Slot} slot @param {string} title @param {string} about */
   function dropZone(slot, title, about) {
-    const file = form[slot];
-    const pick = (/** @type {{ target: HTMLInputElement }} */ { target }) => {
+    const file = picked[slot];
+    const onchange = (/** @type {{ target: HTMLInputElement }} */ { target }) => {
       take(slot, [...(target.files ?? [])]);
       target.value = "";
     };
@@ -117,9 +105,9 @@ define("uf-home", () => {
       h(
         "label.drop",
         {
-          class: [file && "filled", form.hovered === slot && "hovered"].filter(Boolean).join(" "),
-          ondragover: () => void (form.hovered = slot),
-          ondragleave: () => void (form.hovered = null),
+          class: [file && "filled", view.hovered === slot && "hovered"].filter(Boolean).join(" "),
+          ondragover: () => void (view.hovered = slot),
+          ondragleave: () => void (view.hovered = null),
           ondrop: (/** @type {DragEvent} */ event) => drop(slot, event),
         },
         icon("file"),
@@ -128,20 +116,20 @@ define("uf-home", () => {
         file
           ? h("code", null, `${file.name} · ${extent(file)}`)
           : h("span.choose", null, "Drop it here, or choose a file"),
-        h("input.spoken", { type: "file", "aria-label": title, onchange: pick }),
+        h("input.spoken", { type: "file", "aria-label": title, onchange }),
       ),
       !file && slot === "seed" && folderPicker(),
-      file && iconButton("close", `Remove ${file.name}`, { onclick: () => (form[slot] = null) }),
+      file && iconButton("close", `Remove ${file.name}`, { onclick: () => pick({ [slot]: null }) }),
     );
   }
 
   /** @param {string} command */
   function starter(command) {
-    const { seed, crash } = form;
+    const { seed, crash } = picked;
     const { uploading } = state;
     return h(
       "form.starter",
-      { onsubmit: submitted((fields) => crash && upload(seed, crash, reverting(fields))) },
+      { onsubmit: submitted(upload) },
       h(inCampaign() ? "h2" : "h1", null, "Which changes cause the crash?"),
       h(
         "p.lead",
@@ -159,13 +147,7 @@ define("uf-home", () => {
         "p.spread",
         null,
         h("span.aside", null, "Target ", h("code", null, command)),
-        seed instanceof File &&
-          crash &&
-          h(
-            "button.quiet",
-            { type: "button", onclick: () => Object.assign(form, { seed: crash, crash: seed }) },
-            "Swap",
-          ),
+        canSwap() && h("button", { type: "button", onclick: swap }, "Swap the files"),
         uploading !== null && h("progress", { value: uploading, "aria-label": "Upload" }),
         h(
           "button.primary",

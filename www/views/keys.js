@@ -2,7 +2,7 @@
 
 import { afterJump, expectsCursor, select, stepToSurvivor } from "www/model/selection.js";
 import { canRun, state } from "www/model/state.js";
-import { resetDraft, toggleAt, typeDigit } from "www/model/what-if.js";
+import { resetDraft, toggleSelected, typeDigit } from "www/model/what-if.js";
 
 function escape() {
   if (state.halfTyped) state.halfTyped = "";
@@ -23,7 +23,7 @@ function actionOf(key) {
   if (key === "?") return () => (state.dialog = "keys");
   if (key === "Escape") return () => afterJump(escape);
   if (!expectsCursor() || !canRun()) return undefined;
-  if (key === "t") return inHexView(() => toggleAt(state.cursor));
+  if (key === "t") return inHexView(toggleSelected);
   return /^[\da-f]$/i.test(key) ? inHexView(() => typeDigit(key.toLowerCase())) : undefined;
 }
 

@@ -55,13 +55,13 @@ export const COLUMNS = {
     title: "Bits",
     isNumeric: true,
     key: ({ bits, problem }) => (problem ? undefined : bits),
-    draw: ({ start_bits, bits, finished, problem }) =>
+    draw: ({ start_bits, bits, finished, failed, problem }) =>
       problem
         ? "–"
         : [
             h("span.muted", null, `${number(start_bits)} → `),
             h("b", null, number(bits)),
-            !finished && h("div", null, h("span.tag", null, "unfinished")),
+            !finished && h("div", null, h("span.tag", null, failed ? "failed" : "unfinished")),
           ],
   },
   notes: {

@@ -169,14 +169,13 @@ function keeping({ changes, column, bits, old, new: now }) {
 /** @param {Row} row @param {number} offset */
 function keepBox(row, offset) {
   const kept = keeping(row);
-  const width = Math.max(row.old.length, row.new.length, 2) / 2;
   return h("input", {
     type: "checkbox",
     checked: kept === true,
     indeterminate: kept === "partly",
     "aria-label": `Keep the change at ${address(offset)}`,
     // By the time of `change`, the click on the row has drawn the box again.
-    onclick: () => setChanges(row.changes, kept !== true, row.column, width),
+    onclick: () => setChanges(row, kept !== true),
   });
 }
 

@@ -3,6 +3,7 @@
 import { define, h, scrollWithin } from "www/lib/dom.js";
 import { address, capitalized, counted, number, visible } from "www/lib/format.js";
 import { inPageWords } from "www/lib/wording.js";
+import { canSwap, picked, swap, upload } from "www/model/picked.js";
 import { showByte } from "www/model/selection.js";
 import { goHome } from "www/model/session.js";
 import { failure, isBusy, isConfirmed, situation } from "www/model/situation.js";
@@ -10,12 +11,14 @@ import { isOffline, isOpen, state } from "www/model/state.js";
 import { listing, revertedWord } from "www/views/parts.js";
 import { survivorTable } from "www/views/survivor-table.js";
 
+/** @import { Child } from "../lib/dom.js" */
 /** @import { Overview, Report } from "../wire.js" */
 
 const SHOWN_FIELDS = 12;
 
-/** @param {string} title @param {import("../lib/dom.js").Child} [aside] */
-const heading = (title, aside) => h("div.heading", null, h("h2", null, title), h("span.aside", null, aside));
+/** @param {string} title @param {Child} [aside] @param {Child} [buttons] */
+const heading = (title, aside, buttons) =>
+  h("div.heading", null, h("h2", null, title), h("span.aside", null, aside), buttons);
 
 /** @param {Overview} overview */
 function belief({ chart, unit }) {
@@ -60,17 +63,28 @@ function tally(overview) {
   ];
 }
 
+/** The ways on from a failure. Files that never crashed may have been given the wrong way round. */
+function otherFiles() {
+  const { header, crash } = state.overview ?? {};
+  const disabled = !isOpen() || state.uploading !== null;
+  const maySwap = picked.session === header?.id && canSwap() && !crash;
+  return [
+    maySwap &&
+      h("button.small", { onclick: () => (swap(), upload()), disabled }, "Swap the files and minimize"),
+    h("button.small", { onclick: goHome, disabled }, "Choose other files"),
+  ];
+}
+
 /** @param {string} problem */
 function explanation(problem) {
   const [cause, ...details] = (isOffline() ? problem : inPageWords(problem)).trim().split("\n");
   return [
-    heading("What went wrong"),
+    heading("What went wrong", null, state.welcome?.command && otherFiles()),
     h(
       "div.failure",
       { role: "alert" },
       h("p", null, capitalized(cause)),
       details.length > 0 && listing("Details", details.join("\n")),
-      state.welcome?.command && h("button", { onclick: goHome, disabled: !isOpen() }, "Choose other files"),
     ),
   ];
 }
@@ -79,13 +93,14 @@ function explanation(problem) {
  * What the result has besides its survivors.
  * @param {Report} report
  */
-function bystanders({ placeholders, recomputed }) {
-  /** @param {Report["recomputed"][number]} field */
-  const link = ({ name, member, result_offset, column }) =>
+function bystanders({ placeholders, recomputed, survivors }) {
+  const ofFile = [...recomputed, ...survivors].some(({ member }) => member) ? " of the file" : "";
+  /** The offset is the one that the hex view and Go to use. @param {Report["recomputed"][number]} field */
+  const link = ({ name, member, offset, result_offset, column }) =>
     h(
       "button.link",
-      { onclick: () => showByte(column) },
-      `${name} at ${address(result_offset)}${member ? ` of ${visible(member)}` : ""}`,
+      { onclick: () => showByte(column), title: `${address(result_offset)} in the result` },
+      `${name} at ${address(offset)}${member ? ` of ${visible(member)}` : ofFile}`,
     );
   const more = recomputed.length - SHOWN_FIELDS;
   return [
@@ -118,11 +133,12 @@ define("uf-survivors", (host, effect) => {
     if (problem) return explanation(problem);
     if (!report || !overview.crash || (!isConfirmed() && report.unlisted > 0)) return tally(overview);
     const { survivors, unlisted, format, names_missing, unit } = report;
+    const names = [
+      format && `Fields of ${format}, named by fq`,
+      names_missing && `${format ? "Some have no name" : "No field names"}: ${visible(names_missing)}`,
+    ];
     return [
-      heading(
-        situation() === "finished" ? "Survivors" : "Changes left",
-        names_missing ? `No field names: ${names_missing}` : format && `Fields of ${format}, named by fq`,
-      ),
+      heading(situation() === "finished" ? "Survivors" : "Changes left", names.filter(Boolean).join(". ")),
       h(
         "div.scroller",
         { tabindex: 0, role: "group", "aria-label": "Survivors" },

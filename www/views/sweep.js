@@ -5,6 +5,7 @@ import { counted, hex } from "www/lib/format.js";
 import { state } from "www/model/state.js";
 import { VALUES, cancelSweep, sweep } from "www/model/sweep.js";
 import { typeByte } from "www/model/what-if.js";
+import { openCrashButton } from "www/views/other-crashes.js";
 import { outcomeBadge, outcomeWords } from "www/views/parts.js";
 
 /** @import { Sweep } from "../model/state.js" */
@@ -42,7 +43,15 @@ function summary(outcomes) {
   return groups
     .sort((one, other) => rank(one) - rank(other))
     .map((values) =>
-      h("li", null, outcomeBadge(outcomes[values[0]]), " ", h("span.code", null, describe(values))),
+      h(
+        "li",
+        null,
+        outcomeBadge(outcomes[values[0]]),
+        " ",
+        h("span.code", null, describe(values)),
+        " ",
+        openCrashButton(outcomes[values[0]]),
+      ),
     );
 }
 

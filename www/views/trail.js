@@ -129,9 +129,6 @@ define("uf-trail", (host, effect) => {
     if (state.report?.explanation && !state.activity?.following)
       requestAnimationFrame(() => scrollWithin(host.querySelector(wanted)));
   });
-  effect(() => {
-    if (state.summoned?.view === "trail") host.scrollIntoView({ block: "nearest" });
-  });
 
   return () => {
     const { activity, report } = state;
@@ -144,9 +141,10 @@ define("uf-trail", (host, effect) => {
       const invitation = "Follow the survivors to the lines that may need fixing.";
       return canRun() && section(heading(invitation, button("Find the trail", explain)));
     }
+    const retry = !explanation.is_final && button("Try again", explain);
     if (explanation.failure) {
       const why = h("p.caveat", null, `${capitalized(visible(explanation.failure))}.`);
-      return section(heading("There is none; the result stands.", button("Try again", explain)), why);
+      return section(heading("There is none; the result stands.", retry), why);
     }
     const { trail, suspects } = explanation;
     const fold = h(
@@ -163,7 +161,7 @@ define("uf-trail", (host, effect) => {
         null,
         h("h2", null, "Suspects"),
         h("span.aside", null, view.isFolded ? place(suspects[0]) : "Likeliest first; none is proved"),
-        explanation.caveats.length > 0 && button("Try again", explain),
+        explanation.caveats.length > 0 && retry,
       ),
       !view.isFolded && [scroller("Steps", steps(explanation)), scroller("Suspects", reasons(explanation))],
     );

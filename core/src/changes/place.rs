@@ -49,6 +49,9 @@ pub struct Cell {
     pub result: Option<u8>,
     /// Of this byte, or of the next one where there is a gap; from the start of `member`.
     pub seed_offset: u32,
+    /// The same in the crash file, and in the result as it is written, with its fields recomputed.
+    pub crash_offset: u32,
+    pub written_offset: u32,
     /// As an [`Override`] takes it: across all members.
     pub result_offset: u32,
     pub member: Option<String>,
@@ -150,6 +153,8 @@ impl ChangeList {
                 seed: (start.0 < end.0).then(|| seed[start.0 as usize]),
                 crash: (start.1 < end.1).then(|| crash[start.1 as usize]),
                 seed_offset: start.0,
+                crash_offset: start.1,
+                written_offset: result.start,
                 result_offset: result.start,
                 result: candidate.read(result).pop(),
                 member: None,

@@ -118,7 +118,18 @@ pub(super) fn by_name(crash: &Crash) -> Facts {
         _ if begins(&["write to the input"]) => OverflowWrite,
         _ => Other,
     };
-    Facts::new(kind, format!("It ended with {name}."))
+    Facts::new(kind, ending(name))
+}
+
+/// Some kinds of signature name an error, and others describe what the program did.
+fn ending(kind: &str) -> String {
+    match kind {
+        "interesting" => "The script found the file interesting.".into(),
+        HANG => "It did not end in time.".into(),
+        "exit" => "It called exit.".into(),
+        "panic" => "It panicked.".into(),
+        _ => format!("It ended with {kind}."),
+    }
 }
 
 /// The program, or a library, gave up.

@@ -107,8 +107,8 @@ pub enum Refusal {
     )]
     TooVaried { signatures: u32, crashes: u32 },
     #[error(
-        "the crash file crashed {crashes} times, but never with the signature that this session \
-         began with; if the program has changed, start a new session"
+        "the crash file crashed in {crashes} of its runs, but never with the signature that this \
+         session began with; if the program has changed, start a new session"
     )]
     CrashChanged { crashes: u32 },
     #[error(

@@ -146,6 +146,14 @@ pub enum Event {
     /// The search ended without a result.
     Failed {
         message: String,
+        /// As in a confirmation: the whole session's, checks included.
+        #[serde(default)]
+        runs: u32,
+        #[serde(default)]
+        seconds: f64,
+        /// Whether the files themselves are at fault, so that another search would fail too.
+        #[serde(default)]
+        is_final: bool,
     },
     /// Something that the user should know.
     Notice {

@@ -74,13 +74,15 @@ pub struct State {
     /// How often the best mask has been explained.
     pub explanations: u32,
     pub failure: Option<String>,
+    /// Whether another search would end in `failure` too.
+    pub is_failure_final: bool,
     pub notices: Vec<String>,
     pub notes: BTreeMap<u32, Note>,
     /// Deleted notes keep their ids, so this can exceed every id in `notes`.
     pub last_note_id: u32,
-    /// Exact at each confirmation; in between, only the runs that were judged.
+    /// Exact when a search has ended; in between, only the runs that were judged.
     pub runs: u32,
-    /// Spent searching, up to the latest confirmation.
+    /// Spent searching, up to the end of the latest search.
     pub seconds: f64,
     /// The confirmed result that the search under way set out from.
     earlier: Option<Box<Earlier>>,
@@ -118,6 +120,7 @@ impl State {
             explanation: None,
             explanations: 0,
             failure: None,
+            is_failure_final: false,
             notices: Vec::new(),
             notes: BTreeMap::new(),
             last_note_id: 0,
@@ -161,7 +164,16 @@ impl State {
                     self.sign_again(crash, *keeps_result);
                 }
             }
-            Event::Failed { message } => self.fail(message),
+            Event::Failed {
+                message,
+                runs,
+                seconds,
+                is_final,
+            } => {
+                (self.runs, self.seconds) = (self.runs.max(*runs), self.seconds.max(*seconds));
+                self.is_failure_final = *is_final;
+                self.fail(message);
+            }
             Event::Notice { message } => self.notices.push(message.clone()),
             Event::Noted { note } => {
                 self.last_note_id = self.last_note_id.max(note.id);

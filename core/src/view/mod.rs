@@ -59,6 +59,8 @@ pub struct Overview {
     /// Whether the search also ran to its own end.
     pub finished: bool,
     pub failure: Option<String>,
+    /// Whether another search would end in `failure` too.
+    pub is_failure_final: bool,
 
     pub crash: Option<Crash>,
     pub hashes: Vec<String>,
@@ -179,6 +181,7 @@ impl Timeline {
             confirmed: state.confirmation.is_some(),
             finished: state.is_finished(),
             failure: state.failure.clone(),
+            is_failure_final: state.failure.is_some() && state.is_failure_final,
             crash: state.crash().cloned(),
             hashes: progress.hashes.clone(),
             rate_before: state.rate_before(),

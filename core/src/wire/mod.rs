@@ -68,6 +68,10 @@ pub enum ToRunner {
     /// Starts a new session for one of the other crashes met, and joins it.
     MinimizeOther {
         hash: String,
+        /// The what-if that gave the crash, if no search has met it.
+        #[serde(default)]
+        #[cfg_attr(test, ts(optional = nullable))]
+        what_if: Option<Experiment>,
     },
 
     /// From the driver: what its search has learnt, and then what it wants run.
@@ -89,6 +93,8 @@ pub enum ToRunner {
     },
     /// Ends this connection's sweeps, each of which is answered by `Error`.
     StopSweeping,
+    /// Ends this connection's what-ifs in the same way.
+    StopWhatIfs,
 
     AddNote {
         anchor: Anchor,
@@ -164,6 +170,9 @@ pub enum ToPage {
         /// For the owner.
         restart: Option<Restart>,
     },
+    /// For the owner, after `Joined`: the command that goes on with that session.
+    Restart(Restart),
+    /// With the id 0 it comes unasked, to show that a runner which is busy is still alive.
     Pong {
         id: u32,
     },
@@ -246,10 +255,7 @@ pub enum ToPage {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Restart {
-    /// For what the command line named.
     pub command: String,
-    /// For any other session, whose id goes after it; `None` where `command` serves them all.
-    pub before_id: Option<String>,
 }
 
 /// The close code that tells a page not to reconnect: its token is wrong or has been revoked.
@@ -318,6 +324,9 @@ pub struct Listing {
     pub created: String,
     pub status: Status,
     pub finished: bool,
+    /// Whether its search ended without a result.
+    #[serde(default)]
+    pub failed: bool,
     pub hash: Option<String>,
     /// The crash's kind and top frame.
     pub crash: Option<String>,

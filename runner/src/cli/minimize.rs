@@ -11,7 +11,7 @@ use unflip_core::report::Report;
 use unflip_core::wire::{ExportFormat, Subject};
 use unflip_session::drive::{
     DriveError, Intake, RunSettings, Runner, Supervisor, Target, check_output,
-    check_session_output, is_same_output, replace_file,
+    check_session_output, is_same_output, remember_output, replace_file,
 };
 use unflip_session::report::{self, Explainer};
 use unflip_session::store::Session;
@@ -123,6 +123,8 @@ fn report_stored(job: &Job, reporting: &Reporting) -> Result<Option<Exit>, Failu
     let own = Some(own).filter(|it| it.is_file() && unpacked.is_none());
     let explainer = Explainer::new(Arc::new(session), target.is_some());
     if let Some(path) = &job.output {
+        // The session may be read-only, which must not keep its result from being written.
+        drop(remember_output(path, explainer.session().folder()));
         export(&explainer, ExportFormat::File, path)?;
     }
     conclude(

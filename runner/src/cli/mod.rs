@@ -18,7 +18,6 @@ mod options;
 mod progress;
 mod prune;
 mod reopen;
-mod restart;
 mod sessions;
 mod stages;
 mod triage;

@@ -14,7 +14,7 @@ use unflip_target::process::shell::quote;
 use unflip_target::util::temporary::PrivateFolder;
 
 use super::options::{Job, missing_program};
-use super::{Exit, Failure, browser, console, interrupt, reopen, restart};
+use super::{Exit, Failure, browser, console, interrupt, reopen};
 use crate::server::{Address, Hub, PublicUrl, Rejection, Server, Setup};
 
 /// How long to wait for a folder that is not there.
@@ -96,11 +96,6 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
         say: console::say,
     };
     let (hub, _folder) = prepare(&job, setup)?;
-    let first = hub.first();
-    let is_campaign = job.session.is_some() && first.is_none();
-    let stored = first.filter(|session| store.owns(session.folder()));
-    let id = stored.as_ref().map(|session| session.header().id.as_str());
-    let restart = restart::commands(&job, &flags, id, is_campaign);
 
     console::print(&server.owner_link())?;
     server
@@ -114,13 +109,16 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
         ));
     }
     console::say("serving the page; Ctrl-C ends it");
-    server.serve(&hub, restart)?;
+    server.serve(&hub, job.state.flag() + &flags)?;
 
     exit_status(&job, &hub)
 }
 
 fn exit_status(job: &Job, hub: &Hub) -> Result<Exit, Failure> {
-    let Some(state) = hub.first().map(|session| session.state()) else {
+    if hub.has_output_failed() {
+        return Ok(Exit::Failed);
+    }
+    let Some(state) = hub.first().map(|room| room.session.state()) else {
         return match job.output.as_ref().filter(|out| !out.exists()) {
             Some(out) => Err(Failure::new(format!(
                 "there was no result to write to {out:?}"

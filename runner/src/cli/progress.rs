@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle, WeakProgressBar};
 use unflip_core::Mask;
 use unflip_core::search::Progress;
 use unflip_session::drive::Runner;
+use unflip_session::report::words::{counted, number};
 
 use super::console;
 
@@ -104,10 +105,14 @@ impl Display {
             self.bar.suspend(|| console::say(&notice));
         }
         let count = changes.size(&Mask::full(changes.len()));
-        let (noun, runs) = (changes.noun(), runner.runs());
+        let (all, runs) = (
+            counted(count, changes.noun()),
+            counted(runner.runs(), "run"),
+        );
         self.bar.set_position((done * STEPS as f64) as u64);
         self.bar.set_message(format!(
-            "{size} of {count} {noun}s left after {runs} runs: {activity}"
+            "{} of {all} left after {runs}: {activity}",
+            number(size)
         ));
     }
 }

@@ -162,12 +162,10 @@ fn row(Row { listing, bytes }: &Row) -> String {
     let status = format!("{:?}", listing.status).to_lowercase();
     let size = format!("{bits} of {start_bits}");
     let crash = listing.crash.as_deref().unwrap_or("no result");
-    let unfinished = if listing.finished || listing.crash.is_none() {
-        ""
-    } else {
-        " (unfinished)"
+    let state = match listing {
+        Listing { failed: true, .. } => " (failed)",
+        Listing { finished: true, .. } | Listing { crash: None, .. } => "",
+        _ => " (unfinished)",
     };
-    format!(
-        "{id:10}  {created:20}  {status:13}  {size:>16}  {bytes:>10}  {name}: {crash}{unfinished}"
-    )
+    format!("{id:10}  {created:20}  {status:13}  {size:>16}  {bytes:>10}  {name}: {crash}{state}")
 }

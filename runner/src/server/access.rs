@@ -91,6 +91,7 @@ impl Pass {
             | ToRunner::Step { .. }
             | ToRunner::Try { .. }
             | ToRunner::StopSweeping
+            | ToRunner::StopWhatIfs
             | ToRunner::Rename { .. }
             | ToRunner::JoinBugs { .. }
             | ToRunner::PartBug { .. }

@@ -23,7 +23,9 @@ use super::room::Room;
 use super::site::Site;
 use super::socket::{Encoded, End, Socket};
 use super::upload::Upload;
-use super::{Rejection, experiment, notes};
+use super::{Rejection, experiment, notes, restart};
+
+const HEARTBEAT: ToPage = ToPage::Pong { id: 0 };
 
 enum Uploading {
     No,
@@ -92,6 +94,8 @@ impl<'a> Client<'a> {
         );
         self.links.mark_changed();
         ping.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut heartbeat = tokio::time::interval(limits::HEARTBEAT_EVERY);
+        heartbeat.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
             tokio::select! {
                 message = socket.receive() => self.hear(message?, socket).await?,
@@ -102,6 +106,10 @@ impl<'a> Client<'a> {
                 _ = self.links.changed(), if self.pass == Pass::Owner => {
                     let links = self.links.borrow().all();
                     socket.send(Encoded::from(ToPage::Links { links })).await?;
+                }
+                // On a slow line, the page's own pings wait behind the frames of its upload.
+                _ = heartbeat.tick(), if matches!(self.uploading, Uploading::Yes(_)) => {
+                    socket.send(Encoded::from(HEARTBEAT)).await?;
                 }
                 _ = ping.tick() => {
                     self.downloads.expire(limits::DOWNLOAD_IDLE);
@@ -147,7 +155,7 @@ impl<'a> Client<'a> {
         let hub = &self.site.hub;
         let (session, command) = match &self.pass {
             Pass::Owner => (
-                hub.first().map(|session| session.header().id.clone()),
+                hub.first().map(|room| room.id.clone()),
                 hub.upload_target()
                     .ok()
                     .map(|target| target.engine.command()),
@@ -163,7 +171,8 @@ impl<'a> Client<'a> {
             command,
             settings: hub.setup.search_settings.clone(),
             campaign: campaign.map(|it| it.name.clone()),
-            restart: (self.pass == Pass::Owner).then(|| self.site.restart.clone()),
+            restart: (self.pass == Pass::Owner)
+                .then(|| restart::command(self.site, hub.first().as_deref())),
         }
     }
 
@@ -182,18 +191,26 @@ impl<'a> Client<'a> {
         };
         let bug_of = |id: &str| self.site.hub.bug_of(id);
         let result = match (message, frame) {
-            (Some(Ok(message)), _) if self.pass.allows(&message, bug_of) => self.act(message).await,
+            (Some(Ok(message)), _) if self.pass.allows(&message, bug_of) => {
+                with_heartbeat(self.act(message), socket).await?
+            }
             (Some(Ok(_)), _) => Err(Rejection::new("a guest link does not allow that")),
             (Some(Err(cause)), _) => Err(Rejection(format!(
                 "the message is malformed: {}",
                 shortened(&cause.to_string())
             ))),
-            (None, Message::Binary(bytes)) => self.take_upload(&bytes).await,
+            (None, Message::Binary(bytes)) => {
+                with_heartbeat(self.take_upload(&bytes), socket).await?
+            }
             (None, _) => Ok(None),
         };
         // A page must hear of a session that it has joined before it is asked to drive there.
         if let Some(feed) = self.feed.as_mut().filter(|feed| feed.is_new()) {
             feed.catch_up(socket).await?;
+            if self.pass == Pass::Owner {
+                let restart = restart::command(self.site, Some(&feed.room));
+                socket.send(Encoded::from(ToPage::Restart(restart))).await?;
+            }
         }
         match result {
             Ok(None) => Ok(()),
@@ -230,9 +247,10 @@ impl<'a> Client<'a> {
                     reverting.unwrap_or_default(),
                 )?);
             }
-            ToRunner::MinimizeOther { hash } => {
+            ToRunner::MinimizeOther { hash, what_if } => {
                 let room = self.room()?.clone();
-                self.enter(move || branch(&hub, &room, &hash)).await?;
+                self.enter(move || branch(&hub, &room, &hash, what_if))
+                    .await?;
             }
 
             ToRunner::Start { settings } => {
@@ -273,6 +291,7 @@ impl<'a> Client<'a> {
                 })?;
             }
             ToRunner::StopSweeping => self.abandonment.stop_sweeps(),
+            ToRunner::StopWhatIfs => self.abandonment.stop_what_ifs(),
 
             ToRunner::AddNote { anchor, text } => {
                 self.write(|session, state, by| {
@@ -480,6 +499,17 @@ impl Drop for Client<'_> {
         self.downloads.close();
         if let Some(campaign) = &self.site.hub.campaign {
             campaign.leave(self.person.id);
+        }
+    }
+}
+
+/// Waits for `work`, during which no ping can be answered, and shows meanwhile that the runner is alive.
+async fn with_heartbeat<T>(work: impl Future<Output = T>, socket: &mut Socket) -> Result<T, End> {
+    let mut work = std::pin::pin!(work);
+    loop {
+        match tokio::time::timeout(limits::HEARTBEAT_EVERY, &mut work).await {
+            Ok(done) => return Ok(done),
+            Err(_) => socket.send(Encoded::from(HEARTBEAT)).await?,
         }
     }
 }

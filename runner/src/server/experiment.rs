@@ -25,6 +25,11 @@ impl Abandonment {
         }
     }
 
+    /// Later what-ifs are not affected.
+    pub fn stop_what_ifs(&mut self) {
+        std::mem::take(&mut self.what_ifs).store(true, Ordering::Relaxed);
+    }
+
     /// Later sweeps are not affected.
     pub fn stop_sweeps(&mut self) {
         std::mem::take(&mut self.sweeps).store(true, Ordering::Relaxed);
@@ -33,7 +38,7 @@ impl Abandonment {
 
 impl Drop for Abandonment {
     fn drop(&mut self) {
-        self.what_ifs.store(true, Ordering::Relaxed);
+        self.stop_what_ifs();
         self.stop_sweeps();
     }
 }

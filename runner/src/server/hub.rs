@@ -10,7 +10,9 @@ use unflip_campaign::Campaign;
 use unflip_core::Settings;
 use unflip_core::session::{Event, State};
 use unflip_core::wire::Listing;
-use unflip_session::drive::{DriveError, Inputs, Intake, RunSettings, Runner, Target};
+use unflip_session::drive::{
+    DriveError, Inputs, Intake, RunSettings, Runner, Target, is_known_output,
+};
 use unflip_session::pair::PairOptions;
 use unflip_session::store::{self, Session, Store};
 use unflip_target::util::sync::lock;
@@ -34,8 +36,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn intake(&self, target: Arc<Target>, is_first: bool) -> Intake {
-        let out = self.run_settings.out.clone().filter(|_| is_first);
+    pub fn intake(&self, target: Arc<Target>, has_output: bool) -> Intake {
+        let out = self.run_settings.out.clone().filter(|_| has_output);
         Intake {
             target,
             settings: RunSettings {
@@ -57,6 +59,8 @@ pub struct Hub {
     first: Mutex<Option<Arc<Room>>>,
     rooms: Mutex<HashMap<String, Weak<Room>>>,
     searches: Mutex<Vec<JoinHandle<()>>>,
+    /// Whether the latest result for `-o` could not be written there.
+    has_output_failed: Arc<AtomicBool>,
 }
 
 impl Hub {
@@ -68,6 +72,7 @@ impl Hub {
             first: Mutex::default(),
             rooms: Mutex::default(),
             searches: Mutex::default(),
+            has_output_failed: Arc::default(),
         })
     }
 
@@ -83,8 +88,12 @@ impl Hub {
         search.map_or(Ok(()), |settings| self.search(&room, settings, None))
     }
 
-    pub fn first(&self) -> Option<Arc<Session>> {
-        lock(&self.first).as_ref().map(|room| room.session.clone())
+    pub fn first(&self) -> Option<Arc<Room>> {
+        lock(&self.first).clone()
+    }
+
+    pub fn has_output_failed(&self) -> bool {
+        self.has_output_failed.load(Ordering::Relaxed)
     }
 
     fn open_rooms(&self) -> Vec<Arc<Room>> {
@@ -175,8 +184,15 @@ impl Hub {
         let given = given
             .as_ref()
             .filter(|_| !Target::is_remembered(&session, store));
-        let runner = Target::of(&session, given, store)
-            .map(|target| self.setup.intake(target, false).resume(session.clone()));
+        // An upload keeps its output when it is opened again, also by the next runner.
+        let out = self.setup.run_settings.out.as_ref();
+        let has_output =
+            self.first().is_none() && out.is_some_and(|it| is_known_output(it, session.folder()));
+        let runner = Target::of(&session, given, store).map(|target| {
+            self.setup
+                .intake(target, has_output)
+                .resume(session.clone())
+        });
         let room = self.new_room(
             id.to_owned(),
             session,
@@ -232,22 +248,39 @@ impl Hub {
         settings: Settings,
         preferred: Option<u32>,
     ) -> Result<(), Rejection> {
-        let output = room.runner()?.output();
+        let runner = room.runner()?;
+        let (output, has_output) = (runner.output(), runner.intake().settings.out.is_some());
         let supervisor = room.begin(settings, preferred)?;
-        let (room, say) = (room.clone(), self.setup.say);
-        let thread = std::thread::Builder::new()
-            .name("search".into())
-            .spawn(move || match supervisor.run() {
-                Ok(()) => say(&format!(
+        let (room, say, has_failed) =
+            (room.clone(), self.setup.say, self.has_output_failed.clone());
+        let work = move || match supervisor.run() {
+            Ok(()) => {
+                has_failed.fetch_and(!has_output, Ordering::Relaxed);
+                say(&format!(
                     "{}\nwrote {output:?}",
                     room.explainer.report().answer
-                )),
-                Err(DriveError::StoppedEarly) => {}
-                Err(error) => {
-                    room.show_trouble(&error);
-                    say(&error.to_string());
+                ));
+            }
+            Err(DriveError::StoppedEarly) => {}
+            Err(error @ DriveError::Output { .. })
+                if room.session.peek().confirmation.is_some() =>
+            {
+                has_failed.store(true, Ordering::Relaxed);
+                let message = format!("{error}. The result is kept, and the page can download it.");
+                say(&message);
+                room.show_trouble(message);
+            }
+            Err(error) => {
+                say(&error.to_string());
+                // The journal has any other failure, unless it is the journal that failed.
+                if !room.session.peek().came_to_nothing() {
+                    room.show_trouble(error.to_string());
                 }
-            })?;
+            }
+        };
+        let thread = std::thread::Builder::new()
+            .name("search".into())
+            .spawn(work)?;
         self.keep(thread);
         Ok(())
     }
@@ -292,7 +325,7 @@ impl Hub {
             .drain(..)
             .for_each(|thread| drop(thread.join()));
         self.first()
-            .inspect(|session| drop(session.journal().sync()));
+            .inspect(|room| drop(room.session.journal().sync()));
         if let Err(Rejection(message)) = self.tend_campaign() {
             (self.setup.say)(&message);
         }

@@ -16,6 +16,8 @@ pub const GREETING_TIME: Duration = Duration::from_secs(5);
 pub const SEND_TIME: Duration = Duration::from_secs(60);
 /// Well inside the minute after which proxies drop a silent socket.
 pub const PING_EVERY: Duration = Duration::from_secs(20);
+/// While a request or an upload takes long. A page takes five silent seconds for a suspended runner.
+pub const HEARTBEAT_EVERY: Duration = Duration::from_secs(1);
 
 pub const HELLO_BYTES: usize = 4 << 10;
 pub const GUEST_MESSAGE_BYTES: usize = 256 << 10;

@@ -20,6 +20,7 @@ mod metered;
 mod notes;
 mod rejection;
 mod replies;
+mod restart;
 mod room;
 mod site;
 mod socket;
@@ -39,7 +40,6 @@ pub use rejection::Rejection;
 use site::Site;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
-use unflip_core::wire::Restart;
 
 /// How often the stop flag is looked at, and how long pages get to hear the last events.
 const SHUTDOWN_TICK: Duration = Duration::from_millis(100);
@@ -100,11 +100,12 @@ impl Server {
     }
 
     /// Serves until the hub is told to stop and every search has written its best result.
-    pub fn serve(self, hub: &Arc<Hub>, restart: Restart) -> Result<(), ServerError> {
+    /// `flags` would make another runner listen in the same way and find the same sessions.
+    pub fn serve(self, hub: &Arc<Hub>, flags: String) -> Result<(), ServerError> {
         let site = Arc::new(Site {
             address: self.address,
             access: self.access,
-            restart,
+            flags,
             hub: hub.clone(),
             guest_seats: Semaphore::new(limits::GUESTS),
             guest_exports: Arc::new(Semaphore::new(limits::GUEST_EXPORTS)),

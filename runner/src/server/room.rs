@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use unflip_core::Settings;
 use unflip_core::wire::{Activity, Answer, Listing, Person, Query, Stage, ToPage};
-use unflip_session::drive::{Command, Controls, DriveError, Runner, Supervisor, Tab};
+use unflip_session::drive::{Command, Controls, Runner, Supervisor, Tab};
 use unflip_session::report::{Downloads, Explainer};
 use unflip_session::store::Session;
 use unflip_target::util::sync::lock;
@@ -52,7 +52,7 @@ struct Inner {
     people: BTreeMap<u32, (Person, Option<Tab>)>,
     /// The latest search, and the seconds spent before it.
     search: Option<(Controls, f64)>,
-    /// A failure that the journal could not take.
+    /// A failure that is not in the journal: its own, or that of writing the output.
     trouble: Option<String>,
     /// `ToPage::Bug`, if the session is one of a campaign's.
     bug: Option<Encoded>,
@@ -164,6 +164,9 @@ impl Room {
         }
         inner.search = Some((controls, seconds));
         inner.trouble = None;
+        drop(inner);
+        // A page that joins before the next beat must not take the session for idle.
+        self.publish(self.activity());
         Ok(supervisor)
     }
 
@@ -181,15 +184,15 @@ impl Room {
         lock(&self.inner).running().is_some()
     }
 
-    /// Shows a failure that is not in the journal, most likely because the journal is what failed.
-    pub fn show_trouble(&self, error: &DriveError) {
-        if !self.session.peek().came_to_nothing() {
-            lock(&self.inner).trouble = Some(error.to_string());
-        }
+    /// Shows a failure that is not in the journal, until the next search begins.
+    pub fn show_trouble(&self, message: String) {
+        lock(&self.inner).trouble = Some(message);
     }
 
     /// Blocks. Whatever the answer tells of is on disk when it returns.
     pub fn answer(&self, query: &Query, downloads: &Downloads) -> Result<Answer, Rejection> {
+        let Activity { runs, seconds, .. } = self.activity();
+        self.explainer.set_clock(runs, seconds);
         let answer = self.explainer.answer(query, downloads)?;
         self.session.journal().sync()?;
         Ok(answer)

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
-use unflip_core::wire::Restart;
 
 use super::access::Access;
 use super::address::Address;
@@ -12,7 +11,8 @@ use super::hub::Hub;
 pub struct Site {
     pub address: Address,
     pub access: Access,
-    pub restart: Restart,
+    /// The flags of `unflip open` that say where to listen and to keep sessions, each after a blank.
+    pub flags: String,
     pub hub: Arc<Hub>,
     pub guest_seats: Semaphore,
     /// Turns at writing an export, and places for unfinished downloads. The owner needs neither.

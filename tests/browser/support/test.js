@@ -43,6 +43,7 @@ export const standing = (page) => page.locator(".pill[role=status]");
 export const survivorRows = (page) => page.locator(".survivors tbody tr");
 export const headline = (page) => page.locator(".answer h1");
 export const noteTexts = (page) => page.locator(".note .text");
+export const shownCommand = (page) => page.getByRole("alert").locator("code").textContent();
 export const verdict = (page) => page.locator(".verdict");
 
 /** One byte of the hex view; `side` is "seed" or "result". */
@@ -57,6 +58,13 @@ export async function finished(page) {
 export async function goTo(page, offset) {
   await page.getByLabel("Go to offset").fill(String(offset));
   await page.keyboard.press("Enter");
+}
+
+/** Starts a session from the first page. */
+export async function minimizeFiles(page, { seed, crash }) {
+  await page.getByLabel("Seed", { exact: true }).setInputFiles(seed);
+  await page.getByLabel("Crash file", { exact: true }).setInputFiles(crash);
+  await button(page, "Minimize").click();
 }
 
 /** What a click on `control` downloads. */

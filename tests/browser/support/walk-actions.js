@@ -1,7 +1,8 @@
 // What the random walk can do. Each action also notes what the people meant to happen.
 
-import { button, expect, goTo, invite, searchAgain, standing } from "./test.js";
-import { searchIn } from "./walk-checks.js";
+import { mkdirSync, rmSync } from "node:fs";
+import { button, expect, goTo, invite, searchAgain, shownCommand, standing, verdict } from "./test.js";
+import { confirmations, searchIn, verdictOf } from "./walk-checks.js";
 import { FLAGS, LENGTH } from "./workshop.js";
 
 const RESULT = { [LENGTH]: 0xa0, [FLAGS]: 4 };
@@ -9,11 +10,15 @@ const SEED = { [LENGTH]: 0x20, [FLAGS]: 0 };
 
 /** An owner and a guest, with a first search stalled. */
 export async function begin(workshop, visit, pick) {
-  const page = await visit(await workshop.serve("open", ...workshop.record({ held: true })));
+  mkdirSync(workshop.path("results"));
+  // With a repair program, even one that does nothing, a what-if has the box for recomputing.
+  const flags = ["-o", "results/out", "--repair", "true"];
+  const page = await visit(await workshop.serve("open", ...flags, ...workshop.record({ held: true })));
   await expect(page.locator("uf-chart .caption")).toContainText(/\d+ tried/);
   const owner = { role: "owner", page, unsent: "" };
   const guest = { role: "guest", page: await visit(await invite(page, "Ada")), unsent: "" };
   const meant = { name: "crash.rec", status: "new", notes: [], isPaused: false, whatIf: null };
+  Object.assign(meant, { recomputes: true, lostAt: null });
   return { workshop, pick, owner, guest, meant };
 }
 
@@ -45,10 +50,13 @@ async function untilRecorded({ workshop }, types, act) {
 
 const untilEnded = (walk, act) => untilRecorded(walk, ["confirmed", "failed"], act);
 
-/** A what-if that is the result again is none. */
+const dropWhatIf = (meant) => Object.assign(meant, { whatIf: null, recomputes: true });
+
+/** A what-if that is the result again is none, unless its box is cleared. */
 function setByte({ meant }, offset, value) {
   const bytes = { ...(meant.whatIf ?? RESULT), [offset]: value };
-  meant.whatIf = bytes[LENGTH] === RESULT[LENGTH] && bytes[FLAGS] === RESULT[FLAGS] ? null : bytes;
+  meant.whatIf =
+    meant.recomputes && bytes[LENGTH] === RESULT[LENGTH] && bytes[FLAGS] === RESULT[FLAGS] ? null : bytes;
 }
 
 async function restart(walk, signal) {
@@ -57,16 +65,16 @@ async function restart(walk, signal) {
   const stopped = workshop.stopRunners(signal);
   if (signal === "SIGINT") workshop.release();
   await stopped;
-  const command = await owner.page.getByRole("alert").locator("code").textContent();
-  const isDue = label(walk) !== "Finished";
+  const command = await shownCommand(owner.page);
   workshop.release();
   const open = async () => owner.page.goto(await workshop.serveAgain(command));
-  await (isDue ? untilEnded(walk, open) : open());
+  // With an output to write, even a finished search runs again.
+  await untilEnded(walk, open);
   const hasWritten = meant.notes.some(({ role }) => role === "guest");
   await guest.page.goto(await invite(owner.page, "Ada", hasWritten && "who wrote"));
   // On another port, the browser's storage is another.
   owner.unsent = guest.unsent = "";
-  Object.assign(meant, { isPaused: false, whatIf: null });
+  dropWhatIf(meant).isPaused = false;
 }
 
 export const ACTIONS = {
@@ -117,7 +125,7 @@ export const ACTIONS = {
   reload: {
     async act(walk, person) {
       await person.page.reload();
-      if (isOwner(walk, person)) walk.meant.whatIf = null;
+      if (isOwner(walk, person)) dropWhatIf(walk.meant);
     },
   },
   "visit the list": {
@@ -179,6 +187,7 @@ export const ACTIONS = {
       await goTo(page, offset);
       await expect(page.locator(`.hex .result .bytes .selected[data-column="${offset}"]`)).toBeAttached();
       await page.keyboard.type(value.toString(16));
+      await expect(page.locator(`.hex .result .bytes .selected[data-column="${offset + 1}"]`)).toBeAttached();
       setByte(walk, offset, value);
     },
   },
@@ -186,7 +195,35 @@ export const ACTIONS = {
     when: (walk, person) => isOwner(walk, person) && walk.meant.whatIf !== null,
     async act({ meant }, { page }) {
       await button(page, "Back to the result").click();
-      meant.whatIf = null;
+      dropWhatIf(meant);
+    },
+  },
+  "click the box for recomputing": {
+    when: (walk, person) => ownerIn("Finished")(walk, person) && walk.meant.whatIf !== null,
+    async act(walk, { page }) {
+      await page.getByLabel("Recompute sums and lengths").click();
+      walk.meant.recomputes = !walk.meant.recomputes;
+      setByte(walk, LENGTH, walk.meant.whatIf[LENGTH]);
+    },
+  },
+  "open the what-if's crash": {
+    when: (walk, person) =>
+      ownerIn("Finished")(walk, person) && /^Another/.test(verdictOf(walk.meant.whatIf ?? RESULT)),
+    async act(_, { page }) {
+      await button(page.locator(".what-if"), "Open the crash").click();
+      const card = page.locator(".card.unfolded");
+      await expect(card.locator("b").first()).toHaveText(await verdict(page).locator("small").textContent());
+      await expect(button(card, "Minimize")).toBeEnabled();
+    },
+  },
+  "search again, with the output's folder gone": {
+    when: ownerIn(...IDLE),
+    async act(walk, { page }) {
+      rmSync(walk.workshop.path("results"), { recursive: true });
+      await untilEnded(walk, () => searchAgain(page, "0.9"));
+      await expect(page.locator(".notices")).toContainText("Cannot write");
+      mkdirSync(walk.workshop.path("results"));
+      walk.meant.lostAt = confirmations(walk.workshop.events());
     },
   },
   "restart the runner": { when: isOwner, act: (walk) => restart(walk, walk.pick(["SIGINT", "SIGKILL"])) },

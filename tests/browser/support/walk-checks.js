@@ -1,5 +1,6 @@
 // What must hold after each step of the random walk. The journal is read here without unflip's help.
 
+import { readFileSync } from "node:fs";
 import { GUEST, expected, situationOn } from "./situations.js";
 import { expect } from "./test.js";
 import { FLAGS, LENGTH } from "./workshop.js";
@@ -26,6 +27,8 @@ export function searchIn(events) {
   return { label, isSetBack };
 }
 
+export const confirmations = (events) => events.filter(({ type }) => type === "confirmed").length;
+
 /** What people have written. */
 function writingIn([header, ...events]) {
   const notes = new Map();
@@ -42,7 +45,7 @@ function writingIn([header, ...events]) {
 }
 
 /** What record.c does with these bytes. */
-function verdictOf({ [LENGTH]: length, [FLAGS]: flags }) {
+export function verdictOf({ [LENGTH]: length, [FLAGS]: flags }) {
   if (flags & 4 && length > 64) return "Same crash";
   if ("1357;".includes(String.fromCharCode(length))) return "Another crash SIGILL in skip_reserved";
   return flags & 4 ? "Another crash SIGABRT in read_record" : "No crash exit 0";
@@ -66,6 +69,8 @@ const restOf = (page) =>
           ?.textContent.replace(/record.c:\d+/, "")
           .trim() ?? null,
       boxes: all(".keep input").map((box) => box.checked),
+      recomputes: all(".what-if input")[0]?.checked ?? true,
+      reproduce: all("uf-crash .folds p code")[0]?.textContent,
       alerts: all(".banner, .toast.error").map((alert) => alert.textContent),
     };
   });
@@ -74,6 +79,12 @@ async function check({ workshop, owner, guest, meant }) {
   const events = workshop.events();
   const [{ name, status, notes }, search] = [writingIn(events), searchIn(events)];
   expect({ name, status, notes }).toEqual({ name: meant.name, status: meant.status, notes: meant.notes });
+  if (search.label === "Finished" && meant.lostAt !== confirmations(events)) {
+    const [out, seed] = ["results/out", "seed.rec"].map((file) => readFileSync(workshop.path(file)));
+    expect(out.equals(Object.assign(seed, { [LENGTH]: 0xa0, [FLAGS]: 4 })), "the output").toBe(true);
+  }
+  const hasResult = ["Finished", "Stopped early"].includes(search.label);
+  const reproduce = hasResult ? `${name.replace(".rec", "").replace(" ", "-")}.min.rec` : undefined;
 
   for (const { role, page, unsent } of [owner, guest]) {
     const whatIf = role === "owner" ? meant.whatIf : null;
@@ -81,7 +92,8 @@ async function check({ workshop, owner, guest, meant }) {
     expect(await situationOn(page), role).toEqual({ ...situation, ...(whatIf && { side: "What if" }) });
     const boxes = whatIf ? [whatIf[LENGTH] >= 0x80, (whatIf[FLAGS] & 4) > 0] : [true, true];
     expect(await restOf(page), role).toEqual({
-      ...{ name, status, unsent, isSetBack: search.isSetBack, alerts: [] },
+      ...{ name, status, unsent, isSetBack: search.isSetBack, alerts: [], reproduce },
+      recomputes: role === "guest" || meant.recomputes,
       notes: notes.map((note) => ({ text: note.text, isOwn: note.role === role })),
       verdict: whatIf && verdictOf(whatIf),
       boxes: role === "guest" ? [] : search.label === "Finished" ? boxes : expect.any(Array),

@@ -85,6 +85,11 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
     this.write("gate", ".".repeat(100));
   }
 
+  /** How many runs have stalled since `hold`. */
+  get heldRuns() {
+    return readFileSync(this.path("gate")).length - 100;
+  }
+
   /** Keeps a `held` target from crashing, until `release`. */
   breakTarget() {
     this.release();
@@ -134,13 +139,16 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
     return lines.split("\n").slice(0, -1).map(JSON.parse);
   }
 
+  /** Returns their exit statuses. */
   async stopRunners(signal = "SIGINT") {
+    const statuses = [];
     for (const { runner, ended } of this.#runners.splice(0)) {
       runner.kill(signal);
       // A test may have suspended it.
       runner.kill("SIGCONT");
-      await ended;
+      statuses.push((await ended)[0]);
     }
+    return statuses;
   }
 
   async close() {

@@ -115,6 +115,7 @@ impl Comparison {
                 .then(|| Recomputed {
                     name: field.rule.name().into(),
                     member: structure.stored.sections[section].member.clone(),
+                    offset: self.place(field.place.start as u32).offset,
                     result_offset: offset as u32,
                     length: value.len() as u32,
                     column: field.place.start as u32,
@@ -134,10 +135,14 @@ impl Comparison {
         let mut cells = self
             .changes
             .cells(&self.seed, &self.crash, mask, columns.clone());
+        let candidate = self.candidate(mask);
         for (cell, column) in cells.iter_mut().zip(columns.clone()) {
             let (member, start) = self.member_at(column);
+            let (seed_start, crash_start) = self.changes.offsets(start);
             cell.member = member;
-            cell.seed_offset -= self.changes.offsets(start).0;
+            cell.seed_offset -= seed_start;
+            cell.crash_offset = self.in_crash_file(column, cell.crash_offset - crash_start);
+            cell.written_offset -= candidate.offset(start);
             cell.holds_place = cell
                 .changes
                 .first()
@@ -146,7 +151,16 @@ impl Comparison {
         let Some((structure, rendered)) = self.rendered(mask) else {
             return cells;
         };
-        for ((section, index), _, value) in rendered.fields() {
+        let mut column = columns.start;
+        for group in cells.chunk_by_mut(|one, other| one.member == other.member) {
+            let section = rendered.section(structure.section_at(column));
+            let splices = section.map(|it| it.splices()).unwrap_or_default();
+            column += group.len() as u32;
+            for cell in group {
+                cell.written_offset = splices.start(cell.written_offset as usize) as u32;
+            }
+        }
+        for ((section, index), offset, value) in rendered.fields() {
             let field = structure.field(section, index);
             let place = columns_of(field);
             let shown =
@@ -154,6 +168,8 @@ impl Comparison {
             for column in shown.filter(|_| !structure.stays_wrong(field, &self.changes, mask)) {
                 let cell = &mut cells[(column - columns.start) as usize];
                 cell.derived = Some(field.rule.name().into());
+                cell.written_offset =
+                    offset as u32 + (column - place.start).min(value.len() as u32);
                 cell.result = cell
                     .result
                     .and(value.get((column - place.start) as usize).copied());

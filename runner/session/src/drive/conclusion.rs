@@ -11,6 +11,7 @@ use crate::store::{SessionError, Store};
 
 impl Runner {
     /// Confirms the best mask by a fresh run and a fresh backtrace, and only then writes it.
+    /// If the user's output cannot be written, that is the error, but the session has its result.
     pub(super) fn conclude(&self, seconds: impl Fn() -> f64) -> Result<(), DriveError> {
         let progress = self.session.peek().progress.clone();
         let earlier_seconds = self.session.peek().seconds;
@@ -32,8 +33,12 @@ impl Runner {
             .pair()
             .keep_repaired(self.session.folder(), &progress.best)?;
         self.session.journal().sync()?;
-        let out = self.output();
-        self.write(&progress.best, &out)?;
+        let mut out = self.output();
+        let written = self.write(&progress.best, &out);
+        if written.is_err() {
+            out = self.own_file("result");
+            self.write(&progress.best, &out)?;
+        }
         let settings = self.session.peek().settings.clone().unwrap_or_default();
         let has_room = || {
             let is_late = self
@@ -48,6 +53,12 @@ impl Runner {
         let (rate_before, reliable) = Measurer {
             runner: self,
             progress: &progress,
+            out: self
+                .intake
+                .settings
+                .out
+                .as_deref()
+                .filter(|_| written.is_ok()),
             has_room: &has_room,
         }
         .measure()?;
@@ -75,7 +86,8 @@ impl Runner {
         };
         self.session
             .record([Event::Confirmed(Box::new(confirmation))])?;
-        Ok(self.session.journal().sync()?)
+        self.session.journal().sync()?;
+        written
     }
 
     fn warn_of_harmful_seed(&self, own: &Crash) -> Result<(), SessionError> {

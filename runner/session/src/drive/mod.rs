@@ -37,7 +37,10 @@ pub use explaining::EXPLAIN_TIME;
 pub use identity::{Identity, Mismatch, ModuleRecord};
 pub use intake::{Intake, RunSettings};
 pub use lease::Tab;
-pub use output::{check_output, check_session_output, is_same_output, replace_file};
+pub use output::{
+    check_output, check_session_output, is_known_output, is_same_output, remember_output,
+    replace_file,
+};
 pub use runner::{MAX_JOBS, Runner};
 pub use supervisor::Supervisor;
 pub use target::Target;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -11,8 +11,11 @@ use unflip_target::util::private;
 use unflip_target::util::stream::InterruptibleWriter;
 
 use super::DriveError;
+use crate::store::SessionError;
 
 const USUAL_MODE: u32 = 0o666;
+/// In a session's folder: each path that `-o` has named, ended by a NUL.
+const OUTPUTS_FILE: &str = "outputs";
 
 /// Refuses, before any work is done, an output that is one of `inputs` or cannot be written.
 /// Every file in an input that is a folder is an input too.
@@ -42,14 +45,38 @@ pub fn check_output(out: &Path, inputs: &[(&'static str, &Path)]) -> Result<(), 
     Ok(())
 }
 
+/// Notes that `out` is no input of the session in `folder`, but a file that it writes.
+pub fn remember_output(out: &Path, folder: &Path) -> Result<(), SessionError> {
+    if is_known_output(out, folder) {
+        return Ok(());
+    }
+    let list = folder.join(OUTPUTS_FILE);
+    let entry = [resolved(out).as_os_str().as_encoded_bytes(), b"\0"].concat();
+    let mut options = fs::File::options();
+    (options
+        .create(true)
+        .append(true)
+        .mode(private::MODE)
+        .open(&list))
+    .and_then(|mut file| file.write_all(&entry))
+    .map_err(SessionError::writing(&list))
+}
+
+/// Whether `out` has been the output of the session in `folder`.
+pub fn is_known_output(out: &Path, folder: &Path) -> bool {
+    let (list, out) = (fs::read(folder.join(OUTPUTS_FILE)), resolved(out));
+    let is_out = |entry: &[u8]| entry == out.as_os_str().as_encoded_bytes();
+    list.is_ok_and(|it| it.split(|&byte| byte == 0).any(is_out))
+}
+
 /// Refuses an output that is one of a stored session's inputs. The session knows those only by
-/// its copies of them.
+/// their contents, which its own output has too if nothing could be reverted.
 pub fn check_session_output(out: &Path, folder: &Path) -> Result<(), DriveError> {
     let size = |path: &Path| Some(path.metadata().ok().filter(fs::Metadata::is_file)?.len());
     for (role, name) in [("seed", "seed"), ("crash file", "crash")] {
         let copy = folder.join(name);
         let is_alike = size(out).is_some() && size(out) == size(&copy);
-        if is_alike && fs::read(out).ok() == fs::read(copy).ok() {
+        if is_alike && !is_known_output(out, folder) && fs::read(out).ok() == fs::read(copy).ok() {
             return Err(DriveError::OutputIsInput {
                 path: out.to_owned(),
                 role,

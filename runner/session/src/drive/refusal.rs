@@ -45,10 +45,24 @@ impl Runner {
         };
         let command = self.intake.target.engine.command_line(&self.crash_file()?);
         let advice = self.advice(last, &output_text)?;
+        let when = match runs {
+            1 => "in its one run".to_owned(),
+            _ => format!("in the last of {runs} runs"),
+        };
         Ok(format!(
-            "{refusal}: in the last of {runs} runs it {ending}.\n{output}\n\
+            "{refusal}: {when} it {ending}.\n{output}\n\
              {advice}\nTo try it by hand:\n    {command}"
         ))
+    }
+
+    /// Whether the search was refused for what the files are, and not for how the program behaved.
+    pub(super) fn is_refusal_final(&self) -> bool {
+        let are_swapped = self.session.header().seed_name.is_some() && self.seed_crash().is_some();
+        match self.session.peek().progress.refusal {
+            Some(Refusal::SeedCrashes | Refusal::InputIgnored { .. }) => true,
+            Some(Refusal::NoCrash { .. }) => are_swapped,
+            _ => false,
+        }
     }
 
     /// The user's own if that is known, and otherwise a copy under its name.

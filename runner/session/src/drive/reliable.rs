@@ -1,6 +1,6 @@
 //! Keeps a reliable file beside a result that crashes much more rarely than the crash file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use unflip_core::Mask;
 use unflip_core::reproduce::reliable::{self, Judge, Measured};
@@ -13,6 +13,8 @@ use super::{DriveError, Runner};
 pub(super) struct Measurer<'a> {
     pub runner: &'a Runner,
     pub progress: &'a Progress,
+    /// Where the result was written, if the user chose that.
+    pub out: Option<&'a Path>,
     /// Whether the user's limits allow another run.
     pub has_room: &'a dyn Fn() -> bool,
 }
@@ -52,13 +54,7 @@ impl Measurer<'_> {
 
     /// Beside the result, unless that would replace a file which the user did not name.
     fn path(&self) -> PathBuf {
-        let out = self
-            .runner
-            .intake
-            .settings
-            .out
-            .as_ref()
-            .filter(|it| it.is_file() && !it.is_symlink());
+        let out = self.out.filter(|it| it.is_file() && !it.is_symlink());
         let beside = out.map(|out| match out.extension() {
             Some(extension) => out
                 .with_extension("reliable")

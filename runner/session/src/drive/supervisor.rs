@@ -7,7 +7,7 @@ use unflip_core::session::Event;
 use unflip_core::wire::Stage;
 
 use super::relay::{Task, search};
-use super::{Command, Controls, DriveError, Runner};
+use super::{Command, Controls, DriveError, Runner, remember_output};
 
 pub struct Supervisor(Task);
 
@@ -41,8 +41,15 @@ impl Supervisor {
         } = &self.0;
         let session = runner.session();
         let earlier_seconds = session.peek().seconds;
+        let seconds = || earlier_seconds + controls.elapsed().as_secs_f64();
         // Before the search begins, so that a failure here leaves the stored result as it is.
-        (runner.sign_again()).inspect_err(|_| controls.show(Stage::Idle, None))?;
+        let prepare = || {
+            if let Some(out) = &runner.intake.settings.out {
+                remember_output(out, session.folder())?;
+            }
+            runner.sign_again()
+        };
+        prepare().inspect_err(|_| controls.show(Stage::Idle, None))?;
         let result = runner.drop_unread(&self.0.settings).and_then(|()| {
             search(&self.0)?;
             controls.show(Stage::Confirming, None);
@@ -51,14 +58,18 @@ impl Supervisor {
                 search(&self.0)?;
                 controls.show(Stage::Confirming, None);
             }
-            runner.conclude(|| earlier_seconds + controls.elapsed().as_secs_f64())
+            runner.conclude(seconds)
         });
         if let Err(error) = &result
             && !matches!(error, DriveError::StoppedEarly)
+            && session.peek().confirmation.is_none()
         {
             // If the journal is what failed, the caller still has the error to show.
             drop(session.record([Event::Failed {
                 message: error.to_string(),
+                runs: runner.runs(),
+                seconds: seconds(),
+                is_final: runner.is_refusal_final(),
             }]));
             drop(session.journal().sync());
         }

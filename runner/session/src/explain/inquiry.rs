@@ -80,13 +80,14 @@ impl Inquiry<'_> {
         let (request, groups) = (self.request, self.request.groups());
         (request.progress)(0, groups.len());
         let crashing = self.record_result()?;
-        let (mut followed, mut caveats) = (Vec::new(), Vec::new());
+        let (mut followed, mut caveats, mut is_final) = (Vec::new(), Vec::new(), true);
         for (done, changes) in groups.iter().enumerate() {
             (request.progress)(done, groups.len());
             match self.follow(changes, &crashing) {
                 Ok(clues) => followed.extend(clues.map(|clues| (changes.clone(), clues))),
                 Err(obstacle) if followed.is_empty() => return Err(obstacle),
                 Err(obstacle) => {
+                    is_final = obstacle.is_final();
                     let why = match obstacle {
                         Obstacle::OutOfTime => "time ran out; --explain-time allows more".into(),
                         other => other.to_string(),
@@ -107,6 +108,7 @@ impl Inquiry<'_> {
         }
         Ok(Explanation {
             caveats,
+            is_final,
             ..trail::compose(&followed, &self.finder.sites.all, request.crash)
         })
     }

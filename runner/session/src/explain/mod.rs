@@ -22,7 +22,11 @@ pub fn explain(request: &ExplainRequest) -> Option<Explanation> {
     };
     let explanation = match outcome {
         Err(Obstacle::Cancelled) => return None,
-        outcome => outcome.unwrap_or_else(Explanation::failed),
+        Err(obstacle) => Explanation {
+            is_final: obstacle.is_final(),
+            ..Explanation::failed(obstacle)
+        },
+        Ok(explanation) => explanation,
     };
     Some(Explanation {
         seconds: began.elapsed().as_secs_f64(),

@@ -31,6 +31,20 @@ pub enum Obstacle {
     Exec(ExecError),
 }
 
+impl Obstacle {
+    /// Whether every attempt would meet it.
+    pub fn is_final(&self) -> bool {
+        matches!(
+            self,
+            Self::NotNative
+                | Self::NoTracer
+                | Self::Unrecordable(_)
+                | Self::NoCleanRun
+                | Self::Incomparable(Incomparable::NoOwnCode)
+        )
+    }
+}
+
 impl From<ExecError> for Obstacle {
     fn from(error: ExecError) -> Self {
         match error {

@@ -60,8 +60,8 @@ pub enum PairError {
     )]
     NoSeeds(PathBuf),
     #[error(
-        "the {tried} files of {folder:?} that are nearest to the crash file all give the same \
-         crash or hang; name a seed that the program survives, or leave out --seed"
+        "every file of {folder:?} that was tried as the seed ({tried} in all, the nearest to the \
+         crash file) gives the same crash or hangs; name a seed that the program survives, or leave out --seed"
     )]
     NoHarmlessSeed { folder: PathBuf, tried: usize },
     #[error("stopped before a seed had been chosen, so there is no result yet")]

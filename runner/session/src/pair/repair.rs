@@ -73,7 +73,7 @@ impl Repair {
                 limit.as_secs()
             ))),
             (Some(status), _) if !status.success() => Err(failure(format!(
-                "failed ({status}) on a candidate of {size} bytes; it must exit with 0 even where \
+                "failed ({status}) on a {size}-byte candidate; it must exit with 0 even where \
                  it finds nothing to mend{}",
                 last_words(&mut output)?
             ))),

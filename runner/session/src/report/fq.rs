@@ -53,6 +53,8 @@ pub enum Unnamed {
     UnknownFormat,
     #[error("the seed does not start like a format that fq knows")]
     Unfamiliar,
+    #[error("the changes lie inside {0}, and fq knows no format for what that holds")]
+    UnknownMember(String),
     #[error("fq reads no more than {MEMBERS} members for one report")]
     TooManyMembers,
     #[error("fq could not read the seed within {SECONDS} seconds and {} GiB", MEMORY_KIB >> 20)]

@@ -53,6 +53,8 @@ pub fn render(
     }
     let overview = Overview {
         finished: report.finished,
+        runs: report.runs,
+        seconds: report.seconds,
         crash: report.crash.clone(),
         ..timeline.overview()
     };

@@ -23,6 +23,7 @@ const BRIEF_LINES: usize = 20;
 pub(super) fn render(report: &Report, pair: &Pair) -> String {
     let mut parts = opening(report);
     let mut section = |title: &str, text: &str| parts.extend(section(title, text));
+    section("What went wrong", &block(&summary::failure_details(report)));
     if report.failure.is_none() {
         section("Changes", &block(&summary::survivors(report)));
         section("Derived fields", &block(&summary::recomputed(report)));

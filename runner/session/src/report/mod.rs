@@ -22,7 +22,7 @@ pub mod words;
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use download::Downloads;
 pub use error::{ExplainError, MAX_WINDOW};
@@ -34,6 +34,7 @@ pub use summary::summary;
 use unflip_core::report::Report;
 use unflip_core::session::State;
 use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
+use unflip_target::util::sync::lock;
 pub use words::{printable, printable_line};
 
 use crate::store::{Session, arguments};
@@ -45,6 +46,8 @@ pub struct Explainer {
     /// What the result is called beside the exports, if not what a download is.
     result_name: Option<String>,
     names: FieldNames,
+    /// The runs and seconds that the page shows. During a search the journal has fewer.
+    clock: Mutex<(u32, f64)>,
 }
 
 impl Explainer {
@@ -56,6 +59,7 @@ impl Explainer {
             session,
             may_read_sources,
             result_name: None,
+            clock: Mutex::default(),
         }
     }
 
@@ -69,6 +73,19 @@ impl Explainer {
 
     pub fn session(&self) -> &Arc<Session> {
         &self.session
+    }
+
+    /// Has reports on an unfinished search give these counts.
+    pub fn set_clock(&self, runs: u32, seconds: f64) {
+        *lock(&self.clock) = (runs, seconds);
+    }
+
+    fn state(&self) -> State {
+        let (mut state, (runs, seconds)) = (self.session.state(), *lock(&self.clock));
+        if state.confirmation.is_none() {
+            (state.runs, state.seconds) = (state.runs.max(runs), state.seconds.max(seconds));
+        }
+        state
     }
 
     /// For the user at this machine. Waits for field names only once the search has ended.
@@ -129,7 +146,7 @@ impl Explainer {
                 mask,
             } => excerpt::window(&self.session, *column, *count, mask.as_ref()),
             Query::Report => Ok(Answer::Report {
-                report: Box::new(self.portable_report(&self.session.state())),
+                report: Box::new(self.portable_report(&self.state())),
             }),
             Query::Source { hash, index } => {
                 excerpt::source(&self.session, self.may_read_sources, hash, *index)
@@ -150,7 +167,7 @@ impl Explainer {
         subject: &Subject,
         out: &mut impl Write,
     ) -> Result<(), ExplainError> {
-        let state = compose::focus(self.session.state(), subject)?;
+        let state = compose::focus(self.state(), subject)?;
         if state.failure.is_some() && matches!(format, ExportFormat::File | ExportFormat::Patch) {
             return Err(ExplainError::NoResult);
         }

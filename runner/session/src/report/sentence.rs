@@ -17,7 +17,8 @@ const OUTPUT_MATCHES: &str = "output matches ";
 /// `quote` is applied to each piece that came from a file or from the target.
 pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String {
     if let Some(failure) = &report.failure {
-        return format!("There is no result: {}", quote(failure));
+        let cause = failure.lines().next().unwrap_or_default();
+        return format!("There is no result: {}", quote(cause));
     }
     let all = counted(report.start_changes, &report.unit);
     let Some(signature) = &report.signature else {

@@ -22,7 +22,7 @@ const SHOWN_OUTPUT: usize = 200;
 
 /// The answer, each survivor under its field, and the crash. It ends with a newline.
 pub fn summary(report: &Report) -> String {
-    let mut sections = vec![vec![report.answer.clone()]];
+    let mut sections = vec![vec![report.answer.clone()], failure_details(report)];
     if report.failure.is_none() {
         sections.push(survivors(report));
         sections.push(recomputed(report));
@@ -44,6 +44,12 @@ pub fn summary(report: &Report) -> String {
     sections.retain(|lines| !lines.is_empty());
     let sections: Vec<_> = sections.iter().map(|lines| block(lines)).collect();
     sections.join("\n")
+}
+
+/// The lines of a failure after the first, which the answer has.
+pub(super) fn failure_details(report: &Report) -> Vec<String> {
+    let lines = report.failure.iter().flat_map(|it| it.lines().skip(1));
+    lines.map(|it| it.replace('\t', "    ")).collect()
 }
 
 /// The lines, made safe for a terminal, each with its newline.

@@ -90,6 +90,9 @@ pub(super) fn explain(
                 format.get_or_insert(layout.format.clone());
             }
             Err(Unnamed::NotYet) if may_wait => unnamed = Some(Unnamed::TooManyMembers),
+            Err(Unnamed::Unfamiliar | Unnamed::UnknownFormat) if member.is_some() => {
+                unnamed = member.map(Unnamed::UnknownMember);
+            }
             Err(reason) => unnamed = Some(reason),
         }
     }

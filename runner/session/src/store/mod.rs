@@ -199,6 +199,7 @@ impl Session {
             created: self.header.created.clone(),
             status: state.status,
             finished: state.is_finished(),
+            failed: state.failure.is_some(),
             hash: signature.map(|signature| signature.hash.clone()),
             crash: signature.map(|signature| signature.headline()),
             class: unflip_core::class::of_session(&state),
