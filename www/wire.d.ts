@@ -22,6 +22,8 @@ export type BugLabel = { suspect: string | null, reason: string | null, evidence
 
 export type BugPart = { hash: string, crash: string, count: number, session: string | null, };
 
+export type BugSummary = { id: string, buckets: Array<[string, string]>, };
+
 export type Cause = { mask: Mask, bits: number, survivors: Array<Survivor>, unlisted: number, };
 
 export type Cell = { seed: number | null, crash: number | null, result: number | null, seed_offset: number, crash_offset: number, written_offset: number, result_offset: number, member: string | null, changes: Array<number>, derived?: string, holds_place?: boolean, };
@@ -151,7 +153,7 @@ export type Register = { name: string, value: string, };
 
 export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, output: string, };
 
-export type Report = { answer: string, session: string, name: string, status: Status, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, verification?: Verification, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
+export type Report = { answer: string, session: string, name: string, status: Status, bug?: BugSummary, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, verification?: Verification, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
 export type Restart = { command: string, };
 

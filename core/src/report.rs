@@ -21,6 +21,10 @@ pub struct Report {
     pub session: String,
     pub name: String,
     pub status: Status,
+    /// Only for a session of a triage.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub bug: Option<BugSummary>,
     pub command: String,
     pub seed_name: Option<String>,
     pub crash_name: String,
@@ -109,6 +113,15 @@ impl Report {
         self.changes
             .saturating_sub(self.placeholders + self.derived)
     }
+}
+
+/// The bug that a session's crash file belongs to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct BugSummary {
+    pub id: String,
+    /// The hash and the crash of each bucket that it has files in.
+    pub buckets: Vec<(String, String)>,
 }
 
 /// A change that the result keeps, and what it means.

@@ -36,6 +36,7 @@ mod slow_gdb;
 mod snapshot;
 mod structure;
 mod surroundings;
+mod ticket;
 mod triage;
 mod twins;
 mod upgrade;

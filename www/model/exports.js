@@ -7,7 +7,7 @@ import { hasSeed } from "www/model/state.js";
 
 /** @type {Export[]} */
 const OF_THE_SESSION = [
-  ["markdown", "Markdown summary", "For a bug tracker"],
+  ["markdown", "Markdown ticket", "For a bug tracker or a coding agent"],
   ["json", "JSON", "For scripts"],
   ["html", "HTML report", "These views in one file that opens offline"],
   ["session", "Session file", "Both files and the journal, for unflip open"],

@@ -135,12 +135,18 @@ impl Campaign {
         listed.map(|row| self.listing(row)).collect()
     }
 
+    /// The row of the bug that `name` stands for, as [`find`](Self::find) takes it.
+    pub fn bug(&self, name: &str) -> Result<Listing, TriageError> {
+        Ok(self.listing(self.find(name)?.1))
+    }
+
     fn listing(&self, row: &ListedBug) -> Listing {
         let mut listing = row.listing.clone();
         if let Some((_, own)) = row.session().and_then(|id| self.sessions.get(id)) {
             listing.created.clone_from(&own.created);
             (listing.start_bits, listing.bits) = (own.start_bits, own.bits);
             (listing.finished, listing.problem) = (own.finished, own.problem.clone());
+            listing.failed = own.failed;
         }
         listing
     }

@@ -6,15 +6,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use unflip_bug::Annotations;
+use unflip_session::drive::Provenance;
 use unflip_session::report::regression::{Case, Sink};
-use unflip_session::report::{self, Explainer};
+use unflip_session::report::{Explainer, Ticket};
 use unflip_session::store::{Session, arguments};
 use unflip_target::exec::TargetOptions;
-use unflip_target::process::shell::join;
+use unflip_target::process::shell::quote;
 
 use super::bugs::{Part, bugs};
 use super::findings::Findings;
-use super::fuzzers::name_of;
 use super::ledger::Folder;
 use super::record::Header;
 use super::rows::BugList;
@@ -66,7 +66,7 @@ impl Regression {
                 };
                 if self.write_result(part, &rows, &id, sink)? {
                     exported.tests += 1;
-                } else if self.write_crash_file(part, &id, options.as_ref(), sink)? {
+                } else if self.write_crash_file(part, &rows, &id, options.as_ref(), sink)? {
                     exported.tests += 1;
                     exported.unminimized += 1;
                 } else {
@@ -103,6 +103,7 @@ impl Regression {
     fn write_crash_file(
         &self,
         part: &Part,
+        rows: &BugList,
         id: &str,
         options: Option<&TargetOptions>,
         sink: &mut Sink,
@@ -122,17 +123,35 @@ impl Regression {
         let name =
             (self.findings.settings).with_extension(file.path().file_name().unwrap_or_default());
         let name = name.to_string_lossy();
-        let program = name_of(options.command[0].as_ref());
-        let command = join(["sh", "../run.sh", &format!("PATH/TO/{program}")]);
+        let file_name = &Case::file_name("crash", &name);
+        let flags = options
+            .unusual_flags()
+            .into_iter()
+            .filter_map(|it| it.into_string().ok());
+        let flags = flags.filter(|it| !it.starts_with("--env=") && !it.starts_with("--cwd="));
+        let provenance = &Provenance::described(&Vec::from_iter(flags), &self.header.command);
+        let bug = rows.of_file(&file.id).map(|it| it.summary());
+        let command = format!("unflip hash {} {}", quote(file_name), provenance.arguments);
+        let ticket = Ticket {
+            report: None,
+            bug: bug.as_ref(),
+            signature: Some(&stack.signature),
+            class: part.class.as_ref(),
+            backtrace: &stack.frames,
+            program_digest: &self.header.program_digest,
+            provenance,
+            reproduce: Some((&command, file_name)),
+            file: Some(&bytes),
+        };
         let case = Case {
             id,
             signature: &stack.signature,
             options,
             input_name: &Case::file_name("input", &name),
             rate: Some(rate).filter(|_| part.is_flaky),
-            file_name: &Case::file_name("crash", &name),
+            file_name,
             file: &|out| out.write_all(&bytes),
-            report: &report::unminimized(&stack.signature, part.class.as_ref(), &command),
+            report: &ticket.render(),
         };
         case.write(sink).map(|()| true)
     }

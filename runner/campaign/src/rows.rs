@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use unflip_bug::{Annotations, BugAnnotations, verdicts};
+use unflip_core::report::BugSummary;
 use unflip_core::verification::Verification;
 use unflip_core::wire::{BucketLabel, BugLabel, BugPart, Listing, VerdictLabel};
 use unflip_session::store::{Session, StoredVerdicts};
@@ -116,7 +117,7 @@ impl BugList {
                 bucket(it) == bucket(file)
             })
         };
-        session.show(events, row.verification.clone());
+        session.show(events, row.summary(), row.verification.clone());
         Some(row)
     }
 }
@@ -125,6 +126,16 @@ impl ListedBug {
     /// Whether any of its files crashes on this build.
     pub fn is_listed(&self) -> bool {
         self.listing.hash.is_some()
+    }
+
+    pub fn summary(&self) -> BugSummary {
+        let parts = self.listing.bug.iter().flat_map(|it| &it.parts);
+        BugSummary {
+            id: self.id.clone(),
+            buckets: parts
+                .map(|it| (it.hash.clone(), it.crash.clone()))
+                .collect(),
+        }
     }
 
     pub fn session(&self) -> Option<&str> {

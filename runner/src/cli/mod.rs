@@ -20,6 +20,7 @@ mod prune;
 mod reopen;
 mod sessions;
 mod stages;
+mod ticket;
 mod triage;
 mod verify;
 
@@ -61,6 +62,7 @@ enum Command {
     Triage(triage::Arguments),
     Merge(merge::Arguments),
     Mark(mark::Arguments),
+    Ticket(ticket::Arguments),
     Export(export::Arguments),
     Verify(verify::Arguments),
     Sessions(sessions::Arguments),
@@ -83,6 +85,7 @@ pub fn main() -> ExitCode {
         Command::Triage(arguments) => triage::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),
         Command::Mark(arguments) => mark::run(arguments),
+        Command::Ticket(arguments) => ticket::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Verify(arguments) => verify::run(arguments),
         Command::Sessions(arguments) => sessions::run(arguments),

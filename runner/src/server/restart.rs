@@ -35,12 +35,8 @@ pub fn command(site: &Site, room: Option<&Room>) -> Restart {
 }
 
 fn target_arguments(options: &TargetOptions) -> String {
-    let mut defaults = TargetOptions::for_command(Vec::new()).to_args();
-    defaults.retain(|it| it != "--");
-    let mut arguments = options.to_args();
-    let command = arguments.split_off(arguments.len() - options.command.len());
-    arguments.retain(|it| !defaults.contains(it));
-    join(arguments.iter().chain(&command))
+    let command = [&["--".into()], &options.command[..]].concat();
+    join(options.unusual_flags().into_iter().chain(command))
 }
 
 fn absolute(path: &Path) -> String {

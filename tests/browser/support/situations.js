@@ -2,7 +2,7 @@
 
 import { expect } from "@playwright/test";
 
-const OF_SESSION = ["Markdown summary", "JSON", "HTML report", "Session file"];
+const OF_SESSION = ["Markdown ticket", "JSON", "HTML report", "Session file"];
 const SO_FAR = ["Smallest file so far", "Patch list", ...OF_SESSION];
 const STILL = /^\d+ of 302 bits still give SIGSEGV/;
 const NOT_ENDED = /^\d+ of 302 bits cause SIGSEGV.*the search has not ended/;

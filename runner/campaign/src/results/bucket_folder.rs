@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use unflip_bug::Annotations;
-use unflip_core::report::{Report, Survivor};
+use unflip_core::report::{BugSummary, Report, Survivor};
 use unflip_core::session::{Note, Status};
 use unflip_core::verification::Verification;
 use unflip_core::wire::{ExportFormat, Subject};
@@ -90,6 +90,7 @@ pub fn renew_reports(
         name: String,
         crash_name: String,
         status: Status,
+        bug: Option<BugSummary>,
         notes: Vec<Note>,
         verification: Option<Verification>,
     }
@@ -107,6 +108,7 @@ pub fn renew_reports(
         };
         let is_current = old.name == row.written.name().unwrap_or(&old.crash_name)
             && (old.status, &old.verification) == (row.written.status, &row.verification)
+            && old.bug == Some(row.summary())
             && texts(old.notes) == texts(row.written.numbered_notes());
         if !is_current && let Ok(session) = Session::read(&folder.session(&best.session)) {
             rows.show_in(&session);

@@ -28,6 +28,7 @@ impl Runner {
             &crash,
             self.intake.target.engine.program(),
         )?;
+        self.note_provenance(&crash, &[])?;
         self.suggest_repair(&progress)?;
         self.session
             .pair()

@@ -43,6 +43,7 @@ impl Runner {
         for step in &mut explanation.trail {
             step.source = source_line(&step.site, &self.session.header().command);
         }
+        self.note_provenance(&confirmation.crash, &explanation.suspects)?;
         let explanation = Box::new(explanation);
         self.session.record_with(|now| {
             let is_current = now.progress.best == state.progress.best;

@@ -6,6 +6,7 @@
 
 mod advice;
 mod audit;
+mod checkout;
 mod checks;
 mod conclusion;
 mod controls;
@@ -19,6 +20,7 @@ mod lease;
 mod output;
 mod pace;
 mod pool;
+mod provenance;
 mod refusal;
 mod relay;
 mod reliable;
@@ -41,6 +43,7 @@ pub use output::{
     check_output, check_session_output, is_known_output, is_same_output, remember_output,
     replace_file,
 };
+pub use provenance::Provenance;
 pub use runner::{MAX_JOBS, Runner};
 pub use supervisor::Supervisor;
 pub use target::Target;

@@ -112,13 +112,7 @@ impl Target {
 
     /// Those of its flags that change what a failure is called.
     pub fn signature_flags(&self) -> Vec<String> {
-        let defaults = TargetOptions::for_command(Vec::new()).to_args();
-        let flags = self
-            .arguments
-            .iter()
-            .take_while(|&argument| argument != "--");
-        let mut flags: Vec<_> = flags
-            .filter(|flag| !defaults.contains(flag))
+        let mut flags: Vec<_> = (self.engine.options().unusual_flags().iter())
             .map(|flag| flag.to_string_lossy().into_owned())
             .filter(|flag| SIGNATURE_FLAGS.iter().any(|name| flag.starts_with(name)))
             .collect();

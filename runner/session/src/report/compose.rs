@@ -35,6 +35,7 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
         session: header.id.clone(),
         name: state.name.clone(),
         status: state.status,
+        bug: session.bug(),
         command: header.command.clone(),
         seed_name: header.seed_name.clone(),
         crash_name: header.crash_name.clone(),

@@ -16,6 +16,7 @@ mod source;
 mod summary;
 mod survivors;
 mod text;
+mod ticket;
 mod trail;
 mod value;
 pub mod words;
@@ -26,17 +27,19 @@ use std::sync::{Arc, Mutex};
 
 pub use download::Downloads;
 pub use error::{ExplainError, MAX_WINDOW};
-pub use markdown::unminimized;
 use names::FieldNames;
 use regression::{Case, Sink};
-pub use source::source_line;
+pub use source::{source_around, source_line};
 pub use summary::summary;
+pub use ticket::Ticket;
+use unflip_core::Mask;
 use unflip_core::report::Report;
 use unflip_core::session::State;
 use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
 use unflip_target::util::sync::lock;
 pub use words::{printable, printable_line};
 
+use crate::drive::Provenance;
 use crate::store::{Session, arguments};
 
 /// Answers questions about one session, at any point of its search. It never runs the target.
@@ -111,6 +114,29 @@ impl Explainer {
         report
     }
 
+    /// The ticket for `report`, which is on `mask`. It leaves out the notes.
+    fn ticket(&self, report: &Report, mask: &Mask) -> String {
+        let (header, pair) = (self.session.header(), self.session.pair());
+        let described = || Provenance::described(&header.signature_flags, &header.command);
+        let is_wanted =
+            report.failure.is_none() && pair.length(mask) as usize <= Ticket::LARGEST_FILE;
+        let mut bytes = Vec::new();
+        let has_file = is_wanted && pair.write_to(mask, &mut bytes).is_ok();
+        let name = report.reproduce_file.as_deref().unwrap_or("minimized");
+        let ticket = Ticket {
+            report: Some(report),
+            bug: report.bug.as_ref(),
+            signature: report.signature.as_ref(),
+            class: report.class.as_ref(),
+            backtrace: report.crash.as_ref().map_or(&[], |it| &it.backtrace),
+            program_digest: &header.program_digest,
+            provenance: &Provenance::read(self.session.folder()).unwrap_or_else(described),
+            reproduce: report.reproduce.as_deref().map(|command| (command, name)),
+            file: has_file.then_some(&bytes),
+        };
+        ticket.render()
+    }
+
     /// Writes the confirmed result as the regression test called `id`, or else after its hash.
     pub fn write_test(&self, id: Option<&str>, sink: &mut Sink) -> Result<(), ExplainError> {
         let (header, state) = (self.session.header(), self.session.state());
@@ -132,7 +158,7 @@ impl Explainer {
             rate: progress.rate_after.or(progress.flaky),
             file_name,
             file: &|mut out| self.session.pair().write_to(&progress.best, &mut out),
-            report: &markdown::brief(&self.report_naming(&state, file_name)),
+            report: &self.ticket(&self.report_naming(&state, file_name), &progress.best),
         };
         Ok(case.write(sink)?)
     }
@@ -182,7 +208,9 @@ impl Explainer {
                 writeln!(out, "{}", json.map_err(io::Error::from)?)?;
             }
             ExportFormat::Markdown => {
-                out.write_all(markdown::render(&report(), pair).as_bytes())?
+                let report = report();
+                let notes = ticket::notes(&report.notes, pair);
+                write!(out, "{}{notes}", self.ticket(&report, mask))?;
             }
             ExportFormat::Html => {
                 let html = html::render(&self.session, self.may_read_sources, &report(), mask)?;

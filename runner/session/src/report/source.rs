@@ -11,12 +11,16 @@ const LARGEST_FILE: u64 = 32 << 20;
 const LONGEST_LINE: usize = 2000;
 
 /// The number of the first line and the lines, or why there are none.
-///
-/// A file that is not where it was compiled is looked for beside the program of `command`.
 pub(super) fn around(frame: &Frame, command: &str) -> Result<(u32, Vec<String>), String> {
     let (Some(file), Some(line @ 1..)) = (&frame.file, frame.line) else {
         return Err("this frame has no debug information; build the target with -g".into());
     };
+    source_around(file, line, command)
+}
+
+/// A file that is not where it was compiled is looked for beside the program of `command`.
+pub fn source_around(file: &str, line: u32, command: &str) -> Result<(u32, Vec<String>), String> {
+    let line = line.max(1);
     if !is_source(Path::new(file)) {
         return Err(format!("{file} is not named like a source file"));
     }
@@ -47,13 +51,9 @@ pub(super) fn around(frame: &Frame, command: &str) -> Result<(u32, Vec<String>),
 
 /// The text of one line, without its indentation.
 pub fn source_line(site: &Site, command: &str) -> Option<String> {
-    let frame = Frame {
-        file: site.file.clone(),
-        line: site.line,
-        ..Frame::default()
-    };
-    let (first, lines) = around(&frame, command).ok()?;
-    Some(lines.get((site.line? - first) as usize)?.trim().into())
+    let line = site.line.filter(|&it| it > 0)?;
+    let (first, lines) = source_around(site.file.as_ref()?, line, command).ok()?;
+    Some(lines.get((line - first) as usize)?.trim().into())
 }
 
 /// A session from elsewhere can name any path as a frame's file, and reports get published.

@@ -18,6 +18,7 @@ pub use error::SessionError;
 use journal::Journal;
 use shorthand::Shorthand;
 pub use state_dir::{Location, Store, create_private_folder, last_written, new_id, size};
+use unflip_core::report::BugSummary;
 use unflip_core::session::{Event, Header, State, Status};
 use unflip_core::verification::Verification;
 use unflip_core::wire::Listing;
@@ -43,6 +44,7 @@ pub struct Session {
 #[derive(Default)]
 struct Shown {
     events: Vec<Event>,
+    bug: Option<BugSummary>,
     verification: Option<Verification>,
 }
 
@@ -129,13 +131,19 @@ impl Session {
     pub fn show(
         &self,
         decide: impl FnOnce(&State) -> Vec<Event>,
+        bug: BugSummary,
         verification: Option<Verification>,
     ) {
         let mut state = self.peek();
         let (events, mut shown) = (decide(&state), lock(&self.shown));
         events.iter().for_each(|event| state.apply(event));
         shown.events.extend(events);
-        shown.verification = verification;
+        (shown.bug, shown.verification) = (Some(bug), verification);
+    }
+
+    /// The bug that it is shown as part of, if it is one of a triage's sessions.
+    pub fn bug(&self) -> Option<BugSummary> {
+        lock(&self.shown).bug.clone()
     }
 
     pub fn shown_count(&self) -> usize {

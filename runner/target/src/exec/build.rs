@@ -113,6 +113,13 @@ impl Build {
         lock(&self.files).len()
     }
 
+    /// The program, the modules that runs have loaded, and what is now at the places in `earlier`.
+    pub fn paths(&self, earlier: &Digests) -> Vec<PathBuf> {
+        let known = Vec::from_iter(lock(&self.files).iter().map(|it| it.path.clone()));
+        let others = earlier.keys().filter_map(|it| self.find(it));
+        known.into_iter().chain(others).collect()
+    }
+
     /// Those that runs have loaded, and whatever is now at each of the places in `earlier`.
     pub fn modules(&self, earlier: &Digests) -> Digests {
         let files = lock(&self.files);

@@ -131,6 +131,11 @@ impl Engine {
         reproducer::under_gdb(&program, &input, &lock(&self.reproducer), crash)
     }
 
+    /// The flags, `--` and command that have unflip run this target there.
+    pub fn portable_arguments(&self, unshared: &Path) -> String {
+        reproducer::unflip_arguments(&self.program.portable("", unshared).0)
+    }
+
     /// Has every later run start afresh. A user who asked for snapshots is told why.
     pub fn give_up_snapshot(&self, reason: &str) {
         if self.forking.turn_off() && self.forking.is_asked_for() {

@@ -268,6 +268,13 @@ impl TargetOptions {
         }
         args
     }
+
+    /// The flags of [`Self::to_args`] that a command in the current folder would have to give.
+    pub fn unusual_flags(&self) -> Vec<OsString> {
+        let defaults = Self::for_command(Vec::new()).to_args();
+        let flags = self.to_args().into_iter().take_while(|it| it != "--");
+        flags.filter(|it| !defaults.contains(it)).collect()
+    }
 }
 
 fn join(head: &str, tail: OsString) -> OsString {

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use unflip_core::signature::{Crash, HANG};
 
+use super::TargetOptions;
 use super::program::Program;
 use super::sanitizer::Reporters;
 use crate::backend::fault::{Fault, Trigger};
@@ -146,6 +147,31 @@ pub(super) fn under_gdb(
         let options = join(commands.into_iter().flat_map(|command| ["-ex", command]));
         format!("gdb -q {options} {}", quote(program.executable()))
     })
+}
+
+/// `program` is a portable one. Variables are only named, since their values may be secrets.
+pub(super) fn unflip_arguments(program: &Program) -> String {
+    let options = TargetOptions {
+        cwd: None,
+        env: Vec::new(),
+        input_path: program.input_path.clone(),
+        ..program.options.clone()
+    };
+    let mut words = options
+        .unusual_flags()
+        .iter()
+        .map(quote)
+        .collect::<Vec<_>>();
+    words.extend((program.cwd != Path::new(".")).then(|| format!("--cwd {}", quote(&program.cwd))));
+    let names = program.options.env.iter().map(|(name, _)| quote(name));
+    words.extend(names.map(|name| format!("--env {name}=\"${{{name}?}}\"")));
+    // The target's path starts from its working directory, and unflip's argument from the user's.
+    let steps = program.path.components();
+    let below = steps.skip_while(|it| matches!(it, Component::CurDir | Component::ParentDir));
+    let path = Path::new(".").join(PathBuf::from_iter(below));
+    let arguments = options.command[1..].iter().map(quote);
+    words.extend(["--".into(), quote(path)].into_iter().chain(arguments));
+    words.join(" ")
 }
 
 fn through_stub(program: &Program, guest: &Guest, input: &Path) -> String {

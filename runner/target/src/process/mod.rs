@@ -5,6 +5,7 @@ pub mod aarch64;
 pub mod address_space;
 mod cancel;
 pub mod code;
+pub mod compiled;
 mod error;
 pub mod hindrance;
 pub mod keeper;
