@@ -252,3 +252,26 @@ fn work_of_the_second_release_keeps_its_hashes_without_a_run() {
         (&json!(0), &Value::Null)
     );
 }
+
+#[test]
+fn what_the_second_release_stored_by_hash_goes_on_a_file_and_stays_there() {
+    let sandbox = with_copy("triage-v2", &compile("three_bugs.c"));
+    let stored = || serde_json::from_slice::<Value>(&sandbox.read("old/triage.json")).unwrap();
+    let example = stored()["buckets"][0]["example_digest"].as_str().unwrap()[..12].to_owned();
+    sandbox
+        .run(["mark", "old", &example, "--note", "Later"])
+        .exited(0);
+    let bugs = &stored()["bugs"];
+    assert_eq!(bugs[0]["id"], example);
+    assert_eq!(
+        written(&bugs[0]),
+        json!(["Gain table", "reported", [["Ticket 4711"], ["Later"]]])
+    );
+    assert_eq!(written(&bugs[1]), json!([null, "new", []]));
+    assert_eq!(
+        bugs[0]["verdict"], "out_of_date",
+        "it does not say which files it tested"
+    );
+    let lines = String::from_utf8(sandbox.read("old/annotations.jsonl")).unwrap();
+    assert_eq!(lines.matches(&format!(r#""on":"{example}""#)).count(), 4);
+}

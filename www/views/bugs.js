@@ -83,7 +83,9 @@ const CRASH = {
     const remark = (/** @type {string} */ text) => h("div.muted", null, capitalized(visible(text)));
     return [
       COLUMNS.crash.draw(row),
-      [...new Set([suspicion, distinction])].map((text) => text && remark(text)),
+      [...new Set([suspicion, suspect && parts.length > 1 ? null : distinction])].map(
+        (text) => text && remark(text),
+      ),
       (suspect || can_part) &&
         h(
           "details.parts",

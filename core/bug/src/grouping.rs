@@ -91,19 +91,27 @@ pub fn group(members: &[FileFacts], decisions: &[&Decision]) -> Vec<Vec<usize>> 
     bugs
 }
 
-/// A join holds unless a later decision has parted any of its files.
+/// Applies people's decisions. A join is void once a later part has separated any two of its files.
 fn obey(sets: &mut Sets, members: &[FileFacts], decisions: &[&Decision]) {
     let indices: HashMap<_, _> = members.iter().map(|it| it.id).zip(0..).collect();
-    for (number, decision) in decisions.iter().enumerate() {
+    let mut parts = Vec::<HashMap<usize, usize>>::new();
+    for decision in decisions {
         let sides = decision.sides.iter().enumerate();
-        let files = sides.flat_map(|(side, ids)| ids.iter().map(move |id| (side, &**id)));
-        let files = files.filter_map(|(side, id)| Some((side, *indices.get(id)?)));
+        let files = sides.flat_map(|(side, ids)| ids.iter().map(move |id| (&**id, side)));
+        let files = files.filter_map(|(id, side)| Some((*indices.get(id)?, side)));
         if !decision.joined {
-            files.for_each(|(side, file)| sets.answer(file, Question::Side(number), side));
+            let question = Question::Side(parts.len());
+            files
+                .clone()
+                .for_each(|(file, side)| sets.answer(file, question, side));
+            parts.push(files.collect());
             continue;
         }
-        let files: Vec<usize> = files.map(|it| it.1).collect();
-        if !sets.have_conflict(&files) {
+        let files: Vec<usize> = files.map(|it| it.0).collect();
+        let separates = |sides: &HashMap<usize, usize>| {
+            BTreeSet::from_iter(files.iter().filter_map(|it| sides.get(it))).len() > 1
+        };
+        if !parts.iter().any(separates) {
             sets.unite_all(&files);
         }
     }
@@ -145,7 +153,7 @@ fn classes<'a, K: Ord>(
 /// Two sets of files conflict if both have answers to one of these, and none in common.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Question {
-    /// Which side of the decision with this number they were put on.
+    /// Which side of the part with this number they were put on.
     Side(usize),
     Cause,
     Origin,

@@ -104,6 +104,17 @@ fn joins_are_undone_one_at_a_time_and_can_be_made_again() {
     }
 }
 
+#[test]
+fn a_join_that_was_undone_does_not_come_back_with_a_smaller_one() {
+    let members = [("a", "1"), ("b", "2"), ("c", "3")].map(|it| file(it.0, it.1, NotSought));
+    let decisions = [
+        decision(true, "ab c"),
+        decision(false, "ab c"),
+        decision(true, "b c"),
+    ];
+    assert_eq!(bugs(&members, &decisions), "a bc");
+}
+
 fn evidence() -> impl Strategy<Value = Vec<FileFacts<'static>>> {
     let cause = prop_oneof![Just(NotSought), Just(Unknown), (0..3usize).prop_map(Known)];
     let origin = prop::option::of((0..3usize, any::<bool>()));

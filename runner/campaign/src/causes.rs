@@ -4,7 +4,7 @@
 //! it has the same survivors, and loses its crash when any of them is reverted. Only a file that
 //! cannot be placed is minimized and explained itself.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::Ordering;
@@ -21,13 +21,13 @@ use unflip_session::store::{self, Session, SessionError};
 use unflip_target::exec::Cancel;
 use unflip_target::util::digest;
 
-use super::baseline::Retest;
+use super::baseline::{Inherited, Retest};
 use super::context::{Context, Stage, Watcher};
 use super::findings::Bucket;
 use super::lineage::Lineage;
 use super::minimize::{is_about_the_file, purpose};
 use super::prober::{Prober, in_parallel};
-use super::record::{Content, Entry, Example, Record, Spot};
+use super::record::{Content, Entry, Example, Record, Spot, Verdict};
 use super::{TriageError, choose, results};
 
 /// Beyond this many explained files, a bucket's other files are only placed.
@@ -60,13 +60,8 @@ pub fn find_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
     };
     let findings = context.ledger.findings();
     // The baseline's files are explained too, since only that shows whether a new file is their bug.
-    let mut carried = HashMap::<&str, Vec<Entry>>::new();
-    for file in findings
-        .inherited
-        .values()
-        .flat_map(|it| &it.parts)
-        .flat_map(|it| &it.files)
-    {
+    let mut carried = BTreeMap::<&str, Vec<Entry>>::new();
+    for Inherited { file, .. } in findings.inherited.values().flat_map(|it| it.files()) {
         let is_due = file.retest == Retest::Crashes && !findings.is_looked_into(&file.digest);
         if let Some(hash) = findings.hash_of(&file.digest).filter(|_| is_due)
             && let Some(path) = context
@@ -92,27 +87,24 @@ pub fn find_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
         let best = bucket
             .best()
             .filter(|it| !findings.examples.contains_key(&it.digest));
+        let earlier = bucket.hashes.iter().filter_map(|&it| carried.remove(it));
+        let earlier = Vec::from_iter(earlier.flatten());
+        let files = bucket.files.iter().map(|it| it.0).chain(&earlier);
         Work {
             hashes: bucket.hashes.iter().map(|&hash| hash.to_owned()).collect(),
             is_flaky: bucket.is_flaky(),
             best: best.map(|it| (it.session.clone(), it.digest.clone())),
-            files: bucket
-                .files
-                .iter()
-                .map(|it| it.0)
-                .chain(
-                    bucket
-                        .hashes
-                        .iter()
-                        .filter_map(|it| carried.get(it))
-                        .flatten(),
-                )
-                .filter(is_due)
-                .cloned()
-                .collect(),
+            files: files.filter(is_due).cloned().collect(),
         }
     };
     let mut work: Vec<_> = findings.buckets().iter().map(work).collect();
+    // These crashes come only from the baseline's files.
+    work.extend(carried.into_iter().map(|(hash, files)| Work {
+        hashes: vec![hash.into()],
+        is_flaky: matches!(findings.verdict(&files[0]), Some(Verdict::Crashed { rate, .. }) if rate.misses() > 0),
+        best: None,
+        files,
+    }));
     drop(findings);
     work.retain(|it| it.best.is_some() || !it.files.is_empty());
 

@@ -12,9 +12,9 @@ use unflip_target::util::stream::is_ending;
 use unflip_target::util::sync::lock;
 
 use super::TriageError;
+use super::bugs::Part;
 use super::context::Purpose;
 use super::error::concerns_one_file;
-use super::findings::Bucket;
 use super::lineage::Lineage;
 use super::prober::Prober;
 use super::record::{Entry, SeedSource};
@@ -24,16 +24,12 @@ const SHORTLIST: usize = 100;
 /// How many of the nearest corpus files are tried before going without a seed.
 const NEAREST_TRIED: usize = 20;
 
-/// The files of `bucket` with distinct contents, the most promising first: those that crash every
-/// time, then those nearest to a known parent, then the smallest.
-pub fn most_promising(bucket: &Bucket, lineage: &mut Lineage) -> Vec<Entry> {
-    let mut digests = HashSet::new();
-    let distinct = bucket
-        .files
-        .iter()
-        .filter(|(entry, _)| digests.insert(entry.digest()));
-    let mut files: Vec<_> = distinct
-        .map(|&(entry, rate)| (rate.hits < rate.runs, lineage.parents(&entry.path), entry))
+/// One path for each of the part's files, the most promising first: those that crash every time,
+/// then those nearest to a known parent, then the smallest.
+pub fn most_promising(part: &Part, lineage: &mut Lineage) -> Vec<Entry> {
+    let found = (part.files.iter()).filter_map(|it| Some((*it.entries.first()?, it.crash?.1)));
+    let mut files: Vec<_> = found
+        .map(|(entry, rate)| (rate.misses() > 0, lineage.parents(&entry.path), entry))
         .collect();
     files.sort_by_key(|(is_flaky, parents, entry)| {
         (*is_flaky, parents.is_empty(), entry.size, entry.digest())
@@ -83,7 +79,7 @@ pub fn seed(
             };
             match prober.run(purpose, crash, &seed).map(|run| run.end) {
                 Ok(End::Crash(crash)) if hashes.contains(&crash.signature.hash) => {}
-                // Half of the candidates would be as slow.
+                // With a seed that hangs, half of the search's candidates would hang too.
                 Ok(End::Timeout) => {}
                 Ok(End::Crash(crash)) if crash.signature.kind == HANG => {}
                 Ok(_) => return Ok(Some(path)),

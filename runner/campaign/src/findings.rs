@@ -1,4 +1,4 @@
-//! The fold of a ledger.
+//! What a ledger says once all of its records have been applied in order.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -26,7 +26,7 @@ pub struct Findings {
     pub verdicts: HashMap<String, Verdict>,
     /// By hash.
     pub stacks: BTreeMap<String, Stack>,
-    /// Those that sign new verdicts.
+    /// The signature rules under which new verdicts are recorded.
     pub rules: RulesVersion,
     /// The digests whose verdicts are of older rules than the latest.
     pub outdated: BTreeSet<String>,

@@ -17,7 +17,7 @@ use super::record::{Content, Entry, Record, Stack, Verdict};
 use super::scan::{Found, is_hang};
 use super::{TriageError, ranking};
 
-/// How much running a verdict must rest on.
+/// How many runs a verdict needs before it counts.
 #[derive(Clone)]
 pub struct Standard {
     runs: u32,

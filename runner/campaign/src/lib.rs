@@ -107,7 +107,7 @@ impl Triage {
         if let Some(reason) = target.engine.reason_to_wait() {
             watcher.notice(&reason);
         }
-        // The cores are shared out among buckets, which wastes no runs on guesses.
+        // Buckets are minimized in parallel with one job each, so no search makes speculative runs.
         let settings = RunSettings {
             jobs: Some(1),
             max_time: plan.max_time,
@@ -175,7 +175,7 @@ impl Triage {
 
     fn work(&self, watcher: &dyn Watcher) -> Result<(), TriageError> {
         let context @ Context { plan, .. } = &self.context;
-        // Only the first pass of a watch begins with news.
+        // `has_news` is set here only on the first pass, so a watch signs older work again only once.
         if context.has_news.load(Ordering::Relaxed) {
             resign::sign_all(context, watcher)?;
         }
@@ -201,18 +201,21 @@ impl Triage {
         }
         minimize::minimize_all(context, watcher)?;
         if is_disturbed() && !is_redone {
-            // A session has taken the engine's own notice.
+            // The engine's own notice of this went into the journal of the session that met it.
             watcher.notice("runs of the target disturb one another; going on with one job");
         }
         // By now some buckets may have proved flaky, and their files need more runs.
         judge::judge_all(context, &files, watcher)?;
-        causes::find_all(context, watcher)?;
-        let annotations = annotations::read(&context.ledger.folder, &context.ledger.findings())?;
-        minimize::minimize_bugs(context, &annotations, watcher)
+        if plan.explain.is_some() {
+            causes::find_all(context, watcher)?;
+            // A bug that has just been split off may have no result yet, and a new result no trail.
+            minimize::minimize_all(context, watcher)?;
+        }
+        causes::find_all(context, watcher)
     }
 }
 
-/// Puts what earlier releases stored on its files, and gives the bugs their ids for good.
+/// Migrates what earlier releases stored by hash, and makes the ids of a finished triage's bugs final.
 fn settle(ledger: &Ledger) -> Result<AnnotationLog, TriageError> {
     let store = AnnotationLog::migrated(&ledger.folder, &ledger.findings())?;
     bugs::settle_ids(ledger, store.annotations())?;

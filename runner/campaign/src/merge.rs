@@ -244,24 +244,20 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
 
 fn take_causes(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
     let (ours, theirs) = (ledger.findings(), &source.findings);
-    let examples = (theirs.examples.values()).filter(|it| !ours.examples.contains_key(&it.digest));
-    let examples: Vec<_> = examples.collect();
-    let placed = (theirs.placed.iter()).filter(|(digest, _)| !ours.placed.contains_key(*digest));
-    let placed = placed.map(|(digest, with)| Record::Placed {
-        digest: digest.clone(),
-        with: with.clone(),
-    });
-    let explained = examples
-        .iter()
-        .map(|&it| Record::Explained(Box::new(it.clone())));
-    let records: Vec<_> = explained.chain(placed).collect();
-    drop(ours);
-    for id in examples.iter().filter_map(|it| it.session.as_ref()) {
-        let from = source.folder.session(id);
-        if from.is_dir() {
-            copy(&from, &ledger.folder.session(id))?;
+    let mut records = Vec::new();
+    for example in (theirs.examples.values()).filter(|it| !ours.examples.contains_key(&it.digest)) {
+        for id in example
+            .session
+            .iter()
+            .filter(|it| source.folder.session(it).is_dir())
+        {
+            copy(&source.folder.session(id), &ledger.folder.session(id))?;
         }
+        records.push(Record::Explained(Box::new(example.clone())));
     }
+    let placed = (theirs.placed.clone().into_iter()).filter(|it| !ours.placed.contains_key(&it.0));
+    records.extend(placed.map(|(digest, with)| Record::Placed { digest, with }));
+    drop(ours);
     ledger.record(records)
 }
 

@@ -1,11 +1,9 @@
-//! Minimizes the most promising files of each bucket, each in an ordinary session.
+//! Minimizes the most promising files of each bug in each of its buckets, each in an ordinary session.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use unflip_bug::Annotations;
 use unflip_core::session::Event;
 use unflip_core::{Mask, StopReason};
 use unflip_session::drive::{DriveError, Inputs, Intake, Runner, Supervisor};
@@ -14,19 +12,21 @@ use unflip_session::store::{self, Session, SessionError};
 use unflip_target::util::digest;
 use unflip_target::util::sync::lock;
 
-use super::bugs::bugs;
+use super::bugs::{Part, bugs};
 use super::context::{Context, Purpose, Stage, Watcher};
 use super::error::concerns_one_file;
-use super::findings::{self, Bucket};
+use super::findings;
 use super::lineage::Lineage;
 use super::prober::{Prober, in_parallel};
 use super::record::{Attempt, AttemptState, Entry, Minimized, Record, Seed};
-use super::{TriageError, choose, results};
+use super::{TriageError, annotations, choose, results};
 
-/// What is left to do for one bucket.
+/// What is left to do for one bug's files in one bucket.
 struct Work {
     hashes: Vec<String>,
-    /// Those that were interrupted, or that now have more room.
+    /// The digests of the bug's files, if another bug has files in the bucket too.
+    share: Option<HashSet<String>>,
+    /// The attempts that were interrupted, or that now have more room.
     open: Vec<Attempt>,
     /// The most promising first.
     files: Vec<Entry>,
@@ -38,89 +38,60 @@ pub fn minimize_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Tria
     }
     let mut lineage = Lineage::new(&context.plan.seeds, context.plan.read_logs()?.0);
     let findings = context.ledger.findings();
-    let work = |bucket: &Bucket| Work {
-        hashes: bucket.hashes.iter().map(|&hash| hash.to_owned()).collect(),
-        open: bucket
-            .attempts
-            .iter()
-            .filter(|it| !it.is_over() || has_more_room(context, it))
-            .map(|&it| it.clone())
-            .collect(),
-        files: choose::most_promising(bucket, &mut lineage),
-    };
-    let mut work: Vec<_> = findings.buckets().iter().map(work).collect();
+    let bugs = bugs(
+        &findings,
+        &annotations::read(&context.ledger.folder, &findings)?,
+    );
+    // A bug that `--explain` split off already has a result, with its trail.
+    let is_due = |it: &&Part| !it.is_split || it.best().is_some() || it.results().next().is_none();
+    let work = bugs
+        .iter()
+        .flat_map(|it| &it.parts)
+        .filter(is_due)
+        .map(|part| {
+            let is_open = |it: &&Attempt| !it.is_over() || has_more_room(context, it);
+            let digests = part.files.iter().map(|it| it.digest.to_owned());
+            Work {
+                hashes: part.hashes.iter().map(|&hash| hash.to_owned()).collect(),
+                share: part.is_split.then(|| digests.collect()),
+                open: part
+                    .attempts
+                    .iter()
+                    .copied()
+                    .filter(is_open)
+                    .cloned()
+                    .collect(),
+                files: choose::most_promising(part, &mut lineage),
+            }
+        });
+    let work = Vec::from_iter(work);
+    drop(bugs);
     drop(findings);
-    work.retain(|work| !work.open.is_empty() || next_file(context, work).is_some());
+    // One thread does all of a bucket, since any of its results may fill the bucket's folder.
+    let (mut places, mut buckets) = (BTreeMap::new(), Vec::<Vec<&Work>>::new());
+    for work in work
+        .iter()
+        .filter(|it| !it.open.is_empty() || next_file(context, it).is_some())
+    {
+        let place = *places.entry(&work.hashes).or_insert(buckets.len());
+        buckets.resize_with(places.len(), Vec::new);
+        buckets[place].push(work);
+    }
 
     let lineage = Mutex::new(lineage);
-    in_parallel(context, Stage::Minimizing, &work, watcher, |_, work| {
-        for attempt in &work.open {
-            go_on(context, attempt, watcher)?;
-        }
-        while let Some(entry) = next_file(context, work).filter(|_| !context.is_stopped()) {
-            pursue(
-                context,
-                prepare(context, entry, &work.hashes, &lineage)?,
-                false,
-            )?;
-        }
-        Ok(())
-    })
-}
-
-/// Gives a result of its own to each bug that shares its bucket and has none.
-pub fn minimize_bugs(
-    context: &Context,
-    annotations: &Annotations,
-    watcher: &dyn Watcher,
-) -> Result<(), TriageError> {
-    let (findings, mut work) = (
-        context.ledger.findings(),
-        BTreeMap::<Vec<String>, Vec<Vec<Entry>>>::new(),
-    );
-    for part in bugs(&findings, annotations).iter().flat_map(|it| &it.parts) {
-        let has_failed = |entry: &&Entry| {
-            let mut own = part
-                .attempts
-                .iter()
-                .filter(|it| entry.digest() == Some(&it.digest));
-            own.any(|it| matches!(it.state, AttemptState::Failed(_)))
-        };
-        let files = part
-            .files
-            .iter()
-            .filter_map(|it| it.entries.first().copied());
-        let files: Vec<_> = (files
-            .take(context.plan.per_bucket as usize)
-            .filter(|it| !has_failed(it))
-            .cloned())
-        .collect();
-        if part.is_split && part.results().next().is_none() && !files.is_empty() {
-            work.entry(part.hashes.iter().map(|&it| it.into()).collect())
-                .or_default()
-                .push(files);
-        }
-    }
-    drop(findings);
-    if work.is_empty() {
-        return Ok(());
-    }
-    let lineage = Mutex::new(Lineage::new(
-        &context.plan.seeds,
-        context.plan.read_logs()?.0,
-    ));
-    // One thread does all of a bucket, since any of its results may fill its folder.
     in_parallel(
         context,
         Stage::Minimizing,
-        &Vec::from_iter(work),
+        &buckets,
         watcher,
-        |_, (hashes, bugs)| {
-            for files in bugs {
-                for entry in files.iter().take_while(|_| !context.is_stopped()) {
-                    if pursue(context, prepare(context, entry, hashes, &lineage)?, true)? {
-                        break;
-                    }
+        |_, bucket| {
+            for &work in bucket {
+                for attempt in &work.open {
+                    go_on(context, attempt, work.share.as_ref(), watcher)?;
+                }
+                while let Some(entry) = next_file(context, work).filter(|_| !context.is_stopped()) {
+                    let attempt = prepare(context, entry, &work.hashes, &lineage)?;
+                    pursue(context, attempt, work.share.as_ref())?;
                 }
             }
             Ok(())
@@ -132,9 +103,10 @@ pub fn minimize_bugs(
 pub fn go_on(
     context: &Context,
     attempt: &Attempt,
+    share: Option<&HashSet<String>>,
     watcher: &dyn Watcher,
 ) -> Result<(), TriageError> {
-    match pursue(context, attempt.clone(), false) {
+    match pursue(context, attempt.clone(), share) {
         Err(TriageError::Drive(DriveError::Session(SessionError::InUse(_)))) => {
             watcher.notice(&format!(
                 "{} is open in a page, so its search goes on in a later triage",
@@ -142,7 +114,7 @@ pub fn go_on(
             ));
             Ok(())
         }
-        result => result.map(drop),
+        result => result,
     }
 }
 
@@ -175,6 +147,11 @@ fn next_file<'a>(context: &Context, work: &'a Work) -> Option<&'a Entry> {
         .attempts
         .iter()
         .filter(|it| work.hashes.contains(&it.hash))
+        .filter(|it| {
+            work.share
+                .as_ref()
+                .is_none_or(|own| own.contains(&it.digest))
+        })
         // A file that had no seed gets another turn once there is more to find one by.
         .filter(|it| it.seed.path.is_some() || it.seed.leads >= leads(context))
         .collect();
@@ -233,8 +210,12 @@ fn prepare(
     })
 }
 
-/// Returns whether it came to a result. That is kept if it is its bucket's best, or `is_needed`.
-fn pursue(context: &Context, mut attempt: Attempt, is_needed: bool) -> Result<bool, TriageError> {
+/// Searches, and records the result. `share` is as in [`Work`].
+fn pursue(
+    context: &Context,
+    mut attempt: Attempt,
+    share: Option<&HashSet<String>>,
+) -> Result<(), TriageError> {
     let record = |attempt: &Attempt| {
         context
             .ledger
@@ -243,8 +224,8 @@ fn pursue(context: &Context, mut attempt: Attempt, is_needed: bool) -> Result<bo
     record(&attempt)?;
     let setup = context.setup(purpose(context, &attempt.hash))?;
     attempt.state = match search(context, &setup.intake, &attempt).map_err(TriageError::from) {
-        Ok(session) => conclude(context, &attempt, session, is_needed)?,
-        Err(_) if context.is_stopped() => return Ok(false),
+        Ok(session) => conclude(context, &attempt, session, share)?,
+        Err(_) if context.is_stopped() => return Ok(()),
         Err(error) if is_about_the_file(&error) => AttemptState::Failed(error.to_string()),
         Err(error) => return Err(error),
     };
@@ -256,7 +237,7 @@ fn pursue(context: &Context, mut attempt: Attempt, is_needed: bool) -> Result<bo
             context.ledger.folder.session(&attempt.session),
         ));
     }
-    Ok(attempt.minimized().is_some())
+    Ok(())
 }
 
 fn search(
@@ -272,10 +253,7 @@ fn search(
         true => Ok(()),
         false => Supervisor::headless(runner.clone(), context.plan.settings.clone()).run(),
     };
-    context.runs.fetch_add(
-        runner.runs().saturating_sub(earlier_runs).into(),
-        Ordering::Relaxed,
-    );
+    context.count_runs(runner.runs().saturating_sub(earlier_runs));
     result.map(|()| session)
 }
 
@@ -304,12 +282,13 @@ fn runner(context: &Context, intake: &Intake, attempt: &Attempt) -> Result<Runne
     Ok(runner)
 }
 
-/// Fills the bucket's folder if this result is its smallest.
+/// Keeps the result if it is the smallest of its bug in its bucket. The smallest of the whole bucket
+/// also fills the bucket's folder.
 fn conclude(
     context: &Context,
     attempt: &Attempt,
     session: Arc<Session>,
-    is_needed: bool,
+    share: Option<&HashSet<String>>,
 ) -> Result<AttemptState, TriageError> {
     let (progress, changes) = (session.state().progress, session.pair().changes().clone());
     if !progress.hashes.contains(&attempt.hash) {
@@ -331,14 +310,16 @@ fn conclude(
         .attempts
         .iter()
         .filter(|it| it.hash == attempt.hash && it.session != attempt.session);
-    let to_beat = findings::best(rivals).and_then(Attempt::rank);
+    let own = (rivals.clone()).filter(|it| share.is_none_or(|own| own.contains(&it.digest)));
+    let [of_bucket, of_bug] = [findings::best(rivals), findings::best(own)].map(|best| {
+        best.and_then(Attempt::rank)
+            .is_none_or(|it| attempt.rank_with(minimized.bits) < it)
+    });
     drop(findings);
-    if to_beat.is_none_or(|rank| attempt.rank_with(minimized.bits) < rank) {
-        minimized.kept = Some(results::fill_bucket(
-            &context.ledger.folder.bucket(&attempt.hash),
-            session,
-        )?);
-    } else if is_needed {
+    if of_bucket {
+        let folder = context.ledger.folder.bucket(&attempt.hash);
+        minimized.kept = Some(results::fill_bucket(&folder, session)?);
+    } else if of_bug {
         minimized.kept = Some(results::describe(&session));
     }
     Ok(AttemptState::Ended(minimized))

@@ -156,7 +156,7 @@ impl Plan {
     }
 
     pub(super) fn header(&self, target: &Target) -> Header {
-        // What may differ between machines or from one day to the next without changing a signature.
+        // These options change no signature, so they may differ between runs on one folder.
         const FREE: [&str; 6] = [
             "--repair=",
             "--engine=",

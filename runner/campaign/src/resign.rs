@@ -64,7 +64,7 @@ pub fn sign_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
     );
     let mut stored =
         (reopened.into_iter()).filter(|it| ledger.folder.session(&it.session).is_dir());
-    stored.try_for_each(|attempt| minimize::go_on(context, &attempt, watcher))
+    stored.try_for_each(|attempt| minimize::go_on(context, &attempt, None, watcher))
 }
 
 /// The outdated contents that are at hand, and how many of those that crashed are not.

@@ -56,7 +56,7 @@ impl BugList {
                     ids.insert(file.digest, &file.id);
                 }
             }
-            let sides = bug.sides(annotations);
+            let sides = bug.sides();
             let mut listing = listing(bug, folder, findings.is_finished);
             listing.bucket.get_or_insert_default().verdict =
                 verification.as_ref().map(verdict_label);
@@ -196,25 +196,17 @@ fn listing(bug: &Bug, folder: &Folder, is_finished: bool) -> Listing {
     let parts: Vec<_> = parts.collect();
     let session = parts.iter().find_map(|it| it.session.clone());
     let problem = match is_finished {
-        _ if bug.entries().next().is_none() => {
-            "only the baseline has files of it, and they still crash"
-        }
+        _ if !bug.is_here() => "only the baseline has files of it, and they still crash",
         true => "not minimized yet; run `unflip triage` with a --per-bucket above 0",
         false => "not minimized yet; the triage has not come to it",
     };
     let file = bug.parts.first().map_or(&bug.files[0], Part::example);
     let (names, notes) = (bug.written.names(), bug.written.numbered_notes());
-    let frames = bug
-        .parts
-        .iter()
-        .flat_map(|it| &it.stacks)
-        .flat_map(|it| &it.frames);
-    let sources = frames.filter_map(|it| it.file.clone());
-    let callers = bug
-        .parts
-        .iter()
-        .flat_map(|it| &it.stacks)
-        .flat_map(|it| it.signature.frames.clone());
+    let stacks = || bug.parts.iter().flat_map(|it| &it.stacks);
+    let sources = stacks()
+        .flat_map(|it| &it.frames)
+        .filter_map(|it| it.file.clone());
+    let callers = stacks().flat_map(|it| it.signature.frames.clone());
     let words: BTreeSet<_> = (bug.entries().map(|it| name_of(&it.path).to_string()))
         .chain(callers.chain(sources))
         .chain(notes.iter().map(|it| it.text.clone()))

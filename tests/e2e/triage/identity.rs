@@ -122,6 +122,20 @@ fn two_mistakes_in_one_bucket_each_have_their_own_name_and_verdict() {
 }
 
 #[test]
+fn a_new_stack_of_a_baselines_mistake_is_no_new_bug_once_it_is_explained() {
+    let (sandbox, case) = (Sandbox::new(), tests_path("causes/campaign"));
+    std::os::unix::fs::symlink(&case, sandbox.path("case")).unwrap();
+    let source = fs::read_to_string(case.join("target.c")).unwrap();
+    let program = build(&sandbox, "faulty", &source, "-O2");
+    let triage = |words| sandbox.run(arguments(words, &program)).exited(0).json();
+    let first = triage("case/crashes/crash-01.bin --per-bucket 0 -o first");
+    let later =
+        triage("case/crashes/crash-03.bin --seeds case/seeds --explain -o later --baseline first");
+    assert_ne!(later["buckets"][0]["hash"], first["buckets"][0]["hash"]);
+    assert_eq!(id(&later, "crash-03"), id(&first, "crash-01"));
+}
+
+#[test]
 fn a_bug_that_moves_onto_its_neighbours_line_keeps_its_own_name() {
     let source = r#"void parse(int kind) {
     if (kind == 'w') *(volatile int *)0 = 1;
@@ -227,6 +241,7 @@ fn people_join_and_part_bugs_and_no_triage_undoes_it() {
         "-O0",
     );
     let verified = run(&sandbox, "verify out -- cured/target @@");
+    assert_contains(&verified.stdout, "three_bugs.c:20 (Gain)\n");
     verified.said(&["cures 2 bugs at once", &gain, &scale, "--join"]);
     run(&sandbox, &format!("mark out {gain} {scale} --join")).exited(0);
     let whole = |verdict| json!(["Scale", "reported", [["one"], ["two"]], verdict]);

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Baseline, EarlierFile, Retest};
-use crate::bugs::{Bug, CrashFile};
+use crate::bugs::{Bug, Part};
 use crate::findings::Findings;
 use crate::ledger::Folder;
 use crate::record::Stack;
@@ -19,11 +19,9 @@ pub struct Comparison {
     pub new: Vec<String>,
     /// The hashes of the buckets of any bug that may be the baseline's, which no run could tell.
     pub undecided: Vec<String>,
-    /// The rest are the baseline's bugs that have no file here. Their own files no longer show them,
+    /// This and the next two list the baseline's bugs that no file of this campaign shows.
     pub no_longer_reproduce: Vec<Absent>,
-    /// or they do,
     pub still_reproduce: Vec<Absent>,
-    /// or too few of them could be tested.
     pub untested: Vec<Absent>,
     /// Those of `still_reproduce` of which some file no longer crashes.
     pub partly_fixed: Vec<Absent>,
@@ -47,13 +45,9 @@ pub struct Absent {
 impl Baseline {
     pub(crate) fn compare(&self, bugs: &[Bug], findings: &Findings, folder: &Folder) -> Comparison {
         let mut comparison = Comparison::default();
-        let is_here = |bug: &&Bug| bug.entries().next().is_some();
-        let origins = bugs
-            .iter()
-            .filter(is_here)
-            .flat_map(|it| &it.files)
-            .filter_map(|it| it.earlier);
-        let here: HashSet<_> = origins.map(|it| &it.0.id).collect();
+        let found = || bugs.iter().filter(|it| it.is_here());
+        let origins = found().flat_map(|it| &it.files).filter_map(|it| it.earlier);
+        let here: HashSet<_> = origins.map(|it| &it.bug.id).collect();
         // The crashes of the bugs that no run could follow.
         let mut lost = Vec::new();
         let followed = self
@@ -61,7 +55,7 @@ impl Baseline {
             .iter()
             .map(|it| findings.inherited.get(&it.id).unwrap_or(it));
         for bug in followed {
-            let files = || bug.parts.iter().flat_map(|it| &it.files);
+            let files = || bug.files().map(|it| it.file);
             let with = |retest| files().filter(move |it| it.retest == retest);
             let has = |retest| with(retest).next().is_some();
             let path = |file: &EarlierFile| {
@@ -114,14 +108,11 @@ impl Baseline {
         let is_known = |bug: &&Bug| {
             bug.files
                 .iter()
-                .any(|it: &CrashFile| it.earlier.is_some_and(|it| it.0.is_open))
+                .filter_map(|it| it.earlier)
+                .any(|it| it.bug.is_open)
         };
-        let known: HashSet<_> = bugs
-            .iter()
-            .filter(is_known)
-            .flat_map(|it| &it.parts)
-            .map(|it| it.hash())
-            .collect();
+        let known = bugs.iter().filter(is_known).flat_map(|it| &it.parts);
+        let known: HashSet<_> = known.map(Part::hash).collect();
         let may_be_lost = |today: &Stack| {
             let is_alike = |earlier: &&Stack| match earlier.is_outdated {
                 true => today.signature.may_have_been(&earlier.signature.frames),
@@ -129,18 +120,14 @@ impl Baseline {
             };
             lost.iter().any(is_alike)
         };
-        for bug in bugs.iter().filter(|it| is_here(it) && !is_known(it)) {
+        for bug in found().filter(|it| !is_known(it)) {
             let hashes = bug.parts.iter().map(|it| it.hash().to_owned());
             // Unexplained files in a bucket with several known bugs may belong to any of them.
             if bug.example.is_none() && bug.parts.iter().all(|it| known.contains(it.hash())) {
                 continue;
             }
-            if bug
-                .parts
-                .iter()
-                .flat_map(|it| &it.stacks)
-                .any(|it| may_be_lost(it))
-            {
+            let mut stacks = bug.parts.iter().flat_map(|it| &it.stacks);
+            if stacks.any(|it| may_be_lost(it)) {
                 comparison.undecided.extend(hashes);
             } else {
                 comparison.new_bugs.push(bug.id().into());

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use unflip_bug::{KnownCrash, Matcher};
 
-use super::{Baseline, EarlierBug, EarlierPart, Retest};
+use super::{Baseline, EarlierBug, EarlierPart, Inherited, Retest};
 use crate::annotations::AnnotationLog;
 use crate::context::{Context, Purpose, Stage, Watcher};
 use crate::findings::Findings;
@@ -61,24 +61,15 @@ impl Baseline {
     ) -> Result<(), TriageError> {
         let findings = ledger.findings();
         let mut bugs = self.retest_all(&findings, context);
-        // An earlier pass may have had the build to go by.
+        // A merge has no build to look at, so it keeps what an earlier pass learnt with one.
         let knows_more = |new: &EarlierBug, old: &EarlierBug| match context {
             Some(_) => new != old,
             None => new.count_run() > old.count_run() || old.count_run() == 0 && new != old,
         };
-        bugs.retain(|new| {
-            findings
-                .inherited
-                .get(&new.id)
-                .is_none_or(|old| knows_more(new, old))
-        });
+        bugs.retain(|new| (findings.inherited.get(&new.id)).is_none_or(|old| knows_more(new, old)));
         drop(findings);
         // A fixed bug may come back, so the files that pass are kept too.
-        for file in bugs
-            .iter()
-            .flat_map(|it| &it.parts)
-            .flat_map(|it| &it.files)
-        {
+        for Inherited { file, .. } in bugs.iter().flat_map(EarlierBug::files) {
             let is_kept = ledger.folder.find_content(&file.digest, []).is_some();
             let path = (!is_kept).then(|| self.find(file)).flatten();
             if let Some(bytes) = path.and_then(|it| fs::read(it).ok()) {
@@ -89,6 +80,7 @@ impl Baseline {
         AnnotationLog::open(&ledger.folder)?.add(self.annotations.iter())
     }
 
+    /// Its bugs, with what each file does according to `findings`.
     fn retest_all(&self, findings: &Findings, context: Option<&Context>) -> Vec<EarlierBug> {
         let parts = || {
             self.bugs
@@ -139,6 +131,7 @@ impl Baseline {
             }
         }
 
+        // A bug none of whose files was run may be one of today's crashes that no other bug has taken.
         let taken: HashSet<_> = kept
             .into_iter()
             .filter(|it| it.1)
@@ -160,13 +153,5 @@ impl Baseline {
             }
         }
         bugs
-    }
-}
-
-impl EarlierBug {
-    /// How many of its files were run to an end.
-    fn count_run(&self) -> usize {
-        let files = self.parts.iter().flat_map(|it| &it.files);
-        files.filter(|it| it.retest.was_run()).count()
     }
 }

@@ -5,25 +5,24 @@
 
 mod compare;
 mod follow;
+mod hand_on;
+mod json;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+pub use compare::Comparison;
+pub use hand_on::hand_on;
+use json::Json;
 use serde::{Deserialize, Serialize};
-use unflip_bug::{Annotation, Annotations, file_id};
-use unflip_core::search::Rate;
-use unflip_core::signature::{RulesVersion, Signature};
-use unflip_session::drive::CrashLine;
+use unflip_bug::Annotations;
+use unflip_core::reproduce::Rate;
 use unflip_target::exec::FuzzerSettings;
-use unflip_target::util::digest;
 
-use super::bugs::{Bug, CrashFile, Part, bugs};
-use super::copies::digest_of;
-use super::findings::Findings;
+use super::bugs::bugs;
 use super::ledger::{Folder, JSON_NAME};
 use super::record::{Stack, any_path};
 use super::{TriageError, annotations};
-pub use compare::Comparison;
 
 pub struct Baseline {
     settings: FuzzerSettings,
@@ -61,7 +60,7 @@ pub struct EarlierFile {
     pub digest: String,
     #[serde(with = "any_path")]
     pub path: PathBuf,
-    /// As in [`CrashFile`].
+    /// Its place among all of the baseline's files by age.
     pub rank: usize,
     #[serde(default, skip_serializing_if = "Retest::is_not_run")]
     pub retest: Retest,
@@ -83,13 +82,34 @@ pub enum Retest {
     Unchecked,
 }
 
+/// A file of the baseline, with the bug and the part that it had there.
+#[derive(Clone, Copy)]
+pub struct Inherited<'a> {
+    pub bug: &'a EarlierBug,
+    pub part: &'a EarlierPart,
+    pub file: &'a EarlierFile,
+}
+
 impl EarlierBug {
+    pub fn files(&self) -> impl Iterator<Item = Inherited<'_>> {
+        let bug = self;
+        (bug.parts.iter()).flat_map(move |part| {
+            part.files
+                .iter()
+                .map(move |file| Inherited { bug, part, file })
+        })
+    }
+
+    /// How many of its files were run to an end.
+    fn count_run(&self) -> usize {
+        self.files().filter(|it| it.file.retest.was_run()).count()
+    }
+
     /// Whether its ids and digests, which become the names of files, are hex digits.
     pub fn is_sound(&self) -> bool {
         let is_hex =
             |name: &String| !name.is_empty() && name.bytes().all(|it| it.is_ascii_hexdigit());
-        let mut files = self.parts.iter().flat_map(|it| &it.files);
-        is_hex(&self.id) && files.all(|it| is_hex(&it.id) && is_hex(&it.digest))
+        is_hex(&self.id) && (self.files()).all(|it| is_hex(&it.file.id) && is_hex(&it.file.digest))
     }
 }
 
@@ -124,21 +144,14 @@ impl Baseline {
             && let Some((_, findings)) = folder.read()?
         {
             let annotations = annotations::read(&folder, &findings)?;
-            let copy =
-                |(id, digest): (&str, &str)| (digest.to_owned(), folder.session(id).join("crash"));
+            let bugs = bugs(&findings, &annotations);
+            let copies = findings
+                .sessions()
+                .map(|(id, digest)| (digest.into(), folder.session(id).join("crash")));
             return Ok(Self {
                 settings: findings.settings.clone(),
-                bugs: hand_on(
-                    &bugs(&findings, &annotations),
-                    &findings,
-                    &annotations,
-                    &folder,
-                ),
-                copies: findings
-                    .sessions()
-                    .map(copy)
-                    .filter(|it| it.1.is_file())
-                    .collect(),
+                bugs: hand_on(&bugs, &findings, &annotations, &folder),
+                copies: copies.filter(|it| it.1.is_file()).collect(),
                 folders: vec![folder.clone()],
                 annotations,
             });
@@ -165,262 +178,12 @@ impl Baseline {
 
     /// The first place that still has the content of `file`.
     fn find(&self, file: &EarlierFile) -> Option<PathBuf> {
-        let paths = || {
-            self.copies
-                .get(&file.digest)
-                .into_iter()
-                .chain([&file.path])
-        };
-        (self.folders.iter())
-            .find_map(|it| it.find_content(&file.digest, paths().map(PathBuf::as_path)))
-    }
-}
-
-/// What a later triage needs of these `bugs`. So that a nightly job does not run ever more files, a
-/// file that came from a baseline goes no further once its bug has newer ones, or is fixed, unless
-/// an id or someone's words depend on it.
-pub fn hand_on(
-    bugs: &[Bug],
-    findings: &Findings,
-    annotations: &Annotations,
-    folder: &Folder,
-) -> Vec<EarlierBug> {
-    let decided: Vec<_> = (annotations.decisions().iter())
-        .flat_map(|it| it.sides.iter().filter_map(|it| it.first()))
-        .collect();
-    let is_written_on = |file: &CrashFile| {
-        annotations.first_written(&file.id).is_some() || decided.contains(&&file.id)
-    };
-    let earlier = |file: &CrashFile| EarlierFile {
-        id: file.id.clone(),
-        digest: file.digest.into(),
-        path: file.path().into(),
-        rank: file.rank,
-        retest: Retest::NotRun,
-    };
-    let bug = |bug: &Bug| {
-        let is_needed = |file: &CrashFile| file.id == bug.id() || is_written_on(file);
-        let current = |part: &Part| {
-            let is_renewed = part.entries().next().is_some();
-            let files = (part.files.iter())
-                .filter(|it| !it.entries.is_empty() || !is_renewed || is_needed(it));
-            let searched = part.attempts.iter().filter_map(|it| it.minimized()?.rate);
-            let rates = part
-                .files
-                .iter()
-                .filter_map(|it| Some(it.crash?.1))
-                .chain(searched);
-            EarlierPart {
-                stacks: part.full_stacks(findings, folder),
-                flaky: rates.filter(|it| it.misses() > 0).reduce(|all, it| Rate {
-                    hits: all.hits.saturating_add(it.hits),
-                    runs: all.runs.saturating_add(it.runs),
-                }),
-                files: files.map(earlier).collect(),
-            }
-        };
-        let mut parts: Vec<_> = bug.parts.iter().map(current).collect();
-        let mut is_open = !parts.is_empty();
-        for file in bug.files.iter().filter(|it| it.crash.is_none()) {
-            let (origin, part, EarlierFile { retest, .. }) = file.earlier?;
-            let is_unsettled =
-                origin.is_open && !matches!(retest, Retest::Passes | Retest::OtherCrash);
-            is_open |= is_unsettled;
-            if !(is_needed(file) || is_unsettled && bug.parts.is_empty()) {
-                continue;
-            }
-            match parts.iter_mut().find(|it| it.stacks == part.stacks) {
-                Some(known) => known.files.push(earlier(file)),
-                None => parts.push(EarlierPart {
-                    stacks: part.stacks.clone(),
-                    flaky: part.flaky,
-                    files: vec![earlier(file)],
-                }),
-            }
-        }
-        let had_evidence = bug
-            .files
-            .iter()
-            .any(|it| it.earlier.is_some_and(|it| it.0.has_evidence));
-        (is_open || bug.files.iter().any(is_written_on)).then(|| EarlierBug {
-            id: bug.id().into(),
-            has_evidence: had_evidence || bug.example.is_some() || bug.parts.len() > 1,
-            is_open,
-            parts,
-        })
-    };
-    bugs.iter().filter_map(bug).collect()
-}
-
-impl Part<'_> {
-    /// Its stacks, with what the ledger of an earlier release does not say in them.
-    pub fn full_stacks(&self, findings: &Findings, folder: &Folder) -> Vec<Stack> {
-        // A session has the line of only one of the stacks that its file alternates between.
-        let session = self.results().next().filter(|_| self.stacks.len() == 1);
-        let line = || CrashLine::read(&folder.session(session?.0));
-        let is_outdated = self
-            .files
-            .iter()
-            .any(|it| findings.outdated.contains(it.digest));
-        let full = |&stack: &&Stack| Stack {
-            line: stack.line.clone().or_else(line),
-            is_outdated,
-            ..stack.clone()
-        };
-        self.stacks.iter().map(full).collect()
-    }
-}
-
-/// The part of a triage's JSON that a baseline needs. Releases 0.1.0 and 0.2.0 wrote no `known_bugs`.
-#[derive(Deserialize)]
-struct Json {
-    #[serde(default = "RulesVersion::first")]
-    rules: RulesVersion,
-    #[serde(default)]
-    fuzzer_settings: FuzzerSettings,
-    output: Option<PathBuf>,
-    known_bugs: Option<Vec<EarlierBug>>,
-    #[serde(default)]
-    annotations: Vec<Annotation>,
-    #[serde(default)]
-    bugs: Vec<JsonBug>,
-    buckets: Vec<JsonBucket>,
-    #[serde(default)]
-    files: Vec<JsonFile>,
-}
-
-#[derive(Deserialize)]
-struct JsonBug {
-    files: Vec<PathBuf>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct JsonBucket {
-    hash: String,
-    hashes: Vec<String>,
-    crash: String,
-    kind: String,
-    frames: Vec<String>,
-    example: Option<PathBuf>,
-    example_digest: Option<String>,
-    session: Option<PathBuf>,
-}
-
-#[derive(Deserialize)]
-struct JsonFile {
-    path: PathBuf,
-    hash: Option<String>,
-}
-
-impl Json {
-    fn into_baseline(mut self, folder: Folder) -> Baseline {
-        let bugs = self
-            .known_bugs
-            .take()
-            .unwrap_or_else(|| self.bugs_from_buckets());
-        let files = || {
-            bugs.iter()
-                .flat_map(|it| &it.parts)
-                .flat_map(|part| part.files.iter().map(move |it| (part, it)))
-        };
-        let mut annotations = Annotations::default();
-        for mut annotation in self.annotations {
-            let by_cause = || files().find(|it| Some(&it.1.digest) == annotation.cause.as_ref());
-            let has_hash = |stack: &Stack| Some(&stack.signature.hash) == annotation.hash.as_ref();
-            let by_hash = || {
-                files()
-                    .filter(|it| it.0.stacks.iter().any(has_hash))
-                    .min_by_key(|it| it.1.rank)
-            };
-            let place = || by_cause().or_else(by_hash).map(|it| it.1.id.clone());
-            annotation.on = annotation.on.clone().or_else(place);
-            annotations.insert(&annotation);
-        }
-        let copy = |it: JsonBucket| Some((it.example_digest?, it.session?.join("crash")));
-        Baseline {
-            settings: self.fuzzer_settings,
-            folders: [folder]
-                .into_iter()
-                .chain(self.output.map(Folder))
-                .collect(),
-            copies: self.buckets.into_iter().filter_map(copy).collect(),
-            annotations,
-            bugs,
-        }
-    }
-
-    fn bugs_from_buckets(&self) -> Vec<EarlierBug> {
-        let explained = self.bugs.iter().enumerate();
-        let explained: HashMap<_, _> = explained
-            .flat_map(|(number, bug)| bug.files.iter().map(move |it| (it, number)))
-            .collect();
-        let mut paths = HashMap::<_, Vec<_>>::new();
-        for JsonFile { path, hash } in &self.files {
-            paths.entry(hash.as_ref()).or_default().push(path);
-        }
-        // By explained bug, or else by bucket.
-        let (mut bugs, mut rank) = (BTreeMap::<_, Vec<EarlierPart>>::new(), 0);
-        for bucket in &self.buckets {
-            let others = paths.remove(&Some(&bucket.hash)).into_iter().flatten();
-            let others = others.filter(|&it| Some(it) != bucket.example.as_ref());
-            let example = bucket
-                .example
-                .iter()
-                .map(|it| (it, bucket.example_digest.clone()));
-            let mut parts = BTreeMap::<_, Vec<_>>::new();
-            for (path, digest) in example.chain(others.map(|it| (it, None))) {
-                // A file that is gone still needs an id, and no content has this digest.
-                let unknown = || digest::of(path.as_os_str().as_encoded_bytes());
-                let digest = digest.or_else(|| digest_of(path)).unwrap_or_else(unknown);
-                let (id, retest) = (file_id(&digest, |_| false), Retest::NotRun);
-                let bug = explained.get(path).ok_or(&bucket.hash);
-                parts.entry(bug).or_default().push(EarlierFile {
-                    id,
-                    digest,
-                    path: path.clone(),
-                    rank,
-                    retest,
-                });
-                rank += 1;
-            }
-            for (bug, files) in parts {
-                let stacks = bucket.stacks(self.rules);
-                bugs.entry(bug).or_default().push(EarlierPart {
-                    stacks,
-                    flaky: None,
-                    files,
-                });
-            }
-        }
-        let bug = |(key, parts): (Result<_, _>, Vec<EarlierPart>)| EarlierBug {
-            id: parts[0].files[0].id.clone(),
-            has_evidence: key.is_ok(),
-            is_open: true,
-            parts,
-        };
-        bugs.into_iter().map(bug).collect()
-    }
-}
-
-impl JsonBucket {
-    fn stacks(&self, rules: RulesVersion) -> Vec<Stack> {
-        let others = self.hashes.iter().filter(|&it| *it != self.hash);
-        let stack = |hash: &String| Stack {
-            signature: Signature {
-                hash: hash.clone(),
-                kind: self.kind.clone(),
-                frames: self.frames.clone(),
-                culprit: self
-                    .frames
-                    .iter()
-                    .position(|it| self.crash.ends_with(it))
-                    .map(|it| it as u32),
-                detail: None,
-            },
-            is_outdated: rules < RulesVersion::LATEST,
-            ..Stack::default()
-        };
-        [&self.hash].into_iter().chain(others).map(stack).collect()
+        let paths = self
+            .copies
+            .get(&file.digest)
+            .into_iter()
+            .chain([&file.path]);
+        let paths = paths.map(PathBuf::as_path);
+        (self.folders.iter()).find_map(|it| it.find_content(&file.digest, paths.clone()))
     }
 }

@@ -26,6 +26,8 @@ pub struct Case {
     /// The id of its bug, and those of its crash files.
     pub bug: String,
     pub files: Vec<String>,
+    /// Its bug's name, or else what tells it from other bugs with the same crash.
+    pub label: Option<String>,
     /// Whether another bug has files in its bucket too.
     pub is_split: bool,
     /// What the matcher knows it by.

@@ -28,6 +28,9 @@ pub struct Verdicts {
     pub buckets: Vec<Verification>,
     /// Executions of the later build.
     pub runs: u64,
+    /// By id, the [`Case::label`] of each bug's first case.
+    #[serde(skip)]
+    labels: BTreeMap<String, String>,
 }
 
 /// Refuses a folder that cannot be written before anything is run.
@@ -77,7 +80,12 @@ impl Verdicts {
             .iter()
             .filter(|it| it.verdict == Verdict::Fixed && !was_cured_before(it));
         let cured: Vec<_> = cured.map(|it| it.id.clone()).collect();
+        let labels = cases
+            .iter()
+            .rev()
+            .filter_map(|it| Some((it.bug.clone(), it.label.clone()?)));
         Self {
+            labels: labels.collect(),
             cured_together: if cured.len() > 1 { cured } else { Vec::new() },
             buckets: combine_by(&parts, |it| &it.hash),
             bugs,
@@ -119,9 +127,10 @@ impl Verdicts {
                 still,
                 ..
             } = bug;
+            let label = (self.labels.get(id)).map_or(String::new(), |it| format!(" ({it})"));
             lines.extend([
                 String::new(),
-                format!("{id}  {:12}  {crash}", bug.verdict.label()),
+                format!("{id}  {:12}  {crash}{label}", bug.verdict.label()),
                 format!("    {reason}"),
             ]);
             lines.extend(

@@ -111,6 +111,7 @@ fn of_part(bug: &Bug, part: &Part, findings: &Findings, folder: &Folder) -> Case
     let mut case = Case {
         bug: bug.id().into(),
         files: part.files.iter().map(|it| it.id.clone()).collect(),
+        label: (bug.written.name().map(Into::into)).or(part.distinction.clone()),
         is_split: part.is_split,
         stacks: part.full_stacks(findings, folder),
         hashes: part.hashes.iter().map(|&it| it.into()).collect(),
