@@ -1,4 +1,4 @@
-//! What release 0.2.0 stored. Every later release must open all of it.
+//! What was stored in each format from release 0.2.0 on. Every later release must open all of it.
 
 use std::fs;
 
@@ -80,5 +80,41 @@ fn a_triage_of_format_2_opens_with_its_bugs_and_what_people_wrote() {
             &["verdict"]
         ),
         json!([["fixed"], ["not_fixed"], ["not_fixed"]])
+    );
+}
+
+#[test]
+fn a_triage_of_format_3_opens_with_its_join_its_verdict_and_its_baselines_fixed_bug() {
+    let sandbox = Sandbox::new();
+    let mut copy = sandbox.program("cp");
+    assert!(
+        copy.args(["-r", &fixture("triage-v3"), "old"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let mark = |words: &str| {
+        let words = format!("mark old --json {words}");
+        let marked = sandbox.run(words.split(' ')).exited(0).json();
+        columns(&marked["bugs"], &["id", "name", "status"])
+    };
+    let [gain, scale, flag] = ["630dc442d26a", "867cae2d3f43", "08927ad6287b"];
+    assert_eq!(
+        mark(&format!("{gain} --note Gone")),
+        json!([[gain, "Gain table", "fixed"]])
+    );
+
+    let stored: Value = serde_json::from_slice(&sandbox.read("old/triage.json")).unwrap();
+    assert_eq!(
+        columns(
+            &stored["bugs"],
+            &["id", "count", "name", "other_names", "verdict"]
+        ),
+        json!([[scale, 2, "Flags", ["Zero steps"], "not_fixed"]])
+    );
+    assert_eq!(stored["bugs"][0]["notes"][0]["text"], "Ticket 4711");
+    assert_eq!(
+        mark(&format!("{scale} --part")),
+        json!([[scale, "Zero steps", "new"], [flag, "Flags", "reported"]])
     );
 }
