@@ -1,3 +1,6 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+
 import { expectNothingCut } from "./support/layout.js";
 import { expect, expectAccessible, finished, test } from "./support/test.js";
 
@@ -16,7 +19,13 @@ test("a verdict on a new build shows in the session that is open meanwhile", asy
   await expectAccessible(page);
   await expectNothingCut(page);
 
-  verify("true");
+  const source = readFileSync(new URL("support/record.c", import.meta.url), "utf8");
+  const fixed = workshop.write(
+    "fixed.c",
+    source.replace("copy_name(is_too_long", "if (is_too_long) return;\n$&"),
+  );
+  execFileSync("cc", ["-g", "-o", workshop.path("record"), fixed]);
+  verify(workshop.path("record"));
   await page.reload();
   await expect(verdict).toContainText(/Fixed 2 files passed in \d+ runs, and none of 20 other values/);
 });

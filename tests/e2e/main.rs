@@ -3,6 +3,7 @@
 mod support;
 
 mod access;
+mod all_clear;
 mod archives;
 mod bad_input;
 mod containment;

@@ -140,7 +140,7 @@ fn every_file_is_run_and_each_verdict_is_given_though_lines_have_moved() {
     let bucket = project.verdict("bugs", &[LOOKUP_FIXED], "untested");
     assert_contains(
         bucket["reason"].as_str().unwrap(),
-        "1 file of the bucket could not be found",
+        "1 file of the bug could not be found",
     );
 }
 
@@ -225,7 +225,7 @@ fn another_bug_in_the_same_function_is_not_taken_for_the_one_that_was_fixed() {
     let bucket = project.verdict("one", &first_fixed, "fixed");
     assert_contains(
         bucket["reason"].as_str().unwrap(),
-        "a crash that no bucket has, SIGSEGV in two_bugs",
+        "a crash that no bug has, SIGSEGV in two_bugs",
     );
 
     // Without the source, what the other bucket's files do tells them apart.
@@ -248,7 +248,9 @@ fn a_flaky_crash_gets_the_runs_that_the_confidence_asks_for() {
     project.verdict("bugs --confidence 0.9999999", &[], "not_fixed");
     project.build(&[("FLAKY", "if (level > 100) return 1;")]);
     let runs = |confidence| {
-        let run = project.run(&format!("verify bugs --confidence {confidence}"));
+        let run = project.run(&format!(
+            "verify bugs --max-runs 0 --confidence {confidence}"
+        ));
         run.exited(0).json()["runs"].as_u64().unwrap()
     };
     let (low, high) = (runs("0.9"), runs("0.9999"));
@@ -284,7 +286,7 @@ fn a_wrong_command_or_build_is_not_called_a_fix() {
     let mut project = Project::with_flag("-fsanitize=address", &[("in/a", b"L\x08")]);
     let overflows = [(
         "LOOKUP",
-        "char *volatile block = malloc(8); block[index] = 1; free(block);",
+        "char *volatile block = malloc(8); block[index & 15] = 1; free(block); return 0;",
     )];
     project.build(&overflows);
     project.run("triage in -o bugs --per-bucket 0").exited(0);

@@ -17,6 +17,7 @@ mod structure;
 mod sums;
 mod survey;
 pub mod syntax;
+pub mod vary;
 
 pub use comparison::{
     Bystanders, CompareError, CompareOptions, Comparison, CrashCheck, InputFile, Part, Prepared,

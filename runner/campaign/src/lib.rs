@@ -53,7 +53,7 @@ pub use regression::{Exported, Regression};
 pub use results::{Results, table};
 pub use shard::Shard;
 use unflip_session::drive::{Identity, Intake, RunSettings, Target};
-pub use verify::{Subject, Verify};
+pub use verify::{Verify, VerifySubject};
 
 pub struct Triage {
     context: Context,

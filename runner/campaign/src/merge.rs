@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use unflip_session::drive::ModuleRecord;
+use unflip_session::drive::{DriveError, ModuleRecord, read_conditions, record_conditions};
 
 use super::annotations::{self, AnnotationLog};
 use super::findings::{self, Findings};
@@ -80,6 +80,9 @@ pub fn merge(
     for source in &sources {
         if source.folder.copies().is_dir() {
             copy(&source.folder.copies(), &ledger.folder.copies())?;
+        }
+        if let Some(conditions) = read_conditions(&source.folder.0).map_err(DriveError::from)? {
+            record_conditions(&ledger.folder.0, conditions)?;
         }
         take(&ledger, source)?;
         take_causes(&ledger, source)?;

@@ -10,6 +10,7 @@ use unflip_core::class::CrashClass;
 use unflip_core::explanation::Explanation;
 use unflip_core::search::Rate;
 use unflip_core::signature::{Crash, Frame, RulesVersion, Signature};
+use unflip_core::verification::Checker;
 use unflip_session::drive::CrashLine;
 use unflip_target::exec::FuzzerSettings;
 
@@ -186,12 +187,16 @@ pub struct Stack {
     /// For a baseline's crash, whether older rules signed it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_outdated: bool,
+    /// The checker that saw the crash, where its messages name one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checker: Option<Checker>,
 }
 
 impl Stack {
     pub fn of(crash: &Crash) -> Self {
         Self {
             signature: crash.signature.clone(),
+            checker: Checker::of(&crash.signature.kind, &crash.output),
             frames: (crash.backtrace.iter().filter(|it| it.hashed).cloned()).collect(),
             class: Some(unflip_core::class::of(crash, None)),
             ..Self::default()

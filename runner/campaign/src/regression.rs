@@ -6,18 +6,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use unflip_bug::Annotations;
-use unflip_session::drive::Provenance;
-use unflip_session::report::regression::{Case, Sink};
+use unflip_session::drive::{EarlierRun, Provenance};
+use unflip_session::report::regression::{TestCase, TestSink};
 use unflip_session::report::{Explainer, Ticket};
-use unflip_session::store::{Session, arguments};
-use unflip_target::exec::TargetOptions;
-use unflip_target::process::shell::quote;
+use unflip_session::store::Session;
+use unflip_target::process::shell::{join, quote};
 
 use super::bugs::{Part, bugs};
 use super::findings::Findings;
 use super::ledger::Folder;
-use super::record::Header;
 use super::rows::BugList;
+use super::verify::earlier_run;
 use super::{TriageError, annotations};
 
 /// What an export of a triage came to.
@@ -32,7 +31,7 @@ pub struct Exported {
 
 pub struct Regression {
     folder: Folder,
-    header: Header,
+    earlier: EarlierRun,
     findings: Findings,
     annotations: Annotations,
 }
@@ -44,18 +43,25 @@ impl Regression {
         let Some((header, findings)) = folder.read()? else {
             return Ok(None);
         };
+        let mut earlier = earlier_run(&header, &findings, &folder)?;
+        let settings = std::mem::take(&mut earlier.options.fuzzer);
+        // An older triage's flags are those that the user gave, before the fuzzer's were applied.
+        if earlier.conditions.time.is_none() {
+            earlier.options.run_as_fuzzed(&settings);
+        }
+        earlier.options.fuzzer = settings;
         Ok(Some(Self {
             annotations: annotations::read(&folder, &findings)?,
             folder,
-            header,
+            earlier,
             findings,
         }))
     }
 
     /// Writes a test for each bug, named by its id. A patch may cure a bug in only one of its
     /// buckets, so each further bucket gets a test too.
-    pub fn write(&self, sink: &mut Sink) -> io::Result<Exported> {
-        let (options, mut exported) = (self.options(), Exported::default());
+    pub fn write(&self, sink: &mut TestSink) -> io::Result<Exported> {
+        let mut exported = Exported::default();
         let rows = BugList::new(&self.folder, &self.findings, &self.annotations);
         for mut bug in bugs(&self.findings, &self.annotations) {
             bug.parts.sort_by_key(|it| it.files[0].rank);
@@ -66,7 +72,7 @@ impl Regression {
                 };
                 if self.write_result(part, &rows, &id, sink)? {
                     exported.tests += 1;
-                } else if self.write_crash_file(part, &rows, &id, options.as_ref(), sink)? {
+                } else if self.write_crash_file(part, &rows, &id, sink)? {
                     exported.tests += 1;
                     exported.unminimized += 1;
                 } else {
@@ -83,7 +89,7 @@ impl Regression {
         part: &Part,
         rows: &BugList,
         id: &str,
-        sink: &mut Sink,
+        sink: &mut TestSink,
     ) -> io::Result<bool> {
         let mut sessions = part
             .results()
@@ -105,8 +111,7 @@ impl Regression {
         part: &Part,
         rows: &BugList,
         id: &str,
-        options: Option<&TargetOptions>,
-        sink: &mut Sink,
+        sink: &mut TestSink,
     ) -> io::Result<bool> {
         let found = part.files.iter().filter_map(|file| {
             let path = self.folder.find_content(file.digest, [file.path()])?;
@@ -115,21 +120,20 @@ impl Regression {
         let found = found.min_by_key(|(_, rate, size, _)| (rate.misses() > 0, *size));
         let found =
             found.and_then(|(file, rate, _, path)| Some((file, rate, fs::read(path).ok()?)));
-        let (Some((file, rate, bytes)), Some(stack), Some(options)) =
-            (found, part.stacks.first(), options)
-        else {
+        let (Some((file, rate, bytes)), Some(stack)) = (found, part.stacks.first()) else {
             return Ok(false);
         };
         let name =
             (self.findings.settings).with_extension(file.path().file_name().unwrap_or_default());
         let name = name.to_string_lossy();
-        let file_name = &Case::file_name("crash", &name);
-        let flags = options
+        let file_name = &TestCase::file_name("crash", &name);
+        let flags = (self.earlier.options)
             .unusual_flags()
             .into_iter()
             .filter_map(|it| it.into_string().ok());
         let flags = flags.filter(|it| !it.starts_with("--env=") && !it.starts_with("--cwd="));
-        let provenance = &Provenance::described(&Vec::from_iter(flags), &self.header.command);
+        let provenance =
+            &Provenance::described(&Vec::from_iter(flags), &join(&self.earlier.options.command));
         let bug = rows.of_file(&file.id).map(|it| it.summary());
         let command = format!("unflip hash {} {}", quote(file_name), provenance.arguments);
         let ticket = Ticket {
@@ -138,37 +142,23 @@ impl Regression {
             signature: Some(&stack.signature),
             class: part.class.as_ref(),
             backtrace: &stack.frames,
-            program_digest: &self.header.program_digest,
+            program_digest: &self.earlier.program_digest,
             provenance,
             reproduce: Some((&command, file_name)),
             file: Some(&bytes),
         };
-        let case = Case {
+        let case = TestCase {
             id,
             signature: &stack.signature,
-            options,
-            input_name: &Case::file_name("input", &name),
-            rate: Some(rate).filter(|_| part.is_flaky),
+            checker: stack.checker,
+            frames: &stack.frames,
+            earlier: &self.earlier,
+            input_name: &TestCase::file_name("input", &name),
+            rate,
             file_name,
             file: &|out| out.write_all(&bytes),
             report: &ticket.render(),
         };
         case.write(sink).map(|()| true)
-    }
-
-    /// The ledger has only digests of the target's variables, which any session has in full.
-    fn options(&self) -> Option<TargetOptions> {
-        let Header { setup, command, .. } = &self.header;
-        let mut sessions = self.findings.attempts.iter();
-        let stored =
-            sessions.find_map(|it| arguments::read(&self.folder.session(&it.session)).ok());
-        stored.or_else(|| {
-            let count = shlex::split(command)?.len().checked_sub(1)?;
-            let mut flags = setup[..setup.len().checked_sub(count)?].to_vec();
-            flags.retain(|it| !it.starts_with("--env="));
-            let mut options = arguments::described(&flags, command)?;
-            options.run_as_fuzzed(&self.findings.settings);
-            Some(options)
-        })
     }
 }

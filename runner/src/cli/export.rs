@@ -1,16 +1,13 @@
 //! `unflip export`
 
-use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
 use unflip_campaign::{Campaign, Exported, Regression};
-use unflip_session::drive::{DriveError, replace_file};
 use unflip_session::report::Explainer;
-use unflip_session::report::regression::{self, SCRIPT, SCRIPT_MARK, Sink};
+use unflip_session::report::regression::{SCRIPT, TestFolder, TestSink, Untouched};
 use unflip_session::report::words::{counted, listed};
 use unflip_target::process::shell::quote;
 
@@ -18,7 +15,8 @@ use super::options::StateOptions;
 use super::{Exit, Failure, console, reopen};
 
 const EXAMPLES: &str = "\
-Nothing is run. A later export into the same folder adds to it, so bugs that were fixed stay tested.
+Nothing is run. A later export into the same folder adds to it, so bugs that were fixed stay tested, \
+and it keeps every file that you have edited. The tests name the variables of --env, without their values.
 
 Examples:
   unflip export bugs -o tests/regression
@@ -43,16 +41,28 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let Arguments { source, output, .. } = &arguments;
-    check_folder(output)?;
+    let mut folder = TestFolder::open(output).ok_or_else(|| {
+        Failure::usage(format!("{output:?} holds files that `unflip export` did not write; choose an empty or new folder"))
+    })?;
     let mut failure = None;
-    let sink: &mut Sink = &mut |path, contents| {
-        let written = write_file(&output.join(path), contents);
-        written.map_err(|error| io::Error::other(failure.insert(error).to_string()))
+    let sink: &mut TestSink = &mut |test| {
+        (folder.add(test)).map_err(|error| io::Error::other(failure.insert(error).to_string()))
     };
     let exported = export(&arguments, sink);
     // The layers between know less of a failed write than its own message says.
     let exported = exported.map_err(|other| failure.map_or(other, Failure::from))?;
 
+    for kept in folder.finish()? {
+        console::say(&match kept {
+            Untouched::Edited(path) => {
+                format!("{} has been edited, and stays as it is", quote(path))
+            }
+            Untouched::Older(path) => format!(
+                "{} is of an earlier release, so it may hold the values of variables and pass on a faulty build; delete it once a new test has taken its place",
+                quote(path)
+            ),
+        });
+    }
     if !exported.missing.is_empty() {
         console::say(&format!(
             "there is no test for {}: no result was kept, and the crash files have changed or gone",
@@ -85,16 +95,8 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
 
 fn export(
     Arguments { source, state, .. }: &Arguments,
-    sink: &mut Sink,
+    sink: &mut TestSink,
 ) -> Result<Exported, Failure> {
-    // The script comes with the first test: it marks the folder as ours, and is no use without one.
-    let mut is_begun = false;
-    let sink: &mut Sink = &mut |path, contents| {
-        if !std::mem::replace(&mut is_begun, true) {
-            regression::write_common(sink)?;
-        }
-        sink(path, contents)
-    };
     if Campaign::at(source)?.is_some() {
         let exported = Regression::of(source)?.map(|it| it.write(sink));
         return Ok(exported.transpose()?.unwrap_or_default());
@@ -105,30 +107,4 @@ fn export(
         tests: 1,
         ..Exported::default()
     })
-}
-
-/// Refuses a folder in which files of someone else's could be replaced.
-fn check_folder(folder: &Path) -> Result<(), Failure> {
-    let script = folder.join(SCRIPT);
-    let is_ours =
-        script.is_file() && fs::read_to_string(script).is_ok_and(|it| it.contains(SCRIPT_MARK));
-    match is_ours || !folder.read_dir().is_ok_and(|mut it| it.next().is_some()) {
-        true => Ok(()),
-        false => Err(Failure::usage(format!(
-            "{folder:?} holds files that `unflip export` did not write; choose an empty or new folder"
-        ))),
-    }
-}
-
-fn write_file(path: &Path, contents: &regression::Contents) -> Result<(), DriveError> {
-    let failed = |cause| DriveError::Output {
-        path: path.to_owned(),
-        cause,
-    };
-    fs::create_dir_all(path.with_file_name("")).map_err(failed)?;
-    replace_file(path, contents)?;
-    if path.ends_with(SCRIPT) {
-        fs::set_permissions(path, Permissions::from_mode(0o755)).map_err(failed)?;
-    }
-    Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use unflip_campaign::{Subject, Verify};
+use unflip_campaign::{Verify, VerifySubject};
 use unflip_core::Settings;
 use unflip_session::drive::MAX_JOBS;
 use unflip_target::exec::{TargetOptions, parse_duration};
@@ -16,19 +16,20 @@ use super::stages::Stages;
 use super::{Exit, Failure, console, interrupt, reopen};
 
 const EXAMPLES: &str = "\
-It runs every file of each bucket, and then other values of the bytes that the crash needed. The limits, \
-signature options and fuzzer's settings of the earlier build hold again unless you give others.
+It runs every file of each bug, and then variations of them, as a fuzzer would. The limits, signature \
+options and fuzzer's settings of the earlier build hold again. Give the same arguments, --env and --cwd: \
+a bug is fixed only on another build that is run in the same way, and is otherwise untested.
 
 Examples:
   unflip verify bugs -- ./new-build @@
   unflip verify 3fa9 --json -- ./new-build @@
 
-Exit status: 0 every bucket is fixed; 1 failed; 2 wrong usage; 3 stopped early; 4 a bucket is not fixed.";
+Exit status: 0 every bug is fixed; 1 failed; 2 wrong usage; 3 stopped early; 4 a bug is not fixed.";
 
 /// For an exported session, which is never written.
 const EXPORT_OUTDIR: &str = "unflip-verify";
 
-/// Say for each bucket whether a new build has fixed it
+/// Say for each bug whether a new build has fixed it
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
@@ -48,13 +49,13 @@ pub struct Arguments {
     #[arg(long, value_name = "CHANCE", default_value_t = Settings::default().confidence, value_parser = parse_confidence)]
     confidence: f64,
 
-    /// Try at most this many other values for each bucket; 0 runs only its files
-    #[arg(long, value_name = "N", default_value_t = 3000)]
+    /// Try at most this many variations for each bug; 0 runs only its files
+    #[arg(long, value_name = "N", default_value_t = 5000)]
     max_runs: u32,
 
-    /// Try other values for at most this long for each bucket
-    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = parse_duration)]
-    max_time: Duration,
+    /// Try variations for at most this long for each bug [default: 1m, or until 500 are tried]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    max_time: Option<Duration>,
 
     /// Runs at once [default: every core]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
@@ -76,7 +77,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         return Err(missing_program());
     }
     let (name, stop) = (&arguments.subject, interrupt::stop_flag()?);
-    let (subject, _unpacked) = match Subject::triage(name)? {
+    let (subject, _unpacked) = match VerifySubject::triage(name)? {
         Some(subject) => (subject, None),
         None if name.is_dir()
             && !name
@@ -91,14 +92,15 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
             let store = arguments.state.store()?;
             let (session, unpacked) = reopen::read(&store, name)?;
             (
-                Subject::session(session, &store, unpacked.is_none())?,
+                VerifySubject::session(session, &store, unpacked.is_none())?,
                 unpacked,
             )
         }
     };
-    if subject.is_unfinished() {
+    let is_unfinished = subject.is_unfinished();
+    if is_unfinished {
         console::say(
-            "this triage is unfinished, so only the buckets that it has so far are verified",
+            "this triage is unfinished, so it may lack bugs, and none that it has can be called fixed",
         );
     }
     let outdir = arguments.output.as_deref().or(subject.folder());
@@ -141,7 +143,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         ),
         false => format!("the verdicts are in {}", shell::quote(&verify.outdir)),
     });
-    Ok(if verdicts.are_all_fixed() {
+    Ok(if verdicts.are_all_fixed() && !is_unfinished {
         Exit::Done
     } else {
         Exit::BugsRemain

@@ -53,7 +53,7 @@ fn the_regression_folder_fails_until_every_bug_is_fixed() {
     drop(sandbox);
     let run = |flag: &str| {
         copy(&classes_with(flag), &colleague, "reader");
-        shell(&colleague, "tests/run.sh ./reader")
+        shell(&colleague, "STRICT=1 tests/run.sh ./reader")
     };
     assert_eq!(
         failed(&run("-w").exited(1).stdout),
@@ -66,7 +66,7 @@ fn the_regression_folder_fails_until_every_bug_is_fixed() {
     shell(&colleague, "tests/run.sh ./missing")
         .exited(2)
         .said(&["not a program"]);
-    let broken = "printf '#!/missing\\n' > reader; tests/run.sh ./reader";
+    let broken = "printf '#!/missing\\n' > reader; STRICT=1 tests/run.sh ./reader";
     shell(&colleague, broken).exited(2).said(&["cannot run"]);
 }
 
@@ -92,7 +92,7 @@ fn the_script_sees_failures_that_are_no_fatal_signal() {
                 &format!("sh {folder}/run.sh {script_flags} {}", it.display()),
             )
         };
-        run(Path::new("/bin/true")).exited(0);
+        run(Path::new("/bin/true")).exited(2);
         run(program).exited(1).stdout
     };
     let (plain, fixed) = (classes_with("-w"), classes_with("-DFIXED=\"wdv\""));

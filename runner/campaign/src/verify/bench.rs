@@ -1,46 +1,39 @@
 //! Runs the later build.
 
-use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use unflip_core::signature::Crash;
+use unflip_core::signature::{Crash, OUT_OF_MEMORY};
 use unflip_session::drive::{Intake, Target};
-use unflip_target::exec::{
-    Cancel, End, LeakCheck, Mode, Run, Timer, Trial, Worker, WriteCandidate, whole_file,
-};
+use unflip_target::exec::{Cancel, End, LeakCheck, Mode, Run, Timer, Trial, Worker, whole_file};
 use unflip_target::util::sync::lock;
 
-use super::case::{Case, Sample};
+use super::case::{Case, CrashSample};
 use crate::error::concerns_one_file;
 use crate::{TriageError, sequences};
+
+/// The statuses of a program that `timeout` ended or that could not start, and of one that a signal killed.
+const NOT_ITS_OWN: [std::ops::RangeInclusive<i32>; 2] = [124..=127, 129..=192];
+/// For the one run that watches system calls.
+const WATCH_TIME: Duration = Duration::from_secs(30);
 
 /// What all threads share.
 pub struct Bench {
     pub intake: Intake,
-    pub confidence: f64,
-    usual: Arc<Setup>,
-    for_hangs: Mutex<Option<Arc<Setup>>>,
+    usual: Arc<TimedTarget>,
+    for_hangs: Mutex<Option<Arc<TimedTarget>>>,
     leaks: LeakCheck,
     /// Looks for no leak. The fuzzer may not have either, and one on a new error path is not the bug.
     no_leaks: LeakCheck,
-    pub seen: Mutex<Seen>,
+    runs: AtomicU64,
 }
 
-/// How the runs have ended, whatever their bucket.
-#[derive(Default)]
-pub struct Seen {
-    runs: u64,
-    pub statuses: BTreeSet<i32>,
-    pub has_crashed: bool,
-    pub last_line: String,
-    /// The status of a seed that the earlier build never exited with.
-    pub seed_rejected_with: Option<i32>,
-}
-
-struct Setup {
+struct TimedTarget {
     target: Arc<Target>,
     timer: Timer,
 }
@@ -50,11 +43,13 @@ pub enum Tested {
     Passed,
     Crashed(Arc<Crash>),
     TimedOut(Duration),
+    /// It ended with a status that is not the program's own verdict on the file.
+    Ended(i32),
     /// With the reason.
     NotRun(String),
 }
 
-impl Setup {
+impl TimedTarget {
     fn new(target: Arc<Target>) -> Arc<Self> {
         let timer = target.engine.timer();
         Arc::new(Self { target, timer })
@@ -62,31 +57,49 @@ impl Setup {
 }
 
 impl Bench {
-    pub fn new(intake: Intake, confidence: f64) -> Self {
+    pub fn new(intake: Intake) -> Self {
         Self {
-            usual: Setup::new(intake.target.clone()),
+            usual: TimedTarget::new(intake.target.clone()),
             for_hangs: Mutex::default(),
             leaks: LeakCheck::against_empty_file(),
             no_leaks: LeakCheck::new(Vec::new(), Some(&Crash::default())),
-            seen: Mutex::default(),
+            runs: AtomicU64::default(),
             intake,
-            confidence,
         }
     }
 
     pub fn runs(&self) -> u64 {
-        lock(&self.seen).runs
+        self.runs.load(Ordering::Relaxed)
     }
 
     pub fn cancel(&self) -> Cancel {
         Cancel::on([&self.intake.stop])
     }
 
-    fn setup(&self, case: &Case) -> Result<Arc<Setup>, TriageError> {
+    /// `None` if the run that `worker` has just made read `file`, which holds `bytes`.
+    fn why_unread(
+        &self,
+        file: &File,
+        worker: &mut Worker,
+        bytes: &[u8],
+    ) -> Result<Option<&'static str>, TriageError> {
+        const NEVER: &str = "the program never read the file; check the command";
+        const UNSEEN: &str = "nothing shows that the program read the file; set TMPDIR to a folder that is not mounted with noatime";
+        if was_read(file) {
+            return Ok(None);
+        } else if file.read_at(&mut [0], 0).is_ok() && was_read(file) {
+            return Ok(Some(NEVER));
+        }
+        // This file system keeps no access times, so the system calls must tell.
+        let offsets = worker.offsets_read(&mut whole_file(bytes), WATCH_TIME, &self.cancel())?;
+        Ok(offsets.map_or(Some(UNSEEN), |it| it.is_empty().then_some(NEVER)))
+    }
+
+    fn setup(&self, case: &Case) -> Result<Arc<TimedTarget>, TriageError> {
         let target = &self.intake.target;
         if !case.sequence.is_empty() {
             let led = target.vary(|options| sequences::lead_up_to_last(options, &case.sequence))?;
-            return Ok(Setup::new(led));
+            return Ok(TimedTarget::new(led));
         }
         if !case.is_hang() || !target.engine.options().expects_crashes() {
             return Ok(self.usual.clone());
@@ -94,7 +107,7 @@ impl Bench {
         Ok(match &mut *lock(&self.for_hangs) {
             Some(setup) => setup.clone(),
             none => none
-                .insert(Setup::new(target.vary(|it| it.fail_on_hang = true)?))
+                .insert(TimedTarget::new(target.vary(|it| it.fail_on_hang = true)?))
                 .clone(),
         })
     }
@@ -103,11 +116,11 @@ impl Bench {
 /// For one thread.
 pub struct Tester<'a> {
     pub bench: &'a Bench,
-    worker: Option<(Purpose, Arc<Setup>, Worker)>,
+    worker: Option<(WorkerKey, Arc<TimedTarget>, Worker)>,
 }
 
 /// What a worker serves: a file name, whether for hangs, and after which inputs.
-type Purpose = (OsString, bool, Option<PathBuf>);
+type WorkerKey = (OsString, bool, Option<PathBuf>);
 
 impl<'a> Tester<'a> {
     pub fn new(bench: &'a Bench) -> Self {
@@ -121,7 +134,7 @@ impl<'a> Tester<'a> {
     pub fn test(
         &mut self,
         case: &Case,
-        sample: &Sample,
+        sample: &CrashSample,
         is_own: impl Fn(&Crash) -> bool,
     ) -> Result<Tested, TriageError> {
         let bytes = match sample.read(self.bench.intake.target.repair.as_deref()) {
@@ -130,7 +143,7 @@ impl<'a> Tester<'a> {
         };
         let mut other = None;
         for _ in 0..sample.runs {
-            let run = match self.run(case, &sample.name, &mut whole_file(&bytes), Mode::Calibrate) {
+            let run = match self.run(case, &sample.name, &bytes, Mode::Calibrate) {
                 Err(error) if concerns_one_file(&error) => {
                     return Ok(Tested::NotRun(error.to_string()));
                 }
@@ -142,6 +155,12 @@ impl<'a> Tester<'a> {
                     return Ok(Tested::Crashed(crash));
                 }
                 End::Crash(crash) => other = Some(crash),
+                End::Exit(status)
+                    if NOT_ITS_OWN.iter().any(|it| it.contains(&status))
+                        && !case.statuses.contains(&status) =>
+                {
+                    return Ok(other.map_or(Tested::Ended(status), Tested::Crashed));
+                }
                 End::Exit(_) => {}
                 End::Timeout => {
                     return Ok(other.map_or(Tested::TimedOut(run.elapsed), Tested::Crashed));
@@ -151,18 +170,11 @@ impl<'a> Tester<'a> {
         Ok(other.map_or(Tested::Passed, Tested::Crashed))
     }
 
-    /// Has the next `write` start from an empty file.
-    pub fn start_afresh(&mut self) {
-        if let Some(((name, ..), _, worker)) = &mut self.worker {
-            worker.rename_input(name);
-        }
-    }
-
     pub fn run(
         &mut self,
         case: &Case,
         name: &OsStr,
-        write: &mut WriteCandidate,
+        bytes: &[u8],
         mode: Mode,
     ) -> Result<Run, TriageError> {
         let (bench, purpose) = (
@@ -183,9 +195,16 @@ impl<'a> Tester<'a> {
                 none.insert((purpose, setup, worker))
             }
         };
+        // Copies of one process share its luck, and lack the threads that enforce memory limits.
+        worker.forks = !(case.is_flaky || case.is_leak() || case.kind() == OUT_OF_MEMORY);
+        let (has_read, mut input) = (lock(&case.seen).has_read, None);
+        let mut write = |file: &File, intact| {
+            input = (!has_read).then(|| file.try_clone()).transpose()?;
+            whole_file(bytes)(file, intact)
+        };
         let trial = &mut Trial {
             worker,
-            write: &mut |file, intact| write(file, intact),
+            write: &mut write,
             timer: &setup.timer,
             mode,
             cancel: &bench.cancel(),
@@ -194,21 +213,34 @@ impl<'a> Tester<'a> {
             true => bench.leaks.run_file(trial)?,
             false => bench.no_leaks.run_candidate(trial, false)?,
         };
-        let mut seen = lock(&bench.seen);
-        seen.runs += u64::from(run.executions);
-        match run.end {
-            End::Exit(code) if seen.statuses.insert(code) => {
-                seen.last_line = run
-                    .output
-                    .trim_end()
-                    .rsplit('\n')
-                    .next()
-                    .unwrap_or_default()
-                    .into();
+        (bench.runs).fetch_add(run.executions.into(), Ordering::Relaxed);
+        let unread = match input {
+            Some(file) if mode != Mode::Search || was_read(&file) => {
+                Some(bench.why_unread(&file, worker, bytes)?)
             }
-            End::Crash(_) => seen.has_crashed = true,
-            _ => {}
+            _ => None,
+        };
+        let mut seen = lock(&case.seen);
+        if let Some(unread) = unread.filter(|_| !seen.has_read) {
+            (seen.has_read, seen.unread) = (unread.is_none(), unread);
+        }
+        if let End::Exit(code) = run.end
+            && seen.statuses.insert(code)
+        {
+            seen.last_line = run
+                .output
+                .trim_end()
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .into();
         }
         Ok(run)
     }
+}
+
+/// A worker sets its file's times to one moment long ago, and reading the file moves only one.
+fn was_read(file: &File) -> bool {
+    file.metadata()
+        .is_ok_and(|it| it.accessed().ok() > it.modified().ok())
 }

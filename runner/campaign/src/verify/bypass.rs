@@ -1,329 +1,286 @@
-//! Looks for a file that gets past a patch, among variations of a bucket's minimized results.
+//! Looks for a file that gets past a patch, among the [`Variations`] of a bug's files.
 
-use std::collections::HashSet;
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use unflip_core::changes::Override;
-use unflip_core::search::{Finding, Outcome, odds};
-use unflip_core::session::Event;
+use unflip_bug::is_bad_access;
+use unflip_core::Mask;
 use unflip_core::signature::Crash;
-use unflip_core::{ChangeList, Mask};
+use unflip_format::vary::{NeededBytes, Original, Variations};
 use unflip_session::drive::DriveError;
-use unflip_session::pair::{Pair, Repair};
+use unflip_session::pair::{PairError, Repair};
 use unflip_session::store::Session;
-use unflip_target::exec::{End, Mode, whole_file};
+use unflip_target::exec::{End, Inspection, Mode, Run};
 use unflip_target::util::sync::lock;
 
 use super::bench::Tester;
-use super::case::{Case, OTHER, STILL};
+use super::case::{Case, CrashSample, OTHER, STILL};
 use super::owners::Owners;
-use super::values::{self, Edit};
 use crate::TriageError;
 use crate::error::concerns_one_file;
+use crate::record::Stack;
 
-/// Of a result with more surviving bytes, only the first are varied.
-const MOST_SPOTS: usize = 512;
-/// How many of the first variations of a flaky crash get all the runs that its rate calls for.
-const REPEATED: u32 = 8;
+/// A fix has not been attacked in earnest before this many variations, unless the user asks for fewer.
+pub const LEAST_VARIATIONS: u32 = 500;
+/// How long it goes on after those, unless the user gives a time.
+const USUAL_TIME: Duration = Duration::from_secs(60);
 const OTHERS_KEPT: usize = 3;
-const COLUMNS: [u32; 6] = [1, 2, 3, 4, 16, 256];
+/// No further file of a bug is varied once there are this many, or this many bytes.
+const MOST_ORIGINALS: usize = 100;
+const MOST_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy)]
-pub struct Budget {
+pub struct Effort {
     pub runs: u32,
-    pub time: Duration,
+    pub time: Option<Duration>,
 }
 
 #[derive(Default)]
 pub struct Varied {
     pub tried: u32,
     pub timed_out: u32,
-    /// Whether the budget ended before the variations did.
+    /// Whether the time ran out before [`LEAST_VARIATIONS`] were tried.
     pub is_cut_short: bool,
     pub lacks_repair: bool,
-    /// The saved file that gives the bucket's crash.
+    /// The saved file that gives the bug's crash.
     pub bypass: Option<(PathBuf, Arc<Crash>)>,
-    /// Saved files whose crash is that of no bucket.
+    /// A saved file whose crash is no bug's, but may be this one's mistake in another shape.
+    pub akin: Option<(PathBuf, Arc<Crash>)>,
+    /// Saved files whose crash is that of no bug.
     pub others: Vec<(PathBuf, Arc<Crash>)>,
 }
 
-enum Variation {
-    /// Checksums, lengths and streams are recomputed for it, as in the search.
-    Candidate(Mask, Vec<Override>),
-    File(Vec<u8>),
+struct Attack<'a, 'b> {
+    tester: &'a mut Tester<'b>,
+    owners: &'a Owners<'a>,
+    index: usize,
+    build: &'a Inspection<'a>,
+    /// The bug's best file. Variations get its name, and are taken to be as flaky.
+    model: &'a CrashSample,
+    varied: Varied,
+}
+
+/// What a variation's crash means for the verdict.
+#[derive(PartialEq)]
+enum Bearing {
+    Bypass,
+    Akin,
+    Unrelated,
 }
 
 pub fn look_for(
     tester: &mut Tester,
     index: usize,
     owners: &Owners,
-    budget: Budget,
+    build: &Inspection,
+    effort: Effort,
 ) -> Result<Varied, TriageError> {
-    let case = &owners.cases[index];
-    let shares = case.sessions.len().max(1) as u32;
-    let mut varied = Varied::default();
-    for folder in &case.sessions {
-        let session = Session::read(folder).map_err(DriveError::from)?;
-        let (pair, name) = (session.pair(), OsStr::new(&session.header().crash_name));
-        match &tester.bench.intake.target.repair {
-            Some(program) => pair.mend_with(Repair::new(program, name.as_ref())),
-            None => varied.lacks_repair |= pair.needs_repair(),
-        }
-        if varied.bypass.is_none() && !varied.lacks_repair {
-            let mut search = Search {
-                tester,
-                owners,
-                index,
-                case,
-                session: &session,
-                name,
-                varied: &mut varied,
-            };
-            search.try_seed()?;
-            search.run(Budget {
-                runs: budget.runs.div_ceil(shares),
-                time: budget.time / shares,
-            })?;
-        }
+    let (case, mut varied) = (&owners.cases[index], Varied::default());
+    let (Some(model), target) = (case.samples.first(), &tester.bench.intake.target) else {
+        return Ok(varied);
+    };
+    let repair = (target.repair.as_ref()).map(|it| Repair::new(it, model.name.as_ref()));
+    let originals = originals(case, owners.cases, repair.as_ref(), &mut varied)?;
+    if varied.lacks_repair {
+        return Ok(varied);
     }
-    Ok(varied)
-}
-
-struct Search<'a, 'b> {
-    tester: &'a mut Tester<'b>,
-    owners: &'a Owners<'a>,
-    index: usize,
-    case: &'a Case,
-    session: &'a Session,
-    name: &'a OsStr,
-    varied: &'a mut Varied,
-}
-
-impl Search<'_, '_> {
-    /// The seed shows how long a whole run takes, and whether this build accepts anything at all.
-    fn try_seed(&mut self) -> Result<(), TriageError> {
-        let pair = self.session.pair();
-        if !pair.changes().has_seed() {
-            return Ok(());
+    let mut attack = Attack {
+        tester,
+        owners,
+        index,
+        build,
+        model,
+        varied,
+    };
+    // A seed shows how long a whole run takes, and whether this build accepts anything at all.
+    for seed in originals.iter().filter_map(|it| it.seed.as_ref()) {
+        attack.attempt(seed, 1, Mode::Calibrate)?;
+        lock(&case.seen).has_control = true;
+    }
+    let (began, mut variations) = (Instant::now(), Variations::of(&originals));
+    while attack.varied.bypass.is_none() && attack.varied.tried < effort.runs {
+        let tried = attack.varied.tried;
+        let is_early = tried < LEAST_VARIATIONS;
+        let time = effort.time.or((!is_early).then_some(USUAL_TIME));
+        if time.is_some_and(|it| began.elapsed() >= it) {
+            attack.varied.is_cut_short = is_early;
+            break;
         }
-        let bytes = Variation::Candidate(Mask::default(), Vec::new()).bytes(pair)?;
-        let end = self
-            .tester
-            .run(
-                self.case,
-                self.name,
-                &mut whole_file(&bytes),
-                Mode::Calibrate,
-            )?
-            .end;
-        let status = |event| match event {
-            Event::Found(
-                Finding::Tried {
-                    outcome: Outcome::CleanExit { code },
-                    ..
-                }
-                | Finding::Survivor {
-                    without: Outcome::CleanExit { code },
-                    ..
-                },
-            ) => Some(code),
-            _ => None,
+        let Some(mut bytes) = variations.next() else {
+            break;
         };
-        if let End::Exit(code @ 1..) = end {
-            let events = self.session.events().map_err(DriveError::from)?;
-            let earlier: HashSet<_> = events.into_iter().filter_map(status).collect();
-            if !earlier.is_empty() && !earlier.contains(&code) {
-                lock(&self.tester.bench.seen).seed_rejected_with = Some(code);
-            }
+        if let Some(repair) = &repair {
+            bytes = (repair.mend(&bytes)).map_err(|it| DriveError::from(PairError::Rebuild(it)))?;
         }
-        Ok(())
-    }
-
-    fn run(&mut self, budget: Budget) -> Result<(), TriageError> {
-        let (pair, progress) = (self.session.pair(), self.session.state().progress);
-        let (changes, best) = (pair.changes(), &progress.best);
-        let result = changes.apply(pair.seed(), pair.crash(), best);
-        // Where the file is just these bytes, its length may change too.
-        let is_plain = !pair.needs_repair()
-            && Variation::Candidate(best.clone(), Vec::new()).bytes(pair)? == result;
-        let runs = survivors(pair, best, &progress.placeholders);
-        let edited =
-            values::variations(&result, &runs).filter_map(|edits| match overrides(&edits) {
-                Some(overrides) => Some(Variation::Candidate(best.clone(), overrides)),
-                None => is_plain.then(|| Variation::File(values::apply(&result, &edits))),
-            });
-        let (mut edited, mut masks) = (edited.fuse(), nearby_masks(changes, best).into_iter());
-        let mut turn = 0;
-        let variations = std::iter::from_fn(|| {
-            turn += 1;
-            let mut mask = || Some(Variation::Candidate(masks.next()?, Vec::new()));
-            (turn % 8 == 0)
-                .then(&mut mask)
-                .flatten()
-                .or_else(|| edited.next())
-                .or_else(mask)
-        });
-
-        let rate = progress
-            .rate_after
-            .or(progress.flaky)
-            .filter(|_| self.case.is_flaky);
-        let chance = rate.map_or(1.0, |it| f64::from(it.hits + 1) / f64::from(it.runs + 2));
-        let patience = odds::allowed_misses(chance, self.tester.bench.confidence);
-        let (began, mut patcher) = (Instant::now(), pair.patcher());
-        self.tester.start_afresh();
-        for (number, variation) in (0..).zip(variations) {
-            // The repeats are what the confidence asks for, and so are outside the budget.
-            if number >= budget.runs || began.elapsed() >= budget.time {
-                self.varied.is_cut_short = true;
-                break;
-            }
-            self.varied.tried += 1;
-            let mut is_patched = true;
-            for _ in 0..if number < REPEATED { patience } else { 1 } {
-                let mut write = |file: &File, intact| match &variation {
-                    Variation::Candidate(mask, overrides) => {
-                        patcher.write(file, intact, mask, overrides)
-                    }
-                    Variation::File(bytes) => whole_file(bytes)(file, intact),
-                };
-                let end = match self
-                    .tester
-                    .run(self.case, self.name, &mut write, Mode::Search)
-                {
-                    Err(error) if concerns_one_file(&error) => break,
-                    run => run?.end,
-                };
-                match end {
-                    End::Exit(_) => continue,
-                    End::Timeout => self.varied.timed_out += 1,
-                    End::Crash(crash) => {
-                        is_patched = !self.examine(&variation, &crash, patience)?
-                    }
-                }
-                break;
-            }
-            if self.varied.bypass.is_some() {
-                break;
-            } else if !is_patched || matches!(variation, Variation::File(_)) {
-                self.tester.start_afresh();
-            }
+        let is_repeated = case.is_flaky && tried < Variations::LIKELIEST;
+        let runs = if is_repeated { model.runs } else { 1 };
+        attack.varied.tried += 1;
+        if let Some((status, output)) = attack.attempt(&bytes, runs, Mode::Search)? {
+            variations.tell(status, &output);
         }
-        Ok(())
     }
+    lock(&case.seen).has_control |= attack.varied.tried >= LEAST_VARIATIONS;
+    Ok(attack.varied)
+}
 
-    /// Saves the variation if its crash is news, once a fresh run has given it again. Says whether
-    /// it took that run.
-    fn examine(
+impl Attack<'_, '_> {
+    /// Runs `bytes` up to `runs` times. If each run exits, gives the last one's status and output.
+    fn attempt(
         &mut self,
-        variation: &Variation,
-        crash: &Crash,
-        patience: u32,
-    ) -> Result<bool, TriageError> {
-        let (owners, others) = (self.owners.of(crash), &self.varied.others);
-        let is_own = owners.contains(&self.index);
-        let is_known = others
-            .iter()
-            .any(|it| it.1.signature.hash == crash.signature.hash);
-        if !is_own && (!owners.is_empty() || is_known || others.len() == OTHERS_KEPT) {
-            return Ok(false);
-        }
-        let bytes = variation.bytes(self.session.pair())?;
-        for _ in 0..patience.max(3) {
-            let run =
-                self.tester
-                    .run(self.case, self.name, &mut whole_file(&bytes), Mode::Confirm)?;
+        bytes: &[u8],
+        runs: u32,
+        mode: Mode,
+    ) -> Result<Option<(i32, String)>, TriageError> {
+        let mut exit = None;
+        for _ in 0..runs {
+            let Some(run) = self.run(bytes, mode)? else {
+                return Ok(None);
+            };
             match run.end {
-                End::Crash(again) if self.owners.of(&again).contains(&self.index) => {
-                    self.varied.bypass =
-                        Some((self.case.save(STILL, self.name.as_ref(), &bytes)?, again));
+                End::Exit(status) => exit = Some((status, run.output)),
+                End::Crash(crash) => return self.keep(bytes, &crash).map(|()| None),
+                End::Timeout => {
+                    self.varied.timed_out += 1;
+                    return Ok(None);
                 }
-                End::Crash(again) if !is_own && again.signature.hash == crash.signature.hash => {
-                    self.varied
-                        .others
-                        .push((self.case.save(OTHER, self.name.as_ref(), &bytes)?, again));
-                }
-                _ => continue,
+            }
+        }
+        Ok(exit)
+    }
+
+    /// `None` if this file could not be run.
+    fn run(&mut self, bytes: &[u8], mode: Mode) -> Result<Option<Run>, TriageError> {
+        let case = &self.owners.cases[self.index];
+        match self.tester.run(case, &self.model.name, bytes, mode) {
+            Err(error) if concerns_one_file(&error) => Ok(None),
+            run => run.map(Some),
+        }
+    }
+
+    /// Saves `bytes` if their `crash` is news, once a fresh run has given such a crash again.
+    fn keep(&mut self, bytes: &[u8], crash: &Crash) -> Result<(), TriageError> {
+        let Some(bearing) = self.bearing(crash) else {
+            return Ok(());
+        };
+        for _ in 0..self.model.rate.patience() {
+            let again = match self.run(bytes, Mode::Confirm)?.map(|it| it.end) {
+                Some(End::Crash(again)) if self.bearing(&again).as_ref() == Some(&bearing) => again,
+                Some(End::Exit(_)) => continue,
+                _ => break,
+            };
+            let kind = if bearing == Bearing::Bypass {
+                STILL
+            } else {
+                OTHER
+            };
+            let case = &self.owners.cases[self.index];
+            let saved = (case.save(kind, self.model.name.as_ref(), bytes)?, again);
+            match bearing {
+                Bearing::Bypass => self.varied.bypass = Some(saved),
+                Bearing::Akin => self.varied.akin = Some(saved),
+                Bearing::Unrelated => self.varied.others.push(saved),
             }
             break;
         }
-        Ok(true)
+        Ok(())
     }
-}
 
-impl Variation {
-    fn bytes(&self, pair: &Arc<Pair>) -> Result<Vec<u8>, DriveError> {
-        let (mask, overrides) = match self {
-            Self::File(bytes) => return Ok(bytes.clone()),
-            Self::Candidate(mask, overrides) => (mask, overrides),
-        };
-        let make = || -> io::Result<_> {
-            let (mut file, mut bytes) = (tempfile::tempfile()?, Vec::new());
-            pair.patcher().write(&file, false, mask, overrides)?;
-            file.rewind()?;
-            file.read_to_end(&mut bytes).map(|_| bytes)
-        };
-        Ok(make().map_err(unflip_session::pair::PairError::Rebuild)?)
-    }
-}
-
-/// Where the bytes that the crash needs lie in the result, across all members. If only its length
-/// matters, that is all of it.
-fn survivors(pair: &Pair, best: &Mask, tried: &Mask) -> Vec<Range<usize>> {
-    let bystanders = pair.bystanders(best, tried);
-    let own = best.without(&bystanders.derived);
-    let needed = own.without(&bystanders.placeholders);
-    let differences = |shown| {
-        pair.changes()
-            .differences_among(pair.seed(), pair.crash(), best, shown, 8 * MOST_SPOTS)
-    };
-    let found = Some(differences(&needed)).filter(|it| !it.is_empty());
-    let (mut runs, mut room) = (Vec::new(), MOST_SPOTS);
-    for difference in found.unwrap_or_else(|| differences(&own)) {
-        let start = difference.result_offset as usize;
-        let run = start..start + room.min(difference.new.len() / 2);
-        if room > 0 && runs.last() != Some(&run) {
-            room -= run.len().max(1);
-            runs.push(run);
+    /// `None` if the crash is another bug's, or enough files like it have been saved.
+    fn bearing(&self, crash: &Crash) -> Option<Bearing> {
+        let (bugs, Varied { akin, others, .. }) = (self.owners.of(crash), &self.varied);
+        let mut saved = akin.iter().chain(others);
+        if bugs.contains(&self.index) {
+            Some(Bearing::Bypass)
+        } else if !bugs.is_empty() || saved.any(|it| it.1.signature.hash == crash.signature.hash) {
+            None
+        } else if akin.is_none() && is_akin(&self.owners.cases[self.index], crash, self.build) {
+            Some(Bearing::Akin)
+        } else {
+            (others.len() < OTHERS_KEPT).then_some(Bearing::Unrelated)
         }
     }
-    runs
 }
 
-/// `None` if the edits change the length.
-fn overrides(edits: &[Edit]) -> Option<Vec<Override>> {
-    let keeps_length = edits.iter().all(|it| it.range.len() == it.bytes.len());
-    let bytes = edits.iter().flat_map(|it| it.range.clone().zip(&it.bytes));
-    let typed = bytes.map(|(at, &value)| Override {
-        result_offset: at as u32,
-        value,
-    });
-    keeps_length.then(|| typed.collect())
-}
-
-/// The result with each run of survivors a little longer or shorter. That gives other lengths also
-/// inside records and streams, as far as the crash file has the bytes for it.
-fn nearby_masks(changes: &ChangeList, best: &Mask) -> Vec<Mask> {
-    const MOST_RUNS: usize = 16;
-    let (placed, mut masks) = (changes.placed(best), Vec::new());
-    for count in COLUMNS {
-        for run in placed.ranges().take(MOST_RUNS) {
-            let (start, end) = (changes.column(run.start), changes.column(run.end - 1) + 1);
-            let after = changes.within(end..changes.columns().min(end + count));
-            let before = changes.within(start.saturating_sub(count)..start);
-            let tail = changes.within(end.saturating_sub(count).max(start)..end);
-            for mask in [best.union(&after), best.union(&before), best.without(&tail)] {
-                if mask != *best && !mask.is_empty() && !masks.contains(&mask) {
-                    masks.push(mask);
-                }
+/// Each minimized result and its seed, and then the bug's files in `all` its buckets, smallest first.
+fn originals(
+    case: &Case,
+    all: &[Case],
+    repair: Option<&Repair>,
+    varied: &mut Varied,
+) -> Result<Vec<Original>, DriveError> {
+    let mut originals = Vec::new();
+    for folder in &case.sessions {
+        let session = Session::read(folder)?;
+        let (pair, progress) = (session.pair(), session.state().progress);
+        match repair {
+            Some(repair) => pair.mend_with(repair.clone()),
+            None if pair.needs_repair() => {
+                varied.lacks_repair = true;
+                break;
             }
+            None => {}
         }
+        let file = |mask: &Mask| {
+            let mut bytes = Vec::new();
+            (pair.write_to(mask, &mut bytes))
+                .map(|()| bytes)
+                .map_err(PairError::Rebuild)
+        };
+        // If only the result's length matters, all of it is varied.
+        let bystanders = pair.bystanders(&progress.best, &progress.placeholders);
+        let own = progress.best.without(&bystanders.derived);
+        let needed = Some(own.without(&bystanders.placeholders)).filter(|it| !it.is_empty());
+        let survivors = pair.survivors(&progress.best, &needed.unwrap_or(own), 4096);
+        let survivors = survivors.into_iter().map(|it| NeededBytes {
+            is_packed: it.member.is_some(),
+            offset: it.result_offset as usize,
+            hex: it.new,
+        });
+        let seed = (pair.changes().has_seed().then(|| file(&Mask::default()))).transpose()?;
+        originals.push(Original::minimized(
+            file(&progress.best)?,
+            seed.clone(),
+            survivors.collect(),
+        ));
+        originals.extend(seed.map(Original::new));
     }
-    masks
+    let (mut files, mut size) = (Vec::new(), 0);
+    let siblings = all
+        .iter()
+        .filter(|it| it.bug == case.bug && it.hashes != case.hashes);
+    let samples = [case]
+        .into_iter()
+        .chain(siblings)
+        .flat_map(|it| &it.samples);
+    for bytes in samples.filter_map(|it| it.read(None).ok()) {
+        if files.len() == MOST_ORIGINALS || size > MOST_BYTES {
+            break;
+        }
+        size += bytes.len();
+        files.extend(
+            originals
+                .iter()
+                .all(|it| it.bytes != bytes)
+                .then_some(bytes),
+        );
+    }
+    files.sort_by_key(Vec::len);
+    originals.extend(files.into_iter().map(Original::new));
+    Ok(originals)
+}
+
+/// Whether a crash that no bug owns may still be the mistake of `case`: reached through another
+/// caller, in code that was renamed or moved, or in a build that has no names to tell by.
+fn is_akin(case: &Case, crash: &Crash, build: &Inspection) -> bool {
+    let later = Stack::of(crash).in_build(build.program(), None);
+    let (old_kind, new_kind) = (case.kind(), &*crash.signature.kind);
+    let line = |stack: &Stack| stack.line.as_ref().map(|it| it.digest.clone());
+    let has_same_line =
+        later.line.is_some() && case.stacks.iter().any(|it| line(it) == line(&later));
+    let [old, new] = [case.culprit(), later.culprit()].map(|it| it?.bare_function());
+    let is_near = |(old, new)| old == new || !build.has_function(old);
+    (old_kind == new_kind || is_bad_access(old_kind) && is_bad_access(new_kind))
+        && (has_same_line || old.zip(new).is_none_or(is_near))
+        && !later.is_elsewhere(&case.stacks, build.program())
 }

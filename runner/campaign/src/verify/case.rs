@@ -1,12 +1,16 @@
 //! A bug's files in one bucket, with all that there is to run for it.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use unflip_core::Mask;
-use unflip_core::search::Rate;
-use unflip_core::signature::{Frame, HANG, MEMORY_LEAK, Signature};
+use unflip_core::search::{Finding, Outcome, Rate};
+use unflip_core::session::Event;
+use unflip_core::signature::{Frame, HANG, MEMORY_LEAK};
+use unflip_core::verification::Checker;
 use unflip_session::drive::replace_file;
 use unflip_session::pair::{Pair, Repair};
 use unflip_session::store::Session;
@@ -17,7 +21,7 @@ use crate::fuzzers::{children, name_of};
 use crate::prober::extension;
 use crate::record::Stack;
 
-/// How the names of saved files begin: those that give the bucket's crash, and those that do not.
+/// How the names of saved files begin: those that give the bug's crash, and those that do not.
 pub const STILL: &str = "still";
 pub const OTHER: &str = "other";
 
@@ -30,14 +34,14 @@ pub struct Case {
     pub label: Option<String>,
     /// Whether another bug has files in its bucket too.
     pub is_split: bool,
-    /// What the matcher knows it by.
+    /// What the matcher knows it by. The first names it.
     pub stacks: Vec<Stack>,
     pub hashes: Vec<String>,
-    /// The first names it.
-    pub signatures: Vec<Signature>,
-    /// The frame at fault.
-    pub culprit: Option<Frame>,
-    pub samples: Vec<Sample>,
+    /// The statuses that the earlier build exited with on the candidates of its sessions.
+    pub statuses: BTreeSet<i32>,
+    /// How its runs on the later build have ended.
+    pub seen: Mutex<Seen>,
+    pub samples: Vec<CrashSample>,
     /// How many of its files are gone or have changed.
     pub missing: usize,
     /// The folders of its sessions that can be read, the best first.
@@ -49,9 +53,21 @@ pub struct Case {
     pub folder: PathBuf,
 }
 
+#[derive(Default)]
+pub struct Seen {
+    pub statuses: BTreeSet<i32>,
+    /// What the run that first gave the latest of those statuses printed last.
+    pub last_line: String,
+    pub has_read: bool,
+    /// Why no run is known to have read its file.
+    pub unread: Option<&'static str>,
+    /// Whether files were run that the program should accept: a seed, or very many variations.
+    pub has_control: bool,
+}
+
 /// One content that gave the crash.
-pub struct Sample {
-    pub source: Source,
+pub struct CrashSample {
+    pub source: SampleOrigin,
     /// The files that have it, which for a candidate of a session may be none.
     pub paths: Vec<PathBuf>,
     /// What the target sees it called.
@@ -61,17 +77,17 @@ pub struct Sample {
     pub runs: u32,
 }
 
-pub enum Source {
+pub enum SampleOrigin {
     File(PathBuf),
     Candidate { session: PathBuf, mask: Mask },
 }
 
-impl Sample {
+impl CrashSample {
     /// `like` has the extension that the target may go by.
     pub fn of_file(path: PathBuf, like: &Path, rate: Rate) -> Self {
         Self {
             paths: vec![path.clone()],
-            source: Source::File(path),
+            source: SampleOrigin::File(path),
             name: format!("input{}", extension(like)).into(),
             rate,
             runs: 1,
@@ -80,8 +96,8 @@ impl Sample {
 
     pub fn read(&self, repair: Option<&Path>) -> Result<Vec<u8>, String> {
         let (session, mask) = match &self.source {
-            Source::File(path) => return fs::read(path).map_err(|cause| cause.to_string()),
-            Source::Candidate { session, mask } => (session, mask),
+            SampleOrigin::File(path) => return fs::read(path).map_err(|cause| cause.to_string()),
+            SampleOrigin::Candidate { session, mask } => (session, mask),
         };
         let (pair, mut bytes) = (
             Pair::open(session).map_err(|it| it.to_string())?,
@@ -98,7 +114,12 @@ impl Sample {
 
 impl Case {
     pub fn kind(&self) -> &str {
-        self.signatures.first().map_or("", |it| &it.kind)
+        self.stacks.first().map_or("", |it| &it.signature.kind)
+    }
+
+    /// The frame at fault.
+    pub fn culprit(&self) -> Option<&Frame> {
+        self.stacks.first()?.culprit()
     }
 
     pub fn is_hang(&self) -> bool {
@@ -110,9 +131,8 @@ impl Case {
     }
 
     pub fn headline(&self) -> String {
-        self.signatures
-            .first()
-            .map_or(String::new(), Signature::headline)
+        let first = self.stacks.first();
+        first.map_or(String::new(), |it| it.signature.headline())
     }
 
     /// Adds a session's result, which `copy` holds if it is there, and the other files that its
@@ -132,8 +152,8 @@ impl Case {
         let is_new = |mask: &Mask| mask.len() < pair.changes().len();
         for (mask, rate, path) in candidates.into_iter().filter(|it| is_new(it.0)) {
             let (folder, mask) = (session.folder().to_owned(), mask.clone());
-            self.samples.push(Sample {
-                source: Source::Candidate {
+            self.samples.push(CrashSample {
+                source: SampleOrigin::Candidate {
                     session: folder,
                     mask,
                 },
@@ -143,6 +163,25 @@ impl Case {
                 runs: 1,
             });
         }
+        // An older ledger does not name the checker, but the session has the crash's output.
+        if let Some((stack, crash)) = self.stacks.first_mut().zip(state.crash()) {
+            stack.checker = (stack.checker).or(Checker::of(&crash.signature.kind, &crash.output));
+        }
+        drop(state);
+        let status = |event| match event {
+            Event::Found(
+                Finding::Tried {
+                    outcome: Outcome::CleanExit { code },
+                    ..
+                }
+                | Finding::Survivor {
+                    without: Outcome::CleanExit { code },
+                    ..
+                },
+            ) => Some(code),
+            _ => None,
+        };
+        (self.statuses).extend(session.events().into_iter().flatten().filter_map(status));
         self.sessions.push(session.folder().to_owned());
     }
 
@@ -163,12 +202,12 @@ impl Case {
         for path in children(&self.folder).into_iter().filter(is_saved) {
             // A session's result is saved when it still fails, and is not a further file.
             let bytes = fs::read(&path).ok();
-            let is_same = |it: &Sample| it.paths.is_empty() && it.read(None).ok() == bytes;
+            let is_same = |it: &CrashSample| it.paths.is_empty() && it.read(None).ok() == bytes;
             if self.samples.iter().any(is_same) {
                 continue;
             }
             self.samples
-                .push(Sample::of_file(path.clone(), &path, pooled));
+                .push(CrashSample::of_file(path.clone(), &path, pooled));
         }
         // Files that have never missed vouch for one another, and one of them for the bucket.
         for (index, sample) in self.samples.iter_mut().enumerate() {

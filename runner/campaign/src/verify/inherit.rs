@@ -1,88 +1,103 @@
-//! How the earlier build was run, and what of that holds for the later one.
+//! What is known of the build that crashed, and which of its options hold for the later one.
 
-use unflip_session::drive::{DriveError, Target};
+use std::path::Path;
+use std::time::SystemTime;
+
+use unflip_session::drive::{DriveError, EarlierRun, ModuleRecord, Target, read_conditions};
 use unflip_session::store::{Session, Store, arguments};
-use unflip_target::exec::{FuzzerSettings, TargetOptions};
+use unflip_target::exec::TargetOptions;
+use unflip_target::process::shell::join;
 
 use crate::findings::Findings;
 use crate::ledger::Folder;
 use crate::record::Header;
 
-/// The flags that can begin a ledger's `setup`, before the program's own arguments.
-const FLAGS: [&str; 11] = [
-    "--env=",
-    "--input-path=",
-    "--input-name=",
-    "--memory-limit=",
-    "--frames=",
-    "--signature=",
-    "--ignore-frame=",
-    "--fail-on-",
-    "--aslr",
-    "--fault-address",
-    "--script",
-];
-
-pub struct Earlier {
-    options: TargetOptions,
-    /// Whether this user typed them. Otherwise they may name no variable, path or program.
+pub struct OldBuild {
+    pub run: EarlierRun,
+    /// When it crashed, in milliseconds since 1970.
+    pub time: u64,
+    /// Whether this user typed its options. Otherwise they may name no variable, path or program.
     is_own: bool,
-    pub fuzzer: FuzzerSettings,
-    /// For people to read.
-    pub command: String,
-    /// How many `--env` it had.
-    variables: usize,
 }
 
-impl Earlier {
-    pub fn of_triage(header: &Header, findings: &Findings, folder: &Folder) -> Self {
-        let is_flag = |word: &&String| FLAGS.iter().any(|it| word.starts_with(it));
-        // The ledger has only a digest of each variable.
-        let (variables, flags): (Vec<_>, Vec<_>) =
-            (header.setup.iter().take_while(is_flag)).partition(|it| it.starts_with("--env="));
-        let mut options = parse(flags);
-        // A ledger may go on under another time limit, so only its sessions have one.
-        let mut sessions = findings
-            .attempts
-            .iter()
-            .rev()
-            .map(|it| folder.session(&it.session));
-        options.timeout = sessions
-            .find_map(|it| arguments::read(&it).ok())
-            .and_then(|it| it.timeout);
-        Self {
-            options,
-            is_own: false,
-            fuzzer: findings.settings.clone(),
-            command: header.command.clone(),
-            variables: variables.len(),
-        }
+/// How a triage ran its target.
+pub fn earlier_run(
+    header: &Header,
+    findings: &Findings,
+    folder: &Folder,
+) -> Result<EarlierRun, DriveError> {
+    // The setup is unflip's flags and then the program's arguments, which the command counts.
+    let command = shlex::split(&header.command).unwrap_or_default();
+    let count = (header.setup.len() + 1).saturating_sub(command.len().max(1));
+    let (flags, arguments) = header.setup.split_at(count);
+    let command = join(command.iter().take(1).chain(arguments));
+    let (variables, flags): (Vec<_>, Vec<_>) =
+        (flags.iter().cloned()).partition(|it| it.starts_with("--env="));
+    let mut conditions = read_conditions(&folder.0)?;
+    if conditions.is_none() {
+        // In a triage of an earlier release, only the sessions know the rest.
+        let attempts = findings.attempts.iter().rev();
+        let mut sessions =
+            attempts.filter_map(|it| Session::read(&folder.session(&it.session)).ok());
+        conditions = sessions.find_map(|it| Some(EarlierRun::of_session(&it).ok()?.conditions));
+    }
+    let has_names = conditions
+        .iter()
+        .flat_map(|it| it.variables.values())
+        .any(|it| it.is_given);
+    Ok(EarlierRun {
+        program_digest: header.program_digest.clone(),
+        modules: ModuleRecord::in_folder(&folder.0).read()?,
+        unnamed_variables: if has_names { Vec::new() } else { variables },
+        ..EarlierRun::described(&flags, &command, findings.settings.clone(), conditions)
+    })
+}
+
+impl OldBuild {
+    pub fn of_triage(
+        header: &Header,
+        findings: &Findings,
+        folder: &Folder,
+    ) -> Result<Self, DriveError> {
+        let written = folder.ledger().metadata().and_then(|it| it.modified());
+        let run = earlier_run(header, findings, folder)?;
+        Ok(Self::new(run, written.ok(), false))
     }
 
     pub fn of_session(session: &Session, store: &Store) -> Result<Self, DriveError> {
-        let (header, fuzzer) = (session.header(), Target::fuzzer_of(session.folder())?);
+        let (header, folder) = (session.header(), session.folder());
         let is_own = Target::is_remembered(session, store);
-        let options = match arguments::read(session.folder()) {
-            Err(error) if is_own => return Err(error.into()),
-            options => options.unwrap_or_else(|_| parse(&header.signature_flags)),
-        };
-        // The fuzzer's own are applied again.
-        let is_users = |name: &str| fuzzer.is_empty() || !name.ends_with("SAN_OPTIONS");
-        Ok(Self {
-            variables: options.env.iter().filter(|it| is_users(&it.0)).count(),
-            options,
+        if is_own {
+            arguments::read(folder)?;
+        }
+        let created = humantime::parse_rfc3339(&header.created).ok();
+        Ok(Self::new(EarlierRun::of_session(session)?, created, is_own))
+    }
+
+    /// Older work has no record of when it ran, so the time that it was `written` stands in.
+    fn new(run: EarlierRun, written: Option<SystemTime>, is_own: bool) -> Self {
+        let written = written.and_then(|it| it.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let written = written.map_or(0, |it| it.as_millis() as u64);
+        Self {
+            time: run.conditions.time.unwrap_or(written),
+            run,
             is_own,
-            fuzzer,
-            command: header.command.clone(),
-        })
+        }
+    }
+
+    /// The memory limit that the user set. A fuzzer's is applied anew, in the way that suits the build.
+    pub fn memory_limit(&self) -> Option<u64> {
+        let options = &self.run.options;
+        let fuzzers = options.fuzzer.memory_limit_mb.map(|it| u64::from(it) << 20);
+        options.memory_limit.filter(|&it| Some(it) != fuzzers)
     }
 
     /// The `given` options, with the earlier ones wherever the user has left the default.
     pub fn pass_on_to(&self, given: &TargetOptions) -> TargetOptions {
-        let (mut new, old) = (given.clone(), self.options.clone());
+        let (mut new, old) = (given.clone(), self.run.options.clone());
         let default = TargetOptions::for_command(Vec::new());
         new.timeout = new.timeout.or(old.timeout);
-        new.memory_limit = new.memory_limit.or(old.memory_limit);
+        new.memory_limit = new.memory_limit.or(self.memory_limit());
         new.aslr |= old.aslr;
         new.fault_address |= old.fault_address;
         if new.frames == default.frames {
@@ -99,33 +114,19 @@ impl Earlier {
             (new.fail_on_hang, new.script) = (old.fail_on_hang, old.script);
         }
         if new.input_path.is_none() && new.input_name.is_none() {
-            new.input_name = old.input_name;
+            let is_fuzzers =
+                |name: &_| (old.fuzzer.input_files.iter()).any(|it| Path::new(it).ends_with(name));
+            new.input_name = old.input_name.filter(|it| !is_fuzzers(it));
             new.input_path = old.input_path.filter(|_| self.is_own);
         }
         if self.is_own {
-            new.env = [old.env, new.env].concat();
+            let users = (old.env.into_iter()).filter_map(|(name, value)| {
+                let value = old.fuzzer.without_defaults(&name, value)?;
+                Some((name, value))
+            });
+            new.env = users.chain(new.env).collect();
             new.repair = new.repair.or(old.repair);
         }
         new
     }
-
-    /// The flag that the earlier build had, that only the user can give, and that `given` lacks.
-    pub fn lacking(&self, given: &TargetOptions) -> Option<&'static str> {
-        let has_place =
-            given.input_path.is_some() || given.input_name.is_some() || given.names_input();
-        let flags = [
-            (
-                "--input-path",
-                self.options.input_path.is_some() && !has_place,
-            ),
-            ("--env", self.variables > given.env.len()),
-        ];
-        (flags.into_iter()).find_map(|(flag, lacks)| (lacks && !self.is_own).then_some(flag))
-    }
-}
-
-/// Flags that cannot be read count as none.
-fn parse<'a>(flags: impl IntoIterator<Item = &'a String>) -> TargetOptions {
-    let parsed = arguments::described(&Vec::from_iter(flags.into_iter().cloned()), "program");
-    parsed.unwrap_or_else(|| TargetOptions::for_command(Vec::new()))
 }

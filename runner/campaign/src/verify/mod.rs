@@ -1,8 +1,9 @@
-//! Says whether a later build has fixed the buckets of a triage, or the crash of a session.
+//! Says whether a later build has fixed the bugs of a triage, or the crash of a session.
 //!
-//! A [`subject`] is read as one [`case`] for each bucket. Every file of each is run on the [`bench`].
-//! [`owners`] says which of the crashes that come of it are a bucket's own, though lines have moved.
-//! Where none is, [`bypass`] tries other [`values`] of the survivors. [`verdict`] sums it up.
+//! A [`subject`] is read as one [`case`] for each bucket of each bug. Their files are run on the [`bench`].
+//! [`owners`] says which of the crashes that come of it are a bug's own, though lines have moved.
+//! Where none is, [`bypass`] attacks the fix with variations of the files. [`verdict`] sums it up,
+//! and says *fixed* only if no [`doubts`] are left.
 
 mod bench;
 mod bypass;
@@ -12,7 +13,6 @@ mod inherit;
 mod owners;
 mod results;
 mod subject;
-mod values;
 mod verdict;
 
 use std::path::PathBuf;
@@ -21,20 +21,21 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bench::{Bench, Tester};
-use bypass::Budget;
+use bypass::Effort;
 use doubts::Doubts;
+pub(crate) use inherit::earlier_run;
 use owners::Owners;
 pub use results::Verdicts;
-pub use subject::Subject;
+pub use subject::VerifySubject;
 use unflip_session::drive::{Intake, RunSettings, Target};
 use unflip_target::exec::TargetOptions;
-use verdict::Evidence;
+use verdict::CaseRuns;
 
 use super::jobs::Jobs;
 use super::{Stage, TriageError, Watcher, campaign_setup};
 
 pub struct Verify {
-    pub subject: Subject,
+    pub subject: VerifySubject,
     /// As the user gave it.
     pub target: TargetOptions,
     pub ignores_fuzzer: bool,
@@ -42,9 +43,9 @@ pub struct Verify {
     pub outdir: PathBuf,
     pub confidence: f64,
     pub jobs: usize,
-    /// These two hold for the other values of each bucket.
+    /// These two hold for the variations of each bug.
     pub max_runs: u32,
-    pub max_time: Duration,
+    pub max_time: Option<Duration>,
 }
 
 impl Verify {
@@ -57,8 +58,8 @@ impl Verify {
         let earlier = &self.subject.earlier;
         let mut options = earlier.pass_on_to(&self.target);
         if !self.ignores_fuzzer {
-            let applied = options.run_as_fuzzed(&earlier.fuzzer);
-            let notices = campaign_setup::notices(&earlier.fuzzer, applied);
+            let fuzzer = &earlier.run.options.fuzzer;
+            let notices = campaign_setup::notices(fuzzer, options.run_as_fuzzed(fuzzer));
             notices.iter().for_each(|notice| watcher.notice(notice));
         }
         let intake = Intake {
@@ -67,7 +68,7 @@ impl Verify {
             stop,
         };
         results::check_outdir(&self.outdir)?;
-        let bench = Bench::new(intake, self.confidence);
+        let bench = Bench::new(intake);
         let verdicts = self.test(&bench, watcher);
         let notices = bench.intake.target.engine.notices.take();
         notices.iter().for_each(|notice| watcher.notice(notice));
@@ -109,24 +110,24 @@ impl Verify {
         }
         owners.learn(&tested);
 
-        let evidence = |(index, files)| Evidence::new(index, files, &owners);
+        let evidence = |(index, files)| CaseRuns::new(index, files, &owners);
         let evidence: Vec<_> = tested.into_iter().enumerate().map(evidence).collect();
         let open: Vec<_> = evidence
             .iter()
             .filter(|it| it.needs_other_values())
             .collect();
-        let budget = Budget {
+        let doubts = Doubts::new(self, engine);
+        let effort = Effort {
             runs: self.max_runs,
             time: self.max_time,
         };
         self.share(bench, Stage::Varying, &open, watcher, |tester, evidence| {
-            let varied = bypass::look_for(tester, evidence.index, &owners, budget)?;
+            let varied = bypass::look_for(tester, evidence.index, &owners, &doubts.build, effort)?;
             drop(evidence.varied.set(varied));
             Ok(())
         })?;
 
-        let doubts = Doubts::new(&self.subject.earlier, &self.target, bench);
-        let conclude = |it: &Evidence| it.conclude(&doubts, engine.command());
+        let conclude = |it: &CaseRuns| it.conclude(&doubts, engine.command());
         let verdicts = evidence.iter().map(conclude).collect::<Result<_, _>>()?;
         Ok(Verdicts::new(
             cases,

@@ -10,7 +10,7 @@ use unflip_target::exec::{Engine, Traits};
 use unflip_target::util::sync::lock;
 
 use super::bench::Tested;
-use super::case::{Case, Sample};
+use super::case::{Case, CrashSample};
 use crate::record::Stack;
 
 pub struct Owners<'a> {
@@ -41,7 +41,7 @@ impl<'a> Owners<'a> {
     }
 
     /// Takes in what the files of each case do.
-    pub fn learn(&mut self, tested: &[Vec<(&Sample, Tested)>]) {
+    pub fn learn(&mut self, tested: &[Vec<(&CrashSample, Tested)>]) {
         for (index, files) in tested.iter().enumerate() {
             let hashes = files.iter().map(|(_, tested)| match tested {
                 Tested::Crashed(crash) => Some(&*crash.signature.hash),

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use unflip_bug::{Annotations, file_id};
-use unflip_core::signature::{Crash, Frame, RulesVersion, Signature};
+use unflip_core::signature::{Crash, RulesVersion};
 use unflip_session::drive::{CrashLine, DriveError};
 use unflip_session::store::{Session, Store};
 
-use super::case::{Case, ONCE, Sample};
-use super::inherit::Earlier;
+use super::case::{Case, CrashSample, ONCE};
+use super::inherit::OldBuild;
 use crate::bugs::{Bug, Part, bugs};
 use crate::copies::digest_of;
 use crate::findings::Findings;
@@ -19,18 +19,18 @@ use crate::{Shard, TriageError, annotations};
 /// A session's copy of its crash file.
 const CRASH_FILE: &str = "crash";
 
-pub struct Subject {
-    pub(super) earlier: Earlier,
-    work: Work,
+pub struct VerifySubject {
+    pub(super) earlier: OldBuild,
+    work: StoredWork,
 }
 
-enum Work {
+enum StoredWork {
     Triage(Folder, Box<Findings>, Annotations),
     /// With whether its folder will outlast this command.
     Session(Box<Session>, bool),
 }
 
-impl Subject {
+impl VerifySubject {
     /// `None` if `outdir` is not a triage's folder.
     pub fn triage(outdir: &Path) -> Result<Option<Self>, TriageError> {
         if !Folder::is_at(outdir) {
@@ -49,8 +49,8 @@ impl Subject {
         };
         let annotations = annotations::read(&folder, &findings)?;
         Ok(Some(Self {
-            earlier: Earlier::of_triage(&header, &findings, &folder),
-            work: Work::Triage(folder, Box::new(findings), annotations),
+            earlier: OldBuild::of_triage(&header, &findings, &folder)?,
+            work: StoredWork::Triage(folder, Box::new(findings), annotations),
         }))
     }
 
@@ -62,27 +62,27 @@ impl Subject {
             return Err(DriveError::Refused(problem.into()));
         }
         Ok(Self {
-            earlier: Earlier::of_session(&session, store)?,
-            work: Work::Session(Box::new(session), lasts),
+            earlier: OldBuild::of_session(&session, store)?,
+            work: StoredWork::Session(Box::new(session), lasts),
         })
     }
 
     /// Where its verdicts are looked for, unless it is an export.
     pub fn folder(&self) -> Option<&Path> {
         match &self.work {
-            Work::Triage(folder, ..) => Some(&folder.0),
-            Work::Session(session, lasts) => lasts.then(|| session.folder()),
+            StoredWork::Triage(folder, ..) => Some(&folder.0),
+            StoredWork::Session(session, lasts) => lasts.then(|| session.folder()),
         }
     }
 
     pub fn is_unfinished(&self) -> bool {
-        matches!(&self.work, Work::Triage(_, findings, _) if !findings.is_finished)
+        matches!(&self.work, StoredWork::Triage(_, findings, _) if !findings.is_finished)
     }
 
     pub(super) fn cases(&self, outdir: &Path, confidence: f64) -> Vec<Case> {
         let cases = match &self.work {
-            Work::Session(session, lasts) => vec![of_session(session, *lasts)],
-            Work::Triage(folder, findings, annotations) => {
+            StoredWork::Session(session, lasts) => vec![of_session(session, *lasts)],
+            StoredWork::Triage(folder, findings, annotations) => {
                 let bugs = bugs(findings, annotations);
                 let parts = bugs
                     .iter()
@@ -115,8 +115,6 @@ fn of_part(bug: &Bug, part: &Part, findings: &Findings, folder: &Folder) -> Case
         is_split: part.is_split,
         stacks: part.full_stacks(findings, folder),
         hashes: part.hashes.iter().map(|&it| it.into()).collect(),
-        signatures: part.stacks.iter().map(|it| it.signature.clone()).collect(),
-        culprit: part.stacks.first().and_then(|it| it.culprit().cloned()),
         is_flaky: part.is_flaky,
         ..Case::default()
     };
@@ -135,9 +133,10 @@ fn of_part(bug: &Bug, part: &Part, findings: &Findings, folder: &Folder) -> Case
             minimized.take().filter(|it| it.is_file()),
         ) {
             (Ok(session), copy) => case.add_session(&session, copy),
-            (Err(_), Some(copy)) => case
-                .samples
-                .push(Sample::of_file(copy.clone(), &copy, ONCE)),
+            (Err(_), Some(copy)) => {
+                case.samples
+                    .push(CrashSample::of_file(copy.clone(), &copy, ONCE))
+            }
             (Err(_), None) => {}
         }
     }
@@ -161,12 +160,12 @@ fn of_part(bug: &Bug, part: &Part, findings: &Findings, folder: &Folder) -> Case
         }
         match found.first() {
             Some(first) => {
-                let sample = Sample::of_file(
+                let sample = CrashSample::of_file(
                     first.clone(),
                     file.path(),
                     file.crash.map_or(ONCE, |it| it.1),
                 );
-                case.samples.push(Sample {
+                case.samples.push(CrashSample {
                     paths: found,
                     ..sample
                 });
@@ -178,9 +177,7 @@ fn of_part(bug: &Bug, part: &Part, findings: &Findings, folder: &Folder) -> Case
 }
 
 fn of_sequence(sequence: &Sequence) -> Option<Case> {
-    let Stack {
-        signature, frames, ..
-    } = sequence.stack.as_ref()?;
+    let stack = sequence.stack.as_ref()?;
     let files: Vec<PathBuf> = sequence.files.iter().map(Into::into).collect();
     // Only the names that AFL++ gives, since a ledger must not choose the program's arguments.
     let is_record = |path: &&PathBuf| {
@@ -191,11 +188,9 @@ fn of_sequence(sequence: &Sequence) -> Option<Case> {
     let last = files.last().filter(|_| missing == 0);
     Some(Case {
         bug: file_id(&sequence.digest, |_| false),
-        stacks: Vec::from_iter(sequence.stack.clone()),
-        hashes: vec![signature.hash.clone()],
-        signatures: vec![signature.clone()],
-        culprit: culprit(signature, frames),
-        samples: Vec::from_iter(last.map(|it| Sample::of_file(it.clone(), it, ONCE))),
+        stacks: vec![stack.clone()],
+        hashes: vec![stack.signature.hash.clone()],
+        samples: Vec::from_iter(last.map(|it| CrashSample::of_file(it.clone(), it, ONCE))),
         missing,
         sequence: files,
         ..Case::default()
@@ -226,21 +221,14 @@ fn of_session(session: &Session, lasts: bool) -> Case {
         files: vec![file_id(&digest, |_| false)],
         stacks: crashes.iter().map(stack).collect(),
         hashes: [vec![own], hashes].concat(),
-        signatures: crashes.iter().map(|it| it.signature.clone()).collect(),
-        culprit: culprit(&crashes[0].signature, &crashes[0].backtrace),
         ..Case::default()
     };
     case.add_session(session, None);
     let copy = session.folder().join(CRASH_FILE);
     let copy = std::path::absolute(&copy).unwrap_or(copy);
-    let mut sample = Sample::of_file(copy, "".as_ref(), state.rate_before().unwrap_or(ONCE));
+    let mut sample = CrashSample::of_file(copy, "".as_ref(), state.rate_before().unwrap_or(ONCE));
     sample.name = session.header().crash_name.clone().into();
     sample.paths.retain(|_| lasts);
     case.samples.push(sample);
     case
-}
-
-fn culprit(signature: &Signature, frames: &[Frame]) -> Option<Frame> {
-    let mut hashed = frames.iter().filter(|it| it.hashed);
-    hashed.nth(signature.culprit.unwrap_or(0) as usize).cloned()
 }

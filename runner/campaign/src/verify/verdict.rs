@@ -1,4 +1,4 @@
-//! Sums up what one bucket's runs showed.
+//! Sums up what one case's runs showed.
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -7,23 +7,28 @@ use unflip_core::reproduce::MOST_RUNS;
 use unflip_core::signature::Crash;
 use unflip_core::verification::{Verdict, Verification};
 use unflip_session::report::words::{counted, number};
+use unflip_target::util::sync::lock;
 
 use super::bench::Tested;
-use super::bypass::Varied;
-use super::case::{Case, STILL, Sample};
+use super::bypass::{LEAST_VARIATIONS, Varied};
+use super::case::{Case, CrashSample, STILL};
 use super::doubts::Doubts;
 use super::owners::Owners;
 use crate::TriageError;
 
-pub struct Evidence<'a> {
+pub struct CaseRuns<'a> {
     pub index: usize,
     owners: &'a Owners<'a>,
-    files: Vec<(&'a Sample, Tested)>,
+    files: Vec<(&'a CrashSample, Tested)>,
     pub varied: OnceLock<Varied>,
 }
 
-impl<'a> Evidence<'a> {
-    pub fn new(index: usize, files: Vec<(&'a Sample, Tested)>, owners: &'a Owners<'a>) -> Self {
+impl<'a> CaseRuns<'a> {
+    pub fn new(
+        index: usize,
+        files: Vec<(&'a CrashSample, Tested)>,
+        owners: &'a Owners<'a>,
+    ) -> Self {
         Self {
             index,
             owners,
@@ -62,7 +67,7 @@ impl<'a> Evidence<'a> {
             (_, Some((_, crash)), _) => (
                 Verdict::PartlyFixed,
                 format!(
-                    "No file gives the crash any more, but another value of its survivors gives {}.",
+                    "No file gives the crash any more, but a variation of them gives {}.",
                     crash.signature.headline()
                 ),
             ),
@@ -74,7 +79,18 @@ impl<'a> Evidence<'a> {
                     self.describe(crash)
                 ),
             ),
-            _ => match self.gap(varied).or_else(|| doubts.about(case)) {
+            _ if let Some((_, crash)) = &varied.akin => (
+                Verdict::OtherCrash,
+                format!(
+                    "No file crashes any more, but a variation of them gives {}, which may be the same mistake.",
+                    crash.signature.headline()
+                ),
+            ),
+            _ => match self
+                .gap()
+                .or_else(|| doubts.about(case))
+                .or_else(|| too_few(varied))
+            {
                 Some(gap) if passed == 0 => {
                     (Verdict::Untested, format!("No file has passed: {gap}."))
                 }
@@ -92,11 +108,17 @@ impl<'a> Evidence<'a> {
         for (path, crash) in &varied.others {
             let headline = crash.signature.headline();
             reason += &format!(
-                " Another value gives a crash that no bucket has, {headline}: {}.",
+                " A variation gives a crash that no bug has, {headline}: {}.",
                 path.display()
             );
         }
-        let mut still = Vec::from_iter(varied.bypass.iter().map(|it| it.0.clone()));
+        let mut still = Vec::from_iter(
+            varied
+                .bypass
+                .iter()
+                .chain(&varied.akin)
+                .map(|it| it.0.clone()),
+        );
         for (sample, _) in same.iter().chain(&other) {
             still.extend(self.paths(sample)?);
         }
@@ -119,8 +141,8 @@ impl<'a> Evidence<'a> {
         &self.owners.cases[self.index]
     }
 
-    /// The files that give the bucket's own crash, or else those that give another.
-    fn crashes(&self, own: bool) -> Vec<(&Sample, &Crash)> {
+    /// The files that give the bug's own crash, or else those that give another.
+    fn crashes(&self, own: bool) -> Vec<(&CrashSample, &Crash)> {
         let crashes = self
             .files
             .iter()
@@ -151,10 +173,10 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// What kept some of the bucket from being tested.
-    fn gap(&self, varied: &Varied) -> Option<String> {
+    /// What kept some of the bug from being tested.
+    fn gap(&self) -> Option<String> {
         let case = self.case();
-        let of_file = |(sample, tested): &(&Sample, Tested)| {
+        let of_file = |(sample, tested): &(&CrashSample, Tested)| {
             let name = sample
                 .paths
                 .first()
@@ -165,6 +187,14 @@ impl<'a> Evidence<'a> {
                     "{name} was still running after {:.1} s; it may hang now, or need a longer --timeout",
                     time.as_secs_f64()
                 )),
+                Tested::Ended(status @ 129..) => Some(format!(
+                    "the program was killed by signal {} on {name}",
+                    status - 128
+                )),
+                Tested::Ended(status) => Some(format!(
+                    "{name} gave status {status}, which says that the program did not start or did not finish ({:.200})",
+                    lock(&case.seen).last_line
+                )),
                 _ if sample.runs == MOST_RUNS => Some(format!(
                     "{name} crashed too rarely for {} to give the confidence asked",
                     counted(MOST_RUNS, "run")
@@ -173,13 +203,10 @@ impl<'a> Evidence<'a> {
             }
         };
         let missing = format!(
-            "{} of the bucket could not be found unchanged",
+            "{} of the bug could not be found unchanged",
             counted(case.missing as u64, "file")
         );
-        let repair = "other values cannot be tried without the --repair program; name it again";
-        (self.files.iter().find_map(of_file))
-            .or((case.missing > 0).then_some(missing))
-            .or(varied.lacks_repair.then(|| repair.into()))
+        (self.files.iter().find_map(of_file)).or((case.missing > 0).then_some(missing))
     }
 
     fn all_clear(&self, varied: &Varied) -> String {
@@ -191,36 +218,42 @@ impl<'a> Evidence<'a> {
             ""
         };
         let start = format!("{files} passed in {}{flaky}", counted(runs, "run"));
-        if case.sessions.is_empty() {
-            return format!("{start}. It has no minimized result, so no other values were tried.");
-        }
-        if varied.tried == 0 && varied.is_cut_short {
-            return format!(
-                "{start}. No other values were tried; --max-runs and --max-time allow some."
-            );
+        if varied.tried == 0 {
+            return format!("{start}. No variations were tried.");
         }
         let mut words = format!(
-            "{start}, and none of {} of its survivors gives the crash",
-            counted(varied.tried, "other value")
+            "{start}, and none of {} other values, sizes and crossings of them gives the crash",
+            number(varied.tried)
         );
         if varied.timed_out > 0 {
             words += &format!(", though {} ran out of time", number(varied.timed_out));
         }
-        words
-            + if varied.is_cut_short {
-                "; --max-runs and --max-time allow more."
-            } else {
-                "."
-            }
+        words + "."
     }
 
     /// A candidate that is in no file is saved, so that it can be named.
-    fn paths(&self, sample: &Sample) -> Result<Vec<PathBuf>, TriageError> {
+    fn paths(&self, sample: &CrashSample) -> Result<Vec<PathBuf>, TriageError> {
         match &sample.paths[..] {
             [] => (sample.read(None).iter())
                 .map(|bytes| self.case().save(STILL, sample.name.as_ref(), bytes))
                 .collect(),
             paths => Ok(paths.to_vec()),
         }
+    }
+}
+
+/// Why the variations that were tried say too little.
+fn too_few(varied: &Varied) -> Option<String> {
+    let tried = counted(varied.tried, "variation");
+    if varied.lacks_repair {
+        Some("variations cannot be made without the --repair program; name it again".into())
+    } else if varied.is_cut_short {
+        Some(format!(
+            "--max-time ran out after {tried}, and a verdict takes {LEAST_VARIATIONS}"
+        ))
+    } else {
+        let late = number(varied.timed_out);
+        (2 * varied.timed_out > varied.tried)
+            .then(|| format!("{late} of {tried} ran out of time; try a longer --timeout"))
     }
 }

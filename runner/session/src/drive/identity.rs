@@ -56,8 +56,8 @@ fn changed_module(one: &Digests, other: &Digests) -> Option<String> {
 /// The file in a session's or a triage's folder that lists the target's own modules.
 pub struct ModuleRecord {
     path: PathBuf,
-    /// How many files the engine knew at the last update.
-    recorded: Mutex<usize>,
+    /// How many files the engine knew at the last update, and whether the target hid crashes.
+    recorded: Mutex<(usize, bool)>,
 }
 
 impl ModuleRecord {
@@ -77,12 +77,16 @@ impl ModuleRecord {
         Ok(digests.map_err(SessionError::reading(&self.path))?)
     }
 
-    /// Adds what the engine's runs have loaded. Call it before anything that they showed is stored.
+    /// Adds what the engine's runs have loaded, and the conditions that they ran under. Call it
+    /// before anything that they showed is stored.
     pub fn update(&self, engine: &Engine) -> Result<(), DriveError> {
-        let (count, mut recorded) = (engine.build.file_count(), lock(&self.recorded));
-        if *recorded != count {
+        let known = (engine.build.file_count(), engine.hides_crashes());
+        let mut recorded = lock(&self.recorded);
+        if *recorded != known {
             self.extend(engine.build.modules(&self.read()?))?;
-            *recorded = count;
+            let conditions = engine.conditions(&Default::default());
+            super::record_conditions(&self.path.with_file_name(""), conditions)?;
+            *recorded = known;
         }
         Ok(())
     }

@@ -46,7 +46,7 @@ impl Repair {
     }
 
     /// A failure of the program is a [`RepairError`] inside the error.
-    pub(super) fn mend(&self, candidate: &[u8]) -> io::Result<Vec<u8>> {
+    pub fn mend(&self, candidate: &[u8]) -> io::Result<Vec<u8>> {
         let failure = |problem: String| {
             io::Error::other(RepairError::Failed {
                 program: self.program.clone(),

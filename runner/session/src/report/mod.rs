@@ -28,19 +28,20 @@ use std::sync::{Arc, Mutex};
 pub use download::Downloads;
 pub use error::{ExplainError, MAX_WINDOW};
 use names::FieldNames;
-use regression::{Case, Sink};
+use regression::{TestCase, TestSink};
 pub use source::{source_around, source_line};
 pub use summary::summary;
 pub use ticket::Ticket;
 use unflip_core::Mask;
 use unflip_core::report::Report;
 use unflip_core::session::State;
+use unflip_core::verification::Checker;
 use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
 use unflip_target::util::sync::lock;
 pub use words::{printable, printable_line};
 
-use crate::drive::Provenance;
-use crate::store::{Session, arguments};
+use crate::drive::{EarlierRun, Provenance};
+use crate::store::Session;
 
 /// Answers questions about one session, at any point of its search. It never runs the target.
 pub struct Explainer {
@@ -138,24 +139,25 @@ impl Explainer {
     }
 
     /// Writes the confirmed result as the regression test called `id`, or else after its hash.
-    pub fn write_test(&self, id: Option<&str>, sink: &mut Sink) -> Result<(), ExplainError> {
+    pub fn write_test(&self, id: Option<&str>, sink: &mut TestSink) -> Result<(), ExplainError> {
         let (header, state) = (self.session.header(), self.session.state());
         let confirmation = state
             .confirmation
             .as_ref()
             .ok_or(ExplainError::Unconfirmed)?;
         let (signature, progress) = (&confirmation.crash.signature, &state.progress);
-        // An exported session has only what its header says.
-        let options = arguments::read(self.session.folder()).ok();
-        let options =
-            options.or_else(|| arguments::described(&header.signature_flags, &header.command));
-        let file_name = &Case::file_name("minimized", &header.crash_name);
-        let case = Case {
+        let file_name = &TestCase::file_name("minimized", &header.crash_name);
+        let hashed = confirmation.crash.backtrace.iter().filter(|it| it.hashed);
+        // The run that confirmed the result was one more hit.
+        let rate = progress.rate_after.or(progress.flaky);
+        let case = TestCase {
             id: id.unwrap_or(&signature.hash),
             signature,
-            options: &options.ok_or(ExplainError::Unknown("command"))?,
+            checker: Checker::of(&signature.kind, &confirmation.crash.output),
+            frames: &Vec::from_iter(hashed.cloned()),
+            earlier: &EarlierRun::of_session(&self.session).map_err(std::io::Error::other)?,
             input_name: &header.crash_name,
-            rate: progress.rate_after.or(progress.flaky),
+            rate: rate.or(state.rate_before()).unwrap_or_default().with(true),
             file_name,
             file: &|mut out| self.session.pair().write_to(&progress.best, &mut out),
             report: &self.ticket(&self.report_naming(&state, file_name), &progress.best),

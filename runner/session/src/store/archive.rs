@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
+use unflip_core::verification::Conditions;
 use unflip_target::util::private;
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
@@ -14,6 +15,8 @@ use crate::pair::Pair;
 
 /// Lists the digests of the target's own modules.
 pub const MODULES_FILE: &str = "modules.json";
+/// Says how the target was run.
+pub const CONDITIONS_FILE: &str = "conditions.json";
 /// Holds the settings of the fuzzer that found the crash file.
 pub const FUZZER_FILE: &str = "fuzzer.json";
 
@@ -33,6 +36,11 @@ impl Session {
             &mut self.journal.reader().chain(shown.as_bytes()),
         )
         .map_err(SessionError::Export)?;
+        let conditions = std::fs::read(self.folder.join(CONDITIONS_FILE)).unwrap_or_default();
+        if let Ok(conditions) = serde_json::from_slice::<Conditions>(&conditions) {
+            let json = serde_json::to_vec(&conditions.without_digests()).unwrap_or_default();
+            add(CONDITIONS_FILE, &mut &json[..]).map_err(SessionError::Export)?;
+        }
         for name in Pair::FILES
             .iter()
             .chain(Pair::OPTIONAL_FILES)
@@ -59,10 +67,15 @@ pub fn unpack(export: &Path, folder: &Path) -> Result<(), SessionError> {
     };
     let file = File::open(export).map_err(SessionError::reading(export))?;
     let mut zip = ZipArchive::new(BufReader::new(file)).map_err(|error| refuse(&error))?;
-    for &name in [journal::FILE_NAME, MODULES_FILE, FUZZER_FILE]
-        .iter()
-        .chain(Pair::FILES)
-        .chain(Pair::OPTIONAL_FILES)
+    for &name in [
+        journal::FILE_NAME,
+        MODULES_FILE,
+        FUZZER_FILE,
+        CONDITIONS_FILE,
+    ]
+    .iter()
+    .chain(Pair::FILES)
+    .chain(Pair::OPTIONAL_FILES)
     {
         let member = match zip.by_name(name) {
             Err(ZipError::FileNotFound) if name != journal::FILE_NAME => continue,

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
-pub use archive::{FUZZER_FILE, MODULES_FILE, unpack};
+pub use archive::{CONDITIONS_FILE, FUZZER_FILE, MODULES_FILE, unpack};
 pub use error::SessionError;
 use journal::Journal;
 use shorthand::Shorthand;

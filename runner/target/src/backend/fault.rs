@@ -77,6 +77,8 @@ pub struct FaultDetails {
     pub thread: i32,
     /// Whether the process is a descendant of the run's first.
     pub in_child: bool,
+    /// Whether the signal's handler ended the process with an exit.
+    pub is_handled: bool,
     pub pc: u64,
     pub stack_pointer: u64,
     pub address: Option<u64>,
@@ -101,6 +103,7 @@ impl FaultDetails {
             pc,
             stack_pointer,
             in_child: false,
+            is_handled: false,
             address: None,
             stack_exhausted: false,
             registers: Vec::new(),
@@ -183,7 +186,9 @@ impl<S> SurvivedFaults<S> {
         let mut unhandled = self.signals.extract_if(|_, fault| {
             fault.details.thread == thread && interrupted.contains(&fault.details.pc)
         });
-        unhandled.next().map(|(_, fault)| fault)
+        let (_, mut fault) = unhandled.next()?;
+        fault.details.is_handled = true;
+        Some(fault)
     }
 
     /// A process has exited.

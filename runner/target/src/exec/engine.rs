@@ -14,7 +14,7 @@ use super::notices::Notices;
 use super::program::Program;
 use super::reproducer::{self, Reproducer};
 use super::signer::Signer;
-use super::{TargetOptions, Timer};
+use super::{Digests, TargetOptions, Timer, sources};
 use crate::backend::tracing::Tracing;
 use crate::gdb::index;
 use crate::process::module::Modules;
@@ -106,6 +106,17 @@ impl Engine {
     /// The program's absolute path.
     pub fn program(&self) -> &Path {
         &self.program.path
+    }
+
+    /// Whether the target's code is in scripts or classes.
+    pub(super) fn is_interpreted(&self) -> bool {
+        let is_script = self.program.interpreter.is_some();
+        is_script
+            || self
+                .build
+                .paths(&Digests::new())
+                .iter()
+                .any(|it| sources::is_code(it) || sources::is_interpreters(it))
     }
 
     /// The program and its arguments as they were given, `@@` and all, quoted for a shell.

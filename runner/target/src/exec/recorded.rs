@@ -74,6 +74,31 @@ impl FuzzerSettings {
         *self == Self::default()
     }
 
+    /// The sanitizer options that the fuzzer ran with, in the variable `name`.
+    pub fn sanitizer_defaults(&self, name: &str) -> &'static str {
+        let mut all = self.fuzzer.into_iter().flat_map(Fuzzer::sanitizer_options);
+        all.find(|it| it.0 == name).map_or("", |it| it.1)
+    }
+
+    /// The user's part of a variable's `value`, or `None` if all of it came from these settings.
+    pub fn without_defaults(&self, name: &str, value: OsString) -> Option<OsString> {
+        let defaults = self.sanitizer_defaults(name);
+        let rest = value.to_str().and_then(|it| it.strip_prefix(defaults));
+        let Some(rest) = rest.filter(|_| !defaults.is_empty()) else {
+            return Some(value);
+        };
+        let limit = format!(
+            ":max_allocation_size_mb={}",
+            self.memory_limit_mb.unwrap_or(0)
+        );
+        Some(
+            rest.strip_prefix(&limit)
+                .unwrap_or(rest)
+                .strip_prefix(':')?
+                .into(),
+        )
+    }
+
     /// No first run is cut short before this.
     pub(super) fn timeout(&self) -> Option<Duration> {
         Some(Duration::from_millis(self.timeout_ms?.into()).min(LONGEST_TIMEOUT))

@@ -25,6 +25,8 @@ const RUN_PAST_EXITS: &str =
 #[derive(Default)]
 pub(super) struct Reproducer {
     crashes_in_child: bool,
+    /// Whether a crash lay in a child process, or a handler turned one into an exit.
+    pub hides_crashes: bool,
     panics: bool,
     is_stripped_rust: bool,
     sanitizers: Reporters,
@@ -43,6 +45,7 @@ impl Reproducer {
         self.is_stripped_rust |= stack.below_raise.is_some();
         self.crashes_in_child |= details.in_child;
         self.panics |= details.event == Trigger::Panic;
+        self.hides_crashes |= details.in_child || details.is_handled;
         self.sanitizers.note(report);
         let event = details.event;
         match details.survived_before {

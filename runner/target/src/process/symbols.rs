@@ -76,6 +76,13 @@ impl Symbols {
             .collect()
     }
 
+    /// The path of a source file with this name that the module has code for.
+    pub fn path_of(&self, file_name: &str) -> Option<PathBuf> {
+        let rows = self.lines.as_ref()?.find_location_range(0, u64::MAX).ok()?;
+        let mut paths = rows.filter_map(|(.., place)| place.file.map(Path::new));
+        paths.find(|it| it.ends_with(file_name)).map(Into::into)
+    }
+
     fn function_at(&self, address: u64) -> Option<String> {
         let after = self
             .functions

@@ -2,14 +2,24 @@
 # Regression tests written by unflip. README.md says how to use them.
 # shellcheck disable=SC2016,SC2154  # Each case.sh sets variables, and some text is for a later shell.
 
-CRASH_STATUSES='132|133|134|135|136|137|139|159'
 CRASH_SIGNALS='received signal SIG(SEGV|BUS|ILL|FPE|ABRT|TRAP|SYS)'
 SANITIZER_REPORT='SUMMARY: [A-Za-z]+Sanitizer:|ERROR: libFuzzer'
 # What Rust, Go, Python, Java and Node print as they give up.
 RUNTIME_REPORT=' panicked at |^goroutine [0-9]+ .*\[|Traceback \(most recent call last\)|^Exception in thread |Java Exception: |^Node\.js v'
+# Sanitizer options that can hide an error.
+WEAKENING='suppressions=|poison_|replace_|intercept_|quarantine_size|report_(bugs|umrs)=0|_mismatch=0|detect_(container|stack)[a-z_]*=0'
+# A file whose access time is still this one has not been read.
+LONG_AGO=1000000000
 
 stop() {
     printf 'run.sh: %s\n' "$1" >&2
+    exit 2
+}
+
+# Ends a test that could not have failed.
+untested() {
+    printf 'SKIP  %s  %s\n' "${folder##*/}" "$title"
+    printf 'run.sh: %s was not tested: %s\n' "${folder##*/}" "$1" >&3
     exit 2
 }
 
@@ -22,9 +32,30 @@ substitute() {
     word=$word$rest
 }
 
-# Runs the program once with these arguments.
-run_once() (
-    rm -rf "$scratch/in" && mkdir "$scratch/in" && cp "$folder/$file" "$input" || exit 125
+was_read() {
+    [ "$(stat -L -c %X "$1" 2>/dev/null)" != "$LONG_AGO" ]
+}
+
+# Whether reading a file in the folder $1 changes its access time.
+shows_reads() (
+    probe=$(mktemp -p "$1") || exit 1
+    echo >"$probe" && touch -d "@$LONG_AGO" "$probe" && cat "$probe" >/dev/null && was_read "$probe"
+    shows=$?
+    rm -f "$probe"
+    exit $shows
+)
+
+# Puts a copy of the file $1 where the program looks for its input.
+place() {
+    rm -rf "$scratch/in" "$scratch/out" "$input" && mkdir "$scratch/in" "$scratch/out" || return
+    if [ "$input_path" ] && ! shows_reads "$(dirname -- "$input")"; then
+        ln -s "$scratch/in/$name" "$input"
+    fi
+    cat "$1" >"$input" && touch -d "@$LONG_AGO" "$input"
+}
+
+# Becomes the program, with these arguments.
+start() {
     names_input='' stdin=$input
     for argument; do
         substitute "$argument"
@@ -33,81 +64,184 @@ run_once() (
     done
     if [ "$failure" = script ]; then
         [ "$names_input" ] || set -- "$@" "$input"
-        cd "$scratch/in" || exit 125
+        [ "$directory" ] || cd "$scratch/in" || exit 125
     elif [ "$names_input$input_path" ]; then
         stdin=/dev/null
     fi
-    # So that a sanitizer stops at its first finding, and a leak fails only a test for a leak.
+    # A sanitizer stops at its first finding and reports to a file, which a wrapper cannot hide.
+    # A leak fails only a test for a leak.
     [ "$failure" = leak ] && leaks=1 || leaks=0
-    options=halt_on_error=1:abort_on_error=1:print_summary=1:detect_leaks=$leaks
-    if [ "$memory_kib" ] && grep -qaE '__(a|m|t|hwa)san_init' "$program"; then
+    options=halt_on_error=1:abort_on_error=1:print_summary=1:detect_leaks=$leaks:log_path=\'$scratch/out/report\'
+    if [ "$memory_kib" ] && { [ "$sanitized" ] || grep -qaE '__(a|m|t|hwa)san_init' "$program"; }; then
         options=$options:hard_rss_limit_mb=$((memory_kib / 1024)):max_allocation_size_mb=$((memory_kib / 1024))
     elif [ "$memory_kib" ]; then
-        setup="$setup ulimit -v $memory_kib;"
+        setup="$setup ulimit -v $memory_kib || exit 125;"
     fi
+    [ -z "$stack_kib" ] || setup="$setup ulimit -s $stack_kib || exit 125;"
     if [ "$failure" != script ]; then
-        for sanitizer in ASAN HWASAN MSAN TSAN UBSAN; do
-            setup="$setup export ${sanitizer}_OPTIONS=\"\${${sanitizer}_OPTIONS-}:$options\";"
+        for sanitizer in ASAN HWASAN LSAN MSAN TSAN UBSAN; do
+            setup="$setup export ${sanitizer}_OPTIONS=\"$sanitizer_defaults:\${${sanitizer}_OPTIONS-}:$options\";"
         done
     fi
+    # The dynamic linker lists the programs and libraries of the run, also those behind a wrapper.
+    setup="$setup export LD_DEBUG=files LD_DEBUG_OUTPUT='$scratch/out/loaded';"
     set -- sh -c "ulimit -c 0; $setup"' exec "$@"' sh "$program" "$@"
-    if [ "$with_gdb" ] && [ "$failure" = crash ]; then
+    if [ "$watched" ]; then
         # The start-up files of another shell may fork, which GDB would take for the program's doing.
         set -- env SHELL=/bin/sh gdb -q -nx -batch -ex 'set detach-on-fork off' -ex 'set schedule-multiple on' \
             -ex 'handle all nostop noprint pass' -ex 'handle SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS stop' -ex run \
             -ex 'python while gdb.inferiors()[0].pid and not gdb.selected_thread(): gdb.execute("inferior 1"); gdb.execute("continue")' --args "$@"
+    elif [ -z "$aslr" ] && [ "$can_fix_addresses" ]; then
+        set -- setarch "$(uname -m)" -R "$@"
     fi
-    exec timeout -k 2 "${TIME_LIMIT:-$seconds}" "$@" <"$stdin"
-)
-
-# Prints how the last run failed, if it did.
-verdict() {
-    case $failure:$status in
-        "exit:$failing_status") echo "exit status $status" && return ;;
-        *:125 | *:126 | *:127) stop "cannot run $program: $(tail -n 3 "$log")" ;;
-        *:124) echo "still running after ${TIME_LIMIT:-$seconds} s" && return ;;
-        script:0) echo "the script finds it interesting" && return ;;
-        script:*) return ;;
-    esac
-    if [ "$failure" = output ]; then
-        grep -aP -m 1 -e "$pattern" "$log"
-        case $? in 0) return ;; 1) ;; *) stop "grep -P cannot use the pattern of $folder" ;; esac
-    fi
-    grep -aE -m 1 -e "$SANITIZER_REPORT${with_gdb:+|$CRASH_SIGNALS}" "$log" && return
-    if echo "$status" | grep -qxE "$CRASH_STATUSES"; then
-        echo "killed by SIG$(kill -l "$status")"
-    elif [ "$status" != 0 ] || [ "$with_gdb" ]; then
-        grep -aE -m 1 -e "$RUNTIME_REPORT" "$log"
-    fi
-    true
+    exec timeout -k 2 "${TIME_LIMIT:-$seconds}" "$@" <"$stdin" 3>&-
 }
 
-# Runs the test in `folder`, with these arguments or else its own. Exits with 1 if it fails.
+# Runs the program on the file $1, with the other arguments. Sets `status`.
+run_once() {
+    place "$1" || untested "cannot write $input"
+    shift
+    (start "$@") >"$log" 2>&1
+    status=$?
+    cat "$scratch"/out/report.* >>"$log" 2>/dev/null
+}
+
+# Sets `how` to the way in which the last run failed, if it did.
+judge() {
+    how=''
+    case $failure:$status in
+        "exit:$failing_status") how="exit status $status" && return ;;
+        *:125 | *:126 | *:127) untested "cannot run $program: $(tail -n 3 "$log")" ;;
+        *:124) how="still running after ${TIME_LIMIT:-$seconds} s" && return ;;
+        script:0) how="the script finds it interesting" && return ;;
+    esac
+    if [ "$failure" = output ]; then
+        how=$(grep -aP -m 1 -e "$pattern" "$log")
+        case $? in 0) how=${how:-the output matches} && return ;; 1) ;; *) untested "grep -P cannot use its pattern" ;; esac
+    fi
+    [ "$failure" = script ] || how=$(grep -aE -m 1 -e "$SANITIZER_REPORT${watched:+|$CRASH_SIGNALS}" "$log")
+    if [ -z "$how" ] && [ "$status" -gt 128 ] && [ "$status" -le 192 ]; then
+        how="killed by SIG$(kill -l "$status")"
+    elif [ -z "$how" ] && [ "$failure" != script ] && [ "$status$watched" != 0 ]; then
+        how=$(grep -aE -m 1 -e "$RUNTIME_REPORT" "$log")
+    fi
+}
+
+# Runs the test's file until it fails, or has had all its runs.
+run_all() {
+    left=$runs how=''
+    while [ "$left" -gt 0 ] && [ -z "$how" ]; do
+        run_once "$folder/$file" "$@"
+        judge
+        left=$((left - 1))
+    done
+}
+
+# Whether the program read the file. A fix may refuse it by its size alone, so others are tried.
+reads_input() {
+    was_read "$input" && return
+    for size in 1 64 4096; do
+        cp "$folder/$file" "$scratch/other" && chmod u+w "$scratch/other" && truncate -s $size "$scratch/other"
+        run_once "$scratch/other" "$@"
+        was_read "$input" && return
+    done
+    false
+}
+
+# Lists the target's own files: those that the command names, and those that the last run loaded.
+list_build() {
+    {
+        printf '%s\n' "$program" "$@" | tr : '\n'
+        cat "$scratch"/out/loaded.* | grep -aoP '(calling init|initialize program): \K.*' |
+            grep -vP '^(/usr)?/(s?bin|lib\w*)/(?!.*san[.-])'
+    } | while IFS= read -r path; do
+        [ -f "$path" ] || path=$(command -v -- "$path") || continue
+        realpath -- "$path"
+    done
+}
+
+# Whether one of the files that standard input lists matches the pattern $1.
+any_has() {
+    while IFS= read -r path; do
+        LC_ALL=C grep -qaP -e "$1" "$path" && echo "$path"
+    done | grep -q .
+}
+
+# Whether the build has the checker that saw the bug: in the module of the crash, if that is there.
+has_checker() {
+    { grep -F -e "/${checker_module:-/}" "$build" || cat "$build"; } | any_has "$checker_mark" || return
+    [ -z "$checker_call" ] || grep -v 'san\.so[^/]*$' "$build" | any_has "$checker_call"
+}
+
+# Whether a fix has removed the last `assert` of the source file, so that the build needs none.
+lost_its_asserts() {
+    [ "$source" ] || return
+    grep -rl --include="$source" '' "$top" "$(dirname -- "$program")" | while IFS= read -r path; do
+        case $path in *.h | *.hpp) depth=-1 ;; *) depth=0 ;; esac
+        grep -oP '^\s*#\s*\K(if|endif)|^[^/"]*\b\Kassert(?=\s*\()' "$path" | {
+            while read -r word; do
+                case $word in if) depth=$((depth + 1)) ;; endif) depth=$((depth - 1)) ;; *) [ $depth -gt 0 ] || exit ;; esac
+            done
+            echo "$path"
+        }
+    done | grep -q .
+}
+
+# After the test's file has passed, ends the test unless it could have failed.
+require_evidence() {
+    [ -z "$doubt" ] || untested "$doubt"
+    list_build "$@" >"$build"
+    [ -z "$checker" ] || has_checker || lost_its_asserts || untested "only $checker shows this bug, and this build lacks it"
+    for variable in ASAN_OPTIONS HWASAN_OPTIONS LSAN_OPTIONS MSAN_OPTIONS TSAN_OPTIONS UBSAN_OPTIONS; do
+        case "$checker $variables " in *" $variable "*) continue ;; *anitizer\ *) ;; *) break ;; esac
+        ! printenv $variable | grep -qE -e "$WEAKENING" || untested "$variable has an option that can hide the bug"
+    done
+    for path in $needs; do
+        [ -e "$path" ] || untested "the program had $path in its working directory, and $PWD has none"
+    done
+    reads_input "$@" || untested "the program never read the file; it ended with status $ending${last_line:+ ($last_line)}"
+    [ -z "$program_mark" ] || [ "${program##*/}" = "$program_name" ] || any_has "$program_mark" <"$build" ||
+        untested "the program is not called $program_name, and has no function or source file of the crash"
+}
+
+# Runs the test in `folder`, with these arguments or else its own. Exits as this script does.
 run_case() (
-    failure=crash runs=1 seconds=10 setup='' memory_kib='' input_path='' failing_status=none
+    failure=crash runs=1 seconds=10 failing_status=none setup='' memory_kib='' stack_kib='' aslr='' input_path=''
+    directory='' variables='' flaky='' hidden='' watched='' sanitized='' sanitizer_defaults='' needs='' doubt=''
+    program_mark='' faulty_digest='' checker='' checker_module='' checker_call='' source=''
     # shellcheck source=/dev/null
-    . "$folder/case.sh"
+    . "$folder/case.sh" 2>&3
     [ $# -gt 0 ] || eval "set -- $arguments"
-    [ -f "$folder/$file" ] || stop "$folder/$file is missing"
+    [ -f "$folder/$file" ] || untested "$folder/$file is missing"
+    for variable in $variables; do
+        printenv "$variable" >/dev/null || untested "set $variable to the value that it had when the bug was found"
+    done
+    [ -z "$directory" ] || CDPATH='' cd -- "$directory" || untested "the program works in $directory, which is missing"
     input=${input_path:-$scratch/in/$name}
     if [ "$input_path" ]; then
-        [ ! -e "$input_path" ] || stop "the program reads $input_path, which would be replaced; move it away"
+        [ ! -e "$input_path" ] || untested "the program reads $input_path, which would be replaced; move it away"
         trap 'rm -f "$input_path"' EXIT
     fi
-    how=''
-    while [ "$runs" -gt 0 ] && [ -z "$how" ]; do
-        run_once "$@" >"$log" 2>&1
-        status=$? runs=$((runs - 1))
-        how=$(verdict) || exit 2
-    done 2>"$scratch/messages"
-    if [ -z "$how" ]; then
-        printf 'ok    %s  %s\n' "${folder##*/}" "$title"
-        # A fix may well refuse the file, but so does a program that was started wrongly.
-        [ "$status" = 0 ] || printf '      exit status %s  %s\n' "$status" "$(tail -n 1 "$log" | tr -d '[:cntrl:]' | cut -c 1-100)"
-        exit 0
+
+    run_all "$@"
+    ending=$status last_line=$(tail -n 1 "$log" | tr -d '[:cntrl:]' | cut -c 1-100)
+    [ "$how" ] || require_evidence "$@"
+    # Only a debugger sees a crash in a child process, or one that a handler turns into an exit.
+    if [ -z "$how" ] && [ "$failure" = crash ] && [ "$with_gdb$hidden" ]; then
+        command -v gdb >/dev/null || untested "it takes GDB to see this crash"
+        watched=yes
+        [ "$flaky" ] || runs=1
+        run_all "$@"
+        [ "$how" ] || reads_input "$@" || untested "GDB cannot run the program: $(tail -n 3 "$log")"
     fi
-    printf 'FAIL  %s  %s\n      %s\n' "${folder##*/}" "$title" "$(printf %s "$how" | tr -d '[:cntrl:]')"
-    exit 1
+    if [ "$how" ]; then
+        printf 'FAIL  %s  %s\n      %s\n' "${folder##*/}" "$title" "$(printf %s "$how" | tr -d '[:cntrl:]')"
+        exit 1
+    fi
+    [ -z "$faulty_digest" ] || [ "$(sha256sum <"$program")" != "$faulty_digest  -" ] ||
+        untested "this is the very build that crashed, so something else has changed"
+    printf 'ok    %s  %s\n' "${folder##*/}" "$title"
+    [ "$ending" = 0 ] || printf '      exit status %s  %s\n' "$ending" "$last_line"
 )
 
 with_gdb=''
@@ -117,21 +251,31 @@ program=$(command -v "$1")
 { [ -f "$program" ] && [ -x "$program" ]; } || stop "$1 is not a program"
 case $program in /*) ;; *) program=$PWD/$program ;; esac
 shift
-here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd) && scratch=$(mktemp -d) || exit 2
+here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd) || exit 2
+[ ! -e "$here/.unfinished" ] || stop "the last export into $here did not finish, so tests may be missing; export again"
+for temporary in "${TMPDIR:-/tmp}" /dev/shm ''; do
+    [ "$temporary" ] || stop "cannot see whether a file is read; set TMPDIR to a folder that is not mounted with noatime"
+    shows_reads "$temporary" && break
+done
+scratch=$(mktemp -d -p "$temporary") && scratch=$(realpath "$scratch") || exit 2
 trap 'chmod -R u+rwx "$scratch"; rm -rf "$scratch"' EXIT
 trap 'exit 2' HUP INT TERM
-log=$scratch/log all=0 failed=0
+can_fix_addresses=$(setarch "$(uname -m)" -R echo yes 2>/dev/null)
+top=$PWD log=$scratch/log build=$scratch/build all=0 failed=0 skipped=0
 
 for folder in "$here"/*; do
     [ -f "$folder/case.sh" ] || continue
     all=$((all + 1))
-    run_case "$@"
+    # The shell's own messages about a program that dies go nowhere; ours go to descriptor 3.
+    run_case "$@" 3>&2 2>/dev/null
     case $? in
         0) ;;
         1) failed=$((failed + 1)) ;;
-        *) grep -s '^run.sh: ' "$scratch/messages" >&2; exit 2 ;;
+        *) skipped=$((skipped + 1)) ;;
     esac
 done
 [ "$all" -gt 0 ] || stop "there are no tests in $here"
-echo "$failed of $all failed"
-[ "$failed" = 0 ]
+[ "$skipped" = 0 ] || note=", and $skipped could not be tested"
+echo "$failed of $all failed${note-}"
+[ "$failed" = 0 ] || exit 1
+[ "$skipped" = 0 ] || exit 2

@@ -281,6 +281,7 @@ impl<'a> LiveRun<'a> {
             _ => None,
         };
         let details = FaultDetails {
+            is_handled: false,
             event,
             process: status.process,
             thread,

@@ -1,14 +1,22 @@
-//! What `unflip verify` found out about one bug on a later build.
+//! What `unflip verify` found out about a bug on a later build, and the evidence that a fix needs.
+
+mod checker;
+mod conditions;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
+
+pub use checker::{ALL_UBSAN_CHECKS, Checker, has_plain_assert, program_mark, unqualified};
+pub use conditions::{Conditions, Variable, are_same_arguments, weakening_option};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// No file of the bucket crashes, and no other value that was tried gives its crash.
+    /// No file of the bug crashes, and no variation that was tried gives its crash.
     Fixed,
-    /// Some of its files pass, but another, or another value, still gives its crash.
+    /// Some of its files pass, but another, or a variation, still gives its crash.
     PartlyFixed,
     NotFixed,
     /// Its crash is gone, but one of its files now gives another.

@@ -6,16 +6,12 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::ops::Range;
 
-/// New bytes for a range of the result, which may be of another length.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Edit {
-    pub range: Range<usize>,
-    pub bytes: Vec<u8>,
-}
+use super::document::Splice;
+use super::in_turn;
 
-type Family<'a> = Box<dyn Iterator<Item = Vec<Edit>> + 'a>;
+type Series<'a> = Box<dyn Iterator<Item = Vec<Splice>> + 'a>;
 
-const BYTE_LIMITS: [u8; 8] = [0, 1, 0x7f, 0x80, 0xff, 0xfe, 0x81, 0x40];
+pub const BYTE_LIMITS: [u8; 8] = [0, 1, 0x7f, 0x80, 0xff, 0xfe, 0x81, 0x40];
 /// How far from a survivor the rest of its field may lie.
 const REACH: usize = 3;
 /// Only so few survivors are changed two at a time.
@@ -24,11 +20,11 @@ const LONGER_BY: [usize; 9] = [1, 2, 3, 4, 8, 16, 64, 256, 4096];
 const LONGEST_NUMBER: usize = 30;
 
 /// Each item is one file: its edits are in order and apart. `runs` are the survivors' places in
-/// `result`; that of a deletion is empty. No two items make the same edits.
+/// `result`; that of a deletion is empty.
 pub fn variations<'a>(
     result: &'a [u8],
-    runs: &'a [Range<usize>],
-) -> impl Iterator<Item = Vec<Edit>> + 'a {
+    runs: &[Range<usize>],
+) -> impl Iterator<Item = Vec<Splice>> + use<'a> {
     let around = |run: &Range<usize>, reach| {
         run.start.saturating_sub(reach)..result.len().min(run.end + reach)
     };
@@ -38,63 +34,26 @@ pub fn variations<'a>(
         .collect();
     let near: BTreeSet<_> = runs.iter().flat_map(|run| around(run, REACH)).collect();
     let (neighbours, spots) = (Vec::from_iter(&near - &spots), Vec::from_iter(spots));
-    let halves = (0..2).map(|half| -> Family {
+    let halves = (0..2).map(|half| -> Series {
         Box::new(bytes(result, spots.clone(), 255).skip(half).step_by(2))
     });
-    let mut families: VecDeque<Family> = halves.collect();
-    families.extend::<[Family; 5]>([
+    let mut families: VecDeque<Series> = halves.collect();
+    families.extend::<[Series; 5]>([
         Box::new(numbers(result, &spots).into_iter()),
         Box::new(integers(result, spots.clone())),
         Box::new(lengths(result, runs)),
         Box::new(bytes(result, neighbours, 18)),
         Box::new(pairs(result, &spots).into_iter()),
     ]);
-    let in_turn = std::iter::from_fn(move || {
-        loop {
-            let mut family = families.pop_front()?;
-            if let Some(edits) = family.next() {
-                families.push_back(family);
-                return Some(edits);
-            }
-        }
-    });
-    let mut seen = HashSet::new();
-    let trimmed =
-        in_turn.map(|edits| Vec::from_iter(edits.into_iter().filter_map(|it| trim(result, it))));
-    trimmed.filter(move |edits| !edits.is_empty() && seen.insert(edits.clone()))
+    std::iter::from_fn(move || in_turn(&mut families))
 }
 
-/// Leaves out the ends that change nothing, so that equal files have equal edits.
-fn trim(
-    result: &[u8],
-    Edit {
-        mut range,
-        mut bytes,
-    }: Edit,
-) -> Option<Edit> {
-    while !range.is_empty() && bytes.last() == Some(&result[range.end - 1]) {
-        bytes.pop();
-        range.end -= 1;
-    }
-    let same = result[range.clone()]
-        .iter()
-        .zip(&bytes)
-        .take_while(|(a, b)| a == b)
-        .count();
-    range.start += same;
-    bytes.drain(..same);
-    (!range.is_empty() || !bytes.is_empty()).then_some(Edit { range, bytes })
-}
-
-fn byte(at: usize, value: u8) -> Edit {
-    Edit {
-        range: at..at + 1,
-        bytes: vec![value],
-    }
+fn byte(at: usize, value: u8) -> Splice {
+    Splice::new(at..at + 1, [value])
 }
 
 /// The first `count` values of each spot: the next ones, the limits, a bit apart, and then all.
-fn bytes(result: &[u8], spots: Vec<usize>, count: usize) -> impl Iterator<Item = Vec<Edit>> {
+fn bytes(result: &[u8], spots: Vec<usize>, count: usize) -> impl Iterator<Item = Vec<Splice>> {
     let ordered = |at: usize| {
         let (old, mut seen) = (result[at], HashSet::new());
         let next = [old.wrapping_add(1), old.wrapping_sub(1)];
@@ -119,7 +78,7 @@ fn bytes(result: &[u8], spots: Vec<usize>, count: usize) -> impl Iterator<Item =
 }
 
 /// Limits and neighbouring values for each integer that a spot could be part of.
-fn integers(result: &[u8], spots: Vec<usize>) -> impl Iterator<Item = Vec<Edit>> {
+fn integers(result: &[u8], spots: Vec<usize>) -> impl Iterator<Item = Vec<Splice>> {
     let mut fields = Vec::new();
     for width in [4, 2, 8] {
         let starts = spots
@@ -164,12 +123,12 @@ fn integers(result: &[u8], spots: Vec<usize>) -> impl Iterator<Item = Vec<Edit>>
         let new = values[index / fields.len()](old, 1 << (8 * range.len() - 1));
         bytes = new.to_le_bytes()[..range.len()].to_vec();
         turn(&mut bytes);
-        vec![Edit { range, bytes }]
+        vec![Splice { range, bytes }]
     })
 }
 
 /// Other numbers for each one in text that a spot is part of.
-fn numbers(result: &[u8], spots: &[usize]) -> Vec<Vec<Edit>> {
+fn numbers(result: &[u8], spots: &[usize]) -> Vec<Vec<Splice>> {
     let digits = |bytes: &mut dyn Iterator<Item = &u8>| {
         bytes
             .take(LONGEST_NUMBER)
@@ -213,13 +172,7 @@ fn numbers(result: &[u8], spots: &[usize]) -> Vec<Vec<Edit>> {
                 format!("{new}"),
                 format!("{new:0width$}", width = end - start),
             ] {
-                all.push((
-                    rank,
-                    Edit {
-                        range: start..end,
-                        bytes: text.into(),
-                    },
-                ));
+                all.push((rank, Splice::new(start..end, text)));
             }
         }
     }
@@ -227,26 +180,23 @@ fn numbers(result: &[u8], spots: &[usize]) -> Vec<Vec<Edit>> {
     all.into_iter().map(|(_, edit)| vec![edit]).collect()
 }
 
-/// Each run, and the whole file, with a byte in its middle or at its end repeated.
-fn lengths<'a>(result: &'a [u8], runs: &[Range<usize>]) -> impl Iterator<Item = Vec<Edit>> + 'a {
-    let whole = 0..result.len();
-    let runs = runs.iter().chain([&whole]).filter(|run| !run.is_empty());
+/// Each run with a byte in its middle or at its end repeated.
+fn lengths<'a>(
+    result: &'a [u8],
+    runs: &[Range<usize>],
+) -> impl Iterator<Item = Vec<Splice>> + use<'a> {
+    let runs = runs.iter().filter(|run| !run.is_empty());
     let places: BTreeSet<_> = runs
         .flat_map(|run| [run.end - 1, run.start.midpoint(run.end - 1)])
         .collect();
     LONGER_BY.into_iter().flat_map(move |count| {
-        let longer = move |at: usize| {
-            vec![Edit {
-                range: at..at,
-                bytes: vec![result[at]; count],
-            }]
-        };
+        let longer = move |at: usize| vec![Splice::new(at..at, vec![result[at]; count])];
         places.clone().into_iter().map(longer)
     })
 }
 
 /// Two spots changed so that their sum, difference or product stays, or swapped.
-fn pairs(result: &[u8], spots: &[usize]) -> Vec<Vec<Edit>> {
+fn pairs(result: &[u8], spots: &[usize]) -> Vec<Vec<Splice>> {
     let (spots, mut all) = (&spots[..spots.len().min(MOST_PAIRED)], Vec::new());
     for (index, &first) in spots.iter().enumerate() {
         for &second in &spots[index + 1..] {
@@ -260,45 +210,4 @@ fn pairs(result: &[u8], spots: &[usize]) -> Vec<Vec<Edit>> {
         }
     }
     all
-}
-
-pub fn apply(result: &[u8], edits: &[Edit]) -> Vec<u8> {
-    let mut bytes = result.to_vec();
-    for edit in edits.iter().rev() {
-        bytes.splice(edit.range.clone(), edit.bytes.iter().copied());
-    }
-    bytes
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn files(result: &[u8], run: Range<usize>) -> Vec<Vec<u8>> {
-        variations(result, &[run])
-            .map(|edits| apply(result, &edits))
-            .collect()
-    }
-
-    #[test]
-    fn one_survivor_gets_every_value_and_the_limits_of_its_field() {
-        let files = files(b"ab\x00\x09\x00\x00z", 3..4);
-        let has = |field: [u8; 4]| files.contains(&[b"ab", &field[..], b"z"].concat());
-        assert!((0..=255).all(|value| has([0, value, 0, 0]) == (value != 9)));
-        assert!(has([0, 0, 0, 0x80]) && has([0x7f, 0xff, 0xff, 0xff]) && has([0xff, 8, 0, 0]));
-    }
-
-    #[test]
-    fn a_number_in_text_may_change_its_length() {
-        let files = files(b"n=907;", 2..3);
-        for expected in ["n=908;", "n=-907;", "n=4294967296;", "n=000;"] {
-            assert!(files.contains(&expected.into()), "{expected}");
-        }
-    }
-
-    #[test]
-    fn the_ends_of_a_file_and_an_empty_one_are_no_trouble() {
-        assert_eq!(files(b"", 0..0), [[0; 0]; 0]);
-        assert!(files(b"-", 1..1).contains(&b".".into()));
-    }
 }
