@@ -54,6 +54,7 @@ fn every_message(session: &str) -> Vec<(ToRunner, bool)> {
         (json!({"type": "explain"}), false),
         (json!({"type": "stop_explaining"}), false),
         (json!({"type": "stop_sweeping"}), false),
+        (json!({"type": "stop_what_ifs"}), false),
         (
             json!({"type": "mark_bucket", "bucket": "0", "status": "fixed"}),
             false,

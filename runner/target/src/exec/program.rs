@@ -69,10 +69,25 @@ impl Program {
             cwd: Path::new(".").join(cwd),
             ..self.clone()
         };
+        // GDB would hand a script's path to its interpreter, which does not look on PATH.
+        if let Some(name) = self
+            .name_on_path()
+            .filter(|_| self.interpreter.is_none() && program.path.is_absolute())
+        {
+            program.path = name.into();
+        }
         if let Some(guest) = &mut program.guest {
             guest.path = relative(&guest.path);
         }
         (program, up.join(name))
+    }
+
+    /// The program's bare name, if the user left it to PATH to find. Another machine may have it elsewhere.
+    pub fn name_on_path(&self) -> Option<&Path> {
+        let name = Path::new(self.options.command.first()?);
+        let is_bare = !name.as_os_str().as_encoded_bytes().contains(&b'/');
+        let has_own_path = self.options.env.iter().any(|(name, _)| name == "PATH");
+        (is_bare && !has_own_path).then_some(name)
     }
 
     /// The machine-code file that a run starts in.

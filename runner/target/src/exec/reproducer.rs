@@ -171,7 +171,10 @@ pub(super) fn unflip_arguments(program: &Program) -> String {
     // The target's path starts from its working directory, and unflip's argument from the user's.
     let steps = program.path.components();
     let below = steps.skip_while(|it| matches!(it, Component::CurDir | Component::ParentDir));
-    let path = Path::new(".").join(PathBuf::from_iter(below));
+    let path = match program.name_on_path() {
+        Some(name) => name.into(),
+        None => Path::new(".").join(PathBuf::from_iter(below)),
+    };
     let arguments = options.command[1..].iter().map(quote);
     words.extend(["--".into(), quote(path)].into_iter().chain(arguments));
     words.join(" ")

@@ -76,7 +76,11 @@ impl Ticket<'_> {
         );
         let introduction = "With the fix, the command above must no longer fail. A fix may also cure only this one \
             file, so `unflip verify` tries files like it too. It exits with 0 only if the bug is fixed.";
-        vec![introduction.into(), fenced("sh", &commands)]
+        let others = "Whoever has the triage's folder can give that to `unflip verify`, which then runs \
+            every file of this bug.";
+        let mut paragraphs = vec![introduction.into(), fenced("sh", &commands)];
+        paragraphs.extend(self.bug.map(|_| others.into()));
+        paragraphs
     }
 }
 

@@ -108,21 +108,25 @@ impl Ticket<'_> {
         ))
     }
 
-    /// Takes the repository's own place off each path that starts with it.
     fn relative(&self, text: &str) -> String {
-        let root = self.provenance.root.trim_end_matches('/');
-        if root.is_empty() {
-            return text.into();
-        }
-        let root = format!("{root}/");
-        let words = text.split_inclusive(char::is_whitespace);
-        match root.contains(char::is_whitespace) {
-            true => text.replace(&root, ""),
-            false => words
-                .map(|it| it.strip_prefix(&root).unwrap_or(it))
-                .collect(),
-        }
+        without_root(text, &self.provenance.root)
     }
+}
+
+/// Takes the folder `root` off each path in `text` that starts with it.
+fn without_root(text: &str, root: &str) -> String {
+    let root = format!("{}/", root.trim_end_matches('/'));
+    let mut pieces = text.split(&root);
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_inside_a_path =
+            kept.ends_with(|it: char| it.is_alphanumeric() || "._-".contains(it));
+        if is_inside_a_path || root == "/" {
+            kept += &root;
+        }
+        kept += piece;
+    }
+    kept
 }
 
 /// Cuts each deep stack, so that it leaves room for the stacks after it.
@@ -141,6 +145,16 @@ fn with_short_stacks(report: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_paths_that_start_at_the_root_lose_it() {
+        let text = "/src/a.c File \"/src/b.py\" (/src/reader+0x1) /usr/src/c.c /srcs/d.c";
+        let relative = "a.c File \"b.py\" (reader+0x1) /usr/src/c.c /srcs/d.c";
+        assert_eq!(without_root(text, "/src"), relative);
+        for unknown in ["", "/"] {
+            assert_eq!(without_root(text, unknown), text);
+        }
+    }
 
     #[test]
     fn a_deep_stack_does_not_crowd_out_the_next() {
