@@ -1,5 +1,5 @@
-//! The parsers of reports, on output recorded from the planted programs in `tests/targets` and
-//! `tests/twins`, with the folders in it shortened.
+//! The parsers of reports, on output recorded from our own programs with planted failures. The
+//! folders in it are shortened.
 
 use proptest::prelude::*;
 use unflip_core::signature::*;
@@ -21,105 +21,170 @@ fn sign(output: &str, status: i32) -> Option<Signature> {
     Some(Trace::find(output, status)?.sign(&RULES, |_| false).0)
 }
 
-/// A recording, its exit status, and the headline of its signature.
-const TRACES: [(&str, i32, &str); 19] = [
-    (
-        "python-wrapped",
-        1,
-        "uncaught ValueError in left traces.py:13",
-    ),
-    (
-        "python-grouped",
-        1,
-        "uncaught ExceptionGroup in left traces.py:13",
-    ),
-    (
-        "python-after-report",
-        1,
-        "uncaught KeyError in left traces.py:13",
-    ),
-    (
-        "python-library",
-        1,
-        "uncaught json.decoder.JSONDecodeError in parse traces.py:55",
-    ),
-    (
-        "python-atheris",
-        77,
-        "uncaught KeyError in look_up harness.py:9",
-    ),
-    (
-        "go-wrapped",
-        2,
-        "panic: index out of range in main.left traces.go:17",
-    ),
-    (
-        "go-after-report",
-        2,
-        "panic: index out of range in main.left traces.go:17",
-    ),
-    ("go-library", 2, "panic in main.main traces.go:66"),
-    (
-        "go-nil",
-        2,
-        "panic: invalid memory address or nil pointer dereference in main.load traces.go:21",
-    ),
-    (
-        "go-cgo",
-        2,
-        "fatal error: unexpected signal during runtime execution at page offset 0x410 in main.main m.go:10",
-    ),
-    (
-        "go-fuzz",
-        1,
-        "panic: index out of range in example.com/sheet.cell sheet_test.go:5",
-    ),
-    (
-        "go-test",
-        1,
-        "panic: index out of range in example.com/sheet.cell sheet_test.go:5",
-    ),
-    (
-        "java-wrapped",
-        1,
-        "uncaught java.lang.IllegalStateException in Traces.left Traces.java:10",
-    ),
-    (
-        "java-after-report",
-        1,
-        "uncaught java.lang.ArrayIndexOutOfBoundsException in Traces.left Traces.java:10",
-    ),
-    (
-        "java-library",
-        1,
-        "uncaught java.lang.IndexOutOfBoundsException in Traces.main Traces.java:49",
-    ),
-    (
-        "node-wrapped",
-        1,
-        "uncaught RangeError in left traces.mjs:11",
-    ),
-    (
-        "node-after-report",
-        1,
-        "uncaught TypeError in left traces.mjs:11",
-    ),
-    (
-        "node-library",
-        1,
-        "uncaught RangeError in main traces.mjs:43",
-    ),
-    ("node-value", 1, "uncaught value in <throw> run_main:123"),
-];
+/// On each line a recording, its exit status, and the headline of its signature.
+const TRACES: &str = "\
+python-wrapped 1 uncaught ValueError in left traces.py:13
+python-grouped 1 uncaught ExceptionGroup in left traces.py:13
+python-after-report 1 uncaught KeyError in left traces.py:13
+python-library 1 uncaught json.decoder.JSONDecodeError in parse traces.py:55
+python-cut-recursion 1 uncaught RecursionError in walk f.py:4 (repeats)
+python-cut-fault 1 uncaught KeyError in look f.py:3
+python-colour 1 uncaught KeyError in look f.py:3
+python-capitals 1 uncaught EOF in up f.py:21
+python-atheris 77 uncaught KeyError in look_up harness.py:9
+atheris-lowercase 77 uncaught error in z fz.py:3
+go-wrapped 2 panic: index out of range in main.left traces.go:17
+go-after-report 2 panic: index out of range in main.left traces.go:17
+go-library 2 panic in main.main traces.go:66
+go-nil 2 panic: invalid memory address or nil pointer dereference in main.load traces.go:21
+go-cgo 2 fatal error: unexpected signal during runtime execution at page offset 0x410 in main.main m.go:10
+go-fuzz 1 panic: index out of range in example.com/sheet.cell sheet_test.go:5
+go-test 1 panic: index out of range in example.com/sheet.cell sheet_test.go:5
+go-labels 2 panic: index out of range in main.idx main.go:6
+java-wrapped 1 uncaught java.lang.IllegalStateException in Traces.left Traces.java:10
+java-after-report 1 uncaught java.lang.ArrayIndexOutOfBoundsException in Traces.left Traces.java:10
+java-library 1 uncaught java.lang.IndexOutOfBoundsException in Traces.main Traces.java:49
+java-sax 1 uncaught org.xml.sax.SAXParseException in J.xml J.java:7
+java-sax-cause 1 uncaught java.lang.IllegalStateException in J.xml J.java:7
+java-nameless 1 uncaught exception in J.run J.java:13
+node-wrapped 1 uncaught RangeError in left traces.mjs:11
+node-after-report 1 uncaught TypeError in left traces.mjs:11
+node-library 1 uncaught RangeError in main traces.mjs:43
+node-value 1 uncaught value in <throw> run_main:123
+node-cut-short 1 uncaught SyntaxError in load f.js:3
+node-empty 1 uncaught SyntaxError in load f.js:3
+node-colour 1 uncaught SyntaxError in load f.js:3
+node-folded 1 uncaught RangeError in a f.js:4 (repeats)
+node-wasm 1 uncaught RuntimeError in wasm-function[0]:0x1e
+jazzer-js-uncaught 77 uncaught TypeError in a t.js:1
+jazzer-js-injection 77 Command Injection in module.exports.fuzz t.js:5
+jazzer-js-pollution 77 Prototype Pollution";
+
+fn traces() -> impl Iterator<Item = (&'static str, i32, &'static str)> {
+    TRACES.lines().map(|line| {
+        let (name, rest) = line.split_once(' ').unwrap();
+        let (status, headline) = rest.split_once(' ').unwrap();
+        (name, status.parse().unwrap(), headline)
+    })
+}
 
 #[test]
 fn a_trace_is_named_after_its_root_cause_in_the_targets_own_code() {
-    let headlines =
-        TRACES.map(|(name, status, _)| sign(&recorded(name), status).map(|it| it.headline()));
+    for (name, status, headline) in traces() {
+        let signed = sign(&recorded(name), status).map(|it| it.headline());
+        assert_eq!(signed.as_deref(), Some(headline), "{name}");
+    }
+}
+
+#[test]
+fn colours_and_line_ends_change_no_signature() {
+    for (name, status, _) in traces() {
+        let plain = without_colours(&recorded(name)).into_owned();
+        let coloured = plain.replace(' ', "\x1b[1;35m \x1b[0m");
+        for variant in [coloured, plain.replace('\n', "\r\n")] {
+            assert_eq!(sign(&variant, status), sign(&plain, status), "{name}");
+        }
+    }
+}
+
+#[test]
+fn one_failure_has_one_signature_however_its_report_is_drawn() {
+    let same = |left: &str, right: &str, status| {
+        assert_eq!(
+            sign(left, status).unwrap(),
+            sign(right, status).unwrap(),
+            "{right}"
+        );
+    };
+    let [deep, folded] = ["node-deep-fault", "node-folded-fault"].map(recorded);
+    same(&deep, &folded, 1);
+    same(&recorded("node-json"), &recorded("node-colour"), 1);
+
+    // The input shows in the source line and in the message, and may look like a place.
+    let cut = recorded("node-cut-short");
+    same(&cut, &cut.replace("{\"a\":\n", "{\"a\":1\n"), 1);
+    same(&cut, &cut.replace("JSON input", "a:1\nb\n\nc"), 1);
+    same(&cut, cut.split_once("\n\n").unwrap().1, 1);
+    same(&cut, &(recorded("node-rejected") + &cut), 1);
+
+    // Go 1.26 has the labels inside the brackets, and 1.27 after them.
+    let go = recorded("go-labels");
+    for header in [" {job: \"panic: x\"}:", " {job: ingest}:"] {
+        same(
+            &go,
+            &go.replace("[running]:", &format!("[running]{header}")),
+            2,
+        );
+    }
+    assert_eq!(sign(&(go.clone() + "exit status 2\n"), 1), sign(&go, 2));
+}
+
+#[test]
+fn a_traceback_is_read_when_the_output_has_lost_its_beginning() {
+    let calls = "  File \"f.py\", line 5, in ping\n  File \"f.py\", line 6, in pong\n".repeat(300);
+    let signature = sign(&(calls + "RecursionError: too deep\n"), 1).unwrap();
     assert_eq!(
-        headlines,
-        TRACES.map(|(.., headline)| Some(headline.to_owned()))
+        signature.frames,
+        ["ping f.py:5 (repeats)", "pong f.py:6 (repeats)"]
     );
+}
+
+fn valgrind(output: &str) -> Vec<Crash> {
+    let reports = ValgrindReport::find_all(output).into_iter();
+    reports.map(|it| it.sign(&RULES, |_| false)).collect()
+}
+
+/// On each line a recording, the headline of its first report, and that report's class.
+const VALGRIND: &str = "\
+read|invalid read in rd v.c:6|out-of-bounds read
+strlen|invalid read in main v.c:26|out-of-bounds read
+freed|invalid read in main v.c:17|use after free
+stripped|invalid read in vs@0x33d|use after free
+double-free|invalid free() in main v.c:30|double free
+null|invalid write in nul v.c:8|write near null
+uninitialised|conditional jump or move depends on uninitialised value(s) in main v.c:19|uninitialized read
+syscall|syscall param write(buf) points to uninitialised byte(s) in main v.c:20|uninitialized read
+jump|jump to the invalid address stated on the next line in <wild>|wild jump
+leak|memory-leak in leak v.c:11|memory leak
+race|possible data race in main race.c:4|data race
+abort|SIGABRT in main v.c:21|assertion
+overflow|SIGSEGV in rec|stack exhaustion";
+
+#[test]
+fn valgrinds_first_report_names_the_error_and_the_targets_own_code() {
+    for line in VALGRIND.lines() {
+        let name = line.split('|').next().unwrap();
+        let crash = &valgrind(&recorded(&format!("valgrind-{name}")))[0];
+        let class = unflip_core::class::of(crash, None).label;
+        assert_eq!(
+            format!("{name}|{}|{class}", crash.signature.headline()),
+            line
+        );
+    }
+}
+
+#[test]
+fn valgrinds_reports_are_told_from_each_other_and_from_the_targets_output() {
+    let hashes =
+        |output: &str| Vec::from_iter(valgrind(output).into_iter().map(|it| it.signature.hash));
+    let [read, freed] = ["valgrind-read", "valgrind-freed"].map(recorded);
+    let two_processes = read.lines().zip(freed.lines());
+    let mixed = String::from_iter(two_processes.map(|(a, b)| format!("row {a}\n{b}\nx == 1\n")));
+    assert_eq!(hashes(&mixed), [hashes(&read), hashes(&freed)].concat());
+    let timed = String::from_iter(
+        read.lines()
+            .map(|it| format!("==00:00:00:00.419 {}\n", &it[2..])),
+    );
+    assert_eq!(hashes(&timed), hashes(&read));
+    assert_eq!(hashes(&read.replace("size 1", "size 8")), hashes(&read));
+    assert_ne!(hashes(&freed.replace("v.c:9", "v.c:8")), hashes(&freed));
+
+    let null = ValgrindReport::find_all(&recorded("valgrind-null"));
+    let kinds = Vec::from_iter(null.iter().map(|it| (&*it.kind, it.is_fatal)));
+    assert_eq!(kinds, [("invalid write", false), ("SIGSEGV", true)]);
+    let reachable = recorded("valgrind-leak").replace("definitely lost", "still reachable");
+    assert_eq!(valgrind(&reachable), []);
+    assert_eq!(sign(&read, 77), None);
 }
 
 #[test]
@@ -131,14 +196,18 @@ fn a_trace_that_the_program_printed_itself_or_survived_is_no_crash() {
             "{name}"
         );
     }
-    for (name, ..) in TRACES {
+    assert_eq!(sign(&recorded("python-caught-recursion"), 1), None);
+    assert_eq!(sign(&recorded("libfuzzer-exit"), 77), None);
+    for (name, ..) in traces() {
         assert_eq!(sign(&recorded(name), 0), None, "{name}");
     }
 }
 
 #[test]
 fn a_line_from_another_thread_changes_no_hash_wherever_it_falls() {
-    for (name, status, _) in TRACES.into_iter().filter(|it| it.0 != "python-atheris") {
+    // Where a type's name is unusual, or comes first, nothing tells it from `Progress`.
+    let is_ambiguous = |name: &str| name.contains("atheris") || name == "python-capitals";
+    for (name, status, _) in traces().filter(|it| !is_ambiguous(it.0)) {
         let output = recorded(name);
         let expected = sign(&output, status);
         for (at, _) in output.match_indices('\n') {
@@ -239,7 +308,7 @@ fn a_message_gives_its_place_and_none_of_its_values() {
 proptest! {
     #[test]
     fn a_recording_with_a_piece_cut_out_is_read_without_a_panic(
-        name in prop::sample::select(TRACES.iter().map(|it| it.0).chain(["leak", "msan", "tsan", "libfuzzer-exit"]).collect::<Vec<_>>()),
+        name in prop::sample::select(traces().map(|it| it.0).chain(["valgrind-freed", "valgrind-race", "leak", "msan", "tsan", "libfuzzer-exit"]).collect::<Vec<_>>()),
         cut in any::<[prop::sample::Index; 2]>(),
         status in 1..3,
     ) {
@@ -247,6 +316,7 @@ proptest! {
         let [from, to] = cut.map(|it| it.index(whole.len()));
         let output = format!("{}é{}", &whole[..from], &whole[to..]);
         prop_assert!(sign(&output, status).is_none_or(|it| it.hash.len() == 16));
+        prop_assert!(valgrind(&output).iter().all(|it| !it.backtrace.is_empty()));
         prop_assert!(leaks(&output).iter().all(|stack| !stack.is_empty()));
         let _ = (LibFuzzerReport::find(&output), SanitizerReport::find(&output).map(|it| (it.origin(), it.conflict())));
     }

@@ -37,6 +37,7 @@ mod slow_gdb;
 mod snapshot;
 mod structure;
 mod surroundings;
+mod survived;
 mod ticket;
 mod triage;
 mod twins;

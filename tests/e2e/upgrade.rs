@@ -159,7 +159,7 @@ fn a_bucket_splits_and_what_was_written_stays_with_its_file() {
     for results in [results, merge("old -o merged").exited(0).json()] {
         assert_eq!(
             (&results["rules"], &results["outdated"]),
-            (&json!(2), &Value::Null)
+            (&json!(3), &Value::Null)
         );
         let (first, second) = (bucket(&results, FIRST), bucket(&results, SECOND));
         assert_eq!((&first["count"], &first["bits"]), (&json!(1), &json!(2)));
@@ -237,7 +237,7 @@ fn a_triage_of_the_first_release_goes_on_and_says_which_files_are_gone() {
 }
 
 #[test]
-fn work_of_the_second_release_keeps_its_hashes_without_a_run() {
+fn work_of_the_second_release_keeps_its_hashes() {
     let program = compile("three_bugs.c");
     let sandbox = with_copy("triage-v2", &program);
     let stored: Value = serde_json::from_slice(&sandbox.read("old/triage.json")).unwrap();
@@ -248,8 +248,8 @@ fn work_of_the_second_release_keeps_its_hashes_without_a_run() {
         columns(&stored["buckets"], &fields)
     );
     assert_eq!(
-        (&results["runs"], &results["outdated"]),
-        (&json!(0), &Value::Null)
+        (&results["rules"], &results["outdated"]),
+        (&json!(3), &Value::Null)
     );
 }
 
@@ -274,4 +274,15 @@ fn what_the_second_release_stored_by_hash_goes_on_a_file_and_stays_there() {
     );
     let lines = String::from_utf8(sandbox.read("old/annotations.jsonl")).unwrap();
     assert_eq!(lines.matches(&format!(r#""on":"{example}""#)).count(), 4);
+}
+
+/// Release 0.2.0 made `triage-rules-2`, with a bucket for each mix of brackets. One was marked.
+#[test]
+fn buckets_of_one_recursion_become_one_and_keep_what_was_written() {
+    let program = compile("brackets.c");
+    let sandbox = with_copy("triage-rules-2", &program);
+    let results = run(&sandbox, "triage none -o old --per-bucket 0", &program, 0);
+    assert_eq!(columns(&results["buckets"], &["count"]), json!([[3]]));
+    assert_eq!(written(&results["bugs"][0]), as_written());
+    assert_eq!(results["bugs"].as_array().unwrap().len(), 1);
 }

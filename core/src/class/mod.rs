@@ -20,6 +20,7 @@ fn facts_of(crash: &Crash) -> Facts {
     let by_name = || reported::by_name(crash);
     (reported::exhaustion(crash))
         .or_else(|| reported::sanitizer(crash))
+        .or_else(|| reported::valgrind(crash))
         .or_else(|| access::fault(crash))
         .unwrap_or_else(by_name)
 }

@@ -1,7 +1,7 @@
 //! The class of a failure that a sanitizer, a library or a runtime has named.
 
 use super::access::is_near_null;
-use super::facts::Facts;
+use super::facts::{Facts, hex};
 use super::kind::ClassKind::{self, *};
 use crate::signature::{
     Crash, HANG, MEMORY_LEAK, MessagePlace, OUT_OF_MEMORY, SanitizerReport, heap_complaint,
@@ -29,6 +29,15 @@ const SANITIZER_ERRORS: [(&str, ClassKind); 8] = [
     ("lock-order|deadlock", Hang),
     (MEMORY_LEAK, MemoryLeak),
 ];
+/// The same for Valgrind's errors, unless the memory had been freed.
+const VALGRIND_ERRORS: [(&str, ClassKind); 6] = [
+    ("invalid write", OverflowWrite),
+    ("invalid read", OverflowRead),
+    ("invalid free|mismatched free", HeapCorruption),
+    ("uninitialised", UninitializedRead),
+    ("jump to the invalid address", WildJump),
+    ("possible data race", DataRace),
+];
 /// How the usual checks word their failure, in lower case.
 const FAILED_CHECKS: &str = "assertion|assert failed|check failed|check failure";
 const LAST_LINES: usize = 4;
@@ -39,9 +48,7 @@ fn mentions(text: &str, parts: &str) -> bool {
 
 pub(super) fn exhaustion(crash: &Crash) -> Option<Facts> {
     let kind = &crash.signature.kind;
-    // Only a stack that ran out is signed by its cycle alone.
-    let is_cycle = (crash.signature.frames.first()).is_some_and(|it| it.ends_with("(repeats)"));
-    if crash.stack_exhausted || is_cycle || mentions(kind, OUT_OF_STACK) {
+    if crash.stack_exhausted || crash.signature.is_recursion() || mentions(kind, OUT_OF_STACK) {
         return Some(Facts::new(StackExhaustion, "It ran out of stack."));
     }
     let is_refused = kind.starts_with("SIGABRT") && crash.output.contains("memory allocation of ");
@@ -94,6 +101,34 @@ pub(super) fn sanitizer(crash: &Crash) -> Option<Facts> {
         kind,
         address,
         evidence: format!("The sanitizer reports {error}{on}{at}."),
+    })
+}
+
+pub(super) fn valgrind(crash: &Crash) -> Option<Facts> {
+    let (error, text) = (&crash.signature.kind, crash.sanitizer_report.as_ref()?);
+    let (_, kind) = VALGRIND_ERRORS.iter().find(|it| mentions(error, it.0))?;
+    let address = text.split_once("\n Address ");
+    let (address, whereabouts) = address.and_then(|it| it.1.split_once(" is ")).unzip();
+    let address = address.and_then(hex);
+    let is_null = address.is_some_and(is_near_null);
+    let is_freed = (crash.signature.detail.as_ref()).is_some_and(|it| it.contains("freed by "));
+    let is_wild = whereabouts.is_some_and(|it| it.starts_with("not stack'd"));
+    let kind = match *kind {
+        HeapCorruption if is_freed => DoubleFree,
+        OverflowRead | OverflowWrite if is_freed => UseAfterFree,
+        OverflowRead if is_null => NullRead,
+        OverflowWrite if is_null => NullWrite,
+        WildJump if is_null => NullJump,
+        OverflowRead if is_wild => WildRead,
+        OverflowWrite if is_wild => WildWrite,
+        kind => kind,
+    };
+    let address = address.filter(|_| mentions(error, "invalid read|invalid write"));
+    let at = address.map(|it| format!(" at {it:#x}")).unwrap_or_default();
+    Some(Facts {
+        kind,
+        address,
+        evidence: format!("Valgrind reports: {error}{at}."),
     })
 }
 

@@ -2,9 +2,11 @@
 
 mod advice;
 mod callers;
+mod colours;
 mod libfuzzer;
 mod messages;
 mod printed_stack;
+mod recursion;
 mod rules;
 mod runtime;
 mod samples;
@@ -12,8 +14,10 @@ mod sanitizer;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod valgrind;
 
 pub use callers::ENTRY_POINTS;
+pub use colours::without_colours;
 pub use libfuzzer::{LibFuzzerError, LibFuzzerReport};
 pub use messages::{
     MessagePlace, heap_complaint, is_double_free, panic_location, uncaught_exception,
@@ -22,10 +26,11 @@ pub use printed_stack::PrintedFrame;
 pub use rules::{Cause, DEEP_STACK, DEFAULT_FRAMES, Rules};
 pub use runtime::{is_resumed_panic, is_rethrown_exception, is_runtime, is_runtime_module};
 pub use samples::shared_frames;
-pub use sanitizer::{SanitizerReport, exceeds_rss_limit, leaks};
+pub use sanitizer::{SanitizerReport, exceeds_rss_limit, leaks, split_survivable};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 pub use trace::{Exception, Trace};
+pub use valgrind::ValgrindReport;
 
 pub const HANG: &str = "hang";
 pub const MEMORY_LEAK: &str = "memory-leak";
@@ -42,11 +47,17 @@ pub const WITH_CALLERS: &str = "with its callers";
 pub struct RulesVersion(pub u32);
 
 impl RulesVersion {
-    pub const LATEST: Self = Self(2);
+    pub const LATEST: Self = Self(3);
 
     /// For what was stored before rules had a version.
     pub fn first() -> Self {
         Self(1)
+    }
+
+    /// Whether a signature of these rules can be compared with today's by its kind and functions,
+    /// even where its hash has changed.
+    pub fn is_comparable(self) -> bool {
+        self > Self::first()
     }
 }
 

@@ -61,6 +61,18 @@ pub(super) fn source_place(text: &str) -> Option<(&str, u32, Option<u32>)> {
     Some(split(rest).map_or((rest, last, None), |(file, line)| (file, line, Some(last))))
 }
 
+/// Splits `==1234== text` into the process and the text. Valgrind may put a time before the process.
+pub(super) fn without_process_mark(line: &str) -> Option<(u32, &str)> {
+    // The target may have left its own last line unfinished.
+    line.match_indices("==").find_map(|(at, _)| {
+        let rest = &line[at + 2..];
+        let end = rest.find(|c: char| !c.is_ascii_digit() && !":. ".contains(c))?;
+        let text = rest[end..].strip_prefix("==")?;
+        let process = rest[..end].rsplit(' ').next()?.parse().ok()?;
+        Some((process, text.strip_prefix(' ').unwrap_or(text)))
+    })
+}
+
 /// Each stack in a report, with the line that stands before it.
 pub(super) fn stacks(report: &str) -> Vec<(&str, Vec<PrintedFrame<'_>>)> {
     let (mut stacks, mut heading) = (Vec::<(_, Vec<_>)>::new(), Some(""));

@@ -1,8 +1,7 @@
 //! The rules that turn a backtrace into a signature. `docs/signatures.md` gives their reasons.
 
-use std::collections::BTreeMap;
-
 use super::callers::callers;
+use super::recursion::{REPEATS, cycle, function_identity};
 use super::runtime::{handover, in_runtime_module, is_c_header, is_library, is_runtime};
 use super::{Frame, Signature, WITH_CALLERS, hash};
 
@@ -10,9 +9,6 @@ pub const DEFAULT_FRAMES: u8 = 5;
 
 /// Backtraces are cut off at this depth, and one that reaches it counts as runaway recursion.
 pub const DEEP_STACK: usize = 256;
-
-/// How often a frame must occur to count as part of a recursion.
-const REPEATS: usize = 4;
 
 /// How many frames a runtime may take up when it has no symbols to be recognized by.
 const NAMELESS_RUNTIME: usize = 20;
@@ -73,7 +69,17 @@ impl Rules {
         let frames: Vec<&Frame> = stack.iter().map(|&(_, frame)| frame).collect();
 
         let runaway = !self.literal && (cause.stack_exhausted || backtrace.len() >= DEEP_STACK);
-        let cycle = if runaway { cycle(&frames) } else { Vec::new() };
+        // The input chooses among a function's recursive calls, and any of them can exhaust the stack.
+        let in_cycle = if cause.stack_exhausted {
+            function_identity
+        } else {
+            identity
+        };
+        let cycle = if runaway {
+            cycle(&frames, in_cycle)
+        } else {
+            Vec::new()
+        };
         let (mut top, culprit) = if self.literal {
             ((0..self.frames.min(frames.len())).collect(), 0)
         } else if cause.stack_exhausted && !cycle.is_empty() {
@@ -109,16 +115,8 @@ impl Rules {
         };
         let mut identities: Vec<String> = top.iter().map(|&at| identity(frames[at])).collect();
         let mut labels: Vec<String> = top.iter().map(|&at| label(frames[at])).collect();
-        identities.extend(
-            cycle
-                .iter()
-                .map(|&at| format!("{} (repeats)", identity(frames[at]))),
-        );
-        labels.extend(
-            cycle
-                .iter()
-                .map(|&at| format!("{} (repeats)", label(frames[at]))),
-        );
+        identities.extend(cycle.iter().map(|&at| in_cycle(frames[at]) + REPEATS));
+        labels.extend(cycle.iter().map(|&at| label(frames[at]) + REPEATS));
 
         let hashed: Vec<usize> = top.iter().chain(&cycle).map(|&at| stack[at].0).collect();
         for at in hashed {
@@ -248,20 +246,6 @@ fn before_interruption(frames: &[&Frame]) -> usize {
                 && !frames[end..].iter().take(3).any(is_signal_point)
         })
         .unwrap_or(frames.len())
-}
-
-/// One position for each frame that repeats, in an order that does not depend on which is on top.
-fn cycle(frames: &[&Frame]) -> Vec<usize> {
-    // The top may hold whatever helper happened to touch the end of the stack.
-    let settled = frames.len() / 8;
-    let mut seen = BTreeMap::new();
-    for (at, frame) in frames.iter().enumerate().skip(settled) {
-        seen.entry(identity(frame)).or_insert((at, 0)).1 += 1;
-    }
-    seen.into_values()
-        .filter(|&(_, count)| count >= REPEATS)
-        .map(|(at, _)| at)
-        .collect()
 }
 
 fn source_line(frame: &Frame) -> Option<String> {

@@ -1,7 +1,16 @@
 //! What the sanitizers print as they end a program.
 
-use super::MEMORY_LEAK;
+use std::collections::HashMap;
+
 use super::printed_stack::{PrintedFrame, stacks};
+use super::{Crash, MEMORY_LEAK};
+
+const TSAN_HEADLINE: &str = "WARNING: ThreadSanitizer";
+const UBSAN_HEADLINE: &str = ": runtime error: ";
+const SURVIVABLE_SUMMARIES: [&str; 2] = [
+    "SUMMARY: UndefinedBehaviorSanitizer: ",
+    "SUMMARY: ThreadSanitizer: ",
+];
 
 /// The last report that a sanitizer printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,9 +46,9 @@ impl<'a> SanitizerReport<'a> {
         let before = &output[..summary_at];
         let headline = [
             "==ERROR: ",
-            "WARNING: ThreadSanitizer",
+            TSAN_HEADLINE,
             "WARNING: MemorySanitizer",
-            ": runtime error: ",
+            UBSAN_HEADLINE,
         ]
         .into_iter()
         .filter_map(|mark| before.rfind(mark))
@@ -58,6 +67,25 @@ impl<'a> SanitizerReport<'a> {
                 .filter(|access| ["READ", "WRITE"].contains(access)),
             text,
         })
+    }
+
+    /// Whether it is UBSan's or TSan's. Unless they are told to halt, these two let the program go on.
+    pub fn is_survivable(&self) -> bool {
+        let is_tsans = first_line(self.text).contains(TSAN_HEADLINE);
+        self.kind.is_some() && (is_tsans || self.undefined_behaviour_at().is_some())
+    }
+
+    /// The file's name, line and column that UBSan gives.
+    pub fn undefined_behaviour_at(&self) -> Option<&'a str> {
+        let (place, _) = first_line(self.text).split_once(UBSAN_HEADLINE)?;
+        // The target may have left its own last line unfinished, so the summary's copy is preferred.
+        let summary = self.text.rsplit_once("Sanitizer: ")?.1;
+        summary_place(summary).or(Some(without_folder(place)))
+    }
+
+    /// The stack on which the error happened.
+    pub fn stack(&self) -> Vec<PrintedFrame<'a>> {
+        stacks(self.text).into_iter().next().unwrap_or_default().1
     }
 
     /// HWASan calls every error a tag mismatch, and then gives the likeliest cause.
@@ -113,6 +141,79 @@ impl<'a> SanitizerReport<'a> {
             None => place.split(')').next()?.rsplit(['/', '(']).next()?,
         };
         Some((address & 0xfff, name))
+    }
+}
+
+/// Separates the reports that a program can survive, in their order, from the rest of `output`.
+///
+/// With gcc's ASan and UBSan together, UBSan's summaries go to another file than its reports, and so
+/// come after all of them. Each is put back with the report that has its place.
+pub fn split_survivable(output: &str) -> (Vec<String>, String) {
+    struct Collected {
+        lines: Vec<usize>,
+        is_tsans: bool,
+        has_summary: bool,
+    }
+    let lines = Vec::from_iter(output.split_inclusive('\n'));
+    let (mut reports, mut open) = (Vec::<Collected>::new(), None::<usize>);
+    let mut by_place = HashMap::new();
+    for (at, line) in lines.iter().enumerate() {
+        let is_tsans = line.contains(TSAN_HEADLINE);
+        let place = line
+            .split_once(UBSAN_HEADLINE)
+            .map(|it| without_folder(it.0));
+        let summary = SURVIVABLE_SUMMARIES
+            .iter()
+            .find_map(|it| line.strip_prefix(it));
+        if is_tsans || place.is_some() {
+            open = Some(reports.len());
+            by_place.extend(place.map(|place| (place, reports.len())));
+            reports.push(Collected {
+                lines: vec![at],
+                is_tsans,
+                has_summary: false,
+            });
+        } else if let Some(summary) = summary {
+            let named = summary_place(summary).and_then(|it| by_place.remove(it));
+            if let Some(report) = named.or(open).map(|it| &mut reports[it]) {
+                report.lines.push(at);
+                report.has_summary = true;
+            }
+            open = None;
+        } else if let Some(report) = open.map(|it| &mut reports[it]) {
+            match report.is_tsans || line.starts_with([' ', '\n']) || line.contains(": note: ") {
+                true => report.lines.push(at),
+                false => open = None,
+            }
+        }
+    }
+    let mut rest = Vec::from_iter(lines.iter().copied().map(Some));
+    let whole = reports.iter().filter(|it| it.has_summary);
+    let texts = whole.map(|it| it.lines.iter().filter_map(|&at| rest[at].take()).collect());
+    (texts.collect(), rest.into_iter().flatten().collect())
+}
+
+/// Reads the place in `signed-integer-overflow /src/a.c:7:3 in parse`, without its folder.
+fn summary_place(summary: &str) -> Option<&str> {
+    let (_, rest) = summary.split_once(' ')?;
+    Some(without_folder(
+        rest.rsplit_once(" in ").map_or(rest, |it| it.0),
+    ))
+}
+
+fn without_folder(place: &str) -> &str {
+    let place = place.trim_end().trim_end_matches(" in");
+    place.rsplit('/').next().unwrap_or(place)
+}
+
+impl Crash {
+    /// Whether the run went past an error of UBSan or TSan before it ended in this crash.
+    pub fn comes_after_error(&self) -> bool {
+        let own = self
+            .sanitizer_report
+            .as_deref()
+            .and_then(SanitizerReport::find);
+        !own.is_some_and(|it| it.is_survivable()) && !split_survivable(&self.output).0.is_empty()
     }
 }
 

@@ -125,6 +125,50 @@ fn a_recursion_is_named_after_a_function_that_has_a_name() {
 }
 
 #[test]
+fn an_exhausted_stack_is_signed_by_its_functions_whichever_calls_it_took() {
+    let sign = |calls: &[(&str, u32)], depth| {
+        let frame = |&(function, line): &(&str, u32)| Frame {
+            line: Some(line),
+            ..stack(&[&format!("{function}=a.c")]).remove(0)
+        };
+        let mut frames = Vec::from_iter(calls.iter().cycle().take(depth).map(frame));
+        let cause = Cause {
+            stack_exhausted: true,
+            ..Cause::default()
+        };
+        RULES.sign(&cause, &mut frames, |_| false).hash
+    };
+    let lists = sign(&[("value", 1)], DEEP_STACK);
+    assert_eq!(sign(&[("value", 2)], DEEP_STACK), lists);
+    assert_eq!(sign(&[("value", 1), ("value", 2)], DEEP_STACK), lists);
+    assert_ne!(sign(&[("print", 1)], DEEP_STACK), lists);
+    assert_ne!(sign(&[("<lambda>", 1)], 99), sign(&[("<lambda>", 2)], 99));
+    let [a, b, c] = [("a", 1), ("b", 2), ("c", 3)];
+    assert_eq!(sign(&[a, b, c], 10), sign(&[b, c, a], DEEP_STACK));
+}
+
+#[test]
+fn the_reports_that_a_program_survives_are_taken_out_of_its_output() {
+    let report = |place| format!("/src/{place}: runtime error: shift\n    #0 0x1  (/a+0x1)\n\n");
+    let summary = |place| format!("SUMMARY: UndefinedBehaviorSanitizer: shift /src/{place} in \n");
+    let places = ["a.c:1:2", "a.c:3:4"];
+    let ([first, second], [first_end, second_end]) = (places.map(report), places.map(summary));
+    let others = "panic: runtime error: x\n==7==ERROR: AddressSanitizer: SEGV\nSUMMARY: AddressSanitizer: SEGV\n";
+    for output in [
+        format!("start\n{first}{first_end}{second}{second_end}{others}"),
+        format!("start\n{first}{second}{others}{first_end}{second_end}"),
+    ] {
+        let (texts, rest) = split_survivable(&output);
+        let reports = texts.iter().map(|it| SanitizerReport::find(it).unwrap());
+        let found = Vec::from_iter(
+            reports.map(|it| (it.undefined_behaviour_at().unwrap(), it.stack().len())),
+        );
+        assert_eq!(found, places.map(|place| (place, 1)));
+        assert_eq!(rest, format!("start\n{others}"));
+    }
+}
+
+#[test]
 fn a_fault_below_deep_recursion_keeps_its_own_frames() {
     let below = |top| [&[top][..], &["walk"; DEEP_STACK]].concat();
     let sign = |top, stack_exhausted| {

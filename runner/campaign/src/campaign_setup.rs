@@ -175,7 +175,7 @@ fn is_named(file: &Path) -> bool {
 
 fn recorded_for(crash: &Path, logs: &Logs) -> Recorded {
     let (name, folder) = (name_of(crash), crash.parent().unwrap_or(crash));
-    if afl::instance_of(crash).is_some() || afl::Name::parse(&name).is_some() {
+    if afl::is_its_file(crash) {
         return afl_setup::Setup::read(folder).recorded();
     }
     let honggfuzz = honggfuzz::recorded(folder);

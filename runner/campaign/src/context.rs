@@ -1,21 +1,18 @@
 //! What the stages and threads of one triage share.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use unflip_core::signature::HANG;
 use unflip_session::drive::{DriveError, Intake, ModuleRecord};
-use unflip_target::exec::{Engine, Harmless, LeakCheck, Timer, Traits};
+use unflip_target::exec::{Background, Engine, LeakCheck, Timer, Traits, WriteInput, first_input};
 use unflip_target::util::sync::lock;
 
-use super::fuzzers::children;
 use super::ledger::Ledger;
 use super::record::Record;
-use super::{Plan, TriageError};
+use super::{Plan, TriageError, lineage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -99,20 +96,12 @@ pub struct Context {
 impl Context {
     pub fn new(plan: Plan, ledger: Ledger, intake: Intake) -> Self {
         // A leak that an empty file has, or a seed, is no file's own.
-        let seeds = plan
-            .seeds
-            .iter()
-            .flat_map(|it| [vec![it.clone()], children(it)].concat());
-        let seed = seeds
-            .filter(|it| it.is_file())
-            .take(1)
-            .map(|path| -> Harmless {
-                Box::new(move |mut file| io::copy(&mut File::open(&path)?, &mut file).map(drop))
-            });
-        let empty: Harmless = Box::new(|_| Ok(()));
+        let seed = plan.seeds.iter().find_map(|it| first_input(it));
+        let empty: WriteInput = Box::new(|_| Ok(()));
+        let leaks = LeakCheck::new(seed.into_iter().chain([empty]).collect(), None);
         Self {
-            leaks: LeakCheck::new(seed.chain([empty]).collect(), None),
             checkers: Traits::of(intake.target.engine.options()).checkers(),
+            leaks: leaks.with(Background::of_seed(Some(lineage::first_seed(&plan)))),
             usual: Setup::new(intake, &ledger),
             for_hangs: Mutex::default(),
             runs: AtomicU64::new(0),

@@ -212,11 +212,28 @@ impl Findings {
         worst.or_else(|| stacks.next().map(ranking::by_signature))
     }
 
-    /// Maps each hash that shares a file with others to the lowest of them.
+    /// Maps each hash to the lowest of those that share its bucket: the hashes that one file gives in
+    /// turn, and those of stacks that were exhausted through one function.
     fn aliases(&self) -> BTreeMap<&str, &str> {
+        let mut recursions = BTreeMap::<String, Vec<&str>>::new();
+        let given = BTreeSet::from_iter(
+            self.files
+                .values()
+                .filter_map(|it| self.hash_of(it.digest()?)),
+        );
+        for (hash, stack) in given
+            .into_iter()
+            .filter_map(|it| self.stacks.get_key_value(it))
+        {
+            for function in stack.signature.recursive_functions(&stack.frames) {
+                recursions.entry(function).or_default().push(hash);
+            }
+        }
+        let results = self.attempts.iter().filter_map(Attempt::minimized);
+        let in_turn = results.map(|it| it.hashes.iter().map(String::as_str).collect());
         let mut aliases = BTreeMap::<&str, &str>::new();
-        for minimized in self.attempts.iter().filter_map(Attempt::minimized) {
-            let hashes = minimized.hashes.iter().map(String::as_str);
+        for hashes in in_turn.chain(recursions.into_values()) {
+            let hashes = hashes.into_iter();
             let joined: Vec<&str> = hashes
                 .map(|hash| *aliases.entry(hash).or_insert(hash))
                 .collect();
@@ -248,7 +265,8 @@ impl<'a> Bucket<'a> {
     pub fn is_flaky(&self) -> bool {
         let searched = self.attempts.iter().filter_map(|it| it.minimized()?.rate);
         let mut rates = self.files.iter().map(|&(_, rate)| rate).chain(searched);
-        self.hashes.len() > 1 || rates.any(|rate| rate.hits < rate.runs)
+        let mut results = self.attempts.iter().filter_map(|it| it.minimized());
+        results.any(|it| it.hashes.len() > 1) || rates.any(|rate| rate.hits < rate.runs)
     }
 }
 

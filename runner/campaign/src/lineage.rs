@@ -7,11 +7,13 @@ use std::sync::{Arc, OnceLock};
 
 use sha1::{Digest, Sha1};
 use unflip_session::pair::{Pair, Shortlister};
+use unflip_target::exec::{WriteInput, first_input};
 use unflip_target::util::random::hex;
 use unflip_target::util::stream::is_ending;
 
 use super::fuzzers::libfuzzer::{self, Logs};
 use super::fuzzers::{afl, bff, children, honggfuzz, name_of};
+use super::plan::Plan;
 use super::scan;
 
 /// How deep to look in a corpus, which also ends any circle of links.
@@ -150,9 +152,22 @@ impl<'a> Lineage<'a> {
     }
 }
 
+/// Writes the first of `--seeds`, or else the first file of a fuzzer's corpus, or else nothing. Few
+/// triages need it, so it is looked for only then.
+pub fn first_seed(plan: &Plan) -> WriteInput {
+    let (seeds, inputs) = (plan.seeds.clone(), plan.inputs.clone());
+    Box::new(move |file| {
+        let found = scan::scan(&inputs, &scan::Filter::default());
+        let crash = found.iter().find(|it| it.skipped.is_none());
+        let corpora = crash.map(|it| corpora_near(&it.path)).unwrap_or_default();
+        let seed = seeds.iter().chain(&corpora).find_map(|it| first_input(it));
+        seed.map_or(Ok(()), |write| write(file))
+    })
+}
+
 fn corpora_near(crash: &Path) -> Vec<PathBuf> {
     if let Some(instance) = afl::instance_of(crash) {
-        return [instance.join("queue")]
+        return [afl::queue_folder(instance)]
             .into_iter()
             .chain(afl::input_folder(instance))
             .collect();
@@ -164,7 +179,7 @@ fn corpora_near(crash: &Path) -> Vec<PathBuf> {
     let inside = children(folder)
         .into_iter()
         .filter(|it| it.is_dir() && scan::is_corpus(it));
-    let beside = ["corpus", "seeds"].map(|name| folder.with_file_name(name));
+    let beside = ["corpus", "seeds", "queue"].map(|name| folder.with_file_name(name));
     inside
         .chain(beside.into_iter().filter(|it| it.is_dir() && it != folder))
         .collect()

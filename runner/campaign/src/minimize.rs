@@ -291,7 +291,9 @@ fn conclude(
     share: Option<&HashSet<String>>,
 ) -> Result<AttemptState, TriageError> {
     let (progress, changes) = (session.state().progress, session.pair().changes().clone());
-    if !progress.hashes.contains(&attempt.hash) {
+    // The attempt has its bucket's hash, which need not be that of its file.
+    let own = context.ledger.findings().hash_of(&attempt.digest).cloned();
+    if !(own.iter().chain([&attempt.hash])).any(|it| progress.hashes.contains(it)) {
         let others = progress.hashes.join(", ");
         return Ok(AttemptState::Failed(format!(
             "under its own name the file gave another crash, {others}; the target may depend on its input's path"

@@ -8,14 +8,17 @@ use std::path::{Path, PathBuf};
 
 use unflip_session::pair::Pair;
 
-use super::fuzzers::{self, afl, bff, honggfuzz, libfuzzer, name_of};
+use super::fuzzers::{self, afl, aflnet, bff, centipede, honggfuzz, libafl, libfuzzer, name_of};
 use super::ledger::Folder;
 use super::record::{Content, Entry};
 
-/// Of the files that lie about where a fuzzer was run.
+/// The extensions of the files that are usually found where a fuzzer was run.
 const WORK_FILES: [&str; 13] = [
     "log", "txt", "core", "md", "dict", "options", "c", "cc", "cpp", "h", "rs", "sh", "yaml",
 ];
+
+/// In a folder with AFL's layout. The last two are usual with LibAFL.
+const CRASH_FOLDERS: [&str; 4] = ["crashes", "hangs", "solutions", "objectives"];
 
 /// What to leave out besides what no fuzzer would have written as a crash.
 #[derive(Default)]
@@ -126,6 +129,10 @@ impl Scan<'_> {
         let mut children = fuzzers::children(folder);
         children
             .retain(|path| !name_of(path).starts_with('.') && !self.filter.excluded.contains(path));
+        if centipede::is_workdir(&children) {
+            children
+                .retain(|path| centipede::is_crash_folder(path) || is_crash_name(&name_of(path)));
+        }
         let (folders, files): (Vec<_>, Vec<_>) =
             children.into_iter().partition(|path| path.is_dir());
 
@@ -140,6 +147,10 @@ impl Scan<'_> {
         for path in folders.iter().filter(|path| !Folder::is_at(path)) {
             match has_corpus_name(path) || is_fuzzers && is_corpus(path) {
                 true => self.add(path, Some("a corpus, used only for seeds".into())),
+                false if centipede::is_batch(path) => {
+                    let reason = "a batch of Centipede's, in which no one input crashed by itself";
+                    self.add(path, Some(reason.into()));
+                }
                 false => self.folder(path),
             }
         }
@@ -148,10 +159,11 @@ impl Scan<'_> {
     /// Where the crashes are, if `folder` is laid out by a fuzzer that keeps them apart.
     fn crash_folders(&mut self, folder: &Path, inside: &[PathBuf]) -> Option<Vec<PathBuf>> {
         if afl::is_instance(folder) {
+            let is_aflnet = aflnet::is_instance(folder);
             let is_wanted = |path: &&PathBuf| {
-                ["crashes", "hangs"]
-                    .iter()
-                    .any(|kind| afl::is_folder_of(kind, &name_of(path)))
+                let name = name_of(path);
+                let is_kind = |kind: &&str| afl::is_folder_of(kind, &name);
+                CRASH_FOLDERS.iter().any(is_kind) && name.starts_with(aflnet::PREFIX) == is_aflnet
             };
             return Some(inside.iter().filter(is_wanted).cloned().collect());
         }
@@ -204,7 +216,9 @@ impl Scan<'_> {
             _ if afl::record_number(&name).is_some() => {
                 "one input of a sequence that AFL++ recorded"
             }
-            _ if is_beside_crash() => "a note on the crash file beside it",
+            _ if is_beside_crash() || libafl::is_side_file(path) => {
+                "a note on the crash file beside it"
+            }
             _ if is_hang(path) && !self.filter.wants_hangs => {
                 "a hang; --fail-on-hang takes these too"
             }

@@ -51,3 +51,19 @@ fn sarif_points_at_the_check_that_failed_and_not_at_its_helpers() {
     let place = &log["runs"][0]["results"][0]["locations"][0];
     assert_eq!(place["logicalLocations"][0]["name"], "ReadTable");
 }
+
+#[test]
+fn stacks_that_are_exhausted_through_one_function_are_one_bucket() {
+    let sandbox = Sandbox::new();
+    for text in ["[", "{", "[{", "#"] {
+        sandbox.write(format!("in/{text}"), text);
+    }
+    let results = sandbox
+        .run(arguments("in --per-bucket 0", &compile("brackets.c")))
+        .exited(0)
+        .json();
+    assert_eq!(
+        columns(&results["buckets"], &["count", "flaky"]),
+        json!([[3, false], [1, false]])
+    );
+}

@@ -172,6 +172,73 @@ fn honggfuzz_gives_parents_and_its_command_in_its_report() {
 }
 
 #[test]
+fn libafl_and_centipede_give_only_their_crash_files_and_none_of_afls_settings() {
+    let sandbox = Sandbox::new();
+    let hash = sha1(b"");
+    sandbox.write("libafl/queue/0a1b2c3d4e5f6071", seed(1));
+    sandbox.write(
+        "libafl/crashes/1a1b2c3d4e5f6072",
+        crash(&seed(1), NULL_GAIN, 1),
+    );
+    sandbox.write(
+        "centipede/crashes/".to_owned() + &hash,
+        crash(&seed(1), ZERO_STEPS, 1),
+    );
+    sandbox.write(
+        "centipede/crashes.000001/".to_owned() + &hash,
+        crash(&seed(1), ZERO_STEPS, 2),
+    );
+    for own in [
+        "libafl/crashes/.1a1b2c3d4e5f6072_1.metadata",
+        "libafl/crashes/1a1b2c3d4e5f6072.metadata",
+        "libafl/fuzzer_stats",
+        "centipede/corpus.000000",
+        "centipede/crashes.000001/crashing_batch-HASH/input-0000000000-HASH",
+        "centipede/crash-metadata.000001/HASH.desc",
+        "centipede/three_bugs-HASH/features.000000",
+        "centipede/fuzzing-stats-three_bugs.000000.csv",
+    ] {
+        sandbox.write(
+            own.replace("HASH", &hash),
+            "command_line : fuzzer -m 50 -- ./t",
+        );
+    }
+    let results = triage(&sandbox, "libafl centipede").exited(0).json();
+    assert_cause(bucket(&results, "apply_gain"), "nearest", "6071", NULL_GAIN);
+    assert_eq!(bucket(&results, "apply_scale")["count"], 2);
+    assert_eq!(results["counts"]["not_reproduced"], 0);
+    assert_eq!(results["fuzzer_settings"], Value::Null);
+}
+
+#[test]
+fn aflnet_gives_replayable_files_and_a_script_that_starts_its_server() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out/queue/id:000000,orig:s.raw", seed(2));
+    sandbox.write("out/replayable-queue/id:000000,orig:s.raw", seed(1));
+    sandbox.write("out/replayable-new-ipsm-paths/id:0-220:new", seed(1));
+    sandbox.write("out/replayable-hangs/id:000000,src:000000", seed(3));
+    sandbox.write(
+        "out/replayable-crashes/id:000000,sig:11,src:000000,op:havoc,rep:2",
+        crash(&seed(1), NULL_GAIN, 1),
+    );
+    let options = "-d -i in -o out -m 5 -N tcp://127.0.0.1/2200 -P FTP -D 10000 -e ns -E -K -R";
+    sandbox.write(
+        "out/fuzzer_stats",
+        format!("command_line      : afl-fuzz {options} ./srv a;b 2200\n"),
+    );
+    for (input, files) in [("out -o whole", 2), ("out/replayable-crashes -o named", 1)] {
+        let results = triage(&sandbox, input).exited(0).json();
+        let parent = "replayable-queue/id:000000,orig:s.raw";
+        assert_cause(bucket(&results, "apply_gain"), "parent", parent, NULL_GAIN);
+        assert_eq!(results["counts"]["files"], files);
+    }
+    assert_eq!(
+        recorded(&sandbox, "out"),
+        r#"sh -c './srv '\''a;b'\'' 2200 & aflnet-replay "$0" FTP 2200; sleep 0.1' @@"#
+    );
+}
+
+#[test]
 fn bff_keeps_each_seed_beside_its_crash() {
     let sandbox = Sandbox::new();
     let stem = format!("results/reader/crashers/UNKNOWN/0x1/sf_{}", "ab".repeat(16));

@@ -33,7 +33,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         frames: 5,
         literal: false,
     };
-    for trace in [1, 2]
+    for report in ValgrindReport::find_all(&output) {
+        assert!(!report.sign(&rules, |_| false).signature.kind.contains('\n'));
+    }
+    for trace in [1, 2, 77]
         .into_iter()
         .filter_map(|status| Trace::find(&output, status))
     {

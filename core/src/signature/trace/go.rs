@@ -12,16 +12,17 @@ const STANDARD_PACKAGES: &str = "archive bufio bytes cmp compress container cont
 
 pub(super) fn parse(output: &str, status: i32) -> Option<Vec<Exception>> {
     let is_test = output.contains("--- FAIL: ");
-    if !(status == 2 || status > 128 || is_test && status == 1) || !output.contains("goroutine ") {
+    // `go run` and `go test` print the program's status, and then exit with 1 themselves.
+    let is_relayed = status == 1 && (is_test || output.contains("\nexit status 2"));
+    if !(status == 2 || status > 128 || is_relayed) || !output.contains("goroutine ") {
         return None;
     }
     let lines: Vec<_> = output.lines().collect();
     // A panic during another is listed under it, after a tab.
-    let is_headline = |line: &&str| !line.starts_with('\t') && kind(line).is_some();
+    let is_headline =
+        |line: &&str| !line.starts_with('\t') && !is_header(line) && kind(line).is_some();
     let start = lines.iter().rposition(is_headline)?;
     let kind = kind(lines[start])?;
-    let is_header =
-        |line: &&str| line.trim_start().starts_with("goroutine ") && line.ends_with("]:");
     let mut goroutines = lines[start..].split(is_header).skip(1).map(frames);
     // A fault in C code shows the runtime's own stack first.
     let is_own = |it: &Frame| it.module.is_none();
@@ -66,6 +67,14 @@ pub(super) fn parse(output: &str, status: i32) -> Option<Vec<Exception>> {
         chain[0].kind += &format!(" at page offset {:#x}", pc & 0xfff);
     }
     Some(chain)
+}
+
+/// Such as `goroutine 1 [running]:`. Each release of Go adds something before the colon.
+fn is_header(line: &&str) -> bool {
+    let rest = line.trim_start().strip_prefix("goroutine ");
+    rest.is_some_and(|it| {
+        it.starts_with(char::is_numeric) && it.contains(" [") && it.ends_with(':')
+    })
 }
 
 /// What went wrong, without the values that took part.

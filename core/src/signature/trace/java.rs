@@ -24,20 +24,20 @@ pub(super) fn parse(output: &str, status: i32) -> Option<Vec<Exception>> {
         Some(rest.split_once("\" ")?.1)
     };
     let report = match output.rsplit_once(JAZZER) {
-        Some((_, report)) if status != 0 => report,
-        _ => (of_thread("main").or_else(|| of_thread(""))).filter(|_| status == 1)?,
+        Some((_, report)) => report,
+        None => (of_thread("main").or_else(|| of_thread(""))).filter(|_| status == 1)?,
     };
     let mut lines = report
         .lines()
         .take_while(|line| !line.contains("Exception in thread \""));
-    let mut chain = vec![exception(lines.next()?)?];
+    let mut chain = vec![exception(lines.next()?)];
     // What belongs to a suppressed exception is indented further, and so is passed over.
     for line in lines {
         let depth = chain.len() - 1;
         if let Some(call) = line.strip_prefix("\tat ") {
             chain[depth].frames.extend(at_line(call));
         } else if let Some(cause) = line.strip_prefix("Caused by: ") {
-            chain.extend(exception(cause));
+            chain.push(exception(cause));
         } else if let Some(count) = omitted(line).filter(|_| depth > 0) {
             let outer = &chain[depth - 1].frames;
             let shared = outer[outer.len().saturating_sub(count)..].to_vec();
@@ -47,17 +47,21 @@ pub(super) fn parse(output: &str, status: i32) -> Option<Vec<Exception>> {
     Some(chain)
 }
 
-fn exception(line: &str) -> Option<Exception> {
-    let name = line.split(':').next()?.trim_end();
-    let is_name = !name.is_empty()
-        && name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "._$".contains(c));
-    is_name.then(|| Exception {
-        kind: format!("uncaught {name}"),
-        stack_exhausted: name == "java.lang.StackOverflowError",
-        ..Exception::default()
-    })
+/// Reads what `toString` returned. That begins with the name of the class and a colon, unless the
+/// class overrides it: `SAXParseException` puts a semicolon there, and others leave out the name.
+fn exception(line: &str) -> Exception {
+    let rest = line.trim_start_matches(|c: char| c.is_alphanumeric() || "._$".contains(c));
+    let name = &line[..line.len() - rest.len()];
+    let class = name.rsplit_once('.').map(|(_, class)| class);
+    let is_qualified = class.is_some_and(|it| it.starts_with(char::is_uppercase));
+    let ends_as_usual = rest
+        .split(':')
+        .next()
+        .is_some_and(|it| it.trim().is_empty());
+    match is_qualified || ends_as_usual && name.starts_with(char::is_alphabetic) {
+        true => Exception::uncaught(name, name == "java.lang.StackOverflowError"),
+        false => Exception::default(),
+    }
 }
 
 /// Reads `loader/module/a.b.Class.method(File.java:7)`. The file is placed in its package's folder.

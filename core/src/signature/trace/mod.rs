@@ -1,19 +1,32 @@
 //! The traces that managed runtimes print as an uncaught exception or a panic ends a program.
-//! Each language has a parser of its own.
+//! Each format has a file of its own, whose parser is listed in [`PARSERS`].
 
 mod exception;
 mod go;
 mod java;
+mod jazzer_js;
 mod node;
 mod python;
 
 pub use exception::Exception;
 
-use super::{Cause, DEEP_STACK, Frame, Rules, Signature};
+use super::{Cause, DEEP_STACK, Frame, Rules, Signature, without_colours};
+
+/// Takes the output of a program that failed, without colours, and its exit status. Returns the
+/// exception that ended it and then its causes.
+type Parser = fn(&str, i32) -> Option<Vec<Exception>>;
+
+const PARSERS: [Parser; 5] = [
+    python::parse,
+    go::parse,
+    java::parse,
+    jazzer_js::parse,
+    node::parse,
+];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trace {
-    /// The one that ended the program.
+    /// The exception that ended the program.
     pub last: Exception,
     /// The first in its chain of causes. How many lie between may change with the input.
     pub root: Option<Exception>,
@@ -21,10 +34,10 @@ pub struct Trace {
 
 impl Trace {
     /// The trace that ended a program which printed `output` and exited with `status`. A trace
-    /// that the program caught and printed itself is none.
+    /// that the program caught and printed itself does not count.
     pub fn find(output: &str, status: i32) -> Option<Self> {
-        let parsers = [python::parse, go::parse, java::parse, node::parse];
-        let mut chain = parsers.iter().find_map(|parse| parse(output, status))?;
+        let output = (status != 0).then(|| without_colours(output))?;
+        let mut chain = PARSERS.iter().find_map(|parse| parse(&output, status))?;
         chain
             .iter_mut()
             .for_each(|it| it.frames.truncate(DEEP_STACK));
@@ -58,7 +71,7 @@ impl Trace {
             }
             (signature, exception.frames)
         };
-        // Whatever catches a stack overflow may do so at any depth.
+        // A stack overflow may be caught at any depth, so the exception that wraps it is left out.
         let overflow = self.root.clone().filter(|it| it.stack_exhausted);
         if let Some(overflow) = overflow {
             return sign(overflow);

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use unflip_bug::Annotations;
 use unflip_core::reproduce::Rate;
+use unflip_core::signature::RulesVersion;
 use unflip_session::drive::CrashLine;
 
 use super::{EarlierBug, EarlierFile, EarlierPart, Retest};
@@ -91,10 +92,14 @@ impl Part<'_> {
         // A session has the line of only one of the stacks that its file alternates between.
         let session = self.results().next().filter(|_| self.stacks.len() == 1);
         let line = || CrashLine::read(&folder.session(session?.0));
-        let is_outdated = self
-            .files
-            .iter()
-            .any(|it| findings.outdated.contains(it.digest));
+        // A ledger of the latest rules does not say which older ones signed its outdated files.
+        let may_be_too_old =
+            findings.rules == RulesVersion::LATEST || !findings.rules.is_comparable();
+        let is_outdated = may_be_too_old
+            && self
+                .files
+                .iter()
+                .any(|it| findings.outdated.contains(it.digest));
         let full = |&stack: &&Stack| Stack {
             line: stack.line.clone().or_else(line),
             is_outdated,

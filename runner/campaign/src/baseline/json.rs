@@ -159,7 +159,7 @@ impl JsonBucket {
                     .map(|it| it as u32),
                 detail: None,
             },
-            is_outdated: rules < RulesVersion::LATEST,
+            is_outdated: !rules.is_comparable(),
             ..Stack::default()
         };
         [&self.hash].into_iter().chain(others).map(stack).collect()

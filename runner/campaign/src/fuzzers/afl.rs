@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::afl_setup::Setup;
-use super::{children, name_of};
+use super::{aflnet, children, libafl, name_of};
 
 /// What a name such as `id:000004,sync:other,src:000012+000034,op:splice` says.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -53,15 +53,36 @@ impl Name {
     }
 }
 
+/// Whether `folder` has AFL's layout, which other fuzzers use too.
 pub fn is_instance(folder: &Path) -> bool {
     let has = |name| folder.join(name).exists();
-    has("fuzzer_stats") || has("fuzzer_setup") || has("queue") && has("crashes")
+    has_records(folder) || has("queue") && has("crashes") || aflnet::is_instance(folder)
 }
 
-/// Whether `name` is `kind`, or the copy of it that a resumed run has put aside.
+fn has_records(instance: &Path) -> bool {
+    let records = ["fuzzer_stats", "fuzzer_setup"];
+    records.iter().any(|it| instance.join(it).is_file())
+}
+
+/// Whether an afl-fuzz saved `file`, so that its way to run a target applies.
+pub fn is_its_file(file: &Path) -> bool {
+    Name::parse(&name_of(file)).is_some()
+        || instance_of(file).is_some_and(has_records) && !libafl::is_its_file(file)
+}
+
+/// Whether `name` is `kind`, AFLNet's name for it, or a copy that a resumed run has put aside.
 pub fn is_folder_of(kind: &str, name: &str) -> bool {
+    let name = name.strip_prefix(aflnet::PREFIX).unwrap_or(name);
     name.strip_prefix(kind)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// The folder of the files that the instance's crashes were made from.
+pub fn queue_folder(instance: &Path) -> PathBuf {
+    match aflnet::is_instance(instance) {
+        true => instance.join(format!("{}queue", aflnet::PREFIX)),
+        false => instance.join("queue"),
+    }
 }
 
 /// The instance that holds `file`, a crash or a queue entry.
@@ -69,9 +90,11 @@ pub fn instance_of(file: &Path) -> Option<&Path> {
     file.ancestors().nth(2).filter(|folder| is_instance(folder))
 }
 
-/// The `-i` folder, which has the first seeds as they were before trimming.
+/// The `-i` folder, which has the first seeds as they were before trimming. AFLNet's cannot be
+/// replayed.
 pub fn input_folder(instance: &Path) -> Option<PathBuf> {
-    Setup::read(&instance.join("queue")).input_folder()
+    let folder = Setup::read(&instance.join("queue")).input_folder();
+    folder.filter(|_| !aflnet::is_instance(instance))
 }
 
 /// The number in a name such as `RECORD:000002,cnt:000017`, which `AFL_PERSISTENT_RECORD` gives to
@@ -91,7 +114,7 @@ struct Queue {
     by_id: HashMap<u32, PathBuf>,
     /// A resumed run may number the queue afresh, while older names keep the numbers of before.
     by_earlier_id: HashMap<u32, PathBuf>,
-    /// These lose their earlier number.
+    /// A resumed run does not record the earlier numbers of these.
     first_seeds: Vec<PathBuf>,
     /// Whether it has taken in files from another instance, which may have other seeds.
     has_synced: bool,
@@ -198,7 +221,7 @@ impl Queues {
 impl Queue {
     fn read(instance: &Path) -> Self {
         let mut queue = Self::default();
-        for path in children(&instance.join("queue")) {
+        for path in children(&queue_folder(instance)) {
             let Some(name) = Name::parse(&name_of(&path)) else {
                 continue;
             };

@@ -8,15 +8,16 @@ use std::path::{Path, PathBuf};
 
 use unflip_target::exec::{Fuzzer, FuzzerSettings, Traits, before_path, give_driver_a_path};
 
-use super::{Recorded, lines_of};
+use super::{Recorded, aflnet, lines_of};
 
-/// The options of afl-fuzz that take no value.
+/// The options of AFL++'s afl-fuzz that take no value.
 const SWITCHES: &str = "ACdDhnNOQRuUWXYzZ";
 /// Before it keeps a hang, AFL runs the file again for this long, unless `-t` is longer.
 const HANG_TIMEOUT_MS: u32 = 1000;
 
 pub struct Setup {
     instance: PathBuf,
+    is_aflnet: bool,
     options: HashMap<char, String>,
     variables: HashMap<String, String>,
     /// The target's, as afl-fuzz was given it.
@@ -41,13 +42,21 @@ impl Setup {
         let plain = value(&stats, "command_line").map(str::to_owned);
         let plain = plain.or_else(|| after(&readme, "Command line used"));
         let words = quoted.or_else(|| Some(plain?.split_whitespace().map(Into::into).collect()));
-        let (options, command) = split_command_line(&words.unwrap_or_default());
+        let words: Vec<String> = words.unwrap_or_default();
+        let is_aflnet = aflnet::is_instance(instance) || aflnet::is_command_line(&words);
+        let switches = if is_aflnet {
+            aflnet::SWITCHES
+        } else {
+            SWITCHES
+        };
+        let (options, command) = split_command_line(&words, switches);
         let variables = (setup.iter().filter(|line| line.starts_with("AFL_")))
             .filter_map(|line| line.split_once('='))
             .map(|(name, value)| (name.into(), value.into()));
         Self {
             instance: instance.to_owned(),
             variables: variables.collect(),
+            is_aflnet,
             options,
             command,
             stats,
@@ -68,6 +77,9 @@ impl Setup {
     }
 
     pub fn recorded(&self) -> Recorded {
+        if self.is_aflnet {
+            return aflnet::recorded(&self.options, &self.command);
+        }
         let option = |letter| self.options.get(&letter);
         let timeout_ms = option('t').and_then(|it| it.trim_end_matches('+').parse().ok());
         let hang = self.variables.get("AFL_HANG_TMOUT");
@@ -156,7 +168,7 @@ fn value<'a>(stats: &'a [String], key: &str) -> Option<&'a str> {
 }
 
 /// The options as getopt reads them, and the target's command after them.
-fn split_command_line(words: &[String]) -> (HashMap<char, String>, Vec<String>) {
+fn split_command_line(words: &[String], switches: &str) -> (HashMap<char, String>, Vec<String>) {
     let has_dashes = words.iter().any(|word| word == "--");
     let (mut options, mut words) = (HashMap::new(), words.iter().skip(1).peekable());
     // Before `--`, a stray word is the rest of a value that has lost its quotes.
@@ -166,7 +178,7 @@ fn split_command_line(words: &[String]) -> (HashMap<char, String>, Vec<String>) 
         }
         let letters = word.strip_prefix('-').unwrap_or_default();
         let mut rest = letters
-            .trim_start_matches(|it| SWITCHES.contains(it))
+            .trim_start_matches(|it| switches.contains(it))
             .chars();
         if let Some(letter) = rest.next() {
             let joined = Some(rest.as_str().to_owned()).filter(|it| !it.is_empty());
@@ -208,7 +220,7 @@ mod tests {
             "afl-fuzz -D -m 1G -t20+ ./t -m 7 @@",
         ] {
             let words: Vec<_> = line.split(' ').map(String::from).collect();
-            let (options, command) = split_command_line(&words);
+            let (options, command) = split_command_line(&words, SWITCHES);
             assert_eq!((&*options[&'m'], &*options[&'t']), ("1G", "20+"));
             assert_eq!(command, ["./t", "-m", "7", "@@"]);
         }

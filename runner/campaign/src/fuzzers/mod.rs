@@ -2,8 +2,11 @@
 
 pub mod afl;
 pub mod afl_setup;
+pub mod aflnet;
 pub mod bff;
+pub mod centipede;
 pub mod honggfuzz;
+pub mod libafl;
 pub mod libfuzzer;
 
 use std::borrow::Cow;
@@ -12,6 +15,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use unflip_core::signature::without_colours;
 use unflip_target::exec::FuzzerSettings;
 
 /// What a fuzzer has left of how it ran the target.
@@ -64,17 +68,7 @@ fn read_log(path: &Path, mut each: impl FnMut(&str)) -> io::Result<()> {
     }
 }
 
-fn without_colours(line: &str) -> Cow<'_, str> {
-    let Some((plain, rest)) = line.split_once("\x1b[") else {
-        return line.into();
-    };
-    let pieces = rest
-        .split("\x1b[")
-        .filter_map(|piece| Some(piece.split_once(char::is_alphabetic)?.1));
-    std::iter::once(plain).chain(pieces).collect()
-}
-
-/// The lines of a file that a fuzzer may have left; none if it did not.
+/// The lines of a file that a fuzzer may have left. A missing file has none.
 fn lines_of(path: &Path) -> Vec<String> {
     let mut lines = Vec::new();
     if path.is_file() {

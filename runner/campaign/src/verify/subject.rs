@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use unflip_bug::{Annotations, file_id};
-use unflip_core::signature::{Crash, RulesVersion};
+use unflip_core::signature::Crash;
 use unflip_session::drive::{CrashLine, DriveError};
 use unflip_session::store::{Session, Store};
 
@@ -212,7 +212,7 @@ fn of_session(session: &Session, lasts: bool) -> Case {
     let line = CrashLine::read(session.folder()).filter(|_| hashes.is_empty());
     let stack = |crash: &&Crash| Stack {
         line: line.clone(),
-        is_outdated: state.rules < RulesVersion::LATEST,
+        is_outdated: !state.rules.is_comparable(),
         ..Stack::of(crash)
     };
     let digest = digest_of(&session.folder().join(CRASH_FILE)).unwrap_or_default();

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use unflip_core::session::{Event, FORMAT, Header};
 use unflip_core::signature::{MEMORY_LEAK, RulesVersion};
-use unflip_target::exec::{Cancel, End, ExecError, LeakCheck, Mode, Trial, Worker, whole_file};
+use unflip_target::exec::{
+    Background, Cancel, End, ExecError, LeakCheck, Mode, Trial, Worker, first_input, whole_file,
+};
 
 use super::{DriveError, Intake, Runner};
 use crate::pair::{Pair, PairOptions};
@@ -47,31 +49,31 @@ impl Intake {
         let input_name = &*engine.options().fuzzer.with_extension(input_name);
         let (mut worker, timer) = (None, engine.timer());
         let (mut probes, cancel) = (0, Cancel::on([&self.stop]));
-        let mut leaks = Some(LeakCheck::against_empty_file());
+        let seed = inputs.seed.as_deref().and_then(first_input);
+        let background = Background::of_pair(seed, first_input(&inputs.crash));
+        let (leaks, mut may_leak) = (LeakCheck::against_empty_file().with(background), true);
         let mut probe = |bytes: &[u8]| {
             // Not sooner, since with --input-path a worker moves aside what may be the crash file.
             let worker = match &mut worker {
                 Some(worker) => worker,
                 none => none.insert(Worker::new(engine, input_name)?),
             };
-            let (write, mode) = (&mut whole_file(bytes), Mode::Calibrate);
-            let run = match &leaks {
-                Some(leaks) => leaks.run_file(&mut Trial {
-                    worker,
-                    write,
-                    timer: &timer,
-                    mode,
-                    cancel: &cancel,
-                }),
-                None => worker.run(write, &timer, mode, &cancel),
+            let trial = &mut Trial {
+                worker,
+                write: &mut whole_file(bytes),
+                timer: &timer,
+                mode: Mode::Calibrate,
+                cancel: &cancel,
+            };
+            let run = match may_leak {
+                true => leaks.run_file(trial),
+                false => leaks.run_candidate(trial, false),
             };
             let run = match run {
                 Err(ExecError::Cancelled) => return Err(DriveError::StoppedEarly.into()),
                 run => run?,
             };
-            leaks.take_if(
-                |_| matches!(&run.end, End::Crash(it) if it.signature.kind != MEMORY_LEAK),
-            );
+            may_leak &= !matches!(&run.end, End::Crash(it) if it.signature.kind != MEMORY_LEAK);
             probes += run.executions;
             Ok(run.ending())
         };

@@ -11,7 +11,9 @@ use std::time::Duration;
 use unflip_core::Mask;
 use unflip_core::changes::Override;
 use unflip_core::signature::Crash;
-use unflip_target::exec::{Cancel, Engine, ExecError, LeakCheck, Mode, Run, Timer, Trial, Worker};
+use unflip_target::exec::{
+    Background, Cancel, Engine, ExecError, LeakCheck, Mode, Run, Timer, Trial, Worker, WriteInput,
+};
 use unflip_target::util::sync::lock;
 
 use super::DriveError;
@@ -66,13 +68,17 @@ impl Pool {
         most_threads: usize,
         known: Option<&Crash>,
     ) -> Self {
-        let seed = pair.clone();
-        let seed = move |mut file: &File| seed.write_to(&Mask::default(), &mut file);
+        let input = |mask: Mask| -> WriteInput {
+            let pair = pair.clone();
+            Box::new(move |mut file| pair.write_to(&mask, &mut file))
+        };
+        let (seed, crash_file) = (Mask::default, Mask::full(pair.changes().len()));
+        let background = Background::of_pair(Some(input(seed())), Some(input(crash_file)));
         let timer = engine.timer();
         let shared = Shared {
             engine,
             timer,
-            leaks: LeakCheck::new(vec![Box::new(seed)], known),
+            leaks: LeakCheck::new(vec![input(seed())], known).with(background),
             pair,
             input_name,
             queue: Mutex::default(),

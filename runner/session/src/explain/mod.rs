@@ -14,8 +14,9 @@ use unflip_core::explanation::Explanation;
 pub fn explain(request: &ExplainRequest) -> Option<Explanation> {
     let (began, crash) = (Instant::now(), request.crash);
     let has_native_frames = crash.backtrace.iter().any(|frame| frame.offset.is_some());
-    let is_native =
-        has_native_frames && (crash.signal.is_some() || crash.signature.kind == "panic");
+    let is_native = has_native_frames
+        && !crash.comes_after_error()
+        && (crash.signal.is_some() || crash.signature.kind == "panic");
     let outcome = match is_native {
         false => Err(Obstacle::NotNative),
         true => inquiry::run(request),

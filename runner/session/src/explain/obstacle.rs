@@ -7,8 +7,8 @@ use unflip_target::exec::ExecError;
 pub enum Obstacle {
     #[error(
         "this failure is not a crash of native code at one instruction, as a signal or a panic \
-         is; a leak, a hang, an exit status, a managed runtime's exception and an emulator's guest \
-         cannot be followed"
+         is; a leak, a hang, an exit status, a managed runtime's exception, an emulator's guest, \
+         and an error that the program survives or any crash after one cannot be followed"
     )]
     NotNative,
     #[error(

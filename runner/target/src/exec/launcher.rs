@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::program::Program;
-use super::sanitizer::{self, ReportFile};
+use super::sanitizer::{self, Checks, ReportFile};
+use super::valgrind;
 use crate::process::launch::Launch;
 use crate::process::module::Elf;
 
@@ -23,7 +24,7 @@ pub(super) struct Launcher {
 pub(super) struct Variant {
     /// Sanitizers put names in their reports.
     symbolize: bool,
-    checks_leaks: bool,
+    checks: Checks,
     sanitizer_limits_memory: bool,
     has_libfuzzer: bool,
 }
@@ -36,9 +37,9 @@ impl Launcher {
         }
     }
 
-    pub fn variant(&self, symbolize: bool, checks_leaks: bool) -> Variant {
+    pub fn variant(&self, symbolize: bool, checks: Checks) -> Variant {
         Variant {
-            checks_leaks,
+            checks,
             has_libfuzzer: self.has_libfuzzer,
             symbolize,
             sanitizer_limits_memory: self.sanitizer_limits_memory.load(Ordering::Relaxed),
@@ -80,7 +81,14 @@ impl Variant {
                     .collect(),
             ));
         }
-        let mut command = [vec![program.path.clone().into()], program.arguments(input)].concat();
+        let mut arguments = program.arguments(input);
+        if options.expects_crashes() {
+            variables.extend(valgrind::variable(program));
+            if name == "valgrind" {
+                valgrind::keep_reports(&mut arguments);
+            }
+        }
+        let mut command = [vec![program.path.clone().into()], arguments].concat();
         if options.fail_on_hang && self.has_libfuzzer {
             // Its own limit would end the run before it is sampled.
             command.push("-timeout=0".into());
@@ -91,7 +99,7 @@ impl Variant {
                 options,
                 report,
                 self.symbolize,
-                self.checks_leaks,
+                self.checks,
                 sanitizer_limit,
             ));
         }

@@ -7,17 +7,16 @@ use std::sync::{Arc, Mutex};
 use unflip_core::reproduce::RUNS_WITHOUT_CRASH;
 use unflip_core::signature::{Crash, MEMORY_LEAK};
 
-use super::{End, Mode, Run, Trial};
+use super::{Background, End, Mode, Run, Trial, WriteInput};
 use crate::process::ExecError;
 use crate::util::sync::lock;
 
-/// Writes an input whose leaks are not the bug.
-pub type Harmless = Box<dyn Fn(&std::fs::File) -> std::io::Result<()> + Send + Sync>;
-
 pub struct LeakCheck {
-    harmless: Vec<Harmless>,
+    /// The inputs whose leaks are not the bug.
+    harmless: Vec<WriteInput>,
     /// The hashes of their leaks, which are found when first needed.
-    background: Mutex<Option<Vec<String>>>,
+    harmless_leaks: Mutex<Option<Vec<String>>>,
+    background: Background,
     sought: Mutex<Sought>,
 }
 
@@ -32,7 +31,7 @@ enum Sought {
 
 impl LeakCheck {
     /// `known` is the crash of a session that is being resumed.
-    pub fn new(harmless: Vec<Harmless>, known: Option<&Crash>) -> Self {
+    pub fn new(harmless: Vec<WriteInput>, known: Option<&Crash>) -> Self {
         let sought = known.map_or(
             Sought::Undecided,
             |Crash { signature, .. }| match &*signature.kind {
@@ -42,9 +41,15 @@ impl LeakCheck {
         );
         Self {
             harmless,
-            background: Mutex::default(),
+            harmless_leaks: Mutex::default(),
+            background: Background::default(),
             sought: Mutex::new(sought),
         }
+    }
+
+    /// Also sets aside the errors of this `background`, in place of an empty file's.
+    pub fn with(self, background: Background) -> Self {
+        Self { background, ..self }
     }
 
     pub fn against_empty_file() -> Self {
@@ -57,7 +62,7 @@ impl LeakCheck {
     }
 
     fn run_and_check(&self, trial: &mut Trial) -> Result<Run, ExecError> {
-        let run = trial.run()?;
+        let run = self.background.run(trial)?;
         if !matches!(run.end, End::Exit(_)) || !trial.worker.can_check_leaks() {
             return Ok(run);
         }
@@ -76,7 +81,7 @@ impl LeakCheck {
         trial.run_undisturbed(&|trial| match &sought {
             Sought::Leak(hash) => self.check(trial, Some(hash)),
             Sought::Undecided if is_crash_file => self.decide(trial),
-            _ => trial.run(),
+            _ => self.background.run(trial),
         })
     }
 
@@ -89,7 +94,7 @@ impl LeakCheck {
             if !is_leak(&run) {
                 break;
             }
-            let again = trial.run()?;
+            let again = self.background.run(trial)?;
             run.executions += again.executions;
             if let End::Crash(_) = again.end {
                 run = Run {
@@ -115,8 +120,8 @@ impl LeakCheck {
             (trial.worker).run_for_leaks(trial.write, trial.timer, trial.mode, trial.cancel)?;
         let is_wanted = |leak: &Crash| Some(&*leak.signature.hash) == wanted;
         if !leaks.is_empty() && !leaks.iter().any(is_wanted) {
-            let background = self.background(trial, &mut run.executions)?;
-            leaks.retain(|leak| !background.contains(&leak.signature.hash));
+            let harmless = self.harmless_leaks(trial, &mut run.executions)?;
+            leaks.retain(|leak| !harmless.contains(&leak.signature.hash));
         }
         let order = |leak: &Crash| {
             (
@@ -132,12 +137,12 @@ impl LeakCheck {
         Ok(run)
     }
 
-    fn background(
+    fn harmless_leaks(
         &self,
         trial: &mut Trial,
         executions: &mut u32,
     ) -> Result<Vec<String>, ExecError> {
-        if let Some(hashes) = &*lock(&self.background) {
+        if let Some(hashes) = &*lock(&self.harmless_leaks) {
             return Ok(hashes.clone());
         }
         let mut hashes = Vec::new();
@@ -155,6 +160,6 @@ impl LeakCheck {
             *executions += run.executions;
             hashes.extend(leaks.into_iter().map(|leak| leak.signature.hash));
         }
-        Ok(lock(&self.background).insert(hashes).clone())
+        Ok(lock(&self.harmless_leaks).insert(hashes).clone())
     }
 }

@@ -5,6 +5,7 @@
 
 mod as_fuzzed;
 mod backends;
+mod background;
 mod build;
 mod conditions;
 mod crowd;
@@ -27,6 +28,7 @@ mod sources;
 mod timer;
 mod traits;
 mod trial;
+mod valgrind;
 mod worker;
 mod workspace;
 
@@ -34,10 +36,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use as_fuzzed::{Applied, before_path, give_driver_a_path};
+pub use background::{Background, WriteInput, first_input};
 pub use build::Digests;
 pub use engine::Engine;
 pub use inspection::Inspection;
-pub use leaks::{Harmless, LeakCheck};
+pub use leaks::LeakCheck;
 pub use options::{EngineChoice, ExitStatus, SignatureChoice, TargetOptions, parse_duration};
 pub use recorded::{Fuzzer, FuzzerSettings};
 pub use timer::Timer;
@@ -73,6 +76,8 @@ pub struct Run {
     pub executions: u32,
     /// Whether it ran in a copy of a snapshot, and no fresh run has checked it.
     pub is_forked: bool,
+    /// The errors that a checker reported without stopping the run. `end` is the first of them.
+    survived: Option<background::Survived>,
 }
 
 /// How a run ended, with all the evidence. A failure of unflip's own is an [`ExecError`] instead.

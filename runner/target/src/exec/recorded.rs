@@ -18,6 +18,7 @@ const LONGEST_FILE_NAME: usize = 255;
 #[serde(rename_all = "snake_case")]
 pub enum Fuzzer {
     Afl,
+    Aflnet,
     Honggfuzz,
     CargoFuzz,
     Libfuzzer,
@@ -44,6 +45,7 @@ impl Fuzzer {
     pub fn name(self) -> &'static str {
         match self {
             Self::Afl => "AFL++",
+            Self::Aflnet => "AFLNet",
             Self::Honggfuzz => "honggfuzz",
             Self::CargoFuzz => "cargo-fuzz",
             Self::Libfuzzer => "libFuzzer",
@@ -53,7 +55,7 @@ impl Fuzzer {
     /// Those of its default sanitizer options that decide whether a run fails, by their variable.
     pub(super) fn sanitizer_options(self) -> [(&'static str, &'static str); 3] {
         let [address, memory, thread] = match self {
-            Self::Afl | Self::Honggfuzz => [
+            Self::Afl | Self::Aflnet | Self::Honggfuzz => [
                 "allocator_may_return_null=1:detect_odr_violation=0",
                 "allocator_may_return_null=1",
                 "",

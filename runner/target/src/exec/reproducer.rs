@@ -9,7 +9,7 @@ use unflip_core::signature::{Crash, HANG};
 
 use super::TargetOptions;
 use super::program::Program;
-use super::sanitizer::Reporters;
+use super::sanitizer::{Checks, Reporters};
 use crate::backend::fault::{Fault, Trigger};
 use crate::backend::stub::Guest;
 use crate::gdb::backtrace::Backtrace;
@@ -124,7 +124,7 @@ pub(super) fn under_gdb(
             );
         }
         run.extend(arguments(program, input));
-        let (wrapper, run) = (exec_wrapper(program, seen), run.join(" "));
+        let (wrapper, run) = (exec_wrapper(program, seen, crash), run.join(" "));
 
         let mut commands: Vec<&str> = wrapper.as_deref().into_iter().collect();
         let panics = recovery.map_or(seen.panics, |recovery| recovery.event == Trigger::Panic);
@@ -194,9 +194,13 @@ fn through_stub(program: &Program, guest: &Guest, input: &Path) -> String {
 }
 
 /// Gives the target its variables and its memory limit, which must not reach GDB itself.
-fn exec_wrapper(program: &Program, seen: &Reproducer) -> Option<String> {
+fn exec_wrapper(program: &Program, seen: &Reproducer, crash: &Crash) -> Option<String> {
+    let checks = match crash.comes_after_error() {
+        true => Checks::AllErrors,
+        false => Checks::FirstError,
+    };
     let mut variables = program.options.env.clone();
-    variables.extend(seen.sanitizers.variables(&program.options));
+    variables.extend(seen.sanitizers.variables(&program.options, checks));
     let variables = assignments(&variables).join(" ");
     // GDB counts the execs on the way to the target, so a wrapper must make exactly one.
     match memory_limit(program, seen) {

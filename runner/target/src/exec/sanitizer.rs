@@ -24,6 +24,29 @@ const SANITIZERS: [(&str, &str, &str); 5] = [
     ),
 ];
 
+/// What the sanitizers are asked to do in one run.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Checks {
+    /// Abort at the first error.
+    FirstError,
+    /// Go on after the errors that a program can survive.
+    AllErrors,
+    /// Abort at the first error, and look for leaks at the end.
+    Leaks,
+}
+
+impl Checks {
+    /// Adapts the `defaults` of the sanitizer with this `variable`.
+    fn defaults(self, variable: &str, defaults: &str) -> String {
+        match (self, variable) {
+            (Self::AllErrors, "UBSAN_OPTIONS") => defaults.replace(HALT, "halt_on_error=0"),
+            // With another exit code, it would abort at the end of a run that had a race.
+            (Self::AllErrors, "TSAN_OPTIONS") => "halt_on_error=0:exitcode=0".into(),
+            _ => defaults.into(),
+        }
+    }
+}
+
 /// The sanitizers that have reported an error.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Reporters([bool; SANITIZERS.len()]);
@@ -40,12 +63,23 @@ impl Reporters {
     }
 
     /// The variables for a user who reproduces their reports under GDB.
-    pub fn variables(self, options: &TargetOptions) -> impl Iterator<Item = (String, OsString)> {
+    pub fn variables(
+        self,
+        options: &TargetOptions,
+        checks: Checks,
+    ) -> impl Iterator<Item = (String, OsString)> {
         let reported = SANITIZERS
             .iter()
             .zip(self.0)
             .filter(|&(_, reported)| reported);
-        reported.map(|((_, name, defaults), _)| combine(options, name, defaults, REQUIRED.as_ref()))
+        reported.map(move |((_, name, defaults), _)| {
+            combine(
+                options,
+                name,
+                &checks.defaults(name, defaults),
+                REQUIRED.as_ref(),
+            )
+        })
     }
 }
 
@@ -120,7 +154,7 @@ pub(super) fn variables(
     options: &TargetOptions,
     report: &ReportFile,
     symbolize: bool,
-    checks_leaks: bool,
+    checks: Checks,
     memory_limit: Option<u64>,
 ) -> Vec<(String, OsString)> {
     let user_sets = |option| user_sets(options, option);
@@ -141,16 +175,16 @@ pub(super) fn variables(
             ":hard_rss_limit_mb={mebibytes}:max_allocation_size_mb={mebibytes}"
         ));
     }
-    let leak_checker = match checks_leaks {
+    let leak_checker = match checks == Checks::Leaks {
         true => {
             required.push(LEAK_CHECK);
             combine(options, LSAN, EXACT_STACKS, &required)
         }
         false => combine(options, LSAN, "", "detect_leaks=0".as_ref()),
     };
-    let others = SANITIZERS
-        .iter()
-        .map(|(_, name, defaults)| combine(options, name, defaults, &required));
+    let others = SANITIZERS.iter().map(|(_, name, defaults)| {
+        combine(options, name, &checks.defaults(name, defaults), &required)
+    });
     others.chain([leak_checker]).collect()
 }
 

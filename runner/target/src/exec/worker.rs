@@ -11,6 +11,7 @@ use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport};
 
 use super::backends::{BackendKind, UNDER_GDB};
 use super::crowd::Crowd;
+use super::sanitizer::Checks;
 use super::workspace::{RunRequest, Workspace};
 use super::{End, Engine, Mode, Run, Timer, sanitizer};
 use crate::backend::Backend;
@@ -53,6 +54,10 @@ impl Worker {
             workspace: Workspace::new(engine, input_name)?,
             forks: engine.forking.is_asked_for(),
         })
+    }
+
+    pub(super) fn engine(&self) -> &Engine {
+        &self.workspace.engine
     }
 
     pub(super) fn crowd(&self) -> Arc<Crowd> {
@@ -99,7 +104,7 @@ impl Worker {
         self.workspace.may_preload = !(self.forks && can_fork) && self.fork_server.is_none();
         self.workspace.executions = 0;
         self.workspace.report.sweep();
-        if self.forks && can_fork && mode == Mode::Search {
+        if self.forks && can_fork && mode == Mode::Search && !self.workspace.runs_past_errors {
             return self.run_forked(request);
         }
         let run = self.run_fresh(request)?;
@@ -107,6 +112,21 @@ impl Worker {
             timer.calibrate(&run);
         }
         Ok(run)
+    }
+
+    /// Like [`run`](Self::run), but the sanitizers go on after the errors that a program can survive.
+    pub(super) fn run_past_errors(
+        &mut self,
+        write: &mut WriteCandidate,
+        timer: &Timer,
+        mode: Mode,
+        cancel: &Cancel,
+    ) -> Result<Run, ExecError> {
+        self.workspace.report.take_all();
+        self.workspace.runs_past_errors = true;
+        let run = self.run(write, timer, mode, cancel);
+        self.workspace.runs_past_errors = false;
+        run
     }
 
     /// Whether the latest run, which must not be one of a search, could have been checked for leaks.
@@ -160,7 +180,10 @@ impl Worker {
         workspace.executions = 0;
         workspace.scratch.fill(request.write)?;
         workspace.report.take_all();
-        let (launch, engine) = (workspace.launch(false, true), workspace.engine.clone());
+        let (launch, engine) = (
+            workspace.launch(false, Checks::Leaks),
+            workspace.engine.clone(),
+        );
         let run = workspace.execute(
             &mut *engine.backends.make(BackendKind::Untraced),
             &launch,
@@ -201,7 +224,10 @@ impl Worker {
             time,
             allows_for_load: false,
         };
-        let (launch, timer) = (workspace.launch(false, false), &workspace.engine.timer());
+        let (launch, timer) = (
+            workspace.launch(false, Checks::FirstError),
+            &workspace.engine.timer(),
+        );
         let request = RunRequest {
             write,
             timer,
@@ -236,8 +262,13 @@ impl Worker {
     fn run_fresh(&mut self, request: &mut RunRequest) -> Result<Run, ExecError> {
         let (workspace, mut attempts) = (&mut self.workspace, 1..ATTEMPTS);
         let engine = workspace.engine.clone();
-        let mut symbolize =
-            request.mode == Mode::Confirm && lock(&engine.reproducer).has_sanitizer();
+        let checks = match workspace.runs_past_errors {
+            true => Checks::AllErrors,
+            false => Checks::FirstError,
+        };
+        let mut symbolize = request.mode == Mode::Confirm
+            && checks == Checks::FirstError
+            && lock(&engine.reproducer).has_sanitizer();
         let mut limit = request.timer.limit(request.mode);
         if symbolize && !engine.program.options.fail_on_hang {
             limit.time += EXTRA_TIME;
@@ -245,7 +276,7 @@ impl Worker {
         let mut kind = engine.backends.usual();
         loop {
             workspace.scratch.fill(request.write)?;
-            let launch = workspace.launch(symbolize, false);
+            let launch = workspace.launch(symbolize, checks);
             let backend = (self.backends.entry(kind)).or_insert_with(|| engine.backends.make(kind));
             let run = workspace.execute(&mut **backend, &launch, limit, request);
             let again = match &run {
@@ -294,7 +325,7 @@ impl Worker {
         let (engine, workspace) = (self.workspace.engine.clone(), &mut self.workspace);
         workspace.scratch.fill(request.write)?;
         let (launch, input_generation) = (
-            workspace.launch(false, false),
+            workspace.launch(false, Checks::FirstError),
             workspace.scratch.generation(),
         );
         // A snapshot's standard input would still be the file that has been replaced.

@@ -11,8 +11,9 @@ use nix::sys::signal::Signal;
 use nix::time::ClockId;
 use unflip_core::signature::LibFuzzerReport;
 
+use super::background::Survived;
 use super::launcher::Variant;
-use super::sanitizer::{self, ReportFile};
+use super::sanitizer::{self, Checks, ReportFile};
 use super::{End, Engine, Mode, Run, Timer, sources};
 use crate::backend::fault::{Termination, Trigger};
 use crate::backend::reports::KnownReports;
@@ -40,6 +41,8 @@ pub(super) struct Workspace {
     last_elapsed: Duration,
     /// Whether the next run of a search will be a fresh one, as far as the worker knows.
     pub may_preload: bool,
+    /// Whether the sanitizers go on after an error in the current run.
+    pub runs_past_errors: bool,
     reports: KnownReports,
     /// In the current run.
     pub executions: u32,
@@ -67,6 +70,7 @@ impl Workspace {
             launches: HashMap::new(),
             last_elapsed: Duration::MAX,
             may_preload: false,
+            runs_past_errors: false,
             reports: KnownReports::default(),
             executions: 0,
             report: ReportFile::in_folder(scratch.folder()),
@@ -75,8 +79,8 @@ impl Workspace {
         })
     }
 
-    pub fn launch(&mut self, symbolize: bool, checks_leaks: bool) -> Rc<Launch> {
-        let variant = self.engine.launcher.variant(symbolize, checks_leaks);
+    pub fn launch(&mut self, symbolize: bool, checks: Checks) -> Rc<Launch> {
+        let variant = self.engine.launcher.variant(symbolize, checks);
         let new = || {
             variant
                 .launch(&self.engine.program, self.scratch.input(), &self.report)
@@ -93,7 +97,7 @@ impl Workspace {
     ) -> Execution<'a> {
         self.executions += 1;
         self.monitor.begin(limit, request.cancel);
-        let is_search = request.mode == Mode::Search;
+        let is_search = request.mode == Mode::Search && !self.runs_past_errors;
         let (options, [least, most]) = (self.engine.options(), HANG_WATCH);
         let hang_watch = || (limit.time / 4).clamp(least, most).mul_f64(monitor::load());
         Execution {
@@ -148,14 +152,15 @@ impl Workspace {
             }
             _ => None,
         };
-        let report = self
-            .reports
-            .complete(reporter.and_then(|it| self.report.take(it)));
+        let report = match self.runs_past_errors || engine.options().fail_on_output.is_some() {
+            true => Some(self.report.take_all()),
+            false => reporter.and_then(|it| self.report.take(it)),
+        };
+        let report = self.reports.complete(report);
         seen.output.push(report.as_bytes());
-        let (mut end, output) =
-            engine
-                .signer
-                .conclude(termination.as_ref(), seen.output, &self.modules);
+        let loaded = self.runs_past_errors.then_some(&self.loaded);
+        let (mut end, mut errors, output) =
+            (engine.signer).conclude(termination.as_ref(), seen.output, loaded, &self.modules);
         if let End::Exit(status) = end
             && let Some(notice) = hindrance(status, &output)
         {
@@ -170,6 +175,14 @@ impl Workspace {
             }
             sources::locate(&engine.program, &mut Arc::make_mut(crash).backtrace);
         }
+        for error in &mut errors {
+            sources::locate(&engine.program, &mut error.backtrace);
+        }
+        let errors = Vec::from_iter(errors.into_iter().map(Arc::new));
+        let survived = errors.first().cloned().map(|first| Survived {
+            errors,
+            then: std::mem::replace(&mut end, End::Crash(first)),
+        });
         if request.mode != Mode::Search {
             let frames = if let End::Crash(crash) = &end {
                 &crash.backtrace[..]
@@ -186,6 +199,7 @@ impl Workspace {
             output,
             executions: self.executions,
             is_forked: false,
+            survived,
         })
     }
 }

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use nix::sys::signal::Signal;
 use unflip_core::signature::{
-    Cause, Crash, Frame, MessagePlace, Rules, SanitizerReport, Signature, WITH_CALLERS,
-    heap_complaint, is_double_free, is_resumed_panic, is_rethrown_exception, panic_location,
-    uncaught_exception,
+    Cause, Crash, Frame, MessagePlace, PrintedFrame, Rules, SanitizerReport, Signature,
+    WITH_CALLERS, heap_complaint, is_double_free, is_resumed_panic, is_rethrown_exception,
+    panic_location, uncaught_exception,
 };
 
 use super::merged::{self, Witness};
 use super::naming::{Named, Naming};
 use super::noreturn;
+use super::reported;
 use crate::backend::fault::{Fault, Trigger};
 use crate::gdb::backtrace::{Backtrace, HelperFrames};
 use crate::process::module::Modules;
@@ -84,9 +85,10 @@ impl FaultEvidence<'_> {
                 signature = origin.followed_by(signature);
             }
         }
-        if let Some(conflict) = finding
-            .filter(|_| self.refines())
-            .and_then(|it| self.conflict(&it, &cause.kind))
+        let space = details.space.as_deref();
+        let name = |stack: Vec<PrintedFrame>| Named::of_printed(&stack, space, self.modules).frames;
+        if let Some(conflict) =
+            finding.and_then(|it| reported::conflict(self.naming, &it, &cause.kind, name))
         {
             (signature, backtrace) = conflict;
         }
@@ -270,28 +272,5 @@ impl FaultEvidence<'_> {
         }
         let location = panic_location(self.output).filter(|_| is_resumed_panic(&stack.frames))?;
         Some(Signature::without_stack("panic", vec![location.into()]))
-    }
-
-    /// A race is its two accesses, whichever came second.
-    fn conflict(&self, report: &SanitizerReport, kind: &str) -> Option<(Signature, Vec<Frame>)> {
-        let space = self.fault.details.space.as_deref();
-        let sign = |stack: Vec<_>| {
-            self.naming.crash(
-                kind,
-                Named::of_printed(&stack, space, self.modules).frames,
-                HelperFrames::NONE,
-            )
-        };
-        let mut parties: Vec<_> = report.conflict().into_iter().map(sign).collect();
-        parties.sort_by(|a, b| a.signature.frames.cmp(&b.signature.frames));
-        let is_pair = parties.len() > 1;
-        let parties = parties.into_iter().map(|it| (it.signature, it.backtrace));
-        let join = |(first, frames): (Signature, Vec<_>), (other, more)| {
-            (
-                first.together_with(other, "in conflict"),
-                [frames, more].concat(),
-            )
-        };
-        parties.reduce(join).filter(|_| is_pair)
     }
 }

@@ -1,12 +1,15 @@
 //! Deciding whether what a backend saw is a failure, and signing it. `docs/signatures.md` has the
 //! rules.
 
+mod checkers;
 mod fault;
 mod merged;
 mod naming;
 mod noreturn;
 mod reported;
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use fault::FaultEvidence;
@@ -47,20 +50,41 @@ impl Signer {
         Output::matching(self.output_pattern.clone())
     }
 
-    /// There is no termination if the run timed out. Also returns the end of its output.
+    /// Returns how the run ended, the errors that it went past on the way, and the end of its output.
+    ///
+    /// There is no termination if the run timed out. The paths of the `loaded` modules are given for
+    /// a run in which the sanitizers went on after their errors.
     pub fn conclude(
         &self,
         termination: Option<&Termination>,
         output: Output,
+        loaded: Option<&HashSet<PathBuf>>,
         modules: &Modules,
-    ) -> (End, String) {
-        let (text, captured) = output.finish();
+    ) -> (End, Vec<Crash>, String) {
+        let naming @ Naming { options, .. } = &self.naming;
+        let (mut text, captured) = output.finish();
         let shown =
             text[text.ceil_char_boundary(text.len().saturating_sub(SHOWN_OUTPUT))..].to_owned();
-        let mut crash = match (self.failure(termination, &text, modules), &captured) {
+        let (mut errors, fatal) = checkers::valgrind(naming, &text);
+        // A user who has named another failure may run Valgrind only for its exit status or output.
+        errors.retain(|_| options.expects_crashes());
+        if let Some(loaded) = loaded {
+            errors.extend(checkers::take_survivable(
+                naming, &mut text, loaded, modules,
+            ));
+        }
+        errors.retain(|_| captured.is_none());
+        errors
+            .iter_mut()
+            .for_each(|it| it.output.clone_from(&shown));
+        let failure = match fatal.filter(|_| !options.script) {
+            Some(crash) => Ok(crash),
+            None => self.failure(termination, &text, modules),
+        };
+        let mut crash = match (failure, &captured) {
             (Ok(crash), _) => crash,
             (Err(_), Some(_)) => Crash::default(),
-            (Err(end), None) => return (end, shown),
+            (Err(end), None) => return (end, errors, shown),
         };
         if let (Some(pattern), Some(groups)) = (&self.output_pattern, captured) {
             override_signature(
@@ -69,7 +93,7 @@ impl Signer {
             );
         }
         crash.output.clone_from(&shown);
-        (End::Crash(Arc::new(crash)), shown)
+        (End::Crash(Arc::new(crash)), errors, shown)
     }
 
     pub fn leaks(&self, report: &str, modules: &Modules) -> Vec<Crash> {

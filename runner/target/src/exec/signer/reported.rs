@@ -2,7 +2,7 @@
 
 use unflip_core::signature::{
     Crash, Frame, HANG, LibFuzzerError, LibFuzzerReport, MEMORY_LEAK, OUT_OF_MEMORY, PrintedFrame,
-    SanitizerReport, Trace, is_runtime, leaks, shared_frames,
+    SanitizerReport, Signature, Trace, is_runtime, leaks, shared_frames,
 };
 
 use super::naming::{Named, Naming};
@@ -75,7 +75,7 @@ fn leaked_stacks(report: &str, modules: &Modules) -> impl Iterator<Item = Vec<Fr
 }
 
 /// A check for leaks runs without the sanitizer's own symbolizer, which takes ten times as long.
-fn with_names(report: &str, modules: &Modules) -> String {
+pub(super) fn with_names(report: &str, modules: &Modules) -> String {
     let name = |line: &str| {
         let printed = PrintedFrame::parse(line).filter(|it| it.named.function.is_none())?;
         let frame = Named::of_printed(&[printed], None, modules)
@@ -97,6 +97,27 @@ fn with_names(report: &str, modules: &Modules) -> String {
         .lines()
         .map(|line| name(line).unwrap_or_else(|| line.into()));
     lines.collect::<Vec<_>>().join("\n")
+}
+
+/// A race is signed by both of its accesses, in a fixed order. `name` makes frames of a printed stack.
+pub(super) fn conflict(
+    naming: &Naming,
+    report: &SanitizerReport,
+    kind: &str,
+    name: impl Fn(Vec<PrintedFrame>) -> Vec<Frame>,
+) -> Option<(Signature, Vec<Frame>)> {
+    let sign = |stack| naming.crash(kind, name(stack), HelperFrames::NONE);
+    let mut parties: Vec<_> = report.conflict().into_iter().map(sign).collect();
+    parties.sort_by(|a, b| a.signature.frames.cmp(&b.signature.frames));
+    let counts = parties.len() > 1 && !naming.rules.literal;
+    let parties = parties.into_iter().map(|it| (it.signature, it.backtrace));
+    let join = |(first, frames): (Signature, Vec<_>), (other, more)| {
+        (
+            first.together_with(other, "in conflict"),
+            [frames, more].concat(),
+        )
+    };
+    parties.reduce(join).filter(|_| counts)
 }
 
 pub(super) fn allocator(naming: &Naming, stack: &[CodeAddress]) -> Crash {
