@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Which changes of a [`ChangeList`](crate::ChangeList) a candidate keeps, by index.
 ///
-/// It is stored as runs, so that its cost follows its shape and not the number of changes.
+/// It is stored as runs, so its cost depends on the number of runs and not on the number of changes.
 /// In JSON it is a flat list that alternates between changes skipped and changes kept.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(type = "number[]"))]
@@ -106,7 +106,7 @@ impl Mask {
         })
     }
 
-    /// The kept changes that have these ranks among them.
+    /// The kept changes at these positions, where the first kept change has position 0.
     #[doc(hidden)]
     pub fn by_rank(&self, ranks: Range<u32>) -> Self {
         let mut before = 0;

@@ -67,7 +67,7 @@ pub struct Report {
     pub recomputes: bool,
     /// The seed's format, as fq calls it.
     pub format: Option<String>,
-    /// Why survivors lack field names.
+    /// Why the survivors have no field names, if they have none.
     pub names_missing: Option<String>,
 
     /// `None` until the crash file has been run.
@@ -108,7 +108,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// `changes`, less those that only hold a place or are recomputed.
+    /// `changes`, without the placeholders and the bytes of recomputed fields.
     pub fn changes_that_matter(&self) -> u32 {
         self.changes
             .saturating_sub(self.placeholders + self.derived)
@@ -131,7 +131,7 @@ pub struct Survivor {
     #[serde(flatten)]
     pub difference: Difference,
     pub field: Option<Field>,
-    /// Where the file is text.
+    /// Its line and column, if the file is text.
     pub text: Option<TextPlace>,
     /// What it is part of, if that is a derived field that the crash needs to be wrong.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -182,7 +182,7 @@ pub struct TextPlace {
     /// The line in the seed and in the result. A long one is cut around the change, with `…`.
     pub before: String,
     pub after: String,
-    /// Where the line has other survivors too, the line with only this one.
+    /// If the line has other survivors too, the line with only this one applied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub alone: Option<String>,

@@ -18,7 +18,11 @@ fn recorded(name: &str) -> String {
 }
 
 fn sign(output: &str, status: i32) -> Option<Signature> {
-    Some(Trace::find(output, status)?.sign(&RULES, |_| false).0)
+    Some(
+        RuntimeTrace::find(output, status)?
+            .sign(&RULES, |_| false)
+            .0,
+    )
 }
 
 /// On each line a recording, its exit status, and the headline of its signature.

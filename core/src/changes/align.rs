@@ -9,13 +9,13 @@ use super::landmarks;
 
 /// Files up to this length are aligned without landmarks.
 const SHORT_FILE: usize = 8 << 10;
-/// A longer stretch is given one shift and no diff.
+/// A stretch longer than this is not diffed. It gets at most one insertion or deletion.
 const LONGEST_DIFF: usize = 256 << 10;
-/// What a shift costs beyond its bytes, in replaced bytes.
+/// An insertion or deletion costs its length plus this much, where a replaced byte costs 1.
 const SHIFT_COST: usize = 2;
-/// A shorter match may well be chance.
+/// A match shorter than this may be chance, so it is not called solid.
 const SOLID_MATCH: usize = 4;
-/// How many matches, and how many bytes, one replacement may swallow.
+/// The most matches, and the most bytes, that may be merged into one replacement.
 const REACH: usize = 8;
 const REACH_IN_BYTES: usize = 4096;
 
@@ -74,8 +74,8 @@ pub(super) fn shifts(seed: &[u8], crash: &[u8]) -> Vec<Shift> {
     shifts
 }
 
-/// A bit flipper changes little more than one bit in each byte that it hits, and a shift three or
-/// four. That spares the diff where it has nothing to find.
+/// Whether the bytes differ by flips alone, so that no diff is needed. A bit flipper changes about one
+/// bit in each byte that it hits, while shifted bytes differ in three or four.
 fn is_in_place(old: &[u8], new: &[u8]) -> bool {
     old.len() == new.len() && {
         let Mismatches { bytes, bits } = mismatches(old, new);
@@ -131,13 +131,13 @@ struct Match {
 }
 
 impl Match {
-    /// The two ends of a stretch, which are empty, are solid too.
+    /// Whether it is too long to be chance. The empty matches at a stretch's two ends count as solid.
     fn is_solid(&self) -> bool {
         !(1..SOLID_MATCH).contains(&self.length)
     }
 }
 
-/// What the diff finds equal, between an empty match at either end.
+/// The runs of bytes that the diff finds equal, with an empty match added at each end.
 fn matches(old: &[u8], new: &[u8]) -> Vec<Match> {
     let empty = |old, new| Match {
         old,
@@ -188,7 +188,7 @@ fn cheapest_path(old: &[u8], new: &[u8], matches: &[Match]) -> impl Iterator<Ite
             reached
         };
         let ways = near.chain(solid).take_while(in_reach).map(arrive_from);
-        // Of equal ways, the one with the longest bridge has the fewest shifts.
+        // Of paths with equal cost, take the one from the earliest match, which has the fewest shifts.
         let way = ways.min_by_key(|&(cost, before, _)| (cost, before));
         best.push(way.expect("the match just before is always in reach"));
     }

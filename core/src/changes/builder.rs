@@ -7,7 +7,7 @@ use super::{
 
 /// Files of one length are aligned only if that leaves this many times fewer bits to revert.
 const FAR_SHORTER: u64 = 4;
-/// Text with more lines than this is shrunk as plain bytes.
+/// A text with more lines than this is shrunk as plain bytes.
 const MOST_LINES_TO_MARK: usize = 100_000;
 
 /// Makes one list from one or more pairs of byte strings, as if they were joined end to end.
@@ -15,7 +15,7 @@ pub struct Builder {
     list: ChangeList,
     crash_length: u32,
     columns: u32,
-    /// What counts against [`MAX_EDITS`].
+    /// The flipped bits, changed lines and runs of bytes so far, which [`MAX_EDITS`] limits.
     weight: u32,
 }
 
@@ -67,7 +67,8 @@ impl Builder {
         Ok(self.list)
     }
 
-    /// An edit for each line of text, so that shrinking can try whole lines first.
+    /// Adds `crash` as inserted bytes. Text gets an edit for each line, so that whole lines are
+    /// tried first.
     fn add_inserted(&mut self, crash: &[u8]) -> Result<(), ChangeError> {
         let mut lines = text::lines(crash, text::terminator(crash));
         let is_short_text = text::is_text(crash) && lines.clone().nth(MOST_LINES_TO_MARK).is_none();
@@ -85,7 +86,7 @@ impl Builder {
         shifts: &[Shift],
     ) -> Result<(), ChangeError> {
         let stretches = || align::stretches(seed, crash, shifts);
-        // Counting first refuses a hopeless pair before it takes any memory.
+        // Count the flips first, so that a pair with too many is refused before memory is allocated.
         let flips = stretches().map(|(old, new, _)| flipped_bits(old, new));
         if self.list.unit == Unit::Bit && flips.sum::<u64>() > MAX_EDITS.into() {
             return Err(ChangeError::TooMany);

@@ -1,4 +1,4 @@
-//! A candidate as pieces of the two files, so that making one costs nothing for each byte.
+//! A candidate as a list of slices of the two files, so that making one copies no bytes.
 
 use std::convert::Infallible;
 use std::ops::Range;
@@ -7,19 +7,19 @@ use super::{ChangeList, Grain, Span};
 use crate::Mask;
 
 #[derive(Clone, Copy)]
-enum Source {
-    /// From this offset on.
+enum PieceBytes {
+    /// The seed's bytes, from this offset on.
     Seed(u32),
     Crash(u32),
     /// A byte with some of its bits reverted, or a blank run.
     Repeat(u8),
 }
 
-/// It ends where the next one starts.
-struct Piece {
+/// A run of the candidate's bytes. It ends where the next piece starts.
+struct CandidatePiece {
     column: u32,
     offset: u32,
-    source: Source,
+    source: PieceBytes,
 }
 
 pub struct Candidate<'a> {
@@ -27,7 +27,7 @@ pub struct Candidate<'a> {
     seed: &'a [u8],
     crash: &'a [u8],
     mask: &'a Mask,
-    pieces: Vec<Piece>,
+    pieces: Vec<CandidatePiece>,
 }
 
 impl ChangeList {
@@ -38,10 +38,10 @@ impl ChangeList {
         crash: &'a [u8],
         mask: &'a Mask,
     ) -> Candidate<'a> {
-        let start = Piece {
+        let start = CandidatePiece {
             column: 0,
             offset: 0,
-            source: Source::Seed(0),
+            source: PieceBytes::Seed(0),
         };
         let mut candidate = Candidate {
             list: self,
@@ -83,9 +83,9 @@ impl Candidate<'_> {
             let end = next.map_or(offsets.end, |next| next.offset.min(offsets.end));
             let (into, length) = ((at - piece.offset) as usize, (end - at) as usize);
             match piece.source {
-                Source::Seed(start) => sink(&self.seed[start as usize + into..][..length])?,
-                Source::Crash(start) => sink(&self.crash[start as usize + into..][..length])?,
-                Source::Repeat(byte) => {
+                PieceBytes::Seed(start) => sink(&self.seed[start as usize + into..][..length])?,
+                PieceBytes::Crash(start) => sink(&self.crash[start as usize + into..][..length])?,
+                PieceBytes::Repeat(byte) => {
                     let block = [byte; 256];
                     for done in (0..length).step_by(block.len()) {
                         sink(&block[..block.len().min(length - done)])?;
@@ -160,9 +160,9 @@ impl Candidate<'_> {
         let ends_in_part = !run.is_empty() && is_partial(&last);
         columns.end -= u32::from(ends_in_part);
         if !columns.is_empty() {
-            let source = |(_, crash)| fill.map_or(Source::Crash(crash), Source::Repeat);
+            let source = |(_, crash)| fill.map_or(PieceBytes::Crash(crash), PieceBytes::Repeat);
             self.push(columns.start, source);
-            self.push(columns.end, |(seed, _)| Source::Seed(seed));
+            self.push(columns.end, |(seed, _)| PieceBytes::Seed(seed));
         }
         if ends_in_part {
             self.keep_bits(&last);
@@ -174,20 +174,21 @@ impl Candidate<'_> {
         let bits = span.flips().fold(0, |bits, (_, bit)| bits | 1 << bit);
         // An earlier run may have kept other bits of the same byte.
         if let [.., earlier, _] = &mut self.pieces[..]
-            && let (true, Source::Repeat(byte)) = (earlier.column == column, &mut earlier.source)
+            && let (true, PieceBytes::Repeat(byte)) =
+                (earlier.column == column, &mut earlier.source)
         {
             *byte ^= bits;
             return;
         }
         let byte = self.seed[span.edit.seed as usize] ^ bits;
-        self.push(column, |_| Source::Repeat(byte));
-        self.push(column + 1, |(seed, _)| Source::Seed(seed));
+        self.push(column, |_| PieceBytes::Repeat(byte));
+        self.push(column + 1, |(seed, _)| PieceBytes::Seed(seed));
     }
 
-    fn push(&mut self, column: u32, source: impl FnOnce((u32, u32)) -> Source) {
+    fn push(&mut self, column: u32, source: impl FnOnce((u32, u32)) -> PieceBytes) {
         let offsets = self.list.offsets(column);
         let offset = self.pieces[self.pieces.len() - 1].offset_at(column, offsets);
-        self.pieces.push(Piece {
+        self.pieces.push(CandidatePiece {
             column,
             offset,
             source: source(offsets),
@@ -195,12 +196,12 @@ impl Candidate<'_> {
     }
 }
 
-impl Piece {
+impl CandidatePiece {
     fn offset_at(&self, column: u32, (seed, crash): (u32, u32)) -> u32 {
         let into = match self.source {
-            Source::Seed(start) => seed - start,
-            Source::Crash(start) => crash - start,
-            Source::Repeat(_) => column - self.column,
+            PieceBytes::Seed(start) => seed - start,
+            PieceBytes::Crash(start) => crash - start,
+            PieceBytes::Repeat(_) => column - self.column,
         };
         self.offset + into
     }

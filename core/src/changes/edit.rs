@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-/// How an edit comes apart into changes.
+/// How an edit is divided into changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Grain {
     /// One byte, with a change for each of these bits, lowest first.
     Bits(u8),
     /// Replaced, inserted or deleted bytes, with a change for each.
     Bytes,
-    /// One change.
+    /// The whole edit is one change.
     Whole,
 }
 

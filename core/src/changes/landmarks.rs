@@ -1,4 +1,5 @@
-//! Aligns large files coarsely, in linear time, by places that their content picks out.
+//! Aligns large files coarsely, in linear time, at offsets that a rolling hash of their content
+//! selects.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +14,7 @@ pub(super) fn shared(seed: &[u8], crash: &[u8]) -> Vec<(usize, usize)> {
     let spacing = (seed.len().max(crash.len()) / LANDMARKS).max(CLOSEST_SPACING);
     let (old, new) = (landmarks(seed, spacing), landmarks(crash, spacing));
 
-    // One that a file repeats could be matched with the wrong copy.
+    // A landmark that occurs twice in a file could be matched with the wrong copy, so it is not used.
     let mut counts = BTreeMap::<u64, [u32; 2]>::new();
     for (side, marks) in [&old, &new].into_iter().enumerate() {
         for &(hash, _) in marks {
@@ -41,7 +42,7 @@ fn landmarks(bytes: &[u8], spacing: usize) -> Vec<(u64, usize)> {
     let threshold = u64::MAX / spacing as u64;
     let (mut marks, mut hash, mut earliest) = (Vec::new(), 0u64, 0);
     for (offset, &byte) in bytes.iter().enumerate() {
-        // Two bits a step push a byte out of the hash after 32 more.
+        // Each step shifts by two bits, so the hash depends only on the last 32 bytes.
         hash = (hash << 2).wrapping_add(SCRAMBLED[usize::from(byte)]);
         if hash <= threshold && offset >= earliest {
             marks.push((hash, offset + 1));

@@ -56,7 +56,7 @@ fn pair_by_likeness(
     pair(builder, &seed[cut.0..], &crash[cut.1..], terminator)
 }
 
-/// Pairs lines in order, but for those that both end with.
+/// Pairs lines in order from the start, except that lines which end both files are paired from the end.
 pub(super) fn pair(
     builder: &mut Builder,
     old: &[u8],

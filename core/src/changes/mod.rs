@@ -34,7 +34,7 @@ pub const MAX_LENGTH: u32 = 1 << 30;
 /// The most flipped bits, changed lines and runs of changed bytes that a list may hold.
 pub const MAX_EDITS: u32 = 10_000_000;
 
-/// Turns `0` into `q`, and a zero byte into `A`.
+/// Xored into the fill byte to give a second one. It turns `0` into `q`, and a zero byte into `A`.
 const ALTERATION: u8 = 0x41;
 
 /// Why two files have no change list.
@@ -55,7 +55,7 @@ pub enum ChangeError {
     TooMany,
 }
 
-/// The smallest piece that can be reverted alone. Inserted and deleted bytes never come apart.
+/// The smallest piece that can be reverted alone. An inserted or deleted byte is never split into bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
@@ -69,7 +69,7 @@ pub enum Unit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Toward {
-    /// A file of the user's.
+    /// The seed that the user gave.
     Seed,
     Empty,
     /// A file of the same length that holds only this byte.
@@ -151,7 +151,7 @@ impl ChangeList {
         self.outline.as_ref()
     }
 
-    /// The places of `mask` that have lost their values.
+    /// The bytes that `mask` keeps present, but replaces with the fill byte.
     pub fn blank(&self, mask: &Mask) -> Mask {
         match self.toward {
             Toward::EmptyThenFill(_) => self.placed(mask).without(&self.valued(mask)),
@@ -159,7 +159,7 @@ impl ChangeList {
         }
     }
 
-    /// Whether the empty mask is a file of the user's.
+    /// Whether the empty mask is a seed that the user gave, and not a stand-in.
     pub fn has_seed(&self) -> bool {
         self.toward == Toward::Seed
     }
@@ -266,8 +266,8 @@ impl ChangeList {
         seed[old..] == crash[new..]
     }
 
-    /// Whether the empty mask is a result. A blank file that crashes says that its length is to
-    /// blame, where a seed or an empty file that crashes says that nothing in the crash file is.
+    /// Whether the empty mask can be a result. If a blank file crashes, its length is the cause. If a
+    /// seed or an empty file crashes, nothing in the crash file is, and there is no result.
     pub(crate) fn may_revert_all(&self) -> bool {
         matches!(self.toward, Toward::Fill(_))
     }
@@ -296,8 +296,8 @@ impl ChangeList {
         Mask::from_ranges(mask.ranges().map(|run| lower(run.start)..lower(run.end)))
     }
 
-    /// The places whose values `mask` keeps without them. With an outline, such a byte is present,
-    /// and is neither itself nor blank. A search tries that, but never keeps it.
+    /// The bytes for which `mask` keeps the value change but not the presence change. With an outline,
+    /// this encodes the fill byte xored with [`ALTERATION`]. A search tries that, but never keeps it.
     fn altered(&self, mask: &Mask) -> Mask {
         match self.outline {
             Some(_) => self.valued(mask).without(mask),

@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-/// A tree with more nodes loses its smallest.
+/// If a tree has more nodes than this, the smallest are dropped.
 const MOST_NODES: usize = 400_000;
-/// A longer word is no name that other places refer to.
+/// A word longer than this is not treated as a name that other places may refer to.
 const LONGEST_WORD: usize = 64;
 
 /// What a node is, and so what may be done to it.
@@ -22,17 +22,17 @@ pub enum Role {
     Group,
     /// A group whose brackets are tags.
     Element,
-    /// A record or a member, whose header is no child.
+    /// A record or an archive's member. Its header is not one of its children.
     Record,
-    /// It goes with the child of a list before it.
+    /// A comma or the like, which is removed together with the list item before it.
     Separator,
     /// White space or a comment.
     Space,
     /// Any other token.
     Mark,
-    /// It may be a name, which must be spelt alike wherever it stands.
+    /// A token that may be a name, and so must be spelt alike wherever it occurs.
     Word,
-    /// Any of its bytes may go.
+    /// Raw bytes, any of which may be removed.
     Bytes,
 }
 
@@ -53,26 +53,27 @@ const ROLES: [Role; 10] = [
 pub(crate) struct Node {
     pub places: Range<u32>,
     pub role: Role,
-    /// The number of its spelling, if it is a word.
+    /// For a word, a number that all words with the same spelling share.
     pub word: usize,
-    /// The index of the first node that does not lie in it.
+    /// The index of the first later node that is not its descendant.
     pub end: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outline {
-    /// Each comes before those that it holds.
+    /// In preorder: each node comes before its descendants.
     pub(crate) nodes: Vec<Node>,
-    /// The letters of each word. They are numbered as they are met, as only their likeness matters.
+    /// The letters of each word, as numbers in order of first use. Only their equality matters.
     pub(crate) spellings: Vec<Vec<u8>>,
-    /// Where the first range has gone, the second goes too.
+    /// Pairs of ranges. When the first is removed, the second is removed too.
     pub(crate) ties: Vec<(Range<u32>, Range<u32>)>,
-    /// Whether the file is made of records, which can go even where other cuts cannot.
+    /// Whether the file is made of records, which can be removed whole even where other cuts break it.
     pub(crate) has_records: bool,
 }
 
 impl Outline {
-    /// Of two equal ranges, the earlier holds the later. One that crosses another is left out.
+    /// Of two equal ranges, the earlier is the parent. A range that partly overlaps another is left
+    /// out.
     /// `text` has the byte of each place that a word lies in.
     pub fn new(
         mut ranges: Vec<(Range<u32>, Role)>,
@@ -172,7 +173,7 @@ fn link(ranges: impl Iterator<Item = (Range<u32>, Role, usize)>) -> Vec<Node> {
 /// `nodes` has three numbers for each: how far it starts after the one before, its length, and
 /// its role plus 16 times its word.
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredOutline {
     nodes: Vec<u32>,
     spellings: Vec<Vec<u8>>,
     ties: Vec<[u32; 4]>,
@@ -192,7 +193,7 @@ impl Serialize for Outline {
         };
         let tie =
             |(one, other): &(Range<u32>, Range<u32>)| [one.start, one.end, other.start, other.end];
-        let stored = Stored {
+        let stored = StoredOutline {
             nodes: self.nodes.iter().flat_map(numbers).collect(),
             spellings: self.spellings.clone(),
             ties: self.ties.iter().map(tie).collect(),
@@ -204,12 +205,12 @@ impl Serialize for Outline {
 
 impl<'de> Deserialize<'de> for Outline {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Stored {
+        let StoredOutline {
             nodes,
             spellings,
             ties,
             has_records,
-        } = Stored::deserialize(deserializer)?;
+        } = StoredOutline::deserialize(deserializer)?;
         let mut start = 0u32;
         let node = |&[gap, length, kind]: &[u32; 3]| {
             start = start.checked_add(gap)?;

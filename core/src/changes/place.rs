@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{ChangeList, Grain, Span};
 use crate::Mask;
 
-/// A longer run is told as several differences, so that a limit on their number bounds their size.
+/// A longer run is split into several differences, so that a limit on their number bounds their size.
 const LONGEST_DIFFERENCE: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,12 +47,12 @@ pub struct Cell {
     pub seed: Option<u8>,
     pub crash: Option<u8>,
     pub result: Option<u8>,
-    /// Of this byte, or of the next one where there is a gap; from the start of `member`.
+    /// The offset of this byte in `member`, or of the next byte if the seed has a gap here.
     pub seed_offset: u32,
     /// The same in the crash file, and in the result as it is written, with its fields recomputed.
     pub crash_offset: u32,
     pub written_offset: u32,
-    /// As an [`Override`] takes it: across all members.
+    /// The offset in the candidate, counted across all members, as an [`Override`] takes it.
     pub result_offset: u32,
     pub member: Option<String>,
     /// The changes that lie here, lowest bit first.

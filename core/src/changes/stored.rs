@@ -7,7 +7,7 @@ use super::{Builder, ChangeList, Edit, Grain, Outline, Toward, Unit};
 /// `edits` is a flat list of numbers. Each edit starts with the count of equal bytes before it.
 /// Then come the flipped bits of one byte, or else a 0 and its lengths in the seed and crash file.
 #[derive(Serialize, Deserialize)]
-struct Stored<E, O> {
+struct StoredChanges<E, O> {
     unit: Unit,
     toward: Toward,
     seed_length: u32,
@@ -33,7 +33,7 @@ impl Serialize for Numbers<'_> {
 
 impl Serialize for ChangeList {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let stored = Stored {
+        let stored = StoredChanges {
             unit: self.unit,
             toward: self.toward,
             seed_length: self.seed_length,
@@ -46,12 +46,12 @@ impl Serialize for ChangeList {
 
 impl<'de> Deserialize<'de> for ChangeList {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        rebuild(Stored::deserialize(deserializer)?)
+        rebuild(StoredChanges::deserialize(deserializer)?)
             .ok_or_else(|| de::Error::custom("these edits cannot be those of any two files"))
     }
 }
 
-fn rebuild(stored: Stored<Vec<u32>, Outline>) -> Option<ChangeList> {
+fn rebuild(stored: StoredChanges<Vec<u32>, Outline>) -> Option<ChangeList> {
     let shrinks = matches!(stored.toward, Toward::Empty | Toward::EmptyThenFill(_));
     if shrinks && stored.seed_length > 0 {
         return None;

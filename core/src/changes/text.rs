@@ -4,7 +4,7 @@
 const SAMPLE: usize = 8 << 10;
 
 /// Whether `bytes` look like text in an encoding that extends ASCII. A few stray bytes are allowed,
-/// because a fuzzer has been here.
+/// because a fuzzer may have mutated the text.
 pub fn is_text(bytes: &[u8]) -> bool {
     let sample = &bytes[..bytes.len().min(SAMPLE)];
     let is_stray = |byte: &&u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();

@@ -15,7 +15,7 @@ pub struct Units {
     bounds: Vec<u32>,
     /// Where each unit starts in the file, in bits.
     positions: Vec<u64>,
-    /// The changes that go with a member, whose number is theirs less `places`.
+    /// The changes that give bytes their values. Change `places + n` is kept whenever member `n` is.
     values: Mask,
     places: u32,
     /// The changes that every candidate keeps.
@@ -68,7 +68,7 @@ impl ChangeList {
         self.starting_at(self.placed(current).iter().collect(), current)
     }
 
-    /// The bits of one byte together.
+    /// One unit for the flipped bits of each byte.
     pub(crate) fn byte_units(&self, current: &Mask) -> Units {
         let mut last_column = None;
         self.group(current, |span, start| match span.edit.grain {
@@ -78,7 +78,7 @@ impl ChangeList {
         })
     }
 
-    /// What a fuzzer probably did in one step, together.
+    /// One unit for each run of nearby edits, which a fuzzer probably made in one step.
     pub(crate) fn edit_units(&self, current: &Mask) -> Units {
         let mut last_end = None;
         self.group(current, |span, start| {
@@ -90,7 +90,7 @@ impl ChangeList {
         })
     }
 
-    /// What is left of each line of a text that is being shrunk, together.
+    /// One unit for what is left of each line of a text that is being shrunk.
     pub(crate) fn line_units(&self, current: &Mask) -> Units {
         let mut last_column = None;
         self.group(current, |span, start| {
@@ -100,7 +100,7 @@ impl ChangeList {
         })
     }
 
-    /// Every `size` changes together.
+    /// One unit for every `size` changes.
     pub(crate) fn block_units(&self, current: &Mask, size: u32) -> Units {
         let mut to_skip = 0;
         self.group(current, |span, start| {

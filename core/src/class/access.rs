@@ -1,23 +1,23 @@
 //! The class of a fault that the processor raised on an address.
 
 use super::facts::{Facts, hex};
-use super::instruction::{Access, Instruction};
+use super::instruction::{Instruction, MemoryOperand};
 use super::kind::ClassKind::{self, *};
 use crate::signature::{Crash, Frame};
 
 /// Linux maps nothing below this, so an access there is through null with a field's offset.
 const NULL_REGION: u64 = 64 << 10;
-/// The widest operand.
+/// The size of the widest operand, in bytes.
 const WIDEST_ACCESS: u64 = 64;
 /// On x86-64, AddressSanitizer keeps the state of an address at this plus an eighth of it.
 const SHADOW_OFFSET: u64 = 0x7fff_8000;
 
-/// On either side, as an offset may be negative.
+/// Addresses just below zero count too, since an offset from null may be negative.
 pub fn is_near_null(address: u64) -> bool {
     address.cast_signed().unsigned_abs() < NULL_REGION
 }
 
-/// What a fault near null is, once an input has been seen to take it elsewhere.
+/// The class of a fault near null, once another input has moved its address far from null.
 pub(super) fn away_from_null(kind: ClassKind) -> ClassKind {
     match kind {
         NullWrite => WildWrite,
@@ -57,7 +57,8 @@ pub(super) fn fault(crash: &Crash) -> Option<Facts> {
         return Some(Facts::new(CorruptReturn, evidence));
     }
     let access = at_fault(&instruction.accesses(), given);
-    // Its operand could be read, or there would be an address, so what it holds is to blame.
+    // The kernel gave no address, so the jump's operand was readable, and its target is the bad
+    // address.
     if instruction.is_jump() && given.is_none() && access.is_none() {
         return Some(jump(instruction.jump_target()));
     }
@@ -84,8 +85,8 @@ pub(super) fn fault(crash: &Crash) -> Option<Facts> {
 }
 
 /// The operand that faulted. Without an address from the kernel, it is one that is not canonical.
-fn at_fault(accesses: &[Access], given: Option<u64>) -> Option<Access> {
-    let fits = |access: &&Access| match (access.address, given) {
+fn at_fault(accesses: &[MemoryOperand], given: Option<u64>) -> Option<MemoryOperand> {
+    let fits = |access: &&MemoryOperand| match (access.address, given) {
         (Some(start), Some(given)) => given.wrapping_sub(start) < WIDEST_ACCESS,
         (Some(start), None) => !is_canonical(start),
         (None, given) => given.is_some() && accesses.len() == 1,

@@ -7,10 +7,10 @@ use super::facts::hex;
 use crate::signature::Register;
 
 const PREFIXES: &str = "lock rep repz repnz repe repne notrack bnd data16 addr32 cs ds";
-/// These only read their first operand, where any other x86 instruction writes it.
+/// These x86 instructions only read their first operand. All others write it.
 const READERS: &str = "cmp cmps test bt call jmp push div idiv mul imul ldmxcsr vldmxcsr \
     xrstor xrstor64 fxrstor fxrstor64";
-/// Of the x87 instructions, only those that begin so write to memory.
+/// An x87 instruction writes to memory only if its name begins with one of these.
 const X87_WRITERS: [&str; 7] = ["fst", "fist", "fnst", "fbst", "fsave", "fnsave", "fxsave"];
 /// The beginnings of ARM's stores and loads.
 const ARM_WRITERS: [&str; 7] = ["str", "stp", "stur", "stlr", "stxr", "stlxr", "st1"];
@@ -24,7 +24,7 @@ pub(super) struct Instruction<'a> {
 
 /// One operand in memory.
 #[derive(Clone, Copy)]
-pub(super) struct Access {
+pub(super) struct MemoryOperand {
     pub is_write: bool,
     pub address: Option<u64>,
 }
@@ -54,13 +54,13 @@ impl<'a> Instruction<'a> {
         self.register(self.operands[0]).filter(|_| self.is_jump())
     }
 
-    /// Empty if it names no memory, or is of a processor that is not known here.
-    pub fn accesses(&self) -> Vec<Access> {
+    /// Its operands in memory. There are none for a processor that is not known here.
+    pub fn accesses(&self) -> Vec<MemoryOperand> {
         let begins = |starts: &[&str]| starts.iter().any(|it| self.mnemonic.starts_with(it));
         if !self.is_x86() {
             let (is_write, address) = (begins(&ARM_WRITERS), None);
             let is_known = is_write || begins(&ARM_READERS);
-            return Vec::from_iter(is_known.then_some(Access { is_write, address }));
+            return Vec::from_iter(is_known.then_some(MemoryOperand { is_write, address }));
         }
         let writes_first = match self.mnemonic.starts_with('f') {
             true => begins(&X87_WRITERS),
@@ -68,7 +68,7 @@ impl<'a> Instruction<'a> {
         };
         let operands = self.operands.iter().enumerate();
         let in_memory = operands.filter(|(_, it)| it.contains('[') || it.contains("s:0x"));
-        let access = |(place, operand): (usize, &&str)| Access {
+        let access = |(place, operand): (usize, &&str)| MemoryOperand {
             is_write: place == 0 && writes_first || self.mnemonic == "xchg",
             address: self.address(operand),
         };
@@ -79,7 +79,7 @@ impl<'a> Instruction<'a> {
         self.register("rip").or(self.register("eip")).is_some()
     }
 
-    /// Of an operand such as `BYTE PTR [rax+rdx*4-0x8]`.
+    /// Computes the address of an operand such as `BYTE PTR [rax+rdx*4-0x8]`.
     fn address(&self, operand: &str) -> Option<u64> {
         if ["fs:", "gs:", "rip"].iter().any(|it| operand.contains(it)) {
             return None;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// In the order in which to look at them.
+/// The classes, in the order in which an analyst should look at them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
@@ -43,9 +43,9 @@ pub struct CrashClass {
     pub kind: ClassKind,
     /// Whether another value of a survivor moved the faulting address; `None` if runs did not tell.
     pub steered: Option<bool>,
-    /// Both of those in a few words, such as "wild write, steered".
+    /// `kind` and `steered` in a few words, such as "wild write, steered".
     pub label: String,
-    /// The lowest is to be looked at first.
+    /// For sorting: the class with the lowest rank should be looked at first.
     pub rank: u32,
     /// The facts that it rests on, in sentences.
     pub evidence: String,

@@ -25,7 +25,7 @@ fn facts_of(crash: &Crash) -> Facts {
         .unwrap_or_else(by_name)
 }
 
-/// Of a session's crash, once it has one.
+/// The class of a session's crash, once it has one.
 pub fn of_session(state: &State) -> Option<CrashClass> {
     let steering = state
         .confirmation

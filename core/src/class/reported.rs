@@ -8,11 +8,12 @@ use crate::signature::{
     is_double_free, uncaught_exception,
 };
 
-/// Parts of the names that failures have, each list between bars.
+/// Parts of the kinds that failures have. Bars separate the alternatives.
 const OUT_OF_STACK: &str = "stack-overflow|stack overflow|RecursionError|StackOverflowError";
 const OUT_OF_HEAP: &str = "out of memory|allocation-size-too-big|calloc-overflow|\
     rss-limit-exceeded|bad_alloc|bad_array_new_length|MemoryError";
-/// The first that fits a sanitizer's error counts. An overflow is a read until it is seen to write.
+/// The first entry that matches a sanitizer's error counts. An overflow is a read unless the report
+/// says otherwise.
 const SANITIZER_ERRORS: [(&str, ClassKind); 8] = [
     ("use-after-", UseAfterFree),
     ("double-free", DoubleFree),
@@ -132,7 +133,7 @@ pub(super) fn valgrind(crash: &Crash) -> Option<Facts> {
     })
 }
 
-/// For a failure with no address to go by.
+/// The class of a failure that has no fault address, from its signature's kind.
 pub(super) fn by_name(crash: &Crash) -> Facts {
     let name = &crash.signature.kind;
     let begins = |starts: &[&str]| starts.iter().any(|it| name.starts_with(it));
@@ -167,7 +168,7 @@ fn ending(kind: &str) -> String {
     }
 }
 
-/// The program, or a library, gave up.
+/// The class of an abort or a trap, from what was called and printed before it.
 fn deliberate(crash: &Crash) -> Facts {
     let (output, name) = (&crash.output, &crash.signature.kind);
     let calls = |part: &str| {

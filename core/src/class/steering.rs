@@ -3,15 +3,16 @@
 use super::{Steering, is_near_null};
 use crate::changes::Override;
 
-/// A result with more bytes than this can be found to be steered, but not to be fixed.
+/// At most this many bytes are varied. With more, the address is never reported as fixed.
 pub const MOST_BYTES: usize = 32;
-/// Each byte has one bit flipped of each of these lists. The second gets past a mask for alignment.
+/// Each byte is tried with one flip from each list. The high bits still count where low ones are
+/// masked.
 const FLIPS: [[u8; 2]; 2] = [[0x01, 0x02], [0x10, 0x20]];
 
 /// A byte of the result that holds a survivor.
 pub struct SurvivingByte {
     pub member: Option<String>,
-    /// From the start of `member`.
+    /// The offset in the result, from the start of `member`.
     pub result_offset: u32,
     pub now: Override,
     pub seed: Option<u8>,
@@ -34,7 +35,7 @@ pub fn test<E>(
         if !has_room() {
             return Ok(moved);
         }
-        // The seed's value is known to lose the crash.
+        // Use the second flip if the first gives the seed's value, which is known not to crash.
         let [first, second] = flips.map(|flip| byte.now.value ^ flip);
         let value = match Some(first) == byte.seed {
             true => second,
@@ -50,7 +51,8 @@ pub fn test<E>(
         if edited == own || moved.is_some() && !is_far {
             continue;
         }
-        // Both files must keep to their addresses, or the move may be chance.
+        // Run both files again. Unless each faults at the same address as before, the move may be
+        // chance.
         match (address(&[])?, address(&edit)?) {
             (Some(one), Some(other)) if (one, other) == (own, edited) => {}
             (Some(_), Some(_)) => return Ok(Some(Steering::Unstable)),
@@ -62,7 +64,7 @@ pub fn test<E>(
             value,
             address: format!("{edited:#x}"),
         });
-        // Another byte may yet take a fault near null far from it.
+        // If the fault is still near null, go on: another byte may move it further.
         if is_far || !is_near_null(own) {
             break;
         }

@@ -70,7 +70,7 @@ pub enum Anchor {
 pub struct Author {
     /// `owner`, or a digest that tells one guest from another and gives no access.
     pub id: String,
-    /// As they chose to be called.
+    /// The name that the author chose.
     pub name: String,
 }
 
@@ -93,7 +93,7 @@ pub struct Note {
     pub origin: Option<Origin>,
 }
 
-/// What a campaign knows a note by, in whichever session it is shown.
+/// A note's identity in a campaign, which is the same in every session that shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Origin {
@@ -102,7 +102,8 @@ pub struct Origin {
     pub stamp: u64,
 }
 
-/// A column as the survivors would name it: by its offset in the seed, or with none, the crash file.
+/// A column's position as survivors give it: an offset in the seed, or in the crash file if there
+/// is no seed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Place {
@@ -138,7 +139,7 @@ pub enum Event {
     /// is out of date, and the findings that follow replace what was said with them.
     SignedAgain {
         rules: RulesVersion,
-        /// As the best mask gives it, or else the crash file. `None` if there was no crash yet.
+        /// The crash of the best mask, or else of the crash file. `None` if there was no crash yet.
         crash: Option<Box<Crash>>,
         /// Whether the best mask still gives the crash file's crash.
         keeps_result: bool,
@@ -184,7 +185,7 @@ pub enum Event {
 }
 
 impl Event {
-    /// Whether it makes sense for a list of `count` changes.
+    /// Whether every change that it names exists in a list of `count` changes.
     pub fn fits(&self, count: u32) -> bool {
         match self {
             Self::Started { settings } => settings.check().is_ok(),

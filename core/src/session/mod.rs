@@ -1,4 +1,4 @@
-//! A session as its journal tells it: a header, events, and their fold.
+//! A session's journal: a header, events, and the state that results from applying them.
 
 mod event;
 mod state;

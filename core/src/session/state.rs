@@ -1,4 +1,4 @@
-//! The fold of a journal.
+//! The state of a session, which results from applying its journal's events in order.
 
 use std::collections::BTreeMap;
 
@@ -38,7 +38,7 @@ pub struct Confirmation {
 }
 
 impl Confirmation {
-    /// A shell needs no quotes for it, so any other such name can take its place.
+    /// The placeholder for the file's name. It needs no shell quoting, so plain replacement is enough.
     pub const INPUT: &str = "%INPUT%";
 }
 
@@ -61,15 +61,15 @@ pub struct Reliable {
 pub struct State {
     pub name: String,
     pub status: Status,
-    /// Those that signed its hashes.
+    /// The version of the signature rules that gave its hashes.
     pub rules: RulesVersion,
-    /// Of the latest search; `None` before the first.
+    /// The settings of the latest search; `None` before the first.
     pub settings: Option<Settings>,
     pub progress: Progress,
-    /// By hash.
+    /// Every crash that was seen, by its hash.
     pub crashes: BTreeMap<String, Crash>,
     pub confirmation: Option<Confirmation>,
-    /// Of the best mask.
+    /// The explanation of the best mask.
     pub explanation: Option<Explanation>,
     /// How often the best mask has been explained.
     pub explanations: u32,
@@ -80,19 +80,19 @@ pub struct State {
     pub notes: BTreeMap<u32, Note>,
     /// Deleted notes keep their ids, so this can exceed every id in `notes`.
     pub last_note_id: u32,
-    /// Exact when a search has ended; in between, only the runs that were judged.
+    /// The number of runs. It is exact when a search has ended; in between, only the runs that were judged.
     pub runs: u32,
-    /// Spent searching, up to the end of the latest search.
+    /// The time spent searching, up to the end of the latest search.
     pub seconds: f64,
-    /// The confirmed result that the search under way set out from.
-    earlier: Option<Box<Earlier>>,
-    /// Which of `notices` says that the latest search left an earlier result standing.
+    /// The confirmed result that the current search started from.
+    earlier: Option<Box<EarlierResult>>,
+    /// The index of the notice which says that the latest search did not improve on an earlier result.
     setback: Option<usize>,
 }
 
-/// A result, with all that is said about it.
+/// A confirmed result and its findings, kept so that it can be restored if a later search fails.
 #[derive(Clone, Debug, PartialEq)]
-struct Earlier {
+struct EarlierResult {
     settings: Option<Settings>,
     progress: Progress,
     confirmation: Confirmation,
@@ -100,14 +100,14 @@ struct Earlier {
     explanations: u32,
 }
 
-impl Earlier {
+impl EarlierResult {
     fn is_finished(&self) -> bool {
         self.progress.stop_reason.is_some_and(|it| it.is_finished())
     }
 }
 
 impl State {
-    /// Before any event, with `count` changes.
+    /// The state before any event, for a list of `count` changes.
     pub fn new(header: &Header, count: u32) -> Self {
         Self {
             name: header.crash_name.clone(),
@@ -189,7 +189,7 @@ impl State {
 
     fn start(&mut self, settings: &Settings) {
         if let Some(confirmation) = self.confirmation.take() {
-            self.earlier = Some(Box::new(Earlier {
+            self.earlier = Some(Box::new(EarlierResult {
                 settings: self.settings.take(),
                 progress: self.progress.clone(),
                 confirmation,
@@ -205,7 +205,7 @@ impl State {
         self.failure = None;
     }
 
-    /// Drops what was said with the old hashes. Notes on the crash's frames stay on those frames.
+    /// Drops the findings that name old hashes. Notes on the crash's frames stay on those frames.
     fn sign_again(&mut self, crash: &Crash, keeps_result: bool) {
         let old = self.crash().cloned().unwrap_or_default();
         let function = |crash: &Crash, index: u32| {
@@ -233,11 +233,13 @@ impl State {
         }
     }
 
-    /// A search that is cut short with nothing smaller leaves a finished result finished.
+    /// If a later search stops early without a smaller result, the earlier result still counts as
+    /// finished.
     fn confirm(&mut self, confirmation: &Confirmation) {
         (self.runs, self.seconds) = (confirmation.runs, confirmation.seconds);
         self.confirmation = Some(confirmation.clone());
-        let is_no_worse = |it: &Earlier| it.is_finished() && it.progress.best == self.progress.best;
+        let is_no_worse =
+            |it: &EarlierResult| it.is_finished() && it.progress.best == self.progress.best;
         let earlier = self.earlier.take();
         if let Some(mut earlier) = earlier.filter(|it| is_no_worse(it) && !self.is_finished()) {
             // The file may have been written somewhere else this time.
@@ -247,10 +249,12 @@ impl State {
         }
     }
 
-    /// A search that fails, say for want of a library, takes nothing away from an earlier result.
-    /// Only an unfinished one gives way to the progress made since, so that the work is not lost.
+    /// A search may fail, say because a library is missing. An earlier result is then restored,
+    /// unless it
+    /// was unfinished and the failed search had already improved on it.
     fn fail(&mut self, message: &str) {
-        let stands = |it: &Earlier| it.is_finished() || it.progress.best == self.progress.best;
+        let stands =
+            |it: &EarlierResult| it.is_finished() || it.progress.best == self.progress.best;
         match self.earlier.take().filter(|it| stands(it)) {
             Some(earlier) => {
                 let notice = format!("a later search failed, so this result stands: {message}");
@@ -260,8 +264,9 @@ impl State {
         }
     }
 
-    /// What the later search tried and met on its way is still true.
-    fn restore(&mut self, earlier: Earlier, notice: String) {
+    /// Restores an earlier result, but keeps the later search's tries and the other crashes that it
+    /// met.
+    fn restore(&mut self, earlier: EarlierResult, notice: String) {
         let later = std::mem::replace(&mut self.progress, earlier.progress);
         self.progress.tries = later.tries;
         self.progress.disowned = later.disowned;
@@ -275,12 +280,12 @@ impl State {
         self.notices.push(notice);
     }
 
-    /// Whether the latest search came to nothing, with or without an earlier result to stand.
+    /// Whether the latest search ended with no new result. There may still be an earlier one.
     pub fn came_to_nothing(&self) -> bool {
         self.failure.is_some() || self.setback.is_some()
     }
 
-    /// The crash being minimized: as the result gives it, or until then as the crash file does.
+    /// The crash being minimized: the confirmed result's, or before that the crash file's.
     pub fn crash(&self) -> Option<&Crash> {
         match &self.confirmation {
             Some(confirmation) => Some(&confirmation.crash),

@@ -3,7 +3,7 @@
 use super::Frame;
 use super::runtime::is_library;
 
-/// Below these lies only the code that starts every run.
+/// The frames below these functions are start-up code, which is the same in every run.
 pub const ENTRY_POINTS: [&str; 2] = ["main", "LLVMFuzzerTestOneInput"];
 
 /// How many of the target's own frames are hashed at most, from `culprit` on.
@@ -15,7 +15,7 @@ pub(super) fn callers(frames: &[&Frame], culprit: usize) -> Vec<usize> {
     let is_entry = |it: &&Frame| (it.bare_function()).is_some_and(|it| ENTRY_POINTS.contains(&it));
     let end = (frames.iter().rposition(is_entry)).map_or(frames.len(), |at| at + 1);
     let own = Vec::from_iter((culprit..end).filter(|&at| !is_library(frames[at])));
-    // The next frame is left out, as an overload that calls its namesake is no recursion.
+    // The direct caller is not compared, since one overload that calls another is not a recursion.
     let recurs = |place: usize| {
         let mut lower = own.iter().skip(place + 2);
         lower.any(|&at| is_same_function(frames[own[place]], frames[at]))

@@ -8,7 +8,7 @@ pub enum LibFuzzerError {
     Exit,
     /// One allocation was above `-malloc_limit_mb`.
     MallocLimit,
-    /// Its own thread found the process above `-rss_limit_mb`, so no stack shows why.
+    /// A watchdog thread found the process above `-rss_limit_mb`, so no stack shows the cause.
     RssLimit,
     Timeout,
     /// The target wrote to the bytes that it was given.

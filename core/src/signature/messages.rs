@@ -1,4 +1,4 @@
-//! The last words of C, C++ and Rust programs that give up.
+//! The messages that C, C++ and Rust programs print as they abort or panic.
 
 use super::Frame;
 use super::printed_stack::source_place;
@@ -9,7 +9,7 @@ const LAST_LINES: usize = 3;
 /// A place in the source that a message names. Unlike a frame's, it survives the merging of calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MessagePlace<'a> {
-    /// Without its folder.
+    /// The file's name, without its folder.
     pub file: &'a str,
     pub line: u32,
     pub column: Option<u32>,
@@ -27,7 +27,7 @@ impl<'a> MessagePlace<'a> {
         }
     }
 
-    /// Of the Rust panic to blame, unless that lies in the standard library.
+    /// The place of the Rust panic that ended the program, unless it is in the standard library.
     pub fn of_panic(output: &'a str) -> Option<Self> {
         let (path, line, column) = source_place(panic_path(output)?)?;
         let is_library =
@@ -38,7 +38,7 @@ impl<'a> MessagePlace<'a> {
         })
     }
 
-    /// Of a failed `assert`, in glibc's or musl's words.
+    /// The place of a failed `assert`, from glibc's or musl's message.
     pub fn of_assertion(output: &'a str) -> Option<Self> {
         last_lines(output).find_map(|text| {
             let (path, function, line) = match text.split_once(": Assertion `") {

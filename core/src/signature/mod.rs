@@ -1,4 +1,4 @@
-//! What a crash is called, and the evidence behind the name.
+//! Crash signatures, and the parsers of the reports that they are made from.
 
 mod advice;
 mod callers;
@@ -23,22 +23,22 @@ pub use messages::{
     MessagePlace, heap_complaint, is_double_free, panic_location, uncaught_exception,
 };
 pub use printed_stack::PrintedFrame;
-pub use rules::{Cause, DEEP_STACK, DEFAULT_FRAMES, Rules};
+pub use rules::{DEEP_STACK, DEFAULT_FRAMES, Rules, StopCause};
 pub use runtime::{is_resumed_panic, is_rethrown_exception, is_runtime, is_runtime_module};
 pub use samples::shared_frames;
 pub use sanitizer::{SanitizerReport, exceeds_rss_limit, leaks, split_survivable};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-pub use trace::{Exception, Trace};
+pub use trace::{Exception, RuntimeTrace};
 pub use valgrind::ValgrindReport;
 
 pub const HANG: &str = "hang";
 pub const MEMORY_LEAK: &str = "memory-leak";
 pub const OUT_OF_MEMORY: &str = "out-of-memory";
-/// Follows a frame that did not begin the failure, but caught it and raised it again.
+/// Appended to a frame that did not begin the failure, but caught it and raised it again.
 pub const PASSED_ON: &str = " (passed on)";
 
-/// In the detail of a signature that covers more callers than usual.
+/// The detail of a signature that covers more callers than usual.
 pub const WITH_CALLERS: &str = "with its callers";
 
 /// Which rules signed a hash. Only the latest can sign, so older work is signed again when it goes on.
@@ -49,7 +49,7 @@ pub struct RulesVersion(pub u32);
 impl RulesVersion {
     pub const LATEST: Self = Self(3);
 
-    /// For what was stored before rules had a version.
+    /// The version of work that was stored before the rules had a version.
     pub fn first() -> Self {
         Self(1)
     }

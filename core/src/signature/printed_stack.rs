@@ -5,11 +5,11 @@ use super::Frame;
 /// A line such as `#1 0x55d0 in parse /src/a.c:7:3` or `#1 0x55d0  (/bin/a+0x15d0)`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PrintedFrame<'a> {
-    /// In the process. It lies inside the call, not after it.
+    /// The address in the process. It lies inside the call instruction, not after it.
     pub address: Option<u64>,
     /// A module's path or file name, and the address in that file.
     pub place: Option<(&'a str, u64)>,
-    /// As far as the line has names.
+    /// The function, file and line, as far as they were printed.
     pub named: Frame,
 }
 

@@ -27,9 +27,9 @@ const SIGNAL_POINTS: &[&str] = &[
 /// What a function calls on finding its stack protector overwritten.
 const CANARY_CHECK: &str = "stack_chk_fail";
 
-/// Why a target stopped.
+/// Why a target stopped, as far as that decides which frames are hashed.
 #[derive(Clone, Debug, Default)]
-pub struct Cause {
+pub struct StopCause {
     /// The signal's name, the sanitizer's error, or the like.
     pub kind: String,
     /// The target aborted on purpose, so the top frames are those of `abort` and its callers.
@@ -59,7 +59,7 @@ impl Rules {
     /// Names a crash, and marks the frames of `backtrace` that the name covers.
     pub fn sign(
         &self,
-        cause: &Cause,
+        cause: &StopCause,
         backtrace: &mut [Frame],
         is_ignored: impl Fn(&Frame) -> bool,
     ) -> Signature {
@@ -83,7 +83,7 @@ impl Rules {
         let (mut top, culprit) = if self.literal {
             ((0..self.frames.min(frames.len())).collect(), 0)
         } else if cause.stack_exhausted && !cycle.is_empty() {
-            // Where in the cycle the stack ran out is chance.
+            // The top frames are left out, since the stack may run out anywhere in the cycle.
             (Vec::new(), 0)
         } else {
             let (top, culprit) = self.telling_frames(cause, &frames);
@@ -97,7 +97,7 @@ impl Rules {
         };
 
         let usual = top.len();
-        // Whoever asks for fewer frames wants callers merged.
+        // A user who lowers `--frames` wants different callers to count as one crash.
         if cause.through_helpers
             && !self.literal
             && !runaway
@@ -135,7 +135,7 @@ impl Rules {
     /// those in `top` do not reach the culprit's caller, so most hashes are the same either way.
     fn past_helpers(
         &self,
-        cause: &Cause,
+        cause: &StopCause,
         frames: &[&Frame],
         mut top: Vec<usize>,
         first_own: usize,
@@ -172,8 +172,8 @@ impl Rules {
         (top, culprit)
     }
 
-    /// The positions of the frames that tell this bug from others, and of the one at fault.
-    fn telling_frames(&self, cause: &Cause, frames: &[&Frame]) -> (Vec<usize>, usize) {
+    /// The positions of the frames to hash, and the position of the frame to name the crash after.
+    fn telling_frames(&self, cause: &StopCause, frames: &[&Frame]) -> (Vec<usize>, usize) {
         let frames = &frames[..before_interruption(frames)];
         let handover = if cause.deliberate {
             handover(frames)
@@ -190,7 +190,7 @@ impl Rules {
         let culprit = (own..frames.len())
             .find(|&at| !is_library(frames[at]))
             .unwrap_or(own);
-        // The buffer that overflowed is this function's own, and below it may lie input.
+        // The overflowed buffer belongs to this function, and its callers' frames may be overwritten.
         if frames[..own]
             .iter()
             .any(|frame| is_named(frame, &[CANARY_CHECK]))
@@ -231,7 +231,7 @@ fn caller_behind_library(frames: &[&Frame], end: usize) -> Option<usize> {
     (caller >= end && is_telling).then_some(caller)
 }
 
-/// Under any of the aliases that the C library has for one of `names`.
+/// Whether the frame's function is one of `names`, under any of the C library's aliases.
 fn is_named(frame: &Frame, names: &[&str]) -> bool {
     let name = frame.bare_function().unwrap_or_default();
     names.contains(&name.trim_start_matches("__GI_").trim_start_matches('_'))

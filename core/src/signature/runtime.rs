@@ -108,8 +108,8 @@ const FUNCTION_PREFIXES: &[&str] = &[
     "fuzzer::",
 ];
 
-/// Where a program hands over to the runtime for good. Above lie only the runtime's own helpers,
-/// and whatever handler or hook it calls on its way out.
+/// The runtime's noreturn functions that a program calls to fail. The frames above them are the
+/// runtime's own helpers, and any handler or hook that it calls before it aborts.
 const POINTS_OF_NO_RETURN: &[&str] = &[
     "__asan_report_",
     "__msan_warning",
@@ -167,7 +167,7 @@ fn is_named(frame: &Frame, prefixes: &[&str]) -> bool {
         .is_some_and(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
 }
 
-/// The position at which the target handed over to the runtime for good, or zero.
+/// The position of the innermost of those noreturn functions, or zero if there is none.
 pub(super) fn handover(frames: &[&Frame]) -> usize {
     frames
         .iter()

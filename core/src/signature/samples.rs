@@ -3,7 +3,7 @@
 use super::Frame;
 use super::rules::identity;
 
-/// The frames that all `samples` share, innermost first. Where they part inside one function, as
+/// The frames that all `samples` share, innermost first. If they differ inside one function, as
 /// in a loop, that function is included at the lowest line seen, which is the head of the loop.
 pub fn shared_frames(samples: &[Vec<Frame>]) -> Vec<Frame> {
     let mut shared = Vec::new();

@@ -26,7 +26,7 @@ fn stack(frames: &[&str]) -> Vec<Frame> {
     frames.iter().map(frame).collect()
 }
 
-fn hashed(cause: Cause, frames: &[&str]) -> Vec<String> {
+fn hashed(cause: StopCause, frames: &[&str]) -> Vec<String> {
     let mut backtrace = stack(frames);
     RULES.sign(&cause, &mut backtrace, |_| false);
     backtrace
@@ -36,11 +36,11 @@ fn hashed(cause: Cause, frames: &[&str]) -> Vec<String> {
         .collect()
 }
 
-fn abort() -> Cause {
-    Cause {
+fn abort() -> StopCause {
+    StopCause {
         kind: "SIGABRT".into(),
         deliberate: true,
-        ..Cause::default()
+        ..StopCause::default()
     }
 }
 
@@ -83,7 +83,7 @@ fn a_callback_is_named_together_with_the_caller_of_the_library() {
     let sort = "sort@libc.so.6";
     let frames = ["compare", sort, sort, sort, sort, sort, "load", "main"];
     assert_eq!(
-        hashed(Cause::default(), &frames),
+        hashed(StopCause::default(), &frames),
         ["compare", "sort", "sort", "sort", "sort", "load"]
     );
 }
@@ -92,7 +92,7 @@ fn a_callback_is_named_together_with_the_caller_of_the_library() {
 fn the_callers_of_helpers_are_hashed_down_to_a_recursion() {
     let helpers = ["a", "b", "c", "d", "e"];
     let further = |through_helpers, below: &[&str]| {
-        let cause = Cause {
+        let cause = StopCause {
             through_helpers,
             ..abort()
         };
@@ -115,9 +115,9 @@ fn the_callers_of_helpers_are_hashed_down_to_a_recursion() {
 
 #[test]
 fn a_recursion_is_named_after_a_function_that_has_a_name() {
-    let cause = Cause {
+    let cause = StopCause {
         stack_exhausted: true,
-        ..Cause::default()
+        ..StopCause::default()
     };
     let mut frames = stack(&["<anonymous>", "walk"].repeat(20));
     let signature = RULES.sign(&cause, &mut frames, |_| false);
@@ -132,9 +132,9 @@ fn an_exhausted_stack_is_signed_by_its_functions_whichever_calls_it_took() {
             ..stack(&[&format!("{function}=a.c")]).remove(0)
         };
         let mut frames = Vec::from_iter(calls.iter().cycle().take(depth).map(frame));
-        let cause = Cause {
+        let cause = StopCause {
             stack_exhausted: true,
-            ..Cause::default()
+            ..StopCause::default()
         };
         RULES.sign(&cause, &mut frames, |_| false).hash
     };
@@ -174,9 +174,9 @@ fn a_fault_below_deep_recursion_keeps_its_own_frames() {
     let sign = |top, stack_exhausted| {
         RULES
             .sign(
-                &Cause {
+                &StopCause {
                     stack_exhausted,
-                    ..Cause::default()
+                    ..StopCause::default()
                 },
                 &mut stack(&below(top)),
                 |_| false,

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use super::printed_stack::{source_place, without_process_mark};
-use super::{Cause, Crash, ENTRY_POINTS, Frame, MEMORY_LEAK, Rules, is_runtime};
+use super::{Crash, ENTRY_POINTS, Frame, MEMORY_LEAK, Rules, StopCause, is_runtime};
 
 const FATAL_SIGNAL: &str = "Process terminating with default action of signal ";
 const STACK_OVERFLOW: &str = "Stack overflow in thread";
@@ -100,13 +100,13 @@ impl ValgrindReport {
         if let (Some(wrapper), true) = (backtrace.first_mut(), self.kind.starts_with("syscall")) {
             wrapper.module = Some(Frame::STANDARD_LIBRARY.into());
         }
-        let cause = Cause {
+        let cause = StopCause {
             kind: self.kind,
             // Valgrind replaces `memcpy` and the like, so the runtime's frames say nothing of the bug.
             deliberate: true,
             stack_exhausted,
             through_helpers: backtrace.first().is_some_and(is_runtime),
-            ..Cause::default()
+            ..StopCause::default()
         };
         let mut signature = rules.sign(&cause, &mut backtrace, &is_ignored);
         let mut freeing = (self.stacks.into_iter())

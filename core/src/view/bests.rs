@@ -1,4 +1,5 @@
-//! Every best mask of a session, in no more room than its journal takes.
+//! The history of a session's best mask, stored as differences so that it is no larger than the
+//! journal.
 
 use crate::Mask;
 
@@ -31,7 +32,7 @@ impl Bests {
         self.0.len() as u32
     }
 
-    /// As it stood after this many tries.
+    /// The best mask after this many tries.
     pub fn at(&self, tries: u32) -> Mask {
         let known = &self.0[..self.0.partition_point(|it| it.tries <= tries)];
         let whole = known.iter().rposition(|it| !it.is_relative);
@@ -39,7 +40,8 @@ impl Bests {
     }
 }
 
-/// By halves, so that no small difference has a long mask swept for it alone.
+/// Combines the masks as a balanced tree. One at a time, each small difference would sweep the
+/// whole mask.
 fn combine(bests: &[Best]) -> Mask {
     if let [only] = bests {
         return only.mask.clone();

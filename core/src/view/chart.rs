@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::search::{Finding, Outcome};
 
-/// More than this many could not be told apart on a screen.
+/// More points than this could not be told apart on a screen.
 const MAX_POINTS: usize = 320;
 
 /// How a try is drawn.
@@ -21,19 +21,19 @@ pub enum Marker {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Point {
-    /// From 1.
+    /// The try's number, counted from 1.
     pub number: u32,
     pub size: u32,
     pub verdict: Marker,
     pub best: u32,
     /// How many changes the search thinks are needed.
     pub guess: Option<f32>,
-    /// The range that holds that number with nine chances in ten.
+    /// The 90% credible interval of that number.
     pub interval: Option<(u32, u32)>,
 }
 
 pub(super) struct Chart {
-    /// The first stands for the time before any try.
+    /// One for each try, after a first that shows the state before any try.
     points: Vec<Point>,
 }
 

@@ -81,7 +81,8 @@ impl Bins {
         }
     }
 
-    /// A change beyond these gives a byte its value, and is counted with that byte.
+    /// The number of changes in file order. Any later change sets a byte's value, and is counted in
+    /// that byte's bin.
     fn places(&self) -> u32 {
         self.bounds[self.bounds.len() - 1]
     }

@@ -1,4 +1,4 @@
-//! What the page draws, folded from a session's events. The HTML report draws the same.
+//! What the page draws, computed from a session's events. The HTML report draws the same.
 
 mod bests;
 mod chart;
@@ -19,7 +19,7 @@ use crate::session::{Event, Header, Note, State, Status};
 use crate::signature::{Crash, Signature};
 use crate::{ChangeList, Mask, Settings, StopReason};
 
-/// A session at one moment. Its size does not follow the number of changes or of tries.
+/// A session at one moment. Its size does not grow with the number of changes or of tries.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Overview {
@@ -41,14 +41,15 @@ pub struct Overview {
     pub revision: u32,
     /// How often the best mask has been explained. The report has the latest explanation.
     pub explanations: u32,
-    /// The changes that the search holds to be needed. Once it has finished, all that are left are.
+    /// The changes that the search believes are needed. Once it has finished, that is all of the
+    /// best mask.
     pub needed: Mask,
 
-    /// Of the latest search; `None` before the first.
+    /// The settings of the latest search; `None` before the first.
     pub settings: Option<Settings>,
     /// What the search is doing, in words.
     pub phase: Option<String>,
-    /// The runs that this phase is expected to take yet.
+    /// How many more runs this phase is expected to take.
     pub runs_left: Option<u32>,
     pub tries: u32,
     pub runs: u32,
@@ -66,9 +67,9 @@ pub struct Overview {
     pub hashes: Vec<String>,
     pub rate_before: Option<Rate>,
     pub rate_after: Option<Rate>,
-    /// Each with the size of the smallest candidate that gave it; smallest first.
+    /// Each other crash with the size of the smallest candidate that gave it, smallest first.
     pub other_crashes: Vec<(Signature, u32)>,
-    /// Of every crash seen, in experiments too.
+    /// The signature of every crash that was seen, in experiments too.
     pub signatures: Vec<Signature>,
 
     pub chart: Vec<Point>,
@@ -85,7 +86,7 @@ pub struct Timeline {
     chart: Chart,
     bins: Bins,
     bests: Bests,
-    /// Each with the number of tries that led to it.
+    /// Each belief of the search, with the number of tries after which it held.
     beliefs: Vec<(u32, Belief)>,
 }
 

@@ -38,7 +38,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     for trace in [1, 2, 77]
         .into_iter()
-        .filter_map(|status| Trace::find(&output, status))
+        .filter_map(|status| RuntimeTrace::find(&output, status))
     {
         assert!(!trace.sign(&rules, |_| false).0.kind.contains('\n'));
     }

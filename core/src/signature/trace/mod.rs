@@ -10,13 +10,13 @@ mod python;
 
 pub use exception::Exception;
 
-use super::{Cause, DEEP_STACK, Frame, Rules, Signature, without_colours};
+use super::{DEEP_STACK, Frame, Rules, Signature, StopCause, without_colours};
 
 /// Takes the output of a program that failed, without colours, and its exit status. Returns the
 /// exception that ended it and then its causes.
-type Parser = fn(&str, i32) -> Option<Vec<Exception>>;
+type TraceParser = fn(&str, i32) -> Option<Vec<Exception>>;
 
-const PARSERS: [Parser; 5] = [
+const PARSERS: [TraceParser; 5] = [
     python::parse,
     go::parse,
     java::parse,
@@ -25,14 +25,14 @@ const PARSERS: [Parser; 5] = [
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Trace {
+pub struct RuntimeTrace {
     /// The exception that ended the program.
     pub last: Exception,
     /// The first in its chain of causes. How many lie between may change with the input.
     pub root: Option<Exception>,
 }
 
-impl Trace {
+impl RuntimeTrace {
     /// The trace that ended a program which printed `output` and exited with `status`. A trace
     /// that the program caught and printed itself does not count.
     pub fn find(output: &str, status: i32) -> Option<Self> {
@@ -57,11 +57,11 @@ impl Trace {
         let sign = |mut exception: Exception| {
             let is_library = |it: &Frame| it.module.as_deref() == Some(Frame::STANDARD_LIBRARY);
             let skips_library = !rules.literal && !exception.frames.iter().all(is_library);
-            let cause = Cause {
+            let cause = StopCause {
                 through_helpers: exception.is_deliberate(),
                 kind: exception.kind,
                 stack_exhausted: exception.stack_exhausted,
-                ..Cause::default()
+                ..StopCause::default()
             };
             let skipped = |it: &Frame| is_ignored(it) || skips_library && is_library(it);
             let mut signature = rules.sign(&cause, &mut exception.frames, skipped);

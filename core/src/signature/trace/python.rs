@@ -15,7 +15,7 @@ const PRINTED_FRAMES: usize = 1000;
 
 /// A traceback, and what stood between it and the one before.
 #[derive(Default)]
-struct Block {
+struct Traceback {
     exception: Exception,
     /// How many frames it has, with those that are folded into a count.
     depth: usize,
@@ -27,7 +27,7 @@ struct Block {
     is_boxed: bool,
 }
 
-impl Block {
+impl Traceback {
     /// The traceback of an exception that was caught begins at the function that caught it.
     fn reaches_top(&self) -> bool {
         let outermost = self.exception.frames.last();
@@ -54,7 +54,7 @@ pub(super) fn parse(output: &str, status: i32) -> Option<Vec<Exception>> {
         return None;
     }
     let blocks = blocks(output);
-    let last = blocks.iter().rposition(Block::reaches_top)?;
+    let last = blocks.iter().rposition(Traceback::reaches_top)?;
     let mut first = last;
     while first > 0 && blocks[first].follows_its_cause {
         first -= 1;
@@ -75,26 +75,26 @@ fn atheris(report: &str) -> Vec<Exception> {
     chain.map(|block| block.exception).collect()
 }
 
-fn blocks(output: &str) -> Vec<Block> {
-    let mut blocks = vec![Block {
+fn blocks(output: &str) -> Vec<Traceback> {
+    let mut blocks = vec![Traceback {
         lacks_header: true,
-        ..Block::default()
+        ..Traceback::default()
     }];
     let (mut is_linked, mut is_open) = (false, true);
     let mut lines = output.lines().peekable();
     while let Some(whole) = lines.next() {
         let line = whole.trim_start().strip_prefix("| ").unwrap_or(whole);
         if line.ends_with(HEADER) {
-            blocks.push(Block {
+            blocks.push(Traceback {
                 follows_its_cause: std::mem::take(&mut is_linked),
                 is_in_group: line != whole,
                 is_boxed: line != whole || line.contains("+ Exception Group "),
-                ..Block::default()
+                ..Traceback::default()
             });
             is_open = true;
         }
         is_linked |= LINKS.iter().any(|link| line.starts_with(link));
-        let is_continued = |it: &&mut Block| is_open && it.is_boxed == (line != whole);
+        let is_continued = |it: &&mut Traceback| is_open && it.is_boxed == (line != whole);
         let Some(block) = blocks.last_mut().filter(is_continued) else {
             continue;
         };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use unflip_core::signature::{
-    Cause, Crash, MEMORY_LEAK, PrintedFrame, SanitizerReport, ValgrindReport, split_survivable,
+    Crash, MEMORY_LEAK, PrintedFrame, SanitizerReport, StopCause, ValgrindReport, split_survivable,
 };
 
 use super::naming::{Named, Naming};
@@ -63,12 +63,12 @@ pub(super) fn take_survivable(
                         address.unwrap_or_default().wrapping_add(INSIDE_CALL)
                     );
                 }
-                let cause = Cause {
+                let cause = StopCause {
                     kind: kind.into(),
                     deliberate: true,
                     announced: true,
                     helper_frames: (!naming.rules.literal).then_some(0),
-                    ..Cause::default()
+                    ..StopCause::default()
                 };
                 (naming.sign(&cause, &mut frames), frames)
             });

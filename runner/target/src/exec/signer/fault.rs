@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nix::sys::signal::Signal;
 use unflip_core::signature::{
-    Cause, Crash, Frame, MessagePlace, PrintedFrame, Rules, SanitizerReport, Signature,
+    Crash, Frame, MessagePlace, PrintedFrame, Rules, SanitizerReport, Signature, StopCause,
     WITH_CALLERS, heap_complaint, is_double_free, is_resumed_panic, is_rethrown_exception,
     panic_location, uncaught_exception,
 };
@@ -49,7 +49,7 @@ impl FaultEvidence<'_> {
         let address = details
             .address
             .or(finding.and_then(|report| report.address));
-        let mut cause = Cause {
+        let mut cause = StopCause {
             kind: self.kind(finding, address),
             deliberate: self.aborted()
                 || self.signal().is_none()
@@ -226,10 +226,10 @@ impl FaultEvidence<'_> {
         {
             let mut frames =
                 Named::of_printed(&stack, self.fault.details.space.as_deref(), self.modules).frames;
-            let cause = Cause {
+            let cause = StopCause {
                 kind: variable.unwrap_or_default().into(),
                 deliberate: true,
-                ..Cause::default()
+                ..StopCause::default()
             };
             let rules = Rules {
                 frames: ORIGIN_FRAMES,
@@ -257,14 +257,14 @@ impl FaultEvidence<'_> {
     }
 
     /// Where an exception or a panic began, if it was caught and passed on before it ended the run.
-    fn origin(&self, cause: &Cause) -> Option<Signature> {
+    fn origin(&self, cause: &StopCause) -> Option<Signature> {
         let Fault { details, stack } = self.fault;
         if let Some(throw) = details
             .last_throw
             .as_ref()
             .filter(|_| is_rethrown_exception(&stack.frames))
         {
-            let cause = Cause {
+            let cause = StopCause {
                 helper_frames: None,
                 ..cause.clone()
             };

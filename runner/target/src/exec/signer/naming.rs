@@ -2,7 +2,7 @@
 
 use regex::RegexSet;
 use unflip_core::signature::{
-    Cause, Crash, ENTRY_POINTS, Frame, PrintedFrame, Rules, Signature, is_runtime,
+    Crash, ENTRY_POINTS, Frame, PrintedFrame, Rules, Signature, StopCause, is_runtime,
 };
 
 use crate::exec::{SignatureChoice, TargetOptions};
@@ -33,7 +33,7 @@ impl Naming {
         })
     }
 
-    pub fn sign(&self, cause: &Cause, frames: &mut [Frame]) -> Signature {
+    pub fn sign(&self, cause: &StopCause, frames: &mut [Frame]) -> Signature {
         self.rules
             .sign(cause, frames, |frame| self.is_ignored(frame))
     }
@@ -63,12 +63,12 @@ impl Naming {
                 .rposition(|it| !is_runtime(it))
                 .map_or(usize::MAX, |at| at + 1),
         );
-        let cause = Cause {
+        let cause = StopCause {
             kind: kind.into(),
             deliberate: true,
             helper_frames: Some(helper_frames.depth()),
             through_helpers: helper_frames == HelperFrames::Unbounded,
-            ..Cause::default()
+            ..StopCause::default()
         };
         Crash {
             signature: self.sign(&cause, &mut backtrace),

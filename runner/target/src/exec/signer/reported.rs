@@ -2,7 +2,7 @@
 
 use unflip_core::signature::{
     Crash, Frame, HANG, LibFuzzerError, LibFuzzerReport, MEMORY_LEAK, OUT_OF_MEMORY, PrintedFrame,
-    SanitizerReport, Signature, Trace, is_runtime, leaks, shared_frames,
+    RuntimeTrace, SanitizerReport, Signature, is_runtime, leaks, shared_frames,
 };
 
 use super::naming::{Named, Naming};
@@ -23,7 +23,7 @@ const THREAD_STARTERS: [&str; 2] = [
 /// An uncaught exception or a panic in a managed language.
 pub(super) fn trace(naming: &Naming, output: &str, status: i32) -> Option<Crash> {
     let (signature, backtrace) =
-        Trace::find(output, status)?.sign(&naming.rules, |it| naming.is_ignored(it));
+        RuntimeTrace::find(output, status)?.sign(&naming.rules, |it| naming.is_ignored(it));
     Some(Crash {
         signature,
         backtrace,
