@@ -24,6 +24,10 @@ export type BugPart = { hash: string, crash: string, count: number, session: str
 
 export type BugSummary = { id: string, buckets: Array<[string, string]>, };
 
+export type ByteRole = "survivor" | "placeholder" | "derived";
+
+export type ByteRun = { role: ByteRole, length: number, shown: string | null, };
+
 export type Cause = { mask: Mask, bits: number, survivors: Array<Survivor>, unlisted: number, };
 
 export type Cell = { seed: number | null, crash: number | null, result: number | null, seed_offset: number, crash_offset: number, written_offset: number, result_offset: number, member: string | null, changes: Array<number>, derived?: string, holds_place?: boolean, };
@@ -151,9 +155,9 @@ export type Region = { start: number, end: number, chance: number, };
 
 export type Register = { name: string, value: string, };
 
-export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, output: string, };
+export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, output: string, slowdown?: Slowdown, };
 
-export type Report = { answer: string, session: string, name: string, status: Status, bug?: BugSummary, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, verification?: Verification, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
+export type Report = { answer: string, session: string, name: string, status: Status, bug?: BugSummary, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, whole?: Array<WholeFile>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, verification?: Verification, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
 export type Restart = { command: string, };
 
@@ -170,6 +174,8 @@ export type Seedless = "empty" | "fill";
 export type Settings = { strategy: Strategy, effort: Effort, confidence: number, rng_seed: string, max_runs: number | null, };
 
 export type Signature = { hash: string, kind: string, frames: Array<string>, culprit?: number, detail?: string, };
+
+export type Slowdown = { before: number, after: number, };
 
 export type Stage = "idle" | "waiting" | "searching" | "paused" | "confirming";
 
@@ -258,3 +264,5 @@ export type Verification = { id: string, hash: string, hashes: Array<string>, cr
 export type View = { selection: Anchor | null, column: number, panel: string, cursor: number | null, step: number | null, scrubbed: number | null, other_crash: string | null, what_if: WhatIfView | null, };
 
 export type WhatIfView = { toggled: Mask, typed: Array<[number, number]>, recomputes: boolean, outcome: Outcome | null, };
+
+export type WholeFile = { member: string | null, length: number, is_text: boolean, runs: Array<ByteRun>, };

@@ -32,6 +32,8 @@ pub mod class;
 pub mod explanation;
 mod mask;
 #[doc(hidden)]
+pub mod number;
+#[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
 pub mod reproduce;
@@ -41,6 +43,8 @@ pub mod search;
 pub mod session;
 #[doc(hidden)]
 pub mod signature;
+#[doc(hidden)]
+pub mod syntax;
 #[doc(hidden)]
 pub mod verification;
 #[doc(hidden)]

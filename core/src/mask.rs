@@ -62,6 +62,14 @@ impl Mask {
         self.ranges().flatten()
     }
 
+    /// The kept changes from `first` on, in rising order.
+    #[doc(hidden)]
+    pub fn iter_from(&self, first: u32) -> impl Iterator<Item = u32> + '_ {
+        let runs = &self.runs[self.runs.partition_point(|run| run.end <= first)..];
+        runs.iter()
+            .flat_map(move |run| run.start.max(first)..run.end)
+    }
+
     /// The kept changes as runs, in rising order.
     pub fn ranges(&self) -> impl Iterator<Item = Range<u32>> + '_ {
         self.runs.iter().cloned()

@@ -50,6 +50,10 @@ pub struct Report {
 
     /// In file order.
     pub survivors: Vec<Survivor>,
+    /// With no seed: the result as a whole, and then each member or stream that it holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<Vec<WholeFile>>", optional))]
+    pub whole: Vec<WholeFile>,
     /// How many surviving changes a capped `survivors` leaves out.
     pub unlisted: u32,
     /// With no seed: how many of `changes` are bytes that must be there, but whose values do not
@@ -122,6 +126,36 @@ pub struct BugSummary {
     pub id: String,
     /// The hash and the crash of each bucket that it has files in.
     pub buckets: Vec<(String, String)>,
+}
+
+/// The result, or one of its members, as people would read it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct WholeFile {
+    pub member: Option<String>,
+    pub length: u32,
+    pub is_text: bool,
+    /// In file order, from its start. Those of a long file end before it does.
+    pub runs: Vec<ByteRun>,
+}
+
+/// Neighbouring bytes of a result that play one part.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ByteRun {
+    pub role: ByteRole,
+    pub length: u32,
+    /// The characters of a text, and otherwise hex. `None` for a long run that is no survivor.
+    pub shown: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum ByteRole {
+    Survivor,
+    Placeholder,
+    Derived,
 }
 
 /// A change that the result keeps, and what it means.

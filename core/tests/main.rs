@@ -10,5 +10,6 @@ mod masks;
 mod odds;
 mod reports;
 mod reproduce;
+mod seedless;
 mod simulation;
 mod views;

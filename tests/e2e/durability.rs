@@ -176,7 +176,7 @@ fn other_damage_and_a_newer_format_are_named_and_left_alone() {
         ),
         (good.clone() + "{\"type\":\"unheard_of\"}\n", &end),
         (
-            good.replacen("\"format\":2", "\"format\":3", 1),
+            good.replacen("\"format\":3", "\"format\":4", 1),
             "use a newer unflip",
         ),
         (String::new(), "no header"),

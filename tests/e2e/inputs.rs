@@ -93,11 +93,7 @@ fn with_no_seed_the_file_is_shrunk_then_blanked() {
         .exited(0)
         .said(&["no seed", "shrunk", "blanked"]);
     let result = String::from_utf8(sandbox.read("out")).unwrap();
-    assert!(
-        result.starts_with("indent = -4\ntitle = \"\ncolumns = ") && result.ends_with("0000"),
-        "{result}"
-    );
-    assert_eq!(result.len(), 37);
+    assert_eq!(result, "indent = -1\ntitle = \"\ncolumns = 10000");
 
     minimize(&sandbox, "--crash crash --toward empty", &case.program).exited(0);
     assert_eq!(sandbox.read("out").len(), 37);
@@ -118,7 +114,7 @@ fn with_no_seed_the_summary_counts_bytes_and_shows_them_as_text() {
     let default = summary(&[]);
     assert_contains(&default, "33 of 47 bytes");
     assert_contains(&default, "4 more only hold a place");
-    assert_contains(&summary(&["--unit", "line"]), r#"keep "title = \"café\n""#);
+    assert_contains(&summary(&["--unit", "line"]), "\n  title = \"café\n");
 }
 
 #[test]

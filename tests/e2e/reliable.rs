@@ -1,7 +1,7 @@
-//! A flaky crash that minimizing makes rarer.
+//! A crash that minimizing makes rarer or slower.
 
 use crate::planted::{build, minimize};
-use crate::support::{Sandbox, assert_contains};
+use crate::support::{Sandbox, assert_contains, compile};
 
 #[test]
 fn a_result_that_is_much_rarer_comes_with_both_rates_and_a_reliable_file() {
@@ -25,4 +25,19 @@ fn a_result_that_is_much_rarer_comes_with_both_rates_and_a_reliable_file() {
     assert_eq!(sandbox.read("out.reliable")[..3], [1; 3]);
     assert!(report["reliable"]["bits"].as_u64() < Some(6), "{report:#}");
     assert_contains(report["answer"].as_str().unwrap(), "(the crash file: ");
+}
+
+#[test]
+fn a_result_that_is_much_slower_comes_with_a_quick_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("crash", "note\nset 4\nspin\nnote\nemit\n");
+    let flags = "--crash crash --unit line --toward empty --timeout 10";
+    let report = crate::inputs::minimize(&sandbox, flags, &compile("spins.c"));
+    let report = report.exited(0).json();
+    assert_eq!(sandbox.read("out"), b"spin\nemit\n");
+    assert_contains(
+        &String::from_utf8_lossy(&sandbox.read("out.reliable")),
+        "set 4\nspin\n",
+    );
+    assert!(report["reliable"]["slowdown"].is_object(), "{report:#}");
 }

@@ -36,7 +36,7 @@ fn minimize_demo(sandbox: &Sandbox, flags: &[&str], path: Option<&Path>) -> Fini
     crate::support::Running::new(&mut command).wait()
 }
 
-fn explainer(sandbox: &Sandbox, may_read_sources: bool) -> Explainer {
+pub fn explainer(sandbox: &Sandbox, may_read_sources: bool) -> Explainer {
     Explainer::new(
         Arc::new(Session::open(&sandbox.sessions()[0]).unwrap()),
         may_read_sources,
@@ -68,11 +68,11 @@ fn download(explainer: &Explainer, format: ExportFormat, of: Subject) -> (Vec<u8
     }
 }
 
-fn text_of(explainer: &Explainer, format: ExportFormat) -> String {
+pub fn text_of(explainer: &Explainer, format: ExportFormat) -> String {
     String::from_utf8(download(explainer, format, Subject::Best).0).unwrap()
 }
 
-fn apply_patch_list(seed: &[u8], list: &str) -> Vec<u8> {
+pub fn apply_patch_list(seed: &[u8], list: &str) -> Vec<u8> {
     let (mut result, mut copied) = (Vec::new(), 0);
     let bytes = |hex: &str| -> Vec<u8> {
         (0..hex.len() / 2)
@@ -269,7 +269,7 @@ fn without_a_seed_bytes_are_kept_and_counted_once() {
         "{summary}"
     );
     assert_contains(&summary, "31 more only hold a place");
-    assert_contains(&summary, "0x0004  keep 80");
+    assert_contains(&summary, "0x0000  .. .. .. .. 80 ..");
     let list = text_of(&explainer(&sandbox, false), ExportFormat::Patch);
     assert_eq!(apply_patch_list(&[], &list), sandbox.read("out"));
 }

@@ -5,9 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use unflip_core::wire::ExportFormat;
 
 use crate::archives::shell;
 use crate::inputs::{minimize, survivors};
+use crate::report::{apply_patch_list, explainer, text_of};
 use crate::support::samples::Noise;
 use crate::support::{Running, Sandbox, assert_contains, compile, compile_with, tests_path};
 
@@ -78,16 +80,24 @@ fn sums_are_found_after_sync_words_in_lines_of_hex_and_in_a_directory_of_streams
 #[test]
 fn counted_kinds_tables_of_offsets_mixed_lengths_and_indented_blocks_are_cut() {
     for (name, planted, most) in [
-        ("riff-bank", "pingpong-reversed", 76),
+        ("riff-bank", "pingpong-reversed", 72 + 4),
         ("mp4-offsets", "slice-type", 81),
-        ("tls-flights", "early-empty-protocol", 140),
+        ("tls-flights", "early-empty-protocol", 2 * 63),
         ("py-script", "continue-in-finally", 56),
-        ("sexpr-rules", "delayed-splice", 19),
+        ("sexpr-rules", "delayed-splice", 18),
     ] {
-        let (sandbox, _) = assert_planted(name, "--crash crash --max-runs 1000", planted);
+        let (sandbox, _) = assert_planted(name, "--crash crash --max-runs 5000", planted);
         let size = sandbox.read("out").len();
         assert!(size <= most, "{name}: {size}");
     }
+}
+
+#[test]
+fn the_patch_list_rebuilds_a_result_with_its_derived_fields() {
+    let (sandbox, _) = assert_planted("png-pixels", "--seed seed --crash crash", "fourth-corner");
+    let list = text_of(&explainer(&sandbox, false), ExportFormat::Patch);
+    assert!(apply_patch_list(&sandbox.read("seed"), &list) == sandbox.read("out"));
+    assert_contains(&list, "# member zlib stream at 0x3ca");
 }
 
 #[test]

@@ -10,6 +10,7 @@ import { backend, canRun, hasSeed, isOffline, isOpen, isOwner, state } from "www
 import { otherCauses } from "www/views/causes.js";
 import { crashName, icon, listing } from "www/views/parts.js";
 import { verification } from "www/views/verification.js";
+import { wholeResult } from "www/views/whole.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Control } from "../model/situation.js" */
@@ -75,7 +76,9 @@ function figures(overview) {
       `flaky: crashed in ${rateWords(rate_before)}${rate_after ? `, the result in ${rateWords(rate_after)}` : ""}`,
     isConfirmed() &&
       reliable &&
-      `a file with ${counted(reliable.changes, unit)} in ${rateWords(reliable.rate)}`,
+      (reliable.slowdown
+        ? `slow: the result takes ${number(reliable.slowdown.after / reliable.slowdown.before)} times as long to crash as the crash file`
+        : `a file with ${counted(reliable.changes, unit)} in ${rateWords(reliable.rate)}`),
     settings &&
       `${settings.strategy}${settings.effort === "thorough" ? ", thorough" : ""}${isSearching ? ` ${place}` : ""}`,
     isSearching && phase && `${phase}${runs_left ? ` (about ${counted(runs_left, "more run")})` : ""}`,
@@ -112,10 +115,10 @@ function downloadButtons() {
         {
           disabled: !isOpen(),
           onclick: () => download("file", { kind: "reliable" }),
-          title: `It keeps ${counted(reliable.changes, unit)}, and crashed in ${rateWords(reliable.rate)}`,
+          title: `It keeps ${counted(reliable.changes, unit)}, and crashed ${reliable.slowdown ? "quickly " : ""}in ${rateWords(reliable.rate)}`,
         },
         icon("download"),
-        "Download reliable file",
+        reliable.slowdown ? "Download quick file" : "Download reliable file",
       ),
     h(
       "button.primary",
@@ -176,6 +179,7 @@ define("uf-answer", () => () => {
       h("span.pill", { class: tone, role: "status" }, label),
       h("ul.figures", null, figures(overview)),
     ),
+    wholeResult(isConfirmed() ? state.report?.whole : undefined),
     otherCauses(isConfirmed() ? state.report : null),
     verification(state.report?.verification),
     h(

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
-use super::number::Encoding;
+use unflip_core::number::Encoding;
 
 /// Its positions are offsets in a file as it is found, and columns once two files are compared.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

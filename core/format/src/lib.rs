@@ -9,14 +9,12 @@ mod comparison;
 mod field;
 mod layout;
 mod mend;
-mod number;
 mod packed;
 mod polynomial;
 mod records;
 mod structure;
 mod sums;
 mod survey;
-pub mod syntax;
 pub mod vary;
 
 pub use comparison::{

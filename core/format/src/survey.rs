@@ -1,6 +1,9 @@
 //! Finds all that there is to find in one file.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+
+use unflip_core::changes::is_text;
 
 use super::field::{Field, contains};
 use super::layout::{Guesses, Layout};
@@ -51,16 +54,20 @@ impl Surveyor {
             records::find(bytes, aim, &mut self.shapes, guesses, &mut layout);
         }
         packed::find_deflate(bytes, inflater, guesses, &mut layout);
-        for piece in layout
-            .streams
-            .iter()
-            .flat_map(|stream| &stream.pieces)
-            .take(256)
-        {
-            layout
-                .records
-                .retain(|record| !contains(piece, &record.range));
-        }
+        // Packed bytes have no records of their own, whatever chance has found in them.
+        let pieces = layout.streams.iter().flat_map(|it| it.pieces.clone());
+        let pieces = BTreeMap::from_iter(pieces.map(|it| (it.start, it.end)));
+        let splits_piece = |at: usize| {
+            pieces
+                .range(..at)
+                .next_back()
+                .is_some_and(|(_, &end)| at < end)
+        };
+        let is_whole =
+            |range: &Range<usize>| !splits_piece(range.start) && !splits_piece(range.end);
+        layout.records.retain(|it| is_whole(&it.range));
+        let is_certain = |field: &Field| guesses.all[field.guess].is_certain();
+        (layout.fields).retain(|it| is_certain(it) || is_whole(&it.range));
         if !is_brief && !is_gzip {
             sums::find(
                 Files { bytes, other },
@@ -68,6 +75,28 @@ impl Surveyor {
                 guesses,
                 &mut layout,
             );
+        }
+        // Loose lengths are often false, and the search finds the true ones by itself. But it cannot
+        // recompute a sum, so they are kept if they frame sums.
+        let has_sums = |layout: &Layout, guesses: &Guesses| {
+            (layout.fields.iter()).any(|it| it.rule.is_sum() && guesses.all[it.guess].is_strong())
+        };
+        let is_binary = !is_brief && !is_gzip && !is_text(bytes);
+        if is_binary && other.is_none() && layout.streams.is_empty() && !has_sums(&layout, guesses)
+        {
+            let (mut loose, known) = (layout.clone(), guesses.all.len());
+            records::find_loose(bytes, guesses, &mut loose);
+            if guesses.all.len() > known {
+                sums::find(
+                    Files { bytes, other },
+                    &mut self.patterns,
+                    guesses,
+                    &mut loose,
+                );
+                if has_sums(&loose, guesses) {
+                    return loose;
+                }
+            }
         }
         // Where nothing has moved, lengths matter only as a way to sums and streams.
         let has_sums = layout.fields.iter().any(|field| field.rule.is_sum());

@@ -1,4 +1,4 @@
-//! What the bytes suggest is kept only if runs prove it.
+//! What the bytes suggest is kept only if runs prove it, and size does not hide it.
 
 use unflip_format::CompareOptions;
 
@@ -7,9 +7,17 @@ use crate::made_up::trial::{OPTIONS, minimize, minimize_with};
 use crate::writers::{png, png_pixels};
 
 #[test]
-fn one_pixel_of_a_png_is_one_bit() {
+fn one_pixel_of_a_smooth_or_a_large_png_is_one_bit() {
     let dice = &mut Dice(1);
-    for (row, rows, slope, level, chunk_size) in [(32, 32, 3, 6, 8192), (96, 32, 5, 0, 8192)] {
+    for (row, rows, slope, level, chunk_size) in [
+        (32, 32, 3, 6, 8192),
+        (96, 32, 1, 6, 8192),
+        (96, 32, 5, 0, 8192),
+        (96, 32, 2, 6, 1),
+        (128, 32, 7, 6, 8192),
+        (192, 32, 4, 9, 8192),
+        (1024, 512, 0, 1, 1 << 20),
+    ] {
         // Each row starts with its filter. With no slope, the pixels are noise.
         let mut pixel = |at: usize| match at % (row + 1) {
             0 => 1,
@@ -32,6 +40,22 @@ fn one_pixel_of_a_png_is_one_bit() {
         let done = minimize(Some(&seed), &png(&pixels, 6, chunk_size), 300, run);
         let bits = done.comparison.changes().bits(&done.best);
         assert_eq!(bits, 1, "{row} by {rows}: {:?}", done.notices);
+    }
+}
+
+#[test]
+fn a_large_png_is_opened_with_no_seed() {
+    let dice = &mut Dice(2);
+    for (size, range) in [(100_000, 256), (480_000, 16)] {
+        let mut pixels = Vec::from_iter((0..size).map(|at| (at / 3 + dice.below(range)) as u8));
+        pixels[size / 2..][..4].copy_from_slice(b"BOOM");
+        let run = |bytes: &[u8]| Some(png_pixels(bytes)?.windows(4).any(|it| it == b"BOOM"));
+        let done = minimize(None, &png(&pixels, 1, 8192), 1000, run);
+        assert!(
+            png_pixels(&done.result).unwrap() == b"BOOM",
+            "{:?}",
+            done.notices
+        );
     }
 }
 

@@ -34,6 +34,7 @@ impl Builder {
                 only_flips: true,
                 keeps_length: true,
                 outline: None,
+                contents: None,
             },
             crash_length: 0,
             columns: 0,

@@ -28,6 +28,8 @@ pub struct Candidate<'a> {
     crash: &'a [u8],
     mask: &'a Mask,
     pieces: Vec<CandidatePiece>,
+    /// The offsets of bytes with new values, in rising order, each with the bits that are flipped.
+    rewritten: Vec<(u32, u8)>,
 }
 
 impl ChangeList {
@@ -49,10 +51,14 @@ impl ChangeList {
             crash,
             mask,
             pieces: vec![start],
+            rewritten: Vec::new(),
         };
         for (run, fill) in self.runs(mask) {
             candidate.keep(run, fill);
         }
+        let rewritten = self.rewritten(mask).into_iter();
+        let rewritten = rewritten.map(|(place, bits)| (candidate.offset(place), bits));
+        candidate.rewritten = rewritten.collect();
         candidate
     }
 }
@@ -68,8 +74,30 @@ impl Candidate<'_> {
         self.pieces[index].offset_at(column, self.list.offsets(column))
     }
 
+    /// Whether any of the bytes at `offsets` has been given a new value.
+    pub fn rewrites(&self, offsets: Range<u32>) -> bool {
+        self.rewritten.iter().any(|it| offsets.contains(&it.0))
+    }
+
     /// Hands the bytes at `offsets` to `sink`, a slice at a time.
     pub fn write<E>(
+        &self,
+        offsets: Range<u32>,
+        mut sink: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut at, rewritten) = (offsets.start, &self.rewritten);
+        let later = &rewritten[rewritten.partition_point(|&(offset, _)| offset < at)..];
+        for &(offset, bits) in later.iter().take_while(|it| it.0 < offsets.end) {
+            self.write_pieces(at..offset, &mut sink)?;
+            at = offset + 1;
+            self.write_pieces(offset..at, |byte| {
+                sink(&[byte.first().map_or(0, |it| it ^ bits)][..byte.len()])
+            })?;
+        }
+        self.write_pieces(at..offsets.end, sink)
+    }
+
+    fn write_pieces<E>(
         &self,
         offsets: Range<u32>,
         mut sink: impl FnMut(&[u8]) -> Result<(), E>,
@@ -123,7 +151,8 @@ impl Candidate<'_> {
             .map(|span| span.columns().start..list.columns());
 
         let limit = moved.as_ref().map_or(u32::MAX, |moved| moved.start);
-        let places = placed.union(&valued);
+        let flipped = list.flips_in(&toggled).map(|(place, _)| place);
+        let places = placed.union(&valued).union(&flipped.collect());
         let in_place = places.ranges().flat_map(spans).map(|span| span.columns());
         let mut stale: Vec<Range<u32>> = Vec::new();
         for columns in in_place.take_while(|next| next.start < limit).chain(moved) {

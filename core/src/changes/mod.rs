@@ -11,6 +11,7 @@ mod landmarks;
 mod lines;
 mod outline;
 mod place;
+mod rewrite;
 mod stored;
 mod text;
 mod units;
@@ -22,7 +23,8 @@ pub use candidate::Candidate;
 use edit::{Edit, Grain, Span};
 pub(crate) use outline::Node;
 pub use outline::{Outline, Role};
-pub use place::{Cell, ChangeKind, Difference, Override};
+pub use place::{Cell, ChangeKind, Difference, Override, hex};
+pub use rewrite::Contents;
 use serde::{Deserialize, Serialize};
 pub use text::is_text;
 pub use units::Units;
@@ -90,7 +92,8 @@ impl Toward {
     }
 }
 
-/// The changes that turn a seed into its crash file. It holds no file contents.
+/// The changes that turn a seed into its crash file. It holds no file contents, unless it is
+/// given them for a search with no seed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangeList {
     unit: Unit,
@@ -101,6 +104,7 @@ pub struct ChangeList {
     only_flips: bool,
     keeps_length: bool,
     outline: Option<Outline>,
+    contents: Option<Contents>,
 }
 
 #[expect(clippy::len_without_is_empty, reason = "a change list is never empty")]
@@ -292,7 +296,7 @@ impl ChangeList {
 
     /// The places whose values `mask` keeps: the inverse of [`values_of`](Self::values_of).
     fn valued(&self, mask: &Mask) -> Mask {
-        let lower = |change: u32| change.saturating_sub(self.places());
+        let lower = |change: u32| change.min(self.len()).saturating_sub(self.places());
         Mask::from_ranges(mask.ranges().map(|run| lower(run.start)..lower(run.end)))
     }
 

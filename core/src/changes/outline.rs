@@ -1,15 +1,12 @@
 //! A tree of ranges over the changes, which tells a search what belongs together.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// If a tree has more nodes than this, the smallest are dropped.
 const MOST_NODES: usize = 400_000;
-/// A word longer than this is not treated as a name that other places may refer to.
-const LONGEST_WORD: usize = 64;
 
 /// What a node is, and so what may be done to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,8 +50,6 @@ const ROLES: [Role; 10] = [
 pub(crate) struct Node {
     pub places: Range<u32>,
     pub role: Role,
-    /// For a word, a number that all words with the same spelling share.
-    pub word: usize,
     /// The index of the first later node that is not its descendant.
     pub end: usize,
 }
@@ -63,8 +58,6 @@ pub(crate) struct Node {
 pub struct Outline {
     /// In preorder: each node comes before its descendants.
     pub(crate) nodes: Vec<Node>,
-    /// The letters of each word, as numbers in order of first use. Only their equality matters.
-    pub(crate) spellings: Vec<Vec<u8>>,
     /// Pairs of ranges. When the first is removed, the second is removed too.
     pub(crate) ties: Vec<(Range<u32>, Range<u32>)>,
     /// Whether the file is made of records, which can be removed whole even where other cuts break it.
@@ -74,10 +67,8 @@ pub struct Outline {
 impl Outline {
     /// Of two equal ranges, the earlier is the parent. A range that partly overlaps another is left
     /// out.
-    /// `text` has the byte of each place that a word lies in.
     pub fn new(
         mut ranges: Vec<(Range<u32>, Role)>,
-        text: &[u8],
         ties: Vec<(Range<u32>, Range<u32>)>,
         has_records: bool,
     ) -> Self {
@@ -88,36 +79,8 @@ impl Outline {
             ranges.retain(|(range, _)| range.len() >= least);
         }
         ranges.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
-        let (mut words, mut letters, mut spellings) =
-            (BTreeMap::new(), BTreeMap::new(), Vec::new());
-        let node = |(places, role): (Range<u32>, Role)| {
-            let written = text.get(places.start as usize..places.end as usize);
-            let written = written.filter(|word| role == Role::Word && word.len() <= LONGEST_WORD);
-            let Some(written) = written else {
-                return (
-                    places,
-                    if role == Role::Word {
-                        Role::Bytes
-                    } else {
-                        role
-                    },
-                    0,
-                );
-            };
-            let word = *words.entry(written).or_insert_with(|| {
-                let mut number = |&letter: &u8| {
-                    let next = letters.len() as u8;
-                    *letters.entry(letter).or_insert(next)
-                };
-                spellings.push(written.iter().map(&mut number).collect());
-                spellings.len() - 1
-            });
-            (places, role, word)
-        };
-        let nodes = link(ranges.into_iter().map(node));
         Self {
-            nodes,
-            spellings,
+            nodes: link(ranges.into_iter()),
             ties,
             has_records,
         }
@@ -126,13 +89,7 @@ impl Outline {
     pub(crate) fn fits(&self, places: u32) -> bool {
         let ties = self.ties.iter().flat_map(|(one, other)| [one, other]);
         let mut ranges = self.nodes.iter().map(|node| &node.places).chain(ties);
-        let is_spelt = |node: &Node| {
-            self.spellings
-                .get(node.word)
-                .is_some_and(|it| it.len() == node.places.len())
-        };
-        let mut words = self.nodes.iter().filter(|node| node.role == Role::Word);
-        ranges.all(|range| range.start < range.end && range.end <= places) && words.all(is_spelt)
+        ranges.all(|range| range.start < range.end && range.end <= places)
     }
 
     /// The children of `parent`, or the roots.
@@ -146,9 +103,9 @@ impl Outline {
 }
 
 /// Finds where each node's descendants end. The ranges come in order of their starts.
-fn link(ranges: impl Iterator<Item = (Range<u32>, Role, usize)>) -> Vec<Node> {
+fn link(ranges: impl Iterator<Item = (Range<u32>, Role)>) -> Vec<Node> {
     let (mut nodes, mut open) = (Vec::<Node>::new(), Vec::<usize>::new());
-    for (places, role, word) in ranges {
+    for (places, role) in ranges {
         while let Some(done) = open.pop_if(|last| nodes[*last].places.end <= places.start) {
             nodes[done].end = nodes.len();
         }
@@ -160,7 +117,6 @@ fn link(ranges: impl Iterator<Item = (Range<u32>, Role, usize)>) -> Vec<Node> {
             nodes.push(Node {
                 places,
                 role,
-                word,
                 end: 0,
             });
         }
@@ -171,11 +127,10 @@ fn link(ranges: impl Iterator<Item = (Range<u32>, Role, usize)>) -> Vec<Node> {
 }
 
 /// `nodes` has three numbers for each: how far it starts after the one before, its length, and
-/// its role plus 16 times its word.
+/// its role in the low four bits.
 #[derive(Serialize, Deserialize)]
 struct StoredOutline {
     nodes: Vec<u32>,
-    spellings: Vec<Vec<u8>>,
     ties: Vec<[u32; 4]>,
     has_records: bool,
 }
@@ -188,14 +143,13 @@ impl Serialize for Outline {
             [
                 start - std::mem::replace(&mut last, start),
                 end - start,
-                node.role as u32 + 16 * node.word as u32,
+                node.role as u32,
             ]
         };
         let tie =
             |(one, other): &(Range<u32>, Range<u32>)| [one.start, one.end, other.start, other.end];
         let stored = StoredOutline {
             nodes: self.nodes.iter().flat_map(numbers).collect(),
-            spellings: self.spellings.clone(),
             ties: self.ties.iter().map(tie).collect(),
             has_records: self.has_records,
         };
@@ -207,7 +161,6 @@ impl<'de> Deserialize<'de> for Outline {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let StoredOutline {
             nodes,
-            spellings,
             ties,
             has_records,
         } = StoredOutline::deserialize(deserializer)?;
@@ -217,7 +170,6 @@ impl<'de> Deserialize<'de> for Outline {
             Some((
                 start..start.checked_add(length)?,
                 *ROLES.get(kind as usize % 16)?,
-                kind as usize / 16,
             ))
         };
         let ranges: Option<Vec<_>> = nodes.as_chunks().0.iter().map(node).collect();
@@ -226,7 +178,6 @@ impl<'de> Deserialize<'de> for Outline {
         let ties = ties.into_iter().map(|[a, b, c, d]| (a..b, c..d)).collect();
         Ok(Self {
             nodes: link(ranges.into_iter()),
-            spellings,
             ties,
             has_records,
         })

@@ -174,6 +174,6 @@ fn in_short_runs(span: &Span) -> impl Iterator<Item = Range<u32>> {
     starts.map(move |start| start..end.min(start + LONGEST_DIFFERENCE))
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -2,18 +2,21 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Builder, ChangeList, Edit, Grain, Outline, Toward, Unit};
+use super::{Builder, ChangeList, Contents, Edit, Grain, Outline, Toward, Unit};
 
 /// `edits` is a flat list of numbers. Each edit starts with the count of equal bytes before it.
 /// Then come the flipped bits of one byte, or else a 0 and its lengths in the seed and crash file.
 #[derive(Serialize, Deserialize)]
-struct StoredChanges<E, O> {
+struct StoredChanges<E, O, C> {
     unit: Unit,
     toward: Toward,
     seed_length: u32,
     edits: E,
     #[serde(skip_serializing_if = "Option::is_none")]
     outline: Option<O>,
+    /// Only on the wire. A session has the crash file beside its list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contents: Option<C>,
 }
 
 struct Numbers<'a>(&'a [Edit]);
@@ -39,6 +42,7 @@ impl Serialize for ChangeList {
             seed_length: self.seed_length,
             edits: Numbers(&self.edits),
             outline: self.outline.as_ref(),
+            contents: self.contents.as_ref(),
         };
         stored.serialize(serializer)
     }
@@ -51,7 +55,7 @@ impl<'de> Deserialize<'de> for ChangeList {
     }
 }
 
-fn rebuild(stored: StoredChanges<Vec<u32>, Outline>) -> Option<ChangeList> {
+fn rebuild(stored: StoredChanges<Vec<u32>, Outline, Contents>) -> Option<ChangeList> {
     let shrinks = matches!(stored.toward, Toward::Empty | Toward::EmptyThenFill(_));
     if shrinks && stored.seed_length > 0 {
         return None;
@@ -83,5 +87,8 @@ fn rebuild(stored: StoredChanges<Vec<u32>, Outline>) -> Option<ChangeList> {
         .outline
         .as_ref()
         .is_none_or(|outline| outline.fits(list.places()));
-    fits.then(|| list.with_outline(stored.outline))
+    fits.then(|| {
+        list.with_outline(stored.outline)
+            .with_contents(stored.contents)
+    })
 }

@@ -126,7 +126,7 @@ impl ChangeList {
             members: shifted(&units.members, places),
             bounds: units.bounds.iter().map(|bound| bound + places).collect(),
             values: Mask::default(),
-            pinned: self.placed(current),
+            pinned: current.without(&shifted(&units.members, places)),
             ..units
         }
     }
@@ -166,9 +166,9 @@ impl ChangeList {
         starts.push(self.places());
         let members = self.placed(current);
         Units {
-            values: current.without(&members),
+            values: current.intersection(&self.values_of(&members)),
             places: self.places(),
-            pinned: Mask::default(),
+            pinned: current.without(&Mask::full(self.len())),
             members,
             bounds: starts,
             positions,

@@ -1,10 +1,11 @@
-//! Reverting changes can make a flaky crash much rarer. Then a second, larger file is looked for,
-//! which crashes about as often as the crash file.
+//! Reverting changes can make a flaky crash much rarer, or any crash much slower. Then a second,
+//! larger file is looked for, which crashes about as often and as soon as the crash file.
 
 use std::collections::VecDeque;
 
 use super::Rate;
 use crate::Mask;
+use crate::session::Slowdown;
 
 /// A rate below this share of the crash file's has fallen.
 const FALLEN: f64 = 0.7;
@@ -14,6 +15,21 @@ const MEASURING_RUNS: [u32; 2] = [20, 100];
 const ODDS_FOR: f64 = 200.0;
 const ODDS_AGAINST: f64 = 20.0;
 const MOST_RUNS: u32 = 5000;
+
+/// A result is slow if it takes this many times as long as the crash file, and this many seconds more.
+const SLOWER: f64 = 5.0;
+const LEAST_DELAY: f64 = 0.005;
+
+impl Slowdown {
+    pub fn is_large(self) -> bool {
+        self.after > SLOWER * self.before && self.after > self.before + LEAST_DELAY
+    }
+
+    /// A run that takes longer is as good as a miss. It is far from both times, so noise seldom crosses it.
+    pub fn limit(self) -> f64 {
+        (self.before * self.after).sqrt()
+    }
+}
 
 /// Runs candidates for [`find`].
 pub trait Judge {

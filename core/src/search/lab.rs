@@ -3,6 +3,7 @@
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::future::{pending, poll_fn};
+use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::Poll;
@@ -27,12 +28,22 @@ struct Shared {
     settings: Settings,
     runs: RefCell<Runs>,
     runs_used: Cell<u32>,
+    allowance: Cell<Option<Allowance>>,
     cache: RefCell<BTreeMap<[u8; 32], Outcome>>,
     history: RefCell<History>,
     behaviour: RefCell<Behaviour>,
     presumed: Cell<Mask>,
     progress: RefCell<Progress>,
     findings: RefCell<Vec<Finding>>,
+}
+
+/// What is left to a pass under [`Lab::while_gaining`].
+#[derive(Clone, Copy)]
+struct Allowance {
+    /// The best mask's size when the runs were last granted.
+    size: u32,
+    granted: u32,
+    left: u32,
 }
 
 impl Lab {
@@ -43,6 +54,7 @@ impl Lab {
             settings,
             runs: RefCell::default(),
             runs_used: Cell::default(),
+            allowance: Cell::default(),
             cache: RefCell::default(),
             history: RefCell::default(),
             behaviour: RefCell::default(),
@@ -139,6 +151,9 @@ impl Lab {
 
     /// Runs `mask` and keeps no record of it.
     pub async fn run(&self, mask: &Mask, guesses: impl FnOnce(usize) -> Vec<Mask>) -> Ending {
+        if !self.spend_allowance() {
+            return pending().await;
+        }
         let used = self.0.runs_used.get().saturating_add(1);
         let spent = self.settings().max_runs.is_some_and(|most| used >= most);
         // Without a baseline there would be no result to stop with.
@@ -159,13 +174,51 @@ impl Lab {
         poll_fn(|_| self.runs().take(mask).map_or(Poll::Pending, Poll::Ready)).await
     }
 
+    /// Goes on with `pass` until it ends, or has made this many runs without shrinking the best mask
+    /// by a sixteenth. Returns whether it ended.
+    pub async fn while_gaining(&self, runs: u32, pass: impl Future) -> bool {
+        let size = self.changes().size(&self.progress().best);
+        let (granted, left, mut pass) = (runs, runs, pin!(pass));
+        self.0.allowance.set(Some(Allowance {
+            size,
+            granted,
+            left,
+        }));
+        let has_ended = poll_fn(|context| match pass.as_mut().poll(context) {
+            Poll::Ready(_) => Poll::Ready(true),
+            Poll::Pending if self.0.allowance.get().is_none() => Poll::Ready(false),
+            Poll::Pending => Poll::Pending,
+        });
+        let has_ended = has_ended.await;
+        self.0.allowance.set(None);
+        has_ended
+    }
+
+    /// Whether another run is allowed. It is counted here, and not between polls, so that the number
+    /// of jobs makes no difference.
+    fn spend_allowance(&self) -> bool {
+        let Some(mut allowance) = self.0.allowance.take() else {
+            return true;
+        };
+        let size = self.changes().size(&self.progress().best);
+        if size < allowance.size - allowance.size / 16 {
+            (allowance.size, allowance.left) = (size, allowance.granted);
+        }
+        let left = allowance.left.checked_sub(1);
+        self.0
+            .allowance
+            .set(left.map(|left| Allowance { left, ..allowance }));
+        left.is_some()
+    }
+
     fn record(&self, mask: &Mask, outcome: &Outcome, repeat: bool) {
         self.report(Finding::Tried {
             size: self.changes().size(mask),
             outcome: outcome.clone(),
             repeat,
         });
-        let beats = |known: Option<&Mask>| known.is_none_or(|known| mask.len() < known.len());
+        let weight = |mask: &Mask| self.changes().weight(mask);
+        let beats = |known: Option<&Mask>| known.is_none_or(|it| weight(mask) < weight(it));
         match outcome {
             Outcome::SameCrash if beats(Some(&self.progress().best)) => {
                 self.report(Finding::Accepted { mask: mask.clone() });

@@ -1,9 +1,10 @@
 //! Hands the changes to the chosen strategy, in coarse units first and then in finer ones.
 
+use super::seedless::{Editor, Shrinker};
 use super::shrink::SMALL;
 use super::{Effort, Finding, Lab, StopReason, Strategy, auto, cert, offsets, shrink, tree};
 use crate::Mask;
-use crate::changes::{Outline, Toward, Unit, Units};
+use crate::changes::{Outline, Toward, Unit, Units, is_text};
 
 /// A level with more units would take too much memory.
 const MOST_UNITS: u32 = 1 << 20;
@@ -15,6 +16,11 @@ const REFINEMENT: u32 = 16;
 /// Up to this size, the cuts that know nothing of offsets are tried in any case.
 const AFFORDABLE: u32 = 1024;
 
+/// In a larger file with fixed offsets, blocks are not even tried for cuts.
+const LARGE: u32 = 64 << 10;
+/// How many runs the passes that know nothing of numbers get, for each sixteenth that they cut.
+const PLAIN_PATIENCE: u32 = 600;
+
 pub(super) async fn minimize(lab: &Lab) -> StopReason {
     let mut levels = Levels { lab, begun: false };
     let changes = lab.changes();
@@ -23,7 +29,7 @@ pub(super) async fn minimize(lab: &Lab) -> StopReason {
     }
     match (changes.toward(), lab.settings().strategy) {
         (Toward::Seed, Strategy::Auto) if let Some(outline) = changes.outline() => {
-            tree::prune(lab, outline).await;
+            tree::prune(&Editor::new(lab), outline).await;
             levels.revert().await
         }
         (Toward::EmptyThenFill(_), Strategy::Auto) if let Some(outline) = changes.outline() => {
@@ -90,9 +96,10 @@ impl Levels<'_> {
         self.run(&changes.units(&self.best()), true).await
     }
 
-    /// Blanks first if the offsets are fixed, as they may be only in what a tree leaves.
+    /// Cuts along the tree and in blocks, unless the offsets are fixed, and then asks the target what
+    /// the remaining bytes mean.
     async fn follow_outline(&mut self, outline: &Outline) -> StopReason {
-        let lab = self.lab;
+        let (lab, editor) = (self.lab, &Editor::new(self.lab));
         let has_tree = !outline.nodes.is_empty();
         if !has_tree {
             shrink::truncate(lab).await;
@@ -100,59 +107,65 @@ impl Levels<'_> {
         let are_fixed = async || self.size() > SMALL && offsets::are_fixed(lab).await;
         let mut is_fixed = !outline.has_records && are_fixed().await;
         if !is_fixed && has_tree {
-            tree::prune(lab, outline).await;
+            tree::prune(editor, outline).await;
             is_fixed = are_fixed().await;
         }
-        if is_fixed {
-            self.blank().await;
-            offsets::close_gaps(lab).await;
-            if self.size() > AFFORDABLE && lab.settings().effort == Effort::Normal {
-                auto::close(lab, &self.unblanked_units()).await;
-                return StopReason::EachNeeded;
-            }
+        let mut shrinker = Shrinker::new(editor);
+        if is_fixed && (has_tree || self.size() > LARGE) || has_tree && self.size() <= SMALL {
+        } else if has_tree {
+            shrink::cut_coarsely(lab, false).await;
+        } else if (lab.while_gaining(PLAIN_PATIENCE, self.shrink_and_blank_in_turns(true))).await {
+            // This is the very result of a search with no outline, so what follows can only beat that.
+            shrinker.take_all_as_needed();
         }
-        self.shrink_and_blank_in_turns(!has_tree).await
-    }
-
-    /// Cuts along the tree if there is one. Returns whether what is left is too small for blocks.
-    async fn prune(&self) -> bool {
-        let outline = self.lab.changes().outline();
-        let Some(outline) = outline.filter(|it| !it.nodes.is_empty()) else {
-            return false;
-        };
-        tree::prune(self.lab, outline).await;
-        self.size() <= SMALL && self.lab.settings().effort == Effort::Normal
+        shrinker.run(is_fixed).await;
+        if !shrinker.has_tried_each_byte() {
+            self.blank().await;
+            shrinker.take_all_as_needed();
+            shrinker.run(is_fixed).await;
+        }
+        if is_fixed && self.size() > AFFORDABLE && lab.settings().effort == Effort::Normal {
+            auto::close(lab, &self.unblanked_units()).await;
+            return StopReason::EachNeeded;
+        }
+        self.try_each_byte().await
     }
 
     /// For a file that is not to be blanked.
     async fn cut(&self) -> StopReason {
-        self.prune().await;
+        let (editor, changes) = (&Editor::new(self.lab), self.lab.changes());
+        if let Some(outline) = changes.outline() {
+            tree::prune(editor, outline).await;
+        }
+        if editor.file().is_some_and(|it| is_text(&it.bytes)) {
+            tree::shrink_text(editor, 0..changes.places()).await;
+        }
         shrink::shrink(self.lab, false).await
     }
 
-    /// A blank byte may free its neighbours to go, and the other way round. The passes that cost a
-    /// run for each byte wait until the others gain little.
+    /// For a file with no outline. A blank byte may free its neighbours to go, and the other way round.
     async fn shrink_and_blank_in_turns(&mut self, is_truncated: bool) -> StopReason {
         let (lab, changes) = (self.lab, self.lab.changes());
-        let is_small = self.prune().await;
-        if !is_small {
-            shrink::cut_coarsely(lab, is_truncated).await;
-        }
+        shrink::cut_coarsely(lab, is_truncated).await;
         loop {
             let before = self.best();
             self.blank().await;
             let blanked = before.len() - self.best().len();
             if blanked > 0 {
                 offsets::cut_blanked_records(lab).await;
-                tree::cut_tokens(lab).await;
             }
-            if !is_small && 16 * blanked > self.size() {
+            if 16 * blanked > self.size() {
                 shrink::cut_coarsely(lab, false).await;
             }
             if 8 * self.size() > 7 * changes.size(&before) {
-                break;
+                return self.try_each_byte().await;
             }
         }
+    }
+
+    /// Tries to cut each byte and to blank each, which is what a result claims.
+    async fn try_each_byte(&self) -> StopReason {
+        let (lab, changes) = (self.lab, self.lab.changes());
         let mut untried = changes.placed(&self.best());
         loop {
             let mut reason = StopReason::EachNeeded;
@@ -171,7 +184,8 @@ impl Levels<'_> {
 
     async fn blank(&mut self) {
         let changes = self.lab.changes();
-        if self.hits(&changes.placed(&self.best())).await {
+        let values = changes.values_of(&changes.placed(&self.best()));
+        if self.hits(&self.best().without(&values)).await {
             return;
         }
         let blanking = |units, best: &Mask| changes.blanking(units, best);

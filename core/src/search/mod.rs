@@ -15,6 +15,7 @@ pub mod odds;
 mod offsets;
 mod progress;
 mod runs;
+mod seedless;
 mod settings;
 mod shrink;
 mod tree;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Finding, Lab, auto};
+use super::{Finding, Lab, Outcome, auto};
 use crate::Mask;
 
 /// How many windows are tried, each of this share of the file.
@@ -15,16 +15,10 @@ const WINDOW_SHARE: u32 = 64;
 const CONVINCING: u32 = 3;
 const MOST_CUT: u32 = 2;
 const MOST_NEEDED: u32 = 3;
-/// A cut must have the size of whole records. Each size up to 64 divides one of these.
-const RECORD_SIZES: Range<u32> = 33..65;
-/// So do most round sizes divide the largest of these that fits.
-const ROUND_SIZES: [u32; 6] = [720_720, 64_000, 5040, 4096, 840, 512];
-/// How many gaps are tried, the largest first.
-const MOST_GAPS: usize = 64;
 /// Runs spent on blank bytes whose value may matter, for each halving of their number.
 const RUNS_PER_HALVING: u32 = 6;
 
-/// Whether stretches of the file can be blanked that cannot be cut.
+/// Whether stretches of the file can be blanked that cannot be cut. It leaves the best mask as it is.
 pub(super) async fn are_fixed(lab: &Lab) -> bool {
     let changes = lab.changes();
     let (mut fixed, mut cut, mut needed) = (0, 0, 0);
@@ -36,9 +30,9 @@ pub(super) async fn are_fixed(lab: &Lab) -> bool {
         let window = changes
             .placed(&best)
             .by_rank(start..start + (length / WINDOW_SHARE).max(1));
-        if cuts(lab, &window).await {
+        if gives_crash(lab, &changes.edited(&best, &window, &[])).await {
             cut += 1;
-        } else if hits(lab, &best.without(&changes.values_of(&window))).await {
+        } else if gives_crash(lab, &best.without(&changes.values_of(&window))).await {
             fixed += 1;
         } else {
             needed += 1;
@@ -48,34 +42,6 @@ pub(super) async fn are_fixed(lab: &Lab) -> bool {
         }
     }
     fixed == CONVINCING
-}
-
-/// Cuts what can go of each run of blank bytes.
-pub(super) async fn close_gaps(lab: &Lab) {
-    let mut gaps: Vec<_> = blank_runs(lab);
-    gaps.sort_by_key(|gap| std::cmp::Reverse(gap.len()));
-    for (rank, mut gap) in gaps.into_iter().take(MOST_GAPS).enumerate() {
-        if cuts(lab, &gap).await {
-            continue;
-        }
-        let whole = gap.len();
-        let round = ROUND_SIZES.into_iter().filter(|&size| size < whole);
-        let sizes =
-            [1].into_iter()
-                .chain(round.take(if rank == 0 { ROUND_SIZES.len() } else { 1 }));
-        for size in sizes.chain(RECORD_SIZES.filter(|_| rank == 0)) {
-            if size < gap.len() && shorten(lab, &mut gap, size).await {
-                for part in (2..size)
-                    .rev()
-                    .filter(|part| size % part == 0)
-                    .take(MOST_GAPS)
-                {
-                    shorten(lab, &mut gap, part).await;
-                }
-                break;
-            }
-        }
-    }
 }
 
 /// Cuts each blank run of a file whose offsets are free, or else the run with bytes before it,
@@ -97,25 +63,6 @@ pub(super) async fn cut_blanked_records(lab: &Lab) {
             }
         }
     }
-}
-
-/// Cuts as many times `size` bytes from `gap` as it can, and returns whether it could at all.
-async fn shorten(lab: &Lab, gap: &mut Mask, size: u32) -> bool {
-    let mut cut = async |count: u32| {
-        let end = gap.by_rank(gap.len().saturating_sub(count)..gap.len());
-        let is_cut = count <= gap.len() && cuts(lab, &end).await;
-        if is_cut {
-            *gap = gap.without(&end);
-        }
-        is_cut
-    };
-    if !cut(size).await {
-        return false;
-    }
-    for power in (0..size.leading_zeros()).rev() {
-        cut(size << power).await;
-    }
-    true
 }
 
 /// Gives blank bytes another value, and reports those that can have it. The crash may need a byte
@@ -144,24 +91,36 @@ pub(super) async fn find_placeholders(lab: &Lab) {
     }
 }
 
-/// Runs of blank bytes that are neighbours in the candidate.
+/// Runs of blank bytes that are neighbours in the candidate, and in one of its members.
 pub(super) fn blank_runs(lab: &Lab) -> Vec<Mask> {
     let (changes, best) = (lab.changes(), &lab.progress().best);
     let (blank, valued) = (changes.blank(best), changes.unblanked(best));
-    let runs: Vec<_> = blank.ranges().collect();
-    let adjoin =
-        |one: &Range<u32>, next: &Range<u32>| !Mask::from(one.end..next.start).meets(&valued);
+    let borders = changes.contents().map_or(&[][..], |it| &it.borders);
+    let part = |place: u32| borders.partition_point(|&border| border <= place);
+    let mut runs = Vec::new();
+    for run in blank.ranges() {
+        let inner = borders
+            .get(part(run.start)..part(run.end - 1))
+            .unwrap_or_default();
+        let bounds = [&[run.start], inner, &[run.end]].concat();
+        runs.extend(bounds.array_windows().map(|&[start, end]| start..end));
+    }
+    let adjoin = |one: &Range<u32>, next: &Range<u32>| {
+        part(one.start) == part(next.start) && !Mask::from(one.end..next.start).meets(&valued)
+    };
     runs.chunk_by(adjoin)
         .map(|runs| Mask::from_ranges(runs.iter().cloned()))
         .collect()
 }
 
 async fn cuts(lab: &Lab, places: &Mask) -> bool {
-    let rest = lab
-        .progress()
-        .best
-        .without(&places.union(&lab.changes().values_of(places)));
+    let rest = lab.changes().edited(&lab.progress().best, places, &[]);
     !rest.is_empty() && hits(lab, &rest).await
+}
+
+async fn gives_crash(lab: &Lab, mask: &Mask) -> bool {
+    let ending = lab.run(mask, |_| Vec::new()).await;
+    Outcome::of(ending, &lab.progress().hashes).is_hit()
 }
 
 async fn hits(lab: &Lab, mask: &Mask) -> bool {

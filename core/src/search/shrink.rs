@@ -293,12 +293,10 @@ impl<'a> Row<'a> {
     fn candidate(&self, kept: &Mask) -> Mask {
         match &self.lines {
             Some(lines) => lines.candidate(kept),
-            None => self
-                .lab
-                .changes()
-                .values_of(kept)
-                .intersection(&self.start)
-                .union(kept),
+            None => {
+                let cut = self.lab.changes().placed(&self.start).without(kept);
+                self.lab.changes().edited(&self.start, &cut, &[])
+            }
         }
     }
 }

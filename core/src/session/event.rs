@@ -9,7 +9,7 @@ use crate::search::Finding;
 use crate::signature::{Crash, RulesVersion};
 
 /// The version of the stored format that this release writes.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// The first line of a journal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

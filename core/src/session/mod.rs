@@ -4,4 +4,4 @@ mod event;
 mod state;
 
 pub use event::{Anchor, Author, Event, FORMAT, Header, Note, Origin, Place, Status};
-pub use state::{Confirmation, Reliable, State};
+pub use state::{Confirmation, Reliable, Slowdown, State};

@@ -42,8 +42,8 @@ impl Confirmation {
     pub const INPUT: &str = "%INPUT%";
 }
 
-/// Where the result crashes much less often than the crash file, the smallest file found that
-/// crashes about as often.
+/// Where the result crashes much less often or much later than the crash file, the smallest file
+/// found that does not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Reliable {
@@ -54,6 +54,18 @@ pub struct Reliable {
     pub rate: Rate,
     /// Where it was written.
     pub output: String,
+    /// Set if the result is slower, and not rarer. Then `rate` counts only quick hits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub slowdown: Option<Slowdown>,
+}
+
+/// The quickest run of the crash file and of the result, in seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Slowdown {
+    pub before: f64,
+    pub after: f64,
 }
 
 /// A session after some of its events.

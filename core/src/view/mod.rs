@@ -105,7 +105,7 @@ impl Timeline {
 
     /// Events about changes that do not exist are ignored.
     pub fn apply(&mut self, event: &Event) {
-        if !event.fits(self.changes.len()) {
+        if !event.fits(self.changes.capacity()) {
             return;
         }
         self.state.apply(event);

@@ -174,7 +174,8 @@ fn conclude(
         }
         if let Some(reliable) = &report.reliable {
             console::say(&format!(
-                "wrote the larger, more reliable file to {:?}",
+                "wrote the larger, {} file to {:?}",
+                reliable.slowdown.map_or("more reliable", |_| "quicker"),
                 reliable.output
             ));
         }

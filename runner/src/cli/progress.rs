@@ -97,7 +97,7 @@ impl Display {
             changes.size(&state.progress.best),
             activity(&state.progress),
         );
-        let done = fraction_done(changes.len(), &state.progress);
+        let done = fraction_done(changes, &state.progress);
         drop(state);
 
         self.notices_shown += notices.len();
@@ -128,9 +128,9 @@ fn activity(progress: &Progress) -> String {
 
 /// How far the distance has come toward what the crash is thought to need. Each hit takes away a
 /// share of it, so the scale is logarithmic.
-fn fraction_done(count: u32, progress: &Progress) -> f64 {
+fn fraction_done(changes: &unflip_core::ChangeList, progress: &Progress) -> f64 {
     let believed = progress.belief.as_ref().map(|belief| belief.low);
     let floor = f64::from(believed.or(progress.guess).unwrap_or(1).max(1));
     let left = |size: u32| (f64::from(size) / floor).max(1.0).ln();
-    1.0 - left(progress.best.len()) / left(count).max(f64::MIN_POSITIVE)
+    1.0 - left(changes.weight(&progress.best)) / left(changes.len()).max(f64::MIN_POSITIVE)
 }

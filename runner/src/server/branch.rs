@@ -28,7 +28,7 @@ pub fn branch(
                 stale,
             }),
             _,
-        ) if state.crashes.contains_key(hash) && mask.fits(pair.changes().len()) => {
+        ) if state.crashes.contains_key(hash) && mask.fits(pair.changes().capacity()) => {
             (mask, overrides, stale)
         }
         (None, Some(mask)) => (mask.clone(), Vec::new(), false),

@@ -67,7 +67,7 @@ pub fn run(
         }
     };
     let pair = room.session.pair();
-    if !mask.fits(pair.changes().len()) {
+    if !mask.fits(pair.changes().capacity()) {
         return Err(ExplainError::ForeignMask.into());
     }
     if overrides.len() > limits::OVERRIDES {

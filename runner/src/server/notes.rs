@@ -112,7 +112,7 @@ pub fn trim_view(view: &mut View, session: &Session, role: Role) {
     (view.selection).take_if(|anchor| !exists(anchor, &state, changes.columns()));
     (view.other_crash).take_if(|hash| !state.crashes.contains_key(hash));
     let is_sound = |it: &WhatIfView| {
-        it.toggled.fits(changes.len())
+        it.toggled.fits(changes.capacity())
             && it.toggled.ranges().count() + it.typed.len() <= limits::FOLLOWED_EDITS
     };
     (view.what_if).take_if(|it| role != Role::Owner || !is_sound(it));

@@ -11,6 +11,9 @@ use super::trials::{CrashCheck, REPACKED_TRIES, RunError};
 use crate::packed::{Archive, ArchiveFormat, MatchedArchives, Packer, UnpackError, is_bgzf};
 use crate::structure::Adjustments;
 
+/// How much of a file is looked at for a binary header.
+const HEADER_SIZE: usize = 32;
+
 #[derive(Clone, Copy)]
 pub struct CompareOptions {
     /// By default the bit with a seed, and the byte with none.
@@ -245,7 +248,14 @@ impl Comparer<'_> {
 
     fn goal(&self, crash: &[u8]) -> (Toward, Unit) {
         // A NUL would end a string, where a digit passes in a number, a name or a string.
-        let blank = if is_text(crash) { b'0' } else { 0 };
+        // Text may also follow a binary header, whose zeros a digit would spoil.
+        let header = &crash[..crash.len().min(HEADER_SIZE)];
+        let has_header = header.iter().filter(|&&byte| byte == 0).count() > 2;
+        let blank = if is_text(crash) && !has_header {
+            b'0'
+        } else {
+            0
+        };
         let (toward, unit) = match self.options.toward {
             _ if self.seed.is_some() => (Toward::Seed, Unit::Bit),
             SeedlessGoal::EmptyThenFill => (Toward::EmptyThenFill(blank), Unit::Byte),

@@ -68,7 +68,7 @@ impl Comparison {
     pub fn bystanders(&self, mask: &Mask, tried: &Mask) -> Bystanders {
         let fields = self.structure.iter().flat_map(|structure| {
             let fields = structure.fields().map(|(_, field)| field);
-            fields.filter(|field| !structure.stays_wrong(field, &self.changes, mask))
+            fields.filter(|field| structure.recomputes(field, &self.changes, mask))
         });
         let places = fields
             .flat_map(|field| Vec::from_iter(self.changes.within(columns_of(field)).ranges()));
@@ -111,7 +111,7 @@ impl Comparison {
             let [start, end] = [field.place.start, field.place.end]
                 .map(|it| self.changes.offsets(it as u32).0 as usize);
             let is_seeds = self.changes.has_seed() && *value == self.seed[start..end];
-            (!is_seeds && !value.is_empty() && !structure.stays_wrong(field, &self.changes, mask))
+            (!is_seeds && !value.is_empty() && structure.recomputes(field, &self.changes, mask))
                 .then(|| Recomputed {
                     name: field.rule.name().into(),
                     member: structure.stored.sections[section].member.clone(),
@@ -165,7 +165,7 @@ impl Comparison {
             let place = columns_of(field);
             let shown =
                 place.start.max(columns.start)..place.end.min(columns.start + cells.len() as u32);
-            for column in shown.filter(|_| !structure.stays_wrong(field, &self.changes, mask)) {
+            for column in shown.filter(|_| structure.recomputes(field, &self.changes, mask)) {
                 let cell = &mut cells[(column - columns.start) as usize];
                 cell.derived = Some(field.rule.name().into());
                 cell.written_offset =
@@ -219,7 +219,7 @@ impl Comparison {
     }
 
     /// The structure, and the candidate's sections by it.
-    fn rendered(&self, mask: &Mask) -> Option<(&Structure, Rendered)> {
+    pub(super) fn rendered(&self, mask: &Mask) -> Option<(&Structure, Rendered)> {
         let structure = self.structure.as_ref()?;
         Some((
             structure,

@@ -54,6 +54,23 @@ impl Experiments {
         fields.filter(move |field| field.guess == guess)
     }
 
+    /// Whether `guess` counts records that belong to none of the `proved` guesses. Any number may
+    /// have to fall with a cut, so a hit alone does not show that it counts those.
+    pub fn counts_unproved(&self, guess: usize, proved: &BTreeSet<usize>) -> bool {
+        let is_counted = |record: &&GuessedRecord| {
+            self.fields_of(guess)
+                .take(1)
+                .any(|field| match &field.rule {
+                    Rule::Count { items, .. } => {
+                        items.first() == Some(&(record.ranges[0].start as usize))
+                    }
+                    _ => false,
+                })
+        };
+        let mut counted = self.records.iter().filter(is_counted).peekable();
+        counted.peek().is_some() && counted.all(|record| !proved.contains(&record.guess))
+    }
+
     pub fn no_edit(&self) -> TestEdit {
         self.reverting(&Mask::default())
     }

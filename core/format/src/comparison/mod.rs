@@ -7,11 +7,13 @@ mod inference;
 mod rebuild;
 mod stored;
 mod trials;
+mod whole;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use unflip_core::changes::Candidate;
+use unflip_core::changes::{Candidate, Contents};
 use unflip_core::{ChangeList, Mask};
 
 pub use create::{CompareError, CompareOptions, InputFile, Prepared, SeedlessGoal};
@@ -19,6 +21,7 @@ pub use describe::Bystanders;
 pub use stored::{RestoreError, StoredComparison, StoredFiles};
 pub use trials::{CrashCheck, REPACKED_TRIES, RunError};
 
+use crate::field::{Rule, columns};
 use crate::packed::{MatchedArchives, Members};
 use crate::structure::{StoredStructure, Structure};
 
@@ -62,14 +65,46 @@ impl Comparison {
             (Some(members), None) => members.place_in(&changes)?,
             (None, _) => {}
         }
-        Some(Self {
+        let comparison = Self {
             seed,
             crash,
             changes,
             members,
             structure,
             crash_file: Vec::new(),
-        })
+        };
+        Some(comparison.showing_contents())
+    }
+
+    /// Gives the list of changes what a search with no seed needs to choose new values.
+    fn showing_contents(mut self) -> Self {
+        if !self.changes.takes_contents() {
+            return self;
+        }
+        let mut guesses: BTreeMap<u32, (Vec<_>, bool)> = BTreeMap::new();
+        for (_, field) in self.structure.iter().flat_map(Structure::fields) {
+            let (places, has_stream) = guesses.entry(field.guess as u32).or_default();
+            places.push(columns(&field.place));
+            *has_stream |= matches!(field.rule, Rule::Packed { .. });
+        }
+        let derived = Mask::from_ranges(guesses.values().flat_map(|it| it.0.clone()));
+        // Only a marker stands in the place of a stream, so it cannot be left as plain bytes.
+        guesses.retain(|_, (_, has_stream)| !*has_stream);
+        let guesses = guesses.into_iter();
+        let contents = Contents {
+            bytes: self.crash.clone(),
+            derived,
+            borders: self
+                .parts()
+                .iter()
+                .map(|it| it.crash.start as u32)
+                .collect(),
+            guesses: guesses
+                .map(|(number, it)| (number, Mask::from_ranges(it.0)))
+                .collect(),
+        };
+        self.changes = Arc::new(Arc::unwrap_or_clone(self.changes).with_contents(Some(contents)));
+        self
     }
 
     fn of_archives(archives: MatchedArchives, changes: Arc<ChangeList>) -> Option<Self> {
@@ -86,6 +121,7 @@ impl Comparison {
             structure: None,
             crash_file: Vec::new(),
         }
+        .showing_contents()
     }
 
     pub fn changes(&self) -> &Arc<ChangeList> {

@@ -14,7 +14,7 @@ impl Comparison {
 
     /// The candidate as a file. With derived fields, the crash file is given as the user gave it.
     pub fn file(&self, mask: &Mask, adjustments: Adjustments, packer: &mut Packer) -> Vec<Chunk> {
-        let is_crash_file = adjustments.is_none() && mask.len() == self.changes.len();
+        let is_crash_file = adjustments.is_none() && self.changes.is_crash_file(mask);
         match is_crash_file && self.structure.is_some() {
             true => vec![self.crash_file[..].into()],
             false => self.rebuild(mask, adjustments, packer),
@@ -58,6 +58,7 @@ impl Comparison {
             let (start, end) = (borders[0], borders[borders.len() - 1]);
             let departures = if member.is_seeds { mask } else { &reverted };
             let is_changed = self.changes.within(columns.clone()).meets(departures)
+                || candidate.rewrites(start as u32..end as u32)
                 || typed_in(start, end).next().is_some();
             match rendered.section(index) {
                 _ if member.is_optional && start == end => MemberContents::Absent,

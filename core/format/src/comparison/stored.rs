@@ -44,7 +44,10 @@ impl Comparison {
             unpacked: self.is_unpacked(),
             repaired,
             structure: self.structure.as_ref().map(|it| it.stored.clone()),
-            changes: self.changes.clone(),
+            changes: match self.changes.takes_contents() {
+                true => Arc::new(ChangeList::clone(&self.changes).with_contents(None)),
+                false => self.changes.clone(),
+            },
         }
     }
 

@@ -10,7 +10,7 @@ use unflip_core::Mask;
 
 use super::Comparison;
 use super::experiments::{Experiments, TestEdit};
-use crate::field::{Field, Rule};
+use crate::field::Rule;
 use crate::packed::{Members, Packer};
 use crate::structure::{Adjustments, FieldValues, Proposal};
 
@@ -150,13 +150,19 @@ impl Trials<'_> {
                 self.test(guess)?;
             }
         }
-        // Records deep in a file are often all needed, so that no edit of them can hit.
-        let is_length = |field: &Field| matches!(field.rule, Rule::Length { encoding, .. } if !encoding.is_text());
+        // Records deep in a file are often all needed, but have lengths like those further out.
+        let rule = |guess: &usize| experiments.fields_of(*guess).map(|it| &it.rule).next();
+        let lengths = self.proved.iter().filter_map(rule);
+        let lengths = Vec::from_iter(lengths.filter(|it| matches!(it, Rule::Length { .. })));
         for guess in self.open.clone() {
-            if proposal.guess(guess).is_strong() && experiments.fields_of(guess).any(is_length) {
+            if proposal.guess(guess).is_strong()
+                && rule(&guess).is_some_and(|it| lengths.contains(&it))
+            {
                 self.accept(guess);
             }
         }
+        let proved = self.proved.clone();
+        (self.proved).retain(|&guess| !experiments.counts_unproved(guess, &proved));
         for guess in wrong {
             if self.stays_wrong(guess)? {
                 self.proved.insert(guess);

@@ -6,9 +6,9 @@ use super::inflater::Inflater;
 use super::packer::Codec;
 use super::stream::{MOST_STREAMS, Stream};
 use crate::checksum::Checksum;
-use crate::field::{Rule, overlap};
+use crate::field::{Rule, contains, overlap};
 use crate::layout::{Guesses, Layout, Record};
-use crate::number::Encoding;
+use unflip_core::number::Encoding;
 
 /// In a larger file, only the usual header is looked for, that of a 32 KiB window.
 const SMALL_FILE: usize = 4 << 20;
@@ -43,7 +43,16 @@ pub fn find(bytes: &[u8], inflater: &mut Inflater, guesses: &mut Guesses, layout
     };
     let mut by_body = Vec::from_iter(0..layout.records.len());
     by_body.sort_by_key(|&index| layout.records[index].body.start);
-    for at in starts.filter(is_header) {
+    // A header of two bytes may itself be cut across records.
+    let tiny = layout
+        .records
+        .iter()
+        .filter(|it| it.body.len() <= 2 * LONGEST_TRAILER);
+    let tiny = Vec::from_iter(tiny.take(MOST_BODIES).flat_map(|it| it.body.clone()));
+    for at in starts
+        .filter(is_header)
+        .chain(tiny.into_iter().filter(|&at| bytes[at] == 0x78))
+    {
         if inflater.is_spent() || layout.streams.len() >= MOST_STREAMS {
             return;
         }
@@ -191,6 +200,14 @@ fn add(bytes: &[u8], stream: Stream, guesses: &mut Guesses, layout: &mut Layout)
     let unpacked: Vec<_> = sums.chain([(None, size)]).collect();
     let number = layout.add_stream(stream, guesses.certain());
     let mut taken: Vec<Range<usize>> = Vec::new();
+    // The length of the record around the stream needs no second guess.
+    let is_known = |layout: &Layout, guesses: &Guesses, place: &Range<usize>| {
+        (layout.fields.iter()).any(|it| {
+            overlap(&it.place, place)
+                && contains(&it.range, &span)
+                && guesses.all[it.guess].is_strong()
+        })
+    };
     let entry = layout
         .records
         .iter()
@@ -228,7 +245,10 @@ fn add(bytes: &[u8], stream: Stream, guesses: &mut Guesses, layout: &mut Layout)
                     },
                     span.end..span.end,
                 ),
-                None if value == span.len() && !entry.contains(&at) => {
+                None if value == span.len()
+                    && !entry.contains(&at)
+                    && !is_known(layout, guesses, &place) =>
+                {
                     (Rule::length(encoding), span.clone())
                 }
                 None => continue,

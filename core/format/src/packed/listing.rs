@@ -7,7 +7,7 @@ use super::stream::{MOST_STREAMS, Stream};
 use crate::checksum::Checksum;
 use crate::field::Rule;
 use crate::layout::Layout;
-use crate::number::Encoding;
+use unflip_core::number::Encoding;
 
 /// What a number in a header, a trailer or a directory tells.
 #[derive(Clone, Copy, PartialEq, Eq)]

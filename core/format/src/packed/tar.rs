@@ -8,7 +8,7 @@ use super::stream::{MOST_STREAMS, Stream};
 use crate::checksum::Checksum;
 use crate::field::{Field, Rule, Sum};
 use crate::layout::{Guesses, Layout, Record};
-use crate::number::{Encoding, Width};
+use unflip_core::number::{Encoding, Width};
 
 const BLOCK: usize = 512;
 const NAME: Range<usize> = 0..100;

@@ -8,7 +8,7 @@ use super::listing::{ListedMember, Quantity, Slot};
 use super::packer::Codec;
 use crate::field::Rule;
 use crate::layout::{Guesses, Layout, Record};
-use crate::number::Encoding;
+use unflip_core::number::Encoding;
 
 const HEADER: usize = 30;
 const ENTRY: usize = 46;

@@ -7,7 +7,7 @@ use super::fields::add_counts;
 use super::shape::BINARY;
 use crate::field::{Rule, contains, overlap};
 use crate::layout::{Guesses, Layout, Record, STRONG};
-use crate::number::Encoding;
+use unflip_core::number::Encoding;
 
 /// A directory is looked for this near to either end of the file.
 const REACH: usize = 2048;

@@ -6,7 +6,7 @@ use super::chain::Chain;
 use super::shape::{BINARY, Padding, Step};
 use crate::field::{Field, Rule, overlap};
 use crate::layout::{Guesses, Layout, Record, STRONG};
-use crate::number::{Digits, Encoding, spellings, starts_number};
+use unflip_core::number::{Digits, Encoding, spellings, starts_number};
 
 /// How far from its list a count may stand.
 const COUNT_REACH: usize = 64;

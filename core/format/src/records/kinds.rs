@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::field::{Field, Rule};
 use crate::layout::{Guesses, Layout, Record};
-use crate::number::Encoding;
+use unflip_core::number::Encoding;
 
 /// How far into a record, or before its list, a count of a kind may stand.
 const COUNT_REACH: usize = 24;

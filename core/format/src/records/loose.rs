@@ -12,7 +12,7 @@ use super::fields::add_counts;
 use super::kinds;
 use crate::field::Rule;
 use crate::layout::{Guesses, Layout, Record, STRONG, cost};
-use crate::number::Encoding;
+use unflip_core::number::Encoding;
 
 /// Every byte is weighed as a length, once for each depth.
 const LARGEST_FILE: usize = 256 << 10;

@@ -11,6 +11,7 @@ mod fields;
 mod kinds;
 mod loose;
 mod rows;
+mod sealed;
 mod search;
 mod shape;
 mod table;
@@ -22,13 +23,13 @@ use std::ops::Range;
 use chain::Chain;
 use evidence::Scale;
 use search::Search;
-use shape::{NARROW, Seek, Shape};
+use shape::{NARROW, Seek, Shape, Step};
 use tree::{List, Model, Site};
 use unflip_core::changes::is_text;
 
 use super::budget::Budget;
 use super::layout::{Guesses, Layout, STRONG};
-use super::number::Encoding;
+use unflip_core::number::Encoding;
 
 /// Steps from one record to the next: for trying shapes, and for reading trees.
 const SEARCH_STEPS: usize = 2_000_000;
@@ -110,6 +111,19 @@ pub fn find(
     if !is_text && directory::find(bytes, guesses, layout) {
         return;
     }
+    let holds_more = |step: &Step| sealed::find(&bytes[step.length.end..step.next - 4]).is_some();
+    if let Some((shape, steps)) = sealed::find(bytes)
+        && !steps.iter().take(64).any(holds_more)
+    {
+        let (steps, lead, evidence) = (&steps[..], 0, 32.0 * steps.len() as f64);
+        let chain = Chain {
+            shape,
+            steps,
+            lead,
+            evidence,
+        };
+        return fields::add(bytes, &chain, 0..bytes.len(), 0, guesses, layout);
+    }
     let (for_search, for_reading) = (Budget(SEARCH_STEPS), Budget(READING_STEPS));
     let mut finder = Finder {
         scale: Scale::new(bytes),
@@ -151,14 +165,18 @@ pub fn find(
     if !is_text {
         directory::find_pointers(bytes, guesses, layout);
     }
-    if !is_text && aim == Aim::Shrinking {
-        loose::find(&finder.scale, guesses, layout);
-    }
     if !is_text && aim != Aim::Sums {
         let kinds = kinds::of(bytes, guesses, layout);
+
         kinds::find_counts(bytes, &kinds, guesses, layout);
+
         rows::find(bytes, &kinds, guesses, layout);
     }
+}
+
+/// Looks for lengths that follow no one shape.
+pub fn find_loose(bytes: &[u8], guesses: &mut Guesses, layout: &mut Layout) {
+    loose::find(&Scale::new(bytes), guesses, layout);
 }
 
 impl Reading {

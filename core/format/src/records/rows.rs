@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::kinds::Kind;
 use crate::field::{Rule, contains, overlap};
 use crate::layout::{Guesses, Layout, STRONG, cost};
-use crate::number::Encoding;
+use unflip_core::number::Encoding;
 
 /// How far into a record its count may stand, and how far from that its rows may start.
 const COUNT_REACH: usize = 16;

@@ -5,7 +5,7 @@ use super::shape::{BINARY, Padding, Second, Seek, Shape, Step, in_text};
 use super::tree::Site;
 use crate::budget::Budget;
 use crate::layout::cost;
-use crate::number::{Encoding, Width};
+use unflip_core::number::{Encoding, Width};
 
 /// The most bytes between two lengths that neither counts.
 const MOST_EXTRA: isize = 24;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::layout::cost;
-use crate::number::{Encoding, Width, spellings, starts_number};
+use unflip_core::number::{Encoding, Width, spellings, starts_number};
 
 /// How far a length in text may lie from the start of its record.
 const TEXT_REACH: usize = 256;

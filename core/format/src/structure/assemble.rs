@@ -35,6 +35,7 @@ pub struct Assembled {
 /// The columns of a record, and then those of anything that must go with it.
 pub struct GuessedRecord {
     pub ranges: Vec<Range<u32>>,
+    pub guess: usize,
 }
 
 fn narrow(range: &Range<usize>, base: usize) -> Range<u32> {
@@ -207,7 +208,7 @@ impl<'a> Proposal<'a> {
             .into_iter()
             .chain(lone.into_iter().map(|record| (record, Role::Record)))
             .collect();
-        let outline = (!nodes.is_empty()).then(|| Outline::new(nodes, &[], Vec::new(), true));
+        let outline = (!nodes.is_empty()).then(|| Outline::new(nodes, Vec::new(), true));
         let structure = stored(sections, wrong.into_iter().collect());
         Some(Assembled {
             seed,
@@ -248,7 +249,10 @@ impl<'a> Proposal<'a> {
                     .map(|it| narrow(it, base))
                     .collect();
                 ties.extend(ranges.get(1).map(|tied| (ranges[0].clone(), tied.clone())));
-                records.push(GuessedRecord { ranges });
+                records.push(GuessedRecord {
+                    ranges,
+                    guess: record.guess,
+                });
             }
             streams.extend(
                 laid.streams
@@ -293,7 +297,7 @@ impl<'a> Proposal<'a> {
         let mut fields = sections.iter().flat_map(|section| &section.fields);
         let has_records =
             !records.is_empty() || fields.any(|field| matches!(field.rule, Rule::Length { .. }));
-        let outline = shrinks.then(|| Outline::new(nodes, &crash, ties, has_records));
+        let outline = shrinks.then(|| Outline::new(nodes, ties, has_records));
         let changes = builder.finish().ok()?.with_outline(outline);
         Some(Assembled {
             seed,

@@ -81,7 +81,7 @@ impl Structure {
                 let is_off = (adjustments.only).is_some_and(|only| !only.contains(&field.guess));
                 let frozen = adjustments.frozen.and_then(|it| it.get(&(index, number)));
                 let is_spoiled = adjustments.spoiled == Some(field.guess);
-                if is_off || self.stays_wrong(field, changes, mask) {
+                if is_off || !self.recomputes(field, changes, mask) {
                     *value = bytes[place.clone()].into();
                 } else if let Some(frozen) = frozen {
                     value.clone_from(frozen);

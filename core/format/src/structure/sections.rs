@@ -142,6 +142,11 @@ impl Structure {
             && changes.within(columns(&field.place)).meets(mask)
     }
 
+    /// Whether the candidate of `mask` has `field` recomputed, and not as plain bytes.
+    pub fn recomputes(&self, field: &Field, changes: &ChangeList, mask: &Mask) -> bool {
+        !changes.turns_off(mask, field.guess) && !self.stays_wrong(field, changes, mask)
+    }
+
     pub fn mender(&self, section: usize) -> &Mender {
         &self.menders[section]
     }

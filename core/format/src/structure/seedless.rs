@@ -4,18 +4,17 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use unflip_core::changes::{Role, is_text};
+use unflip_core::syntax;
 
 use super::parts::SurveyedPart;
 use super::splice::Splices;
 use super::twins::sides;
-use crate::{Field, Record, contains, syntax};
+use crate::{Field, Record, contains};
 
 /// What stands in a part for each piece of a stream. Its contents are a part of their own.
 const MARKER: &[u8] = b"\0";
 /// How much text is given a tree, in all.
 pub const MOST_TEXT: usize = 8 << 20;
-/// A record's data that is shorter is shrunk as plain bytes.
-const LEAST_TEXT: usize = 16;
 
 /// One part, with positions that count from its start.
 pub struct MarkedPart {
@@ -79,10 +78,8 @@ impl MarkedPart {
         let mut nodes = Vec::new();
         let mut add_data = |range: Range<usize>, nodes: &mut Vec<_>, is_record: bool| {
             let bytes = &self.crash[range.clone()];
-            if is_text(bytes)
-                && bytes.len() <= *text_left
-                && (!is_record || bytes.len() >= LEAST_TEXT)
-            {
+            // The search itself finds the text in a record, whose length may need padding.
+            if is_text(bytes) && bytes.len() <= *text_left && !is_record {
                 *text_left -= bytes.len();
                 let moved = |(node, role): (Range<usize>, Role)| {
                     (node.start + range.start..node.end + range.start, role)

@@ -4,7 +4,7 @@ use super::pattern::{Frame, Mark, Pattern};
 use crate::checksum::Checksum;
 use crate::field::Sum;
 use crate::layout::cost;
-use crate::number::{Encoding, Width};
+use unflip_core::number::{Encoding, Width};
 
 /// How many characters may come before the digits, and how many bytes the sum may then leave out.
 const MOST_PREFIX: usize = 4;

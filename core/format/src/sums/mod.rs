@@ -41,11 +41,8 @@ pub fn find(files: Files, known: &mut Patterns, guesses: &mut Guesses, layout: &
     let outermost = outermost.map_or(0..0, |list| {
         list[0].range.start..list[list.len() - 1].range.end
     });
-    let mut judge = Judge::new(
-        files,
-        outermost,
-        Budget(LEAST_WORK.max(WORK_PER_BYTE * bytes.len())),
-    );
+    let budget = || Budget(LEAST_WORK.max(WORK_PER_BYTE * bytes.len()));
+    let mut judge = Judge::new(files, outermost, budget());
     let mut kinds: BTreeMap<usize, Vec<Frame>> = BTreeMap::new();
     for record in &layout.records {
         let frame = Frame {
@@ -60,9 +57,16 @@ pub fn find(files: Files, known: &mut Patterns, guesses: &mut Guesses, layout: &
     // A table has no evidence but its sums.
     kinds.retain(|&guess, frames| guesses.all[guess].is_strong() || frames[0].body.is_empty());
     let mut kinds = Vec::from_iter(kinds.into_values().take(MOST_KINDS));
-    kinds.sort_by_key(|frames| std::cmp::Reverse(frames.len()));
+    kinds.sort_by_key(|frames| {
+        std::cmp::Reverse(frames.iter().map(|it| it.range.len()).sum::<usize>())
+    });
+    let mut has_tried_records = false;
     let mut add = |kind: &str, frames: &[Frame], layout: &mut Layout| {
         let mut strong = None;
+        // The search of one large frame must not hide the sums of the records.
+        if kind == "record" && !std::mem::replace(&mut has_tried_records, true) {
+            judge.budget = budget();
+        }
         let hints = if kind == "file" { &[][..] } else { &known.0 };
         let reach = if kind == "page" {
             Reach::PAGE
@@ -71,9 +75,7 @@ pub fn find(files: Files, known: &mut Patterns, guesses: &mut Guesses, layout: &
         };
         for (evidence, pattern) in judge.best_patterns(frames, reach, hints) {
             let guess = guesses.number(format!("{kind} {pattern:?}"), evidence);
-            layout
-                .fields
-                .extend(pattern.fields(bytes, frames, guess, &mut judge.budget));
+            (layout.fields).extend(pattern.fields(bytes, frames, guess, &mut budget()));
             if evidence >= STRONG && kind != "file" {
                 strong = strong.or(Some(guess));
                 known

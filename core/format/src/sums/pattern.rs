@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::budget::Budget;
 use crate::field::{Field, Rule, Sum, contains, overlap};
-use crate::number::Encoding;
+use unflip_core::number::Encoding;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {

@@ -9,7 +9,7 @@ use crate::budget::Budget;
 use crate::checksum::{Checksum, Family, State};
 use crate::field::{Sum, contains, overlap};
 use crate::layout::cost;
-use crate::number::{Digits, Encoding, Width, spellings};
+use unflip_core::number::{Digits, Encoding, Width, spellings};
 
 /// How far from the start of a frame, and from its end, a sum or its range may start or end.
 #[derive(Clone, Copy)]

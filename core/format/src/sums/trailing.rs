@@ -11,8 +11,8 @@ use super::files::Files;
 use crate::checksum::{Checksum, Family};
 use crate::field::{Field, Rule, Sum};
 use crate::layout::{Guesses, Layout, STRONG};
-use crate::number::Encoding;
 use crate::polynomial::Polynomial;
+use unflip_core::number::Encoding;
 
 /// How much of a file is searched where any word may be a sum, and where only changed ones may.
 const REACH_ALONE: usize = 64 << 10;

@@ -1,32 +1,38 @@
 //! What is left of the tree, and the ways to try a cut.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ops::Range;
 
 use crate::Mask;
 use crate::changes::{Node, Outline, Role};
-use crate::search::{Effort, Lab, auto};
+use crate::search::seedless::{Editor, Move};
 
 /// A pass ends after this many misses in a row, since the tree may be wrong or all be needed.
 const PATIENCE: u32 = 300;
-const THOROUGH_PATIENCE: u32 = 5000;
 
 pub(super) struct Cutter<'a> {
-    lab: &'a Lab,
+    editor: &'a Editor<'a>,
     pub outline: &'a Outline,
-    /// The places of the best mask.
+    /// The places of the best mask, less those that have been turned into spaces.
     kept: RefCell<Mask>,
-    misses: Cell<u32>,
+    leaves_spaces: bool,
 }
 
 impl<'a> Cutter<'a> {
-    pub fn new(lab: &'a Lab, outline: &'a Outline) -> Self {
-        let kept = lab.changes().placed(&lab.progress().best).into();
+    pub fn new(editor: &'a Editor<'a>, outline: &'a Outline) -> Self {
         Self {
-            lab,
+            editor,
             outline,
-            kept,
-            misses: Cell::new(0),
+            kept: editor.kept().into(),
+            leaves_spaces: false,
+        }
+    }
+
+    /// It writes spaces over what it would cut.
+    pub fn leaving_spaces(self) -> Self {
+        Self {
+            leaves_spaces: true,
+            ..self
         }
     }
 
@@ -79,17 +85,11 @@ impl<'a> Cutter<'a> {
     }
 
     pub fn begin_pass(&self) {
-        self.misses.set(0);
+        self.editor.begin_pass(PATIENCE);
     }
 
     pub fn is_tired(&self) -> bool {
-        let is_thorough = self.lab.settings().effort == Effort::Thorough;
-        self.misses.get()
-            >= if is_thorough {
-                THOROUGH_PATIENCE
-            } else {
-                PATIENCE
-            }
+        self.editor.is_tired()
     }
 
     /// Makes the first of `cuts` that the crash can do without, and says which it was.
@@ -125,7 +125,7 @@ impl<'a> Cutter<'a> {
             let later: Vec<_> = due
                 .iter()
                 .rev()
-                .take(self.lab.runs().spare_jobs())
+                .take(self.spare_jobs())
                 .cloned()
                 .map(&cut_of)
                 .collect();
@@ -139,33 +139,26 @@ impl<'a> Cutter<'a> {
 
     /// `later` are the cuts that will be wanted if this one misses.
     async fn cut(&self, cut: &Mask, later: &[Mask]) -> bool {
-        let Some(candidate) = self.candidate(cut).filter(|_| !self.is_tired()) else {
+        let Some((step, rest)) = self.step(cut).filter(|_| !self.is_tired()) else {
             return false;
         };
-        let is_new = self.lab.recall(&candidate).is_none();
-        let guesses = |count| {
-            let later = later
-                .iter()
-                .take(count)
-                .filter_map(|cut| self.candidate(cut));
-            later
-                .filter(|mask| self.lab.recall(mask).is_none())
-                .collect()
-        };
-        let hits = auto::hits(self.lab, &candidate, guesses).await;
+        let later = later.iter().take(self.spare_jobs());
+        let later = Vec::from_iter(later.filter_map(|cut| Some(self.step(cut)?.0)));
+        let hits = self.editor.make(&step, later.iter()).await;
         if hits {
-            self.kept.replace(self.lab.changes().placed(&candidate));
+            self.kept.replace(rest.intersection(&self.editor.kept()));
+            self.begin_pass();
         }
-        self.misses.set(if hits {
-            0
-        } else {
-            self.misses.get() + u32::from(is_new)
-        });
         hits
     }
 
-    /// `None` if it would cut nothing, or all.
-    fn candidate(&self, cut: &Mask) -> Option<Mask> {
+    fn spare_jobs(&self) -> usize {
+        self.editor.lab.runs().spare_jobs()
+    }
+
+    /// The move for `cut` and for what is tied to it, and the places that it leaves. `None` if it
+    /// would cut nothing.
+    fn step(&self, cut: &Mask) -> Option<(Move, Mask)> {
         let kept = self.kept.borrow();
         let mut rest = kept.without(cut);
         if rest == *kept {
@@ -173,22 +166,21 @@ impl<'a> Cutter<'a> {
         }
         loop {
             let is_left = |range: &Range<u32>| Mask::from(range.clone()).meets(&rest);
-            let loose = self
-                .outline
-                .ties
-                .iter()
-                .filter(|(holder, tied)| !is_left(holder) && is_left(tied));
+            let ties = self.outline.ties.iter();
+            let loose = ties.filter(|(holder, tied)| !is_left(holder) && is_left(tied));
             let loose = Mask::from_ranges(loose.map(|(_, tied)| tied.clone()));
             if loose.is_empty() {
                 break;
             }
             rest = rest.without(&loose);
         }
-        let values = self
-            .lab
-            .changes()
-            .values_of(&rest)
-            .intersection(&self.lab.progress().best);
-        (!rest.is_empty()).then(|| values.union(&rest))
+        let step = match self.leaves_spaces {
+            true => Move {
+                writes: kept.without(&rest).iter().map(|it| (it, b' ')).collect(),
+                ..Move::default()
+            },
+            false => self.editor.cutting(kept.without(&rest)),
+        };
+        Some((step, rest))
     }
 }

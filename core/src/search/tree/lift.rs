@@ -9,6 +9,8 @@ use crate::changes::Role;
 
 /// How many descendants are tried for one node, the nearest first.
 const TRIED: usize = 6;
+/// A list with more statements is left until it is shorter.
+const MOST_STATEMENTS: usize = 10;
 
 pub(super) async fn lift(cutter: &Cutter<'_>) {
     cutter.begin_pass();
@@ -16,6 +18,46 @@ pub(super) async fn lift(cutter: &Cutter<'_>) {
     while let Some(index) = cutter.next_alive(next) {
         while cutter.cut_first(&lifts(cutter, index)).await.is_some() {}
         next = index + 1;
+    }
+}
+
+/// Puts what one statement holds in the place of it and its neighbours, as the body of a `try`
+/// takes the place of that and of its `except`.
+pub(super) async fn lift_over_neighbours(cutter: &Cutter<'_>) {
+    cutter.begin_pass();
+    for list in cutter.alive(&[Role::List]) {
+        let mut statements = cutter.children(list);
+        statements.retain(|&it| cutter.node(it).role == Role::Phrase);
+        let mut cuts = Vec::new();
+        let sizes = (2..=3).filter(|_| statements.len() <= MOST_STATEMENTS);
+        for run in sizes.flat_map(|size| statements.windows(size)) {
+            let end = cutter.node(run[run.len() - 1]).places.end;
+            let whole = cutter.left_of(unindented(cutter, run[0]).start..end);
+            for &statement in run {
+                let rest = |kept: Range<u32>| whole.without(&kept.into());
+                let within = statement + 1..cutter.node(statement).end;
+                let is_body =
+                    |&it: &usize| cutter.node(it).role == Role::List && cutter.is_alive(it);
+                // A header may have a list of its own, so the last of the outermost is the body.
+                let body = within
+                    .filter(is_body)
+                    .rev()
+                    .max_by_key(|&it| cutter.node(it).end);
+                if let Some(body) = body {
+                    let spare = spare_indentation(cutter, body, run[0]);
+                    cuts.push(rest(unindented(cutter, body)).union(&spare));
+                }
+                // A body on the line of its header follows the first mark.
+                let mut parts = cutter
+                    .children(statement)
+                    .into_iter()
+                    .map(|it| cutter.node(it));
+                let mark = parts
+                    .find(|it| it.role == Role::Mark && body.is_none_or(|_| statement == run[0]));
+                cuts.extend(mark.map(|it| rest(it.places.end..cutter.node(statement).places.end)));
+            }
+        }
+        cutter.cut_first(&cuts).await;
     }
 }
 

@@ -149,7 +149,7 @@ impl Case {
             candidates.extend(causes.map(|mask| (mask, rate, None)));
             candidates.extend(state.reliable().map(|it| (&it.mask, it.rate, None)));
         }
-        let is_new = |mask: &Mask| mask.len() < pair.changes().len();
+        let is_new = |mask: &Mask| !pair.changes().is_crash_file(mask);
         for (mask, rate, path) in candidates.into_iter().filter(|it| is_new(it.0)) {
             let (folder, mask) = (session.folder().to_owned(), mask.clone());
             self.samples.push(CrashSample {

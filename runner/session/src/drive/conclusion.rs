@@ -61,6 +61,7 @@ impl Runner {
                 .as_deref()
                 .filter(|_| written.is_ok()),
             has_room: &has_room,
+            slowdown: None,
         }
         .measure()?;
         let steering = Steerer {

@@ -8,7 +8,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use unflip_core::Mask;
-use unflip_target::exec::Run;
+use unflip_core::session::Slowdown;
+use unflip_target::exec::{End, Run};
 use unflip_target::process::monitor;
 
 /// With a seed, a search this long will most likely go on long enough to repay a snapshot's checks.
@@ -29,6 +30,8 @@ pub(super) struct Pace {
     forked: Option<Duration>,
     /// By the hash of each mask that has been started: whether only a copy has run it.
     started: HashMap<u64, bool>,
+    /// By the same hash: the quickest run that crashed.
+    times: HashMap<u64, Option<Duration>>,
     hasher: RandomState,
 }
 
@@ -39,6 +42,7 @@ impl Pace {
             fresh: None,
             forked: None,
             started: HashMap::new(),
+            times: HashMap::new(),
             hasher: RandomState::new(),
         }
     }
@@ -63,10 +67,28 @@ impl Pace {
     }
 
     pub fn end(&mut self, mask: &Mask, run: &Run) {
+        if matches!(run.end, End::Crash(_)) {
+            keep_least(self.times.entry(self.key(mask)).or_default(), run.elapsed);
+        }
         if run.is_forked {
             self.started.insert(self.key(mask), true);
             keep_least(&mut self.forked, run.elapsed);
         }
+    }
+
+    /// The quickest run of `mask` that crashed, in seconds.
+    pub fn seconds(&self, mask: &Mask) -> Option<f64> {
+        Some((*self.times.get(&self.key(mask))?)?.as_secs_f64())
+    }
+
+    /// Whether `mask` seems to crash far later than the crash file, less what a busy machine adds.
+    pub fn seems_slow(&self, mask: &Mask) -> bool {
+        self.fresh
+            .zip(self.seconds(mask))
+            .is_some_and(|(before, after)| {
+                let (before, after) = (before.as_secs_f64(), after / monitor::load());
+                Slowdown { before, after }.is_large()
+            })
     }
 
     pub fn has_forked(&self) -> bool {

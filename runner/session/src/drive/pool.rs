@@ -167,7 +167,8 @@ impl Shared {
             patcher.write_beside(file, intact, &job.mask, &job.overrides, job.beside.as_ref())
         };
         let cancel = Cancel::on([&job.abandoned, &self.closed]);
-        let is_crash_file = job.mask.len() == self.pair.changes().len() && job.overrides.is_empty();
+        let is_crash_file =
+            self.pair.changes().is_crash_file(&job.mask) && job.overrides.is_empty();
         let trial = &mut Trial {
             worker,
             write: &mut write,

@@ -155,7 +155,7 @@ impl Relay<'_> {
         let Some(lease) = self.lease.as_ref().filter(is_theirs) else {
             return Some(ToPage::Released { lease: number });
         };
-        let count = self.task.runner.session().pair().changes().len();
+        let count = self.task.runner.session().pair().changes().capacity();
         let fits = findings.iter().all(|finding| finding.fits(count))
             && runs.iter().all(|run| run.mask.fits(count));
         let message = match (

@@ -170,7 +170,7 @@ impl Runner {
         abandoned: Arc<AtomicBool>,
         done: impl FnOnce(Result<Run, DriveError>) + Send + 'static,
     ) {
-        let is_crash_file = mask.len() == self.session.pair().changes().len();
+        let is_crash_file = self.session.pair().changes().is_crash_file(&mask);
         let is_seed = mask.is_empty();
         let pays = lock(&self.pace).start(&mask) && self.may_fork();
         let forks =

@@ -88,7 +88,7 @@ impl Pair {
     }
 
     /// Whether the real file is more than the bytes that the mask picks.
-    fn is_written_whole(&self) -> bool {
+    pub fn is_written_whole(&self) -> bool {
         self.is_rebuilt() || self.needs_repair || self.repair.get().is_some()
     }
 
@@ -100,7 +100,7 @@ impl Pair {
         packer: &mut Packer,
     ) -> io::Result<Vec<Chunk>> {
         let chunks = self.file(mask, adjustments, packer);
-        let is_given = mask.is_empty() || mask.len() == self.changes().len();
+        let is_given = mask.is_empty() || self.changes().is_crash_file(mask);
         if adjustments.is_none() && is_given || adjustments.frozen.is_some() {
             return Ok(chunks);
         }

@@ -41,6 +41,11 @@ impl Pair {
         })
     }
 
+    /// The user's seed, byte for byte, where [`seed`](Comparison::seed) may be unpacked.
+    pub fn stored_seed(&self, folder: &Path) -> std::io::Result<Vec<u8>> {
+        fs::read(folder.join(SEED))
+    }
+
     /// The folder may be damaged or a stranger's, so the list is checked against the files.
     pub fn open(folder: &Path) -> Result<Self, PairError> {
         let damaged = |name: &str, cause: &dyn ToString| PairError::Damaged {

@@ -50,6 +50,7 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
         start_bits: changes.bits(&Mask::full(changes.len())),
         bits: changes.bits(&progress.best),
         survivors: best.survivors,
+        whole: (session.pair()).whole(&progress.best, &progress.placeholders),
         unlisted: best.unlisted,
         placeholders: best.placeholders,
         derived: best.derived,

@@ -21,7 +21,7 @@ pub fn window(
     let columns = column..column.saturating_add(count);
     let progress = session.peek().progress.clone();
     let mask = mask.unwrap_or(&progress.best);
-    if !mask.fits(pair.changes().len()) {
+    if !mask.fits(pair.changes().capacity()) {
         return Err(ExplainError::ForeignMask);
     }
     let cells = pair.cells(mask, &progress.placeholders, columns);

@@ -19,6 +19,7 @@ mod text;
 mod ticket;
 mod trail;
 mod value;
+mod whole;
 pub mod words;
 
 use std::io::{self, BufWriter, Write};
@@ -204,7 +205,7 @@ impl Explainer {
         let mut out = BufWriter::new(out);
         match format {
             ExportFormat::File => pair.write_to(mask, &mut out)?,
-            ExportFormat::Patch => patch::write(pair, mask, &mut out)?,
+            ExportFormat::Patch => patch::write(&self.session, mask, &mut out)?,
             ExportFormat::Json => {
                 let json = serde_json::to_string_pretty(&report());
                 writeln!(out, "{}", json.map_err(io::Error::from)?)?;

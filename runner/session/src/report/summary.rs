@@ -9,8 +9,8 @@ use unflip_core::search::Outcome;
 
 use super::fq::Unnamed;
 use super::survivors::unhex;
-use super::trail;
 use super::words::{counted, headline_beside, listed, printable_line};
+use super::{trail, whole};
 
 /// How many survivors to show where most of them may not matter.
 const PREVIEW: usize = 20;
@@ -62,6 +62,13 @@ pub(super) fn block(lines: &[String]) -> String {
 
 pub(super) fn survivors(report: &Report) -> Vec<String> {
     let shown = if report.finished { usize::MAX } else { PREVIEW };
+    if !report.whole.is_empty() {
+        return report
+            .whole
+            .iter()
+            .flat_map(|it| whole::lines(it, shown))
+            .collect();
+    }
     table(
         report,
         &report.survivors,
@@ -330,7 +337,20 @@ fn crash(report: &Report) -> Vec<String> {
     lines
 }
 
+/// What minimizing has done to how often, or how soon, the crash comes.
 pub(super) fn rates(report: &Report) -> Option<String> {
+    if let Some((file, time)) = report
+        .reliable
+        .as_ref()
+        .and_then(|it| Some((it, it.slowdown?)))
+    {
+        return Some(format!(
+            "The result is slow: it takes {:.1} ms to crash, and the crash file {:.1} ms. A larger file, with {}, is about as quick as the crash file.",
+            1000.0 * time.after,
+            1000.0 * time.before,
+            counted(file.changes, &report.unit)
+        ));
+    }
     let before = report
         .rate_before
         .filter(|rate| rate.hits < rate.runs || report.rate_after.is_some())?;

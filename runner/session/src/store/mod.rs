@@ -75,7 +75,7 @@ impl Session {
     fn load(folder: &Path, writable: bool) -> Result<Self, SessionError> {
         let (journal, header, events) = Journal::open(folder, writable)?;
         let pair = Pair::open(folder)?;
-        let count = pair.changes().len();
+        let count = pair.changes().capacity();
         let (mut state, mut shorthand) = (State::new(&header, count), Shorthand::default());
         for (event, line) in events.iter().zip(2..) {
             if !event.fits(count) {

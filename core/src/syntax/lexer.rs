@@ -12,7 +12,7 @@ const REACH: usize = 64 << 10;
 const MOST_UNENDED: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     Space,
     Word,
     /// A string, with this many bytes at either end that are not its contents.
@@ -26,7 +26,7 @@ pub enum Kind {
 #[derive(Clone, Debug)]
 pub struct Token {
     pub range: Range<usize>,
-    pub kind: Kind,
+    pub kind: TokenKind,
 }
 
 /// A way to write a comment or a string. One that is not `usual` must prove itself.
@@ -145,10 +145,10 @@ fn unmatched(tokens: &[Token]) -> usize {
     let (mut open, mut stray) = (Vec::new(), 0);
     for token in tokens {
         match token.kind {
-            Kind::Mark(mark @ (b')' | b']' | b'}')) => {
+            TokenKind::Mark(mark @ (b')' | b']' | b'}')) => {
                 stray += usize::from(open.pop_if(|due| *due == mark).is_none())
             }
-            Kind::Mark(mark) => open.extend(closer_of(mark)),
+            TokenKind::Mark(mark) => open.extend(closer_of(mark)),
             _ => {}
         }
     }
@@ -165,7 +165,7 @@ fn lex(text: &[u8], dialect: Dialect) -> Vec<Token> {
         let rest = &text[at..];
         let run = |is: fn(u8) -> bool| rest.iter().take_while(|&&byte| is(byte)).count();
         let (size, kind) = if is_letter(byte) {
-            (run(is_letter), Kind::Word)
+            (run(is_letter), TokenKind::Word)
         } else if byte.is_ascii_whitespace() {
             // The end of a line and the indentation of the next belong to different statements.
             let space = &rest[..run(|byte| byte.is_ascii_whitespace())];
@@ -174,11 +174,11 @@ fn lex(text: &[u8], dialect: Dialect) -> Vec<Token> {
                     .iter()
                     .rposition(|&byte| byte == b'\n')
                     .map_or(space.len(), |last| last + 1),
-                Kind::Space,
+                TokenKind::Space,
             )
         } else {
             let before = at.checked_sub(1).map_or(b' ', |before| text[before]);
-            let mut attempt = |slot: usize, find: &dyn Fn() -> Option<(usize, Kind)>| {
+            let mut attempt = |slot: usize, find: &dyn Fn() -> Option<(usize, TokenKind)>| {
                 let found = (unended[slot] < MOST_UNENDED).then(find).flatten();
                 unended[slot] +=
                     usize::from(found.is_none() && !rest.iter().take(256).any(|&it| it == b'\n'));
@@ -197,7 +197,7 @@ fn lex(text: &[u8], dialect: Dialect) -> Vec<Token> {
                     .then(|| attempt(STYLES.len(), &|| tag(rest)))
                     .flatten()
             };
-            styled.or_else(tag).unwrap_or((1, Kind::Mark(byte)))
+            styled.or_else(tag).unwrap_or((1, TokenKind::Mark(byte)))
         };
         tokens.push(Token {
             range: at..at + size,
@@ -218,12 +218,15 @@ fn may_follow(style: &Style, before: u8) -> bool {
     }
 }
 
-fn enclosed(text: &[u8], style: &Style) -> Option<(usize, Kind)> {
+fn enclosed(text: &[u8], style: &Style) -> Option<(usize, TokenKind)> {
     let (open, close) = (style.open.len(), style.close.len());
     let rest = &text[open..text.len().min(open + REACH)];
     if style.close == b"\n" {
         let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
-        return Some((open + line.trim_ascii_end().len(), Kind::Comment(open, 0)));
+        return Some((
+            open + line.trim_ascii_end().len(),
+            TokenKind::Comment(open, 0),
+        ));
     }
     let size = match style.close {
         &[quote] => {
@@ -241,20 +244,20 @@ fn enclosed(text: &[u8], style: &Style) -> Option<(usize, Kind)> {
         close => memmem::find(rest, close)?,
     };
     let kind = if style.is_comment {
-        Kind::Comment
+        TokenKind::Comment
     } else {
-        Kind::Quoted
+        TokenKind::Quoted
     };
     Some((open + size + close, kind(open, close)))
 }
 
-fn tag(text: &[u8]) -> Option<(usize, Kind)> {
+fn tag(text: &[u8]) -> Option<(usize, TokenKind)> {
     text.get(1)
         .filter(|&&next| is_letter(next) || b"/?!".contains(&next))?;
     let mut quote = None;
     for (at, &byte) in text.iter().enumerate().take(REACH).skip(1) {
         match (quote, byte) {
-            (None, b'>') => return Some((at + 1, Kind::Tag)),
+            (None, b'>') => return Some((at + 1, TokenKind::Tag)),
             (None, b'<') => return None,
             (None, b'"' | b'\'') if text[at - 1] == b'=' => quote = Some(byte),
             _ => drop(quote.take_if(|quote| *quote == byte)),

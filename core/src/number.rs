@@ -19,6 +19,13 @@ pub enum Encoding {
     Ber,
     /// In this many bytes, which the place of the first set bit tells, as in Matroska.
     Ebml(u8),
+    /// The low `bits` of `width` bytes, highest first. The bits above them hold `tag`, as a type
+    /// does in MessagePack and CBOR.
+    Tagged {
+        width: u8,
+        bits: u8,
+        tag: u8,
+    },
     Digits(Digits),
 }
 
@@ -48,10 +55,16 @@ impl Encoding {
         })
     }
 
+    fn marked(width: u8) -> Self {
+        let (bits, tag) = (7 * width, 1);
+        Self::Tagged { width, bits, tag }
+    }
+
     /// How many bytes it takes, unless that depends on the value.
     pub fn width(self) -> Option<usize> {
         match self {
             Self::Little(width) | Self::Big(width) | Self::Ebml(width) => Some(width.into()),
+            Self::Tagged { width, .. } => Some(width.into()),
             Self::Leb128 | Self::Vlq | Self::Ber => None,
             Self::Digits(digits) => digits.fixed_width(),
         }
@@ -65,6 +78,7 @@ impl Encoding {
     pub fn is_sound(self) -> bool {
         match self {
             Self::Little(width) | Self::Big(width) | Self::Ebml(width) => (1..=8).contains(&width),
+            Self::Tagged { width, bits, .. } => (1..8).contains(&width) && bits < 8 * width,
             Self::Digits(digits) => [8, 10, 16].contains(&digits.radix),
             _ => true,
         }
@@ -94,9 +108,10 @@ impl Encoding {
                 }
                 _ => None,
             },
-            Self::Ebml(width) => {
-                let (marked, count) = Self::Big(width).read(bytes)?;
-                (marked >> (7 * width) == 1).then(|| (marked ^ 1 << (7 * width), count))
+            Self::Ebml(width) => Self::marked(width).read(bytes),
+            Self::Tagged { width, bits, tag } => {
+                let (tagged, count) = Self::Big(width).read(bytes)?;
+                (tagged >> bits == tag.into()).then(|| (tagged & ((1 << bits) - 1), count))
             }
             Self::Digits(digits) => digits.read(bytes),
         }
@@ -122,9 +137,9 @@ impl Encoding {
                 let width = (value.ilog2() / 8 + 1) as u8;
                 [vec![0x80 + width], Self::Big(width).write(value)].concat()
             }
-            Self::Ebml(width) => {
-                let mark = 1 << (7 * width);
-                Self::Big(width).write(mark | value & (mark - 1))
+            Self::Ebml(width) => Self::marked(width).write(value),
+            Self::Tagged { width, bits, tag } => {
+                Self::Big(width).write(u64::from(tag) << bits | value & ((1 << bits) - 1))
             }
             Self::Digits(digits) => digits.write(value),
         }
@@ -211,12 +226,20 @@ mod tests {
 
     #[test]
     fn each_encoding_writes_what_its_standard_says_and_reads_it_back() {
-        let cases: [(Encoding, &[u8]); 10] = [
+        let cases: [(Encoding, &[u8]); 11] = [
             (Encoding::Little(3), b"\x2c\x01\0"),
             (Encoding::Big(2), b"\x01\x2c"),
             (Encoding::Leb128, b"\xac\x02"),
             (Encoding::Vlq, b"\x82\x2c"),
             (Encoding::Ebml(2), b"\x41\x2c"),
+            (
+                Encoding::Tagged {
+                    width: 2,
+                    bits: 14,
+                    tag: 3,
+                },
+                b"\xc1\x2c",
+            ),
             (Encoding::Ber, b"\x82\x01\x2c"),
             (Encoding::digits(16, Width::AsNeeded), b"12c"),
             (Encoding::digits(8, Width::ZerosBefore(5)), b"00454"),

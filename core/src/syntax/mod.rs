@@ -7,16 +7,16 @@ mod nest;
 
 use std::ops::Range;
 
-use lexer::{Kind, Token};
+use crate::changes::Role;
+use lexer::{Token, TokenKind};
 use nest::Item;
-use unflip_core::changes::Role;
 
 /// Indentation that goes deeper is not followed.
 const MOST_INDENTS: usize = 64;
 
 /// Each range with its role. One comes before those that it holds.
 pub fn tree(text: &[u8]) -> Vec<(Range<usize>, Role)> {
-    let mut builder = Builder {
+    let mut builder = TreeBuilder {
         text,
         nodes: Vec::new(),
     };
@@ -24,7 +24,7 @@ pub fn tree(text: &[u8]) -> Vec<(Range<usize>, Role)> {
     builder.nodes
 }
 
-struct Builder<'a> {
+struct TreeBuilder<'a> {
     text: &'a [u8],
     nodes: Vec<(Range<usize>, Role)>,
 }
@@ -33,7 +33,7 @@ fn span(items: &[Item]) -> Range<usize> {
     items[0].range().start..items[items.len() - 1].range().end
 }
 
-fn kind(item: &Item) -> Option<Kind> {
+fn kind(item: &Item) -> Option<TokenKind> {
     match item {
         Item::Token(token) => Some(token.kind),
         Item::Pair { .. } => None,
@@ -41,16 +41,16 @@ fn kind(item: &Item) -> Option<Kind> {
 }
 
 fn is_comma(item: &Item) -> bool {
-    kind(item) == Some(Kind::Mark(b','))
+    kind(item) == Some(TokenKind::Mark(b','))
 }
 
 fn is_blank(item: &Item) -> bool {
-    matches!(kind(item), Some(Kind::Space | Kind::Comment(..)))
+    matches!(kind(item), Some(TokenKind::Space | TokenKind::Comment(..)))
 }
 
-impl Builder<'_> {
+impl TreeBuilder<'_> {
     fn ends_line(&self, item: &Item) -> bool {
-        kind(item) == Some(Kind::Space) && self.text[item.range().end - 1] == b'\n'
+        kind(item) == Some(TokenKind::Space) && self.text[item.range().end - 1] == b'\n'
     }
 
     /// Whether these are values with commas between them, however they are spread over lines.
@@ -58,7 +58,7 @@ impl Builder<'_> {
         let (mut breaks, mut at_commas, mut last, mut is_broken) = (0, 0, None, false);
         for item in items {
             is_broken |= self.ends_line(item);
-            if kind(item) == Some(Kind::Mark(b';')) {
+            if kind(item) == Some(TokenKind::Mark(b';')) {
                 return false;
             } else if !is_blank(item) {
                 if let Some(last) = last.replace(item).filter(|_| is_broken) {
@@ -82,7 +82,7 @@ impl Builder<'_> {
             let next_starts = |marks: &[u8]| {
                 next.is_some_and(|next| marks.contains(&self.text[next.range().start]))
             };
-            let is_tag = |item: &Item| matches!(item, Item::Token(tag) | Item::Pair { open: tag, .. } if tag.kind == Kind::Tag);
+            let is_tag = |item: &Item| matches!(item, Item::Token(tag) | Item::Pair { open: tag, .. } if tag.kind == TokenKind::Tag);
             let ends = match item {
                 _ if self.ends_line(item) => {
                     !next_starts(b"{") || index == start || is_closed(&items[start..index])
@@ -93,14 +93,16 @@ impl Builder<'_> {
                 {
                     false
                 }
-                Item::Pair { open, .. } if open.kind == Kind::Mark(b'{') => !next_starts(b";,.:=)"),
+                Item::Pair { open, .. } if open.kind == TokenKind::Mark(b'{') => {
+                    !next_starts(b";,.:=)")
+                }
                 Item::Token(Token {
-                    kind: Kind::Mark(b';'),
+                    kind: TokenKind::Mark(b';'),
                     ..
                 }) => true,
                 _ => {
                     is_tag(item)
-                        || kind(item) != Some(Kind::Space)
+                        || kind(item) != Some(TokenKind::Space)
                             && items.get(index + 1).is_some_and(is_tag)
                 }
             };
@@ -115,7 +117,7 @@ impl Builder<'_> {
     fn indentation(&self, statement: &[Item]) -> Option<usize> {
         let first = statement[0].range();
         let starts_line = first.start == 0 || self.text[first.start - 1] == b'\n';
-        let width = if kind(&statement[0]) == Some(Kind::Space) {
+        let width = if kind(&statement[0]) == Some(TokenKind::Space) {
             first.len()
         } else {
             0
@@ -166,7 +168,7 @@ impl Builder<'_> {
             return self.tokens(items);
         }
         // What ends a statement is not part of its last value.
-        let is_ending = |item: &&Item| is_blank(item) || kind(item) == Some(Kind::Mark(b';'));
+        let is_ending = |item: &&Item| is_blank(item) || kind(item) == Some(TokenKind::Mark(b';'));
         let (values, ending) =
             items.split_at(items.len() - items.iter().rev().take_while(is_ending).count());
         self.nodes.push((span(items), Role::Phrase));
@@ -192,7 +194,7 @@ impl Builder<'_> {
         match item {
             Item::Token(token) => self.token(token),
             Item::Pair { open, items, close } => {
-                let role = if open.kind == Kind::Tag {
+                let role = if open.kind == TokenKind::Tag {
                     Role::Element
                 } else {
                     Role::Group
@@ -207,16 +209,16 @@ impl Builder<'_> {
 
     fn token(&mut self, Token { range, kind }: &Token) {
         let role = match *kind {
-            Kind::Space => Role::Space,
-            Kind::Word => Role::Word,
-            Kind::Mark(_) => Role::Mark,
-            Kind::Tag => return self.tag(range.clone()),
-            Kind::Quoted(open, close) | Kind::Comment(open, close) => {
+            TokenKind::Space => Role::Space,
+            TokenKind::Word => Role::Word,
+            TokenKind::Mark(_) => Role::Mark,
+            TokenKind::Tag => return self.tag(range.clone()),
+            TokenKind::Quoted(open, close) | TokenKind::Comment(open, close) => {
                 let inner = range.start + open..range.end - close;
                 let is_word = self.text[inner.clone()]
                     .iter()
                     .all(|&byte| byte.is_ascii_alphanumeric());
-                let role = if matches!(kind, Kind::Comment(..)) {
+                let role = if matches!(kind, TokenKind::Comment(..)) {
                     Role::Space
                 } else {
                     Role::Mark
@@ -243,11 +245,11 @@ impl Builder<'_> {
             .into_iter()
             .map(Item::Token)
             .collect();
-        let is_space = |item: &Item| kind(item) == Some(Kind::Space);
+        let is_space = |item: &Item| kind(item) == Some(TokenKind::Space);
         let (name, attributes) =
             items.split_at(items.iter().position(is_space).unwrap_or(items.len()));
         name.iter()
-            .filter(|item| kind(item) == Some(Kind::Word))
+            .filter(|item| kind(item) == Some(TokenKind::Word))
             .for_each(|word| self.item(word));
         if !attributes.is_empty() {
             self.nodes.push((span(attributes), Role::List));
@@ -264,8 +266,8 @@ fn is_closed(statement: &[Item]) -> bool {
         .iter()
         .rfind(|item| !is_blank(item))
         .is_none_or(|last| match last {
-            Item::Token(token) => token.kind == Kind::Mark(b';'),
-            Item::Pair { open, .. } => open.kind == Kind::Mark(b'{'),
+            Item::Token(token) => token.kind == TokenKind::Mark(b';'),
+            Item::Pair { open, .. } => open.kind == TokenKind::Mark(b'{'),
         })
 }
 

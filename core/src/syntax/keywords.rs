@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::lexer::{Kind, Token};
+use super::lexer::{Token, TokenKind};
 
 /// Words that are known to close a block, each with the sets of words that may open it.
 const KNOWN: [(&str, &[&str]); 6] = [
@@ -40,8 +40,10 @@ pub fn duties(text: &[u8], tokens: &[Token]) -> BTreeMap<usize, Duty> {
     for (index, token) in tokens.iter().enumerate() {
         let written = &text[token.range.clone()];
         match token.kind {
-            Kind::Space if written.contains(&b'\n') => (starts_line, follows_end) = (true, false),
-            Kind::Word => {
+            TokenKind::Space if written.contains(&b'\n') => {
+                (starts_line, follows_end) = (true, false)
+            }
+            TokenKind::Word => {
                 let word = written.to_ascii_lowercase();
                 // The `if` of `end if` opens nothing.
                 if !std::mem::replace(&mut follows_end, word == b"end") || word == b"end" {
@@ -51,7 +53,7 @@ pub fn duties(text: &[u8], tokens: &[Token]) -> BTreeMap<usize, Duty> {
                     leading.entry(word).or_default().push(index);
                 }
             }
-            Kind::Mark(b';') => follows_end = false,
+            TokenKind::Mark(b';') => follows_end = false,
             _ => {}
         }
     }
@@ -61,7 +63,7 @@ pub fn duties(text: &[u8], tokens: &[Token]) -> BTreeMap<usize, Duty> {
         let line = tokens[index + 1..]
             .iter()
             .take_while(|it| !text[it.range.clone()].ends_with(b"\n"));
-        line.filter(|it| !matches!(it.kind, Kind::Space | Kind::Comment(..)))
+        line.filter(|it| !matches!(it.kind, TokenKind::Space | TokenKind::Comment(..)))
             .nth(1)
             .is_none()
     };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::keywords::{self, Duty};
-use super::lexer::{Kind, Token, closer_of};
+use super::lexer::{Token, TokenKind, closer_of};
 
 /// What lies deeper is left flat.
 const MOST_DEPTH: usize = 128;
@@ -43,12 +43,12 @@ pub fn nest(text: &[u8], tokens: Vec<Token>) -> Vec<Item> {
     for (index, token) in tokens.into_iter().enumerate() {
         let written = &text[token.range.clone()];
         let (partner, opens) = match (token.kind, duties.get(&index)) {
-            (Kind::Mark(mark @ (b')' | b']' | b'}')), _) => (Some(Partner::Mark(mark)), false),
-            (Kind::Mark(mark), _) => (closer_of(mark).map(Partner::Mark), true),
-            (Kind::Tag, _) if written[1] == b'/' => {
+            (TokenKind::Mark(mark @ (b')' | b']' | b'}')), _) => (Some(Partner::Mark(mark)), false),
+            (TokenKind::Mark(mark), _) => (closer_of(mark).map(Partner::Mark), true),
+            (TokenKind::Tag, _) if written[1] == b'/' => {
                 (Some(Partner::Tag(name(&written[2..]))), false)
             }
-            (Kind::Tag, _) if !written.ends_with(b"/>") && !b"?!".contains(&written[1]) => {
+            (TokenKind::Tag, _) if !written.ends_with(b"/>") && !b"?!".contains(&written[1]) => {
                 (Some(Partner::Tag(name(&written[1..]))), true)
             }
             (_, Some(&Duty::Opens(kind))) => (Some(Partner::Keyword(kind)), true),

@@ -1,0 +1,182 @@
+//! Makes numbers smaller, which often frees the bytes that they size.
+
+use std::collections::BTreeMap;
+
+use super::editor::{BestFile, Editor, Move, Number};
+use crate::Mask;
+use crate::number::{Encoding, Width};
+
+/// Up to this many bytes of one value are also lowered together.
+const MOST_ALIKE: usize = 4;
+/// This many letters in a row are a word, not numbers.
+const SHORTEST_WORD: usize = 3;
+
+fn byte_at(place: u32) -> Number {
+    let encoding = Encoding::Little(1);
+    Number { place, encoding }
+}
+
+/// Lowers each number in decimal digits, and in a binary file each byte that is `needed`.
+pub(super) async fn lower_all(editor: &Editor<'_>, needed: &Mask, is_text: bool) {
+    let Some(file) = editor.file() else { return };
+    let bytes = &file.bytes;
+    let is_digit = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_digit);
+    for at in (0..bytes.len()).filter(|&at| is_digit(at) && !is_digit(at.wrapping_sub(1))) {
+        if is_text || is_digit(at + 1) && needed.contains(file.places[at]) {
+            let (place, encoding) = (file.places[at], Encoding::digits(10, Width::AsNeeded));
+            lower(editor, &[Number { place, encoding }]).await;
+        }
+    }
+    if is_text {
+        return;
+    }
+    let is_in_word = |at: usize| {
+        let near =
+            &bytes[at.saturating_sub(SHORTEST_WORD - 1)..bytes.len().min(at + SHORTEST_WORD)];
+        (near.windows(SHORTEST_WORD)).any(|it| it.iter().all(u8::is_ascii_alphabetic))
+    };
+    let is_open = |&at: &usize| needed.contains(file.places[at]) && !is_in_word(at);
+    let mut alike: BTreeMap<u64, Vec<Number>> = BTreeMap::new();
+    // Numbers have blank bytes beside them more often than data has.
+    let mut open = Vec::from_iter((0..bytes.len()).filter(is_open));
+    open.sort_by_key(|&at| at >= 32 && !bytes[at - 1..bytes.len().min(at + 2)].contains(&0));
+    for at in open {
+        let number = byte_at(file.places[at]);
+        // The last byte of a varint goes when the one before it loses its high bit.
+        if bytes[at] >= 0x80 && is_open(&(at + 1).min(bytes.len() - 1)) {
+            let encoding = Encoding::Leb128;
+            set(editor, &[Number { encoding, ..number }], 1).await;
+        }
+        if !lower(editor, &[number]).await {
+            let value = editor.read(number).map_or(0, |(value, _)| value);
+            alike.entry(value).or_default().push(number);
+        }
+    }
+    for numbers in alike.into_values() {
+        if (2..=MOST_ALIKE).contains(&numbers.len()) {
+            lower(editor, &numbers).await;
+        }
+    }
+}
+
+fn value_of(editor: &Editor, numbers: &[Number]) -> u64 {
+    editor.read(numbers[0]).map_or(0, |(value, _)| value)
+}
+
+/// Gives all of `numbers`, which have one value, a lower one.
+async fn set(editor: &Editor<'_>, numbers: &[Number], value: u64) -> bool {
+    let by = value_of(editor, numbers).saturating_sub(value);
+    let known = editor.relations.borrow().clone();
+    let is_around = |extent: &std::ops::Range<u32>| extent.contains(&numbers[0].place);
+    let step = Move {
+        lowered: numbers.iter().map(|&number| (number, by as i64)).collect(),
+        relations: known
+            .into_iter()
+            .filter(|it| is_around(&it.extent))
+            .collect(),
+        ..Move::default()
+    };
+    by > 0 && editor.make_one(step).await
+}
+
+/// Bisects for the lowest value above zero that hits, and returns whether that is a new one.
+async fn lower(editor: &Editor<'_>, numbers: &[Number]) -> bool {
+    let before = value_of(editor, numbers);
+    if before < 2 {
+        return false;
+    } else if set(editor, numbers, 1).await {
+        return true;
+    }
+    // Most bytes are tags, which must be as they are. A size may have to stay even or a power of two.
+    let may_halve = before.is_multiple_of(2) && before > 2;
+    if !(set(editor, numbers, before - 1).await
+        || may_halve && set(editor, numbers, before / 2).await)
+    {
+        return false;
+    }
+    let mut too_low = 1;
+    loop {
+        let high = value_of(editor, numbers);
+        let middle = match high / too_low {
+            _ if high <= too_low + 1 => return true,
+            // The least value is likelier to be near the low end, so the digits are bisected first.
+            4.. => 1 << (high.ilog2() + too_low.ilog2()).div_ceil(2),
+            _ => too_low.midpoint(high),
+        };
+        if !set(editor, numbers, middle).await {
+            too_low = middle;
+        }
+    }
+}
+
+/// Takes one from a byte that cannot fall by itself and fills its neighbour, as 0x0100 falls to
+/// 0x00ff. Then that neighbour is lowered, and so on.
+pub(super) async fn borrow_all(editor: &Editor<'_>, needed: &Mask) {
+    let Some(file) = editor.file() else { return };
+    let usual = if is_little_endian(editor, &file) {
+        -1
+    } else {
+        1
+    };
+    for start in (0..file.bytes.len()).filter(|&at| needed.contains(file.places[at])) {
+        for toward_low in [usual, -usual] {
+            let (before, mut high, mut has_threshold) = (editor.best(), start, false);
+            while let Some(low) = high.checked_add_signed(toward_low)
+                && low < file.bytes.len()
+                && let Some(is_least) = borrow(editor, [high, low].map(|at| file.places[at])).await
+            {
+                (high, has_threshold) = (low, has_threshold || is_least);
+            }
+            // With the wrong byte order this has raised the number, and a crash may well survive that.
+            if high != start && (has_threshold || toward_low == usual) {
+                break;
+            }
+            editor.accept(before);
+        }
+    }
+}
+
+/// `None` if nothing could be borrowed. Otherwise, whether the neighbour hits when it is full but
+/// not when it is 1, which shows that it is the lower byte.
+async fn borrow(editor: &Editor<'_>, [high, low]: [u32; 2]) -> Option<bool> {
+    let [value, neighbour] = [high, low].map(|place| value_of(editor, &[byte_at(place)]));
+    ((1..=16).contains(&value) && neighbour == 0).then_some(())?;
+    let with = |low_value: u8| Move {
+        writes: vec![(high, value as u8 - 1), (low, low_value)],
+        ..Move::default()
+    };
+    if value == 1 && editor.make_one(with(1)).await {
+        return Some(false);
+    }
+    let before = editor.best();
+    editor.make_one(with(0xff)).await.then_some(())?;
+    lower(editor, &[byte_at(low)]).await;
+    if value_of(editor, &[byte_at(low)]) == 1 {
+        editor.accept(before);
+        return None;
+    }
+    Some(true)
+}
+
+/// By the lengths that runs have shown, or else by where small numbers stand in aligned words.
+fn is_little_endian(editor: &Editor, file: &BestFile) -> bool {
+    let known = editor.relations.borrow();
+    let proved = known.iter().find_map(|it| match it.number.encoding {
+        Encoding::Little(2..) => Some(true),
+        Encoding::Big(_) => Some(false),
+        _ => None,
+    });
+    let original = editor.changes().contents().map_or(&[][..], |it| &it.bytes);
+    let word = |place: &u32| original.get(*place as usize / 2 * 2..)?.first_chunk();
+    let votes = file
+        .places
+        .iter()
+        .take(1024)
+        .filter_map(word)
+        .map(|it| match it {
+            [1..=0x3f, 0] => 1,
+            [0, 1..=0x3f] => -1,
+            _ => 0,
+        });
+    proved.unwrap_or_else(|| votes.sum::<i32>() >= 0)
+}

@@ -1,0 +1,310 @@
+//! The passes that ask the target what bytes mean, on readers that nothing is known about.
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use unflip_core::changes::{Builder, Contents, Outline, Toward, Unit, is_text};
+use unflip_core::number::Encoding;
+use unflip_core::{ChangeList, Ending, Mask, Search, Settings, syntax};
+
+fn list(crash: &[u8]) -> ChangeList {
+    let (fill, nodes) = match is_text(crash) {
+        true => (b'0', syntax::tree(crash)),
+        false => (0, Vec::new()),
+    };
+    let mut builder = Builder::new(Unit::Byte, Toward::EmptyThenFill(fill));
+    builder.add(&[], crash).unwrap();
+    let nodes = nodes.into_iter();
+    let nodes = nodes.map(|(it, role)| (it.start as u32..it.end as u32, role));
+    let outline = Outline::new(nodes.collect(), Vec::new(), false);
+    let contents = Contents {
+        bytes: crash.into(),
+        ..Contents::default()
+    };
+    let list = builder.finish().unwrap();
+    list.with_outline(Some(outline))
+        .with_contents(Some(contents))
+}
+
+/// The result of a search with this many jobs.
+fn search(
+    list: ChangeList,
+    crash: &[u8],
+    jobs: u32,
+    most_runs: u32,
+    crashes: &dyn Fn(&[u8]) -> Option<()>,
+) -> Vec<u8> {
+    let mut settings = Settings::default();
+    settings.max_runs = Some(most_runs);
+    let mut search = Search::new(list.clone().into(), &settings);
+    loop {
+        let requests = Vec::from_iter(std::iter::from_fn(|| search.ask(jobs)));
+        if requests.is_empty() {
+            return list.apply(&[], crash, &search.best());
+        }
+        for request in requests.into_iter().rev() {
+            assert!(request.mask.fits(list.capacity()));
+            let ending = match crashes(&list.apply(&[], crash, &request.mask)) {
+                Some(()) => Ending::Crash {
+                    hash: "planted".into(),
+                },
+                None => Ending::Exit { code: 1 },
+            };
+            search.tell(request.id, ending);
+        }
+    }
+}
+
+fn shrink(crash: &[u8], most_runs: u32, crashes: impl Fn(&[u8]) -> Option<()>) -> Vec<u8> {
+    assert!(crashes(crash).is_some());
+    let result = search(list(crash), crash, 1, most_runs, &crashes);
+    assert!(crashes(&result).is_some());
+    result
+}
+
+fn noise(size: usize, seed: u64) -> Vec<u8> {
+    let mut dice = ChaCha8Rng::seed_from_u64(seed);
+    (0..size).map(|_| dice.random()).collect()
+}
+
+fn number(encoding: Encoding, bytes: &mut &[u8]) -> Option<usize> {
+    let (value, width) = encoding.read(bytes)?;
+    *bytes = &bytes[width..];
+    value.try_into().ok()
+}
+
+fn record(encoding: Encoding, tag: u8, body: &[u8]) -> Vec<u8> {
+    [&[tag], &encoding.write(body.len() as u64)[..], body].concat()
+}
+
+/// Records of a tag, a length and a body, which must fill what holds them. `G` holds more records.
+fn depth_of_mark(encoding: Encoding, mut bytes: &[u8]) -> Option<Option<usize>> {
+    let mut found = None;
+    while let Some(&tag) = bytes.split_off_first() {
+        let body = number(encoding, &mut bytes).and_then(|size| bytes.split_off(..size))?;
+        found = found.or(match tag {
+            b'G' => depth_of_mark(encoding, body)?.map(|depth| depth + 1),
+            b'd' => body.contains(&b'!').then_some(0),
+            _ => return None,
+        });
+    }
+    Some(found)
+}
+
+fn nested(encoding: Encoding) -> Vec<u8> {
+    let leaf = |size: usize| record(encoding, b'd', &vec![0x17; size]);
+    let marked = record(
+        encoding,
+        b'd',
+        &[&[0x17; 90][..], b"!", &[0x17; 70]].concat(),
+    );
+    (1..=3).fold(marked, |inner, depth| {
+        record(
+            encoding,
+            b'G',
+            &[leaf(37 * depth), inner, leaf(150 - depth)].concat(),
+        )
+    })
+}
+
+#[test]
+fn nested_lengths_fall_together_in_any_encoding() {
+    use Encoding::{Ber, Big, Ebml, Leb128, Little, Vlq};
+    for encoding in [Little(4), Big(2), Big(3), Leb128, Vlq, Ber, Ebml(2)] {
+        let crashes = |bytes: &[u8]| (depth_of_mark(encoding, bytes)?? == 3).then_some(());
+        let best = (0..3).fold(record(encoding, b'd', b"!"), |it, _| {
+            record(encoding, b'G', &it)
+        });
+        let result = shrink(&nested(encoding), 3000, crashes);
+        assert!(
+            2 * result.len() <= 3 * best.len(),
+            "{encoding:?}: {result:?}"
+        );
+    }
+}
+
+#[test]
+fn the_wire_and_the_jobs_change_nothing() {
+    let (crash, encoding) = (nested(Encoding::Leb128), Encoding::Leb128);
+    let crashes = |bytes: &[u8]| (depth_of_mark(encoding, bytes)?? == 3).then_some(());
+    let sent = serde_json::from_str(&serde_json::to_string(&list(&crash)).unwrap()).unwrap();
+    assert_eq!(sent, list(&crash));
+    for most_runs in [150, 250] {
+        assert_eq!(
+            search(list(&crash), &crash, 1, most_runs, &crashes),
+            search(ChangeList::clone(&sent), &crash, 4, most_runs, &crashes)
+        );
+    }
+}
+
+#[test]
+fn offsets_fall_whether_they_stand_before_their_targets_or_after() {
+    let word = |value: usize| Encoding::Little(4).write(value as u64);
+    let parts = [
+        word(3012),
+        noise(1000, 1),
+        b"AB".into(),
+        noise(1200, 2),
+        b"CD".into(),
+        noise(804, 3),
+    ];
+    let crash = [&parts.concat()[..], b"DIR:", &word(1004), &word(2206)].concat();
+    let crashes = |bytes: &[u8]| {
+        let follow = |at: &mut &[u8]| bytes.get(number(Encoding::Little(4), at)?..);
+        let entries = &mut follow(&mut &*bytes)?.strip_prefix(b"DIR:")?;
+        (follow(entries)?.starts_with(b"AB") && follow(entries)?.starts_with(b"CD")).then_some(())
+    };
+    assert!(shrink(&crash, 2000, crashes).len() <= 4 + 2 + 2 + 12);
+}
+
+#[test]
+fn a_count_falls_with_its_items_and_an_exponent_with_its_table() {
+    let crash = [
+        &b"TB\xa6"[..],
+        &noise(3 << 7, 1),
+        &[40],
+        &noise(40 * 12, 2),
+        b"END",
+    ]
+    .concat();
+    let crashes = |bytes: &[u8]| {
+        let rest = &mut bytes.strip_prefix(b"TB")?;
+        let flags = *rest.split_off_first().filter(|&&it| it >= 0x80)?;
+        rest.split_off(..3 << ((flags & 7) + 1))?;
+        let count = usize::from(*rest.split_off_first().filter(|&&it| it > 0)?);
+        (rest.get(12 * count..)? == b"END").then_some(())
+    };
+    assert_eq!(shrink(&crash, 2000, crashes).len(), 3 + 6 + 1 + 12 + 3);
+}
+
+#[test]
+fn data_that_must_all_be_there_goes_once_the_number_that_sizes_it_has_fallen() {
+    let data = noise(20_000, 1);
+    let crash = [&b"IM\x28"[..], &data, b"!"].concat();
+    let crashes = |bytes: &[u8]| {
+        let (&rows, rest) = bytes.strip_prefix(b"IM")?.split_first()?;
+        let needed = data.get(..500 * usize::from(rows)).filter(|_| rows > 0)?;
+        rest.strip_prefix(needed)?.contains(&b'!').then_some(())
+    };
+    assert!(shrink(&crash, 5000, crashes).len() < 3 + 2 * 500);
+}
+
+#[test]
+fn a_number_falls_to_the_least_that_crashes() {
+    for encoding in [Encoding::Little(4), Encoding::Big(4)] {
+        let crash = [&b"\x01N"[..], &encoding.write(4_043_309_056), b"\x01E"].concat();
+        let crashes = |bytes: &[u8]| {
+            let rest = &mut bytes.strip_prefix(b"\x01N")?;
+            (number(encoding, rest)? >= 100 && *rest == b"\x01E").then_some(())
+        };
+        assert_eq!(
+            shrink(&crash, 1000, crashes)[2..6],
+            encoding.write(100),
+            "{encoding:?}"
+        );
+    }
+    let crashes = |bytes: &[u8]| {
+        let value: u64 = str::from_utf8(bytes.strip_prefix(b"set ")?)
+            .ok()?
+            .parse()
+            .ok()?;
+        (value >= 137).then_some(())
+    };
+    assert_eq!(shrink(b"set 4043309056", 500, crashes), b"set 137");
+}
+
+#[test]
+fn text_behind_a_length_gets_its_tree() {
+    let rows = Vec::from_iter((0..40).map(|it| serde_json::json!({"id": it, "tags": ["a", "b"]})));
+    let json = serde_json::json!({"first": rows, "key": {"bad": true, "fine": [1, 2]}}).to_string();
+    let body = format!("{json:<0$}", json.len().next_multiple_of(4));
+    let chunk = record(Encoding::Little(4), 1, body.as_bytes());
+    let crash = [&[0xf0, 1, 2, 3][..], &chunk, &[7; 300], b"!"].concat();
+    let crashes = |bytes: &[u8]| {
+        let rest = &mut bytes.get(5..)?;
+        let size = number(Encoding::Little(4), rest).filter(|it| it % 4 == 0)?;
+        let value: serde_json::Value = serde_json::from_slice(rest.split_off(..size)?).ok()?;
+        (value["key"]["bad"] == true && rest.contains(&b'!')).then_some(())
+    };
+    let best = 9 + r#"{"key":{"bad":true}}"#.len() + 1;
+    assert!(shrink(&crash, 2000, crashes).len() <= best + 4);
+}
+
+#[test]
+fn an_operations_code_at_the_end_goes_with_its_data_at_the_start() {
+    let crash = [
+        &noise(5 * 7, 1)[..],
+        b"key",
+        &noise(3 * 7, 2),
+        &[1, 1, 1, 2, 1, 1, 1, 1, 1],
+    ]
+    .concat();
+    let crashes = |mut bytes: &[u8]| loop {
+        match bytes.split_off_last()? {
+            1 => bytes.split_off(..7)?,
+            2 => return bytes.starts_with(b"key").then_some(()),
+            _ => return None,
+        };
+    };
+    assert_eq!(shrink(&crash, 2000, crashes), b"key\x02");
+}
+
+/// Statements `NAME=SUM;` and `show(SUM);`, where a sum has numbers and names that are defined.
+fn shown_values(bytes: &[u8]) -> Option<Vec<u64>> {
+    let (mut names, mut shown) = (std::collections::BTreeMap::new(), Vec::new());
+    for statement in str::from_utf8(bytes)
+        .ok()?
+        .split_terminator(';')
+        .map(str::trim)
+    {
+        let term = |it: &str| {
+            it.trim()
+                .parse()
+                .ok()
+                .or_else(|| names.get(it.trim()).copied())
+        };
+        let sum = |text: &str| text.split('+').map(term).sum::<Option<u64>>();
+        match statement.split_once('=') {
+            Some((name, value)) if name.starts_with(char::is_alphabetic) => {
+                let value = sum(value)?;
+                names.insert(name.trim(), value);
+            }
+            _ => shown.push(sum(statement.strip_prefix("show(")?.strip_suffix(')')?)?),
+        }
+    }
+    Some(shown)
+}
+
+#[test]
+fn a_definition_goes_with_its_uses_or_takes_their_place() {
+    let crash = b"first = 77; second = first; unused = second + 1; third = second; show(unused); show(third);";
+    let crashes = |bytes: &[u8]| shown_values(bytes)?.contains(&77).then_some(());
+    assert_eq!(shrink(crash, 1000, crashes), b"show(77)");
+}
+
+#[test]
+fn the_body_of_a_try_takes_the_place_of_both_clauses() {
+    let crash = b"def f:\n    try:\n        fail\n    except:\n        pass\n";
+    let crashes = |bytes: &[u8]| {
+        let lines = Vec::from_iter(str::from_utf8(bytes).ok()?.lines().map(str::trim));
+        let clauses = ["def f:", "try:", "fail", "except:", "pass"];
+        (lines == clauses || lines == ["def f:", "fail"]).then_some(())
+    };
+    assert_eq!(shrink(crash, 500, crashes), b"def f:\nfail");
+}
+
+proptest::proptest! {
+    /// A page or a stranger's journal may send any mask.
+    #[test]
+    fn a_file_is_patched_to_any_mask_with_new_values(
+        indices in proptest::collection::vec(proptest::collection::vec(0..1104u32, 0..400), 2),
+    ) {
+        let (crash, list) = (b"\x01\x02\x03\x04\x05\x06\x07\x08", list(b"\x01\x02\x03\x04\x05\x06\x07\x08"));
+        let [earlier, mask] = [0, 1].map(|it| Mask::from_iter(indices[it].iter().copied()));
+        let (mut file, candidate) = (list.apply(&[], crash, &earlier), list.candidate(&[], crash, &mask));
+        file.resize(candidate.length() as usize, 0xee);
+        for offsets in candidate.stale(&earlier, 0) {
+            file.splice(offsets.start as usize..offsets.end as usize, candidate.read(offsets));
+        }
+        proptest::prop_assert_eq!(file, list.apply(&[], crash, &mask));
+    }
+}
