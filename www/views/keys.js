@@ -1,13 +1,13 @@
 // The keys that work all over a session, and what a second click does.
 
-import { afterJump, expectsCursor, select, stepToSurvivor } from "www/model/selection.js";
+import { afterJump, expectsCursor, stepToSurvivor } from "www/model/selection.js";
 import { canRun, state } from "www/model/state.js";
 import { resetDraft, toggleSelected, typeDigit } from "www/model/what-if.js";
 
 function escape() {
   if (state.halfTyped) state.halfTyped = "";
   else if (state.draft) resetDraft();
-  else select(null);
+  else Object.assign(state, { selection: null, step: null });
 }
 
 /** @param {() => void} act */
