@@ -203,6 +203,23 @@ fn the_very_build_that_crashed_is_never_cleared() {
 }
 
 #[test]
+fn files_that_a_run_writes_are_not_needed_and_a_tool_is_no_fix_of_an_exit_status() {
+    let desk = Desk::new();
+    let source = r#"#include <stdio.h>
+        int main() { fopen("run.log", "w"); return fgetc(fopen("data.bin", "r")) ? 0 : STATUS; }"#;
+    desk.0.write("r.c", source);
+    let build = "gcc -DSTATUS=3 r.c -o old && gcc -DSTATUS=0 r.c -o new &&";
+    let rest = "--input-path data.bin -- ./old @@";
+    desk.find(build, &format!("--per-bucket 0 --fail-on-exit 3 {rest}"));
+    desk.shell("mkdir other; echo runs=1 | tee -a tests/*/case.sh");
+    desk.shell("cd other; sh ../tests/run.sh ../new").exited(0);
+    let rest = "../bugs --confidence 0.5 --input-path data.bin --";
+    desk.verify("cd other;", &format!("{rest} ../new @@"), 0);
+    desk.is_untested("cd other;", &format!("{rest} cat @@"), "earlier one's name");
+    desk.test("", "cat", 2).said(&["is not called old"]);
+}
+
+#[test]
 fn an_exported_test_sees_a_crash_in_a_child_or_behind_a_handler() {
     let desk = Desk::new();
     for define in ["-DCHILD", "-DHANDLER"] {

@@ -93,9 +93,8 @@ impl Build {
         }
         let is_own = |path: &&PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let is_system = SYSTEM_FOLDERS.iter().any(|it| path.starts_with(it));
             let is_on_stack = || stack.iter().any(|it| it.module.as_deref() == Some(&name));
-            !is_runtime_module(&name) && (!is_system || is_on_stack())
+            !is_runtime_module(&name) && (!is_in_system_folder(path) || is_on_stack())
         };
         for path in loaded.into_iter().filter(is_own) {
             // What the run itself wrote, as a compiler under test does, is no part of the build.
@@ -155,6 +154,11 @@ impl Build {
         let near = places.find(|place| self.find(place).is_some_and(|it| real(&it) == real(path)));
         near.map_or_else(|| path.to_string_lossy().into_owned(), Into::into)
     }
+}
+
+/// Whether `path` lies in one of the system's folders of programs and libraries.
+pub(super) fn is_in_system_folder(path: &Path) -> bool {
+    SYSTEM_FOLDERS.iter().any(|it| path.starts_with(it))
 }
 
 fn real(path: &Path) -> PathBuf {

@@ -159,7 +159,7 @@ impl Engine {
                 .map(|it| it.as_millis() as u64),
             files: directory
                 .iter()
-                .flat_map(|it| named_files(it, &text))
+                .flat_map(|it| self.files_in(it, &text))
                 .collect(),
             given_directory: given.map(|it| it.to_string_lossy().into()),
             directory: directory.as_ref().map(|it| it.to_string_lossy().into()),
@@ -175,7 +175,24 @@ impl Engine {
 
     /// What `directory` holds that this build, with the `earlier` build's modules, names.
     pub fn named_files(&self, directory: &Path, earlier: &Digests) -> BTreeSet<String> {
-        named_files(directory, &self.text(earlier))
+        self.files_in(directory, &self.text(earlier))
+    }
+
+    /// The named files that the target may need. The input is none, and nor is what a run wrote.
+    fn files_in(&self, directory: &Path, text: &[u8]) -> BTreeSet<String> {
+        let input = self
+            .options()
+            .input_path
+            .as_deref()
+            .and_then(Path::file_name);
+        let mut files = named_files(directory, text);
+        files.retain(|name| {
+            let path = directory.join(name);
+            let modified = path.metadata().and_then(|it| it.modified());
+            let is_written = path.is_file() && modified.is_ok_and(|it| it > self.began);
+            !is_written && path.file_name() != input
+        });
+        files
     }
 
     /// The target's scripts, and the constants of its programs. An interpreter's own are left out,

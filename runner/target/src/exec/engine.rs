@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use unflip_core::signature::Crash;
 
@@ -33,6 +34,7 @@ pub struct Engine {
     pub(super) reproducer: Mutex<Reproducer>,
     pub notices: Notices,
     pub(super) crowd: Arc<Crowd>,
+    pub(super) began: SystemTime,
 }
 
 impl Engine {
@@ -61,6 +63,7 @@ impl Engine {
             forking: Forking::new(options),
             reproducer: Mutex::default(),
             notices: Notices::default(),
+            began: SystemTime::now(),
             crowd,
             program,
             backends,

@@ -12,6 +12,7 @@ use unflip_core::verification::{
     ALL_UBSAN_CHECKS, Checker, has_plain_assert, program_mark, unqualified,
 };
 
+use super::build::is_in_system_folder;
 use super::{Digests, Engine, lookup, sources};
 use crate::process::mapped::map;
 use crate::process::symbols::Symbols;
@@ -63,10 +64,13 @@ impl<'a> Inspection<'a> {
     }
 
     /// Whether it has the name of the `earlier` program, or a function or source file of a crash's
-    /// `frames`. It passes if those have no names.
+    /// `frames`. If those have no names, it must at least be more than one of the system's tools.
     pub fn is_same_program(&self, earlier: &Path, frames: &[Frame]) -> bool {
         earlier.file_name() == self.engine.program().file_name()
-            || program_mark(frames).is_none_or(|mark| self.any(None, |it| matches(&mark, it)))
+            || match program_mark(frames) {
+                Some(mark) => self.any(None, |it| matches(&mark, it)),
+                None => !self.files.iter().all(|it| is_in_system_folder(it)),
+            }
     }
 
     /// Whether `checker` could report an error of this `kind`. If the build has a file called

@@ -173,6 +173,12 @@ has_checker() {
     [ -z "$checker_call" ] || grep -v 'san\.so[^/]*$' "$build" | any_has "$checker_call"
 }
 
+# Whether the build has a name from the crash's frames. If those have none, it must at least be more
+# than one of the system's tools.
+is_same_program() {
+    if [ "$program_mark" ]; then any_has "$program_mark" <"$build"; else grep -qvE '^(/usr)?/(s?bin|lib)' "$build"; fi
+}
+
 # Whether a fix has removed the last `assert` of the source file, so that the build needs none.
 lost_its_asserts() {
     [ "$source" ] || return
@@ -200,7 +206,7 @@ require_evidence() {
         [ -e "$path" ] || untested "the program had $path in its working directory, and $PWD has none"
     done
     reads_input "$@" || untested "the program never read the file; it ended with status $ending${last_line:+ ($last_line)}"
-    [ -z "$program_mark" ] || [ "${program##*/}" = "$program_name" ] || any_has "$program_mark" <"$build" ||
+    [ -z "$program_name" ] || [ "${program##*/}" = "$program_name" ] || is_same_program ||
         untested "the program is not called $program_name, and has no function or source file of the crash"
 }
 
@@ -208,7 +214,7 @@ require_evidence() {
 run_case() (
     failure=crash runs=1 seconds=10 failing_status=none setup='' memory_kib='' stack_kib='' aslr='' input_path=''
     directory='' variables='' flaky='' hidden='' watched='' sanitized='' sanitizer_defaults='' needs='' doubt=''
-    program_mark='' faulty_digest='' checker='' checker_module='' checker_call='' source=''
+    program_name='' program_mark='' faulty_digest='' checker='' checker_module='' checker_call='' source=''
     # shellcheck source=/dev/null
     . "$folder/case.sh" 2>&3
     [ $# -gt 0 ] || eval "set -- $arguments"
