@@ -30,12 +30,14 @@ pub fn unpack(folder: &Path) -> Result<Demo, DemoError> {
     let write = || {
         fs::create_dir_all(folder)?;
         // Beside the program, where source lines are looked for.
-        put(
+        let source = put(
             folder,
             "wavpeak.c",
             include_bytes!("../demo/wavpeak.c"),
             0o644,
         )?;
+        // Source that is newer than its program is not shown.
+        fs::File::open(source)?.set_modified(std::time::UNIX_EPOCH)?;
         Ok(Demo {
             program: put(folder, "wavpeak", PROGRAM, 0o755)?,
             seed: put(

@@ -112,8 +112,9 @@ fn with_no_seed_the_summary_counts_bytes_and_shows_them_as_text() {
         sandbox.run(words.chain(case.target())).exited(0).stdout
     };
     let default = summary(&[]);
-    assert_contains(&default, "33 of 47 bytes");
-    assert_contains(&default, "4 more only hold a place");
+    assert_contains(&default, "37 of 47 bytes");
+    // They have been blanked, but they must be digits, so they do more than hold a place.
+    assert!(!default.contains("hold a place"), "{default}");
     assert_contains(&summary(&["--unit", "line"]), "\n  title = \"café\n");
 }
 

@@ -230,6 +230,7 @@ const TARGETS: &[(&str, &str, &str)] = &[
         "rustc --edition=2021 -g",
         "none,caught-then-index,hook-index,thread",
     ),
+    ("private.c", "gcc -g -Wl,--no-as-needed -lz", "none,BOOM"),
     (
         "sanitized.c",
         "gcc -g -w -fsanitize=address",

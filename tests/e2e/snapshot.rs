@@ -1,4 +1,5 @@
 //! Snapshots are used where they pay and can be trusted, and step aside where they cannot.
+use unflip_core::reproduce::STABLE_HITS;
 
 use crate::planted::{build, minimize, processes_of};
 use crate::support::{Finished, Sandbox};
@@ -146,8 +147,9 @@ fn harnesses_are_forked_and_known_reports_are_skipped_with_no_change_to_the_resu
             Some(1),
             "{report:#}"
         );
+        // The result of a forked search is run afresh this often, however short the search.
         assert!(
-            starts < fresh_report["runs"].as_u64().unwrap() as usize / 2,
+            starts - (STABLE_HITS as usize) < fresh_report["runs"].as_u64().unwrap() as usize / 2,
             "{starts}"
         );
     }

@@ -84,17 +84,14 @@ fn a_ticket_has_the_stacks_the_source_and_the_commit_and_its_commands_work_elsew
         suspects.matches("\n> ").count()
     );
     assert_contains(suspects, "  14  static void drop_name(void)\n");
-    assert_contains(
-        section(&ticket, "The file"),
-        "name Ada\ndrop\ngreet\nthe end\n",
-    );
+    let file = section(&ticket, "The file");
+    assert_contains(file, "\ndrop\ngreet\n");
+    assert!(!file.contains("Ada") && !file.contains("the end"), "{file}");
 
     let reproduced = shell(&colleague, commands(&ticket, "Reproduce"));
     assert_contains(&reproduced.stdout, "in greet");
-    assert_eq!(
-        colleague.read("repo/crash.min.txt"),
-        b"name Ada\r\ndrop\r\ngreet\r\nthe end"
-    );
+    let written = colleague.read("repo/crash.min.txt");
+    assert_contains(file, &unflip_target::util::digest::of(&written));
     let check = commands(&ticket, "Check a fix");
     shell(&colleague, check).exited(4);
     let verify = check.lines().last().unwrap();

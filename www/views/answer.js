@@ -56,7 +56,7 @@ const rateWords = ({ hits, runs }) => `${number(hits)} of ${counted(runs, "run")
 function figures(overview) {
   const { start_changes, changes, unit, phase, runs_left, rate_before, rate_after, settings } = overview;
   const { runs, seconds } = isConfirmed() || !state.clock ? overview : state.clock;
-  const isFlaky = rate_before && (rate_after || rate_before.hits < rate_before.runs);
+  const isFlaky = rate_before && [rate_before, rate_after].some((rate) => rate && rate.hits < rate.runs);
   const driver = state.people.find(({ id }) => id === state.activity?.driver);
   const place = !driver
     ? "on the runner"

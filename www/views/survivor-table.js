@@ -112,10 +112,6 @@ function changedBytes({ old, new: now }) {
   return valuePair(shown(old), shown(now));
 }
 
-/** Whether only the row's length matters. @param {Row} row */
-const isBlanked = ({ new: now, without }) =>
-  !without && (now.match(/../g) ?? []).every((byte) => parseInt(byte, 16) === state.overview?.blank);
-
 /** Without a seed there is nothing to compare with, so there is room for the bytes as text. @param {Row} row */
 function keptBytes(row) {
   const glyphs = (row.new.slice(0, 2 * SHOWN_GLYPHS).match(/../g) ?? []).map((byte) =>
@@ -230,7 +226,7 @@ export function survivorTable(survivors) {
         null,
         without
           ? outcomeBadge(without)
-          : h("span.muted", null, isBlanked(row) ? "Only its length matters" : "Not tried"),
+          : h("span.muted", null, "Not tried"),
       ),
       canToggle && h("td.keep", null, keepBox(row, offset)),
     );

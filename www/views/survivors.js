@@ -108,7 +108,7 @@ function bystanders({ placeholders, recomputed, survivors }) {
       h(
         "p.more",
         null,
-        `${counted(placeholders, "more byte")} must be there, but ${placeholders > 1 ? "their values do" : "its value does"} not matter.`,
+        `${counted(placeholders, "more byte")} must be there, but the crash came with ${placeholders > 1 ? "other values in them" : "another value in it"} too.`,
       ),
     recomputed.length > 0 &&
       h(

@@ -13,10 +13,12 @@ mod rate;
 mod referee;
 pub mod reliable;
 mod sample;
+mod streak;
 
 pub use rate::Rate;
 pub use referee::{Referee, Reproduction};
 pub use sample::Sample;
+pub use streak::MissStreak;
 
 /// The confidence of a "no" for which the user has not named one.
 pub const CONFIDENCE: f64 = 0.999;
@@ -25,6 +27,9 @@ pub const CONFIDENCE: f64 = 0.999;
 pub const RUNS_WITHOUT_CRASH: u32 = 32;
 /// Timeouts are slow, so fewer of them settle that a file does not crash.
 pub const TIMEOUTS_WITHOUT_CRASH: u32 = 3;
+
+/// A crash is not taken to be stable on fewer hits than this.
+pub const STABLE_HITS: u32 = 13;
 
 /// How many observations make a first estimate of a flaky crash's rate.
 pub const FIRST_ESTIMATE: u32 = 5;

@@ -16,7 +16,9 @@ const CONVINCING: u32 = 3;
 const MOST_CUT: u32 = 2;
 const MOST_NEEDED: u32 = 3;
 /// Runs spent on blank bytes whose value may matter, for each halving of their number.
-const RUNS_PER_HALVING: u32 = 6;
+const RUNS_PER_HALVING: u32 = 48;
+/// A candidate that alters every other stretch of the blank bytes has no more stretches than this.
+const MOST_STRETCHES: u32 = 4096;
 
 /// Whether stretches of the file can be blanked that cannot be cut. It leaves the best mask as it is.
 pub(super) async fn are_fixed(lab: &Lab) -> bool {
@@ -65,25 +67,46 @@ pub(super) async fn cut_blanked_records(lab: &Lab) {
     }
 }
 
-/// Gives blank bytes another value, and reports those that can have it. The crash may need a byte
-/// to be just what the file is blanked with, and no blanking would show that.
+/// Gives the result's blank bytes another value, and reports those that can have it. The crash may
+/// need a byte to be just what the file is blanked with, and no blanking would show that.
+///
+/// It may also need two bytes to be equal. So after all of them together, they are altered by each
+/// bit of their rank, which alters any byte without any other at least once.
 pub(super) async fn find_placeholders(lab: &Lab) {
     let (changes, best) = (lab.changes(), lab.progress().best.clone());
     let blank = changes.blank(&best);
-    let (mut free, mut due) = (
-        Mask::default(),
-        Vec::from_iter((!blank.is_empty()).then(|| blank.clone())),
-    );
-    let mut runs = RUNS_PER_HALVING * blank.len().max(1).ilog2() + 1;
-    while let Some(tried) = due.pop().filter(|_| runs > 0) {
-        let with = free.union(&tried);
-        let candidate = best.without(&with).union(&changes.values_of(&with));
-        runs -= u32::from(lab.recall(&candidate).is_none());
-        let count = tried.len();
-        if hits(lab, &candidate).await {
-            free = with;
-        } else if count > 1 {
-            due.extend([count / 2..count, 0..count / 2].map(|half| tried.by_rank(half)));
+    let count = blank.len();
+    let sizes = (0..count.max(1).next_power_of_two().ilog2()).map(|bit| 1u32 << bit);
+    let stretches = |size: u32| {
+        let starts = (size..count).step_by(2 * size as usize);
+        let ranges = |start| Vec::from_iter(blank.by_rank(start..count.min(start + size)).ranges());
+        Mask::from_ranges(starts.flat_map(ranges))
+    };
+    let halves = sizes
+        .filter(|size| count / size <= MOST_STRETCHES)
+        .map(stretches);
+    let patterns = Vec::from_iter([blank.clone()].into_iter().chain(halves));
+
+    let (mut free, mut runs) = (blank.clone(), RUNS_PER_HALVING * (count.max(1).ilog2() + 1));
+    let mut remaining = patterns.iter();
+    while let Some(pattern) = remaining.next() {
+        let (before, mut due) = (free.len(), vec![pattern.intersection(&free)]);
+        while let Some(tried) = due.pop().filter(|it| !it.is_empty()) {
+            let candidate = best.without(&tried).union(&changes.values_of(&tried));
+            let is_new = lab.recall(&candidate).is_none();
+            let (may_run, count) = (runs > 0 || !is_new, tried.len());
+            runs = runs.saturating_sub(is_new.into());
+            if may_run && hits(lab, &candidate).await {
+                continue;
+            } else if may_run && count > 1 {
+                due.extend([count / 2..count, 0..count / 2].map(|half| tried.by_rank(half)));
+            } else {
+                free = free.without(&tried);
+            }
+        }
+        // The byte that one of those had to equal shows when the rest are altered together.
+        if free.len() < before {
+            remaining = patterns.iter();
         }
     }
     if !free.is_empty() {

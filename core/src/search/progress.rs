@@ -94,6 +94,12 @@ impl Progress {
         rate.unwrap_or_default()
     }
 
+    /// How many runs a variation of the best mask gets before it is shown as a miss.
+    pub fn runs_for_a_miss(&self) -> u32 {
+        const CONFIDENCE: f64 = 0.95;
+        (self.flaky).map_or(1, |_| self.result_rate().runs_to_clear(CONFIDENCE))
+    }
+
     pub fn is_over(&self) -> bool {
         self.stop_reason.is_some() || self.refusal.is_some()
     }

@@ -17,6 +17,7 @@ mod copies;
 mod error;
 mod findings;
 mod fuzzers;
+mod handover;
 mod jobs;
 mod judge;
 mod ledger;
@@ -211,7 +212,8 @@ impl Triage {
             // A bug that has just been split off may have no result yet, and a new result no trail.
             minimize::minimize_all(context, watcher)?;
         }
-        causes::find_all(context, watcher)
+        causes::find_all(context, watcher)?;
+        handover::blank_results(context, watcher)
     }
 }
 

@@ -18,7 +18,7 @@ use super::error::concerns_one_file;
 use super::findings;
 use super::lineage::Lineage;
 use super::prober::{Prober, in_parallel};
-use super::record::{Attempt, AttemptState, Entry, Minimized, Record, Seed};
+use super::record::{Attempt, AttemptState, Entry, Minimized, Record, Seed, SeedSource};
 use super::{TriageError, annotations, choose, results};
 
 /// What is left to do for one bug's files in one bucket.
@@ -187,14 +187,11 @@ fn prepare(
     let bytes = fs::read(&entry.path).unwrap_or_default();
     // Its worker must be gone before the search starts one, since `--input-path` allows only one.
     let mut prober = Prober::new(context);
-    let (source, path) = choose::seed(
-        &entry.path,
-        &bytes,
-        hashes,
-        lineage,
-        purpose(context, &hashes[0]),
-        &mut prober,
-    )?;
+    let purpose = purpose(context, &hashes[0]);
+    let (source, path) = match context.plan.pair.rules_out_seed() {
+        true => (SeedSource::None, None),
+        false => choose::seed(&entry.path, &bytes, hashes, lineage, purpose, &mut prober)?,
+    };
     Ok(Attempt {
         session: store::new_id(),
         hash: hashes[0].clone(),
@@ -226,7 +223,10 @@ fn pursue(
     attempt.state = match search(context, &setup.intake, &attempt).map_err(TriageError::from) {
         Ok(session) => conclude(context, &attempt, session, share)?,
         Err(_) if context.is_stopped() => return Ok(()),
-        Err(error) if is_about_the_file(&error) => AttemptState::Failed(error.to_string()),
+        Err(error) if is_about_the_file(&error) => {
+            let secrets = store::secrets_of(&context.plan.target);
+            AttemptState::Failed(secrets.hide(&error.to_string()))
+        }
         Err(error) => return Err(error),
     };
     setup.record_modules()?;

@@ -137,6 +137,7 @@ impl Regression {
         let bug = rows.of_file(&file.id).map(|it| it.summary());
         let command = format!("unflip hash {} {}", quote(file_name), provenance.arguments);
         let ticket = Ticket {
+            is_blanked: false,
             report: None,
             bug: bug.as_ref(),
             signature: Some(&stack.signature),

@@ -15,7 +15,8 @@ use super::options::StateOptions;
 use super::{Exit, Failure, console, reopen};
 
 const EXAMPLES: &str = "\
-Nothing is run. A later export into the same folder adds to it, so bugs that were fixed stay tested, \
+A test carries a shrunk and blanked file. A triage has made those already; for a session, the target is run. \
+A later export into the same folder adds to it, so bugs that were fixed stay tested, \
 and it keeps every file that you have edited. The tests name the variables of --env, without their values.
 
 Examples:
@@ -101,7 +102,9 @@ fn export(
         let exported = Regression::of(source)?.map(|it| it.write(sink));
         return Ok(exported.transpose()?.unwrap_or_default());
     }
-    let (session, _folder) = reopen::read(&state.store()?, source)?;
+    let store = state.store()?;
+    let (session, _folder) = reopen::read(&store, source)?;
+    reopen::prepare_handover(&session, &store)?;
     Explainer::new(Arc::new(session), false).write_test(None, sink)?;
     Ok(Exported {
         tests: 1,

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use unflip_campaign::Campaign;
-use unflip_session::drive::{ModuleRecord, Target};
+use unflip_session::drive::{Intake, ModuleRecord, RunSettings, Target};
 use unflip_session::store::{self, Location, Session, Store};
 use unflip_target::util::temporary::PrivateFolder;
 
-use super::{Failure, console};
+use super::{Failure, console, interrupt, progress};
 
 /// A session of a triage shows what is written on its bug.
 fn with_writing(session: Session) -> Result<Session, Failure> {
@@ -51,4 +51,22 @@ pub fn write(store: &Store, name: &Path, given: Option<&Target>) -> Result<Sessi
     let session = import().inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
     console::say(&format!("copied {file:?} into the new session {id}"));
     Ok(session)
+}
+
+/// Makes the shrunk and blanked file that a test or a ticket carries. That takes the build that gave
+/// the crash, so without it they carry the result as it is.
+pub fn prepare_handover(session: &Session, store: &Store) -> Result<(), Failure> {
+    let is_made = session.blanked().is_some_and(|it| it.peek().is_finished());
+    if !is_made && let Ok(target) = Target::of(session, None, store) {
+        let (settings, stop) = (RunSettings::default(), interrupt::stop_flag()?);
+        let intake = Intake {
+            target,
+            settings,
+            stop,
+        };
+        progress::show_while("shrinking and blanking the result", || {
+            intake.blank_result(session)
+        })?;
+    }
+    Ok(())
 }

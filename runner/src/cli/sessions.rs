@@ -56,6 +56,9 @@ enum Action {
         /// The file to write
         #[arg(long, short, value_name = "FILE")]
         output: PathBuf,
+        /// Leave the values of --env in its reproducing command
+        #[arg(long)]
+        with_env_values: bool,
     },
     /// Delete sessions, with their results and notes
     Delete {
@@ -86,10 +89,17 @@ pub fn run(
                 console::print(&report::summary(&report))?
             }
         }
-        Action::Export { session, output } => {
+        Action::Export {
+            session,
+            output,
+            with_env_values,
+        } => {
             let (session, _folder) = reopen::read(&store, &session)?;
             check_session_output(&output, session.folder())?;
-            replace_file(&output, |out| Ok(session.export(out)?))?;
+            replace_file(&output, |out| match with_env_values {
+                true => Ok(session.export_with_values(out)?),
+                false => Ok(session.export(out)?),
+            })?;
         }
         Action::Prune(pruning) => pruning.run(&store, json)?,
         Action::Delete { sessions } => {

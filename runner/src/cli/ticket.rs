@@ -12,7 +12,8 @@ use super::options::StateOptions;
 use super::{Exit, Failure, console, reopen};
 
 const EXAMPLES: &str = "\
-Nothing is run. The ticket holds the minimized file, source lines and notes, so read it before you publish it.
+The ticket holds a shrunk and blanked file, source lines and notes. A triage has made that file already; \
+for a session, the target is run.
 
 Examples:
   unflip ticket bugs 3fa9 > ticket.md
@@ -53,7 +54,9 @@ pub fn run(Arguments { source, bug, state }: Arguments) -> Result<Exit, Failure>
         }
         (None, None) => source,
     };
-    let (session, _folder) = reopen::read(&state.store()?, &name)?;
+    let store = state.store()?;
+    let (session, _folder) = reopen::read(&store, &name)?;
+    reopen::prepare_handover(&session, &store)?;
     let mut ticket = Vec::new();
     Explainer::new(Arc::new(session), false).export(
         ExportFormat::Markdown,

@@ -282,7 +282,13 @@ impl<'a> Client<'a> {
                 let turns = (is_export && self.pass != Pass::Owner)
                     .then(|| self.site.guest_exports.clone());
                 let downloads = self.downloads.clone();
-                self.answer_later(id, turns, move |room| room.answer(&query, &downloads))?
+                let is_owner = self.pass == Pass::Owner;
+                self.answer_later(id, turns, move |room| {
+                    if is_owner {
+                        room.prepare_handover(&query)?;
+                    }
+                    room.answer(&query, &downloads)
+                })?
             }
             ToRunner::Try { id, experiment } => {
                 let gone = self.abandonment.of(&experiment);

@@ -74,6 +74,7 @@ impl Feed {
                 return Err(End::Broken);
             }
             let more = is_due || !shown.is_empty();
+            let lines = self.room.session.lines_for_others(&lines);
             socket.send(events(&lines, more)).await?;
         }
         if !shown.is_empty() {

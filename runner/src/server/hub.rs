@@ -26,7 +26,7 @@ pub struct Setup {
     pub store: Store,
     /// The target after `--`.
     pub given: Option<Arc<Target>>,
-    /// Its output is for the first session, or where there is none, for each upload.
+    /// Its output is for the first session, or where there is none, for the first upload.
     pub run_settings: RunSettings,
     pub search_settings: Settings,
     pub pair_options: PairOptions,
@@ -55,6 +55,8 @@ pub struct Hub {
     pub(super) campaign: Option<SharedCampaign>,
     /// The folders of the sessions that were begun in a page.
     begun: Mutex<Vec<PathBuf>>,
+    /// Each file that an upload's result goes to, with the folder of its session.
+    outputs: Mutex<HashMap<PathBuf, PathBuf>>,
     /// The session that the command line named. Any other closes once it is empty and idle.
     first: Mutex<Option<Arc<Room>>>,
     rooms: Mutex<HashMap<String, Weak<Room>>>,
@@ -69,6 +71,7 @@ impl Hub {
             setup,
             campaign: campaign.map(SharedCampaign::new),
             begun: Mutex::default(),
+            outputs: Mutex::default(),
             first: Mutex::default(),
             rooms: Mutex::default(),
             searches: Mutex::default(),
@@ -208,15 +211,23 @@ impl Hub {
         inputs: &Inputs,
         like: Option<&Room>,
     ) -> Result<Arc<Room>, Rejection> {
+        let mut outputs = lock(&self.outputs);
         let intake = match like {
             Some(room) => self
                 .setup
                 .intake(room.runner()?.intake().target.clone(), false),
-            None => self
-                .setup
-                .intake(self.upload_target()?.clone(), self.first().is_none()),
+            None => {
+                let mut intake = self
+                    .setup
+                    .intake(self.upload_target()?.clone(), self.first().is_none());
+                intake.settings.out = intake.settings.out.map(|it| free_output(&it, &outputs));
+                intake
+            }
         };
         let runner = intake.store(&self.setup.store, inputs)?;
+        let folder = runner.session().folder().to_owned();
+        outputs.extend(intake.settings.out.map(|out| (out, folder)));
+        drop(outputs);
         lock(&self.begun).push(runner.session().folder().to_owned());
         let room = self.add(runner.session().clone(), Ok(runner))?;
         self.search(&room, self.setup.search_settings.clone(), None)?;
@@ -330,4 +341,20 @@ impl Hub {
             (self.setup.say)(&message);
         }
     }
+}
+
+/// `out`, unless an earlier upload's result goes there. Then `min.2.png` for `min.png`, and so on.
+fn free_output(out: &Path, taken: &HashMap<PathBuf, PathBuf>) -> PathBuf {
+    let may_write = |folder: &PathBuf| Session::read(folder).is_ok_and(|it| !it.is_refused());
+    let is_taken = |path: &Path| taken.get(path).is_some_and(may_write);
+    let is_stream = out.metadata().is_ok_and(|it| !it.is_file());
+    let numbered = (2..).map(|number: u32| {
+        let stem = out.with_extension(number.to_string());
+        stem.with_added_extension(out.extension().unwrap_or_default())
+    });
+    let mut free = numbered.filter(|it| !is_taken(it) && it.symlink_metadata().is_err());
+    (is_taken(out) && !is_stream)
+        .then(|| free.next())
+        .flatten()
+        .unwrap_or_else(|| out.to_owned())
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use unflip_core::Settings;
-use unflip_core::wire::{Activity, Answer, Listing, Person, Query, Stage, ToPage};
+use unflip_core::wire::{Activity, Answer, ExportFormat, Listing, Person, Query, Stage, ToPage};
 use unflip_session::drive::{Command, Controls, Runner, Supervisor, Tab};
 use unflip_session::report::{Downloads, Explainer};
 use unflip_session::store::Session;
@@ -196,6 +196,20 @@ impl Room {
         let answer = self.explainer.answer(query, downloads)?;
         self.session.journal().sync()?;
         Ok(answer)
+    }
+
+    /// Blocks. Makes the shrunk and blanked file, if `query` asks for an export that carries it.
+    pub fn prepare_handover(&self, query: &Query) -> Result<(), Rejection> {
+        if let Query::Export {
+            format: ExportFormat::Regression | ExportFormat::Markdown,
+            next: None,
+            ..
+        } = query
+            && let Ok(runner) = self.runner()
+        {
+            runner.intake().blank_result(&self.session)?;
+        }
+        Ok(())
     }
 
     fn activity(&self) -> Activity {

@@ -20,7 +20,9 @@ pub fn compile_with(source: &Path, command: &[impl AsRef<str>]) -> PathBuf {
     let command: Vec<_> = command.iter().map(AsRef::as_ref).collect();
     let mut hasher = DefaultHasher::new();
     let header = fs::read(tests_path("targets/planted.h")).unwrap();
-    (source, fs::read(source).unwrap(), header, &command).hash(&mut hasher);
+    // unflip does not show source that is newer than its program.
+    let written = source.metadata().unwrap().modified().unwrap();
+    (source, written, header, &command).hash(&mut hasher);
     let folder =
         Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("targets/{:016x}", hasher.finish()));
     fs::create_dir_all(&folder).unwrap();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use unflip_core::Mask;
-use unflip_core::changes::{Cell, Difference, Toward};
+use unflip_core::changes::{Cell, Difference};
 use unflip_core::report::Recomputed;
 use unflip_core::session::Place;
 
@@ -63,8 +63,7 @@ impl Comparison {
         differences
     }
 
-    /// `tried` are the blank bytes that have been given another value. One that was not blank in
-    /// the crash file has had two values in any case.
+    /// `tried` are the blank bytes with which the result has given the crash for another value too.
     pub fn bystanders(&self, mask: &Mask, tried: &Mask) -> Bystanders {
         let fields = self.structure.iter().flat_map(|structure| {
             let fields = structure.fields().map(|(_, field)| field);
@@ -73,19 +72,11 @@ impl Comparison {
         let places = fields
             .flat_map(|field| Vec::from_iter(self.changes.within(columns_of(field)).ranges()));
         let derived = Mask::from_ranges(places).intersection(mask);
-        let placeholders = match (self.changes.toward(), self.changes.outline()) {
-            (Toward::EmptyThenFill(fill), Some(_)) => {
-                let blank = self.changes.blank(mask).without(&derived);
-                let untried = blank.without(tried);
-                blank.without(
-                    &untried
-                        .iter()
-                        .filter(|&place| self.crash[place as usize] == fill)
-                        .collect(),
-                )
-            }
-            _ => Mask::default(),
-        };
+        let placeholders = self
+            .changes
+            .blank(mask)
+            .intersection(tried)
+            .without(&derived);
         Bystanders {
             derived,
             placeholders,

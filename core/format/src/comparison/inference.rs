@@ -9,8 +9,8 @@ use super::trials::{self, CrashCheck, RunError, TrialInput};
 use super::{CompareOptions, Comparison, Part};
 use crate::structure::{MOST_DEPTH, MOST_UNPACKED, Proposal, SurveyedPart};
 
-const STAYS_PACKED: &str = "Compressed data is left as it is, because the crash file does not \
-    give the same crash once it is repacked.";
+const STAYS_PACKED: &str = "Compressed data is left as it is, because the file that unflip \
+    rebuilt from its contents did not give the same crash.";
 
 pub(super) struct Inference<'a> {
     pub seed: Option<&'a [u8]>,

@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 
 use unflip_core::Mask;
+use unflip_core::changes::Toward;
 
 use super::Comparison;
 use super::experiments::{Experiments, TestEdit};
@@ -236,7 +237,8 @@ impl Trials<'_> {
             }
         }
         // No revert that was tried alters these fields, so they do no harm, and another may need them.
-        if has_seed && tried == 0 && self.runs < MOST_RUNS && proposal.guess(guess).is_strong() {
+        let cuts = !has_seed && !matches!(experiments.comparison.changes.toward(), Toward::Fill(_));
+        if !cuts && tried == 0 && self.runs < MOST_RUNS && proposal.guess(guess).is_strong() {
             self.accept(guess);
         }
         Ok(())

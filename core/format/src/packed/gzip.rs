@@ -11,9 +11,9 @@ const FIXED_HEADER: usize = 10;
 const TRAILER: usize = 8;
 /// The flags that announce the optional parts of a header.
 const HAS_HEADER_CRC: u8 = 2;
-const HAS_EXTRA: u8 = 4;
-const HAS_NAME: u8 = 8;
-const HAS_COMMENT: u8 = 16;
+pub(super) const HAS_EXTRA: u8 = 4;
+pub(super) const HAS_NAME: u8 = 8;
+pub(super) const HAS_COMMENT: u8 = 16;
 const RESERVED: u8 = 0xe0;
 /// The longest name or comment, with the NUL that ends it.
 const LONGEST_TEXT: usize = 1 << 16;

@@ -48,8 +48,10 @@ impl<'a> Proposal<'a> {
         (toward, unit): (Toward, Unit),
         may_unpack: bool,
     ) -> Self {
-        let keeps_length = matches!(toward, Toward::Fill(_));
-        let mut survey = Survey::of(outermost, may_unpack && !keeps_length);
+        let mut survey = Survey::of(outermost, may_unpack);
+        // Blanking changes no length, but for that of a stream once it is packed again.
+        let keeps_length =
+            matches!(toward, Toward::Fill(_)) && survey.parts.iter().all(|it| it.codec.is_none());
         let match_part = |part: &SurveyedPart| {
             let seed = part
                 .seed
@@ -259,10 +261,7 @@ impl<'a> Proposal<'a> {
                     .iter()
                     .map(|(span, part)| (narrow(span, base), *part)),
             );
-            let fields = laid
-                .fields
-                .iter()
-                .filter(|field| shrinks || field.rule.is_sum());
+            let fields = laid.fields.iter();
             sections.push(Section {
                 member: part.member.clone(),
                 codec: part.codec,

@@ -6,15 +6,14 @@
 use std::collections::BTreeMap;
 
 use crate::Mask;
+use crate::reproduce::STABLE_HITS;
 use crate::search::baseline::MOST_SIGNATURES;
 use crate::search::{Finding, Lab, Outcome, Rate};
 
 /// After this many hits in a row with one signature, an even alternation would have shown.
 const CONVINCING_HITS: u32 = 8;
 
-/// A crash is not taken to be stable on fewer hits than this.
-const STABLE_HITS: u32 = 13;
-/// How many of those may be asked of the crash file after the search.
+/// How many of the [`STABLE_HITS`] may be asked of the crash file after the search.
 const SECOND_LOOKS: u32 = 2;
 
 /// How often the crash file must crash without a suspected signature to clear it.

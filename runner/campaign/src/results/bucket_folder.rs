@@ -9,12 +9,13 @@ use std::sync::Arc;
 use serde::Deserialize;
 use unflip_bug::Annotations;
 use unflip_core::report::{BugSummary, Report, Survivor};
+use unflip_core::session::secrets::without_values;
 use unflip_core::session::{Note, Status};
 use unflip_core::verification::Verification;
 use unflip_core::wire::{ExportFormat, Subject};
 use unflip_session::drive::replace_file;
 use unflip_session::report::Explainer;
-use unflip_session::store::Session;
+use unflip_session::store::{BLANKED_FOLDER, Session};
 
 use crate::TriageError;
 use crate::findings::{Bucket, Findings};
@@ -45,7 +46,16 @@ fn write_reports(folder: &Path, session: Arc<Session>) -> Result<Explainer, Tria
     )?;
     export(&explainer, ExportFormat::Html, &folder.join("report.html"))?;
     export(&explainer, ExportFormat::Json, &folder.join("report.json"))?;
+    if let Some(blanked) = session.blanked() {
+        let path = folder.join(blanked_name(&session.header().crash_name));
+        let best = blanked.state().progress.best;
+        replace_file(&path, |out| blanked.pair().write_to(&best, out))?;
+    }
     Ok(explainer)
+}
+
+pub fn blanked_name(crash_name: &str) -> String {
+    format!("blanked{}", extension(Path::new(crash_name)))
 }
 
 fn export(explainer: &Explainer, format: ExportFormat, path: &Path) -> Result<(), TriageError> {
@@ -89,6 +99,7 @@ pub fn renew_reports(
     struct Reported {
         name: String,
         crash_name: String,
+        reproduce: Option<String>,
         status: Status,
         bug: Option<BugSummary>,
         notes: Vec<Note>,
@@ -109,6 +120,9 @@ pub fn renew_reports(
         let is_current = old.name == row.written.name().unwrap_or(&old.crash_name)
             && (old.status, &old.verification) == (row.written.status, &row.verification)
             && old.bug == Some(row.summary())
+            && old.reproduce.iter().all(|it| without_values(it) == *it)
+            && (to.join(blanked_name(&old.crash_name)).exists()
+                || !folder.session(&best.session).join(BLANKED_FOLDER).exists())
             && texts(old.notes) == texts(row.written.numbered_notes());
         if !is_current && let Ok(session) = Session::read(&folder.session(&best.session)) {
             rows.show_in(&session);

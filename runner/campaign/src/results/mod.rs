@@ -12,7 +12,7 @@ mod table;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-pub use bucket_folder::{clear_bucket, describe, fill_bucket, renew_reports};
+pub use bucket_folder::{blanked_name, clear_bucket, describe, fill_bucket, renew_reports};
 use bug_rows::{BugRow, Writing};
 pub use files::{rewrite, write};
 use result_row::ResultRow;

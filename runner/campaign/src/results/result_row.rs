@@ -1,6 +1,7 @@
 //! What minimizing came to, for a bucket or for a bug's files in one.
 
 use serde::Serialize;
+use unflip_core::session::secrets::Secrets;
 use unflip_core::wire::Listing;
 use unflip_session::store::stored_listing;
 
@@ -79,7 +80,8 @@ impl ResultRow {
             best.and_then(|it| Some((it, it.minimized()?, it.minimized()?.kept.as_ref()?)))
         else {
             let problem = attempts.iter().find_map(|attempt| match &attempt.state {
-                AttemptState::Failed(problem) => Some(problem.clone()),
+                // Earlier releases stored the values of variables in it.
+                AttemptState::Failed(problem) => Some(Secrets::default().hide(problem)),
                 _ => None,
             });
             return Self { problem, ..outcome };

@@ -1,6 +1,7 @@
 //! Says why a search may be slow to start, or have got nowhere.
 
 use unflip_core::Mask;
+use unflip_core::changes::is_text;
 use unflip_core::search::{Finding, Outcome, Progress};
 use unflip_core::session::Event;
 
@@ -11,8 +12,8 @@ use crate::store::SessionError;
 const LEAST_CHANGES: u32 = 16;
 const LEAST_TRIES: usize = 16;
 const UNKNOWN_SUM: &str = "Next to nothing could be reverted, and the program ended in one and the same way for nearly \
-    every candidate. The file probably has a checksum that unflip did not find. \
-    --repair PROGRAM mends each candidate with a program of yours.";
+    every candidate. Either the crash needs nearly all of it, or the file has a checksum that unflip did not find. \
+    For a checksum, --repair PROGRAM mends each candidate with a program of yours.";
 
 impl Runner {
     /// For the page. The terminal is told as soon as the target is known.
@@ -38,7 +39,9 @@ impl Runner {
             .notices
             .iter()
             .any(|it| it == UNKNOWN_SUM);
-        if !is_stuck || is_said || pair.needs_repair() {
+        // A parser rejects most cuts of a short text, so that says nothing of a checksum.
+        let is_cut_text = !pair.changes().has_seed() && is_text(pair.crash());
+        if !is_stuck || is_cut_text || is_said || pair.needs_repair() {
             return Ok(());
         }
         let outcome = |event| match event {

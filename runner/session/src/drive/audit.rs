@@ -1,7 +1,8 @@
 //! Checking what a search found in forked runs against fresh ones.
 
 use unflip_core::Mask;
-use unflip_core::search::{Finding, Outcome, Phase, Progress};
+use unflip_core::reproduce::{Rate, STABLE_HITS};
+use unflip_core::search::{Finding, Outcome, Progress};
 use unflip_core::session::Event;
 use unflip_target::util::sync::lock;
 
@@ -26,17 +27,31 @@ impl Runner {
         let finished = progress
             .stop_reason
             .is_some_and(|reason| reason.is_finished());
-        let (_, ending) = self.run_now(progress.best.clone(), Start::Fresh)?;
-        let confirmed = match Outcome::of(ending, &progress.hashes).is_hit() {
-            true => Ok(()),
-            false => self.confirm_best(&progress).map(drop),
+        // All copies share what the snapshot drew at start-up, so only fresh runs show the rate.
+        let (is_flaky, mut unfinished_rate) = (progress.flaky.is_some(), None);
+        let rate = self.fresh_rate(&progress, if is_flaky { 1 } else { STABLE_HITS })?;
+        let confirmed = match rate.hits {
+            0 => self.confirm_best(&progress).map(drop),
+            _ => Ok(()),
         };
         let (reason, trusted) = match confirmed {
+            Err(DriveError::Unconfirmed(_)) if self.outlasts_outage()? => return Ok(true),
             Err(DriveError::Unconfirmed(_)) => (
                 "its result does not crash in a fresh run",
                 Mask::full(self.session.pair().changes().len()),
             ),
             Err(error) => return Err(error),
+            Ok(_) if !is_flaky && rate.misses() > 0 => {
+                let rate = if rate.hits == 0 {
+                    rate.with(true)
+                } else {
+                    rate
+                };
+                self.session
+                    .record([Event::Found(Finding::Flaky { rate })])?;
+                unfinished_rate = Some(rate).filter(|_| !finished);
+                ("its result crashes in only some fresh runs", progress.best)
+            }
             Ok(_) if finished && !self.survivors_hold(&progress)? => (
                 "a survivor behaves differently in a fresh run",
                 progress.best,
@@ -49,15 +64,29 @@ impl Runner {
             .take()
             .into_iter()
             .map(|message| Event::Notice { message });
-        let retraction = [
-            Finding::Accepted { mask: trusted },
-            Finding::Phase {
-                phase: Phase::Narrowing,
-            },
-        ];
+        self.session.record(notices)?;
+        self.retract_misses(trusted)?;
+        // No search follows that would measure it.
         self.session
-            .record(notices.chain(retraction.map(Event::Found)))?;
+            .record(unfinished_rate.map(|rate| Event::Found(Finding::FinalRate { rate })))?;
         Ok(finished)
+    }
+
+    /// How often the best mask hits in this many fresh runs.
+    pub(super) fn fresh_rate(&self, progress: &Progress, runs: u32) -> Result<Rate, DriveError> {
+        let mut rate = Rate::default();
+        while rate.runs < runs && (rate.runs == 0 || !self.intake.is_stopped()) {
+            let count = if self.intake.is_stopped() {
+                1
+            } else {
+                (runs - rate.runs).min(BATCH as u32)
+            };
+            let start = |_| self.run_soon(progress.best.clone(), Start::Fresh);
+            for wait in Vec::from_iter((0..count).map(start)) {
+                rate = rate.with(Outcome::of(wait()?.1, &progress.hashes).is_hit());
+            }
+        }
+        Ok(rate)
     }
 
     fn survivors_hold(&self, progress: &Progress) -> Result<bool, DriveError> {

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 
-use unflip_core::search::{Progress, Rate};
+use unflip_core::reproduce::STABLE_HITS;
+use unflip_core::search::{Finding, Progress, Rate};
+use unflip_core::session::Event;
 use unflip_core::signature::Crash;
 use unflip_core::{Ending, Mask};
 use unflip_target::exec::{End, ExecError, Run};
@@ -15,23 +17,38 @@ use crate::store::SessionError;
 
 impl Runner {
     pub(super) fn confirm_best(&self, progress: &Progress) -> Result<Crash, DriveError> {
-        self.confirm(&progress.best, &progress.hashes, progress.result_rate())
+        let (crash, misses) =
+            self.confirm(&progress.best, &progress.hashes, progress.result_rate())?;
+        // A result that has missed is not given as stable.
+        if progress.rate_after.is_none() && misses > 0 {
+            let more = self.fresh_rate(progress, STABLE_HITS)?;
+            let rate = Rate {
+                hits: more.hits + 1,
+                runs: more.runs + misses + 1,
+            };
+            // Several misses in a row, and then none, were a short outage of the target.
+            let is_flaky = misses == 1 || more.misses() > 0;
+            let finding = is_flaky.then_some(Finding::FinalRate { rate });
+            self.session.record(finding.map(Event::Found))?;
+        }
+        Ok(crash)
     }
 
-    /// The crash that a fresh run of `mask` gives, of those in `hashes`.
+    /// The crash that a fresh run of `mask` gives, of those in `hashes`, and how many runs missed
+    /// before it.
     pub(super) fn confirm(
         &self,
         mask: &Mask,
         hashes: &[String],
         rate: Rate,
-    ) -> Result<Crash, DriveError> {
+    ) -> Result<(Crash, u32), DriveError> {
         let attempts = rate.patience();
-        for _ in 0..attempts {
+        for misses in 0..attempts {
             let (run, _) = self.run_now(mask.clone(), Start::Confirming)?;
             if let End::Crash(crash) = run.end
                 && hashes.contains(&crash.signature.hash)
             {
-                return Ok(Arc::unwrap_or_clone(crash));
+                return Ok((Arc::unwrap_or_clone(crash), misses));
             }
         }
         Err(DriveError::Unconfirmed(attempts))

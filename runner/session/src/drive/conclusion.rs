@@ -22,6 +22,7 @@ impl Runner {
             return Err(DriveError::StoppedEarly);
         }
         let crash = self.confirm_best(&progress)?;
+        let progress = self.session.peek().progress.clone();
         self.warn_of_harmful_seed(&crash)?;
         super::CrashLine::store(
             self.session.folder(),
@@ -51,6 +52,7 @@ impl Runner {
                 && !self.intake.is_stopped()
                 && settings.max_runs.is_none_or(|most| self.runs() < most)
         };
+        self.revert_whole_survivors(&progress, &has_room)?;
         let (rate_before, reliable) = Measurer {
             runner: self,
             progress: &progress,

@@ -7,7 +7,7 @@ use unflip_target::exec::Cancel;
 
 use super::{DriveError, Runner};
 use crate::explain::{self, ExplainRequest};
-use crate::report::source_line;
+use crate::report::{is_edited, source_line};
 use crate::store::SessionError;
 
 /// How long an explanation may take unless the user says otherwise.
@@ -41,7 +41,12 @@ impl Runner {
             return Ok(false);
         };
         for step in &mut explanation.trail {
-            step.source = source_line(&step.site, &self.session.header().command);
+            let (file, module) = (
+                step.site.file.as_deref().unwrap_or_default(),
+                &step.site.module,
+            );
+            step.source = source_line(&step.site, &self.session.header().command)
+                .filter(|_| !is_edited(&self.session, file, Some(module)));
         }
         self.note_provenance(&confirmation.crash, &explanation.suspects)?;
         let explanation = Box::new(explanation);

@@ -6,6 +6,7 @@
 
 mod advice;
 mod audit;
+mod blanking;
 mod checkout;
 mod checks;
 mod conclusion;
@@ -18,6 +19,7 @@ mod explaining;
 mod identity;
 mod intake;
 mod lease;
+mod outage;
 mod output;
 mod pace;
 mod pool;
@@ -26,6 +28,7 @@ mod refusal;
 mod relay;
 mod reliable;
 mod resign;
+mod reverts;
 mod runner;
 mod steering;
 mod supervisor;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use unflip_core::search::Refusal;
+use unflip_core::session::secrets::BY_HAND;
 use unflip_core::{Ending, Mask};
 use unflip_target::process::hindrance::hindrance;
 use unflip_target::process::shell::quote;
@@ -40,7 +41,11 @@ impl Runner {
         let lines: Vec<_> = output_text.trim_end().lines().collect();
         let shown = &lines[lines.len().saturating_sub(OUTPUT_LINES_SHOWN)..];
         let output = match shown {
-            [] => "It printed nothing.".to_owned(),
+            [] if *last == Ending::Timeout => {
+                "No output had come when it was killed, though it may have buffered some.".into()
+            }
+            [] if output_text.is_empty() => "It printed nothing.".to_owned(),
+            [] => "Its output ended in white space.".to_owned(),
             _ => format!("Its last output:\n    {}", shown.join("\n    ")),
         };
         let command = self.intake.target.engine.command_line(&self.crash_file()?);
@@ -51,7 +56,7 @@ impl Runner {
         };
         Ok(format!(
             "{refusal}: {when} it {ending}.\n{output}\n\
-             {advice}\nTo try it by hand:\n    {command}"
+             {advice}\n{BY_HAND}{command}"
         ))
     }
 

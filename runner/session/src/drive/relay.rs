@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use unflip_core::search::Finding;
+use unflip_core::reproduce::MissStreak;
+use unflip_core::search::{Finding, Outcome};
 use unflip_core::session::Event;
 use unflip_core::wire::{RunOrder, Stage, ToPage};
 use unflip_core::{Request, Search, Settings, StopReason};
@@ -37,6 +38,9 @@ struct Relay<'a> {
     /// While paused, the orders that wait.
     held: Option<Vec<RunOrder>>,
     last_heard: Instant,
+    streak: MissStreak,
+    /// A resumed search whose crash file never crashes is refused, and not waited for.
+    has_target_worked: bool,
 }
 
 /// Runs one search to its end.
@@ -49,6 +53,8 @@ pub(super) fn search(task: &Task) -> Result<(), DriveError> {
         lease: None,
         held: None,
         last_heard: Instant::now(),
+        streak: MissStreak::default(),
+        has_target_worked: false,
     };
     let mut result = Ok(());
     while result.is_ok() && !session.peek().progress.is_over() {
@@ -217,6 +223,13 @@ impl Relay<'_> {
         lease.runs_pending -= 1;
         self.last_heard = Instant::now();
         let ending = runner.note(&result?)?;
+        let hashes = runner.session().peek().progress.hashes.clone();
+        let is_hit = Outcome::of(ending.clone(), &hashes).is_hit();
+        self.has_target_worked |= is_hit || hashes.is_empty();
+        let is_control_due = self.has_target_worked
+            && !hashes.is_empty()
+            && self.streak.add(&ending, is_hit)
+            && runner.has_room_for_checks();
         match &mut lease.driver {
             Driver::Runner(search) => search.tell(id, ending),
             Driver::Tab(tab) => tab.send(ToPage::Ran {
@@ -226,7 +239,46 @@ impl Relay<'_> {
                 jobs: runner.jobs(),
             }),
         }
-        self.advance_own_search()
+        match is_control_due {
+            true => self.check_target(),
+            false => self.advance_own_search(),
+        }
+    }
+
+    /// Runs the crash file as a control. If that misses, the latest misses prove nothing, so the
+    /// search starts again from its best result, once the target works.
+    fn check_target(&mut self) -> Result<(), DriveError> {
+        let runner = &self.task.runner;
+        let (rate, progress) = (
+            runner.run_control()?,
+            runner.session().peek().progress.clone(),
+        );
+        self.last_heard = Instant::now();
+        if rate.misses() == 0 || rate.hits > 0 && progress.flaky.is_some() {
+            return self.advance_own_search();
+        }
+        let is_driven_here = self.lease.as_ref().is_some_and(|it| it.holder().is_none());
+        let mut commands = Vec::from_iter(is_driven_here.then_some(Command::DriveHere));
+        self.release();
+        if rate.hits > 0 {
+            self.record(vec![Finding::Flaky { rate }])?;
+        } else {
+            runner.wait_for_target(|| {
+                commands.extend(
+                    self.task
+                        .inbox
+                        .try_iter()
+                        .filter_map(|message| match message {
+                            Message::Command(command) => Some(command),
+                            Message::Ran { .. } => None,
+                        }),
+                );
+                self.reason_to_stop().is_some()
+                    || commands.iter().any(|it| matches!(it, Command::Stop))
+            })?;
+        }
+        runner.retract_misses(progress.best)?;
+        commands.into_iter().try_for_each(|it| self.obey(it))
     }
 
     /// Takes the step that a tab would send, where the runner drives.

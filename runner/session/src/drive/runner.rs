@@ -23,7 +23,7 @@ use crate::store::{Session, SessionError};
 pub const MAX_JOBS: u32 = 256;
 /// Each further job is a guess that is less likely to be used, so more than these seldom pay.
 const DEFAULT_JOBS: u32 = 4;
-/// A snapshot's checks come on top of `--max-runs`, and would take a smaller limit far past itself.
+/// Checks of a snapshot or the target come on top of `--max-runs`, and would take a smaller limit far past itself.
 const ROOM_FOR_CHECKS: u32 = 1000;
 
 pub struct Runner {
@@ -148,14 +148,23 @@ impl Runner {
         }
     }
 
+    pub(super) fn has_room_for_checks(&self) -> bool {
+        let limit = self
+            .session
+            .peek()
+            .settings
+            .as_ref()
+            .and_then(|it| it.max_runs);
+        limit.is_none_or(|most| most >= ROOM_FOR_CHECKS)
+    }
+
     /// Copies of one process would share its luck, and lack the threads that enforce memory limits.
     fn may_fork(&self) -> bool {
+        let has_room = self.has_room_for_checks();
         let state = self.session.peek();
         let is_unsuited = state
             .crash()
             .is_some_and(|it| it.signature.kind == OUT_OF_MEMORY);
-        let limit = state.settings.as_ref().and_then(|it| it.max_runs);
-        let has_room = limit.is_none_or(|most| most >= ROOM_FOR_CHECKS);
         has_room
             && !is_unsuited
             && state.progress.flaky.is_none()
@@ -281,9 +290,17 @@ impl Runner {
                 .iter()
                 .map(|overrides| start(mask, overrides, Mode::Search))
                 .collect();
-            for wait in runs {
-                let ending = self.note(&wait()?)?;
-                outcomes.push(Outcome::of(ending, &self.session.peek().progress.hashes));
+            let progress = self.session.peek().progress.clone();
+            let judge =
+                |run: Run| Ok::<_, DriveError>(Outcome::of(self.note(&run)?, &progress.hashes));
+            for (wait, overrides) in runs.into_iter().zip(batch) {
+                let mut outcome = judge(wait()?)?;
+                for _ in 1..progress.runs_for_a_miss() {
+                    if !outcome.is_hit() {
+                        outcome = judge(start(mask, overrides, Mode::Search)()?)?;
+                    }
+                }
+                outcomes.push(outcome);
             }
         }
         Ok(outcomes)

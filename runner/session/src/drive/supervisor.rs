@@ -50,15 +50,21 @@ impl Supervisor {
             runner.sign_again()
         };
         prepare().inspect_err(|_| controls.show(Stage::Idle, None))?;
+        let mut is_audit_due = true;
         let result = runner.drop_unread(&self.0.settings).and_then(|()| {
-            search(&self.0)?;
-            controls.show(Stage::Confirming, None);
-            if runner.audit_snapshot()? {
-                controls.send(Command::DriveHere);
+            loop {
                 search(&self.0)?;
                 controls.show(Stage::Confirming, None);
+                if !(std::mem::take(&mut is_audit_due) && runner.audit_snapshot()?) {
+                    match runner.conclude(seconds) {
+                        Err(DriveError::Unconfirmed(_)) if runner.outlasts_outage()? => {}
+                        concluded => return concluded,
+                    }
+                }
+                // After an outage the snapshot may still be in use.
+                is_audit_due = runner.intake.target.engine.forking.is_possible();
+                controls.send(Command::DriveHere);
             }
-            runner.conclude(seconds)
         });
         if let Err(error) = &result
             && !matches!(error, DriveError::StoppedEarly)

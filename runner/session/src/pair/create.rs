@@ -4,11 +4,16 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use unflip_format::{CompareError, CrashCheck, InputFile, Prepared, REPACKED_TRIES, RunError};
+use unflip_format::{
+    CompareError, CrashCheck, InputFile, Prepared, REPACKED_TRIES, RunError, blank_labels,
+};
 
 use super::input::{self, CRASH_FILE, Input, SEED};
 use super::referee::{Referee, Reproduction, referee};
 use super::{Pair, PairError, PairOptions, Probe, Repair, nearest, stored};
+
+const LABELS_BLANKED: &str =
+    "The archive's names, comments and times have been blanked, but for any that the crash needs.";
 
 impl Pair {
     /// Compares the inputs and stores them in `folder`. The strings are notices for the user.
@@ -33,12 +38,25 @@ impl Pair {
         let mut target = RepairingReferee { referee, repair };
         target.check_repair(&crash.bytes)?;
 
+        let mut blanked = None;
+        if seed.is_none() && options.blanks_labels() {
+            let found = blank_labels(&crash.bytes, &mut target);
+            blanked = found.map_err(|it| with_path(it.into(), None, &crash))?;
+            notices.extend(blanked.is_some().then(|| LABELS_BLANKED.to_owned()));
+        }
         let seed_bytes = seed.as_ref().map(|seed| &seed.bytes[..]);
-        let prepared = Prepared::new(seed_bytes, &crash.bytes, options.compare(), &mut target);
+        let prepared = Prepared::new(
+            seed_bytes,
+            blanked.as_ref().unwrap_or(&crash.bytes),
+            options.compare(),
+            &mut target,
+        );
         let (prepared, more) = prepared.map_err(|it| with_path(it, seed.as_ref(), &crash))?;
         notices.extend(more);
         let repair = target.repair.take();
         drop(target);
+        let mut crash = crash;
+        crash.bytes = blanked.unwrap_or(crash.bytes);
 
         let store = |name, bytes: &[u8]| input::store(folder.join(name), |it| it.write_all(bytes));
         let files = [

@@ -31,6 +31,9 @@ pub struct PairOptions {
     /// The target's own flag names it.
     #[arg(skip)]
     pub repair: Option<PathBuf>,
+
+    #[arg(skip)]
+    is_for_handover: bool,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
@@ -51,6 +54,25 @@ impl From<Unit> for UnitFlag {
 }
 
 impl PairOptions {
+    /// For a file that is shrunk and blanked before other people get it.
+    pub fn for_handover() -> Self {
+        Self {
+            is_for_handover: true,
+            ..Self::default()
+        }
+    }
+
+    /// Whether the user has chosen what to revert to, in place of a seed.
+    pub fn rules_out_seed(&self) -> bool {
+        self.toward.is_some()
+    }
+
+    /// Whether a file with no seed is to lose the names and comments of its archive.
+    pub(super) fn blanks_labels(&self) -> bool {
+        let is_private = self.is_for_handover || matches!(self.toward, Some(SeedlessGoal::Fill(_)));
+        is_private && !self.no_unpack
+    }
+
     /// Those that `pair` was made with, as far as it shows them.
     pub fn like(pair: &Pair) -> Self {
         Self {
@@ -62,7 +84,7 @@ impl PairOptions {
             },
             no_unpack: !pair.is_rebuilt(),
             no_structure: !pair.has_derived_fields() && pair.changes().outline().is_none(),
-            repair: None,
+            ..Self::default()
         }
     }
 
@@ -80,7 +102,7 @@ impl PairOptions {
             no_structure: chosen
                 .structure
                 .map_or(self.no_structure, |structure| !structure),
-            repair: None,
+            ..Self::default()
         }
     }
 

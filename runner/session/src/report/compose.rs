@@ -20,7 +20,7 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
     let explain =
         |mask| survivors::explain(session, names, mask, &progress.placeholders, has_ended);
     let mut best = explain(&progress.best);
-    survivors::add_outcomes(&mut best.survivors, &progress.survivors, changes.places());
+    survivors::add_outcomes(&mut best.survivors, &progress.survivors);
     let causes = causes(progress).into_iter().map(|mask| {
         let cause = explain(mask);
         Cause {

@@ -42,6 +42,13 @@ pub fn source(
     let frame = crash.and_then(|crash| crash.backtrace.get(index as usize));
     let frame = frame.ok_or(ExplainError::Unknown("frame"))?;
     let found = match may_read_sources {
+        true if let Some(file) = &frame.file
+            && super::is_edited(session, file, frame.module.as_deref()) =>
+        {
+            Err(format!(
+                "{file} has been edited since the program was built, so its lines may have moved"
+            ))
+        }
         true => source::around(frame, &session.header().command),
         false => Err("source is shown only for a session opened with its target".into()),
     };

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use unflip_core::Mask;
+use unflip_core::changes::Toward;
 use unflip_core::report::Report;
 use unflip_core::search::Finding;
 use unflip_core::session::Event;
@@ -64,9 +65,14 @@ pub fn render(
     maps.dedup_by(|(_, later), (_, earlier)| later == earlier);
     let window = |block| excerpt::window(session, block * BLOCK, BLOCK, Some(mask));
     let windows = blocks(report, overview.columns).into_iter().map(window);
-    let crashes = &timeline.state().crashes;
+    let mut windows = windows.collect::<Result<Vec<_>, _>>()?;
+    let mut crashes = timeline.state().crashes.clone();
+    if let Toward::Fill(_) = session.pair().changes().toward() {
+        leave_out_original(report, &mut windows, &mut crashes);
+    }
+    let crashes = &crashes;
     let bundle = Bundle {
-        windows: windows.collect::<Result<_, _>>()?,
+        windows,
         sources: sources(session, may_read_sources, crashes.keys()),
         overview,
         report,
@@ -74,6 +80,39 @@ pub fn render(
         crashes,
     };
     Ok(document(&bundle).map_err(io::Error::from)?)
+}
+
+/// A file is blanked to keep its contents private, so its report shows only what the result has.
+fn leave_out_original(
+    report: &Report,
+    windows: &mut [Answer],
+    crashes: &mut BTreeMap<String, Crash>,
+) {
+    let members = BTreeSet::from_iter(report.survivors.iter().map(|it| &it.difference.member));
+    for window in windows {
+        let Answer::Window { cells, .. } = window else {
+            continue;
+        };
+        for cell in cells {
+            cell.crash = cell.result;
+            cell.member = cell
+                .member
+                .take()
+                .filter(|it| members.contains(&Some(it.clone())));
+        }
+    }
+    // Each crash was first seen with a file that still had more of the original.
+    for crash in crashes.values_mut() {
+        let own = report
+            .crash
+            .as_ref()
+            .filter(|it| it.signature == crash.signature);
+        *crash = own.cloned().unwrap_or_else(|| Crash {
+            signature: crash.signature.clone(),
+            backtrace: crash.backtrace.clone(),
+            ..Crash::default()
+        });
+    }
 }
 
 /// Every block of a small file. Of a large one, those around the survivors and the start.

@@ -2,6 +2,7 @@
 
 mod compose;
 mod download;
+mod edited;
 mod error;
 mod excerpt;
 mod fq;
@@ -27,6 +28,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 pub use download::Downloads;
+pub use edited::is_edited;
 pub use error::{ExplainError, MAX_WINDOW};
 use names::FieldNames;
 use regression::{TestCase, TestSink};
@@ -34,6 +36,7 @@ pub use source::{source_around, source_line};
 pub use summary::summary;
 pub use ticket::Ticket;
 use unflip_core::Mask;
+use unflip_core::changes::Toward;
 use unflip_core::report::Report;
 use unflip_core::session::State;
 use unflip_core::verification::Checker;
@@ -110,6 +113,10 @@ impl Explainer {
 
     fn report_naming(&self, state: &State, result: &str) -> Report {
         let mut report = compose::report(&self.session, &self.names, state);
+        // Another cause is a part of the original that the result has blanked.
+        if let Toward::Fill(_) = self.session.pair().changes().toward() {
+            report.causes.clear();
+        }
         if let Some(confirmation) = &state.confirmation {
             reproduce::make_portable(&mut report, self.session.header(), confirmation, result);
         }
@@ -118,7 +125,13 @@ impl Explainer {
 
     /// The ticket for `report`, which is on `mask`. It leaves out the notes.
     fn ticket(&self, report: &Report, mask: &Mask) -> String {
-        let (header, pair) = (self.session.header(), self.session.pair());
+        let header = self.session.header();
+        let is_result = *mask == self.session.peek().progress.best;
+        let blanked = is_result.then(|| self.session.blanked()).flatten();
+        let (pair, mask) = &match &blanked {
+            Some(blanked) => (blanked.pair(), blanked.state().progress.best),
+            None => (self.session.pair(), mask.clone()),
+        };
         let described = || Provenance::described(&header.signature_flags, &header.command);
         let is_wanted =
             report.failure.is_none() && pair.length(mask) as usize <= Ticket::LARGEST_FILE;
@@ -135,6 +148,7 @@ impl Explainer {
             provenance: &Provenance::read(self.session.folder()).unwrap_or_else(described),
             reproduce: report.reproduce.as_deref().map(|command| (command, name)),
             file: has_file.then_some(&bytes),
+            is_blanked: blanked.is_some(),
         };
         ticket.render()
     }
@@ -146,11 +160,13 @@ impl Explainer {
             .confirmation
             .as_ref()
             .ok_or(ExplainError::Unconfirmed)?;
-        let (signature, progress) = (&confirmation.crash.signature, &state.progress);
+        let blanked = self.session.blanked();
+        let of_file = blanked.as_ref().unwrap_or(&self.session);
+        let (signature, progress) = (&confirmation.crash.signature, &of_file.state().progress);
         let file_name = &TestCase::file_name("minimized", &header.crash_name);
         let hashed = confirmation.crash.backtrace.iter().filter(|it| it.hashed);
         // The run that confirmed the result was one more hit.
-        let rate = progress.rate_after.or(progress.flaky);
+        let rate = (progress.rate_after.or(progress.flaky)).or(of_file.peek().rate_before());
         let case = TestCase {
             id: id.unwrap_or(&signature.hash),
             signature,
@@ -158,10 +174,10 @@ impl Explainer {
             frames: &Vec::from_iter(hashed.cloned()),
             earlier: &EarlierRun::of_session(&self.session).map_err(std::io::Error::other)?,
             input_name: &header.crash_name,
-            rate: rate.or(state.rate_before()).unwrap_or_default().with(true),
+            rate: rate.unwrap_or_default().with(true),
             file_name,
-            file: &|mut out| self.session.pair().write_to(&progress.best, &mut out),
-            report: &self.ticket(&self.report_naming(&state, file_name), &progress.best),
+            file: &|mut out| of_file.pair().write_to(&progress.best, &mut out),
+            report: &self.ticket(&self.report_naming(&state, file_name), &state.progress.best),
         };
         Ok(case.write(sink)?)
     }

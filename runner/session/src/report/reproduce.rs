@@ -2,6 +2,7 @@
 
 use regex::{NoExpand, Regex};
 use unflip_core::report::Report;
+use unflip_core::session::secrets::without_values;
 use unflip_core::session::{Confirmation, Header};
 
 /// Gives `report` a command for any machine, which reads the file called `name`.
@@ -19,9 +20,9 @@ pub(super) fn make_portable(report: &mut Report, header: &Header, it: &Confirmat
                 .replace_all(&it.reproduce, NoExpand(&path))
                 .into_owned()
         }
-        None => return,
+        None => return report.reproduce = Some(without_values(&it.reproduce)),
     };
-    (report.reproduce, report.reproduce_file) = (Some(line), Some(name));
+    (report.reproduce, report.reproduce_file) = (Some(without_values(&line)), Some(name));
 }
 
 /// Whether the stored command reads the result from the session's folder.

@@ -24,11 +24,7 @@ pub fn source_around(file: &str, line: u32, command: &str) -> Result<(u32, Vec<S
     if !is_source(Path::new(file)) {
         return Err(format!("{file} is not named like a source file"));
     }
-    let places = [
-        Some(PathBuf::from(file)),
-        beside_program(command, Path::new(file)),
-    ];
-    let source = places.iter().flatten().find_map(|path| read(path));
+    let source = locate(file, command).and_then(|path| read(&path));
     let source = source.ok_or_else(|| format!("{file} cannot be read on this machine"))?;
     let first = line.saturating_sub(CONTEXT).max(1);
     let wanted = source
@@ -65,6 +61,12 @@ fn is_source(file: &Path) -> bool {
     EXTENSIONS
         .split_whitespace()
         .any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// Where it was compiled, or else beside the program.
+pub(super) fn locate(file: &str, command: &str) -> Option<PathBuf> {
+    let places = [Some(file.into()), beside_program(command, file.as_ref())];
+    places.into_iter().flatten().find(|path| path.is_file())
 }
 
 fn beside_program(command: &str, file: &Path) -> Option<PathBuf> {

@@ -354,8 +354,13 @@ pub(super) fn rates(report: &Report) -> Option<String> {
     let before = report
         .rate_before
         .filter(|rate| rate.hits < rate.runs || report.rate_after.is_some())?;
+    let has_missed = before.misses() > 0 || report.rate_after.is_some_and(|it| it.misses() > 0);
+    let finding = match has_missed {
+        true => "The crash is flaky",
+        false => "Some runs of the search disagreed, so it repeated them",
+    };
     let mut text = format!(
-        "The crash is flaky: the crash file gave it on {} of {} runs",
+        "{finding}: the crash file gave it on {} of {} runs",
         before.hits, before.runs
     );
     text.extend(

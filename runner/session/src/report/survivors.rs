@@ -1,5 +1,6 @@
 //! Gives each surviving change its field or its line, and its values.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use unflip_core::Mask;
@@ -106,28 +107,15 @@ pub(super) fn explain(
     }
 }
 
-/// Records what reverting each survivor did, where all that was `tried` of it agrees.
-pub(super) fn add_outcomes(survivors: &mut [Survivor], tried: &[(Mask, Outcome)], places: u32) {
-    let mut runs: Vec<_> = tried
-        .iter()
-        .flat_map(|(mask, outcome)| mask.ranges().map(move |run| (run, outcome)))
-        .collect();
-    runs.sort_by_key(|(run, _)| run.start);
-    let outcome_of = |change: u32| {
-        let (run, outcome) = runs[..runs.partition_point(|(run, _)| run.start <= change)].last()?;
-        run.contains(&change).then_some(*outcome)
-    };
+/// Records what reverting each survivor did, where just that was `tried`.
+pub(super) fn add_outcomes(survivors: &mut [Survivor], tried: &[(Mask, Outcome)]) {
+    let by_first: HashMap<_, _> = tried.iter().map(|it| (it.0.iter().next(), it)).collect();
     for survivor in survivors {
-        // A byte that is first kept and then blanked has two changes, and the second was tried last.
         let changes = &survivor.difference.changes;
-        let values = changes.without(&Mask::full(places));
-        let mut outcomes = if values.is_empty() { changes } else { &values }
-            .iter()
-            .map(outcome_of);
-        let first = outcomes.next().flatten();
-        survivor.without = first
-            .filter(|_| outcomes.all(|other| other == first))
-            .cloned();
+        let own = by_first
+            .get(&changes.iter().next())
+            .filter(|it| it.0 == *changes);
+        survivor.without = own.map(|it| it.1.clone());
     }
 }
 

@@ -23,6 +23,21 @@ pub const FUZZER_FILE: &str = "fuzzer.json";
 impl Session {
     /// Writes the whole session as one file, which [`unpack`] reads.
     pub fn export(&self, out: &mut dyn Write) -> Result<(), SessionError> {
+        self.write_archive(out, |lines| self.lines_for_others(&lines))
+    }
+
+    /// The same with the values of the target's variables in its reproducing command.
+    pub fn export_with_values(&self, out: &mut dyn Write) -> Result<(), SessionError> {
+        self.write_archive(out, |lines| lines)
+    }
+
+    fn write_archive(
+        &self,
+        out: &mut dyn Write,
+        rewrite: impl Fn(String) -> String,
+    ) -> Result<(), SessionError> {
+        let lines = io::read_to_string(self.journal.reader()).map_err(SessionError::Export)?;
+        let lines = rewrite(lines);
         let mut zip = ZipWriter::new_stream(out);
         let options = SimpleFileOptions::default().compression_level(Some(1));
         let mut add = |name: &str, contents: &mut dyn Read| {
@@ -33,7 +48,7 @@ impl Session {
         let shown: String = self.shown_events(0).into_iter().map(line).collect();
         add(
             journal::FILE_NAME,
-            &mut self.journal.reader().chain(shown.as_bytes()),
+            &mut lines.as_bytes().chain(shown.as_bytes()),
         )
         .map_err(SessionError::Export)?;
         let conditions = std::fs::read(self.folder.join(CONDITIONS_FILE)).unwrap_or_default();

@@ -4,6 +4,7 @@ mod archive;
 pub mod arguments;
 mod error;
 pub mod journal;
+mod shared;
 mod shorthand;
 mod state_dir;
 mod summary;
@@ -16,9 +17,11 @@ use std::time::SystemTime;
 pub use archive::{CONDITIONS_FILE, FUZZER_FILE, MODULES_FILE, unpack};
 pub use error::SessionError;
 use journal::Journal;
+pub use shared::secrets_of;
 use shorthand::Shorthand;
 pub use state_dir::{Location, Store, create_private_folder, last_written, new_id, size};
 use unflip_core::report::BugSummary;
+use unflip_core::session::secrets::Secrets;
 use unflip_core::session::{Event, Header, State, Status};
 use unflip_core::verification::Verification;
 use unflip_core::wire::Listing;
@@ -28,12 +31,16 @@ pub use verdicts::{StoredVerdicts, VERIFY_FILE};
 use crate::log::Flaw;
 use crate::pair::Pair;
 
+/// The subfolder that [`Session::blanked`] opens.
+pub const BLANKED_FOLDER: &str = "blanked";
+
 /// An open session. Whatever is recorded goes to the journal first, and then into the state.
 pub struct Session {
     folder: PathBuf,
     header: Header,
     pair: Arc<Pair>,
     journal: Journal,
+    secrets: Secrets,
     state: Mutex<State>,
     /// Locked only while `state` is.
     shorthand: Mutex<Shorthand>,
@@ -56,6 +63,7 @@ impl Session {
             journal: Journal::create(folder, &header)?,
             state: Mutex::new(State::new(&header, pair.changes().len())),
             shorthand: Mutex::default(),
+            secrets: shared::stored_secrets(folder),
             shown: Mutex::default(),
             header,
             pair: Arc::new(pair),
@@ -73,7 +81,10 @@ impl Session {
     }
 
     fn load(folder: &Path, writable: bool) -> Result<Self, SessionError> {
-        let (journal, header, events) = Journal::open(folder, writable)?;
+        let (journal, header, mut events) = Journal::open(folder, writable)?;
+        // Earlier releases stored the values.
+        let secrets = shared::stored_secrets(folder);
+        events.iter_mut().for_each(|event| secrets.hide_in(event));
         let pair = Pair::open(folder)?;
         let count = pair.changes().capacity();
         let (mut state, mut shorthand) = (State::new(&header, count), Shorthand::default());
@@ -90,6 +101,7 @@ impl Session {
             header,
             pair: Arc::new(pair),
             journal,
+            secrets,
             state: Mutex::new(state),
             shorthand: Mutex::new(shorthand),
             shown: Mutex::default(),
@@ -124,7 +136,9 @@ impl Session {
 
     /// Every event so far: those of the journal, and then those that are only shown.
     pub fn events(&self) -> Result<Vec<Event>, SessionError> {
-        Ok([self.journal.events()?, self.shown_events(0)].concat())
+        let mut events = self.journal.events()?;
+        (events.iter_mut()).for_each(|event| self.secrets.hide_from_others(event));
+        Ok([events, self.shown_events(0)].concat())
     }
 
     /// Applies the events that `decide` derives from the state, and records none of them.
@@ -172,13 +186,29 @@ impl Session {
         decide: impl FnOnce(&State) -> Result<Vec<Event>, E>,
     ) -> Result<(), E> {
         let mut state = self.peek();
-        let events = decide(&state)?;
+        let mut events = decide(&state)?;
+        (events.iter_mut()).for_each(|event| self.secrets.hide_in(event));
         let mut shorthand = *lock(&self.shorthand);
         let lines = shorthand.lines(&events, &state.progress.best);
         self.journal.append(&lines)?;
         *lock(&self.shorthand) = shorthand;
         lines.iter().for_each(|event| state.apply(event));
         Ok(())
+    }
+
+    /// The session in which this one's result was shrunk and blanked, if that kept the crash.
+    pub fn blanked(&self) -> Option<Self> {
+        let blanked = Self::read(&self.folder.join(BLANKED_FOLDER)).ok()?;
+        let hash = blanked
+            .peek()
+            .confirmation
+            .as_ref()?
+            .crash
+            .signature
+            .hash
+            .clone();
+        let is_same = self.peek().progress.hashes.contains(&hash);
+        is_same.then_some(blanked)
     }
 
     /// Whether its search failed before it had anything to keep.

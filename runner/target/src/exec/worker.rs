@@ -107,7 +107,11 @@ impl Worker {
         if self.forks && can_fork && mode == Mode::Search && !self.workspace.runs_past_errors {
             return self.run_forked(request);
         }
-        let run = self.run_fresh(request)?;
+        let mut run = self.run_fresh(request)?;
+        // Run by hand, a sanitizer would have printed the errors that the target ran past.
+        if mode == Mode::Calibrate && !matches!(run.end, End::Crash(_)) {
+            run.output += &self.workspace.report.take_all();
+        }
         if mode == Mode::Calibrate {
             timer.calibrate(&run);
         }

@@ -24,8 +24,14 @@ impl Ticket<'_> {
             return Vec::new();
         };
         let size = counted(file.len() as u64, "byte");
+        let origin = match self.is_blanked {
+            true => {
+                "This is the result once shrunk and blanked, so the offsets above do not count in it. "
+            }
+            false => "",
+        };
         let facts = format!(
-            "It has {size}, and the SHA-256 {}.",
+            "{origin}It has {size}, and the SHA-256 {}.",
             span(&digest::of(file))
         );
         let is_shown = file.len() <= MOST_TEXT_BYTES && text::Reader::new(file).is_some();

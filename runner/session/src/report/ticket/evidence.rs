@@ -89,6 +89,13 @@ impl Ticket<'_> {
 
     fn source(&self, file: Option<&str>, line: Option<u32>) -> Option<String> {
         let excerpt = self.provenance.excerpt(file, line)?;
+        let heading = self.relative(&excerpt.file);
+        if excerpt.is_newer {
+            return Some(format!(
+                "{} is newer than the build, so its lines may have moved.",
+                span(&heading)
+            ));
+        }
         let width = excerpt.line.to_string().len() + 1;
         let lines = (excerpt.first_line..)
             .zip(&excerpt.lines)
@@ -98,10 +105,6 @@ impl Ticket<'_> {
                     .trim_end()
                     .to_owned()
             });
-        let mut heading = self.relative(&excerpt.file);
-        if excerpt.is_newer {
-            heading += " (newer than the build, so its lines may have moved)";
-        }
         Some(fenced(
             "text",
             &Vec::from_iter([heading].into_iter().chain(lines)).join("\n"),

@@ -31,6 +31,8 @@ pub struct Ticket<'a> {
     pub reproduce: Option<(&'a str, &'a str)>,
     /// The file, unless it is over [`Self::LARGEST_FILE`].
     pub file: Option<&'a [u8]>,
+    /// Whether that is the result after it was shrunk and blanked.
+    pub is_blanked: bool,
 }
 
 impl Ticket<'_> {
