@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::planted::{Outcomes, build, hash, minimize};
+use crate::planted::{Outcomes, build, hash, minimize, script};
 use crate::support::{Sandbox, assert_contains};
 use crate::triage::columns;
 
@@ -74,6 +74,23 @@ fn a_triage_looks_past_the_error_of_the_fuzzers_corpus_but_hides_no_file_that_ha
         ])
     );
     assert_eq!(results["buckets"][0]["bits"], 1);
+
+    let mended = survivor("gcc -fsanitize=undefined -DSHIFT_MASK=7");
+    let verdicts = sandbox
+        .run([
+            "verify",
+            "bugs",
+            "--json",
+            "--max-runs=20",
+            "--",
+            &mended,
+            "@@",
+        ])
+        .json();
+    assert_eq!(
+        columns(&verdicts["bugs"], &["verdict"]),
+        json!([["fixed"], ["not_fixed"]])
+    );
 }
 
 #[test]
@@ -92,4 +109,29 @@ fn valgrinds_errors_and_signals_are_crashes_wherever_it_is_told_to_print_them() 
         ]
     );
     assert_eq!(seen.exit_status("fine!"), Some(0));
+}
+
+#[test]
+fn an_error_of_valgrinds_is_not_called_fixed_without_it_and_fails_its_exported_test() {
+    let (sandbox, program) = (Sandbox::new(), survivor("gcc"));
+    sandbox.write("in/read", "read!");
+    script(
+        &sandbox,
+        "checked",
+        &format!("exec valgrind -q {program} \"$1\""),
+    );
+    script(&sandbox, "later/checked", &format!("exec {program} \"$1\""));
+    let run = |words: &str| sandbox.run(words.split(' '));
+    run("triage in -o bugs --per-bucket 0 -- ./checked @@").exited(0);
+    let verdicts = run("verify bugs --json --max-runs=0 -- later/checked @@").json();
+    assert_eq!(verdicts["bugs"][0]["verdict"], "untested");
+    assert_contains(&verdicts.to_string(), "only Valgrind reports invalid read");
+
+    run("export bugs -o tests").exited(0);
+    let test = sandbox
+        .program("tests/run.sh")
+        .arg("./checked")
+        .output()
+        .unwrap();
+    assert_contains(&String::from_utf8_lossy(&test.stdout), "FAIL");
 }

@@ -32,7 +32,11 @@ static void race(void *(*count)(void *))
         pthread_join(threads[i], NULL);
 }
 
-static int scale(int bits) { return 1 << bits; }
+#ifndef SHIFT_MASK
+#define SHIFT_MASK 0xff
+#endif
+
+static int scale(int bits) { return 1 << (bits & SHIFT_MASK); }
 
 static int read_label(const char *block) { return block[8]; }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Conditions;
-use crate::signature::{Frame, MEMORY_LEAK, OUT_OF_MEMORY};
+use crate::signature::{Frame, MEMORY_LEAK, OUT_OF_MEMORY, ValgrindReport};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -20,6 +20,8 @@ pub enum Checker {
     StackProtector,
     Fortify,
     OverflowChecks,
+    /// It is not compiled in, but named in the command or in a script.
+    Valgrind,
 }
 
 /// What each prints as it ends a program. The first that matches counts.
@@ -68,6 +70,9 @@ impl Checker {
         // These two end a program that has no sanitizer as well.
         if [OUT_OF_MEMORY, "stack-overflow"].contains(&kind) {
             return None;
+        }
+        if !kind.starts_with("SIG") && !ValgrindReport::find_all(output).is_empty() {
+            return Some(Self::Valgrind);
         }
         let is_announced =
             is_sanitizers || ["SIGABRT", "panic"].contains(&kind) || kind.starts_with("output ");
@@ -120,6 +125,7 @@ impl Checker {
             Self::Assertions => "assert",
             Self::LibraryAssertions => "_GLIBCXX_ASSERTIONS",
             Self::StackProtector => "the stack protector",
+            Self::Valgrind => "Valgrind",
             Self::Fortify => "_FORTIFY_SOURCE",
             Self::OverflowChecks => "Rust's overflow-checks",
         }
@@ -146,6 +152,7 @@ impl Checker {
             Self::Assertions => "__assert_fail",
             Self::LibraryAssertions => "__glibcxx_assert_fail|__replacement_assert",
             Self::StackProtector => "__stack_chk_fail|__asan_init",
+            Self::Valgrind => "[Vv]algrind",
             Self::Fortify => r"__[a-z]+_chk\x00|__asan_init",
             Self::OverflowChecks => {
                 r"attempt to (add|subtract|multiply) with overflow|unsafe precondition\(s\)"

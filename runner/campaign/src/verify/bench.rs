@@ -10,7 +10,9 @@ use std::time::Duration;
 
 use unflip_core::signature::{Crash, OUT_OF_MEMORY};
 use unflip_session::drive::{Intake, Target};
-use unflip_target::exec::{Cancel, End, LeakCheck, Mode, Run, Timer, Trial, Worker, whole_file};
+use unflip_target::exec::{
+    Background, Cancel, End, LeakCheck, Mode, Run, Timer, Trial, Worker, first_input, whole_file,
+};
 use unflip_target::util::sync::lock;
 
 use super::case::{Case, CrashSample};
@@ -19,6 +21,8 @@ use crate::{TriageError, sequences};
 
 /// The statuses of a program that `timeout` ended or that could not start, and of one that a signal killed.
 const NOT_ITS_OWN: [std::ops::RangeInclusive<i32>; 2] = [124..=127, 129..=192];
+/// In the folder of a session. It is empty if the session had no seed.
+const SEED_FILE: &str = "seed";
 /// For the one run that watches system calls.
 const WATCH_TIME: Duration = Duration::from_secs(30);
 
@@ -28,8 +32,6 @@ pub struct Bench {
     usual: Arc<TimedTarget>,
     for_hangs: Mutex<Option<Arc<TimedTarget>>>,
     leaks: LeakCheck,
-    /// Looks for no leak. The fuzzer may not have either, and one on a new error path is not the bug.
-    no_leaks: LeakCheck,
     runs: AtomicU64,
 }
 
@@ -62,7 +64,6 @@ impl Bench {
             usual: TimedTarget::new(intake.target.clone()),
             for_hangs: Mutex::default(),
             leaks: LeakCheck::against_empty_file(),
-            no_leaks: LeakCheck::new(Vec::new(), Some(&Crash::default())),
             runs: AtomicU64::default(),
             intake,
         }
@@ -211,7 +212,9 @@ impl<'a> Tester<'a> {
         };
         let run = match case.is_leak() {
             true => bench.leaks.run_file(trial)?,
-            false => bench.no_leaks.run_candidate(trial, false)?,
+            false => {
+                (case.no_leaks.get_or_init(|| without_leaks(case))).run_candidate(trial, false)?
+            }
         };
         (bench.runs).fetch_add(run.executions.into(), Ordering::Relaxed);
         let unread = match input {
@@ -237,6 +240,18 @@ impl<'a> Tester<'a> {
         }
         Ok(run)
     }
+}
+
+/// Looks for no leak. The fuzzer may not have either, and one on a new error path is not the bug.
+fn without_leaks(case: &Case) -> LeakCheck {
+    let seed = (case.sessions.first()).map(|it| it.join(SEED_FILE));
+    let seed = seed.filter(|it| it.metadata().is_ok_and(|it| it.len() > 0));
+    let background = (seed
+        .as_deref()
+        .and_then(first_input)
+        .zip(case.stacks.first()))
+    .map(|(seed, stack)| Background::of_later_build(seed, stack.signature.clone()));
+    LeakCheck::new(Vec::new(), Some(&Crash::default())).with(background.unwrap_or_default())
 }
 
 /// A worker sets its file's times to one moment long ago, and reading the file moves only one.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use unflip_core::Mask;
 use unflip_core::search::{Finding, Outcome, Rate};
@@ -14,6 +14,7 @@ use unflip_core::verification::Checker;
 use unflip_session::drive::replace_file;
 use unflip_session::pair::{Pair, Repair};
 use unflip_session::store::Session;
+use unflip_target::exec::LeakCheck;
 use unflip_target::util::digest;
 
 use crate::TriageError;
@@ -41,6 +42,8 @@ pub struct Case {
     pub statuses: BTreeSet<i32>,
     /// How its runs on the later build have ended.
     pub seen: Mutex<Seen>,
+    /// Runs its files past the errors that its seed has too.
+    pub no_leaks: OnceLock<LeakCheck>,
     pub samples: Vec<CrashSample>,
     /// How many of its files are gone or have changed.
     pub missing: usize,

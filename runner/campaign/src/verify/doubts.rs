@@ -167,6 +167,9 @@ impl<'a> Doubts<'a> {
                 Checker::ShadowMemory => {
                     format!("the earlier build gave {kind} under {name}, and this build lacks it")
                 }
+                Checker::Valgrind => {
+                    format!("only {name} reports {kind}, and this command does not run it")
+                }
                 _ if checker.is_sanitizer() => format!(
                     "only a sanitizer reports {kind}, and this build lacks that check of {name}"
                 ),

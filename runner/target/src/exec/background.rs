@@ -8,7 +8,7 @@ use std::io::{self, Seek};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport};
+use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport, Signature};
 
 use super::{End, Mode, Run, Trial};
 use crate::process::ExecError;
@@ -31,6 +31,7 @@ pub(super) struct Survived {
 pub struct Background {
     seed: Option<WriteInput>,
     crash_file: Option<WriteInput>,
+    bug: Option<Signature>,
     /// The [`identity`] of each error that is set aside, once a run has made that matter.
     errors: Mutex<Option<Arc<[String]>>>,
 }
@@ -51,6 +52,15 @@ impl Background {
         Self {
             crash_file,
             ..Self::of_seed(seed)
+        }
+    }
+
+    /// For the files of a `bug` on a later build. The seed's errors are no failure there, but for any
+    /// that has the bug's kind and function.
+    pub fn of_later_build(seed: WriteInput, bug: Signature) -> Self {
+        Self {
+            bug: Some(bug),
+            ..Self::of_seed(Some(seed))
         }
     }
 
@@ -78,7 +88,8 @@ impl Background {
             run.executions += whole.executions;
         }
         let end = end_without(&whole, &background);
-        let is_harmless = self.crash_file.is_some() || first.signature.kind == MEMORY_LEAK;
+        let is_harmless =
+            self.crash_file.is_some() || self.bug.is_some() || first.signature.kind == MEMORY_LEAK;
         if !matches!(end, End::Crash(_)) && !is_harmless {
             return Ok(run);
         }
@@ -115,12 +126,10 @@ impl Background {
         // An error is harmless only if the seed reaches its end in spite of it.
         let survived = run(self.seed.as_ref())?.survived;
         let survived = survived.filter(|it| matches!(it.then, End::Exit(_)));
-        let mut errors = Vec::from_iter(
-            survived
-                .iter()
-                .flat_map(|it| &it.errors)
-                .map(|it| identity(it)),
-        );
+        let errors = survived.iter().flat_map(|it| &it.errors);
+        let may_be_bug =
+            |error: &Crash| (self.bug.iter()).any(|bug| is_alike(bug, &error.signature));
+        let mut errors = Vec::from_iter(errors.filter(|it| !may_be_bug(it)).map(|it| identity(it)));
         if let Some(crash_file) = self.crash_file.as_ref().filter(|_| !errors.is_empty())
             && !matches!(end_without(&run(Some(crash_file))?, &errors), End::Crash(_))
         {
@@ -142,6 +151,12 @@ pub fn first_input(path: &Path) -> Option<WriteInput> {
         source.rewind()?;
         io::copy(&mut *source, &mut file).map(drop)
     }))
+}
+
+/// Whether two builds' signatures have one kind and one function at fault, whatever their lines.
+fn is_alike(one: &Signature, other: &Signature) -> bool {
+    let function = |it: &Signature| Some(it.culprit_frame()?.rsplit_once(' ')?.0.to_owned());
+    one.kind == other.kind && function(one) == function(other)
 }
 
 fn end_without(run: &Run, background: &[String]) -> End {

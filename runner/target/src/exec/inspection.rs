@@ -13,7 +13,7 @@ use unflip_core::verification::{
 };
 
 use super::build::is_in_system_folder;
-use super::{Digests, Engine, lookup, sources};
+use super::{Digests, Engine, lookup, sources, valgrind};
 use crate::process::mapped::map;
 use crate::process::symbols::Symbols;
 use crate::util::digest;
@@ -76,6 +76,12 @@ impl<'a> Inspection<'a> {
     /// Whether `checker` could report an error of this `kind`. If the build has a file called
     /// `module`, then that one must have it.
     pub fn has_checker(&self, checker: Checker, kind: &str, module: Option<&str>) -> bool {
+        // Valgrind's files are still where the earlier runs found them, whether or not these use it.
+        if checker == Checker::Valgrind {
+            let is_its_library = |it: &PathBuf| it.to_string_lossy().contains("/vgpreload_");
+            return valgrind::variable(&self.engine.program).is_some()
+                || (self.engine.build.paths(&Digests::default()).iter()).any(is_its_library);
+        }
         self.any(module, |bytes| {
             matches(checker.mark(), bytes)
                 && Checker::handlers(kind).is_none_or(|it| calls_handler(bytes, it))

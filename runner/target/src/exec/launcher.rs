@@ -81,14 +81,10 @@ impl Variant {
                     .collect(),
             ));
         }
-        let mut arguments = program.arguments(input);
         if options.expects_crashes() {
             variables.extend(valgrind::variable(program));
-            if name == "valgrind" {
-                valgrind::keep_reports(&mut arguments);
-            }
         }
-        let mut command = [vec![program.path.clone().into()], arguments].concat();
+        let mut command = [vec![program.path.clone().into()], program.arguments(input)].concat();
         if options.fail_on_hang && self.has_libfuzzer {
             // Its own limit would end the run before it is sampled.
             command.push("-timeout=0".into());

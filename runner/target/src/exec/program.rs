@@ -99,7 +99,7 @@ impl Program {
 
     /// The arguments after the program's name, for a candidate at `input`.
     pub fn arguments(&self, input: &Path) -> Vec<OsString> {
-        let given = &self.options.command[1..];
+        let given = self.options.arguments();
         let mut arguments: Vec<_> = given.iter().map(|arg| substitute(arg, input)).collect();
         if self.options.script && !self.options.names_input() {
             arguments.push(input.into());

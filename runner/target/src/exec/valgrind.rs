@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::path::Path;
 
+use super::TargetOptions;
 use super::program::Program;
 
 /// Enough frames to see a recursion, whole paths to show the source, and no pipes left in `TMPDIR`.
@@ -33,12 +35,19 @@ pub(super) fn variable(program: &Program) -> Option<(String, OsString)> {
     Some(("VALGRIND_OPTS".into(), value))
 }
 
-/// Takes the options that would hide its report out of Valgrind's own `arguments`.
-pub(super) fn keep_reports(arguments: &mut Vec<OsString>) {
-    let mut is_option = true;
-    arguments.retain(|word| {
-        let word = word.to_string_lossy();
-        is_option &= word.starts_with('-');
-        !(is_option && REDIRECTIONS.iter().any(|it| word.starts_with(it)))
-    });
+impl TargetOptions {
+    /// The command's words after the program, without those that would hide Valgrind's report.
+    pub fn arguments(&self) -> Vec<&OsString> {
+        let name = self
+            .command
+            .first()
+            .and_then(|it| Path::new(it).file_name());
+        let mut is_valgrinds = self.expects_crashes() && name.is_some_and(|it| it == "valgrind");
+        let is_kept = |word: &&OsString| {
+            let word = word.to_string_lossy();
+            is_valgrinds &= word.starts_with('-');
+            !(is_valgrinds && REDIRECTIONS.iter().any(|it| word.starts_with(it)))
+        };
+        self.command.iter().skip(1).filter(is_kept).collect()
+    }
 }

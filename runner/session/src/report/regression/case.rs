@@ -109,7 +109,7 @@ impl TestCase<'_> {
         let (options, conditions) = (&self.earlier.options, &self.earlier.conditions);
         let name = (options.input_name.as_deref()).or(Path::new(self.input_name).file_name());
         out.set("name", name.or(Some("input".as_ref())));
-        out.set("arguments", Some(join(options.command.iter().skip(1))));
+        out.set("arguments", Some(join(options.arguments())));
         // A program that opens the name by itself finds it in the working directory.
         let opened = (options.input_name.as_deref()).filter(|_| !options.names_input());
         let fixed = options.input_path.as_deref().map(Path::as_os_str);

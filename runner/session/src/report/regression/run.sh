@@ -3,9 +3,10 @@
 # shellcheck disable=SC2016,SC2154  # Each case.sh sets variables, and some text is for a later shell.
 
 CRASH_SIGNALS='received signal SIG(SEGV|BUS|ILL|FPE|ABRT|TRAP|SYS)'
-SANITIZER_REPORT='SUMMARY: [A-Za-z]+Sanitizer:|ERROR: libFuzzer'
-# What Rust, Go, Python, Java and Node print as they give up.
-RUNTIME_REPORT=' panicked at |^goroutine [0-9]+ .*\[|Traceback \(most recent call last\)|^Exception in thread |Java Exception: |^Node\.js v'
+# The last is a frame of one of Valgrind's errors.
+SANITIZER_REPORT='SUMMARY: [A-Za-z]+Sanitizer:|ERROR: libFuzzer|==[0-9:. ]+==    at 0x'
+# What Rust, Go, Python, Java, Node and Jazzer.js print as they give up.
+RUNTIME_REPORT=' panicked at |^goroutine [0-9]+ .*\[|Traceback \(most recent call last\)|^Exception in thread |Java Exception: |^Node\.js v|^==[0-9]+== [A-Z][a-z]+ [A-Z]'
 # Sanitizer options that can hide an error.
 WEAKENING='suppressions=|poison_|replace_|intercept_|quarantine_size|report_(bugs|umrs)=0|_mismatch=0|detect_(container|stack)[a-z_]*=0'
 # A file whose access time is still this one has not been read.
