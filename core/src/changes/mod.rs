@@ -22,7 +22,7 @@ pub use builder::{Builder, flipped_bits};
 pub use candidate::Candidate;
 use edit::{Edit, Grain, Span};
 pub(crate) use outline::Node;
-pub use outline::{Outline, Role};
+pub use outline::{NodeRole, Outline};
 pub use place::{Cell, ChangeKind, Difference, Override, hex};
 pub use rewrite::Contents;
 use serde::{Deserialize, Serialize};

@@ -10,7 +10,7 @@ const MOST_NODES: usize = 400_000;
 
 /// What a node is, and so what may be done to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum NodeRole {
     /// Its children are likely to be independent, as statements, values and records are.
     List,
     /// Its children are the parts of one statement or value.
@@ -33,23 +33,23 @@ pub enum Role {
     Bytes,
 }
 
-const ROLES: [Role; 10] = [
-    Role::List,
-    Role::Phrase,
-    Role::Group,
-    Role::Element,
-    Role::Record,
-    Role::Separator,
-    Role::Space,
-    Role::Mark,
-    Role::Word,
-    Role::Bytes,
+const ROLES: [NodeRole; 10] = [
+    NodeRole::List,
+    NodeRole::Phrase,
+    NodeRole::Group,
+    NodeRole::Element,
+    NodeRole::Record,
+    NodeRole::Separator,
+    NodeRole::Space,
+    NodeRole::Mark,
+    NodeRole::Word,
+    NodeRole::Bytes,
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     pub places: Range<u32>,
-    pub role: Role,
+    pub role: NodeRole,
     /// The index of the first later node that is not its descendant.
     pub end: usize,
 }
@@ -68,7 +68,7 @@ impl Outline {
     /// Of two equal ranges, the earlier is the parent. A range that partly overlaps another is left
     /// out.
     pub fn new(
-        mut ranges: Vec<(Range<u32>, Role)>,
+        mut ranges: Vec<(Range<u32>, NodeRole)>,
         ties: Vec<(Range<u32>, Range<u32>)>,
         has_records: bool,
     ) -> Self {
@@ -103,7 +103,7 @@ impl Outline {
 }
 
 /// Finds where each node's descendants end. The ranges come in order of their starts.
-fn link(ranges: impl Iterator<Item = (Range<u32>, Role)>) -> Vec<Node> {
+fn link(ranges: impl Iterator<Item = (Range<u32>, NodeRole)>) -> Vec<Node> {
     let (mut nodes, mut open) = (Vec::<Node>::new(), Vec::<usize>::new());
     for (places, role) in ranges {
         while let Some(done) = open.pop_if(|last| nodes[*last].places.end <= places.start) {

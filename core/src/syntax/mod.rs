@@ -7,7 +7,7 @@ mod nest;
 
 use std::ops::Range;
 
-use crate::changes::Role;
+use crate::changes::NodeRole;
 use lexer::{Token, TokenKind};
 use nest::Item;
 
@@ -15,7 +15,7 @@ use nest::Item;
 const MOST_INDENTS: usize = 64;
 
 /// Each range with its role. One comes before those that it holds.
-pub fn tree(text: &[u8]) -> Vec<(Range<usize>, Role)> {
+pub fn tree(text: &[u8]) -> Vec<(Range<usize>, NodeRole)> {
     let mut builder = TreeBuilder {
         text,
         nodes: Vec::new(),
@@ -26,7 +26,7 @@ pub fn tree(text: &[u8]) -> Vec<(Range<usize>, Role)> {
 
 struct TreeBuilder<'a> {
     text: &'a [u8],
-    nodes: Vec<(Range<usize>, Role)>,
+    nodes: Vec<(Range<usize>, NodeRole)>,
 }
 
 fn span(items: &[Item]) -> Range<usize> {
@@ -137,7 +137,7 @@ impl TreeBuilder<'_> {
     /// A statement holds those after it that are indented further.
     fn indented(&mut self, mut statements: &[&[Item]], depth: usize) {
         let span_of = |all: &[&[Item]]| span(all[0]).start..span(all[all.len() - 1]).end;
-        self.nodes.push((span_of(statements), Role::List));
+        self.nodes.push((span_of(statements), NodeRole::List));
         while let [first, rest @ ..] = statements {
             let own = self.indentation(first).filter(|_| depth < MOST_INDENTS);
             let is_deeper = |other: &&[Item]| {
@@ -153,7 +153,7 @@ impl TreeBuilder<'_> {
             };
             if count > 0 {
                 self.nodes
-                    .push((span_of(&statements[..=count]), Role::Phrase));
+                    .push((span_of(&statements[..=count]), NodeRole::Phrase));
             }
             self.phrase(first);
             if count > 0 {
@@ -171,21 +171,24 @@ impl TreeBuilder<'_> {
         let is_ending = |item: &&Item| is_blank(item) || kind(item) == Some(TokenKind::Mark(b';'));
         let (values, ending) =
             items.split_at(items.len() - items.iter().rev().take_while(is_ending).count());
-        self.nodes.push((span(items), Role::Phrase));
-        self.nodes.push((span(values), Role::List));
+        self.nodes.push((span(items), NodeRole::Phrase));
+        self.nodes.push((span(values), NodeRole::List));
         for value in values.split_inclusive(is_comma) {
             let (value, comma) =
                 value.split_at(value.len() - usize::from(is_comma(&value[value.len() - 1])));
             self.tokens(value);
-            self.nodes
-                .extend(comma.iter().map(|comma| (comma.range(), Role::Separator)));
+            self.nodes.extend(
+                comma
+                    .iter()
+                    .map(|comma| (comma.range(), NodeRole::Separator)),
+            );
         }
         ending.iter().for_each(|item| self.item(item));
     }
 
     fn tokens(&mut self, items: &[Item]) {
         if items.len() > 1 {
-            self.nodes.push((span(items), Role::Phrase));
+            self.nodes.push((span(items), NodeRole::Phrase));
         }
         items.iter().for_each(|item| self.item(item));
     }
@@ -195,9 +198,9 @@ impl TreeBuilder<'_> {
             Item::Token(token) => self.token(token),
             Item::Pair { open, items, close } => {
                 let role = if open.kind == TokenKind::Tag {
-                    Role::Element
+                    NodeRole::Element
                 } else {
-                    Role::Group
+                    NodeRole::Group
                 };
                 self.nodes.push((item.range(), role));
                 self.token(open);
@@ -209,9 +212,9 @@ impl TreeBuilder<'_> {
 
     fn token(&mut self, Token { range, kind }: &Token) {
         let role = match *kind {
-            TokenKind::Space => Role::Space,
-            TokenKind::Word => Role::Word,
-            TokenKind::Mark(_) => Role::Mark,
+            TokenKind::Space => NodeRole::Space,
+            TokenKind::Word => NodeRole::Word,
+            TokenKind::Mark(_) => NodeRole::Mark,
             TokenKind::Tag => return self.tag(range.clone()),
             TokenKind::Quoted(open, close) | TokenKind::Comment(open, close) => {
                 let inner = range.start + open..range.end - close;
@@ -219,13 +222,19 @@ impl TreeBuilder<'_> {
                     .iter()
                     .all(|&byte| byte.is_ascii_alphanumeric());
                 let role = if matches!(kind, TokenKind::Comment(..)) {
-                    Role::Space
+                    NodeRole::Space
                 } else {
-                    Role::Mark
+                    NodeRole::Mark
                 };
                 self.nodes.push((range.clone(), role));
-                let inner = (!inner.is_empty())
-                    .then_some((inner, if is_word { Role::Word } else { Role::Bytes }));
+                let inner = (!inner.is_empty()).then_some((
+                    inner,
+                    if is_word {
+                        NodeRole::Word
+                    } else {
+                        NodeRole::Bytes
+                    },
+                ));
                 return self.nodes.extend(inner);
             }
         };
@@ -234,7 +243,7 @@ impl TreeBuilder<'_> {
 
     /// A tag's attributes are a list. Each starts with the space before it.
     fn tag(&mut self, range: Range<usize>) {
-        self.nodes.push((range.clone(), Role::Mark));
+        self.nodes.push((range.clone(), NodeRole::Mark));
         let end = range.end
             - if self.text[range.end - 2] == b'/' && range.len() > 3 {
                 2
@@ -252,7 +261,7 @@ impl TreeBuilder<'_> {
             .filter(|item| kind(item) == Some(TokenKind::Word))
             .for_each(|word| self.item(word));
         if !attributes.is_empty() {
-            self.nodes.push((span(attributes), Role::List));
+            self.nodes.push((span(attributes), NodeRole::List));
             attributes
                 .chunk_by(|one, next| is_space(one) || !is_space(next))
                 .for_each(|it| self.tokens(it));
@@ -275,7 +284,7 @@ fn is_closed(statement: &[Item]) -> bool {
 mod tests {
     use super::*;
 
-    fn with_role(text: &str, role: Role) -> Vec<&str> {
+    fn with_role(text: &str, role: NodeRole) -> Vec<&str> {
         let nodes = tree(text.as_bytes())
             .into_iter()
             .filter(|node| node.1 == role);
@@ -286,31 +295,31 @@ mod tests {
     fn brackets_in_strings_and_comments_and_stray_ones_do_not_pair() {
         let text = "f(\"a)\", /* ] */ b) { x[1]; ) // {\n}";
         assert_eq!(
-            with_role(text, Role::Group),
+            with_role(text, NodeRole::Group),
             ["(\"a)\", /* ] */ b)", "{ x[1]; ) // {\n}", "[1]"]
         );
-        assert_eq!(with_role("(a ; b)\n c)", Role::Group), ["(a ; b)\n c)"]);
-        assert_eq!(with_role("g(7 // 2)", Role::Group), ["(7 // 2)"]);
+        assert_eq!(with_role("(a ; b)\n c)", NodeRole::Group), ["(a ; b)\n c)"]);
+        assert_eq!(with_role("g(7 // 2)", NodeRole::Group), ["(7 // 2)"]);
     }
 
     #[test]
     fn tags_and_keywords_pair() {
         let page = "<a x='>'><br><b>it's (</b></a>";
-        assert_eq!(with_role(page, Role::Element), [page, "<b>it's (</b>"]);
+        assert_eq!(with_role(page, NodeRole::Element), [page, "<b>it's (</b>"]);
         assert_eq!(
-            with_role("BEGIN a BEGIN b END END", Role::Group)[1],
+            with_role("BEGIN a BEGIN b END END", NodeRole::Group)[1],
             "BEGIN b END"
         );
         let own = "OPEN a\nOPEN b\nSHUT\nOPEN c\nSHUT\nSHUT\n";
         assert_eq!(
-            with_role(own, Role::Group)[1..],
+            with_role(own, NodeRole::Group)[1..],
             ["OPEN b\nSHUT", "OPEN c\nSHUT"]
         );
     }
 
     #[test]
     fn a_line_holds_those_that_are_indented_further() {
-        let phrases = with_role("a:\n  b:\n    c\n  d\ne\n", Role::Phrase);
+        let phrases = with_role("a:\n  b:\n    c\n  d\ne\n", NodeRole::Phrase);
         assert!(phrases.contains(&"a:\n  b:\n    c\n  d\n") && phrases.contains(&"  b:\n    c\n"));
     }
 }

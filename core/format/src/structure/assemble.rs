@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use unflip_core::ChangeList;
-use unflip_core::changes::{Builder, Outline, Role, Toward, Unit};
+use unflip_core::changes::{Builder, NodeRole, Outline, Toward, Unit};
 
 use super::parts::{Survey, SurveyedPart};
 use super::sections::{Section, StoredStructure};
@@ -205,10 +205,10 @@ impl<'a> Proposal<'a> {
             }
         }
         // Inserted and deleted records go whole, or not at all.
-        let list = (!lone.is_empty()).then(|| (0..changes.len(), Role::List));
+        let list = (!lone.is_empty()).then(|| (0..changes.len(), NodeRole::List));
         let nodes: Vec<_> = list
             .into_iter()
-            .chain(lone.into_iter().map(|record| (record, Role::Record)))
+            .chain(lone.into_iter().map(|record| (record, NodeRole::Record)))
             .collect();
         let outline = (!nodes.is_empty()).then(|| Outline::new(nodes, Vec::new(), true));
         let structure = stored(sections, wrong.into_iter().collect());
@@ -233,7 +233,7 @@ impl<'a> Proposal<'a> {
             let stand_in = self.toward.stand_in(&laid.crash, self.unit);
             builder.add(&stand_in, &laid.crash).ok()?;
             if part.codec.is_none() && part.member.is_some() {
-                nodes.push((narrow(&(0..laid.crash.len()), base), Role::Record));
+                nodes.push((narrow(&(0..laid.crash.len()), base), NodeRole::Record));
             }
             let tree = if shrinks {
                 laid.tree(parts.len() == 1, &mut text_left)
@@ -285,7 +285,7 @@ impl<'a> Proposal<'a> {
             ..0,
             members
                 .last()
-                .map(|last| (0..last.crash.end as u32, Role::List)),
+                .map(|last| (0..last.crash.end as u32, NodeRole::List)),
         );
         ties.extend(
             streams

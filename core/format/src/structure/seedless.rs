@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use unflip_core::changes::{Role, is_text};
+use unflip_core::changes::{NodeRole, is_text};
 use unflip_core::syntax;
 
 use super::parts::SurveyedPart;
@@ -74,19 +74,19 @@ pub fn lay(found: &SurveyedPart, kept: &BTreeSet<usize>) -> MarkedPart {
 
 impl MarkedPart {
     /// `text_left` is how much more text may be given a tree.
-    pub fn tree(&self, is_alone: bool, text_left: &mut usize) -> Vec<(Range<usize>, Role)> {
+    pub fn tree(&self, is_alone: bool, text_left: &mut usize) -> Vec<(Range<usize>, NodeRole)> {
         let mut nodes = Vec::new();
         let mut add_data = |range: Range<usize>, nodes: &mut Vec<_>, is_record: bool| {
             let bytes = &self.crash[range.clone()];
             // The search itself finds the text in a record, whose length may need padding.
             if is_text(bytes) && bytes.len() <= *text_left && !is_record {
                 *text_left -= bytes.len();
-                let moved = |(node, role): (Range<usize>, Role)| {
+                let moved = |(node, role): (Range<usize>, NodeRole)| {
                     (node.start + range.start..node.end + range.start, role)
                 };
                 nodes.extend(syntax::tree(bytes).into_iter().map(moved));
             } else if is_record || !is_alone {
-                nodes.push((range, Role::Bytes));
+                nodes.push((range, NodeRole::Bytes));
             }
         };
         if self.records.is_empty() && self.streams.is_empty() {
@@ -99,9 +99,9 @@ impl MarkedPart {
             .collect();
         for list in self.records.chunk_by(|one, other| one.list == other.list) {
             let span = list[0].range.start..list[list.len() - 1].range.end;
-            nodes.push((span, Role::List));
+            nodes.push((span, NodeRole::List));
             for record in list {
-                nodes.push((record.range.clone(), Role::Record));
+                nodes.push((record.range.clone(), NodeRole::Record));
                 if starts.range(record.body.clone()).next().is_none() {
                     add_data(self.longest_plain_run(&record.body), &mut nodes, true);
                 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use crate::Mask;
-use crate::changes::{Node, Outline, Role};
+use crate::changes::{Node, NodeRole, Outline};
 use crate::search::seedless::{Editor, Move};
 
 /// A pass ends after this many misses in a row, since the tree may be wrong or all be needed.
@@ -67,7 +67,7 @@ impl<'a> Cutter<'a> {
     }
 
     /// The living nodes with one of these roles, in file order.
-    pub fn alive(&self, roles: &[Role]) -> Vec<usize> {
+    pub fn alive(&self, roles: &[NodeRole]) -> Vec<usize> {
         let all = std::iter::successors(self.next_alive(0), |&index| self.next_alive(index + 1));
         all.filter(|&index| roles.contains(&self.node(index).role))
             .collect()
@@ -75,13 +75,13 @@ impl<'a> Cutter<'a> {
 
     /// The space that a node starts with.
     pub fn indentation(&self, mut index: usize) -> Option<Range<u32>> {
-        while matches!(self.node(index).role, Role::Phrase | Role::List) {
+        while matches!(self.node(index).role, NodeRole::Phrase | NodeRole::List) {
             index = self
                 .outline
                 .children(Some(index))
                 .find(|&child| self.is_alive(child))?;
         }
-        (self.node(index).role == Role::Space).then(|| self.node(index).places.clone())
+        (self.node(index).role == NodeRole::Space).then(|| self.node(index).places.clone())
     }
 
     pub fn begin_pass(&self) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::cutter::Cutter;
 use crate::Mask;
-use crate::changes::Role;
+use crate::changes::NodeRole;
 
 /// How many descendants are tried for one node, the nearest first.
 const TRIED: usize = 6;
@@ -25,9 +25,9 @@ pub(super) async fn lift(cutter: &Cutter<'_>) {
 /// takes the place of that and of its `except`.
 pub(super) async fn lift_over_neighbours(cutter: &Cutter<'_>) {
     cutter.begin_pass();
-    for list in cutter.alive(&[Role::List]) {
+    for list in cutter.alive(&[NodeRole::List]) {
         let mut statements = cutter.children(list);
-        statements.retain(|&it| cutter.node(it).role == Role::Phrase);
+        statements.retain(|&it| cutter.node(it).role == NodeRole::Phrase);
         let mut cuts = Vec::new();
         let sizes = (2..=3).filter(|_| statements.len() <= MOST_STATEMENTS);
         for run in sizes.flat_map(|size| statements.windows(size)) {
@@ -37,7 +37,7 @@ pub(super) async fn lift_over_neighbours(cutter: &Cutter<'_>) {
                 let rest = |kept: Range<u32>| whole.without(&kept.into());
                 let within = statement + 1..cutter.node(statement).end;
                 let is_body =
-                    |&it: &usize| cutter.node(it).role == Role::List && cutter.is_alive(it);
+                    |&it: &usize| cutter.node(it).role == NodeRole::List && cutter.is_alive(it);
                 // A header may have a list of its own, so the last of the outermost is the body.
                 let body = within
                     .filter(is_body)
@@ -52,8 +52,9 @@ pub(super) async fn lift_over_neighbours(cutter: &Cutter<'_>) {
                     .children(statement)
                     .into_iter()
                     .map(|it| cutter.node(it));
-                let mark = parts
-                    .find(|it| it.role == Role::Mark && body.is_none_or(|_| statement == run[0]));
+                let mark = parts.find(|it| {
+                    it.role == NodeRole::Mark && body.is_none_or(|_| statement == run[0])
+                });
                 cuts.extend(mark.map(|it| rest(it.places.end..cutter.node(statement).places.end)));
             }
         }
@@ -62,12 +63,12 @@ pub(super) async fn lift_over_neighbours(cutter: &Cutter<'_>) {
 }
 
 /// Whether a node with the role `inner` is likely to be allowed where one with `outer` stands.
-fn may_replace(inner: Role, outer: Role) -> bool {
+fn may_replace(inner: NodeRole, outer: NodeRole) -> bool {
     match outer {
-        Role::Phrase => matches!(inner, Role::Phrase | Role::List),
-        Role::Group => matches!(inner, Role::Group | Role::List | Role::Phrase),
-        Role::Element => matches!(inner, Role::Element | Role::List),
-        Role::Record => inner == Role::Record,
+        NodeRole::Phrase => matches!(inner, NodeRole::Phrase | NodeRole::List),
+        NodeRole::Group => matches!(inner, NodeRole::Group | NodeRole::List | NodeRole::Phrase),
+        NodeRole::Element => matches!(inner, NodeRole::Element | NodeRole::List),
+        NodeRole::Record => inner == NodeRole::Record,
         _ => false,
     }
 }
@@ -77,7 +78,7 @@ fn lifts(cutter: &Cutter, outer: usize) -> Vec<Mask> {
     let mut cuts: Vec<Mask> = Vec::new();
     if !matches!(
         role,
-        Role::Phrase | Role::Group | Role::Element | Role::Record
+        NodeRole::Phrase | NodeRole::Group | NodeRole::Element | NodeRole::Record
     ) {
         return cuts;
     }
@@ -87,14 +88,15 @@ fn lifts(cutter: &Cutter, outer: usize) -> Vec<Mask> {
         .children(outer)
         .into_iter()
         .map(|child| cutter.node(child));
-    let last = parts.rfind(|part| part.role != Role::Space);
-    let ending =
-        last.filter(|it| role == Role::Phrase && it.role == Role::Mark && it.places.len() == 1);
+    let last = parts.rfind(|part| part.role != NodeRole::Space);
+    let ending = last
+        .filter(|it| role == NodeRole::Phrase && it.role == NodeRole::Mark && it.places.len() == 1);
     let mut due = VecDeque::from_iter(cutter.children(outer).into_iter().map(|child| (child, 0)));
     while let Some((inner, depth)) = due.pop_front().filter(|_| cuts.len() < TRIED) {
         let own = cutter.node(inner).role;
         // What a group holds can stand for it, but what lies deeper only if it is a group too.
-        let is_fit = may_replace(own, role) && (role == Role::Phrase || own == role || depth == 0);
+        let is_fit =
+            may_replace(own, role) && (role == NodeRole::Phrase || own == role || depth == 0);
         if is_fit {
             let cut = cutter
                 .left_of(whole.clone())
@@ -107,7 +109,7 @@ fn lifts(cutter: &Cutter, outer: usize) -> Vec<Mask> {
                 }
             }
         }
-        if own != Role::Mark {
+        if own != NodeRole::Mark {
             due.extend(
                 cutter
                     .children(inner)
@@ -135,7 +137,7 @@ fn spare_indentation(cutter: &Cutter, inner: usize, outer: usize) -> Mask {
     let nodes = std::iter::successors(Some(inner), |&index| cutter.next_alive(index + 1));
     let lists = nodes
         .take_while(|&index| deeper > own && index < cutter.node(inner).end)
-        .filter(|&index| cutter.node(index).role == Role::List);
+        .filter(|&index| cutter.node(index).role == NodeRole::List);
     let first = cutter.indentation(inner);
     let lines = lists.flat_map(|list| cutter.children(list));
     let spaces = lines

@@ -17,7 +17,7 @@ use cutter::Cutter;
 
 use super::seedless::{BestFile, Editor};
 use super::{Finding, Phase};
-use crate::changes::{Outline, Role, is_text};
+use crate::changes::{NodeRole, Outline, is_text};
 use crate::{Mask, syntax};
 
 /// Shorter text within a binary file is shrunk as plain bytes.
@@ -42,9 +42,9 @@ pub(super) async fn prune(editor: &Editor<'_>, outline: &Outline) {
         .contents()
         .is_none_or(|it| !is_text(&it.bytes));
     let roles = if is_binary {
-        &[Role::Bytes, Role::Word][..]
+        &[NodeRole::Bytes, NodeRole::Word][..]
     } else {
-        &[Role::Bytes]
+        &[NodeRole::Bytes]
     };
     tokens::shorten_bytes(cutter, roles).await;
 }
@@ -87,7 +87,7 @@ pub(super) async fn shrink_text(editor: &Editor<'_>, region: Range<u32>) {
         tokens::drop_spaces(cutter).await;
         tokens::dedent(cutter).await;
         tokens::close_empty_elements(cutter).await;
-        tokens::shorten_bytes(cutter, &[Role::Bytes]).await;
+        tokens::shorten_bytes(cutter, &[NodeRole::Bytes]).await;
         if editor.size() < size_when_fresh - size_when_fresh / 4 {
             editor.forget_misses();
             size_when_fresh = editor.size();

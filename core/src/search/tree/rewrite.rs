@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::changes::{Outline, Role};
+use crate::changes::{NodeRole, Outline};
 use crate::search::seedless::{BestFile, Editor, Move};
 use crate::{Mask, syntax};
 
@@ -134,7 +134,7 @@ fn by_gain(mut rewrites: Vec<Rewrite>) -> Vec<Rewrite> {
 impl<'a> Text<'a> {
     fn new(bytes: &'a [u8], crash_file: &'a [u8]) -> Self {
         let (nodes, mut words) = (syntax::tree(bytes), BTreeMap::<_, Vec<_>>::new());
-        for (range, _) in nodes.iter().filter(|(_, role)| *role == Role::Word) {
+        for (range, _) in nodes.iter().filter(|(_, role)| *role == NodeRole::Word) {
             (words.entry(&bytes[range.clone()]).or_default()).push(range.clone());
         }
         let nodes = nodes.into_iter();
@@ -152,14 +152,14 @@ impl<'a> Text<'a> {
         places.start as usize..places.end as usize
     }
 
-    fn with_role(&self, roles: &[Role]) -> Vec<usize> {
+    fn with_role(&self, roles: &[NodeRole]) -> Vec<usize> {
         let has_role = |&node: &usize| roles.contains(&self.tree.nodes[node].role);
         (0..self.tree.nodes.len()).filter(has_role).collect()
     }
 
     /// The tokens but for spaces. A string or a tag is one.
     fn tokens(&self) -> Vec<Range<usize>> {
-        let tokens = self.with_role(&[Role::Word, Role::Mark, Role::Separator]);
+        let tokens = self.with_role(&[NodeRole::Word, NodeRole::Mark, NodeRole::Separator]);
         let mut tokens = Vec::from_iter(tokens.into_iter().map(|node| self.range(node)));
         tokens.dedup_by(|inner, outer| inner.start < outer.end);
         tokens
@@ -168,13 +168,13 @@ impl<'a> Text<'a> {
     /// The groups and strings, and the runs of a phrase's parts that start and end with one or a word.
     fn values(&self) -> Vec<Range<usize>> {
         let is_value = |node: usize| match self.tree.nodes[node].role {
-            Role::Mark => self.range(node).len() > 1,
-            role => matches!(role, Role::Word | Role::Group | Role::Element),
+            NodeRole::Mark => self.range(node).len() > 1,
+            role => matches!(role, NodeRole::Word | NodeRole::Group | NodeRole::Element),
         };
         let mut values = Vec::from_iter((0..self.tree.nodes.len()).filter(|&it| is_value(it)));
-        values.retain(|&it| self.tree.nodes[it].role != Role::Word);
+        values.retain(|&it| self.tree.nodes[it].role != NodeRole::Word);
         let mut values = Vec::from_iter(values.into_iter().map(|it| self.range(it)));
-        for phrase in self.with_role(&[Role::Phrase]) {
+        for phrase in self.with_role(&[NodeRole::Phrase]) {
             let parts = Vec::from_iter(self.tree.children(Some(phrase)));
             for (index, &first) in parts.iter().enumerate().filter(|(_, it)| is_value(**it)) {
                 let lasts = parts[index + 1..].iter().take(LONGEST_VALUE - 1);
@@ -188,7 +188,7 @@ impl<'a> Text<'a> {
     /// The statements or other items of lists that hold `range`, the innermost first.
     fn items_around(&self, range: &Range<usize>) -> Vec<Range<usize>> {
         let holds = |it: &Range<usize>| it.start <= range.start && range.end <= it.end;
-        let lists = self.with_role(&[Role::List]).into_iter().rev();
+        let lists = self.with_role(&[NodeRole::List]).into_iter().rev();
         let lists = lists.filter(|&list| holds(&self.range(list)));
         let items = lists.flat_map(|list| self.tree.children(Some(list)));
         let mut items = Vec::from_iter(items.map(|it| self.range(it)).filter(holds));
@@ -198,7 +198,7 @@ impl<'a> Text<'a> {
 
     /// The group that starts at `offset`.
     fn group_at(&self, offset: usize) -> Option<Range<usize>> {
-        let groups = self.with_role(&[Role::Group]).into_iter();
+        let groups = self.with_role(&[NodeRole::Group]).into_iter();
         groups
             .map(|it| self.range(it))
             .find(|it| it.start == offset)
@@ -238,7 +238,9 @@ impl<'a> Text<'a> {
             let bytes: &'a [u8] = self.bytes[range].trim_ascii();
             bytes.strip_suffix(b";").unwrap_or(bytes)
         };
-        let groups = self.with_role(&[Role::Group, Role::Element]).into_iter();
+        let groups = self
+            .with_role(&[NodeRole::Group, NodeRole::Element])
+            .into_iter();
         let groups = groups.filter(|&it| item.contains(&self.range(it).start));
         let last = groups.max_by_key(|&it| self.range(it).end);
         let body = last.and_then(|it| self.tree.children(Some(it)).nth(1));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cutter::Cutter;
 use crate::Mask;
-use crate::changes::Role;
+use crate::changes::NodeRole;
 
 /// The longest run of neighbours in a short phrase that is tried, such as `else { }` or `, x = 1`.
 const LONGEST_RUN: usize = 3;
@@ -17,8 +17,8 @@ pub(super) async fn delete(cutter: &Cutter<'_>) {
     let mut next = 0;
     while let Some(index) = cutter.next_alive(next) {
         let (role, children) = (cutter.node(index).role, cutter.children(index));
-        if role == Role::List
-            || role == Role::Phrase && parts(cutter, &children).len() > LONGEST_PHRASE
+        if role == NodeRole::List
+            || role == NodeRole::Phrase && parts(cutter, &children).len() > LONGEST_PHRASE
         {
             halve_list(cutter, &children).await;
         }
@@ -28,7 +28,7 @@ pub(super) async fn delete(cutter: &Cutter<'_>) {
 
 /// A separator goes with the item before it, and with the one after it if that was the last.
 async fn halve_list(cutter: &Cutter<'_>, children: &[usize]) {
-    let is_separator = |child: &usize| cutter.node(*child).role == Role::Separator;
+    let is_separator = |child: &usize| cutter.node(*child).role == NodeRole::Separator;
     let items: Vec<_> = children.split_inclusive(is_separator).collect();
     let items = match children.iter().any(is_separator) {
         true => items,
@@ -59,16 +59,16 @@ async fn halve_list(cutter: &Cutter<'_>, children: &[usize]) {
 fn parts(cutter: &Cutter, children: &[usize]) -> Vec<usize> {
     let parts = children
         .iter()
-        .filter(|&&child| cutter.node(child).role != Role::Space);
+        .filter(|&&child| cutter.node(child).role != NodeRole::Space);
     parts.copied().collect()
 }
 
 /// Deletes neighbours in short lists that can only go together, as `try` and `except` do.
 pub(super) async fn delete_pairs(cutter: &Cutter<'_>) {
     cutter.begin_pass();
-    for list in cutter.alive(&[Role::List]) {
+    for list in cutter.alive(&[NodeRole::List]) {
         let children = cutter.children(list);
-        let is_statement = |&child: &usize| cutter.node(child).role == Role::Phrase;
+        let is_statement = |&child: &usize| cutter.node(child).role == NodeRole::Phrase;
         if (3..=LONGEST_PHRASE).contains(&children.len()) && children.iter().all(is_statement) {
             let pair = |&[one, next]: &[usize; 2]| {
                 Mask::from(cutter.node(one).places.start..cutter.node(next).places.end)
@@ -86,14 +86,15 @@ pub(super) async fn shorten_phrases(cutter: &Cutter<'_>) {
     cutter.begin_pass();
     let mut next = 0;
     while let Some(index) = cutter.next_alive(next) {
-        while cutter.node(index).role == Role::Phrase {
+        while cutter.node(index).role == NodeRole::Phrase {
             let parts = parts(cutter, &cutter.children(index));
             let sizes = (1..parts.len().min(LONGEST_RUN + 2))
                 .rev()
                 .filter(|_| parts.len() <= LONGEST_PHRASE);
             let runs = sizes.flat_map(|size| parts.windows(size).rev());
-            let is_group =
-                |part: &usize| matches!(cutter.node(*part).role, Role::Group | Role::Element);
+            let is_group = |part: &usize| {
+                matches!(cutter.node(*part).role, NodeRole::Group | NodeRole::Element)
+            };
             let runs = runs.filter(|run| {
                 run.len() % 2 == 0 || run.len() <= LONGEST_RUN && run.iter().any(is_group)
             });

@@ -2,7 +2,7 @@
 
 use super::cutter::Cutter;
 use crate::Mask;
-use crate::changes::Role;
+use crate::changes::NodeRole;
 
 /// The misses in a row, for each halving of a string, after which it is left to the passes over bytes.
 const MISSES_PER_HALVING: u32 = 2;
@@ -13,7 +13,7 @@ fn places_of(cutter: &Cutter, nodes: &[usize]) -> Mask {
 
 pub(super) async fn drop_spaces(cutter: &Cutter<'_>) {
     cutter.begin_pass();
-    let spaces = cutter.alive(&[Role::Space]);
+    let spaces = cutter.alive(&[NodeRole::Space]);
     cutter
         .halve(spaces.len(), |run| places_of(cutter, &spaces[run]))
         .await;
@@ -22,7 +22,7 @@ pub(super) async fn drop_spaces(cutter: &Cutter<'_>) {
 /// Takes as much as it can from the indentation of each list's lines, which must stay aligned.
 pub(super) async fn dedent(cutter: &Cutter<'_>) {
     cutter.begin_pass();
-    for list in cutter.alive(&[Role::List]) {
+    for list in cutter.alive(&[NodeRole::List]) {
         let spaces: Vec<_> = cutter
             .children(list)
             .into_iter()
@@ -45,7 +45,7 @@ pub(super) async fn dedent(cutter: &Cutter<'_>) {
 /// Turns `<a></a>` into `<a/>`.
 pub(super) async fn close_empty_elements(cutter: &Cutter<'_>) {
     cutter.begin_pass();
-    for element in cutter.alive(&[Role::Element]) {
+    for element in cutter.alive(&[NodeRole::Element]) {
         if let [open, close] = cutter.children(element)[..] {
             let [open, close] =
                 [open, close].map(|it| cutter.left_of(cutter.node(it).places.clone()));
@@ -59,7 +59,7 @@ pub(super) async fn close_empty_elements(cutter: &Cutter<'_>) {
 }
 
 /// Halves what the nodes with these roles hold, such as strings and the data of records.
-pub(super) async fn shorten_bytes(cutter: &Cutter<'_>, roles: &[Role]) {
+pub(super) async fn shorten_bytes(cutter: &Cutter<'_>, roles: &[NodeRole]) {
     cutter.begin_pass();
     for node in cutter.alive(roles) {
         let left = cutter.left_of(cutter.node(node).places.clone());

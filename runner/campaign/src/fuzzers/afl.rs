@@ -121,7 +121,7 @@ struct Queue {
 }
 
 /// Where a name says that its file came from.
-enum Origin<'a> {
+enum Ancestry<'a> {
     FirstSeed(String),
     Mutation {
         sources: Vec<u32>,
@@ -137,13 +137,13 @@ impl Queues {
     pub fn parents(&mut self, file: &Path) -> Vec<PathBuf> {
         match self.origin(file) {
             None => Vec::new(),
-            Some(Origin::FirstSeed(name)) => {
+            Some(Ancestry::FirstSeed(name)) => {
                 let seed = instance_of(file)
                     .and_then(input_folder)
                     .map(|it| it.join(name));
                 Vec::from_iter(seed.filter(|seed| seed.is_file()))
             }
-            Some(Origin::Mutation {
+            Some(Ancestry::Mutation {
                 sources,
                 queue,
                 may_be_earlier,
@@ -169,8 +169,8 @@ impl Queues {
         let (mut file, mut seen) = (file.to_owned(), HashSet::new());
         while seen.insert(file.clone()) {
             file = match self.origin(&file)? {
-                Origin::FirstSeed(name) => return Some(name),
-                Origin::Mutation {
+                Ancestry::FirstSeed(name) => return Some(name),
+                Ancestry::Mutation {
                     sources,
                     queue,
                     is_earlier,
@@ -189,7 +189,7 @@ impl Queues {
         None
     }
 
-    fn origin(&mut self, file: &Path) -> Option<Origin<'_>> {
+    fn origin(&mut self, file: &Path) -> Option<Ancestry<'_>> {
         let (name, instance) = (Name::parse(&name_of(file))?, instance_of(file)?);
         let is_put_aside = file
             .parent()
@@ -198,7 +198,7 @@ impl Queues {
             .earlier()
             .map_or((name, is_put_aside), |name| (name, true));
         if let Some(original) = name.original {
-            return Some(Origin::FirstSeed(original));
+            return Some(Ancestry::FirstSeed(original));
         }
         let owner = name
             .sync
@@ -208,7 +208,7 @@ impl Queues {
             .0
             .entry(owner)
             .or_insert_with_key(|owner| Queue::read(owner));
-        Some(Origin::Mutation {
+        Some(Ancestry::Mutation {
             // Nothing says whether the other instance has been resumed since.
             may_be_earlier: (is_earlier || name.sync.is_some()) && !queue.by_earlier_id.is_empty(),
             is_earlier: is_earlier && name.sync.is_none(),
