@@ -87,7 +87,7 @@ fn the_table_and_the_spreadsheets_keep_names_as_text() {
     let lines: Vec<_> = table.lines().collect();
     assert_eq!(
         lines[0],
-        "3 bugs in 3 buckets from 13 files: 12 crashed, 1 did not reproduce."
+        "3 buckets from 13 files: 12 crashed, 1 did not reproduce."
     );
     assert_eq!(
         without_hash(lines[2]),

@@ -57,8 +57,11 @@ fn overview(results: &Results) -> String {
         counted(results.buckets.len() as u64, "bucket"),
         counted(counts.files as u64, "file"),
     );
-    let bugs = counted(results.bugs.len() as u64, "bug");
-    format!("{bugs} in {buckets} from {files}: {}.", parts.join(", "))
+    let bugs = match results.bugs.len() {
+        count if count == results.buckets.len() => String::new(),
+        count => counted(count as u64, "bug") + " in ",
+    };
+    format!("{bugs}{buckets} from {files}: {}.", parts.join(", "))
 }
 
 /// A line for each bug, and one more for each further bucket of it.
