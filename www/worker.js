@@ -11,7 +11,7 @@ const OVERVIEW_MS = 200;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4000;
 const FRAME_BYTES = 1 << 20;
-/** A runner that has said nothing for so many beats, though asked, is suspended or cut off. */
+/** A runner that has said nothing for this many beats, though it was pinged, is suspended or cut off. */
 const [BEAT_MS, SILENT_BEATS] = [1000, 5];
 
 const ready = init({ module_or_path: new URL("pkg/unflip_web_bg.wasm", import.meta.url) });
@@ -23,11 +23,16 @@ let retryMs = FIRST_RETRY_MS;
 let overviewTimer;
 let overviewPauseMs = OVERVIEW_MS;
 let stage = "";
-/** The runner's latest word on a search, held so that the page draws it in one frame with the overview. */
+/**
+ * The latest activity of a search. It is held back so that the page draws it in one frame with the overview.
+ */
 let heldActivity = /** @type {News | undefined} */ (undefined);
 /** Rises with each refusal, which ends an upload under way. */
 let refusals = 0;
-/** Counted rather than timed, since a busy or sleeping thread hears nothing either. Null while unconnected. */
+/**
+ * Beats since the runner last spoke; null while unconnected. They are counted and not timed, so that a
+ * Worker which was busy or asleep does not blame the runner.
+ */
 let quietBeats = /** @type {number | null} */ (null);
 
 /** @param {News} news */
@@ -45,7 +50,7 @@ function sendOverview() {
   const overview = client?.overview();
   if (overview) tell({ type: "overview", overview });
   if (activity) tell(activity);
-  // However many notes a session gathers, the search keeps nine tenths of this thread.
+  // The pause grows with the cost of an overview, so that the search keeps nine tenths of this thread.
   overviewPauseMs = Math.max(OVERVIEW_MS, 9 * (performance.now() - start));
 }
 

@@ -9,7 +9,7 @@ use unflip_core::changes::Override;
 use unflip_core::wire::{ExportFormat, Subject};
 use unflip_core::{Ending, Mask};
 use unflip_session::pair::{Pair, PairOptions};
-use unflip_session::report::Explainer;
+use unflip_session::report::Reporter;
 use unflip_session::store::Session;
 
 use crate::inputs::{minimize, settings_files, survivors};
@@ -220,7 +220,7 @@ fn a_note_in_an_export_names_its_bytes_as_the_survivors_do() {
         .record([serde_json::from_value(note).unwrap()])
         .unwrap();
     let mut markdown = Vec::new();
-    Explainer::new(session, false)
+    Reporter::new(session, false)
         .export(ExportFormat::Markdown, &Subject::Best, &mut markdown)
         .unwrap();
     assert_contains(

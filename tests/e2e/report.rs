@@ -11,7 +11,7 @@ use unflip::demo::{self, Demo};
 use unflip_core::Mask;
 use unflip_core::session::{Anchor, Author, Event, Note};
 use unflip_core::wire::{Answer, ExportFormat, Query, Subject, ToRunner};
-use unflip_session::report::{Downloads, Explainer, MAX_WINDOW, summary};
+use unflip_session::report::{Downloads, MAX_WINDOW, Reporter, summary};
 use unflip_session::store::Session;
 
 use crate::planted::{installed, processes_of, script};
@@ -36,15 +36,15 @@ fn minimize_demo(sandbox: &Sandbox, flags: &[&str], path: Option<&Path>) -> Fini
     crate::support::Running::new(&mut command).wait()
 }
 
-pub fn explainer(sandbox: &Sandbox, may_read_sources: bool) -> Explainer {
-    Explainer::new(
+pub fn reporter(sandbox: &Sandbox, may_read_sources: bool) -> Reporter {
+    Reporter::new(
         Arc::new(Session::open(&sandbox.sessions()[0]).unwrap()),
         may_read_sources,
     )
 }
 
 /// As a page gets it. Also gives the number of chunks.
-fn download(explainer: &Explainer, format: ExportFormat, of: Subject) -> (Vec<u8>, usize) {
+fn download(reporter: &Reporter, format: ExportFormat, of: Subject) -> (Vec<u8>, usize) {
     let (mut bytes, mut cursor, mut chunks) = (Vec::new(), None, 0);
     let downloads = Downloads::default();
     loop {
@@ -55,7 +55,7 @@ fn download(explainer: &Explainer, format: ExportFormat, of: Subject) -> (Vec<u8
         };
         let Answer::Export {
             data, next, size, ..
-        } = explainer.answer(&query, &downloads).unwrap()
+        } = reporter.answer(&query, &downloads).unwrap()
         else {
             panic!("not an export");
         };
@@ -68,8 +68,8 @@ fn download(explainer: &Explainer, format: ExportFormat, of: Subject) -> (Vec<u8
     }
 }
 
-pub fn text_of(explainer: &Explainer, format: ExportFormat) -> String {
-    String::from_utf8(download(explainer, format, Subject::Best).0).unwrap()
+pub fn text_of(reporter: &Reporter, format: ExportFormat) -> String {
+    String::from_utf8(download(reporter, format, Subject::Best).0).unwrap()
 }
 
 pub fn apply_patch_list(seed: &[u8], list: &str) -> Vec<u8> {
@@ -242,7 +242,7 @@ fn a_text_file_gets_lines_and_a_patch_list_that_rebuilds_the_result() {
     let expected =
         json!({ "line": 10, "column": 10, "before": "indent = 4", "after": "indent = -4" });
     assert_eq!(report["survivors"][0]["text"], expected);
-    let list = text_of(&explainer(&sandbox, false), ExportFormat::Patch);
+    let list = text_of(&reporter(&sandbox, false), ExportFormat::Patch);
     assert_eq!(
         apply_patch_list(&fs::read(&case.seed).unwrap(), &list),
         sandbox.read("out")
@@ -270,7 +270,7 @@ fn without_a_seed_bytes_are_kept_and_counted_once() {
     );
     assert_contains(&summary, "31 more only hold a place");
     assert_contains(&summary, "0x0000  .. .. .. .. 80 ..");
-    let list = text_of(&explainer(&sandbox, false), ExportFormat::Patch);
+    let list = text_of(&reporter(&sandbox, false), ExportFormat::Patch);
     assert_eq!(apply_patch_list(&[], &list), sandbox.read("out"));
 }
 
@@ -290,13 +290,13 @@ fn a_hundred_thousand_changes_give_a_capped_list_and_whole_exports() {
     let listed = report["survivors"].as_array().unwrap().len() as u64;
     assert_eq!((listed, report["unlisted"].as_u64()), (1000, Some(99_000)));
 
-    let explainer = explainer(&sandbox, false);
+    let reporter = reporter(&sandbox, false);
     assert_contains(
-        &summary(&explainer.report()),
+        &summary(&reporter.report()),
         "and more, 100,000 bits in all",
     );
-    assert!(download(&explainer, ExportFormat::File, Subject::Best) == (crash.clone(), 2));
-    assert!(apply_patch_list(&seed, &text_of(&explainer, ExportFormat::Patch)) == crash);
+    assert!(download(&reporter, ExportFormat::File, Subject::Best) == (crash.clone(), 2));
+    assert!(apply_patch_list(&seed, &text_of(&reporter, ExportFormat::Patch)) == crash);
 }
 
 #[test]
@@ -308,24 +308,24 @@ fn a_session_that_failed_exports_no_minimized_file() {
     owner.send(&ToRunner::ContinueOnRunner);
     owner.expect_event(|event| matches!(event, Event::Failed { .. }));
     served.process.interrupt().exited(1);
-    let explainer = explainer(&sandbox, false);
+    let reporter = reporter(&sandbox, false);
     for format in [ExportFormat::File, ExportFormat::Patch] {
-        let refusal = explainer.export(format, &Subject::Best, &mut Vec::new());
+        let refusal = reporter.export(format, &Subject::Best, &mut Vec::new());
         assert_contains(&refusal.unwrap_err().to_string(), "no minimized file");
     }
-    assert_contains(&text_of(&explainer, ExportFormat::Json), "does not crash");
+    assert_contains(&text_of(&reporter, ExportFormat::Json), "does not crash");
 }
 
 #[test]
 fn another_crash_can_be_exported_and_claims_nothing() {
     let sandbox = Sandbox::new();
     minimize_demo(&sandbox, &[], None).exited(0);
-    let explainer = explainer(&sandbox, false);
-    let hash = explainer.report().other_crashes[0].signature.hash.clone();
+    let reporter = reporter(&sandbox, false);
+    let hash = reporter.report().other_crashes[0].signature.hash.clone();
     let of = Subject::OtherCrash { hash: hash.clone() };
     sandbox.write(
         "other",
-        download(&explainer, ExportFormat::File, of.clone()).0,
+        download(&reporter, ExportFormat::File, of.clone()).0,
     );
     assert_contains(
         &sandbox
@@ -334,7 +334,7 @@ fn another_crash_can_be_exported_and_claims_nothing() {
         &hash,
     );
     let report: Value =
-        serde_json::from_slice(&download(&explainer, ExportFormat::Json, of).0).unwrap();
+        serde_json::from_slice(&download(&reporter, ExportFormat::Json, of).0).unwrap();
     assert_eq!(
         (&report["signature"]["kind"], &report["finished"]),
         (&json!("SIGFPE"), &json!(false))
@@ -348,7 +348,7 @@ fn source_is_read_only_where_that_is_allowed_and_bad_queries_are_refused() {
         .as_str()
         .unwrap()
         .to_owned();
-    let source = |may_read| match explainer(&sandbox, may_read).answer(
+    let source = |may_read| match reporter(&sandbox, may_read).answer(
         &Query::Source {
             hash: hash.clone(),
             index: 0,
@@ -363,7 +363,7 @@ fn source_is_read_only_where_that_is_allowed_and_bad_queries_are_refused() {
     assert_contains(&source(true).unwrap(), "layout->speakers[channel]");
     assert_eq!(source(false), None);
 
-    let explainer = explainer(&sandbox, true);
+    let reporter = reporter(&sandbox, true);
     let window = |count, mask| Query::Window {
         column: u32::MAX,
         count,
@@ -375,7 +375,7 @@ fn source_is_read_only_where_that_is_allowed_and_bad_queries_are_refused() {
         next,
     };
     assert!(
-        explainer
+        reporter
             .answer(&window(MAX_WINDOW, None), &Downloads::default())
             .is_ok()
     );
@@ -387,7 +387,7 @@ fn source_is_read_only_where_that_is_allowed_and_bad_queries_are_refused() {
         export(Subject::Best, Some("1:0".into())),
     ] {
         assert!(
-            explainer.answer(&query, &Downloads::default()).is_err(),
+            reporter.answer(&query, &Downloads::default()).is_err(),
             "{query:?}"
         );
     }
@@ -397,7 +397,7 @@ fn source_is_read_only_where_that_is_allowed_and_bad_queries_are_refused() {
 fn markup_and_control_characters_stay_text() {
     let sandbox = Sandbox::new();
     minimize_demo(&sandbox, &[], None).exited(0);
-    let explainer = explainer(&sandbox, false);
+    let reporter = reporter(&sandbox, false);
     let author = Author {
         id: "owner".into(),
         name: "`<img src=x>\n# me".into(),
@@ -412,12 +412,12 @@ fn markup_and_control_characters_stay_text() {
         time: "now".into(),
         origin: None,
     };
-    explainer.session().record([Event::Noted { note }]).unwrap();
+    reporter.session().record([Event::Noted { note }]).unwrap();
     let expected =
         "From `` `<img src=x>\\n# me ``, `now`:\n\n````text\n```\n<script>\\x1b[2J\n````\n";
-    assert_contains(&text_of(&explainer, ExportFormat::Markdown), expected);
+    assert_contains(&text_of(&reporter, ExportFormat::Markdown), expected);
 
-    let mut report = explainer.report();
+    let mut report = reporter.report();
     report.crash.as_mut().unwrap().signature.frames[0] = "\x1b]0;title\x07\nforged".into();
     assert_contains(&summary(&report), "  \\x1b]0;title\\x07\\nforged\n");
 }

@@ -9,7 +9,7 @@ use unflip_core::wire::ExportFormat;
 
 use crate::archives::shell;
 use crate::inputs::{minimize, survivors};
-use crate::report::{apply_patch_list, explainer, text_of};
+use crate::report::{apply_patch_list, reporter, text_of};
 use crate::support::samples::Noise;
 use crate::support::{Running, Sandbox, assert_contains, compile, compile_with, tests_path};
 
@@ -95,7 +95,7 @@ fn counted_kinds_tables_of_offsets_mixed_lengths_and_indented_blocks_are_cut() {
 #[test]
 fn the_patch_list_rebuilds_a_result_with_its_derived_fields() {
     let (sandbox, _) = assert_planted("png-pixels", "--seed seed --crash crash", "fourth-corner");
-    let list = text_of(&explainer(&sandbox, false), ExportFormat::Patch);
+    let list = text_of(&reporter(&sandbox, false), ExportFormat::Patch);
     assert!(apply_patch_list(&sandbox.read("seed"), &list) == sandbox.read("out"));
     assert_contains(&list, "# member zlib stream at 0x3ca");
 }

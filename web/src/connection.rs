@@ -6,16 +6,16 @@ use unflip_core::wire::{ToPage, ToRunner};
 use wasm_bindgen::prelude::*;
 use web_sys::WebSocket;
 
-use crate::driver::Driver;
+use crate::driver::TabDriver;
 use crate::to_js;
 
-pub struct Connection {
+pub struct SessionSocket {
     socket: WebSocket,
     timeline: Option<Timeline>,
-    driver: Option<Driver>,
+    driver: Option<TabDriver>,
 }
 
-impl Connection {
+impl SessionSocket {
     pub fn new(socket: WebSocket) -> Self {
         Self {
             socket,
@@ -38,7 +38,8 @@ impl Connection {
 
     /// Returns what the page should hear of it.
     pub fn receive(&mut self, text: &str) -> Option<JsValue> {
-        // Answers can be large, and the search should not wait while they are read twice.
+        // An answer can be large and only the page needs it, so it is not parsed here first, which
+        // would hold up the search.
         if text.starts_with(r#"{"type":"answer""#) {
             return js_sys::JSON::parse(text).ok();
         }
@@ -71,7 +72,7 @@ impl Connection {
                 progress,
             } => {
                 let changes = self.timeline.as_ref()?.changes().clone();
-                self.driver = Some(Driver::new(lease, changes, &settings, *progress));
+                self.driver = Some(TabDriver::new(lease, changes, &settings, *progress));
                 self.step(jobs);
             }
             ToPage::Ran {

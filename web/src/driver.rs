@@ -6,12 +6,12 @@ use unflip_core::search::Progress;
 use unflip_core::wire::{RunOrder, ToRunner};
 use unflip_core::{ChangeList, Ending, Request, Search, Settings};
 
-pub struct Driver {
+pub struct TabDriver {
     lease: u32,
     search: Search,
 }
 
-impl Driver {
+impl TabDriver {
     pub fn new(
         lease: u32,
         changes: Arc<ChangeList>,
@@ -34,7 +34,7 @@ impl Driver {
         self.search.tell(id, ending);
     }
 
-    /// What the search has learnt, and the runs that keep `jobs` under way.
+    /// The next step: the search's new findings, and enough new runs that `jobs` are under way.
     pub fn step(&mut self, jobs: u32) -> ToRunner {
         let requests = std::iter::from_fn(|| self.search.ask(jobs));
         let order = |Request { id, mask, .. }| RunOrder { id, mask };

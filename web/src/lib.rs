@@ -6,7 +6,7 @@ mod driver;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use connection::Connection;
+use connection::SessionSocket;
 use js_sys::Function;
 use serde::Serialize;
 use unflip_core::view::Timeline;
@@ -18,7 +18,7 @@ use web_sys::{CloseEvent, MessageEvent, WebSocket};
 #[wasm_bindgen]
 pub struct Client {
     socket: WebSocket,
-    connection: Rc<RefCell<Connection>>,
+    connection: Rc<RefCell<SessionSocket>>,
     /// The socket calls these for as long as they are held.
     _handlers: [Closure<dyn FnMut(JsValue)>; 3],
 }
@@ -37,7 +37,7 @@ impl Client {
     ) -> Result<Self, JsValue> {
         let hello: ToRunner = serde_wasm_bindgen::from_value(hello)?;
         let socket = WebSocket::new(url)?;
-        let connection = Rc::new(RefCell::new(Connection::new(socket.clone())));
+        let connection = Rc::new(RefCell::new(SessionSocket::new(socket.clone())));
 
         let greeter = connection.clone();
         let opened = Closure::new(move |_: JsValue| greeter.borrow().send(&hello));

@@ -4,7 +4,9 @@ import { recall, remember } from "www/lib/storage.js";
 
 /** @import { Backend, News } from "../backend.js" */
 
-/** A question that the connection took with it. The page says so once, not for each question. */
+/**
+ * The error of a question whose connection was lost. The page reports the loss once, not for each question.
+ */
 export class Disconnected extends Error {}
 
 /** Questions that wait for their answers, by number. */

@@ -2,9 +2,9 @@
 
 /** @typedef {{ name: string, files: File[] }} Folder Each file is named for its place in the folder. */
 
-/** What file systems allow in a name. */
+/** The most bytes that file systems allow in a name. */
 const NAME_BYTES = 255;
-/** So many characters fit a name in any script. */
+/** This many characters fit within that limit in any script. */
 const NAME_END = 60;
 
 /** @param {File | Folder} input @returns {File[]} */

@@ -34,7 +34,8 @@ function fetched(column) {
   const [cell, inBest] = [cellIn(drafted ?? best, column), cellIn(best, column)];
   if (draft && !recomputes() && inBest?.derived) return inBest;
   const isCurrent = draft ? drafted?.version === draft.serial : best?.version === overview?.revision;
-  // Cells of another mask will do for the moment that it takes to fetch these, but not for good.
+  // Cells of an earlier mask are shown while the new ones are fetched. Without a runner none will come, so
+  // they are hidden.
   const mayStand = isCurrent || isOpen() || isOffline() || (cell?.changes.length === 0 && !cell.derived);
   return mayStand ? cell : undefined;
 }
@@ -53,7 +54,8 @@ export function shownCells() {
     if (derived) return "recomputed";
     if (holds_place) return "placeholder";
     if (changes.length === 0) return null;
-    // The crash needs this byte to be what the others are blanked with.
+    // This byte looks blanked, but it is a survivor: the crash needs it to have the value that is used for
+    // blanking.
     if (isTold && changes.length > 1 && result !== null && result === crash) return "survivor";
     // Without a seed, a byte's last change gives it its value. A byte that lacks it is blanked.
     if (hasSeed() ? changes.some(isNeeded) : isNeeded(changes[changes.length - 1])) return "survivor";

@@ -5,7 +5,7 @@ import { announce, backend, complain, state } from "www/model/state.js";
 
 /** @import { ExportFormat, Subject } from "../wire.js" */
 
-/** A slow export invites another click. */
+/** The downloads that are being fetched, so that a second click on a slow one does not start it again. */
 const underWay = new Set();
 
 /** @param {ExportFormat} format @param {Subject} [of] */
@@ -17,7 +17,7 @@ export async function download(format, of = { kind: "best" }) {
     const fetchChunk = (/** @type {string | null} */ next) =>
       backend.ask({ kind: "export", format, of, next });
     let chunk = await fetchChunk(null);
-    // As blobs, which the browser may keep on disk.
+    // The chunks are kept as blobs, which the browser may move to disk.
     const parts = [new Blob([fromBase64(chunk.data)])];
     while (chunk.next !== null) {
       const received = parts.reduce((sum, part) => sum + part.size, 0);

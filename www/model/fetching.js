@@ -7,7 +7,10 @@ import { backend, complain, isOffline, isOpen, state } from "www/model/state.js"
 
 /** Windows start and end at multiples of this, so that most scrolling needs no new one. */
 const BLOCK = 256;
-/** Enough to hold eight bytes of each file, unless a long gap intervenes. */
+/**
+ * How many columns are fetched from the selection on. They hold eight bytes of each file, unless a long gap
+ * intervenes.
+ */
 const INSPECTED = 64;
 
 /**
@@ -68,7 +71,8 @@ function keepWindows(best, drafted, stretch, pause) {
   /** @param {number | undefined} version */
   function describe(version) {
     const wanted = stretch();
-    // Which bytes only hold a place is known by the time of the confirmation.
+    // The cells are fetched again after the confirmation, since only then is it known which bytes are
+    // placeholders.
     return wanted && version ? { ...wanted, version, confirmed: state.overview?.confirmed } : null;
   }
   keep(
@@ -85,7 +89,7 @@ function keepWindows(best, drafted, stretch, pause) {
   );
 }
 
-/** All that a report's verdict follows from. */
+/** A value that changes whenever the report's answer may have. */
 function resultVersion() {
   const { revision, confirmed, stop_reason, failure, settings } = state.overview ?? {};
   return JSON.stringify([revision, confirmed, stop_reason, failure, settings]);

@@ -59,7 +59,7 @@ async function adopt({ selection, column, cursor, panel, step, scrubbed, other_c
   if (JSON.stringify([selection, step]) !== JSON.stringify([state.selection, state.step]))
     state.summoned = { view: "hex" };
   select(selection);
-  // A smaller window has less in sight, and must still have the cursor.
+  // A smaller window shows fewer rows, so the cursor is also brought into sight.
   Object.assign(state, { top: column, reveal: cursor, cursor: cursor ?? state.cursor, step, scrubbed });
   if (PANELS.includes(panel)) state.panel = panel;
   state.otherCrash = other_crash === null ? null : await backend.crash(other_crash);
@@ -94,7 +94,7 @@ export function follow() {
   }
 }
 
-/** At once, so that the same key or click cannot edit the other person's what-if. */
+/** It drops the borrowed what-if at once, so that the key or click that ended following cannot edit it. */
 export function stopFollowing() {
   state.following = null;
   if (state.draft?.isBorrowed) resetDraft();

@@ -82,7 +82,7 @@ export function columnInFocus() {
   return cursor >= top && cursor < top + span ? cursor : top;
 }
 
-/** The way to an offset, for as long as it is being looked for. @type {Promise<void> | null} */
+/** The search for the column of an offset, while it is under way. @type {Promise<void> | null} */
 let jump = null;
 
 /** Whether there is a cursor, or will be one once an offset has been found. */

@@ -10,7 +10,7 @@ import { backend, blankSession, complain, isOpen, state } from "www/model/state.
 /** The session that this socket has joined, or will join again when it reconnects. */
 let joined = /** @type {string | null} */ (null);
 let rejoining = false;
-/** Whether news of a session may still arrive that is of one which has been left. */
+/** Whether a session has been left. Messages about it may still arrive, and are ignored. */
 let hasLeft = false;
 
 /** @param {string} session */
@@ -21,7 +21,8 @@ export function join(session) {
 
 export function goHome() {
   state.screen = "home";
-  // The others see who is on which bug. A search may need this tab to drive it, though.
+  // Leaving lets the others see that this person is no longer on that bug. A tab stays during a search,
+  // which may need it as its driver.
   if (inCampaign() && joined && !rejoining && state.activity?.stage === "idle") {
     backend.send({ type: "leave" });
     [joined, hasLeft] = [null, true];

@@ -31,7 +31,7 @@ const TRAITS = {
   failed:       { label: "Failed",        tone: "failed", result: "none",        controls: ["options", "retry"] },
 };
 
-/** The journal cannot hold a failure of its own disk. */
+/** A failure of the journal's own disk cannot be in the journal, so it comes with the activity. */
 const problem = () => state.overview?.failure ?? state.activity?.trouble ?? null;
 
 /** @returns {Situation} */
@@ -60,7 +60,7 @@ export const isConfirmed = () => situation() === "stopped" || situation() === "f
 /** Why there is no result. */
 export const failure = () => (situation() === "failed" ? problem() : null);
 
-/** What the side of the views that is not the seed's is called. */
+/** The title of the right-hand side of the views, beside the seed. */
 export const resultName = () =>
   state.draft
     ? "What if"

@@ -10,7 +10,7 @@ import { announce, backend, canRun, complain, isOpen, state } from "www/model/st
 /** @import { Experiment, Mask, Outcome, WhatIfView } from "../wire.js" */
 
 let lastSerial = 0;
-/** Rises when the draft is dropped, which edits that are still on their way must not undo. */
+/** Counts how often the draft was dropped, so that an edit which began before that does not bring it back. */
 let resets = 0;
 /** Edits wait for one another, so that quick typing loses nothing. */
 let edits = Promise.resolve();
@@ -183,7 +183,8 @@ export function tryMask(mask) {
 export function resetDraft() {
   const column = state.sweep?.column;
   const { draft } = state;
-  // A sweep holds while only its own byte differs.
+  // A sweep was run with the draft's other edits, so it is dropped unless the draft changed only the swept
+  // byte.
   if (
     draft &&
     (toggledCount(draft) > 0 || !draft.recomputes || draft.typed.some((byte) => byte.column !== column))

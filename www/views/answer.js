@@ -16,7 +16,10 @@ import { wholeResult } from "www/views/whole.js";
 /** @import { Control } from "../model/situation.js" */
 /** @import { Crash, Rate, Overview } from "../wire.js" */
 
-/** A report has no controls to name. @param {string} message */
+/**
+ * The page names its controls in place of flags. An HTML report has none, and keeps the flags.
+ * @param {string} message
+ */
 const worded = (message) => (isOffline() ? message : inPageWords(message));
 
 /**
@@ -129,7 +132,10 @@ function downloadButtons() {
   ];
 }
 
-/** Each has a place of its own, so that no button turns into another. @type {Record<Control, () => Child>} */
+/**
+ * Each control has its own place in the list, so that a button under the pointer never turns into another.
+ * @type {Record<Control, () => Child>}
+ */
 const CONTROLS = {
   hand_over: () =>
     isOwner() &&

@@ -84,12 +84,13 @@ define("uf-hex", (host, effect) => {
       if (selectedColumn() !== null && columnInFocus() === state.cursor) state.reveal ??= state.cursor;
       state.span = perRow * wholeRows;
     }
-    // News of the search must not undo a scroll whose event has yet to come.
+    // The scroll bar is placed only when its inputs change. Otherwise a redraw would undo a scroll whose
+    // event has yet to arrive.
     const { scroller } = view;
     const place = [scroller, topRow, rowPixels, box.height];
     if (place.every((part, at) => part === placedFor[at])) return;
     placedFor = place;
-    // Once the spacer has its new height.
+    // This waits until the spacer has been drawn with its new height.
     queueMicrotask(() => {
       if (!scroller || Math.round(scroller.scrollTop / rowPixels) === topRow) return;
       scroller.scrollTop = topRow * rowPixels;

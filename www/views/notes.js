@@ -50,7 +50,7 @@ const newNote = () => unsentHere().find(({ note }) => note === null);
 /** @param {string} text */
 const setNewNote = (text) => replaceUnsent(newNote(), text ? { note: null, text } : null);
 
-/** Changes whenever a message that was sent may have come to nothing. */
+/** A count that rises whenever a message that was sent may have been refused or lost. */
 const mishaps = () => state.refusals + state.joins;
 
 define("uf-notes", (_, effect) => {
@@ -204,7 +204,7 @@ define("uf-notes", (_, effect) => {
   return () => {
     const here = unsentHere();
     const rows = stored().map((note) => ({ note, unsent: here.find((it) => edits(it, note)) }));
-    // An editor outlasts its note.
+    // An editor stays open when its note is deleted, so that the text in it is not lost.
     const orphans = here.filter((unsent) => !rows.some((row) => row.unsent === unsent));
     const deleted = orphans.flatMap((unsent) => (unsent.note ? [{ note: unsent.note, unsent }] : []));
     const notes = [...rows, ...deleted].sort((one, other) => one.note.id - other.note.id);

@@ -170,7 +170,8 @@ function keepBox(row, offset) {
     checked: kept === true,
     indeterminate: kept === "partly",
     "aria-label": `Keep the change at ${address(offset)}`,
-    // By the time of `change`, the click on the row has drawn the box again.
+    // It listens for `click`, since by the time of `change` the row's own click handler has drawn the box
+    // again.
     onclick: () => setChanges(row, kept !== true),
   });
 }
@@ -221,13 +222,7 @@ export function survivorTable(survivors) {
         { class: Math.max(row.old.length, row.new.length) > 4 ? "long" : null },
         hasSeed() ? changedBytes(row) : keptBytes(row),
       ),
-      h(
-        "td.without",
-        null,
-        without
-          ? outcomeBadge(without)
-          : h("span.muted", null, "Not tried"),
-      ),
+      h("td.without", null, without ? outcomeBadge(without) : h("span.muted", null, "Not tried")),
       canToggle && h("td.keep", null, keepBox(row, offset)),
     );
   }

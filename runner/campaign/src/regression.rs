@@ -8,7 +8,7 @@ use std::sync::Arc;
 use unflip_bug::Annotations;
 use unflip_session::drive::{EarlierRun, Provenance};
 use unflip_session::report::regression::{TestCase, TestSink};
-use unflip_session::report::{Explainer, Ticket};
+use unflip_session::report::{Reporter, Ticket};
 use unflip_session::store::Session;
 use unflip_target::process::shell::{join, quote};
 
@@ -98,8 +98,8 @@ impl Regression {
             return Ok(false);
         };
         rows.show_in(&session);
-        let explainer = Explainer::new(Arc::new(session), false);
-        explainer
+        let reporter = Reporter::new(Arc::new(session), false);
+        reporter
             .write_test(Some(id), sink)
             .map_err(io::Error::from)?;
         Ok(true)

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 use unflip_session::drive::{EXPLAIN_TIME, Intake, RunSettings, Runner, Target};
-use unflip_session::report::{self, Explainer};
+use unflip_session::report::{self, Reporter};
 use unflip_target::exec::{Cancel, TargetOptions, parse_duration};
 
 use super::options::StateOptions;
@@ -69,11 +69,11 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         settings: RunSettings::default(),
         stop,
     };
-    let explainer = Explainer::new(session.clone(), true);
+    let reporter = Reporter::new(session.clone(), true);
     if !follow(&intake.resume(session), arguments.time)? {
         return Ok(Exit::StoppedEarly);
     }
-    let report = explainer.report();
+    let report = reporter.report();
     match arguments.json {
         true => console::print_json(&report)?,
         false => console::print(&report::summary(&report))?,

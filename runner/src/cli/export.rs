@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use unflip_campaign::{Campaign, Exported, Regression};
-use unflip_session::report::Explainer;
+use unflip_session::report::Reporter;
 use unflip_session::report::regression::{SCRIPT, TestFolder, TestSink, Untouched};
 use unflip_session::report::words::{counted, listed};
 use unflip_target::process::shell::quote;
@@ -50,7 +50,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         (folder.add(test)).map_err(|error| io::Error::other(failure.insert(error).to_string()))
     };
     let exported = export(&arguments, sink);
-    // The layers between know less of a failed write than its own message says.
+    // A failed write has the clearer message, so it is shown in place of the error that it led to.
     let exported = exported.map_err(|other| failure.map_or(other, Failure::from))?;
 
     for kept in folder.finish()? {
@@ -105,7 +105,7 @@ fn export(
     let store = state.store()?;
     let (session, _folder) = reopen::read(&store, source)?;
     reopen::prepare_handover(&session, &store)?;
-    Explainer::new(Arc::new(session), false).write_test(None, sink)?;
+    Reporter::new(Arc::new(session), false).write_test(None, sink)?;
     Ok(Exported {
         tests: 1,
         ..Exported::default()

@@ -36,7 +36,8 @@ impl FreeName {
             lock_path: lock_path.into(),
             _lock: lock,
         };
-        // Only now, since the last holder of the lock writes its file before it lets go.
+        // The name is checked only once the lock is held, since its last holder writes the file before
+        // unlocking.
         claim.path.symlink_metadata().is_err().then_some(claim)
     }
 }

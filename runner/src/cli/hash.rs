@@ -43,7 +43,7 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Line {
+struct HashLine {
     file: String,
     #[serde(flatten)]
     outcome: Fields,
@@ -87,7 +87,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         for notice in engine.notices.take() {
             console::say(&notice);
         }
-        let line = Line {
+        let line = HashLine {
             file: path.to_string_lossy().into_owned(),
             outcome: outcome?,
         };
@@ -156,7 +156,7 @@ fn open(path: &Path) -> io::Result<File> {
     source.into_file()
 }
 
-fn describe(Line { file, outcome }: &Line) -> String {
+fn describe(HashLine { file, outcome }: &HashLine) -> String {
     let (hash, what, frames) = match outcome {
         Fields::Crash { hash, crash, .. } => (
             hash.as_str(),

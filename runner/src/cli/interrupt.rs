@@ -8,10 +8,12 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-/// Tools such as `timeout` send one request as two signals.
+/// Tools such as `timeout` send two signals at once. Signals this close together count as one request
+/// to stop.
 const SAME_REQUEST: Duration = Duration::from_secs(1);
 
-/// Makes a file-size limit an error like a full disk. Ignoring its signal would pass to the target.
+/// Catches SIGXFSZ, so that a write past a file-size limit fails as it does on a full disk. The signal
+/// is not ignored instead, because the target would inherit that.
 pub fn survive_size_limit() {
     drop(signal_hook::flag::register(SIGXFSZ, Arc::default()));
 }
@@ -37,7 +39,7 @@ pub fn stop_flag() -> io::Result<Arc<AtomicBool>> {
     Ok(stop)
 }
 
-/// `nohup` works by ignoring the hangup, and a handler would undo that.
+/// `nohup` sets SIGHUP to be ignored. A handler would undo that, so an ignored signal gets none.
 fn is_ignored(signal: i32) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));

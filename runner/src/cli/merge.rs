@@ -7,7 +7,7 @@ use unflip_campaign::{Plan, Shard, Triage, merge};
 use unflip_target::exec::TargetOptions;
 
 use super::stages::Stages;
-use super::triage::{Reporting, conclude};
+use super::triage::{TriageReporting, conclude};
 use super::{Exit, Failure, console, interrupt};
 
 const EXAMPLES: &str = "\
@@ -32,7 +32,7 @@ pub struct Arguments {
     output: Option<PathBuf>,
 
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: TriageReporting,
 
     #[command(flatten)]
     target: TargetOptions,

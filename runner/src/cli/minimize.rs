@@ -13,7 +13,7 @@ use unflip_session::drive::{
     DriveError, Intake, RunSettings, Runner, Supervisor, Target, check_output,
     check_session_output, is_same_output, remember_output, replace_file,
 };
-use unflip_session::report::{self, Explainer};
+use unflip_session::report::{self, Reporter};
 use unflip_session::store::Session;
 use unflip_target::process::shell::quote;
 
@@ -61,7 +61,7 @@ pub struct Reporting {
 }
 
 #[derive(Serialize)]
-struct Printed<'a> {
+struct PrintedReport<'a> {
     #[serde(flatten)]
     report: &'a Report,
     output: Option<String>,
@@ -85,7 +85,7 @@ pub fn minimize(job: &Job, reporting: &Reporting) -> Result<Exit, Failure> {
     let runner = progress::show_while("comparing the files", || prepare(job, reporting, stop))?;
     let runner = Arc::new(runner);
     let session = runner.session();
-    let explainer = Explainer::new(session.clone(), true);
+    let reporter = Reporter::new(session.clone(), true);
     let settings = job.search.settings(session.peek().settings.clone());
     let searched = progress::show_during(&runner, || {
         Supervisor::headless(runner.clone(), settings).run()
@@ -96,7 +96,7 @@ pub fn minimize(job: &Job, reporting: &Reporting) -> Result<Exit, Failure> {
     if reporting.explain {
         explain::follow(&runner, reporting.explain_time)?;
     }
-    conclude(job, reporting, &explainer, Some(&runner.output()))
+    conclude(job, reporting, &reporter, Some(&runner.output()))
 }
 
 /// A report on a finished session needs no run, and so no target.
@@ -121,16 +121,16 @@ fn report_stored(job: &Job, reporting: &Reporting) -> Result<Option<Exit>, Failu
         .join("result")
         .join(&session.header().crash_name);
     let own = Some(own).filter(|it| it.is_file() && unpacked.is_none());
-    let explainer = Explainer::new(Arc::new(session), target.is_some());
+    let reporter = Reporter::new(Arc::new(session), target.is_some());
     if let Some(path) = &job.output {
         // The session may be read-only, which must not keep its result from being written.
-        drop(remember_output(path, explainer.session().folder()));
-        export(&explainer, ExportFormat::File, path)?;
+        drop(remember_output(path, reporter.session().folder()));
+        export(&reporter, ExportFormat::File, path)?;
     }
     conclude(
         job,
         reporting,
-        &explainer,
+        &reporter,
         job.output.as_deref().or(own.as_deref()),
     )
     .map(Some)
@@ -154,14 +154,14 @@ fn give_up(job: &Job, session: &Session, error: DriveError) -> Failure {
 fn conclude(
     job: &Job,
     reporting: &Reporting,
-    explainer: &Explainer,
+    reporter: &Reporter,
     output: Option<&Path>,
 ) -> Result<Exit, Failure> {
-    let report = explainer.report();
+    let report = reporter.report();
     let named = job.session.as_ref().filter(|it| it.is_dir());
     let session = named.map_or(report.session.clone() + &job.state.flag(), quote);
     if reporting.json {
-        console::print_json(&Printed {
+        console::print_json(&PrintedReport {
             report: &report,
             output: output.map(|it| it.to_string_lossy().into_owned()),
         })?;
@@ -181,7 +181,7 @@ fn conclude(
         }
     }
     if let Some(path) = &reporting.report {
-        export(explainer, ExportFormat::Html, path)?;
+        export(reporter, ExportFormat::Html, path)?;
     }
     if report.finished {
         return Ok(Exit::Done);
@@ -192,9 +192,9 @@ fn conclude(
     Ok(Exit::StoppedEarly)
 }
 
-fn export(explainer: &Explainer, format: ExportFormat, path: &Path) -> Result<(), DriveError> {
+fn export(reporter: &Reporter, format: ExportFormat, path: &Path) -> Result<(), DriveError> {
     replace_file(path, |mut out| {
-        Ok(explainer.export(format, &Subject::Best, &mut out)?)
+        Ok(reporter.export(format, &Subject::Best, &mut out)?)
     })
 }
 

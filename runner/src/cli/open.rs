@@ -15,7 +15,7 @@ use unflip_target::util::temporary::PrivateFolder;
 
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, browser, console, interrupt, reopen};
-use crate::server::{Address, Hub, PublicUrl, Rejection, Server, Setup};
+use crate::server::{Address, Hub, HubSettings, PublicUrl, Rejection, Server};
 
 /// How long to wait for a folder that is not there.
 const TRIAGE_START: Duration = Duration::from_secs(5);
@@ -62,7 +62,7 @@ pub struct Serving {
 }
 
 impl Serving {
-    /// As they were given, each after a blank.
+    /// The flags that were given, as text for a command line, each with a space in front.
     fn flags(&self) -> String {
         let flags = [
             self.port.map(|port| format!(" --port {port}")),
@@ -84,9 +84,9 @@ pub fn run(Arguments { job, serving }: Arguments) -> Result<Exit, Failure> {
         expose: serving.expose,
         public_url: serving.public_url,
     };
-    // Before any session is made, so that a port in use leaves nothing behind.
+    // The port is bound before any session is made, so that a port in use leaves nothing behind.
     let server = Server::bind(address)?;
-    let setup = Setup {
+    let setup = HubSettings {
         store: store.clone(),
         given,
         run_settings: job.search.run_settings(job.output.clone()),
@@ -136,7 +136,7 @@ fn exit_status(job: &Job, hub: &Hub) -> Result<Exit, Failure> {
     }
 }
 
-fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
+fn prepare(job: &Job, setup: HubSettings) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
     if let Some(name) = &job.session {
         wait_for_folder(name, &setup);
         return match Campaign::at(name)? {
@@ -165,7 +165,7 @@ fn prepare(job: &Job, setup: Setup) -> Result<(Arc<Hub>, Option<PrivateFolder>),
 
 /// A triage that was started a moment ago, as in `unflip triage ... & unflip open`, may not have
 /// made its folder yet.
-fn wait_for_folder(name: &Path, setup: &Setup) {
+fn wait_for_folder(name: &Path, setup: &HubSettings) {
     let is_id = name
         .as_os_str()
         .as_encoded_bytes()
@@ -186,7 +186,7 @@ fn wait_for_folder(name: &Path, setup: &Setup) {
 fn browse(
     job: &Job,
     campaign: Campaign,
-    setup: Setup,
+    setup: HubSettings,
 ) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
     if job.output.is_some() {
         return Err(Failure::usage(
@@ -199,7 +199,7 @@ fn browse(
 fn reopen(
     job: &Job,
     name: &Path,
-    setup: Setup,
+    setup: HubSettings,
 ) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
     let is_export = matches!(setup.store.locate(name)?, Location::Export(_));
     let (session, folder): (Session, _) = match is_export && setup.given.is_none() {
@@ -233,7 +233,7 @@ fn reopen(
     Ok((hub, folder))
 }
 
-fn intake(job: &Job, target: Arc<Target>, setup: &Setup) -> Result<Intake, Failure> {
+fn intake(job: &Job, target: Arc<Target>, setup: &HubSettings) -> Result<Intake, Failure> {
     if let Some(out) = &job.output {
         job.check_output(out, &target)?;
     }

@@ -72,7 +72,7 @@ impl SearchOptions {
     pub fn settings(&self, earlier: Option<Settings>) -> Settings {
         let mut settings = earlier.unwrap_or_else(|| {
             let mut fresh = Settings::default();
-            // Short enough to type again.
+            // The RNG seed has only 32 bits, so that it is short enough to type again.
             fresh.rng_seed = u32::from_le_bytes(random::bytes()).into();
             fresh
         });
@@ -100,7 +100,8 @@ impl SearchOptions {
             || self.rng_seed.is_some()
     }
 
-    /// The note's method knows no structure.
+    /// The method of CERT's note works on plain bytes, so `--strategy cert` turns the search for
+    /// structure off.
     pub fn adapt(&self, options: &PairOptions) -> PairOptions {
         let mut options = options.clone();
         options.no_structure |= matches!(self.strategy, Some(StrategyChoice::Cert));
@@ -135,7 +136,8 @@ impl StateOptions {
         Store::new(self.state_dir.as_deref())
     }
 
-    /// What a suggested command needs, after a blank, to find the same sessions from any folder.
+    /// The `--state-dir` flag with a space in front, or nothing. A suggested command needs it to find
+    /// the same sessions from any folder.
     pub fn flag(&self) -> String {
         let folder = self.state_dir.as_deref().map(std::path::absolute);
         let flag = folder

@@ -16,9 +16,9 @@ const REDRAW: Duration = Duration::from_millis(80);
 const LINE_EVERY: Duration = Duration::from_secs(15);
 const STEPS: u64 = 1000;
 
-/// Shows `activity` while `work` goes on, which cannot say how far it is.
+/// Shows `activity` during `work` that cannot report its progress.
 pub fn show_while<T>(activity: &'static str, work: impl FnOnce() -> T) -> T {
-    // Work that is soon done, as it mostly is, draws nothing.
+    // Most work ends at once, so nothing is drawn at first.
     let bar = ProgressBar::hidden().with_message(activity);
     print_lines(bar.downgrade());
     work()
@@ -48,7 +48,8 @@ pub fn show_during<T>(runner: &Runner, search: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Where it cannot be drawn, its message is printed now and then, until it is finished.
+/// A progress bar. Without a terminal, its message is printed as a line now and then, until it is
+/// finished.
 pub fn bar(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:24.cyan/dim} {elapsed:>3} {wide_msg}");
     let style = style
@@ -61,7 +62,8 @@ pub fn bar(length: u64) -> ProgressBar {
     bar
 }
 
-/// All bars keep one beat, so that a command of many short stages is not silent either.
+/// The lines are timed from the first bar, not from this one, so that a command of many short stages
+/// prints some too.
 fn print_lines(bar: WeakProgressBar) {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     let (start, period) = (*START, LINE_EVERY.as_secs());
@@ -75,7 +77,7 @@ fn print_lines(bar: WeakProgressBar) {
             console::say(&format!("{time}: {}", message.unwrap_or("starting")));
         }
     };
-    // A command can do without these lines.
+    // If the thread cannot start, the command goes on without progress lines.
     drop(
         std::thread::Builder::new()
             .name("progress".into())
@@ -126,7 +128,8 @@ fn activity(progress: &Progress) -> String {
     }
 }
 
-/// How far the distance has come toward what the crash is thought to need. Each hit takes away a
+/// How far the size of the best mask has fallen toward what the crash is thought to need. Each hit
+/// takes away a
 /// share of it, so the scale is logarithmic.
 fn fraction_done(changes: &unflip_core::ChangeList, progress: &Progress) -> f64 {
     let believed = progress.belief.as_ref().map(|belief| belief.low);

@@ -13,7 +13,8 @@ use unflip_session::store::{self, Session, SessionError, Store, journal};
 
 use super::{Failure, console};
 
-/// A folder that has had no journal for this long is not about to get one.
+/// A folder that still has no journal after this long was left by a runner that was killed while making
+/// it.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Args)]
@@ -36,9 +37,9 @@ fn parse_age(text: &str) -> Result<Duration, &'static str> {
     humantime::parse_duration(text).map_err(|_| "expected a time with its unit, such as 30d or 12h")
 }
 
-enum Fate {
+enum PruneDecision {
     Stays,
-    /// It is due, but someone may miss it.
+    /// It is old enough to go, but it has a name, a status or notes, is open, or cannot be read.
     Spared,
     Goes,
 }
@@ -49,9 +50,9 @@ impl Pruning {
         for listing in store.list()? {
             let folder = store.folder(&listing.id);
             match self.fate(&listing, &folder) {
-                Fate::Stays => continue,
-                Fate::Spared => spared.push(listing.id),
-                Fate::Goes => {
+                PruneDecision::Stays => continue,
+                PruneDecision::Spared => spared.push(listing.id),
+                PruneDecision::Goes => {
                     let size = store::size(&folder);
                     match (!self.dry_run).then(|| Store::delete(&folder)) {
                         Some(Err(SessionError::InUse(_))) => continue,
@@ -89,28 +90,28 @@ impl Pruning {
         Ok(())
     }
 
-    fn fate(&self, listing: &Listing, folder: &Path) -> Fate {
+    fn fate(&self, listing: &Listing, folder: &Path) -> PruneDecision {
         let age = store::last_written(folder).and_then(|it| it.elapsed().ok());
         let is_older = |limit| age.is_some_and(|age| age >= limit);
         if !folder.join(journal::FILE_NAME).exists() {
             let is_ours = listing.id.chars().all(|it| it.is_ascii_hexdigit());
             return if is_ours && is_older(ABANDONED_AFTER) {
-                Fate::Goes
+                PruneDecision::Goes
             } else {
-                Fate::Stays
+                PruneDecision::Stays
             };
         }
         let is_old = self.older_than.is_some_and(is_older);
         if !is_old && listing.finished {
-            return Fate::Stays;
+            return PruneDecision::Stays;
         }
         let session = Session::read(folder).ok();
         if !is_old && !session.as_ref().is_some_and(Session::is_refused) {
-            return Fate::Stays;
+            return PruneDecision::Stays;
         }
         match self.force || session.is_some_and(|it| !it.is_annotated()) {
-            true => Fate::Goes,
-            false => Fate::Spared,
+            true => PruneDecision::Goes,
+            false => PruneDecision::Spared,
         }
     }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use unflip_core::wire::Listing;
 use unflip_session::drive::{check_session_output, replace_file};
 use unflip_session::report::words::counted;
-use unflip_session::report::{self, Explainer, printable_line};
+use unflip_session::report::{self, Reporter, printable_line};
 use unflip_session::store::{self, Store};
 
 use super::options::StateOptions;
@@ -82,7 +82,7 @@ pub fn run(
         Action::List => list(&store, json)?,
         Action::Show { session } => {
             let (session, _folder) = reopen::read(&store, &session)?;
-            let report = Explainer::new(Arc::new(session), false).report();
+            let report = Reporter::new(Arc::new(session), false).report();
             if json {
                 console::print_json(&report)?
             } else {
@@ -103,7 +103,7 @@ pub fn run(
         }
         Action::Prune(pruning) => pruning.run(&store, json)?,
         Action::Delete { sessions } => {
-            // A slip in any id deletes nothing.
+            // All the ids are looked up first, so that one mistyped id deletes nothing.
             let mut folders = sessions
                 .iter()
                 .map(|id| store.find(id))
@@ -119,7 +119,7 @@ pub fn run(
 }
 
 #[derive(Serialize)]
-struct Row {
+struct SessionRow {
     #[serde(flatten)]
     listing: Listing,
     /// The size of its folder.
@@ -128,16 +128,16 @@ struct Row {
 
 fn list(store: &Store, json: bool) -> Result<(), Failure> {
     #[derive(Serialize)]
-    struct Printed {
-        sessions: Vec<Row>,
+    struct PrintedSessions {
+        sessions: Vec<SessionRow>,
     }
-    let measure = |listing: Listing| Row {
+    let measure = |listing: Listing| SessionRow {
         bytes: store::size(&store.folder(&listing.id)),
         listing,
     };
     let sessions: Vec<_> = store.list()?.into_iter().map(measure).collect();
     if json {
-        return console::print_json(&Printed { sessions });
+        return console::print_json(&PrintedSessions { sessions });
     }
     if sessions.is_empty() {
         console::say("there are no sessions yet; `unflip demo` makes one");
@@ -156,7 +156,7 @@ fn list(store: &Store, json: bool) -> Result<(), Failure> {
     Ok(())
 }
 
-fn row(Row { listing, bytes }: &Row) -> String {
+fn row(SessionRow { listing, bytes }: &SessionRow) -> String {
     let bytes = HumanBytes(*bytes).to_string();
     let Listing {
         id,

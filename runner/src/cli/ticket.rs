@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use unflip_campaign::Campaign;
 use unflip_core::wire::{ExportFormat, Subject};
-use unflip_session::report::Explainer;
+use unflip_session::report::Reporter;
 
 use super::options::StateOptions;
 use super::{Exit, Failure, console, reopen};
@@ -58,7 +58,7 @@ pub fn run(Arguments { source, bug, state }: Arguments) -> Result<Exit, Failure>
     let (session, _folder) = reopen::read(&store, &name)?;
     reopen::prepare_handover(&session, &store)?;
     let mut ticket = Vec::new();
-    Explainer::new(Arc::new(session), false).export(
+    Reporter::new(Arc::new(session), false).export(
         ExportFormat::Markdown,
         &Subject::Best,
         &mut ticket,

@@ -32,7 +32,7 @@ Examples:
 Exit status: 0 done; 1 failed; 2 wrong usage; 3 stopped early; 4 a bug is not in the baseline, or one of the baseline's is only partly fixed.";
 
 const DEFAULT_OUTDIR: &str = "unflip-triage";
-/// How long a watch waits between looks, in steps after which it notices Ctrl-C.
+/// How long a watch waits between scans. It waits in short steps, so that it notices Ctrl-C.
 const WATCH_STEP: Duration = Duration::from_millis(50);
 const WATCH_STEPS: u32 = 20;
 
@@ -88,7 +88,7 @@ pub struct Arguments {
     shard: Option<Shard>,
 
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: TriageReporting,
 
     #[command(flatten)]
     search: SearchOptions,
@@ -102,7 +102,7 @@ pub struct Arguments {
 
 // What `triage` and `merge` share.
 #[derive(Args)]
-pub struct Reporting {
+pub struct TriageReporting {
     /// Compare with an earlier result: its folder or its JSON
     #[arg(long, value_name = "RESULT")]
     baseline: Option<PathBuf>,
@@ -112,7 +112,7 @@ pub struct Reporting {
     json: bool,
 }
 
-impl Reporting {
+impl TriageReporting {
     pub fn baseline(&self) -> Result<Option<Baseline>, Failure> {
         Ok(self.baseline.as_deref().map(Baseline::read).transpose()?)
     }
@@ -162,7 +162,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         let news = triage.pass(&display);
         display.clear();
         if let Some(news) = news? {
-            // As JSON, a watch too prints one object: its last.
+            // With `--json`, a watch prints only its last results, so that the output is one object.
             if !reporting.json {
                 reporting.print(&news)?;
             }

@@ -26,7 +26,7 @@ Examples:
 
 Exit status: 0 every bug is fixed; 1 failed; 2 wrong usage; 3 stopped early; 4 a bug is not fixed.";
 
-/// For an exported session, which is never written.
+/// Where the verdicts on an exported session go, since its file is never written.
 const EXPORT_OUTDIR: &str = "unflip-verify";
 
 /// Say for each bug whether a new build has fixed it

@@ -13,12 +13,13 @@ use super::{Rejection, limits};
 
 /// The author id of the owner's notes.
 pub const OWNER: &str = "owner";
-/// A shorter secret could be guessed, so its holder is not known again on another connection.
+/// A shorter secret could be guessed, so a guest who sends one gets a new random author id on each
+/// connection.
 const SHORTEST_SECRET: usize = 16;
 
 /// What a token has been found to allow.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Pass {
+pub enum Grant {
     Owner,
     Guest { link: u32, scope: Scope },
 }
@@ -32,7 +33,7 @@ pub enum Scope {
     Campaign,
 }
 
-impl Pass {
+impl Grant {
     pub fn role(&self) -> Role {
         match self {
             Self::Owner => Role::Owner,
@@ -64,7 +65,8 @@ impl Pass {
         }
     }
 
-    /// The one place that decides. A guest looks and annotates, and can never cause a run.
+    /// The only place where messages are authorized. A guest may view and annotate, and can never cause
+    /// a run.
     pub fn allows(&self, message: &ToRunner, bug_of: impl Fn(&str) -> Option<String>) -> bool {
         match message {
             ToRunner::Hello { .. }
@@ -121,12 +123,12 @@ impl Links {
     }
 }
 
-pub struct Access {
+pub struct AccessControl {
     owner_token: String,
     links: watch::Sender<Links>,
 }
 
-impl Access {
+impl AccessControl {
     pub fn new() -> Self {
         Self {
             owner_token: new_token(),
@@ -144,11 +146,11 @@ impl Access {
         token: &str,
         secret: &str,
         route: Route,
-    ) -> Result<(Pass, String), &'static str> {
+    ) -> Result<(Grant, String), &'static str> {
         let matches = |known: &str| bool::from(known.as_bytes().ct_eq(token.as_bytes()));
         if matches(&self.owner_token) {
             return match route {
-                Route::Private => Ok((Pass::Owner, OWNER.into())),
+                Route::Private => Ok((Grant::Owner, OWNER.into())),
                 Route::Plain => Err(
                     "Only guests are admitted over plain HTTP. Use an SSH tunnel or a TLS proxy.",
                 ),
@@ -169,11 +171,11 @@ impl Access {
             }
             Some(_) => return Err("This link is for one person, and another browser has used it."),
         };
-        let pass = Pass::Guest {
+        let grant = Grant::Guest {
             link: guest.link.id,
             scope: guest.scope.clone(),
         };
-        Ok((pass, author))
+        Ok((grant, author))
     }
 
     /// Gives `link` its id, and returns that and its token.
@@ -222,9 +224,9 @@ impl Access {
         self.links.subscribe()
     }
 
-    /// Ends when `pass` no longer holds, which for the owner is never.
-    pub async fn revocation(&self, pass: &Pass) {
-        let Pass::Guest { link, .. } = pass else {
+    /// Completes when the guest's link is revoked. For the owner it never does.
+    pub async fn revocation(&self, grant: &Grant) {
+        let Grant::Guest { link, .. } = grant else {
             return std::future::pending().await;
         };
         let is_gone = |links: &Links| links.open.iter().all(|guest| guest.link.id != *link);

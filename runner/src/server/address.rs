@@ -80,7 +80,7 @@ pub enum Route {
 impl Address {
     pub(super) fn ips(&self) -> Vec<IpAddr> {
         match self.expose {
-            // That covers loopback too, and cannot be bound beside it.
+            // An unspecified address covers loopback too, and loopback cannot be bound beside it.
             Some(ip) if ip.is_unspecified() => vec![ip],
             Some(ip) if ip != LOCALHOST => vec![LOCALHOST, ip],
             _ => vec![LOCALHOST],
@@ -112,7 +112,8 @@ impl Address {
         exposed.into_iter().chain(plain).collect()
     }
 
-    /// Any other name could be an attacker's, resolved to this machine. `local` is where the request arrived.
+    /// Whether a Host header names this server. Any other name could be an attacker's that resolves to
+    /// this machine (DNS rebinding). `local` is the address at which the request arrived.
     pub(super) fn accepts_host(&self, host: &str, local: SocketAddr) -> bool {
         let is_public = self
             .public_url
@@ -160,7 +161,8 @@ fn ip_of(host: &str) -> Option<IpAddr> {
     name_of(host)?.trim_matches(['[', ']']).parse().ok()
 }
 
-/// On any port, since a tunnel's near end has a port of its own.
+/// Whether a host is loopback. The port does not count, since the near end of a tunnel has a port of
+/// its own.
 fn is_loopback(host: &str) -> bool {
     name_of(host).is_some_and(|name| ["localhost", "127.0.0.1", "[::1]"].contains(&name.as_str()))
 }

@@ -12,18 +12,18 @@ use unflip_target::util::sync::lock;
 
 use super::Rejection;
 use super::room::Room;
-use super::socket::Encoded;
+use super::socket::WireMessage;
 
 /// The list as of one moment.
 #[derive(Default)]
-pub struct List {
+pub struct CampaignList {
     pub rows: Vec<Listing>,
     /// The id of each session's bug, by the session's id.
     bugs: HashMap<String, String>,
-    encoded: OnceLock<Encoded>,
+    encoded: OnceLock<WireMessage>,
 }
 
-impl List {
+impl CampaignList {
     fn of(campaign: &Campaign) -> Arc<Self> {
         Arc::new(Self {
             rows: campaign.bugs(),
@@ -33,7 +33,7 @@ impl List {
     }
 
     /// `ToPage::Sessions`, encoded once for everyone.
-    pub fn whole(&self) -> Encoded {
+    pub fn whole(&self) -> WireMessage {
         let sessions = || self.rows.clone();
         let encode = || {
             ToPage::Sessions {
@@ -45,20 +45,20 @@ impl List {
     }
 }
 
-/// All that those who see the list can be told.
+/// The latest list, and who is present, for everyone who may see the campaign.
 #[derive(Clone)]
-pub struct Pulse {
-    pub list: Arc<List>,
-    pub present: Encoded,
+pub struct CampaignUpdate {
+    pub list: Arc<CampaignList>,
+    pub present: WireMessage,
 }
 
 pub struct SharedCampaign {
-    /// Of its folder.
+    /// The name of the campaign's folder.
     pub name: String,
     campaign: Mutex<Campaign>,
-    /// With the id of the session that each is in.
+    /// Each person by id, with the id of the session that they are in.
     people: Mutex<BTreeMap<u32, (Person, Option<String>)>>,
-    pulse: watch::Sender<Pulse>,
+    pulse: watch::Sender<CampaignUpdate>,
 }
 
 impl SharedCampaign {
@@ -66,8 +66,8 @@ impl SharedCampaign {
         let name = campaign.path().file_name().unwrap_or_default();
         Self {
             name: name.to_string_lossy().into_owned(),
-            pulse: watch::Sender::new(Pulse {
-                list: List::of(&campaign),
+            pulse: watch::Sender::new(CampaignUpdate {
+                list: CampaignList::of(&campaign),
                 present: ToPage::Present { people: Vec::new() }.into(),
             }),
             campaign: Mutex::new(campaign),
@@ -75,7 +75,7 @@ impl SharedCampaign {
         }
     }
 
-    pub fn watch(&self) -> watch::Receiver<Pulse> {
+    pub fn watch(&self) -> watch::Receiver<CampaignUpdate> {
         self.pulse.subscribe()
     }
 
@@ -104,7 +104,7 @@ impl SharedCampaign {
     }
 
     fn publish(&self, campaign: &Campaign) {
-        let list = List::of(campaign);
+        let list = CampaignList::of(campaign);
         self.pulse.send_modify(|pulse| pulse.list = list);
     }
 
@@ -177,7 +177,7 @@ impl SharedCampaign {
             session: session.clone().filter(|it| list.bugs.contains_key(it)),
         };
         let people = lock(&self.people).values().map(presence).collect();
-        let present = Encoded::from(ToPage::Present { people });
+        let present = WireMessage::from(ToPage::Present { people });
         self.pulse
             .send_if_modified(|it| std::mem::replace(&mut it.present, present) != it.present);
     }

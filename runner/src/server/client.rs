@@ -9,19 +9,19 @@ use tokio_tungstenite::tungstenite::Message;
 use unflip_campaign::Marking;
 use unflip_core::session::{Author, Event, State};
 use unflip_core::wire::{Answer, Link, Person, Query, ToPage, ToRunner, View};
-use unflip_session::drive::{Command, MAX_JOBS, Tab};
+use unflip_session::drive::{MAX_JOBS, SearchCommand, Tab};
 use unflip_session::report::Downloads;
 use unflip_session::store::Session;
 
-use super::access::{Links, Pass, Scope};
+use super::access::{Grant, Links, Scope};
 use super::branch::branch;
 use super::feed::Feed;
-use super::limits::{self, Pace};
+use super::limits::{self, RateLimit};
 use super::list_feed::ListFeed;
 use super::replies::Replies;
 use super::room::Room;
-use super::site::Site;
-use super::socket::{Encoded, End, Socket};
+use super::socket::{CloseReason, Socket, WireMessage};
+use super::state::ServerState;
 use super::upload::Upload;
 use super::{Rejection, experiment, notes, restart};
 
@@ -30,13 +30,13 @@ const HEARTBEAT: ToPage = ToPage::Pong { id: 0 };
 enum Uploading {
     No,
     Yes(Upload),
-    /// Its frames may still be on their way, and need no answer of their own.
+    /// The upload was refused. Its frames may still arrive, and are dropped without another error.
     Refused,
 }
 
-pub struct Client<'a> {
-    site: &'a Site,
-    pass: Pass,
+pub struct PageClient<'a> {
+    server: &'a ServerState,
+    grant: Grant,
     person: Person,
     tab: Tab,
     outbox: mpsc::Receiver<ToPage>,
@@ -44,14 +44,14 @@ pub struct Client<'a> {
     list_feed: Option<ListFeed>,
     links: watch::Receiver<Links>,
     uploading: Uploading,
-    pace: Pace,
+    pace: RateLimit,
     replies: Replies,
     downloads: Arc<Downloads>,
     abandonment: experiment::Abandonment,
 }
 
-impl<'a> Client<'a> {
-    pub fn new(site: &'a Site, pass: Pass, name: &str, author_id: String) -> Self {
+impl<'a> PageClient<'a> {
+    pub fn new(server: &'a ServerState, grant: Grant, name: &str, author_id: String) -> Self {
         static LAST_PERSON: AtomicU32 = AtomicU32::new(0);
         let id = LAST_PERSON.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
         let author = Author {
@@ -59,16 +59,16 @@ impl<'a> Client<'a> {
             name: shortened(name),
         };
         let (sender, outbox) = mpsc::channel(2 * MAX_JOBS as usize);
-        let places = (pass != Pass::Owner).then(|| site.guest_downloads.clone());
+        let places = (grant != Grant::Owner).then(|| server.guest_downloads.clone());
         Self {
-            site,
+            server,
             person: Person {
                 id,
-                role: pass.role(),
+                role: grant.role(),
                 author,
                 view: View::default(),
             },
-            pass,
+            grant,
             tab: Tab {
                 person: id,
                 outbox: sender,
@@ -76,17 +76,17 @@ impl<'a> Client<'a> {
             outbox,
             feed: None,
             list_feed: None,
-            links: site.access.watch_links(),
+            links: server.access.watch_links(),
             uploading: Uploading::No,
-            pace: Pace::new(),
+            pace: RateLimit::new(),
             replies: Replies::new(),
             downloads: Arc::new(Downloads::new(places)),
             abandonment: Default::default(),
         }
     }
 
-    pub async fn serve(&mut self, socket: &mut Socket) -> Result<Infallible, End> {
-        socket.send(Encoded::from(self.welcome())).await?;
+    pub async fn serve(&mut self, socket: &mut Socket) -> Result<Infallible, CloseReason> {
+        socket.send(WireMessage::from(self.welcome())).await?;
         self.attend();
         let mut ping = tokio::time::interval_at(
             tokio::time::Instant::now() + limits::PING_EVERY,
@@ -99,17 +99,17 @@ impl<'a> Client<'a> {
         loop {
             tokio::select! {
                 message = socket.receive() => self.hear(message?, socket).await?,
-                Some(message) = self.outbox.recv() => socket.send(Encoded::from(message)).await?,
+                Some(message) = self.outbox.recv() => socket.send(WireMessage::from(message)).await?,
                 Some(reply) = self.replies.next() => socket.send(reply).await?,
                 () = news(&mut self.feed) => self.catch_up(socket).await?,
                 feed = ListFeed::news(&mut self.list_feed) => feed.catch_up(socket).await?,
-                _ = self.links.changed(), if self.pass == Pass::Owner => {
+                _ = self.links.changed(), if self.grant == Grant::Owner => {
                     let links = self.links.borrow().all();
-                    socket.send(Encoded::from(ToPage::Links { links })).await?;
+                    socket.send(WireMessage::from(ToPage::Links { links })).await?;
                 }
                 // On a slow line, the page's own pings wait behind the frames of its upload.
                 _ = heartbeat.tick(), if matches!(self.uploading, Uploading::Yes(_)) => {
-                    socket.send(Encoded::from(HEARTBEAT)).await?;
+                    socket.send(WireMessage::from(HEARTBEAT)).await?;
                 }
                 _ = ping.tick() => {
                     self.downloads.expire(limits::DOWNLOAD_IDLE);
@@ -120,16 +120,16 @@ impl<'a> Client<'a> {
     }
 
     /// A guest of one bug goes back to it if the session that they are in has become another bug's.
-    async fn catch_up(&mut self, socket: &mut Socket) -> Result<(), End> {
-        let is_shown = |id: &str| self.pass.shows(id, |it| self.site.hub.bug_of(it));
+    async fn catch_up(&mut self, socket: &mut Socket) -> Result<(), CloseReason> {
+        let is_shown = |id: &str| self.grant.shows(id, |it| self.server.hub.bug_of(it));
         if !self.session_id().is_none_or(is_shown)
             && let Some(own) = self.own_session()
         {
-            let hub = self.site.hub.clone();
+            let hub = self.server.hub.clone();
             self.move_to(None);
             if let Err(Rejection(message)) = self.enter(move || hub.room(&own)).await {
                 socket
-                    .send(Encoded::from(ToPage::Error { id: None, message }))
+                    .send(WireMessage::from(ToPage::Error { id: None, message }))
                     .await?;
             }
         }
@@ -141,9 +141,9 @@ impl<'a> Client<'a> {
 
     /// The session that a link to one session or bug leads to today.
     fn own_session(&self) -> Option<String> {
-        let id = self.pass.only_session()?;
+        let id = self.grant.only_session()?;
         let best = self
-            .site
+            .server
             .hub
             .campaign
             .as_ref()
@@ -152,17 +152,17 @@ impl<'a> Client<'a> {
     }
 
     fn welcome(&self) -> ToPage {
-        let hub = &self.site.hub;
-        let (session, command) = match &self.pass {
-            Pass::Owner => (
+        let hub = &self.server.hub;
+        let (session, command) = match &self.grant {
+            Grant::Owner => (
                 hub.first().map(|room| room.id.clone()),
                 hub.upload_target()
                     .ok()
                     .map(|target| target.engine.command()),
             ),
-            Pass::Guest { .. } => (self.own_session(), None),
+            Grant::Guest { .. } => (self.own_session(), None),
         };
-        let campaign = (hub.campaign.as_ref()).filter(|_| self.pass.only_session().is_none());
+        let campaign = (hub.campaign.as_ref()).filter(|_| self.grant.only_session().is_none());
         ToPage::Welcome {
             role: self.person.role,
             person: self.person.id,
@@ -171,27 +171,27 @@ impl<'a> Client<'a> {
             command,
             settings: hub.setup.search_settings.clone(),
             campaign: campaign.map(|it| it.name.clone()),
-            restart: (self.pass == Pass::Owner)
-                .then(|| restart::command(self.site, hub.first().as_deref())),
+            restart: (self.grant == Grant::Owner)
+                .then(|| restart::command(self.server, hub.first().as_deref())),
         }
     }
 
-    async fn hear(&mut self, frame: Message, socket: &mut Socket) -> Result<(), End> {
+    async fn hear(&mut self, frame: Message, socket: &mut Socket) -> Result<(), CloseReason> {
         let message = match &frame {
             Message::Text(text) => Some(serde_json::from_str::<ToRunner>(text)),
             _ => None,
         };
         let is_bulk = frame.is_binary() || matches!(message, Some(Ok(ToRunner::Step { .. })));
-        if !(is_bulk && self.pass == Pass::Owner) {
+        if !(is_bulk && self.grant == Grant::Owner) {
             self.pace.admit().await;
         }
         let id = match message {
             Some(Ok(ToRunner::Ask { id, .. } | ToRunner::Try { id, .. })) => Some(id),
             _ => None,
         };
-        let bug_of = |id: &str| self.site.hub.bug_of(id);
+        let bug_of = |id: &str| self.server.hub.bug_of(id);
         let result = match (message, frame) {
-            (Some(Ok(message)), _) if self.pass.allows(&message, bug_of) => {
+            (Some(Ok(message)), _) if self.grant.allows(&message, bug_of) => {
                 with_heartbeat(self.act(message), socket).await?
             }
             (Some(Ok(_)), _) => Err(Rejection::new("a guest link does not allow that")),
@@ -207,25 +207,27 @@ impl<'a> Client<'a> {
         // A page must hear of a session that it has joined before it is asked to drive there.
         if let Some(feed) = self.feed.as_mut().filter(|feed| feed.is_new()) {
             feed.catch_up(socket).await?;
-            if self.pass == Pass::Owner {
-                let restart = restart::command(self.site, Some(&feed.room));
-                socket.send(Encoded::from(ToPage::Restart(restart))).await?;
+            if self.grant == Grant::Owner {
+                let restart = restart::command(self.server, Some(&feed.room));
+                socket
+                    .send(WireMessage::from(ToPage::Restart(restart)))
+                    .await?;
             }
         }
         match result {
             Ok(None) => Ok(()),
-            Ok(Some(reply)) => socket.send(Encoded::from(reply)).await,
+            Ok(Some(reply)) => socket.send(WireMessage::from(reply)).await,
             Err(Rejection(message)) => {
                 socket
-                    .send(Encoded::from(ToPage::Error { id, message }))
+                    .send(WireMessage::from(ToPage::Error { id, message }))
                     .await
             }
         }
     }
 
-    /// Carries out a message that `Pass::allows`. It returns any reply that is ready at once.
+    /// Carries out a message that `Grant::allows`. It returns any reply that is ready at once.
     async fn act(&mut self, message: ToRunner) -> Result<Option<ToPage>, Rejection> {
-        let hub = self.site.hub.clone();
+        let hub = self.server.hub.clone();
         match message {
             ToRunner::Hello { .. } => return Err(Rejection::new("hello has been said already")),
             ToRunner::Ping { id } => return Ok(Some(ToPage::Pong { id })),
@@ -256,10 +258,10 @@ impl<'a> Client<'a> {
             ToRunner::Start { settings } => {
                 hub.search(self.room()?, settings, Some(self.person.id))?
             }
-            ToRunner::Pause => self.room()?.command(Command::Pause)?,
-            ToRunner::Resume => self.room()?.command(Command::Resume)?,
-            ToRunner::Stop => self.room()?.command(Command::Stop)?,
-            ToRunner::ContinueOnRunner => self.room()?.command(Command::DriveHere)?,
+            ToRunner::Pause => self.room()?.command(SearchCommand::Pause)?,
+            ToRunner::Resume => self.room()?.command(SearchCommand::Resume)?,
+            ToRunner::Stop => self.room()?.command(SearchCommand::Stop)?,
+            ToRunner::ContinueOnRunner => self.room()?.command(SearchCommand::DriveHere)?,
             ToRunner::Explain => hub.explain(self.room()?)?,
             ToRunner::StopExplaining => self.room()?.explaining.cancel(),
             ToRunner::Step {
@@ -267,7 +269,7 @@ impl<'a> Client<'a> {
                 findings,
                 runs,
             } => {
-                let step = Command::Step {
+                let step = SearchCommand::Step {
                     from: self.tab.clone(),
                     lease,
                     findings,
@@ -279,10 +281,10 @@ impl<'a> Client<'a> {
 
             ToRunner::Ask { id, query } => {
                 let is_export = matches!(query, Query::Export { next: None, .. });
-                let turns = (is_export && self.pass != Pass::Owner)
-                    .then(|| self.site.guest_exports.clone());
+                let turns = (is_export && self.grant != Grant::Owner)
+                    .then(|| self.server.guest_exports.clone());
                 let downloads = self.downloads.clone();
-                let is_owner = self.pass == Pass::Owner;
+                let is_owner = self.grant == Grant::Owner;
                 self.answer_later(id, turns, move |room| {
                     if is_owner {
                         room.prepare_handover(&query)?;
@@ -357,14 +359,14 @@ impl<'a> Client<'a> {
                     subject,
                     author,
                 };
-                let (id, token) = self.site.access.make_link(scope, link)?;
+                let (id, token) = self.server.access.make_link(scope, link)?;
                 return Ok(Some(ToPage::LinkMade {
                     id,
                     token,
-                    base: self.site.address.guest_base(),
+                    base: self.server.address.guest_base(),
                 }));
             }
-            ToRunner::RevokeLink { id } => self.site.access.revoke(id)?,
+            ToRunner::RevokeLink { id } => self.server.access.revoke(id)?,
         }
         Ok(None)
     }
@@ -382,7 +384,7 @@ impl<'a> Client<'a> {
         compose: impl FnOnce(&Session, &State, &Person) -> Result<Event, Rejection> + Send + 'static,
     ) -> Result<(), Rejection> {
         let (hub, room, by) = (
-            self.site.hub.clone(),
+            self.server.hub.clone(),
             self.room()?.clone(),
             self.person.clone(),
         );
@@ -395,7 +397,7 @@ impl<'a> Client<'a> {
         bugs: Vec<String>,
         set: impl FnOnce(&mut Marking),
     ) -> Result<(), Rejection> {
-        let (hub, mut marking) = (self.site.hub.clone(), Marking::default());
+        let (hub, mut marking) = (self.server.hub.clone(), Marking::default());
         set(&mut marking);
         tokio::task::spawn_blocking(move || hub.campaign()?.mark(&bugs, &marking)).await?
     }
@@ -413,7 +415,7 @@ impl<'a> Client<'a> {
         self.feed = None;
         self.person.view = View::default();
         if let Some(room) = room {
-            let tab = (self.pass == Pass::Owner).then(|| self.tab.clone());
+            let tab = (self.grant == Grant::Owner).then(|| self.tab.clone());
             room.enter(self.person.clone(), tab);
             self.feed = Some(Feed::new(room, self.person.id));
         }
@@ -426,7 +428,7 @@ impl<'a> Client<'a> {
 
     /// Tells a campaign where this person is.
     fn attend(&self) {
-        if let Some(campaign) = &self.site.hub.campaign {
+        if let Some(campaign) = &self.server.hub.campaign {
             campaign.attend(&self.person, self.session_id());
         }
     }
@@ -438,7 +440,7 @@ impl<'a> Client<'a> {
             Uploading::Yes(mut upload) => {
                 upload.take(bytes)?;
                 if upload.is_complete() {
-                    let hub = self.site.hub.clone();
+                    let hub = self.server.hub.clone();
                     self.enter(move || upload.submit(&hub)).await?;
                     self.uploading = Uploading::No;
                 } else {
@@ -462,8 +464,8 @@ impl<'a> Client<'a> {
     }
 
     async fn list(&mut self) -> Result<(), Rejection> {
-        let (hub, only) = (self.site.hub.clone(), self.own_session());
-        let Some(campaign) = self.site.hub.campaign.as_ref().filter(|_| only.is_none()) else {
+        let (hub, only) = (self.server.hub.clone(), self.own_session());
+        let Some(campaign) = self.server.hub.campaign.as_ref().filter(|_| only.is_none()) else {
             return self.replies.add(None, None, move || {
                 let sessions = match only {
                     Some(id) => vec![hub.room(&id)?.session.listing()],
@@ -475,7 +477,7 @@ impl<'a> Client<'a> {
         let own = hub.clone();
         tokio::task::spawn_blocking(move || own.campaign()?.refresh()).await??;
         self.list_feed = Some(ListFeed::new(campaign));
-        if self.pass == Pass::Owner {
+        if self.grant == Grant::Owner {
             let list = move || {
                 Ok(ToPage::OwnSessions {
                     sessions: hub.list_begun(),
@@ -500,27 +502,30 @@ impl<'a> Client<'a> {
     }
 }
 
-impl Drop for Client<'_> {
+impl Drop for PageClient<'_> {
     fn drop(&mut self) {
         self.downloads.close();
-        if let Some(campaign) = &self.site.hub.campaign {
+        if let Some(campaign) = &self.server.hub.campaign {
             campaign.leave(self.person.id);
         }
     }
 }
 
 /// Waits for `work`, during which no ping can be answered, and shows meanwhile that the runner is alive.
-async fn with_heartbeat<T>(work: impl Future<Output = T>, socket: &mut Socket) -> Result<T, End> {
+async fn with_heartbeat<T>(
+    work: impl Future<Output = T>,
+    socket: &mut Socket,
+) -> Result<T, CloseReason> {
     let mut work = std::pin::pin!(work);
     loop {
         match tokio::time::timeout(limits::HEARTBEAT_EVERY, &mut work).await {
             Ok(done) => return Ok(done),
-            Err(_) => socket.send(Encoded::from(HEARTBEAT)).await?,
+            Err(_) => socket.send(WireMessage::from(HEARTBEAT)).await?,
         }
     }
 }
 
-/// Waits for news, which outside a session never comes.
+/// Waits until the session has changed. Outside a session it never completes.
 async fn news(feed: &mut Option<Feed>) {
     let Some(feed) = feed else {
         return std::future::pending().await;

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use unflip_core::changes::Override;
 use unflip_core::wire::{Answer, Experiment};
-use unflip_session::report::ExplainError;
+use unflip_session::report::ReportError;
 
 use super::room::Room;
 use super::{Rejection, limits};
 
-/// What ends one connection's experiments early. All of them end when this is dropped.
+/// The flags that cancel one connection's what-ifs and sweeps. Dropping it sets both.
 #[derive(Default)]
 pub struct Abandonment {
     what_ifs: Arc<AtomicBool>,
@@ -68,7 +68,7 @@ pub fn run(
     };
     let pair = room.session.pair();
     if !mask.fits(pair.changes().capacity()) {
-        return Err(ExplainError::ForeignMask.into());
+        return Err(ReportError::ForeignMask.into());
     }
     if overrides.len() > limits::OVERRIDES {
         return Err(Rejection(format!(

@@ -8,20 +8,20 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use unflip_core::wire::ToPage;
 
-use super::room::{Pulse, Room};
-use super::socket::{Encoded, End, Socket};
+use super::room::{Room, RoomUpdate};
+use super::socket::{CloseReason, Socket, WireMessage};
 
 const BATCH_BYTES: u64 = 128 << 10;
 
 pub struct Feed {
     pub room: Arc<Room>,
     person: u32,
-    pulse: watch::Receiver<Pulse>,
+    pulse: watch::Receiver<RoomUpdate>,
     /// Where their next event lies in the journal.
     place: u64,
     /// How many of the events that are in no journal they have been sent.
     shown: usize,
-    told: Option<Pulse>,
+    told: Option<RoomUpdate>,
 }
 
 impl Feed {
@@ -46,11 +46,11 @@ impl Feed {
 
     /// Waits for news. Safe to cancel.
     pub async fn changed(&mut self) {
-        // The sender is part of the room, which is held here.
+        // This cannot fail: the room owns the sender, and this feed keeps the room alive.
         drop(self.pulse.changed().await);
     }
 
-    pub async fn catch_up(&mut self, socket: &mut Socket) -> Result<(), End> {
+    pub async fn catch_up(&mut self, socket: &mut Socket) -> Result<(), CloseReason> {
         let pulse = self.pulse.borrow_and_update().clone();
         if self.is_new() {
             socket.send(self.room.joined.clone()).await?;
@@ -67,11 +67,11 @@ impl Feed {
                 .session
                 .journal()
                 .read_lines(self.place..pulse.synced, BATCH_BYTES);
-            let lines = lines.map_err(|_| End::Broken)?;
+            let lines = lines.map_err(|_| CloseReason::Broken)?;
             self.place += lines.len() as u64;
             is_due = self.place < pulse.synced;
             if is_due && lines.is_empty() {
-                return Err(End::Broken);
+                return Err(CloseReason::Broken);
             }
             let more = is_due || !shown.is_empty();
             let lines = self.room.session.lines_for_others(&lines);
@@ -81,7 +81,7 @@ impl Feed {
             self.shown += shown.len();
             let (events, more) = (shown, false);
             socket
-                .send(Encoded::from(ToPage::Events { events, more }))
+                .send(WireMessage::from(ToPage::Events { events, more }))
                 .await?;
         }
         if self
@@ -110,9 +110,9 @@ impl Drop for Feed {
 }
 
 /// `ToPage::Events`, spliced from journal lines, since encoding them for each viewer would not scale.
-fn events(lines: &str, more: bool) -> Encoded {
+fn events(lines: &str, more: bool) -> WireMessage {
     let list = lines.trim_end_matches('\n').replace('\n', ",");
-    Encoded(format!(r#"{{"type":"events","events":[{list}],"more":{more}}}"#).into())
+    WireMessage(format!(r#"{{"type":"events","events":[{list}],"more":{more}}}"#).into())
 }
 
 #[cfg(test)]
@@ -134,7 +134,7 @@ mod tests {
             let spliced = events(&list.iter().map(line).collect::<String>(), true);
             assert_eq!(
                 spliced.0,
-                Encoded::from(ToPage::Events {
+                WireMessage::from(ToPage::Events {
                     events: list,
                     more: true
                 })

@@ -4,24 +4,25 @@ use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::Message;
 use unflip_core::wire::ToRunner;
 
-use super::access::Pass;
+use super::access::Grant;
 use super::address::Route;
-use super::client::Client;
+use super::client::PageClient;
 use super::limits;
-use super::site::Site;
-use super::socket::{End, Socket};
+use super::socket::{CloseReason, Socket};
+use super::state::ServerState;
 
-pub async fn serve(mut socket: Socket, site: &Site, route: Route) {
-    let Err(end) = admit(&mut socket, site, route).await;
+pub async fn serve(mut socket: Socket, server: &ServerState, route: Route) {
+    let Err(end) = admit(&mut socket, server, route).await;
     socket.close(end).await;
 }
 
 async fn admit(
     socket: &mut Socket,
-    site: &Site,
+    server: &ServerState,
     route: Route,
-) -> Result<std::convert::Infallible, End> {
-    const NO_HELLO: End = End::Denied("The first message must be a hello with a token.");
+) -> Result<std::convert::Infallible, CloseReason> {
+    const NO_HELLO: CloseReason =
+        CloseReason::Denied("The first message must be a hello with a token.");
     socket.limit_messages(limits::HELLO_BYTES);
     let first = timeout(limits::GREETING_TIME, socket.receive()).await;
     let Message::Text(text) = first.map_err(|_| NO_HELLO)?? else {
@@ -35,22 +36,27 @@ async fn admit(
     else {
         return Err(NO_HELLO);
     };
-    let (pass, author) = site
+    let (grant, author) = server
         .access
         .admit(&token, &secret, route)
-        .map_err(End::Denied)?;
-    let (_seat, message_limit) = match pass {
-        Pass::Owner => (None, limits::OWNER_MESSAGE_BYTES),
-        Pass::Guest { .. } => (
-            Some(site.guest_seats.try_acquire().map_err(|_| End::Full)?),
+        .map_err(CloseReason::Denied)?;
+    let (_seat, message_limit) = match grant {
+        Grant::Owner => (None, limits::OWNER_MESSAGE_BYTES),
+        Grant::Guest { .. } => (
+            Some(
+                server
+                    .guest_seats
+                    .try_acquire()
+                    .map_err(|_| CloseReason::Full)?,
+            ),
             limits::GUEST_MESSAGE_BYTES,
         ),
     };
     socket.limit_messages(message_limit);
-    let mut client = Client::new(site, pass.clone(), &name, author);
+    let mut client = PageClient::new(server, grant.clone(), &name, author);
     tokio::select! {
         biased;
-        () = site.access.revocation(&pass) => Err(End::Denied("The owner has revoked this link.")),
+        () = server.access.revocation(&grant) => Err(CloseReason::Denied("The owner has revoked this link.")),
         end = client.serve(socket) => end,
     }
 }

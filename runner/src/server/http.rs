@@ -15,8 +15,8 @@ use tokio::net::TcpStream;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
-use super::site::Site;
 use super::socket::Socket;
+use super::state::ServerState;
 use super::{greeting, limits};
 use crate::assets;
 
@@ -34,20 +34,21 @@ const EVERY_RESPONSE: [(&str, &str); 6] = [
     ("referrer-policy", "no-referrer"),
     ("cross-origin-resource-policy", "same-origin"),
     ("x-frame-options", "DENY"),
-    // Another version of unflip may have had this port before.
+    // Browsers must not reuse a cached file, since another version of unflip may have had this port
+    // before.
     ("cache-control", "no-store"),
 ];
 
 /// Serves one connection, which keeps its `slot` for as long as it is open.
-pub async fn serve(stream: TcpStream, site: Arc<Site>, slot: OwnedSemaphorePermit) {
+pub async fn serve(stream: TcpStream, server: Arc<ServerState>, slot: OwnedSemaphorePermit) {
     let Ok(local) = stream.local_addr() else {
         return;
     };
-    // A run can take less time than the kernel would wait to fill a packet.
+    // Nagle's algorithm is off, since it would hold a message back for longer than a run takes.
     drop(stream.set_nodelay(true));
     let slot = Arc::new(slot);
     let service = service_fn(move |request| {
-        let mut response = respond(request, &site, local, &slot);
+        let mut response = respond(request, &server, local, &slot);
         for (name, value) in EVERY_RESPONSE {
             response
                 .headers_mut()
@@ -65,7 +66,7 @@ pub async fn serve(stream: TcpStream, site: Arc<Site>, slot: OwnedSemaphorePermi
 
 fn respond(
     request: Request<Incoming>,
-    site: &Arc<Site>,
+    server: &Arc<ServerState>,
     local: SocketAddr,
     slot: &Arc<OwnedSemaphorePermit>,
 ) -> Response {
@@ -75,7 +76,7 @@ fn respond(
             .get(name)
             .and_then(|value| value.to_str().ok())
     };
-    let Some(host) = header(header::HOST).filter(|host| site.address.accepts_host(host, local))
+    let Some(host) = header(header::HOST).filter(|host| server.address.accepts_host(host, local))
     else {
         return refuse(
             StatusCode::FORBIDDEN,
@@ -85,14 +86,14 @@ fn respond(
     if ![Method::GET, Method::HEAD].contains(request.method()) {
         return refuse(StatusCode::METHOD_NOT_ALLOWED, "Only GET is served.");
     }
-    match site.address.page_path(request.uri().path()) {
+    match server.address.page_path(request.uri().path()) {
         "" => return file("index.html"),
         "socket" => {}
         path => return file(path),
     }
 
     let Some(route) =
-        header(header::ORIGIN).and_then(|origin| site.address.route(origin, host, local))
+        header(header::ORIGIN).and_then(|origin| server.address.route(origin, host, local))
     else {
         return refuse(
             StatusCode::FORBIDDEN,
@@ -105,10 +106,10 @@ fn respond(
             "This is a websocket. A proxy must pass Upgrade and Connection on.",
         );
     };
-    let (site, slot) = (site.clone(), slot.clone());
+    let (server, slot) = (server.clone(), slot.clone());
     tokio::spawn(async move {
         if let Ok(stream) = hyper::upgrade::on(request).await {
-            greeting::serve(Socket::new(TokioIo::new(stream)).await, &site, route).await;
+            greeting::serve(Socket::new(TokioIo::new(stream)).await, &server, route).await;
         }
         drop(slot);
     });

@@ -22,11 +22,12 @@ use super::campaign::SharedCampaign;
 use super::room::Room;
 
 /// What the command line has chosen.
-pub struct Setup {
+pub struct HubSettings {
     pub store: Store,
     /// The target after `--`.
     pub given: Option<Arc<Target>>,
-    /// Its output is for the first session, or where there is none, for the first upload.
+    /// Their output path is used by the session that the command line named, or if it named none, by
+    /// each upload.
     pub run_settings: RunSettings,
     pub search_settings: Settings,
     pub pair_options: PairOptions,
@@ -35,7 +36,7 @@ pub struct Setup {
     pub say: fn(&str),
 }
 
-impl Setup {
+impl HubSettings {
     pub fn intake(&self, target: Arc<Target>, has_output: bool) -> Intake {
         let out = self.run_settings.out.clone().filter(|_| has_output);
         Intake {
@@ -50,7 +51,7 @@ impl Setup {
 }
 
 pub struct Hub {
-    pub(super) setup: Setup,
+    pub(super) setup: HubSettings,
     /// Its bugs are listed in place of the user's own sessions.
     pub(super) campaign: Option<SharedCampaign>,
     /// The folders of the sessions that were begun in a page.
@@ -66,7 +67,7 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn new(setup: Setup, campaign: Option<Campaign>) -> Arc<Self> {
+    pub fn new(setup: HubSettings, campaign: Option<Campaign>) -> Arc<Self> {
         Arc::new(Self {
             setup,
             campaign: campaign.map(SharedCampaign::new),
@@ -174,7 +175,7 @@ impl Hub {
         if let Some(room) = rooms.get(id).and_then(Weak::upgrade) {
             return Ok(room);
         }
-        let Setup { store, given, .. } = &self.setup;
+        let HubSettings { store, given, .. } = &self.setup;
         let of_campaign = self.campaign.as_ref().map(|it| it.open(id)).transpose()?;
         let session = Arc::new(match of_campaign.flatten() {
             Some(session) => session,
@@ -183,7 +184,8 @@ impl Hub {
                 Session::open(&folder.ok_or(Rejection::new("there is no such session"))?)?
             }
         });
-        // The command on this command line was meant for other files.
+        // A session that remembers its own target keeps it. The target after `--` was meant for other
+        // files.
         let given = given
             .as_ref()
             .filter(|_| !Target::is_remembered(&session, store));
@@ -269,7 +271,7 @@ impl Hub {
                 has_failed.fetch_and(!has_output, Ordering::Relaxed);
                 say(&format!(
                     "{}\nwrote {output:?}",
-                    room.explainer.report().answer
+                    room.reporter.report().answer
                 ));
             }
             Err(DriveError::StoppedEarly) => {}

@@ -6,22 +6,24 @@ use tokio::time::Instant;
 
 /// Open TCP connections on each listening address, from loopback and again from elsewhere.
 pub const CONNECTIONS: usize = 400;
-/// Fewer than the connections, so that the owner always gets in.
+/// Guests at once. It is below the limit on connections, so that the owner can always connect.
 pub const GUESTS: usize = 256;
 pub const LINKS: usize = 256;
 
-/// For an HTTP request's head, and then for a socket's `Hello`.
+/// The time allowed for an HTTP request's head, and then again for a socket's `Hello`.
 pub const GREETING_TIME: Duration = Duration::from_secs(5);
-/// For a client to take one message.
+/// The time allowed for a client to read one message.
 pub const SEND_TIME: Duration = Duration::from_secs(60);
-/// Well inside the minute after which proxies drop a silent socket.
+/// How often a socket is pinged. Proxies drop one that is silent for a minute.
 pub const PING_EVERY: Duration = Duration::from_secs(20);
-/// While a request or an upload takes long. A page takes five silent seconds for a suspended runner.
+/// How often a heartbeat is sent during a slow request or an upload. A page takes five silent seconds
+/// for a suspended runner.
 pub const HEARTBEAT_EVERY: Duration = Duration::from_secs(1);
 
 pub const HELLO_BYTES: usize = 4 << 10;
 pub const GUEST_MESSAGE_BYTES: usize = 256 << 10;
-/// Room for a random half of the largest change list, twice over.
+/// A step can hold two masks that each keep a random half of the largest change list, and this is room
+/// for both.
 pub const OWNER_MESSAGE_BYTES: usize = 64 << 20;
 
 pub const CORPUS_FILES: usize = 100_000;
@@ -49,12 +51,12 @@ const MESSAGES_A_SECOND: u32 = 200;
 const BURST: u32 = 400;
 
 /// Slows a client that talks too fast. Nothing that it says is dropped.
-pub struct Pace {
+pub struct RateLimit {
     /// When the messages so far would have ended, had they come at the allowed rate.
     caught_up: Instant,
 }
 
-impl Pace {
+impl RateLimit {
     pub fn new() -> Self {
         Self {
             caught_up: Instant::now(),

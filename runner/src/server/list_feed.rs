@@ -8,40 +8,40 @@ use std::collections::HashMap;
 use tokio::sync::watch;
 use unflip_core::wire::{Listing, ToPage};
 
-use super::campaign::{List, Pulse, SharedCampaign};
-use super::socket::{Encoded, End, Socket};
+use super::campaign::{CampaignList, CampaignUpdate, SharedCampaign};
+use super::socket::{CloseReason, Socket, WireMessage};
 
 pub struct ListFeed {
-    pulse: watch::Receiver<Pulse>,
-    told: Option<Pulse>,
+    pulse: watch::Receiver<CampaignUpdate>,
+    told: Option<CampaignUpdate>,
 }
 
 impl ListFeed {
-    /// It begins with the whole list.
+    /// The first message will be the whole list.
     pub fn new(campaign: &SharedCampaign) -> Self {
         let mut pulse = campaign.watch();
         pulse.mark_changed();
         Self { pulse, told: None }
     }
 
-    /// Waits for news, which without a feed never comes. Safe to cancel.
+    /// Waits until the list has changed. Without a feed it never completes. Safe to cancel.
     pub async fn news(feed: &mut Option<Self>) -> &mut Self {
         let Some(feed) = feed else {
             return std::future::pending().await;
         };
-        // The sender is part of the hub, which outlives every client.
+        // This cannot fail: the hub owns the sender, and outlives every client.
         drop(feed.pulse.changed().await);
         feed
     }
 
-    pub async fn catch_up(&mut self, socket: &mut Socket) -> Result<(), End> {
+    pub async fn catch_up(&mut self, socket: &mut Socket) -> Result<(), CloseReason> {
         let pulse = self.pulse.borrow_and_update().clone();
         let told = self.told.replace(pulse.clone());
         match told.as_ref().and_then(|it| changes(&it.list, &pulse.list)) {
             None => socket.send(pulse.list.whole()).await?,
             Some(changed) if changed.is_empty() => {}
             Some(changed) => {
-                let message = Encoded::from(ToPage::Buckets { changed });
+                let message = WireMessage::from(ToPage::Buckets { changed });
                 socket.send(message).await?;
             }
         }
@@ -53,7 +53,7 @@ impl ListFeed {
 }
 
 /// The rows that are new or have changed, unless one has gone.
-fn changes(before: &List, now: &List) -> Option<Vec<Listing>> {
+fn changes(before: &CampaignList, now: &CampaignList) -> Option<Vec<Listing>> {
     if std::ptr::eq(before, now) {
         return Some(Vec::new());
     }

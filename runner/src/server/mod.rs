@@ -22,9 +22,9 @@ mod rejection;
 mod replies;
 mod restart;
 mod room;
-mod site;
 mod socket;
 mod staging;
+mod state;
 mod upload;
 
 use std::io;
@@ -32,12 +32,12 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use access::Access;
+use access::AccessControl;
 pub use address::{Address, PublicUrl};
-pub use hub::{Hub, Setup};
+pub use hub::{Hub, HubSettings};
 pub use limits::{NAME_CHARACTERS, NOTE_CHARACTERS};
 pub use rejection::Rejection;
-use site::Site;
+use state::ServerState;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
@@ -62,7 +62,7 @@ pub enum ServerError {
 pub struct Server {
     listeners: Vec<std::net::TcpListener>,
     address: Address,
-    access: Access,
+    access: AccessControl,
 }
 
 impl Server {
@@ -85,7 +85,7 @@ impl Server {
         Ok(Self {
             listeners,
             address,
-            access: Access::new(),
+            access: AccessControl::new(),
         })
     }
 
@@ -102,7 +102,7 @@ impl Server {
     /// Serves until the hub is told to stop and every search has written its best result.
     /// `flags` would make another runner listen in the same way and find the same sessions.
     pub fn serve(self, hub: &Arc<Hub>, flags: String) -> Result<(), ServerError> {
-        let site = Arc::new(Site {
+        let server = Arc::new(ServerState {
             address: self.address,
             access: self.access,
             flags,
@@ -116,7 +116,7 @@ impl Server {
             .build()?;
         let served = runtime.block_on(async {
             for listener in self.listeners {
-                tokio::spawn(accept(TcpListener::from_std(listener)?, site.clone()));
+                tokio::spawn(accept(TcpListener::from_std(listener)?, server.clone()));
             }
             if hub.campaign.is_some() {
                 tokio::spawn(tend_campaign(hub.clone()));
@@ -147,8 +147,9 @@ async fn tend_campaign(hub: Arc<Hub>) {
     }
 }
 
-/// Loopback has an allowance of its own, so a crowd on an exposed address cannot shut the owner out.
-async fn accept(listener: TcpListener, site: Arc<Site>) {
+/// Connections from loopback are counted apart, so that a crowd on an exposed address cannot shut the
+/// owner out.
+async fn accept(listener: TcpListener, server: Arc<ServerState>) {
     let [near, far] = [(); 2].map(|()| Arc::new(Semaphore::new(limits::CONNECTIONS)));
     loop {
         match listener.accept().await {
@@ -159,10 +160,11 @@ async fn accept(listener: TcpListener, site: Arc<Site>) {
                     &far
                 };
                 if let Ok(slot) = slots.clone().try_acquire_owned() {
-                    tokio::spawn(http::serve(stream, site.clone(), slot));
+                    tokio::spawn(http::serve(stream, server.clone(), slot));
                 }
             }
-            // Out of descriptors, most likely; they come back as connections end.
+            // The process has most likely run out of file descriptors, which come back as connections
+            // end.
             Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
         }
     }

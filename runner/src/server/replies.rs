@@ -7,12 +7,12 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::sync::Semaphore;
 use unflip_core::wire::ToPage;
 
-use super::socket::Encoded;
+use super::socket::WireMessage;
 use super::{Rejection, limits};
 
-/// One client's. Those that have not begun when it is dropped never do.
+/// The replies that one client is waiting for. Dropping it cancels those that have not begun.
 pub struct Replies {
-    open: FuturesUnordered<BoxFuture<'static, Encoded>>,
+    open: FuturesUnordered<BoxFuture<'static, WireMessage>>,
     turns: Arc<Semaphore>,
 }
 
@@ -24,7 +24,8 @@ impl Replies {
         }
     }
 
-    /// `id` is the question's. `shared` has turns that the work must share with other clients.
+    /// `id` is that of the question. The work also waits for a permit of `shared`, which other clients
+    /// use too.
     pub fn add(
         &mut self,
         id: Option<u32>,
@@ -60,7 +61,7 @@ impl Replies {
     }
 
     /// `None` at once if no reply is open. Safe to cancel.
-    pub async fn next(&mut self) -> Option<Encoded> {
+    pub async fn next(&mut self) -> Option<WireMessage> {
         self.open.next().await
     }
 }

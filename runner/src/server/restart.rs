@@ -9,16 +9,16 @@ use unflip_target::exec::TargetOptions;
 use unflip_target::process::shell::{join, quote};
 
 use super::room::Room;
-use super::site::Site;
+use super::state::ServerState;
 
 /// A stored session is opened by its id, with the output and the target that it has now. For
 /// anything else, such as a campaign, the command is the one that started this runner.
-pub fn command(site: &Site, room: Option<&Room>) -> Restart {
-    let setup = &site.hub.setup;
+pub fn command(server: &ServerState, room: Option<&Room>) -> Restart {
+    let setup = &server.hub.setup;
     let arguments = match room.filter(|it| setup.store.owns(it.session.folder())) {
         None => join(env::args_os().skip(1)),
         Some(room) => {
-            let mut words = vec![format!("open{}", site.flags), quote(&room.id)];
+            let mut words = vec![format!("open{}", server.flags), quote(&room.id)];
             if let Ok(intake) = room.runner().map(|it| it.intake()) {
                 words.extend((intake.settings.out.iter()).map(|it| format!("-o {}", absolute(it))));
                 // The session knows its own target, but files that are picked in the page need it too.

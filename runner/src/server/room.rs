@@ -7,58 +7,59 @@ use std::time::Duration;
 use tokio::sync::watch;
 use unflip_core::Settings;
 use unflip_core::wire::{Activity, Answer, ExportFormat, Listing, Person, Query, Stage, ToPage};
-use unflip_session::drive::{Command, Controls, Runner, Supervisor, Tab};
-use unflip_session::report::{Downloads, Explainer};
+use unflip_session::drive::{Controls, Runner, SearchCommand, Supervisor, Tab};
+use unflip_session::report::{Downloads, Reporter};
 use unflip_session::store::Session;
 use unflip_target::util::sync::lock;
 
 use super::Rejection;
 use super::explaining::Explaining;
-use super::socket::Encoded;
+use super::socket::WireMessage;
 
-/// News goes out this often, and less often to a crowd, so that viewers take little from the search.
+/// Updates are sent this often, and less often to a crowd, so that viewers take little time from the
+/// search.
 const PULSE: Duration = Duration::from_millis(50);
 const PULSE_PER_PERSON: Duration = Duration::from_millis(3);
 
 /// All that viewers can be told, as of one moment.
 #[derive(Clone, PartialEq)]
-pub struct Pulse {
+pub struct RoomUpdate {
     /// How much of the journal is on disk.
     pub synced: u64,
     /// How many events the session shows besides, from what is written on its bug.
     pub shown: usize,
-    pub bug: Option<Encoded>,
-    pub activity: Encoded,
-    pub people: Encoded,
+    pub bug: Option<WireMessage>,
+    pub activity: WireMessage,
+    pub people: WireMessage,
 }
 
 pub struct Room {
-    /// As the hub knows it.
+    /// The id under which the hub lists the room.
     pub id: String,
     pub session: Arc<Session>,
-    pub explainer: Explainer,
+    pub reporter: Reporter,
     pub explaining: Explaining,
-    pub joined: Encoded,
-    /// Or why there is none.
+    pub joined: WireMessage,
+    /// The runner, or the reason why the session's target cannot be run.
     runner: Result<Arc<Runner>, String>,
-    inner: Mutex<Inner>,
-    pulse: watch::Sender<Pulse>,
+    inner: Mutex<RoomState>,
+    pulse: watch::Sender<RoomUpdate>,
     beating: Once,
 }
 
 #[derive(Default)]
-struct Inner {
-    /// With the tab of those who may drive.
+struct RoomState {
+    /// Each person by id. An owner also has a tab, which can drive the search.
     people: BTreeMap<u32, (Person, Option<Tab>)>,
     /// The latest search, and the seconds spent before it.
     search: Option<(Controls, f64)>,
     /// A failure that is not in the journal: its own, or that of writing the output.
     trouble: Option<String>,
     /// `ToPage::Bug`, if the session is one of a campaign's.
-    bug: Option<Encoded>,
+    bug: Option<WireMessage>,
 }
 
-impl Inner {
+impl RoomState {
     fn running(&self) -> Option<&Controls> {
         let (controls, _) = self.search.as_ref()?;
         (controls.stage() != Stage::Idle).then_some(controls)
@@ -73,16 +74,16 @@ impl Room {
     ) -> Result<Arc<Self>, Rejection> {
         session.journal().sync()?;
         let (header, changes) = (session.header().clone(), session.pair().changes().clone());
-        let nothing = Encoded("".into());
+        let nothing = WireMessage("".into());
         let room = Arc::new(Self {
             id,
-            explainer: Explainer::new(session.clone(), runner.is_ok()),
+            reporter: Reporter::new(session.clone(), runner.is_ok()),
             session,
             explaining: Explaining::default(),
             joined: ToPage::Joined { header, changes }.into(),
             runner: runner.map(Arc::new),
             inner: Mutex::default(),
-            pulse: watch::Sender::new(Pulse {
+            pulse: watch::Sender::new(RoomUpdate {
                 synced: 0,
                 shown: 0,
                 bug: None,
@@ -110,7 +111,7 @@ impl Room {
         lock(&self.inner).bug = Some(ToPage::Bug { row }.into());
     }
 
-    pub fn watch(&self) -> watch::Receiver<Pulse> {
+    pub fn watch(&self) -> watch::Receiver<RoomUpdate> {
         self.pulse.subscribe()
     }
 
@@ -119,7 +120,7 @@ impl Room {
             .call_once(|| drop(tokio::spawn(beat(Arc::downgrade(self)))));
         let mut inner = lock(&self.inner);
         if let Some((controls, tab)) = inner.running().zip(tab.clone()) {
-            controls.send(Command::Offer(tab));
+            controls.send(SearchCommand::Offer(tab));
         }
         inner.people.insert(person.id, (person, tab));
     }
@@ -134,7 +135,7 @@ impl Room {
         let mut inner = lock(&self.inner);
         inner.people.remove(&person);
         if let Some(controls) = inner.running() {
-            controls.send(Command::Withdraw(person));
+            controls.send(SearchCommand::Withdraw(person));
         }
     }
 
@@ -160,7 +161,7 @@ impl Room {
             .collect();
         tabs.sort_by_key(|tab| Some(tab.person) != preferred);
         for tab in tabs {
-            controls.send(Command::Offer(tab));
+            controls.send(SearchCommand::Offer(tab));
         }
         inner.search = Some((controls, seconds));
         inner.trouble = None;
@@ -170,7 +171,7 @@ impl Room {
         Ok(supervisor)
     }
 
-    pub fn command(&self, command: Command) -> Result<(), Rejection> {
+    pub fn command(&self, command: SearchCommand) -> Result<(), Rejection> {
         match lock(&self.inner)
             .running()
             .is_some_and(|controls| controls.send(command))
@@ -189,11 +190,12 @@ impl Room {
         lock(&self.inner).trouble = Some(message);
     }
 
-    /// Blocks. Whatever the answer tells of is on disk when it returns.
+    /// Blocks. It syncs the journal before it returns, so that no answer shows an event that could
+    /// still be lost.
     pub fn answer(&self, query: &Query, downloads: &Downloads) -> Result<Answer, Rejection> {
         let Activity { runs, seconds, .. } = self.activity();
-        self.explainer.set_clock(runs, seconds);
-        let answer = self.explainer.answer(query, downloads)?;
+        self.reporter.set_clock(runs, seconds);
+        let answer = self.reporter.answer(query, downloads)?;
         self.session.journal().sync()?;
         Ok(answer)
     }
@@ -244,7 +246,7 @@ impl Room {
             .map(|(person, _)| person.clone())
             .collect();
         let bug = lock(&self.inner).bug.clone();
-        let fresh = Pulse {
+        let fresh = RoomUpdate {
             synced: self.session.journal().synced().end,
             shown: self.session.shown_count(),
             bug,
@@ -259,14 +261,15 @@ impl Room {
 /// Puts the journal on disk and only then tells the room, for as long as the room is open.
 async fn beat(room: Weak<Room>) {
     while let Some(room) = room.upgrade() {
-        // Taken first, so that a search is never shown as over before its last events are.
+        // The activity is read before the sync, so that a search is never shown as over before its
+        // last events are.
         let activity = room.activity();
         if !room.session.journal().is_synced() {
             let session = room.session.clone();
             if let Ok(Err(error)) =
                 tokio::task::spawn_blocking(move || session.journal().sync()).await
             {
-                drop(room.command(Command::Stop));
+                drop(room.command(SearchCommand::Stop));
                 lock(&room.inner).trouble = Some(error.to_string());
             }
         }

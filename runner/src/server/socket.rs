@@ -21,7 +21,7 @@ const FRAMING_BYTES: usize = 1 << 10;
 const CLOSING_TIME: Duration = Duration::from_secs(1);
 
 /// Why a socket ends.
-pub enum End {
+pub enum CloseReason {
     /// The other side has left, or stopped reading.
     Gone,
     Denied(&'static str),
@@ -57,22 +57,25 @@ impl Socket {
     }
 
     /// Safe to cancel.
-    pub async fn receive(&mut self) -> Result<Message, End> {
+    pub async fn receive(&mut self) -> Result<Message, CloseReason> {
         let message = self
             .stream
             .next()
             .await
-            .ok_or(End::Gone)?
+            .ok_or(CloseReason::Gone)?
             .map_err(|error| match error {
-                Error::Capacity(_) => End::TooLarge,
-                Error::Io(cause) if cause.kind() == io::ErrorKind::QuotaExceeded => End::TooLarge,
-                Error::Protocol(_) | Error::Utf8(_) => End::Malformed,
-                _ => End::Gone,
+                Error::Capacity(_) => CloseReason::TooLarge,
+                Error::Io(cause) if cause.kind() == io::ErrorKind::QuotaExceeded => {
+                    CloseReason::TooLarge
+                }
+                Error::Protocol(_) | Error::Utf8(_) => CloseReason::Malformed,
+                _ => CloseReason::Gone,
             })?;
         match message {
-            Message::Close(_) => return Err(End::Gone),
-            _ if message.len() > self.message_limit => return Err(End::TooLarge),
-            // These can come between the pieces of a message, so they must not renew its allowance.
+            Message::Close(_) => return Err(CloseReason::Gone),
+            _ if message.len() > self.message_limit => return Err(CloseReason::TooLarge),
+            // Pings and pongs can come between the fragments of a message, so they must not reset its
+            // allowance.
             Message::Ping(_) | Message::Pong(_) => {
                 self.stream.get_mut().allowance += message.len() + 6
             }
@@ -82,21 +85,21 @@ impl Socket {
     }
 
     /// Waits until the kernel has taken `message`, so that nothing piles up for a slow reader.
-    pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), End> {
+    pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), CloseReason> {
         match timeout(limits::SEND_TIME, self.stream.send(message.into())).await {
             Ok(Ok(())) => Ok(()),
-            _ => Err(End::Gone),
+            _ => Err(CloseReason::Gone),
         }
     }
 
-    pub async fn close(mut self, end: End) {
+    pub async fn close(mut self, end: CloseReason) {
         let (code, reason) = match end {
-            End::Gone => (CloseCode::Normal, ""),
-            End::Denied(reason) => (CLOSE_DENIED.into(), reason),
-            End::Full => (CloseCode::Again, "Too many guests are here."),
-            End::TooLarge => (CloseCode::Size, "The message is too large."),
-            End::Malformed => (CloseCode::Protocol, "The frame is malformed."),
-            End::Broken => (CloseCode::Error, "The session's journal cannot be read."),
+            CloseReason::Gone => (CloseCode::Normal, ""),
+            CloseReason::Denied(reason) => (CLOSE_DENIED.into(), reason),
+            CloseReason::Full => (CloseCode::Again, "Too many guests are here."),
+            CloseReason::TooLarge => (CloseCode::Size, "The message is too large."),
+            CloseReason::Malformed => (CloseCode::Protocol, "The frame is malformed."),
+            CloseReason::Broken => (CloseCode::Error, "The session's journal cannot be read."),
         };
         let farewell = async {
             drop(
@@ -119,9 +122,9 @@ impl Socket {
 
 /// A message as it goes on the wire. Clones share their bytes.
 #[derive(Clone, PartialEq)]
-pub struct Encoded(pub Utf8Bytes);
+pub struct WireMessage(pub Utf8Bytes);
 
-impl From<ToPage> for Encoded {
+impl From<ToPage> for WireMessage {
     fn from(message: ToPage) -> Self {
         Self(
             serde_json::to_string(&message)
@@ -131,8 +134,8 @@ impl From<ToPage> for Encoded {
     }
 }
 
-impl From<Encoded> for Message {
-    fn from(Encoded(text): Encoded) -> Self {
+impl From<WireMessage> for Message {
+    fn from(WireMessage(text): WireMessage) -> Self {
         Self::Text(text)
     }
 }

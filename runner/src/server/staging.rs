@@ -11,7 +11,7 @@ use unflip_target::util::temporary::PrivateFolder;
 use super::room::Room;
 use super::{Hub, Rejection};
 
-/// What file systems allow.
+/// The longest name that file systems allow.
 const NAME_BYTES: usize = 255;
 
 /// A private folder that holds the files under their own names until the session has copied them.

@@ -14,7 +14,7 @@ use unflip_core::session::{Note, Status};
 use unflip_core::verification::Verification;
 use unflip_core::wire::{ExportFormat, Subject};
 use unflip_session::drive::replace_file;
-use unflip_session::report::Explainer;
+use unflip_session::report::Reporter;
 use unflip_session::store::{BLANKED_FOLDER, Session};
 
 use crate::TriageError;
@@ -31,35 +31,31 @@ const MOST_PLACES: usize = 32;
 pub fn fill_bucket(folder: &Path, session: Arc<Session>) -> Result<Kept, TriageError> {
     fs::create_dir_all(folder).map_err(TriageError::writing(folder))?;
     let name = result_name(&session);
-    let explainer = write_reports(folder, session)?;
-    export(&explainer, ExportFormat::File, &folder.join(&name))?;
+    let reporter = write_reports(folder, session)?;
+    export(&reporter, ExportFormat::File, &folder.join(&name))?;
     clear_bucket(folder, &name);
-    Ok(kept(name, explainer.report()))
+    Ok(kept(name, reporter.report()))
 }
 
-fn write_reports(folder: &Path, session: Arc<Session>) -> Result<Explainer, TriageError> {
-    let explainer = Explainer::new(session.clone(), true).beside(&result_name(&session));
-    export(
-        &explainer,
-        ExportFormat::Markdown,
-        &folder.join("report.md"),
-    )?;
-    export(&explainer, ExportFormat::Html, &folder.join("report.html"))?;
-    export(&explainer, ExportFormat::Json, &folder.join("report.json"))?;
+fn write_reports(folder: &Path, session: Arc<Session>) -> Result<Reporter, TriageError> {
+    let reporter = Reporter::new(session.clone(), true).beside(&result_name(&session));
+    export(&reporter, ExportFormat::Markdown, &folder.join("report.md"))?;
+    export(&reporter, ExportFormat::Html, &folder.join("report.html"))?;
+    export(&reporter, ExportFormat::Json, &folder.join("report.json"))?;
     if let Some(blanked) = session.blanked() {
         let path = folder.join(blanked_name(&session.header().crash_name));
         let best = blanked.state().progress.best;
         replace_file(&path, |out| blanked.pair().write_to(&best, out))?;
     }
-    Ok(explainer)
+    Ok(reporter)
 }
 
 pub fn blanked_name(crash_name: &str) -> String {
     format!("blanked{}", extension(Path::new(crash_name)))
 }
 
-fn export(explainer: &Explainer, format: ExportFormat, path: &Path) -> Result<(), TriageError> {
-    let write = |mut out: &mut dyn Write| explainer.export(format, &Subject::Best, &mut out);
+fn export(reporter: &Reporter, format: ExportFormat, path: &Path) -> Result<(), TriageError> {
+    let write = |mut out: &mut dyn Write| reporter.export(format, &Subject::Best, &mut out);
     Ok(replace_file(path, |out| {
         write(out).map_err(io::Error::from)
     })?)
@@ -69,7 +65,7 @@ fn export(explainer: &Explainer, format: ExportFormat, path: &Path) -> Result<()
 pub fn describe(session: &Arc<Session>) -> Kept {
     kept(
         result_name(session),
-        Explainer::new(session.clone(), true).report(),
+        Reporter::new(session.clone(), true).report(),
     )
 }
 

@@ -8,7 +8,8 @@ use unflip_core::session::Event;
 use super::Runner;
 use crate::store::SessionError;
 
-/// Fewer changes than this may well all be needed, and fewer tries say too little.
+/// No checksum is suspected with fewer changes than this, which may all be needed, or after fewer
+/// misses.
 const LEAST_CHANGES: u32 = 16;
 const LEAST_TRIES: usize = 16;
 const UNKNOWN_SUM: &str = "Next to nothing could be reverted, and the program ended in one and the same way for nearly \
@@ -16,7 +17,8 @@ const UNKNOWN_SUM: &str = "Next to nothing could be reverted, and the program en
     For a checksum, --repair PROGRAM mends each candidate with a program of yours.";
 
 impl Runner {
-    /// For the page. The terminal is told as soon as the target is known.
+    /// Records why the first run may be slow, for the page to show. The terminal is told as soon as the
+    /// target is known.
     pub(super) fn announce_wait(&self) -> Result<(), SessionError> {
         let reason = self.intake.target.engine.reason_to_wait();
         let is_news = |message: &String| {

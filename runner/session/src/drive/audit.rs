@@ -6,7 +6,7 @@ use unflip_core::search::{Finding, Outcome, Progress};
 use unflip_core::session::Event;
 use unflip_target::util::sync::lock;
 
-use super::runner::Start;
+use super::runner::StartMode;
 use super::{DriveError, Runner};
 
 /// How many fresh runs are started at once. A stop waits for them.
@@ -81,7 +81,7 @@ impl Runner {
             } else {
                 (runs - rate.runs).min(BATCH as u32)
             };
-            let start = |_| self.run_soon(progress.best.clone(), Start::Fresh);
+            let start = |_| self.run_soon(progress.best.clone(), StartMode::Fresh);
             for wait in Vec::from_iter((0..count).map(start)) {
                 rate = rate.with(Outcome::of(wait()?.1, &progress.hashes).is_hit());
             }
@@ -99,7 +99,7 @@ impl Runner {
                 .map(|(changes, claimed)| (progress.best.without(changes), claimed));
             let unchecked = claims.filter(|(mask, _)| lock(&self.pace).is_unchecked(mask));
             let runs = Vec::from_iter(
-                unchecked.map(|(mask, claimed)| (self.run_soon(mask, Start::Fresh), claimed)),
+                unchecked.map(|(mask, claimed)| (self.run_soon(mask, StartMode::Fresh), claimed)),
             );
             for (wait, claimed) in runs {
                 if Outcome::of(wait()?.1, &progress.hashes) != *claimed {

@@ -11,7 +11,7 @@ use unflip_core::signature::Crash;
 use unflip_core::{Ending, Mask};
 use unflip_target::exec::{End, ExecError, Run};
 
-use super::runner::Start;
+use super::runner::StartMode;
 use super::{DriveError, Runner, replace_file};
 use crate::store::SessionError;
 
@@ -44,7 +44,7 @@ impl Runner {
     ) -> Result<(Crash, u32), DriveError> {
         let attempts = rate.patience();
         for misses in 0..attempts {
-            let (run, _) = self.run_now(mask.clone(), Start::Confirming)?;
+            let (run, _) = self.run_now(mask.clone(), StartMode::Confirming)?;
             if let End::Crash(crash) = run.end
                 && hashes.contains(&crash.signature.hash)
             {
@@ -54,7 +54,11 @@ impl Runner {
         Err(DriveError::Unconfirmed(attempts))
     }
 
-    pub(super) fn run_now(&self, mask: Mask, start: Start) -> Result<(Run, Ending), DriveError> {
+    pub(super) fn run_now(
+        &self,
+        mask: Mask,
+        start: StartMode,
+    ) -> Result<(Run, Ending), DriveError> {
         self.run_soon(mask, start)()
     }
 
@@ -62,7 +66,7 @@ impl Runner {
     pub(super) fn run_soon(
         &self,
         mask: Mask,
-        start: Start,
+        start: StartMode,
     ) -> impl FnOnce() -> Result<(Run, Ending), DriveError> {
         let (sender, receiver) = mpsc::channel();
         self.submit(mask, start, Arc::default(), move |run| {

@@ -11,7 +11,7 @@ use unflip_target::util::sync::lock;
 use super::{DriveError, Tab};
 
 /// What others may tell a running search.
-pub enum Command {
+pub enum SearchCommand {
     /// This tab can drive.
     Offer(Tab),
     /// This person's tab has gone.
@@ -30,7 +30,7 @@ pub enum Command {
 }
 
 pub(super) enum Message {
-    Command(Command),
+    Command(SearchCommand),
     Ran {
         lease: u32,
         id: u32,
@@ -41,10 +41,10 @@ pub(super) enum Message {
 #[derive(Clone)]
 pub struct Controls {
     pub(super) inbox: mpsc::Sender<Message>,
-    status: Arc<Mutex<Status>>,
+    status: Arc<Mutex<SearchStatus>>,
 }
 
-struct Status {
+struct SearchStatus {
     stage: Stage,
     driver: Option<u32>,
     /// The time spent before `since`. Waiting and pauses do not count.
@@ -52,7 +52,7 @@ struct Status {
     since: Instant,
 }
 
-impl Status {
+impl SearchStatus {
     fn elapsed(&self) -> Duration {
         let is_working = matches!(self.stage, Stage::Searching | Stage::Confirming);
         self.spent
@@ -68,7 +68,7 @@ impl Controls {
     /// For a search that waits for its first driver.
     pub(super) fn new() -> (Self, mpsc::Receiver<Message>) {
         let (inbox, receiver) = mpsc::channel();
-        let status = Status {
+        let status = SearchStatus {
             stage: Stage::Waiting,
             driver: None,
             spent: Duration::ZERO,
@@ -84,7 +84,7 @@ impl Controls {
     }
 
     /// Returns false if the search is over.
-    pub fn send(&self, command: Command) -> bool {
+    pub fn send(&self, command: SearchCommand) -> bool {
         self.inbox.send(Message::Command(command)).is_ok()
     }
 
@@ -104,7 +104,7 @@ impl Controls {
 
     pub(super) fn show(&self, stage: Stage, driver: Option<u32>) {
         let mut status = lock(&self.status);
-        *status = Status {
+        *status = SearchStatus {
             stage,
             driver,
             spent: status.elapsed(),

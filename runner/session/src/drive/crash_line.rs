@@ -24,7 +24,7 @@ pub struct CrashLine {
 }
 
 /// The source file of a crash's culprit.
-struct Source<'a> {
+struct SourceFile<'a> {
     frame: &'a Frame,
     /// Each without its white space.
     lines: Vec<String>,
@@ -33,7 +33,7 @@ struct Source<'a> {
 impl CrashLine {
     /// `None` unless the source of `frame` is at hand.
     pub fn of(frame: &Frame, program: &Path) -> Option<Self> {
-        let source = Source::of(frame, program)?;
+        let source = SourceFile::of(frame, program)?;
         let text = source.crashing()?;
         Some(Self {
             digest: digest::of(text.as_bytes()),
@@ -57,7 +57,7 @@ impl CrashLine {
 
     /// Whether this line is still in the later build `program`, while its crash in `frame` is on another.
     pub fn is_elsewhere(&self, frame: &Frame, program: &Path) -> bool {
-        let Some(source) = Source::of(frame, program) else {
+        let Some(source) = SourceFile::of(frame, program) else {
             return false;
         };
         let is_ours = |text: &String| digest::of(text.as_bytes()) == self.digest;
@@ -79,7 +79,7 @@ impl CrashLine {
     }
 }
 
-impl<'a> Source<'a> {
+impl<'a> SourceFile<'a> {
     /// `None` also if the file has been edited since `program` was built.
     fn of(frame: &'a Frame, program: &Path) -> Option<Self> {
         let path = Path::new(frame.file.as_ref()?);

@@ -53,7 +53,8 @@ impl Intake {
         let background = Background::of_pair(seed, first_input(&inputs.crash));
         let (leaks, mut may_leak) = (LeakCheck::against_empty_file().with(background), true);
         let mut probe = |bytes: &[u8]| {
-            // Not sooner, since with --input-path a worker moves aside what may be the crash file.
+            // The worker is made only at the first probe. With --input-path it moves the file at that
+            // path aside, and that may be the crash file, which must be read first.
             let worker = match &mut worker {
                 Some(worker) => worker,
                 none => none.insert(Worker::new(engine, input_name)?),

@@ -15,14 +15,14 @@ use crate::store::{MODULES_FILE, SessionError};
 /// What must be the same for two targets' hashes to be compared.
 pub struct Identity<'a> {
     pub program_digest: &'a str,
-    /// The options and arguments that count.
+    /// The options and arguments that change what a crash is called.
     pub setup: &'a [String],
     pub modules: Digests,
 }
 
 pub enum Mismatch {
     Program,
-    /// With its place.
+    /// A module has changed. This is its path, as the record has it.
     Module(String),
     Setup,
 }
@@ -37,7 +37,7 @@ impl<'a> Identity<'a> {
         }
     }
 
-    /// A module that only one of the two has a record of is no mismatch.
+    /// The first difference, if any. A module that only one of the two has a record of does not count.
     pub fn mismatch(&self, other: &Identity) -> Option<Mismatch> {
         if self.program_digest != other.program_digest {
             return Some(Mismatch::Program);

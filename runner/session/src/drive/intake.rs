@@ -10,10 +10,10 @@ use super::Target;
 /// How searches are run, as opposed to what they try.
 #[derive(Clone, Debug, Default)]
 pub struct RunSettings {
-    /// `None` chooses by the target's speed.
+    /// How many runs at once. With `None`, that follows from the target's speed.
     pub jobs: Option<u32>,
     pub max_time: Option<Duration>,
-    /// `None` keeps the result in the session's folder.
+    /// Where the result goes. With `None`, it stays in the session's folder.
     pub out: Option<PathBuf>,
     /// Whether to spend further runs on whether the survivors steer the faulting address.
     pub tests_steering: bool,
@@ -23,7 +23,7 @@ pub struct RunSettings {
 pub struct Intake {
     pub target: Arc<Target>,
     pub settings: RunSettings,
-    /// Ends every search, each with its best result.
+    /// Once set, every search ends with its best result so far.
     pub stop: Arc<AtomicBool>,
 }
 

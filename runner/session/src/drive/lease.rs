@@ -30,14 +30,14 @@ pub(super) enum Driver {
 pub(super) struct Lease {
     pub number: u32,
     pub driver: Driver,
-    /// Shared by the runs that were ordered under this lease.
+    /// Once set, it cancels every run that was ordered under this lease.
     pub abandoned: Arc<AtomicBool>,
-    /// Ordered and not yet answered.
+    /// How many runs have been ordered and not yet answered.
     pub runs_pending: u32,
 }
 
 impl Lease {
-    /// Numbers are never reused, so a driver of an earlier search is stale too.
+    /// Lease numbers are never reused, so a step from the driver of an earlier search is refused too.
     pub fn new(driver: Driver) -> Self {
         static LAST: AtomicU32 = AtomicU32::new(0);
         let number = LAST.fetch_add(1, Ordering::Relaxed).wrapping_add(1);

@@ -35,7 +35,7 @@ mod supervisor;
 mod target;
 mod unread;
 
-pub use controls::{Command, Controls};
+pub use controls::{Controls, SearchCommand};
 pub use crash_line::CrashLine;
 pub use creation::Inputs;
 pub use earlier::{EarlierRun, is_variable_name, read_conditions, record_conditions};

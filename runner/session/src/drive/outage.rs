@@ -7,7 +7,7 @@ use unflip_core::reproduce::Rate;
 use unflip_core::search::{Finding, Outcome, Phase};
 use unflip_core::session::Event;
 
-use super::runner::Start;
+use super::runner::StartMode;
 use super::{DriveError, Runner};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
@@ -27,7 +27,7 @@ impl Runner {
 
     fn crash_file_hits(&self) -> Result<bool, DriveError> {
         let crash_file = Mask::full(self.session.pair().changes().len());
-        let (_, ending) = self.run_now(crash_file, Start::Fresh)?;
+        let (_, ending) = self.run_now(crash_file, StartMode::Fresh)?;
         Ok(Outcome::of(ending, &self.session.peek().progress.hashes).is_hit())
     }
 

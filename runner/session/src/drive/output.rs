@@ -138,7 +138,7 @@ pub fn is_same_output(one: &Path, other: &Path) -> bool {
     resolved(one) == resolved(other)
 }
 
-/// A link keeps pointing at the file that takes the place of its old one.
+/// Follows symbolic links, so that the file behind a link is replaced and the link stays.
 fn resolved(path: &Path) -> PathBuf {
     let in_real_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
     let real = path.canonicalize().ok().or_else(in_real_folder);

@@ -12,30 +12,32 @@ use unflip_core::session::Slowdown;
 use unflip_target::exec::{End, Run};
 use unflip_target::process::monitor;
 
-/// With a seed, a search this long will most likely go on long enough to repay a snapshot's checks.
+/// Once a search with a seed has made this many runs, it is likely to go on long enough for a snapshot
+/// to save more than its checks cost.
 const MANY_RUNS: usize = 2000;
-/// A run that takes this long repays them in any search.
+/// If a fresh run takes this long, a snapshot saves more than its checks cost in any search.
 const SLOW_START: Duration = Duration::from_millis(4);
-/// Guessing ahead is not worth its wasted runs for a target that is faster than this.
+/// Candidates are run ahead of their turn only if a run takes this long, since some of those runs are
+/// wasted.
 const SLOW_RUN: Duration = Duration::from_millis(10);
-/// In a long search it is, from this time on.
+/// The same threshold for a long search.
 const SLOW_RUN_OF_MANY: Duration = Duration::from_millis(2);
 
-pub(super) struct Pace {
-    /// Without a seed a search takes hundreds of runs.
+pub(super) struct RunPolicy {
+    /// A search without a seed takes hundreds of runs, so it counts as long from the start.
     has_seed: bool,
-    /// The quickest run of the crash file, less what a busy machine added.
+    /// The time of the quickest fresh run of the crash file, divided by the machine's load.
     fresh: Option<Duration>,
     /// The quickest forked run.
     forked: Option<Duration>,
-    /// By the hash of each mask that has been started: whether only a copy has run it.
+    /// For the hash of each mask that has been started, whether its latest run was forked.
     started: HashMap<u64, bool>,
     /// By the same hash: the quickest run that crashed.
     times: HashMap<u64, Option<Duration>>,
     hasher: RandomState,
 }
 
-impl Pace {
+impl RunPolicy {
     pub fn new(has_seed: bool) -> Self {
         Self {
             has_seed,
@@ -95,7 +97,7 @@ impl Pace {
         self.forked.is_some()
     }
 
-    /// Whether all that is known of `mask` comes from a copy.
+    /// Whether the latest run of `mask` was forked, so that no fresh run has checked it.
     pub fn is_unchecked(&self, mask: &Mask) -> bool {
         self.started.get(&self.key(mask)) == Some(&true)
     }

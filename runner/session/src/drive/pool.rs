@@ -22,7 +22,7 @@ use crate::pair::{Pair, PairError, Patcher, RepairError};
 /// After this long without a job, a thread gives up its scratch file, which another session may need.
 const IDLE: Duration = Duration::from_secs(2);
 
-pub struct Job {
+pub struct PoolJob {
     pub mask: Mask,
     pub overrides: Vec<Override>,
     /// If given, sums and lengths are not recomputed, but stay as they are in this candidate.
@@ -37,26 +37,26 @@ pub struct Job {
 
 /// Threads start as they are needed, up to a limit.
 pub struct Pool {
-    shared: Arc<Shared>,
+    shared: Arc<PoolState>,
     most_threads: usize,
     threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
-struct Shared {
+struct PoolState {
     engine: Arc<Engine>,
     timer: Timer,
     leaks: LeakCheck,
     pair: Arc<Pair>,
     input_name: OsString,
-    queue: Mutex<Queue>,
+    queue: Mutex<JobQueue>,
     wake: Condvar,
     /// Set while the queue is locked, so that no thread misses it and sleeps on.
     closed: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
-struct Queue {
-    jobs: VecDeque<Job>,
+struct JobQueue {
+    jobs: VecDeque<PoolJob>,
     running: usize,
 }
 
@@ -75,7 +75,7 @@ impl Pool {
         let (seed, crash_file) = (Mask::default, Mask::full(pair.changes().len()));
         let background = Background::of_pair(Some(input(seed())), Some(input(crash_file)));
         let timer = engine.timer();
-        let shared = Shared {
+        let shared = PoolState {
             engine,
             timer,
             leaks: LeakCheck::new(vec![input(seed())], known).with(background),
@@ -92,7 +92,7 @@ impl Pool {
         }
     }
 
-    pub fn submit(&self, job: Job) {
+    pub fn submit(&self, job: PoolJob) {
         let mut threads = lock(&self.threads);
         let mut queue = lock(&self.shared.queue);
         let all_busy = queue.running + queue.jobs.len() >= threads.len();
@@ -106,7 +106,7 @@ impl Pool {
                 Err(cause) if threads.is_empty() => {
                     return (job.done)(Err(DriveError::Thread(cause)));
                 }
-                // The threads that there are will get to it.
+                // The job waits for one of the threads that are already running.
                 Err(_) => {}
             }
         }
@@ -129,7 +129,8 @@ impl Drop for Pool {
     }
 }
 
-/// A repair program that fails is no fault of the scratch folder's.
+/// A failure of the repair program arrives as a failure to write the scratch file. This names the real
+/// cause.
 fn blame(error: ExecError) -> DriveError {
     match error {
         ExecError::Scratch { cause, .. }
@@ -141,7 +142,7 @@ fn blame(error: ExecError) -> DriveError {
     }
 }
 
-impl Shared {
+impl PoolState {
     fn work(&self) {
         let mut worker = None;
         let mut patcher = self.pair.patcher();
@@ -156,7 +157,7 @@ impl Shared {
         &self,
         worker: &mut Option<Worker>,
         patcher: &mut Patcher,
-        job: &Job,
+        job: &PoolJob,
     ) -> Result<Run, ExecError> {
         let worker = match worker {
             Some(worker) => worker,
@@ -179,7 +180,7 @@ impl Shared {
         self.leaks.run_candidate(trial, is_crash_file)
     }
 
-    fn next_job(&self, worker: &mut Option<Worker>) -> Option<Job> {
+    fn next_job(&self, worker: &mut Option<Worker>) -> Option<PoolJob> {
         let mut queue = lock(&self.queue);
         while !self.closed.load(Ordering::Relaxed) {
             match queue.jobs.pop_front() {

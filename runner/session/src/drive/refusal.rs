@@ -10,7 +10,7 @@ use unflip_core::{Ending, Mask};
 use unflip_target::process::hindrance::hindrance;
 use unflip_target::process::shell::quote;
 
-use super::runner::Start;
+use super::runner::StartMode;
 use super::{DriveError, Runner};
 
 const OUTPUT_LINES_SHOWN: usize = 10;
@@ -70,7 +70,8 @@ impl Runner {
         }
     }
 
-    /// The user's own if that is known, and otherwise a copy under its name.
+    /// The path of the user's crash file if that is known, and otherwise that of a new copy with its
+    /// name.
     fn crash_file(&self) -> Result<PathBuf, DriveError> {
         if let Some(path) = &self.crash_path {
             return Ok(path.clone());
@@ -96,7 +97,7 @@ impl Runner {
             return Ok(format!("The likely cause is that {hindrance}."));
         }
         let has_seed = self.session.header().seed_name.is_some();
-        let (seed, seed_ending) = self.run_now(Mask::default(), Start::Confirming)?;
+        let (seed, seed_ending) = self.run_now(Mask::default(), StartMode::Confirming)?;
         if has_seed && matches!(seed_ending, Ending::Crash { .. }) {
             return Ok("The seed does crash it. Are --seed and --crash swapped?".to_owned());
         }

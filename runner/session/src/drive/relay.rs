@@ -14,12 +14,12 @@ use unflip_target::exec::Run;
 
 use super::controls::Message;
 use super::lease::{Driver, Lease, Volunteers};
-use super::runner::Start;
-use super::{Command, Controls, DriveError, MAX_JOBS, Runner, Tab};
+use super::runner::StartMode;
+use super::{Controls, DriveError, MAX_JOBS, Runner, SearchCommand, Tab};
 
 /// How often the stop flag and the clock are looked at while nothing happens.
 const TICK: Duration = Duration::from_millis(25);
-/// A tab that owes its next step for this long is taken to be frozen.
+/// A tab that has not sent its next step after this long is taken to be frozen.
 const FROZEN_AFTER: Duration = Duration::from_secs(5);
 
 /// A search before it runs, when it can still move to another thread.
@@ -94,24 +94,25 @@ impl Relay<'_> {
             return Some(StopReason::Interrupted);
         }
         let is_late = self.task.controls.elapsed() >= intake.settings.max_time?;
-        // Without a baseline there would be no result to stop with.
+        // The time limit applies only once the crash has been reproduced, since there is no result
+        // before that.
         let has_result = !self.task.runner.session().peek().progress.hashes.is_empty();
         (is_late && has_result).then_some(StopReason::MaxTime)
     }
 
-    fn obey(&mut self, command: Command) -> Result<(), DriveError> {
+    fn obey(&mut self, command: SearchCommand) -> Result<(), DriveError> {
         match command {
-            Command::Offer(tab) => {
+            SearchCommand::Offer(tab) => {
                 self.volunteers.add(tab);
                 self.task.runner.announce_wait()?;
             }
-            Command::Withdraw(person) => {
+            SearchCommand::Withdraw(person) => {
                 self.volunteers.remove(person);
                 if self.lease.as_ref().and_then(Lease::holder) == Some(person) {
                     self.release();
                 }
             }
-            Command::Step {
+            SearchCommand::Step {
                 from,
                 lease,
                 findings,
@@ -120,7 +121,7 @@ impl Relay<'_> {
                 None => return self.step(findings, runs),
                 Some(reply) => from.send(reply),
             },
-            Command::DriveHere
+            SearchCommand::DriveHere
                 if self
                     .lease
                     .as_ref()
@@ -133,13 +134,13 @@ impl Relay<'_> {
                 self.grant(Driver::Runner(search));
                 return self.advance_own_search();
             }
-            Command::DriveHere => {}
-            Command::Pause => self.held = self.held.take().or(Some(Vec::new())),
-            Command::Resume => {
+            SearchCommand::DriveHere => {}
+            SearchCommand::Pause => self.held = self.held.take().or(Some(Vec::new())),
+            SearchCommand::Resume => {
                 let held = self.held.take().unwrap_or_default();
                 held.into_iter().for_each(|order| self.start(order));
             }
-            Command::Stop => {
+            SearchCommand::Stop => {
                 return self.record(vec![Finding::Stopped {
                     reason: StopReason::Interrupted,
                 }]);
@@ -207,7 +208,7 @@ impl Relay<'_> {
         };
         self.task
             .runner
-            .submit(mask, Start::Quick, lease.abandoned.clone(), done);
+            .submit(mask, StartMode::Quick, lease.abandoned.clone(), done);
     }
 
     fn deliver(
@@ -258,7 +259,7 @@ impl Relay<'_> {
             return self.advance_own_search();
         }
         let is_driven_here = self.lease.as_ref().is_some_and(|it| it.holder().is_none());
-        let mut commands = Vec::from_iter(is_driven_here.then_some(Command::DriveHere));
+        let mut commands = Vec::from_iter(is_driven_here.then_some(SearchCommand::DriveHere));
         self.release();
         if rate.hits > 0 {
             self.record(vec![Finding::Flaky { rate }])?;
@@ -274,7 +275,7 @@ impl Relay<'_> {
                         }),
                 );
                 self.reason_to_stop().is_some()
-                    || commands.iter().any(|it| matches!(it, Command::Stop))
+                    || commands.iter().any(|it| matches!(it, SearchCommand::Stop))
             })?;
         }
         runner.retract_misses(progress.best)?;

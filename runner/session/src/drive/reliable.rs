@@ -9,7 +9,7 @@ use unflip_core::search::{Outcome, Progress, Rate};
 use unflip_core::session::{Reliable, Slowdown};
 use unflip_target::util::sync::lock;
 
-use super::runner::Start;
+use super::runner::StartMode;
 use super::{DriveError, Runner};
 
 const TRIES_TO_BE_QUICK: u32 = 3;
@@ -74,8 +74,8 @@ impl Measurer<'_> {
         }
         let (mut before, mut slowdown) = (f64::MAX, None);
         for _ in (0..FIRST_ESTIMATE).take_while(|_| self.has_room()) {
-            runner.run_now(best.clone(), Start::Fresh)?;
-            let (run, _) = runner.run_now(crash_file.clone(), Start::Fresh)?;
+            runner.run_now(best.clone(), StartMode::Fresh)?;
+            let (run, _) = runner.run_now(crash_file.clone(), StartMode::Fresh)?;
             before = before.min(run.elapsed.as_secs_f64());
             let after = lock(&runner.pace).seconds(best).unwrap_or(0.0);
             slowdown = Some(Slowdown { before, after }).filter(|it| it.is_large());
@@ -120,7 +120,7 @@ impl Judge for Measurer<'_> {
             .without_stray_values(mask);
         // A busy machine makes single runs slow, so a slow hit gets more tries.
         for _ in 0..TRIES_TO_BE_QUICK {
-            let (run, ending) = self.runner.run_now(mask.clone(), Start::Fresh)?;
+            let (run, ending) = self.runner.run_now(mask.clone(), StartMode::Fresh)?;
             let is_hit = Outcome::of(ending, &self.progress.hashes).is_hit();
             let seconds = run.elapsed.as_secs_f64();
             if !is_hit || self.slowdown.is_none_or(|it| seconds <= it.limit()) {

@@ -7,7 +7,7 @@ use unflip_core::session::{Event, State};
 use unflip_core::signature::{Crash, RulesVersion};
 use unflip_core::{Ending, Mask, StopReason};
 
-use super::runner::Start;
+use super::runner::StartMode;
 use super::{CrashLine, DriveError, Runner};
 use crate::store::SessionError;
 use unflip_target::exec::End;
@@ -113,7 +113,7 @@ impl Runner {
         let mut crashes = Vec::<Crash>::new();
         for _ in 0..progress.rate_before.unwrap_or_default().patience() {
             self.check_stop()?;
-            if let End::Crash(crash) = self.run_now(mask.clone(), Start::Confirming)?.0.end
+            if let End::Crash(crash) = self.run_now(mask.clone(), StartMode::Confirming)?.0.end
                 && !progress.disowned.contains(&crash.signature.hash)
                 && crashes
                     .iter()
@@ -130,7 +130,7 @@ impl Runner {
 
     fn ending(&self, mask: &Mask) -> Result<Ending, DriveError> {
         self.check_stop()?;
-        Ok(self.run_now(mask.clone(), Start::Fresh)?.1)
+        Ok(self.run_now(mask.clone(), StartMode::Fresh)?.1)
     }
 
     fn check_stop(&self) -> Result<(), DriveError> {

@@ -7,7 +7,7 @@ use unflip_core::search::{Finding, Outcome, Progress};
 use unflip_core::session::Event;
 use unflip_target::exec::ExecError;
 
-use super::runner::Start;
+use super::runner::StartMode;
 use super::{DriveError, Runner};
 
 /// Survivors past this many are not run, and are shown with no outcome.
@@ -36,7 +36,7 @@ impl Runner {
             let (rest, mut outcome) = (best.without(&changes), None::<Outcome>);
             for _ in 0..progress.runs_for_a_miss() {
                 if has_room() && !outcome.as_ref().is_some_and(Outcome::is_hit) {
-                    outcome = match self.run_now(rest.clone(), Start::Fresh) {
+                    outcome = match self.run_now(rest.clone(), StartMode::Fresh) {
                         Err(DriveError::Exec(ExecError::Cancelled)) => None,
                         run => Some(Outcome::of(run?.1, &progress.hashes)),
                     };

@@ -14,14 +14,15 @@ use unflip_core::{Ending, Mask};
 use unflip_target::exec::{End, ExecError, Mode, Run};
 use unflip_target::util::sync::lock;
 
-use super::pace::Pace;
-use super::pool::{Job, Pool};
+use super::pace::RunPolicy;
+use super::pool::{Pool, PoolJob};
 use super::{DriveError, Intake, ModuleRecord};
 use crate::pair::Repair;
 use crate::store::{Session, SessionError};
 
 pub const MAX_JOBS: u32 = 256;
-/// Each further job is a guess that is less likely to be used, so more than these seldom pay.
+/// The most jobs by default. Each further job runs a candidate that is less likely to be needed, so
+/// more seldom save time.
 const DEFAULT_JOBS: u32 = 4;
 /// Checks of a snapshot or the target come on top of `--max-runs`, and would take a smaller limit far past itself.
 const ROOM_FOR_CHECKS: u32 = 1000;
@@ -36,12 +37,12 @@ pub struct Runner {
     modules: ModuleRecord,
     most_jobs: u32,
     tally: Arc<Mutex<Tally>>,
-    pub(super) pace: Arc<Mutex<Pace>>,
+    pub(super) pace: Arc<Mutex<RunPolicy>>,
 }
 
 /// How a run is started.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Start {
+pub(super) enum StartMode {
     /// From a snapshot, where that pays.
     Quick,
     /// In a new process.
@@ -86,7 +87,9 @@ impl Runner {
                 most_threads,
                 known.as_ref(),
             ),
-            pace: Arc::new(Mutex::new(Pace::new(session.pair().changes().has_seed()))),
+            pace: Arc::new(Mutex::new(RunPolicy::new(
+                session.pair().changes().has_seed(),
+            ))),
             modules: ModuleRecord::in_folder(session.folder()),
             session,
             intake,
@@ -158,7 +161,8 @@ impl Runner {
         limit.is_none_or(|most| most >= ROOM_FOR_CHECKS)
     }
 
-    /// Copies of one process would share its luck, and lack the threads that enforce memory limits.
+    /// Forked runs share their random state, which would hide a flaky crash. They also lack the threads
+    /// that enforce memory limits, so neither kind of crash is run from a snapshot.
     fn may_fork(&self) -> bool {
         let has_room = self.has_room_for_checks();
         let state = self.session.peek();
@@ -175,7 +179,7 @@ impl Runner {
     pub(super) fn submit(
         &self,
         mask: Mask,
-        start: Start,
+        start: StartMode,
         abandoned: Arc<AtomicBool>,
         done: impl FnOnce(Result<Run, DriveError>) + Send + 'static,
     ) {
@@ -183,7 +187,7 @@ impl Runner {
         let is_seed = mask.is_empty();
         let pays = lock(&self.pace).start(&mask) && self.may_fork();
         let forks =
-            start == Start::Quick && (pays || self.intake.target.engine.forking.is_asked_for());
+            start == StartMode::Quick && (pays || self.intake.target.engine.forking.is_asked_for());
         let (tally, pace, ran) = (self.tally.clone(), self.pace.clone(), mask.clone());
         let done = move |result: Result<Run, DriveError>| {
             match &result {
@@ -194,12 +198,12 @@ impl Runner {
             lock(&tally).count(&result, is_crash_file, is_seed);
             done(result);
         };
-        let mode = match (start == Start::Confirming, is_seed || is_crash_file) {
+        let mode = match (start == StartMode::Confirming, is_seed || is_crash_file) {
             (true, _) => Mode::Confirm,
             (false, true) => Mode::Calibrate,
             (false, false) => Mode::Search,
         };
-        self.pool.submit(Job {
+        self.pool.submit(PoolJob {
             mask,
             overrides: Vec::new(),
             beside: None,
@@ -218,7 +222,7 @@ impl Runner {
         abandoned: Arc<AtomicBool>,
     ) -> Result<Run, DriveError> {
         let (sender, receiver) = mpsc::channel();
-        self.pool.submit(Job {
+        self.pool.submit(PoolJob {
             forks: false,
             mask: mask.clone(),
             overrides: edits.to_vec(),
@@ -232,7 +236,7 @@ impl Runner {
         result
     }
 
-    /// Records what a run brought to light, and says how it ended in the search's terms.
+    /// Records any new crash and notices of a run, and says how it ended in the search's terms.
     pub(super) fn note(&self, run: &Run) -> Result<Ending, DriveError> {
         let engine = &self.intake.target.engine;
         self.modules.update(engine)?;
@@ -265,7 +269,7 @@ impl Runner {
             let (sender, receiver) = mpsc::channel();
             let done = Box::new(move |result| drop(sender.send(result)));
             let (mask, overrides) = (mask.clone(), overrides.to_vec());
-            self.pool.submit(Job {
+            self.pool.submit(PoolJob {
                 mask,
                 overrides,
                 beside: beside.clone().filter(|_| matches!(mode, Mode::Search)),
@@ -309,7 +313,7 @@ impl Runner {
 
 impl Tally {
     fn count(&mut self, result: &Result<Run, DriveError>, is_crash_file: bool, is_seed: bool) {
-        // A run that was cancelled had been started all the same.
+        // A run that was cancelled counts too, since the target was started.
         let executions = result.as_ref().map_or(1, |run| run.executions);
         self.runs = self.runs.saturating_add(executions);
         if let (Ok(run), true) = (result, is_crash_file) {

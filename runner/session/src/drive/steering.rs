@@ -15,7 +15,7 @@ use super::{DriveError, Runner};
 pub(super) struct Steerer<'a> {
     pub runner: &'a Runner,
     pub progress: &'a Progress,
-    /// As the result gives it.
+    /// The crash as the result gives it.
     pub crash: &'a Crash,
     /// Whether the user's limits allow another run.
     pub has_room: &'a dyn Fn() -> bool,
@@ -53,7 +53,7 @@ impl Steerer<'_> {
         Ok(class::address(&crash).filter(|_| is_same))
     }
 
-    /// Also says whether these are all.
+    /// The result's surviving bytes, up to a limit, and whether those are all of them.
     fn bytes(&self) -> (Vec<SurvivingByte>, bool) {
         let (
             pair,

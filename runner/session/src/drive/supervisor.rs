@@ -7,7 +7,7 @@ use unflip_core::session::Event;
 use unflip_core::wire::Stage;
 
 use super::relay::{Task, search};
-use super::{Command, Controls, DriveError, Runner, remember_output};
+use super::{Controls, DriveError, Runner, SearchCommand, remember_output};
 
 pub struct Supervisor(Task);
 
@@ -26,7 +26,7 @@ impl Supervisor {
     /// Prepares a search that the runner itself drives.
     pub fn headless(runner: Arc<Runner>, settings: Settings) -> Self {
         let supervisor = Self::new(runner, settings);
-        supervisor.0.controls.send(Command::DriveHere);
+        supervisor.0.controls.send(SearchCommand::DriveHere);
         supervisor
     }
 
@@ -42,7 +42,8 @@ impl Supervisor {
         let session = runner.session();
         let earlier_seconds = session.peek().seconds;
         let seconds = || earlier_seconds + controls.elapsed().as_secs_f64();
-        // Before the search begins, so that a failure here leaves the stored result as it is.
+        // These steps come before the search begins, so that their failure leaves the stored result as
+        // it is.
         let prepare = || {
             if let Some(out) = &runner.intake.settings.out {
                 remember_output(out, session.folder())?;
@@ -63,7 +64,7 @@ impl Supervisor {
                 }
                 // After an outage the snapshot may still be in use.
                 is_audit_due = runner.intake.target.engine.forking.is_possible();
-                controls.send(Command::DriveHere);
+                controls.send(SearchCommand::DriveHere);
             }
         });
         if let Err(error) = &result

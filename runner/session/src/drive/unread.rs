@@ -8,12 +8,13 @@ use unflip_core::session::Event;
 use unflip_core::{Ending, Mask, Settings, Strategy};
 use unflip_target::exec::{Cancel, ExecError, Worker};
 
-use super::runner::Start;
+use super::runner::StartMode;
 use super::{DriveError, Runner};
 
 /// Programs read in blocks of 4 KiB or more, so in a smaller file there is little to find.
 const LEAST_SIZE: u32 = 16 << 10;
-/// Stopping at every system call can make a run far slower. One that is cut short tells less.
+/// The time allowed for the run whose reads are watched. Stopping at every system call can make it far
+/// slower than usual, and a run that is cut short shows only some of its reads.
 const TIME: Duration = Duration::from_secs(2);
 
 impl Runner {
@@ -30,7 +31,7 @@ impl Runner {
         let (all, read) = (Mask::full(changes.len()), self.offsets_read()?);
         for mask in unread::candidates(changes, &read) {
             let ending =
-                |mask: &Mask| Ok::<_, DriveError>(self.run_now(mask.clone(), Start::Fresh)?.1);
+                |mask: &Mask| Ok::<_, DriveError>(self.run_now(mask.clone(), StartMode::Fresh)?.1);
             let crash = ending(&all)?;
             if matches!(crash, Ending::Crash { .. }) && ending(&mask)? == crash {
                 return Ok(self
@@ -41,7 +42,7 @@ impl Runner {
         Ok(())
     }
 
-    /// Empty where reads cannot be seen.
+    /// The offsets that the target reads. It is empty where reads cannot be seen.
     fn offsets_read(&self) -> Result<Mask, DriveError> {
         let (pair, cancel) = (self.session.pair(), Cancel::on([&self.intake.stop]));
         let mut worker = Worker::new(&self.intake.target.engine, &self.input_name)?;

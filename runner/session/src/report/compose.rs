@@ -8,7 +8,7 @@ use unflip_core::signature::Signature;
 use unflip_core::wire::Subject;
 
 use super::names::FieldNames;
-use super::{ExplainError, sentence, survivors};
+use super::{ReportError, sentence, survivors};
 use crate::store::Session;
 
 pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Report {
@@ -114,25 +114,25 @@ fn causes(progress: &Progress) -> Vec<&Mask> {
 
 /// `state` as if `subject` were the best mask of a search that stopped there. What was tested on
 /// the real best mask is dropped, since it says nothing about another.
-pub(super) fn focus(mut state: State, subject: &Subject) -> Result<State, ExplainError> {
+pub(super) fn focus(mut state: State, subject: &Subject) -> Result<State, ReportError> {
     let progress = &state.progress;
     let (best, hashes) = match subject {
         Subject::Best => return Ok(state),
         Subject::Cause { index } => {
             let mask = causes(progress).get(*index as usize).copied();
             (
-                mask.ok_or(ExplainError::Unknown("cause"))?,
+                mask.ok_or(ReportError::Unknown("cause"))?,
                 progress.hashes.clone(),
             )
         }
         Subject::Reliable => {
-            let reliable = state.reliable().ok_or(ExplainError::Unknown("file"))?;
+            let reliable = state.reliable().ok_or(ReportError::Unknown("file"))?;
             (&reliable.mask, progress.hashes.clone())
         }
         Subject::OtherCrash { hash } => {
             let mask = progress.other_crashes.get(hash);
             (
-                mask.ok_or(ExplainError::Unknown("crash"))?,
+                mask.ok_or(ReportError::Unknown("crash"))?,
                 vec![hash.clone()],
             )
         }

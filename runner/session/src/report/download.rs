@@ -13,9 +13,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use unflip_core::wire::Answer;
 use unflip_target::util::sync::lock;
 
-use super::ExplainError;
+use super::ReportError;
 
-/// One MiB in base64.
+/// The size of a chunk, which makes one MiB of base64.
 const CHUNK: u64 = 768 << 10;
 /// Past this many unfinished downloads the one that was idle longest is dropped, to bound the disk.
 const KEPT: usize = 4;
@@ -24,14 +24,14 @@ const KEPT: usize = 4;
 /// that its chunks agree while the session moves on.
 #[derive(Default)]
 pub struct Downloads {
-    open: Mutex<Open>,
-    /// Each unfinished download takes one, if this person shares a limit with others.
+    open: Mutex<OpenDownloads>,
+    /// A limit that this person shares with others, if any. Each unfinished download holds a permit.
     places: Option<Arc<Semaphore>>,
     is_closed: AtomicBool,
 }
 
 #[derive(Default)]
-struct Open {
+struct OpenDownloads {
     last_id: u64,
     downloads: VecDeque<(Download, Instant)>,
 }
@@ -55,8 +55,8 @@ impl Downloads {
     pub(super) fn start(
         &self,
         name: String,
-        write: impl FnOnce(&mut dyn Write) -> Result<(), ExplainError>,
-    ) -> Result<Answer, ExplainError> {
+        write: impl FnOnce(&mut dyn Write) -> Result<(), ReportError>,
+    ) -> Result<Answer, ReportError> {
         let file = tempfile::tempfile()?;
         write(&mut UntilClosed(&file, &self.is_closed))?;
         let is_long = file.metadata()?.len() > CHUNK;
@@ -71,14 +71,14 @@ impl Downloads {
             id: open.last_id,
             name,
             file,
-            _place: place.map_err(|_| ExplainError::TooManyDownloads)?,
+            _place: place.map_err(|_| ReportError::TooManyDownloads)?,
         };
         drop(open);
         self.chunk(download, 0)
     }
 
     /// The chunk that an earlier answer's `next` names.
-    pub(super) fn resume(&self, next: &str) -> Result<Answer, ExplainError> {
+    pub(super) fn resume(&self, next: &str) -> Result<Answer, ReportError> {
         let find = || {
             let (id, offset) = next.split_once(':')?;
             let (id, offset) = (id.parse::<u64>().ok()?, offset.parse().ok()?);
@@ -86,7 +86,7 @@ impl Downloads {
             let index = open.downloads.iter().position(|(it, _)| it.id == id)?;
             Some((open.downloads.remove(index)?.0, offset))
         };
-        let (download, offset) = find().ok_or(ExplainError::DownloadExpired)?;
+        let (download, offset) = find().ok_or(ReportError::DownloadExpired)?;
         self.chunk(download, offset)
     }
 
@@ -102,7 +102,7 @@ impl Downloads {
         lock(&self.open).downloads.clear();
     }
 
-    fn chunk(&self, download: Download, offset: u64) -> Result<Answer, ExplainError> {
+    fn chunk(&self, download: Download, offset: u64) -> Result<Answer, ReportError> {
         let size = download.file.metadata()?.len();
         let start = offset.min(size);
         let end = (start + CHUNK).min(size);

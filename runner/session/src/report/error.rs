@@ -6,7 +6,7 @@ use std::io;
 pub const MAX_WINDOW: u32 = 16_384;
 
 #[derive(Debug, thiserror::Error)]
-pub enum ExplainError {
+pub enum ReportError {
     #[error("a window holds at most {MAX_WINDOW} cells; ask for fewer")]
     WindowTooLarge,
     #[error("the mask names changes that this session does not have")]
@@ -26,10 +26,10 @@ pub enum ExplainError {
 }
 
 /// For a caller that names the file itself, and needs a failed write as it was.
-impl From<ExplainError> for io::Error {
-    fn from(error: ExplainError) -> Self {
+impl From<ReportError> for io::Error {
+    fn from(error: ReportError) -> Self {
         match error {
-            ExplainError::Write(cause) => cause,
+            ReportError::Write(cause) => cause,
             other => Self::other(other),
         }
     }

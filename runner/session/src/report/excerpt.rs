@@ -3,7 +3,7 @@
 use unflip_core::Mask;
 use unflip_core::wire::Answer;
 
-use super::error::{ExplainError, MAX_WINDOW};
+use super::error::{MAX_WINDOW, ReportError};
 use super::source;
 use crate::store::Session;
 
@@ -13,16 +13,16 @@ pub fn window(
     column: u32,
     count: u32,
     mask: Option<&Mask>,
-) -> Result<Answer, ExplainError> {
+) -> Result<Answer, ReportError> {
     let pair = session.pair();
     if count > MAX_WINDOW {
-        return Err(ExplainError::WindowTooLarge);
+        return Err(ReportError::WindowTooLarge);
     }
     let columns = column..column.saturating_add(count);
     let progress = session.peek().progress.clone();
     let mask = mask.unwrap_or(&progress.best);
     if !mask.fits(pair.changes().capacity()) {
-        return Err(ExplainError::ForeignMask);
+        return Err(ReportError::ForeignMask);
     }
     let cells = pair.cells(mask, &progress.placeholders, columns);
     Ok(Answer::Window { column, cells })
@@ -34,13 +34,13 @@ pub fn source(
     may_read_sources: bool,
     hash: &str,
     index: u32,
-) -> Result<Answer, ExplainError> {
+) -> Result<Answer, ReportError> {
     let state = session.state();
     // The confirming run's backtrace is the one that the report shows.
     let own = state.crash().filter(|crash| crash.signature.hash == hash);
     let crash = own.or(state.crashes.get(hash));
     let frame = crash.and_then(|crash| crash.backtrace.get(index as usize));
-    let frame = frame.ok_or(ExplainError::Unknown("frame"))?;
+    let frame = frame.ok_or(ReportError::Unknown("frame"))?;
     let found = match may_read_sources {
         true if let Some(file) = &frame.file
             && super::is_edited(session, file, frame.module.as_deref()) =>

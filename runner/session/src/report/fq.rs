@@ -39,7 +39,7 @@ impl Leaf {
 }
 
 #[derive(Clone, Debug)]
-pub struct Layout {
+pub struct FqFields {
     pub format: String,
     pub leaves: Vec<Leaf>,
 }
@@ -80,7 +80,7 @@ pub fn decode(
     wanted: Option<&[u32]>,
     limit: usize,
     cancelled: &AtomicBool,
-) -> Result<Layout, Unnamed> {
+) -> Result<FqFields, Unnamed> {
     if file.len() > MOST_BYTES_TO_GUESS && !looks_known(file) {
         return Err(Unnamed::Unfamiliar);
     }
@@ -95,7 +95,7 @@ pub fn decode(
             let leaves = lines.filter_map(|line| serde_json::from_slice::<Leaf>(line).ok());
             let fits = |leaf: &Leaf| leaf.start < leaf.stop && leaf.bytes().end <= file.len();
             let leaves = leaves.filter(fits).collect();
-            Ok(Layout { format, leaves })
+            Ok(FqFields { format, leaves })
         }
         (Some(SHELL_FOUND_NO_PROGRAM), _) => Err(Unnamed::NoFq),
         (Some(0 | FQ_CANNOT_DECODE), _) => Err(Unnamed::UnknownFormat),

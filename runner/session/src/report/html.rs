@@ -15,7 +15,7 @@ use unflip_core::signature::Crash;
 use unflip_core::view::{FileMap, Overview, Timeline};
 use unflip_core::wire::Answer;
 
-use super::{ExplainError, excerpt, summary};
+use super::{ReportError, excerpt, summary};
 use crate::page;
 use crate::store::Session;
 
@@ -24,7 +24,7 @@ const BLOCK: u32 = 256;
 const MAX_BLOCKS: usize = 64;
 /// Source lines are carried for this many frames of each crash.
 const SOURCE_FRAMES: u32 = 16;
-/// Nothing imports these.
+/// No module imports these, so the import map leaves them out.
 const ENTRY_POINTS: [&str; 4] = ["browser-check.js", "main.js", "report.js", "worker.js"];
 
 /// `www/backend.d.ts` has the page's side of this.
@@ -44,7 +44,7 @@ pub fn render(
     may_read_sources: bool,
     report: &Report,
     mask: &Mask,
-) -> Result<String, ExplainError> {
+) -> Result<String, ReportError> {
     let mut timeline = Timeline::new(session.header().clone(), session.pair().changes().clone());
     for event in session.events().map_err(io::Error::other)? {
         timeline.apply(&event);

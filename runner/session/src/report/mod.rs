@@ -29,7 +29,7 @@ use std::sync::{Arc, Mutex};
 
 pub use download::Downloads;
 pub use edited::is_edited;
-pub use error::{ExplainError, MAX_WINDOW};
+pub use error::{MAX_WINDOW, ReportError};
 use names::FieldNames;
 use regression::{TestCase, TestSink};
 pub use source::{source_around, source_line};
@@ -48,7 +48,7 @@ use crate::drive::{EarlierRun, Provenance};
 use crate::store::Session;
 
 /// Answers questions about one session, at any point of its search. It never runs the target.
-pub struct Explainer {
+pub struct Reporter {
     session: Arc<Session>,
     may_read_sources: bool,
     /// What the result is called beside the exports, if not what a download is.
@@ -58,7 +58,7 @@ pub struct Explainer {
     clock: Mutex<(u32, f64)>,
 }
 
-impl Explainer {
+impl Reporter {
     /// Starts looking up field names. `may_read_sources` is only for a session with its target
     /// attached, since any other's frames are of a program that may not be here.
     pub fn new(session: Arc<Session>, may_read_sources: bool) -> Self {
@@ -154,12 +154,12 @@ impl Explainer {
     }
 
     /// Writes the confirmed result as the regression test called `id`, or else after its hash.
-    pub fn write_test(&self, id: Option<&str>, sink: &mut TestSink) -> Result<(), ExplainError> {
+    pub fn write_test(&self, id: Option<&str>, sink: &mut TestSink) -> Result<(), ReportError> {
         let (header, state) = (self.session.header(), self.session.state());
         let confirmation = state
             .confirmation
             .as_ref()
-            .ok_or(ExplainError::Unconfirmed)?;
+            .ok_or(ReportError::Unconfirmed)?;
         let blanked = self.session.blanked();
         let of_file = blanked.as_ref().unwrap_or(&self.session);
         let (signature, progress) = (&confirmation.crash.signature, &of_file.state().progress);
@@ -183,7 +183,7 @@ impl Explainer {
     }
 
     /// Blocks on the disk and on fq.
-    pub fn answer(&self, query: &Query, downloads: &Downloads) -> Result<Answer, ExplainError> {
+    pub fn answer(&self, query: &Query, downloads: &Downloads) -> Result<Answer, ReportError> {
         match query {
             Query::Window {
                 column,
@@ -211,10 +211,10 @@ impl Explainer {
         format: ExportFormat,
         subject: &Subject,
         out: &mut impl Write,
-    ) -> Result<(), ExplainError> {
+    ) -> Result<(), ReportError> {
         let state = compose::focus(self.state(), subject)?;
         if state.failure.is_some() && matches!(format, ExportFormat::File | ExportFormat::Patch) {
-            return Err(ExplainError::NoResult);
+            return Err(ReportError::NoResult);
         }
         let (pair, mask) = (self.session.pair(), &state.progress.best);
         let report = || self.portable_report(&state);
@@ -236,7 +236,7 @@ impl Explainer {
                 out.write_all(html.as_bytes())?;
             }
             ExportFormat::Regression if state.confirmation.is_none() => {
-                return Err(ExplainError::Unconfirmed);
+                return Err(ReportError::Unconfirmed);
             }
             ExportFormat::Regression => regression::write_zip(&mut out, |sink| {
                 self.write_test(None, sink).map_err(io::Error::from)

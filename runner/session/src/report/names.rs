@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 
 use unflip_target::util::sync::lock;
 
-use super::fq::{self, Layout, Unnamed};
+use super::fq::{self, FqFields, Unnamed};
 use super::text;
 use crate::store::Session;
 
@@ -25,19 +25,19 @@ pub(super) struct FieldNames {
 
 #[derive(Default)]
 struct Lookups {
-    ahead: Option<JoinHandle<Result<Layout, Unnamed>>>,
-    /// By the part's place among the seed's bytes.
-    known: HashMap<Range<usize>, Known>,
+    ahead: Option<JoinHandle<Result<FqFields, Unnamed>>>,
+    /// The fields that are known, by the range of their part among the seed's bytes.
+    known: HashMap<Range<usize>, KnownFields>,
 }
 
-struct Known {
-    layout: Result<Arc<Layout>, Unnamed>,
+struct KnownFields {
+    layout: Result<Arc<FqFields>, Unnamed>,
     /// The offsets that `layout` covers; `None` for all.
     asked: Option<BTreeSet<u32>>,
 }
 
-impl Known {
-    fn from_first_fields(layout: Result<Layout, Unnamed>) -> Self {
+impl KnownFields {
+    fn from_first_fields(layout: Result<FqFields, Unnamed>) -> Self {
         let is_partial = layout
             .as_ref()
             .is_ok_and(|it| it.leaves.len() >= LISTED_AHEAD);
@@ -55,10 +55,13 @@ impl FieldNames {
         let pair = session.pair();
         let is_plain = pair.parts().iter().all(|part| part.member.is_none());
         let has_seed = session.header().seed_name.is_some();
-        let ahead = (is_plain && has_seed && text::Reader::new(pair.seed()).is_none()).then(|| {
-            let (session, cancelled) = (session.clone(), cancelled.clone());
-            thread::spawn(move || fq::decode(session.pair().seed(), None, LISTED_AHEAD, &cancelled))
-        });
+        let ahead =
+            (is_plain && has_seed && text::LineReader::new(pair.seed()).is_none()).then(|| {
+                let (session, cancelled) = (session.clone(), cancelled.clone());
+                thread::spawn(move || {
+                    fq::decode(session.pair().seed(), None, LISTED_AHEAD, &cancelled)
+                })
+            });
         let lookups = Lookups {
             ahead,
             ..Lookups::default()
@@ -76,7 +79,7 @@ impl FieldNames {
         part: &Range<usize>,
         offsets: &[u32],
         may_wait: bool,
-    ) -> Result<Arc<Layout>, Unnamed> {
+    ) -> Result<Arc<FqFields>, Unnamed> {
         let file = &self.session.pair().seed()[part.clone()];
         let mut lookups = match may_wait {
             true => lock(&self.lookups),
@@ -99,7 +102,7 @@ impl FieldNames {
             });
             lookups
                 .known
-                .insert(part.clone(), Known::from_first_fields(layout));
+                .insert(part.clone(), KnownFields::from_first_fields(layout));
         }
         let known = lookups.known.get_mut(part).expect("it was just looked up");
         if let (Ok(layout), Some(asked)) = (&mut known.layout, &mut known.asked) {

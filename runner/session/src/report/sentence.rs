@@ -74,8 +74,8 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
     )
 }
 
-/// A signature's kind as the thing that changes cause.
-/// Where the culprit may be a helper, such as a wrapper of `malloc`, it says little alone.
+/// Names the callers where the culprit may be a helper, such as a wrapper of `malloc`, which says
+/// little alone.
 fn callers(signature: &Signature, backtrace: &[Frame], quote: &dyn Fn(&str) -> String) -> String {
     let is_deep = (signature.detail.as_ref()).is_some_and(|it| it.contains(WITH_CALLERS));
     if !is_deep && ![HANG, MEMORY_LEAK, OUT_OF_MEMORY].contains(&&*signature.kind) {

@@ -8,7 +8,7 @@ use unflip_core::changes::{ChangeKind, Difference};
 use unflip_core::report::{Field, Survivor, TextPlace};
 use unflip_core::search::Outcome;
 
-use super::fq::{Layout, Leaf, MEMBERS, Unnamed};
+use super::fq::{FqFields, Leaf, MEMBERS, Unnamed};
 use super::names::FieldNames;
 use super::{text, value};
 use crate::pair::Bystanders;
@@ -16,10 +16,11 @@ use crate::store::Session;
 
 /// A report lists no more survivors than this; the patch list has them all.
 pub(super) const LISTED: usize = 1000;
-/// Those just past the end of the list can still alter the last line or field shown.
+/// More survivors are looked at than are listed, since the next few can still alter the last line or
+/// field shown.
 const LOOKED_AT: usize = LISTED + 4096;
 
-pub(super) struct Explained {
+pub(super) struct DescribedChanges {
     pub survivors: Vec<Survivor>,
     pub unlisted: u32,
     pub placeholders: u32,
@@ -34,7 +35,7 @@ pub(super) fn explain(
     mask: &Mask,
     tried_blanks: &Mask,
     may_wait: bool,
-) -> Explained {
+) -> DescribedChanges {
     let pair = session.pair();
     let Bystanders {
         derived,
@@ -75,7 +76,7 @@ pub(super) fn explain(
                 .filter(|it| it.member == member)
                 .collect(),
         };
-        if let Some(reader) = text::Reader::new(versions.seed) {
+        if let Some(reader) = text::LineReader::new(versions.seed) {
             unnamed.get_or_insert_with(|| match reader.is_malformed() {
                 true => Unnamed::MalformedText,
                 false => Unnamed::Text,
@@ -97,7 +98,7 @@ pub(super) fn explain(
             Err(reason) => unnamed = Some(reason),
         }
     }
-    Explained {
+    DescribedChanges {
         survivors,
         unlisted,
         placeholders: placeholders.len(),
@@ -119,7 +120,7 @@ pub(super) fn add_outcomes(survivors: &mut [Survivor], tried: &[(Mask, Outcome)]
     }
 }
 
-fn place_in_text(survivors: &mut [Survivor], versions: &Versions, mut reader: text::Reader) {
+fn place_in_text(survivors: &mut [Survivor], versions: &Versions, mut reader: text::LineReader) {
     for survivor in survivors {
         let bytes = replaced(&survivor.difference);
         let (line, column) = reader.place(bytes.start);
@@ -144,7 +145,7 @@ fn place_in_text(survivors: &mut [Survivor], versions: &Versions, mut reader: te
     }
 }
 
-fn name_fields(survivors: &mut [Survivor], versions: &Versions, layout: &Layout) {
+fn name_fields(survivors: &mut [Survivor], versions: &Versions, layout: &FqFields) {
     let order = value::usual_order(layout, versions.seed);
     for survivor in survivors {
         survivor.field = narrowest(layout, &survivor.difference).map(|leaf| {
@@ -166,7 +167,7 @@ fn name_fields(survivors: &mut [Survivor], versions: &Versions, layout: &Layout)
 }
 
 /// Fields can overlap, as a flag does with the letter that carries it.
-fn narrowest<'a>(layout: &'a Layout, difference: &Difference) -> Option<&'a Leaf> {
+fn narrowest<'a>(layout: &'a FqFields, difference: &Difference) -> Option<&'a Leaf> {
     let byte = u64::from(difference.offset) * 8;
     let (first, last) = match difference.bit.map(u64::from) {
         Some(bit) => (byte + 7 - bit, byte + 7 - bit),

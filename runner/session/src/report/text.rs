@@ -14,7 +14,7 @@ const SHOWN: usize = 100;
 const LEAD: usize = 40;
 
 /// Reads a file once, to place offsets that come in rising order.
-pub(super) struct Reader<'a> {
+pub(super) struct LineReader<'a> {
     file: &'a [u8],
     encoding: &'static Encoding,
     decoder: Decoder,
@@ -24,7 +24,7 @@ pub(super) struct Reader<'a> {
     after_return: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> LineReader<'a> {
     /// `None` unless `file` is text.
     pub fn new(file: &'a [u8]) -> Option<Self> {
         let (start, encoding, _) = UTF_8.decode(&file[..file.len().min(PIECE)]);
@@ -126,7 +126,7 @@ mod tests {
     /// Where the `#` of `file` is, and its line.
     fn find_mark(file: &[u8]) -> (u32, u32, String) {
         let offset = file.iter().position(|&byte| byte == b'#').unwrap();
-        let mut reader = Reader::new(file).unwrap();
+        let mut reader = LineReader::new(file).unwrap();
         let (line, column) = reader.place(offset);
         let lines = reader.lines_around(offset..offset + 1);
         (
@@ -148,7 +148,7 @@ mod tests {
                 marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             ];
             for file in files {
-                assert!(!Reader::new(&file).unwrap().is_malformed());
+                assert!(!LineReader::new(&file).unwrap().is_malformed());
                 assert_eq!(
                     find_mark(&file),
                     (3, 12, "déjà été = #1".into()),
@@ -163,7 +163,7 @@ mod tests {
         let file = b"premi\xe8re\nd\xe9j\xe0 #1";
         assert_eq!(find_mark(file), (2, 6, "d\u{fffd}j\u{fffd} #1".into()));
         assert_eq!(find_mark(b"caf\xe9#").1, 5);
-        assert!(Reader::new(file).unwrap().is_malformed());
+        assert!(LineReader::new(file).unwrap().is_malformed());
     }
 
     #[test]
@@ -175,7 +175,7 @@ mod tests {
             &eight_bit_sound,
             &counting,
         ] {
-            assert!(Reader::new(file).is_none());
+            assert!(LineReader::new(file).is_none());
         }
     }
 
@@ -188,7 +188,7 @@ mod tests {
 
     #[test]
     fn a_change_of_whole_lines_does_not_take_in_the_next() {
-        let reader = Reader::new(b"one\ntwo\nthree\n").unwrap();
+        let reader = LineReader::new(b"one\ntwo\nthree\n").unwrap();
         assert_eq!(reader.lines_around(4..8), 4..8);
         assert_eq!(reader.excerpt(&(4..8), 4, b"2\r\n"), "2");
         assert_eq!(

@@ -3,7 +3,7 @@
 //! fq gives the seed's value but not its encoding. The encoding is taken to be one that turns the
 //! seed's bytes into that value, and is then applied to the result's bytes.
 
-use super::fq::{Layout, Leaf};
+use super::fq::{FqFields, Leaf};
 
 const LONGEST_TEXT: usize = 80;
 const LONGEST_HEX: usize = 16;
@@ -15,15 +15,16 @@ pub(super) enum ByteOrder {
 }
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum NumberKind {
     Unsigned,
     Signed,
     Float,
     Flag,
 }
 
-/// The order that most of the file's numbers are in, for those that read alike in both.
-pub(super) fn usual_order(layout: &Layout, seed: &[u8]) -> Option<ByteOrder> {
+/// The byte order of most of the file's numbers. It decides for a number that reads alike in both
+/// orders.
+pub(super) fn usual_order(layout: &FqFields, seed: &[u8]) -> Option<ByteOrder> {
     let mut lead = 0i64;
     for leaf in layout.leaves.iter().filter(|leaf| leaf.value.is_some()) {
         let fits = |order| kind_in(order, leaf, &seed[leaf.bytes()]).is_some();
@@ -82,23 +83,28 @@ fn number(leaf: &Leaf, usual: Option<ByteOrder>, old: &[u8], new: &[u8]) -> Opti
     }
 }
 
-fn kind_in(order: ByteOrder, leaf: &Leaf, old: &[u8]) -> Option<Kind> {
+fn kind_in(order: ByteOrder, leaf: &Leaf, old: &[u8]) -> Option<NumberKind> {
     let value = leaf.value.as_deref()?;
-    let fits = |&kind: &Kind| match (kind, read(kind, order, leaf, old)) {
+    let fits = |&kind: &NumberKind| match (kind, read(kind, order, leaf, old)) {
         (_, None) => false,
         // fq widens a float before it prints it.
-        (Kind::Float, Some(text)) => match (text.parse::<f64>(), value.parse::<f64>()) {
+        (NumberKind::Float, Some(text)) => match (text.parse::<f64>(), value.parse::<f64>()) {
             (Ok(ours), Ok(theirs)) => ours as f32 == theirs as f32,
             _ => false,
         },
         (_, Some(text)) => text == value,
     };
-    [Kind::Unsigned, Kind::Signed, Kind::Flag, Kind::Float]
-        .into_iter()
-        .find(fits)
+    [
+        NumberKind::Unsigned,
+        NumberKind::Signed,
+        NumberKind::Flag,
+        NumberKind::Float,
+    ]
+    .into_iter()
+    .find(fits)
 }
 
-fn read(kind: Kind, order: ByteOrder, leaf: &Leaf, bytes: &[u8]) -> Option<String> {
+fn read(kind: NumberKind, order: ByteOrder, leaf: &Leaf, bytes: &[u8]) -> Option<String> {
     let width = leaf.stop - leaf.start;
     if width > 64 || bytes.len() != leaf.bytes().len() {
         return None;
@@ -115,12 +121,12 @@ fn read(kind: Kind, order: ByteOrder, leaf: &Leaf, bytes: &[u8]) -> Option<Strin
     let bits = (bits as u64) << (64 - width);
     let unsigned = bits >> (64 - width);
     match (kind, width) {
-        (Kind::Unsigned, _) => Some(unsigned.to_string()),
-        (Kind::Signed, _) => Some((bits.cast_signed() >> (64 - width)).to_string()),
-        (Kind::Flag, _) => Some((unsigned != 0).to_string()),
-        (Kind::Float, 32) => Some(format!("{:?}", f32::from_bits(unsigned as u32))),
-        (Kind::Float, 64) => Some(format!("{:?}", f64::from_bits(unsigned))),
-        (Kind::Float, _) => None,
+        (NumberKind::Unsigned, _) => Some(unsigned.to_string()),
+        (NumberKind::Signed, _) => Some((bits.cast_signed() >> (64 - width)).to_string()),
+        (NumberKind::Flag, _) => Some((unsigned != 0).to_string()),
+        (NumberKind::Float, 32) => Some(format!("{:?}", f32::from_bits(unsigned as u32))),
+        (NumberKind::Float, 64) => Some(format!("{:?}", f64::from_bits(unsigned))),
+        (NumberKind::Float, _) => None,
     }
 }
 

@@ -107,7 +107,8 @@ pub fn unpack(export: &Path, folder: &Path) -> Result<(), SessionError> {
         let path = folder.join(name);
         let file = private::create(&path);
         let mut file = file.map_err(SessionError::writing(&path))?;
-        // One byte more, so that the checksum at the end is reached and a false size shows.
+        // One byte more is asked for, so that the read reaches the checksum at the end, and a false
+        // size is noticed.
         match io::copy(&mut member.take(size + 1), &mut file) {
             Ok(copied) if copied == size => {
                 file.sync_data().map_err(SessionError::writing(&path))?

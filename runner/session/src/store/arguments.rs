@@ -17,7 +17,7 @@ pub const FILE_NAME: &str = "arguments";
 
 #[derive(Parser)]
 #[command(no_binary_name = true)]
-struct Stored {
+struct StoredArguments {
     #[command(flatten)]
     options: TargetOptions,
 }
@@ -54,6 +54,6 @@ pub fn described(flags: &[String], command: &str) -> Option<TargetOptions> {
 }
 
 fn parse(words: impl Iterator<Item = OsString>) -> Option<TargetOptions> {
-    let Stored { options } = Stored::try_parse_from(words).ok()?;
+    let StoredArguments { options } = StoredArguments::try_parse_from(words).ok()?;
     (!options.command.is_empty()).then_some(options)
 }

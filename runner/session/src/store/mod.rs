@@ -255,7 +255,7 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         if self.journal.is_writable()
-            && let Ok(source) = summary::Source::of(&self.folder)
+            && let Ok(source) = summary::ListingKey::of(&self.folder)
         {
             summary::write(&self.folder, source, self.listing());
         }
@@ -280,7 +280,7 @@ pub fn listing(folder: &Path) -> Listing {
 
 /// The same from the session's summary, where that is up to date. It writes nothing.
 pub fn stored_listing(folder: &Path) -> Listing {
-    let stored = summary::Source::of(folder)
+    let stored = summary::ListingKey::of(folder)
         .ok()
         .and_then(|it| summary::read(folder, &it));
     stored.unwrap_or_else(|| listing(folder))

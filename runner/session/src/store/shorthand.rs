@@ -8,7 +8,7 @@ use unflip_core::session::Event;
 
 /// A mask with no more ranges than this is written whole.
 const SHORT: usize = 32;
-/// A line takes about as much room as this many ranges.
+/// The fixed part of a journal line takes about as much room as this many ranges of a mask.
 const LINE: usize = 8;
 
 #[derive(Clone, Copy, Default)]

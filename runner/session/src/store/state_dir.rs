@@ -87,7 +87,8 @@ impl Store {
     /// Newest first.
     pub fn list(&self) -> Result<Vec<Listing>, SessionError> {
         let row = |folder: &PathBuf| Listing {
-            // The folder's name is what finds the session again, should someone have copied it.
+            // The id is taken from the folder's name, not the header, since a copied folder is found
+            // by its new name.
             id: folder
                 .file_name()
                 .unwrap_or_default()
@@ -143,7 +144,7 @@ impl Store {
 
 /// The row for the session in `folder`, which is opened only if it has changed since its last.
 fn summarize(folder: &Path) -> Listing {
-    let Ok(source) = summary::Source::of(folder) else {
+    let Ok(source) = summary::ListingKey::of(folder) else {
         return super::listing(folder);
     };
     summary::read(folder, &source).unwrap_or_else(|| {

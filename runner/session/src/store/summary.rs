@@ -14,20 +14,20 @@ use crate::pair::Pair;
 const FILE_NAME: &str = "summary.json";
 
 #[derive(Serialize, Deserialize)]
-struct Summary {
-    source: Source,
+struct StoredListing {
+    source: ListingKey,
     listing: Listing,
 }
 
 /// What a row was derived from. It has no times, so it holds for a copy of the folder too.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(super) struct Source {
+pub(super) struct ListingKey {
     release: String,
     journal_crc: u32,
     sizes: Vec<Option<u64>>,
 }
 
-impl Source {
+impl ListingKey {
     pub fn of(folder: &Path) -> io::Result<Self> {
         let file = File::open(folder.join(journal::FILE_NAME))?;
         let (mut reader, mut crc) = (
@@ -53,19 +53,19 @@ impl Source {
 }
 
 /// The stored row, if it was derived from this `source`.
-pub(super) fn read(folder: &Path, source: &Source) -> Option<Listing> {
+pub(super) fn read(folder: &Path, source: &ListingKey) -> Option<Listing> {
     let path = Some(folder.join(FILE_NAME)).filter(|it| it.is_file())?;
-    let summary: Summary = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+    let summary: StoredListing = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
     (summary.source == *source).then_some(summary.listing)
 }
 
-/// A row that cannot be stored, or is stored in part, is only derived again.
-pub(super) fn write(folder: &Path, source: Source, listing: Listing) {
+/// Errors are ignored: a row that is missing or cut short is derived again when it is next needed.
+pub(super) fn write(folder: &Path, source: ListingKey, listing: Listing) {
     let write = || {
         let path = folder.join(FILE_NAME);
         drop(fs::remove_file(&path));
         let mut file = private::create(&path)?;
-        file.write_all(&serde_json::to_vec(&Summary { source, listing })?)
+        file.write_all(&serde_json::to_vec(&StoredListing { source, listing })?)
     };
     drop::<io::Result<()>>(write());
 }

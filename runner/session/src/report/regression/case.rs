@@ -11,7 +11,7 @@ use unflip_core::verification::{ALL_UBSAN_CHECKS, Checker, program_mark};
 use unflip_target::process::shell::{join, quote};
 use unflip_target::util::digest;
 
-use super::{Contents, SETTINGS, SETTINGS_MARK, Test, TestSink};
+use super::{SETTINGS, SETTINGS_MARK, Test, TestSink, WriteFile};
 use crate::drive::{EarlierRun, is_variable_name};
 use crate::report::printable_line;
 
@@ -36,7 +36,7 @@ pub struct TestCase<'a> {
     /// How often the file gave the crash.
     pub rate: Rate,
     pub file_name: &'a str,
-    pub file: &'a Contents<'a>,
+    pub file: &'a WriteFile<'a>,
     pub report: &'a str,
 }
 

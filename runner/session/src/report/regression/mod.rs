@@ -33,7 +33,7 @@ pub struct Test {
     files: [(String, Vec<u8>); 3],
 }
 
-pub type Contents<'a> = dyn Fn(&mut dyn Write) -> io::Result<()> + 'a;
+pub type WriteFile<'a> = dyn Fn(&mut dyn Write) -> io::Result<()> + 'a;
 pub type TestSink<'a> = dyn FnMut(&Test) -> io::Result<()> + 'a;
 
 /// The folder as a zip archive, with the tests that `cases` writes.

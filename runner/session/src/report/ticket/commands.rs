@@ -34,7 +34,7 @@ impl Ticket<'_> {
             "{origin}It has {size}, and the SHA-256 {}.",
             span(&digest::of(file))
         );
-        let is_shown = file.len() <= MOST_TEXT_BYTES && text::Reader::new(file).is_some();
+        let is_shown = file.len() <= MOST_TEXT_BYTES && text::LineReader::new(file).is_some();
         let text = is_shown.then(|| fenced("text", &encoding_rs::UTF_8.decode(file).0));
         [facts].into_iter().chain(text).collect()
     }
