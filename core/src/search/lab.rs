@@ -21,9 +21,9 @@ use crate::{ChangeList, Mask};
 /// The `guesses` that some methods take name the candidates likeliest to be wanted next, given how
 /// many could run at once. They must not affect what the strategy goes on to decide.
 #[derive(Clone)]
-pub(super) struct Lab(Rc<Shared>);
+pub(super) struct Lab(Rc<LabState>);
 
-struct Shared {
+struct LabState {
     changes: Arc<ChangeList>,
     settings: Settings,
     runs: RefCell<Runs>,
@@ -49,7 +49,7 @@ struct Allowance {
 impl Lab {
     pub fn new(changes: Arc<ChangeList>, settings: Settings, mut progress: Progress) -> Self {
         progress.reopen();
-        Self(Rc::new(Shared {
+        Self(Rc::new(LabState {
             changes,
             settings,
             runs: RefCell::default(),

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::evidence::{Scale, Tags};
-use super::shape::{Seek, Shape, Step};
+use super::evidence::{EntropyModel, Tags};
+use super::shape::{RecordStep, Seek, Shape};
 use crate::budget::Budget;
 use crate::layout::cost;
 
@@ -26,16 +26,16 @@ const BREAK: f64 = 10.0;
 const TINY: usize = 16;
 
 /// Records in a row. Positions are those of their lengths, wherever the records themselves start.
-pub struct List {
-    pub steps: Vec<Step>,
-    pub children: Vec<Option<Rc<List>>>,
+pub struct RecordList {
+    pub steps: Vec<RecordStep>,
+    pub children: Vec<Option<Rc<RecordList>>>,
     /// With that of all descendants.
     pub evidence: f64,
     /// How far from the start of the stretch it starts, and from its end it ends.
     gaps: (usize, usize),
 }
 
-impl List {
+impl RecordList {
     /// Itself and all lists within it, each with its depth, parents first.
     pub fn lists(&self) -> Vec<(&Self, usize)> {
         let (mut all, mut next) = (vec![(self, 0)], 0);
@@ -62,7 +62,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn of_chain(scale: &Scale, shape: Shape, steps: &[&Step]) -> Self {
+    pub fn of_chain(scale: &EntropyModel, shape: Shape, steps: &[&RecordStep]) -> Self {
         Self {
             shape,
             tags: scale.learn_tags(&shape, steps),
@@ -71,7 +71,7 @@ impl Model {
         }
     }
 
-    pub fn of_tree(scale: &Scale, shape: Shape, tree: &List) -> Self {
+    pub fn of_tree(scale: &EntropyModel, shape: Shape, tree: &RecordList) -> Self {
         let lists = tree.lists();
         let mut model = Self::of_chain(
             scale,
@@ -98,7 +98,7 @@ impl Model {
 
 /// Where a list is looked for.
 #[derive(Clone)]
-pub struct Site {
+pub struct SearchArea {
     pub range: Range<usize>,
     /// How far from the start its first length may lie.
     pub reach: usize,
@@ -108,15 +108,20 @@ pub struct Site {
     pub overshoot: usize,
 }
 
-pub struct Reader<'a> {
-    scale: &'a Scale<'a>,
+pub struct TreeReader<'a> {
+    scale: &'a EntropyModel<'a>,
     model: &'a Model,
     budget: &'a mut Budget,
-    bodies: HashMap<Range<usize>, Option<Rc<List>>>,
+    bodies: HashMap<Range<usize>, Option<Rc<RecordList>>>,
 }
 
-pub fn read(scale: &Scale, model: &Model, site: &Site, budget: &mut Budget) -> Option<List> {
-    Reader {
+pub fn read(
+    scale: &EntropyModel,
+    model: &Model,
+    site: &SearchArea,
+    budget: &mut Budget,
+) -> Option<RecordList> {
+    TreeReader {
         scale,
         model,
         budget,
@@ -125,9 +130,9 @@ pub fn read(scale: &Scale, model: &Model, site: &Site, budget: &mut Budget) -> O
     .best_list(site, 0)
 }
 
-impl Reader<'_> {
-    fn best_list(&mut self, site: &Site, depth: usize) -> Option<List> {
-        let (mut best, mut steps, mut weights): (Option<List>, _, _) =
+impl TreeReader<'_> {
+    fn best_list(&mut self, site: &SearchArea, depth: usize) -> Option<RecordList> {
+        let (mut best, mut steps, mut weights): (Option<RecordList>, _, _) =
             (None, Vec::new(), Vec::new());
         let end = site.range.end.min(self.scale.bytes.len());
         // A chain that starts well into the best so far is only a part of that.
@@ -166,7 +171,13 @@ impl Reader<'_> {
     }
 
     /// Follows the lengths from `at`. `weights` gets the evidence of the first so many records.
-    fn walk(&mut self, site: &Site, mut at: usize, steps: &mut Vec<Step>, weights: &mut Vec<f64>) {
+    fn walk(
+        &mut self,
+        site: &SearchArea,
+        mut at: usize,
+        steps: &mut Vec<RecordStep>,
+        weights: &mut Vec<f64>,
+    ) {
         let (scale, shape, end) = (self.scale, &self.model.shape, site.range.end);
         let mut peak = 0.0;
         steps.clear();
@@ -193,7 +204,13 @@ impl Reader<'_> {
         }
     }
 
-    fn complete(&mut self, site: &Site, steps: &[Step], weight: f64, depth: usize) -> Option<List> {
+    fn complete(
+        &mut self,
+        site: &SearchArea,
+        steps: &[RecordStep],
+        weight: f64,
+        depth: usize,
+    ) -> Option<RecordList> {
         let (last, end) = (steps.last()?, site.range.end);
         let gaps = (steps[0].at - site.range.start, end.abs_diff(last.next));
         let [before, after] = match depth {
@@ -226,7 +243,7 @@ impl Reader<'_> {
                 .flatten()
                 .map(|child| child.evidence)
                 .sum::<f64>();
-        Some(List {
+        Some(RecordList {
             steps: steps.into(),
             children,
             evidence,
@@ -234,7 +251,7 @@ impl Reader<'_> {
         })
     }
 
-    fn within(&mut self, step: &Step, depth: usize) -> Option<Rc<List>> {
+    fn within(&mut self, step: &RecordStep, depth: usize) -> Option<Rc<RecordList>> {
         let start = step
             .second
             .as_ref()
@@ -251,7 +268,7 @@ impl Reader<'_> {
             _ => (1, MOST_TRAILER),
         };
         let list = self.best_list(
-            &Site {
+            &SearchArea {
                 range: range.clone(),
                 reach,
                 slack,
@@ -259,7 +276,7 @@ impl Reader<'_> {
             },
             depth,
         );
-        let list = list.map(|list| List {
+        let list = list.map(|list| RecordList {
             evidence: list.evidence - 1.0,
             ..list
         });
@@ -272,7 +289,7 @@ impl Reader<'_> {
 /// How many bytes of a record come before its length. It is at least what the last record leads
 /// past `end`. Beyond that, a byte belongs to the header if it repeats from record to record, and
 /// the first of each list has it too.
-pub fn lead(scale: &Scale, shape: &Shape, tree: &List, site: &Site) -> usize {
+pub fn lead(scale: &EntropyModel, shape: &Shape, tree: &RecordList, site: &SearchArea) -> usize {
     let lists = tree.lists();
     let steps = || lists.iter().flat_map(|(list, _)| &list.steps).take(1000);
     let last = tree.steps[tree.steps.len() - 1].next;
