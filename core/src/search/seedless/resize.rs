@@ -24,7 +24,7 @@ const MOST_MOVES: usize = 400;
 const MOVES_PER_WORTH: f64 = 2.5;
 /// How far after the length of a list its count may stand.
 const COUNT_REACH: u32 = 8;
-const LARGE_GAP: u32 = 64;
+const LARGE_GAP: u32 = 400;
 /// The sizes of most records divide the largest of these that fits.
 const ROUND_SIZES: [u32; 9] = [720_720, 64_000, 5040, 840, 240, 60, 48, 24, 12];
 
