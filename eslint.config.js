@@ -7,7 +7,8 @@ const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((proper
 }));
 
 export default [
-  { ignores: ["target/", "**/target/", "test-results/", "tests/twins/"] },
+  // The last two hold planted programs and their inputs.
+  { ignores: ["target/", "**/target/", "test-results/", "tests/twins/", "tests/real/"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },
