@@ -79,13 +79,9 @@ fn compile_web(target_dir: &Path) -> Result<PathBuf> {
         .env("CARGO_TARGET_DIR", target_dir)
         .env("CARGO_BUILD_BUILD_DIR", target_dir);
     // These describe the native build.
-    for variable in [
-        "CARGO_ENCODED_RUSTFLAGS",
-        "RUSTFLAGS",
-        "RUSTC_WORKSPACE_WRAPPER",
-    ] {
-        cargo.env_remove(variable);
-    }
+    cargo
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
+        .env_remove("RUSTFLAGS");
     if !cargo.status()?.success() {
         return Err("the wasm32 build of unflip-web failed; its errors are below".into());
     }
@@ -115,6 +111,10 @@ fn wasm_cargo() -> Result<Command> {
     };
     let mut cargo = Command::new(toolchain.join("cargo"));
     cargo.env("RUSTC", toolchain.join("rustc"));
+    // A build that runs under clippy lints the wasm too, with the clippy of its own toolchain.
+    if env::var("RUSTC_WORKSPACE_WRAPPER").is_ok_and(|wrapper| wrapper.ends_with("clippy-driver")) {
+        cargo.env("RUSTC_WORKSPACE_WRAPPER", toolchain.join("clippy-driver"));
+    }
     // The outer cargo points this at its own compiler's libraries.
     cargo.env_remove("LD_LIBRARY_PATH");
     Ok(cargo)

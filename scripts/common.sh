@@ -17,8 +17,3 @@ die() { say "$*"; exit 1; }
 has() { command -v "$1" >/dev/null; }
 
 toolchain_has_wasm() { [ -d "$(rustc --print target-libdir --target $wasm_target 2>/dev/null)" ]; }
-
-# Runs cargo from whichever toolchain can build for wasm32.
-wasm_cargo() {
-  if toolchain_has_wasm; then cargo "$@"; else PATH=$wasm_toolchain/bin:$PATH cargo "$@"; fi
-}

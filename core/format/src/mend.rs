@@ -117,7 +117,7 @@ impl Mender {
             } => !offsets(range).is_empty(),
             field => places[index].len() == field.place.len(),
         };
-        let mut work = Mending {
+        let mut work = Work {
             bytes: draft.bytes,
             places: &places,
             values: vec![None; places.len()],
@@ -234,14 +234,14 @@ fn inner_fields(fields: &[Field], index: usize) -> Range<usize> {
     first..end
 }
 
-struct Mending<'a> {
+struct Work<'a> {
     bytes: &'a [u8],
     places: &'a [Range<usize>],
     values: Vec<Option<Vec<u8>>>,
     growth: Growth,
 }
 
-impl Mending<'_> {
+impl Work<'_> {
     fn set(&mut self, index: usize, value: Vec<u8>) {
         self.growth.add(
             index,

@@ -18,7 +18,7 @@ const MOST_RUNS: u32 = 5000;
 
 /// A result is slow if it takes this many times as long as the crash file, and this many seconds more.
 const SLOWER: f64 = 5.0;
-const LEAST_DELAY: f64 = 0.002;
+const LEAST_DELAY: f64 = 0.005;
 
 impl Slowdown {
     pub fn is_large(self) -> bool {

@@ -21,9 +21,9 @@ use crate::{ChangeList, Mask};
 /// The `guesses` that some methods take name the candidates likeliest to be wanted next, given how
 /// many could run at once. They must not affect what the strategy goes on to decide.
 #[derive(Clone)]
-pub(super) struct Lab(Rc<LabState>);
+pub(super) struct Lab(Rc<Shared>);
 
-struct LabState {
+struct Shared {
     changes: Arc<ChangeList>,
     settings: Settings,
     runs: RefCell<Runs>,
@@ -49,7 +49,7 @@ struct Allowance {
 impl Lab {
     pub fn new(changes: Arc<ChangeList>, settings: Settings, mut progress: Progress) -> Self {
         progress.reopen();
-        Self(Rc::new(LabState {
+        Self(Rc::new(Shared {
             changes,
             settings,
             runs: RefCell::default(),

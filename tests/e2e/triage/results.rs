@@ -7,20 +7,11 @@ use std::process::Command;
 use serde_json::json;
 
 use super::*;
-use crate::support::{Running, assert_contains};
+use crate::support::{Running, assert_contains, tests_path};
 
-/// The OASIS schema, as Microsoft's package for testing SARIF carries it.
+/// The OASIS schema, which `scripts/setup --tests` unpacks.
 fn sarif_schema() -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sarif");
-    let schema = folder.join("package/lib/schemas/sarif-2.1.0-rtm.5.json");
-    if !schema.exists() {
-        fs::create_dir_all(&folder).unwrap();
-        let fetch = "tar xzf \"$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0)\"";
-        Running::new(Command::new("sh").args(["-c", fetch]).current_dir(&folder))
-            .wait()
-            .exited(0);
-    }
-    schema
+    tests_path("../target/sarif/package/lib/schemas/sarif-2.1.0-rtm.5.json")
 }
 
 #[test]

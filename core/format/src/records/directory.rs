@@ -1,10 +1,11 @@
-//! Finds a directory of offsets and sizes, and the numbers that point at it or at what it lists.
+//! Finds offsets: directories of offsets and sizes, and numbers that point at known records.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::fields::add_counts;
 use super::shape::BINARY;
-use crate::field::{Rule, overlap};
+use crate::field::{Rule, contains, overlap};
 use crate::layout::{Guesses, Layout, Record, STRONG};
 use unflip_core::number::Encoding;
 
@@ -234,20 +235,21 @@ impl Directory {
             );
         }
         let lists = [table, blobs];
-        add_lone_numbers(bytes, &lists, guesses, layout);
+        add_lone_numbers(bytes, &lists, &lists, guesses, layout);
         true
     }
 }
 
-/// Guesses that numbers near the ends of the file, outside the `lists`, give the place or the size
-/// of one of those, or the size of the file.
+/// Guesses that numbers near the ends of the file, outside `taken`, give the place or the size
+/// of one of the `lists`, or the size of the file.
 fn add_lone_numbers(
     bytes: &[u8],
     lists: &[Range<usize>],
+    taken: &[Range<usize>],
     guesses: &mut Guesses,
     layout: &mut Layout,
 ) {
-    let mut taken = lists.to_vec();
+    let mut taken = taken.to_vec();
     let spans = lists
         .iter()
         .flat_map(|list| [0..list.start, 0..list.end, list.clone()]);
@@ -278,4 +280,85 @@ fn add_lone_numbers(
             }
         }
     }
+}
+
+/// Finds offsets of the first list of several records: of its ends, and an index of its members.
+pub fn find_pointers(bytes: &[u8], guesses: &mut Guesses, layout: &mut Layout) {
+    let mut lists = layout.records.chunk_by(|one, other| one.list == other.list);
+    let Some(members) = lists.find(|list| list.len() > 1) else {
+        return;
+    };
+    let (first, count) = (members[0].list, members.len());
+    let list = members[0].range.start..members[count - 1].range.end;
+    let starts: HashMap<_, _> = members
+        .iter()
+        .zip(first..)
+        .map(|(it, index)| (it.range.start, index))
+        .collect();
+    let mut taken = vec![list.clone()];
+    let mut lists = vec![list.clone()];
+    let outside = (0..list.start)
+        .take(REACH)
+        .chain((list.end..bytes.len()).take(REACH));
+    let index = outside
+        .flat_map(|at| BINARY[..4].iter().map(move |&it| (at, it)))
+        .find_map(|(at, encoding)| {
+            (number(bytes, encoding, at)? == list.start && count >= LEAST_ENTRIES).then_some(())?;
+            let points = |stride: usize, nth: usize| {
+                number(bytes, encoding, at + nth * stride).and_then(|it| starts.get(&it))
+                    == Some(&(first + nth))
+            };
+            let stride = (encoding.width()?..=MOST_STRIDE)
+                .find(|&stride| (1..count).all(|nth| points(stride, nth)))?;
+            Some((at, encoding, stride))
+        });
+    if let Some((at, encoding, stride)) = index {
+        let (guess, width) = (
+            guesses.number("index".into(), 8.0 * count as f64),
+            encoding.width().unwrap_or(0),
+        );
+        // The index adjoins the records, if it can.
+        let starts = (at + width).saturating_sub(stride)..=at;
+        let adjoining = [Some(list.end), list.start.checked_sub(count * stride)];
+        let start = adjoining
+            .into_iter()
+            .flatten()
+            .find(|start| starts.contains(start))
+            .unwrap_or(at);
+        let table = start..bytes.len().min(start + count * stride);
+        // The index itself may have passed for records.
+        layout.fields.retain(|field| !overlap(&table, &field.place));
+        for nth in 0..count {
+            let (record, entry) = (&mut layout.records[first + nth], start + nth * stride);
+            record.tied = Some(entry..table.end.min(entry + stride));
+            let (place, target) = (
+                at + nth * stride..at + nth * stride + width,
+                record.range.start,
+            );
+            layout.add(guess, place, 0..target, Rule::Offset { encoding });
+        }
+        layout
+            .records
+            .retain(|record| !contains(&table, &record.range));
+        let items = table.clone().step_by(stride).collect();
+        add_counts(
+            bytes,
+            table.clone(),
+            0..bytes.len(),
+            items,
+            ("index", STRONG),
+            guesses,
+            layout,
+        );
+        taken.push(table.clone());
+        lists.push(table);
+    }
+    taken.extend(
+        layout
+            .fields
+            .iter()
+            .map(|field| field.place.clone())
+            .filter(|place| !contains(&list, place)),
+    );
+    add_lone_numbers(bytes, &lists, &taken, guesses, layout);
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::chain::Chain;
-use super::shape::{BINARY, Padding, RecordStep};
+use super::shape::{BINARY, Padding, Step};
 use crate::field::{Field, Rule, overlap};
 use crate::layout::{Guesses, Layout, Record, STRONG};
 use unflip_core::number::{Digits, Encoding, spellings, starts_number};
@@ -136,7 +136,7 @@ fn find_padding(bytes: &[u8], chain: &Chain) -> Option<(usize, u8)> {
 
 fn add_padding(
     chain: &Chain,
-    step: &RecordStep,
+    step: &Step,
     start: usize,
     fill: u8,
     guess: usize,

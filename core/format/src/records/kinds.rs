@@ -15,10 +15,10 @@ const HEADER_RECORDS: usize = 3;
 const MOST_COUNTS: usize = 2;
 
 /// The guess of a record's list, and its tag.
-pub type RecordKind<'a> = (usize, &'a [u8]);
+pub type Kind<'a> = (usize, &'a [u8]);
 
 /// For each of the layout's records: `None` if it has no length, or is too doubtful to build on.
-pub fn of<'a>(bytes: &'a [u8], guesses: &Guesses, layout: &Layout) -> Vec<Option<RecordKind<'a>>> {
+pub fn of<'a>(bytes: &'a [u8], guesses: &Guesses, layout: &Layout) -> Vec<Option<Kind<'a>>> {
     let lengths = (layout.fields.iter()).filter(|it| matches!(it.rule, Rule::Length { .. }));
     let starts: HashMap<_, _> = lengths.map(|it| (it.place.end, it.place.start)).collect();
     let kind = |record: &Record| {
@@ -37,18 +37,18 @@ pub fn of<'a>(bytes: &'a [u8], guesses: &Guesses, layout: &Layout) -> Vec<Option
 }
 
 /// Where a count stands: in the record with this tag, or else before the list.
-type CountPlace<'a> = (Option<&'a [u8]>, usize);
+type Spot<'a> = (Option<&'a [u8]>, usize);
 /// The counts that would hold, by the tag that they count and where they stand.
-type CountsByTag<'a> = BTreeMap<(&'a [u8], CountPlace<'a>), Vec<Field>>;
+type Counts<'a> = BTreeMap<(&'a [u8], Spot<'a>), Vec<Field>>;
 
 /// A header may count only the records of one kind, as a bank counts its instruments but not its name.
 pub fn find_counts(
     bytes: &[u8],
-    kinds: &[Option<RecordKind>],
+    kinds: &[Option<Kind>],
     guesses: &mut Guesses,
     layout: &mut Layout,
 ) {
-    let mut found: BTreeMap<usize, (usize, CountsByTag)> = BTreeMap::new();
+    let mut found: BTreeMap<usize, (usize, Counts)> = BTreeMap::new();
     let mut taken: Vec<_> = layout.fields.iter().map(|it| it.place.clone()).collect();
     taken.sort_by_key(|place| place.start);
     let is_free = |at: usize| {
@@ -86,7 +86,7 @@ pub fn find_counts(
 fn places<'a>(
     list: &[(&Record, &'a [u8])],
     counted: &[u8],
-) -> impl Iterator<Item = (CountPlace<'a>, usize)> {
+) -> impl Iterator<Item = (Spot<'a>, usize)> {
     let start = list[0].0.range.start;
     let before = (1..=COUNT_REACH.min(start)).map(move |back| ((None, back), start - back));
     let headers = list.iter().take_while(move |(_, tag)| *tag != counted);

@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use super::evidence::EntropyModel;
+use super::evidence::Scale;
 use super::fields::add_counts;
 use super::kinds;
 use crate::field::Rule;
@@ -47,24 +47,24 @@ struct Length {
 
 /// A record, as the first of the best list that starts with it.
 #[derive(Clone, Copy)]
-struct ListHead {
+struct Link {
     length: Length,
     /// The place of the next record's length.
     next: Option<usize>,
     evidence: f64,
 }
 
-struct LooseList {
+struct List {
     lengths: Vec<Length>,
     /// With an estimate of that of all descendants.
     evidence: f64,
 }
 
 struct Sweep<'a> {
-    scale: &'a EntropyModel<'a>,
+    scale: &'a Scale<'a>,
     range: Range<usize>,
     /// For each place in the range.
-    links: Vec<Option<ListHead>>,
+    links: Vec<Option<Link>>,
     /// For each place, the best list that starts anywhere from there on, and its evidence.
     best: Vec<(f64, Option<usize>)>,
 }
@@ -119,7 +119,7 @@ impl Length {
 }
 
 /// Loose lengths take the place of shapes that explain far less of the file, or else go on in their leaves.
-pub fn find(scale: &EntropyModel, guesses: &mut Guesses, layout: &mut Layout) {
+pub fn find(scale: &Scale, guesses: &mut Guesses, layout: &mut Layout) {
     let (file, evidence) = (0..scale.bytes.len(), |it: &Record| {
         guesses.all[it.guess].evidence
     });
@@ -157,7 +157,7 @@ pub fn find(scale: &EntropyModel, guesses: &mut Guesses, layout: &mut Layout) {
 }
 
 /// Most files have no such lengths, which a sample from either end shows.
-fn read_if_likely(scale: &EntropyModel, range: Range<usize>) -> Option<LooseList> {
+fn read_if_likely(scale: &Scale, range: Range<usize>) -> Option<List> {
     let samples = || {
         [
             range.start..range.start + SAMPLE,
@@ -170,7 +170,7 @@ fn read_if_likely(scale: &EntropyModel, range: Range<usize>) -> Option<LooseList
 }
 
 /// The likeliest list in `range`, unless noise would read as well.
-fn read(scale: &EntropyModel, range: Range<usize>) -> Option<LooseList> {
+fn read(scale: &Scale, range: Range<usize>) -> Option<List> {
     let (links, best) = (
         vec![None; range.len() + 1],
         vec![(0.0, None); range.len() + 1],
@@ -202,7 +202,7 @@ fn read(scale: &EntropyModel, range: Range<usize>) -> Option<LooseList> {
         // A list that is much worse than another is of no use to what comes before.
         sweep.links[at - range.start] = link.filter(|it| it.evidence > later.0 - ANYWHERE / 2.0);
     }
-    let starting = |link: &ListHead| {
+    let starting = |link: &Link| {
         (
             link.evidence - cost(link.length.at - range.start).min(ANYWHERE),
             *link,
@@ -212,14 +212,14 @@ fn read(scale: &EntropyModel, range: Range<usize>) -> Option<LooseList> {
     let (evidence, first) = starts.max_by(|one, other| one.0.total_cmp(&other.0))?;
     let links = std::iter::successors(Some(first), |link| sweep.link(link.next?));
     let evidence = evidence - NOISE * range.len() as f64;
-    (evidence > 0.0).then(|| LooseList {
+    (evidence > 0.0).then(|| List {
         lengths: links.map(|it| it.length).collect(),
         evidence,
     })
 }
 
 impl Sweep<'_> {
-    fn link(&self, at: usize) -> Option<ListHead> {
+    fn link(&self, at: usize) -> Option<Link> {
         *self.links.get(at - self.range.start)?
     }
 
@@ -228,7 +228,7 @@ impl Sweep<'_> {
     }
 
     /// Evidence is how much shorter the length, and the gap after it, can be told than as any bytes.
-    fn link_for(&self, length: Length) -> ListHead {
+    fn link_for(&self, length: Length) -> Link {
         let (scale, body, end) = (self.scale, length.body(), self.range.end);
         let surprise: f64 = (length.at..body.start).map(|at| scale.surprise(at)).sum();
         let told = ((end - length.at).min(4 * body.len() + 8) as f64).log2();
@@ -274,7 +274,7 @@ impl Sweep<'_> {
         } else {
             0.0
         };
-        ListHead {
+        Link {
             length,
             next: best.1,
             evidence: own + within,
@@ -284,7 +284,7 @@ impl Sweep<'_> {
     /// The evidence of the records that `body` holds whole.
     fn within(&self, body: &Range<usize>) -> f64 {
         let near = body.start..body.end.min(body.start + MOST_LEAD);
-        let starting = |link: &ListHead| link.evidence - cost(link.length.at - body.start);
+        let starting = |link: &Link| link.evidence - cost(link.length.at - body.start);
         let near = near
             .filter_map(|at| self.link(at))
             .filter(|it| it.length.end <= body.end);
@@ -292,7 +292,7 @@ impl Sweep<'_> {
         let starts = near
             .into_iter()
             .chain(self.best_from(body.start).1.and_then(|at| self.link(at)));
-        let evidence = |first: ListHead| {
+        let evidence = |first: Link| {
             let links = std::iter::successors(Some(first), |link| self.link(link.next?));
             let last = links
                 .take(MOST_FOLLOWED)
@@ -309,11 +309,11 @@ impl Sweep<'_> {
     }
 }
 
-impl LooseList {
+impl List {
     /// Adds its records, and those within them. A record starts where the one before it ends.
     fn add(
         &self,
-        scale: &EntropyModel,
+        scale: &Scale,
         (parent, depth): (Range<usize>, usize),
         evidence: f64,
         guesses: &mut Guesses,

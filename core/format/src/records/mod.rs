@@ -21,10 +21,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use chain::Chain;
-use evidence::EntropyModel;
-use search::ShapeSearch;
-use shape::{NARROW, RecordStep, Seek, Shape};
-use tree::{Model, RecordList, SearchArea};
+use evidence::Scale;
+use search::Search;
+use shape::{NARROW, Seek, Shape, Step};
+use tree::{List, Model, Site};
 use unflip_core::changes::is_text;
 
 use super::budget::Budget;
@@ -51,7 +51,7 @@ const BODY_SLACK: usize = 8;
 /// The most bytes that a record may have before its length.
 const MOST_LEAD: usize = 16;
 const MOST_TEXT_LEAD: usize = 64;
-/// The bits of evidence that a tree needs, beyond those that it takes to name its new shape.
+/// The evidence that a tree needs, once a new shape has been paid for.
 const LEAST_EVIDENCE: f64 = 5.0;
 
 /// By what factor a tree must beat that of a better chain.
@@ -65,7 +65,7 @@ const NOISE: f64 = 20.0;
 pub struct Shapes(Vec<(Model, usize)>);
 
 /// A stretch that is yet to be searched.
-struct UnreadRange {
+struct Stretch {
     range: Range<usize>,
     /// Where the header starts that may hold a count of its records.
     header: usize,
@@ -75,8 +75,8 @@ struct UnreadRange {
     read_with: Option<Shape>,
 }
 
-struct RecordFinder<'a> {
-    scale: EntropyModel<'a>,
+struct Finder<'a> {
+    scale: Scale<'a>,
     is_text: bool,
     shapes: &'a mut Shapes,
     searches_left: usize,
@@ -87,7 +87,7 @@ struct RecordFinder<'a> {
 struct Reading {
     shape: Shape,
     lead: usize,
-    tree: RecordList,
+    tree: List,
 }
 
 /// What the records of a file are wanted for.
@@ -111,8 +111,7 @@ pub fn find(
     if !is_text && directory::find(bytes, guesses, layout) {
         return;
     }
-    let holds_more =
-        |step: &RecordStep| sealed::find(&bytes[step.length.end..step.next - 4]).is_some();
+    let holds_more = |step: &Step| sealed::find(&bytes[step.length.end..step.next - 4]).is_some();
     if let Some((shape, steps)) = sealed::find(bytes)
         && !steps.iter().take(64).any(holds_more)
     {
@@ -126,15 +125,15 @@ pub fn find(
         return fields::add(bytes, &chain, 0..bytes.len(), 0, guesses, layout);
     }
     let (for_search, for_reading) = (Budget(SEARCH_STEPS), Budget(READING_STEPS));
-    let mut finder = RecordFinder {
-        scale: EntropyModel::new(bytes),
+    let mut finder = Finder {
+        scale: Scale::new(bytes),
         is_text,
         shapes,
         searches_left: if aim == Aim::Sums { 2 } else { MOST_SEARCHES },
         for_search,
         for_reading,
     };
-    let mut due = VecDeque::from([UnreadRange {
+    let mut due = VecDeque::from([Stretch {
         range: 0..bytes.len(),
         header: 0,
         depth: 0,
@@ -163,6 +162,9 @@ pub fn find(
             due.extend(rest.into_iter().filter(|stretch| stretch.range.len() >= 4));
         }
     }
+    if !is_text {
+        directory::find_pointers(bytes, guesses, layout);
+    }
     if !is_text && aim != Aim::Sums {
         let kinds = kinds::of(bytes, guesses, layout);
 
@@ -174,7 +176,7 @@ pub fn find(
 
 /// Looks for lengths that follow no one shape.
 pub fn find_loose(bytes: &[u8], guesses: &mut Guesses, layout: &mut Layout) {
-    loose::find(&EntropyModel::new(bytes), guesses, layout);
+    loose::find(&Scale::new(bytes), guesses, layout);
 }
 
 impl Reading {
@@ -182,10 +184,10 @@ impl Reading {
     fn add(
         &self,
         bytes: &[u8],
-        (list, stretch): (&RecordList, &UnreadRange),
+        (list, stretch): (&List, &Stretch),
         guesses: &mut Guesses,
         layout: &mut Layout,
-        rest: &mut Vec<UnreadRange>,
+        rest: &mut Vec<Stretch>,
     ) {
         let skipped = list
             .steps
@@ -210,7 +212,7 @@ impl Reading {
         );
         // Records may go on after one whose length is wrong, or in another shape.
         if stretch.range.end - range.end > stretch.slack {
-            rest.push(UnreadRange {
+            rest.push(Stretch {
                 range: range.end..stretch.range.end,
                 header: range.end,
                 read_with: None,
@@ -229,7 +231,7 @@ impl Reading {
                 true => (stretch.header, stretch.slack),
                 false => (chain.record(step).start, BODY_SLACK),
             };
-            let body = UnreadRange {
+            let body = Stretch {
                 range: chain.body(step),
                 header,
                 depth: stretch.depth + 1,
@@ -244,12 +246,12 @@ impl Reading {
     }
 }
 
-impl RecordFinder<'_> {
-    fn is_large(&self, stretch: &UnreadRange) -> bool {
+impl Finder<'_> {
+    fn is_large(&self, stretch: &Stretch) -> bool {
         4 * stretch.range.len() > self.scale.bytes.len()
     }
 
-    fn read(&mut self, stretch: &UnreadRange) -> Option<Reading> {
+    fn read(&mut self, stretch: &Stretch) -> Option<Reading> {
         let reach = if self.is_large(stretch) {
             LARGE_REACH
         } else {
@@ -260,7 +262,7 @@ impl RecordFinder<'_> {
         } else {
             MOST_LEAD
         };
-        let site = SearchArea {
+        let site = Site {
             range: stretch.range.clone(),
             reach,
             slack: stretch.slack,
@@ -274,7 +276,7 @@ impl RecordFinder<'_> {
             return known;
         }
         let least = known.as_ref().map_or(0.0, |it| it.tree.evidence);
-        let far = SearchArea {
+        let far = Site {
             reach: FAR_REACH,
             ..site.clone()
         };
@@ -286,12 +288,7 @@ impl RecordFinder<'_> {
         })
     }
 
-    fn read_as_known(
-        &mut self,
-        site: &SearchArea,
-        except: Option<Shape>,
-        least: f64,
-    ) -> Option<Reading> {
+    fn read_as_known(&mut self, site: &Site, except: Option<Shape>, least: f64) -> Option<Reading> {
         let mut best: Option<Reading> = None;
         for (model, lead) in self
             .shapes
@@ -302,7 +299,7 @@ impl RecordFinder<'_> {
             if site.reach == FAR_REACH && model.shape.encoding.width() <= Some(1) {
                 continue;
             }
-            let site = SearchArea {
+            let site = Site {
                 range: site.range.start + lead..site.range.end + lead,
                 overshoot: 0,
                 ..*site
@@ -321,18 +318,13 @@ impl RecordFinder<'_> {
         best
     }
 
-    fn read_as_new(
-        &mut self,
-        site: &SearchArea,
-        is_large: bool,
-        mut least: f64,
-    ) -> Option<Reading> {
+    fn read_as_new(&mut self, site: &Site, is_large: bool, mut least: f64) -> Option<Reading> {
         if site.range.len() < 12 || self.searches_left == 0 || self.shapes.0.len() == MOST_SHAPES {
             return None;
         }
         self.searches_left -= 1;
         let scale = &self.scale;
-        let mut search = ShapeSearch::new(scale, site, &mut self.for_search);
+        let mut search = Search::new(scale, site, &mut self.for_search);
         search.try_single(self.is_text);
         if is_large
             && !self.is_text

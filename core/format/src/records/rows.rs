@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::kinds::RecordKind;
+use super::kinds::Kind;
 use crate::field::{Rule, contains, overlap};
 use crate::layout::{Guesses, Layout, STRONG, cost};
 use unflip_core::number::Encoding;
@@ -32,13 +32,8 @@ struct Table {
     size: usize,
 }
 
-pub fn find(
-    bytes: &[u8],
-    kinds: &[Option<RecordKind>],
-    guesses: &mut Guesses,
-    layout: &mut Layout,
-) {
-    let mut bodies: BTreeMap<RecordKind, Vec<Range<usize>>> = BTreeMap::new();
+pub fn find(bytes: &[u8], kinds: &[Option<Kind>], guesses: &mut Guesses, layout: &mut Layout) {
+    let mut bodies: BTreeMap<Kind, Vec<Range<usize>>> = BTreeMap::new();
     for (record, kind) in layout.records.iter().zip(kinds) {
         if let Some(kind) = *kind {
             bodies.entry(kind).or_default().push(record.body.clone());
@@ -125,8 +120,7 @@ impl Table {
         Some(count as usize).filter(|count| self.rows_at + count * self.size == body.len())
     }
 
-    /// The first count is weak evidence, since the size of a row was chosen to fit it. A count that
-    /// repeats adds none.
+    /// The first count pays for the choice of a row's size, and one that repeats says nothing new.
     fn evidence(&self, bytes: &[u8], bodies: &[Range<usize>]) -> f64 {
         let counts: Vec<_> = bodies
             .iter()

@@ -1,8 +1,8 @@
 //! Tries the shapes that the records of a stretch could have, each by a flat chain.
 
-use super::evidence::EntropyModel;
-use super::shape::{BINARY, Padding, RecordStep, Second, Seek, Shape, in_text};
-use super::tree::SearchArea;
+use super::evidence::Scale;
+use super::shape::{BINARY, Padding, Second, Seek, Shape, Step, in_text};
+use super::tree::Site;
 use crate::budget::Budget;
 use crate::layout::cost;
 use unflip_core::number::{Encoding, Width};
@@ -37,24 +37,24 @@ const PADDINGS: [Padding; 12] = [
 
 pub struct Prospect {
     pub shape: Shape,
-    pub steps: Vec<RecordStep>,
-    /// In bits, less those that it takes to name the shape.
+    pub steps: Vec<Step>,
+    /// It has paid for the shape.
     pub evidence: f64,
     /// Whether it leads to the end of the stretch.
     is_whole: bool,
 }
 
-pub struct ShapeSearch<'a> {
-    scale: &'a EntropyModel<'a>,
-    site: &'a SearchArea,
+pub struct Search<'a> {
+    scale: &'a Scale<'a>,
+    site: &'a Site,
     budget: &'a mut Budget,
-    steps: Vec<RecordStep>,
+    steps: Vec<Step>,
     /// The best first.
     pub shortlist: Vec<Prospect>,
 }
 
-impl<'a> ShapeSearch<'a> {
-    pub fn new(scale: &'a EntropyModel, site: &'a SearchArea, budget: &'a mut Budget) -> Self {
+impl<'a> Search<'a> {
+    pub fn new(scale: &'a Scale, site: &'a Site, budget: &'a mut Budget) -> Self {
         Self {
             scale,
             site,
@@ -100,7 +100,7 @@ impl<'a> ShapeSearch<'a> {
             .steps
             .iter()
             .map(|step| scale.of_lengths(&shape, step, end, is_near && step.next == at));
-        let distances = EntropyModel::distances(&shape).filter(|_| self.steps.len() > 1);
+        let distances = Scale::distances(&shape).filter(|_| self.steps.len() > 1);
         let tags = distances.map(|distance| scale.of_column(self.steps.iter(), distance).max(0.0));
         let ending = if is_near { cost(at.abs_diff(end)) } else { 6.0 };
         let evidence = lengths.chain(tags).sum::<f64>()
@@ -120,7 +120,7 @@ impl<'a> ShapeSearch<'a> {
                 .steps
                 .iter()
                 .all(|it| it.length.len() == 1 && it.second.is_none());
-        let repeats = |byte_of: &dyn Fn(&RecordStep) -> usize| {
+        let repeats = |byte_of: &dyn Fn(&Step) -> usize| {
             let mut seen = [false; 256];
             let all = self
                 .steps
@@ -142,8 +142,8 @@ impl<'a> ShapeSearch<'a> {
     fn is_part_of_wider(&self, shape: &Shape) -> bool {
         let width = self.steps[0].length.len();
         let more = if width == 2 { 2 } else { 1 };
-        let are_zeros = |start: &dyn Fn(&RecordStep) -> usize| {
-            let zeros = |step: &RecordStep| {
+        let are_zeros = |start: &dyn Fn(&Step) -> usize| {
+            let zeros = |step: &Step| {
                 self.scale
                     .bytes
                     .get(start(step)..)
@@ -175,7 +175,7 @@ impl<'a> ShapeSearch<'a> {
             return;
         }
         let is_same = |other: &Prospect| {
-            let places = |steps: &'_ [RecordStep]| {
+            let places = |steps: &'_ [Step]| {
                 Vec::from_iter(steps.iter().map(|it| (it.length.clone(), it.next)))
             };
             other.shape == shape

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::evidence::{EntropyModel, Tags};
-use super::shape::{RecordStep, Seek, Shape};
+use super::evidence::{Scale, Tags};
+use super::shape::{Seek, Shape, Step};
 use crate::budget::Budget;
 use crate::layout::cost;
 
@@ -26,16 +26,16 @@ const BREAK: f64 = 10.0;
 const TINY: usize = 16;
 
 /// Records in a row. Positions are those of their lengths, wherever the records themselves start.
-pub struct RecordList {
-    pub steps: Vec<RecordStep>,
-    pub children: Vec<Option<Rc<RecordList>>>,
+pub struct List {
+    pub steps: Vec<Step>,
+    pub children: Vec<Option<Rc<List>>>,
     /// With that of all descendants.
     pub evidence: f64,
     /// How far from the start of the stretch it starts, and from its end it ends.
     gaps: (usize, usize),
 }
 
-impl RecordList {
+impl List {
     /// Itself and all lists within it, each with its depth, parents first.
     pub fn lists(&self) -> Vec<(&Self, usize)> {
         let (mut all, mut next) = (vec![(self, 0)], 0);
@@ -62,7 +62,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn of_chain(scale: &EntropyModel, shape: Shape, steps: &[&RecordStep]) -> Self {
+    pub fn of_chain(scale: &Scale, shape: Shape, steps: &[&Step]) -> Self {
         Self {
             shape,
             tags: scale.learn_tags(&shape, steps),
@@ -71,7 +71,7 @@ impl Model {
         }
     }
 
-    pub fn of_tree(scale: &EntropyModel, shape: Shape, tree: &RecordList) -> Self {
+    pub fn of_tree(scale: &Scale, shape: Shape, tree: &List) -> Self {
         let lists = tree.lists();
         let mut model = Self::of_chain(
             scale,
@@ -98,7 +98,7 @@ impl Model {
 
 /// Where a list is looked for.
 #[derive(Clone)]
-pub struct SearchArea {
+pub struct Site {
     pub range: Range<usize>,
     /// How far from the start its first length may lie.
     pub reach: usize,
@@ -108,20 +108,15 @@ pub struct SearchArea {
     pub overshoot: usize,
 }
 
-pub struct TreeReader<'a> {
-    scale: &'a EntropyModel<'a>,
+pub struct Reader<'a> {
+    scale: &'a Scale<'a>,
     model: &'a Model,
     budget: &'a mut Budget,
-    bodies: HashMap<Range<usize>, Option<Rc<RecordList>>>,
+    bodies: HashMap<Range<usize>, Option<Rc<List>>>,
 }
 
-pub fn read(
-    scale: &EntropyModel,
-    model: &Model,
-    site: &SearchArea,
-    budget: &mut Budget,
-) -> Option<RecordList> {
-    TreeReader {
+pub fn read(scale: &Scale, model: &Model, site: &Site, budget: &mut Budget) -> Option<List> {
+    Reader {
         scale,
         model,
         budget,
@@ -130,9 +125,9 @@ pub fn read(
     .best_list(site, 0)
 }
 
-impl TreeReader<'_> {
-    fn best_list(&mut self, site: &SearchArea, depth: usize) -> Option<RecordList> {
-        let (mut best, mut steps, mut weights): (Option<RecordList>, _, _) =
+impl Reader<'_> {
+    fn best_list(&mut self, site: &Site, depth: usize) -> Option<List> {
+        let (mut best, mut steps, mut weights): (Option<List>, _, _) =
             (None, Vec::new(), Vec::new());
         let end = site.range.end.min(self.scale.bytes.len());
         // A chain that starts well into the best so far is only a part of that.
@@ -171,13 +166,7 @@ impl TreeReader<'_> {
     }
 
     /// Follows the lengths from `at`. `weights` gets the evidence of the first so many records.
-    fn walk(
-        &mut self,
-        site: &SearchArea,
-        mut at: usize,
-        steps: &mut Vec<RecordStep>,
-        weights: &mut Vec<f64>,
-    ) {
+    fn walk(&mut self, site: &Site, mut at: usize, steps: &mut Vec<Step>, weights: &mut Vec<f64>) {
         let (scale, shape, end) = (self.scale, &self.model.shape, site.range.end);
         let mut peak = 0.0;
         steps.clear();
@@ -204,13 +193,7 @@ impl TreeReader<'_> {
         }
     }
 
-    fn complete(
-        &mut self,
-        site: &SearchArea,
-        steps: &[RecordStep],
-        weight: f64,
-        depth: usize,
-    ) -> Option<RecordList> {
+    fn complete(&mut self, site: &Site, steps: &[Step], weight: f64, depth: usize) -> Option<List> {
         let (last, end) = (steps.last()?, site.range.end);
         let gaps = (steps[0].at - site.range.start, end.abs_diff(last.next));
         let [before, after] = match depth {
@@ -243,7 +226,7 @@ impl TreeReader<'_> {
                 .flatten()
                 .map(|child| child.evidence)
                 .sum::<f64>();
-        Some(RecordList {
+        Some(List {
             steps: steps.into(),
             children,
             evidence,
@@ -251,7 +234,7 @@ impl TreeReader<'_> {
         })
     }
 
-    fn within(&mut self, step: &RecordStep, depth: usize) -> Option<Rc<RecordList>> {
+    fn within(&mut self, step: &Step, depth: usize) -> Option<Rc<List>> {
         let start = step
             .second
             .as_ref()
@@ -268,7 +251,7 @@ impl TreeReader<'_> {
             _ => (1, MOST_TRAILER),
         };
         let list = self.best_list(
-            &SearchArea {
+            &Site {
                 range: range.clone(),
                 reach,
                 slack,
@@ -276,7 +259,7 @@ impl TreeReader<'_> {
             },
             depth,
         );
-        let list = list.map(|list| RecordList {
+        let list = list.map(|list| List {
             evidence: list.evidence - 1.0,
             ..list
         });
@@ -289,7 +272,7 @@ impl TreeReader<'_> {
 /// How many bytes of a record come before its length. It is at least what the last record leads
 /// past `end`. Beyond that, a byte belongs to the header if it repeats from record to record, and
 /// the first of each list has it too.
-pub fn lead(scale: &EntropyModel, shape: &Shape, tree: &RecordList, site: &SearchArea) -> usize {
+pub fn lead(scale: &Scale, shape: &Shape, tree: &List, site: &Site) -> usize {
     let lists = tree.lists();
     let steps = || lists.iter().flat_map(|(list, _)| &list.steps).take(1000);
     let last = tree.steps[tree.steps.len() - 1].next;

@@ -22,7 +22,7 @@ pub struct Proposal<'a> {
     guesses: BTreeSet<usize>,
 }
 
-pub struct AssembledContents {
+pub struct Assembled {
     pub seed: Vec<u8>,
     pub crash: Vec<u8>,
     pub changes: ChangeList,
@@ -111,14 +111,14 @@ impl<'a> Proposal<'a> {
     }
 
     /// `None` if there is nothing to revert, or too much.
-    pub fn assemble(&self, kept: &BTreeSet<usize>) -> Option<AssembledContents> {
+    pub fn assemble(&self, kept: &BTreeSet<usize>) -> Option<Assembled> {
         match self.toward {
             Toward::Seed => self.with_seed(kept),
             _ => self.without_seed(kept),
         }
     }
 
-    fn with_seed(&self, kept: &BTreeSet<usize>) -> Option<AssembledContents> {
+    fn with_seed(&self, kept: &BTreeSet<usize>) -> Option<Assembled> {
         let mut builder = Builder::new(self.unit, self.toward);
         let (mut seed, mut crash, mut sections, mut twins) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -212,7 +212,7 @@ impl<'a> Proposal<'a> {
             .collect();
         let outline = (!nodes.is_empty()).then(|| Outline::new(nodes, Vec::new(), true));
         let structure = stored(sections, wrong.into_iter().collect());
-        Some(AssembledContents {
+        Some(Assembled {
             seed,
             crash,
             changes: changes.with_outline(outline),
@@ -221,7 +221,7 @@ impl<'a> Proposal<'a> {
         })
     }
 
-    fn without_seed(&self, kept: &BTreeSet<usize>) -> Option<AssembledContents> {
+    fn without_seed(&self, kept: &BTreeSet<usize>) -> Option<Assembled> {
         let mut builder = Builder::new(self.unit, self.toward);
         let (mut seed, mut crash, mut sections) = (Vec::new(), Vec::new(), Vec::<Section>::new());
         let (mut nodes, mut ties, mut records, mut streams) =
@@ -298,7 +298,7 @@ impl<'a> Proposal<'a> {
             !records.is_empty() || fields.any(|field| matches!(field.rule, Rule::Length { .. }));
         let outline = shrinks.then(|| Outline::new(nodes, ties, has_records));
         let changes = builder.finish().ok()?.with_outline(outline);
-        Some(AssembledContents {
+        Some(Assembled {
             seed,
             crash,
             changes,

@@ -6,7 +6,7 @@ use memchr::memmem;
 
 use super::files::Files;
 use super::judge::WITNESSES;
-use super::pattern::SumFrame;
+use super::pattern::Frame;
 use super::sample::Reach;
 
 const MOST_FRAMES: usize = 100_000;
@@ -18,7 +18,7 @@ const SYNC_SAMPLE: usize = 64 << 10;
 const LEAST_FRAME: usize = 12;
 
 /// Frames that each start with the same word, as Ogg's pages do. It is the first that comes again.
-pub fn synced(bytes: &[u8]) -> Option<Vec<SumFrame>> {
+pub fn synced(bytes: &[u8]) -> Option<Vec<Frame>> {
     let sample = &bytes[..bytes.len().min(SYNC_SAMPLE)];
     let is_sync = |word: &&[u8]| {
         // Small numbers come again in any file, and any two bytes do in a large one.
@@ -34,15 +34,15 @@ pub fn synced(bytes: &[u8]) -> Option<Vec<SumFrame>> {
     let word = places.filter_map(|place| bytes.get(place)).find(is_sync)?;
     let starts = memmem::find_iter(bytes, word).take(MOST_FRAMES);
     let bounds = Vec::from_iter(starts.chain([bytes.len()]));
-    let frame = |&[start, end]: &[usize; 2]| SumFrame::plain(start..end);
+    let frame = |&[start, end]: &[usize; 2]| Frame::plain(start..end);
     Some(bounds.array_windows().map(frame).collect())
 }
 
-pub fn lines(bytes: &[u8]) -> Vec<SumFrame> {
+pub fn lines(bytes: &[u8]) -> Vec<Frame> {
     let mut start = 0;
     let line = |line: &[u8]| {
         start += line.len();
-        SumFrame::plain(start - line.len()..start)
+        Frame::plain(start - line.len()..start)
     };
     bytes
         .split_inclusive(|&byte| byte == b'\n')
@@ -52,7 +52,7 @@ pub fn lines(bytes: &[u8]) -> Vec<SumFrame> {
 }
 
 /// The pages that the file ends with, unless the other file shows that they have no sums.
-pub fn pages(files: Files, size: usize) -> Option<Vec<SumFrame>> {
+pub fn pages(files: Files, size: usize) -> Option<Vec<Frame>> {
     let length = files.bytes.len();
     if length < 3 * size || length % size > 256 || length / size > MOST_FRAMES {
         return None;
@@ -71,5 +71,5 @@ pub fn pages(files: Files, size: usize) -> Option<Vec<SumFrame>> {
         edges.any(|at| files.may_differ(at..at + 1) && files.may_differ(at + 1..at + 2))
     };
     let is_likely = 4 * changed.clone().filter(at_edge).count() >= 3 * changed.count().max(1);
-    is_likely.then(|| pages.into_iter().map(SumFrame::plain).collect())
+    is_likely.then(|| pages.into_iter().map(Frame::plain).collect())
 }

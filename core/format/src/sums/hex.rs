@@ -1,6 +1,6 @@
 //! Searches a line of hex digits for a sum of the bytes that they spell, as Intel HEX has.
 
-use super::pattern::{Mark, Pattern, SumFrame};
+use super::pattern::{Frame, Mark, Pattern};
 use crate::checksum::Checksum;
 use crate::field::Sum;
 use crate::layout::cost;
@@ -12,7 +12,7 @@ const MOST_SKIPPED: usize = 4;
 const SIZES: std::ops::Range<usize> = 8..2048;
 
 /// The patterns that hold in `line`, each with the bits that it takes to name it.
-pub fn patterns(bytes: &[u8], line: &SumFrame) -> Vec<(f64, Pattern)> {
+pub fn patterns(bytes: &[u8], line: &Frame) -> Vec<(f64, Pattern)> {
     let whole = &bytes[line.range.clone()];
     let text = whole.trim_ascii_end();
     let digits = text

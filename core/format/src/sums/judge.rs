@@ -6,7 +6,7 @@ use memchr::memmem;
 
 use super::files::Files;
 use super::hex;
-use super::pattern::{Pattern, SumFrame};
+use super::pattern::{Frame, Pattern};
 use super::sample::{self, Reach};
 use crate::budget::Budget;
 use crate::field::overlap;
@@ -22,7 +22,7 @@ const MOST_PATTERNS: usize = 3;
 /// What a frame that lacks the sum counts against a pattern.
 const MISS: f64 = 5.0;
 
-pub struct PatternJudge<'a> {
+pub struct Judge<'a> {
     files: Files<'a>,
     pub budget: Budget,
     /// Where the outermost list of several records lies.
@@ -31,7 +31,7 @@ pub struct PatternJudge<'a> {
     commonness: [f64; 256],
 }
 
-impl<'a> PatternJudge<'a> {
+impl<'a> Judge<'a> {
     pub fn new(files: Files<'a>, records: Range<usize>, budget: Budget) -> Self {
         let (sample, mut counts) = (
             &files.bytes[..files.bytes.len().min(1 << 16)],
@@ -56,11 +56,11 @@ impl<'a> PatternJudge<'a> {
     /// With their evidence, the best first. If `known` patterns hold, no others are looked for.
     pub fn best_patterns(
         &mut self,
-        frames: &[SumFrame],
+        frames: &[Frame],
         reach: Reach,
         known: &[Pattern],
     ) -> Vec<(f64, Pattern)> {
-        let size = |frame: &SumFrame| frame.range.len().max(frame.body.len());
+        let size = |frame: &Frame| frame.range.len().max(frame.body.len());
         let mut changed: Vec<_> = (0..frames.len())
             .filter(|&it| self.files.may_differ(frames[it].range.clone()))
             .collect();
@@ -130,7 +130,7 @@ impl<'a> PatternJudge<'a> {
 
     /// A file's own sum is seldom in its magic number, or within one of its records. And where
     /// data repeats, an XOR cancels down to a word of that data, which proves nothing.
-    fn oddity(&self, pattern: &Pattern, frames: &[SumFrame]) -> f64 {
+    fn oddity(&self, pattern: &Pattern, frames: &[Frame]) -> f64 {
         let whole = frames
             .first()
             .filter(|frame| frame.range.len() == self.files.bytes.len());
@@ -149,7 +149,7 @@ impl<'a> PatternJudge<'a> {
     }
 
     /// Whether two patterns want one place, or each covers the other's.
-    fn compete(&self, one: &Pattern, other: &Pattern, frame: &SumFrame) -> bool {
+    fn compete(&self, one: &Pattern, other: &Pattern, frame: &Frame) -> bool {
         let [one, other] = [one, other].map(|pattern| pattern.locate(self.files.bytes, frame));
         one.zip(other)
             .is_none_or(|((place, range), (other_place, other_range))| {
@@ -159,9 +159,9 @@ impl<'a> PatternJudge<'a> {
     }
 
     /// The evidence of the distinct sums that `pattern` gets right, in this file and the other.
-    fn weigh(&mut self, frames: &[SumFrame], own: usize, pattern: &Pattern) -> f64 {
+    fn weigh(&mut self, frames: &[Frame], own: usize, pattern: &Pattern) -> f64 {
         let (files, checksum) = (self.files, pattern.sum.checksum);
-        let whole = [SumFrame::plain(0..files.other.map_or(0, <[u8]>::len))];
+        let whole = [Frame::plain(0..files.other.map_or(0, <[u8]>::len))];
         let in_other = match frames[own].range.len() == files.bytes.len() && frames.len() == 1 {
             true => files.other.map(|other| (other, &whole[..])),
             false => files.twin().map(|twin| (twin, frames)),

@@ -16,8 +16,8 @@ mod trailing;
 use std::collections::BTreeMap;
 
 pub use files::Files;
-use judge::PatternJudge;
-use pattern::{Pattern, SumFrame};
+use judge::Judge;
+use pattern::{Frame, Pattern};
 use sample::Reach;
 use unflip_core::changes::is_text;
 
@@ -42,10 +42,10 @@ pub fn find(files: Files, known: &mut Patterns, guesses: &mut Guesses, layout: &
         list[0].range.start..list[list.len() - 1].range.end
     });
     let budget = || Budget(LEAST_WORK.max(WORK_PER_BYTE * bytes.len()));
-    let mut judge = PatternJudge::new(files, outermost, budget());
-    let mut kinds: BTreeMap<usize, Vec<SumFrame>> = BTreeMap::new();
+    let mut judge = Judge::new(files, outermost, budget());
+    let mut kinds: BTreeMap<usize, Vec<Frame>> = BTreeMap::new();
     for record in &layout.records {
-        let frame = SumFrame {
+        let frame = Frame {
             range: record.range.clone(),
             body: record.body.clone(),
         };
@@ -61,7 +61,7 @@ pub fn find(files: Files, known: &mut Patterns, guesses: &mut Guesses, layout: &
         std::cmp::Reverse(frames.iter().map(|it| it.range.len()).sum::<usize>())
     });
     let mut has_tried_records = false;
-    let mut add = |kind: &str, frames: &[SumFrame], layout: &mut Layout| {
+    let mut add = |kind: &str, frames: &[Frame], layout: &mut Layout| {
         let mut strong = None;
         // The search of one large frame must not hide the sums of the records.
         if kind == "record" && !std::mem::replace(&mut has_tried_records, true) {
@@ -86,7 +86,7 @@ pub fn find(files: Files, known: &mut Patterns, guesses: &mut Guesses, layout: &
         strong
     };
 
-    add("file", &[SumFrame::plain(0..bytes.len())], layout);
+    add("file", &[Frame::plain(0..bytes.len())], layout);
     let mut has_sums = false;
     for frames in kinds {
         has_sums |= add("record", &frames, layout).is_some();

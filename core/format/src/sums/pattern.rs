@@ -7,13 +7,13 @@ use crate::field::{Field, Rule, Sum, contains, overlap};
 use unflip_core::number::Encoding;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SumFrame {
+pub struct Frame {
     pub range: Range<usize>,
     /// What follows a record's length, or the blob that a directory's entry points to.
     pub body: Range<usize>,
 }
 
-impl SumFrame {
+impl Frame {
     pub fn plain(range: Range<usize>) -> Self {
         Self {
             body: range.clone(),
@@ -35,7 +35,7 @@ pub enum Mark {
 }
 
 impl Mark {
-    fn in_frame(self, frame: &SumFrame, sum: &Range<usize>) -> Option<usize> {
+    fn in_frame(self, frame: &Frame, sum: &Range<usize>) -> Option<usize> {
         match self {
             Self::FromStart(by) => frame.range.start.checked_add_signed(by),
             Self::FromBody(by) => Some(frame.body.start + by),
@@ -71,7 +71,7 @@ impl Pattern {
     }
 
     /// The sum's place and its range.
-    pub fn locate(&self, bytes: &[u8], frame: &SumFrame) -> Option<(Range<usize>, Range<usize>)> {
+    pub fn locate(&self, bytes: &[u8], frame: &Frame) -> Option<(Range<usize>, Range<usize>)> {
         let (encoding, mut at) = (self.sum.encoding, self.place.in_frame(frame, &(0..0))?);
         if self.place.counts_back() {
             let is_digit = |byte: &&u8| encoding.read(&[**byte]).is_some();
@@ -103,7 +103,7 @@ impl Pattern {
     pub fn value(
         &self,
         bytes: &[u8],
-        frames: &[SumFrame],
+        frames: &[Frame],
         index: usize,
         budget: &mut Budget,
     ) -> Option<u32> {
@@ -128,7 +128,7 @@ impl Pattern {
     pub fn fields(
         &self,
         bytes: &[u8],
-        frames: &[SumFrame],
+        frames: &[Frame],
         guess: usize,
         budget: &mut Budget,
     ) -> Vec<Field> {

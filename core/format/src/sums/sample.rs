@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::files::Files;
-use super::pattern::{Mark, Pattern, SumFrame};
+use super::pattern::{Frame, Mark, Pattern};
 use crate::budget::Budget;
-use crate::checksum::{Checksum, Family, Register};
+use crate::checksum::{Checksum, Family, State};
 use crate::field::{Sum, contains, overlap};
 use crate::layout::cost;
 use unflip_core::number::{Digits, Encoding, Width, spellings};
@@ -46,9 +46,9 @@ struct Word {
     encoding: Encoding,
 }
 
-struct FrameSearch<'a> {
+struct Sample<'a> {
     bytes: &'a [u8],
-    frame: &'a SumFrame,
+    frame: &'a Frame,
     /// Where ranges may start, and a header's sum may end.
     head: Range<usize>,
     /// Where other ranges may end.
@@ -66,7 +66,7 @@ struct FrameSearch<'a> {
 /// The patterns that hold in `frame`, each with the bits that it takes to name it.
 pub fn patterns(
     files: Files,
-    frame: &SumFrame,
+    frame: &Frame,
     is_lone: bool,
     reach: Reach,
     budget: &mut Budget,
@@ -111,7 +111,7 @@ pub fn patterns(
         (true, Some(_)) => CREDIT_WITH_OTHER,
         _ => CREDIT,
     };
-    let mut sample = FrameSearch {
+    let mut sample = Sample {
         bytes,
         frame,
         head,
@@ -185,7 +185,7 @@ fn can_hold(encoding: Encoding, checksum: Checksum) -> bool {
     }
 }
 
-impl FrameSearch<'_> {
+impl Sample<'_> {
     fn may_hold(&self, word: &Word, checksum: Checksum) -> bool {
         can_hold(word.encoding, checksum)
             && checksum.cost() + 3.0
@@ -204,7 +204,7 @@ impl FrameSearch<'_> {
             state = family.update(state, &self.bytes[std::mem::replace(&mut from, at)..at]);
             (at, state)
         };
-        let prefixes: Vec<(usize, Register)> = positions.map(prefix_at).collect();
+        let prefixes: Vec<(usize, State)> = positions.map(prefix_at).collect();
 
         for (index, &(start, before)) in prefixes.iter().enumerate().take(self.head.len()) {
             // A header's own sum covers it from about its start.
@@ -280,7 +280,7 @@ impl FrameSearch<'_> {
         &mut self,
         family: &Family,
         checksums: &[Checksum],
-        state: Register,
+        state: State,
         range: &Range<usize>,
     ) {
         let firsts: Vec<_> = checksums
@@ -325,7 +325,7 @@ impl FrameSearch<'_> {
 
     /// Adds each way to say where this sum and its range lie, unless it is too far-fetched.
     fn note(&mut self, sum: Sum, word: usize, range: &Range<usize>) {
-        let (Word { value, place, .. }, SumFrame { range: frame, body }) =
+        let (Word { value, place, .. }, Frame { range: frame, body }) =
             (&self.words[word], self.frame);
         let near = |from: usize, to: usize, mark: fn(usize) -> Mark| {
             to.checked_sub(from)

@@ -6,7 +6,7 @@
 use super::line::{Direction, Line};
 use super::oracle::Oracle;
 use super::picture;
-use super::scan::{Scan, ScanStep, Trust};
+use super::scan::{Scan, Step, Trust};
 use crate::Mask;
 use crate::search::{Finding, Outcome};
 
@@ -86,7 +86,7 @@ pub(super) async fn narrow(oracle: Oracle<'_>, start: Start) -> Option<Mask> {
     }
 }
 
-async fn advance(oracle: Oracle<'_>, scan: &mut Scan<'_>, step: ScanStep) -> Outcome {
+async fn advance(oracle: Oracle<'_>, scan: &mut Scan<'_>, step: Step) -> Outcome {
     let guesses = |count| likeliest_next(oracle, scan, step, count);
     let outcome = oracle.once(&scan.candidate(step.cut), guesses).await;
     if outcome.is_hit() {
@@ -114,7 +114,7 @@ fn trust(oracle: Oracle, hit: &Mask) -> Trust {
 }
 
 /// Grows the tree of what may follow `step`, likeliest branch first.
-fn likeliest_next(oracle: Oracle, scan: &Scan, step: ScanStep, count: usize) -> Vec<Mask> {
+fn likeliest_next(oracle: Oracle, scan: &Scan, step: Step, count: usize) -> Vec<Mask> {
     let mut branches = Vec::new();
     let (mut node, mut guesses) = (Some((1.0, scan.clone(), step)), Vec::new());
     for _ in 0..count * LOOK_AHEAD {

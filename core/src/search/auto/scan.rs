@@ -53,7 +53,7 @@ const CAUTIOUS_CHANCE: f64 = 0.8;
 
 /// The next candidate of a scan.
 #[derive(Clone, Copy)]
-pub(super) struct ScanStep {
+pub(super) struct Step {
     pub cut: u32,
     pub hit_chance: f64,
 }
@@ -129,7 +129,7 @@ impl<'a> Scan<'a> {
     }
 
     /// Keeps the units that the evidence has settled, and chooses the next cut. `None` at the end.
-    pub fn step(&mut self) -> Option<ScanStep> {
+    pub fn step(&mut self) -> Option<Step> {
         while self.front < self.line.len() {
             if let Some(step) = self.choose() {
                 return Some(step);
@@ -182,7 +182,7 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn choose(&self) -> Option<ScanStep> {
+    fn choose(&self) -> Option<Step> {
         let sparing = self.sparing();
         let wanted = match self.cautious {
             true => CAUTIOUS_CHANCE,
@@ -209,7 +209,7 @@ impl<'a> Scan<'a> {
             .map(|cut| (cut, sparing(cut)))
             .filter(|&(_, chance)| chance > self.trust.tolerance())
             .min_by(|a, b| error(a.1).total_cmp(&error(b.1)))?;
-        Some(ScanStep {
+        Some(Step {
             cut,
             hit_chance: chance * self.trust.rate(),
         })

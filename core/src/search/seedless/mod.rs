@@ -147,11 +147,7 @@ impl<'a> Shrinker<'a> {
         } else {
             MOST_PATIENCE
         };
-        // The moves are pairs of a stretch and a number, so a handful of bytes has very few.
-        let bytes = self.unblanked().clamp(1, most);
-        (bytes * (15 + 4 * bytes))
-            .min(150 + PATIENCE_PER_BYTE * bytes)
-            .min(most)
+        (PATIENCE_PER_BYTE * self.unblanked().clamp(1, most)).min(most)
     }
 
     /// Shrinks text, and blanks what it can for a few runs, or for more if cuts `are_stuck`.

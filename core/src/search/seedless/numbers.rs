@@ -63,7 +63,7 @@ pub(super) struct Numbers {
     pub counts: Vec<LikelyCount>,
 }
 
-struct NumberScan<'a> {
+struct Scan<'a> {
     file: &'a BestFile,
     /// The crash file, by place.
     original: &'a [u8],
@@ -159,7 +159,7 @@ impl Numbers {
         }
         let is_landmark = |&at: &usize| bytes[at] != fill && bytes[at - 1] == fill;
         let offsets = |it: &Relation| file.offset(it.extent.start)..file.offset(it.extent.end);
-        let scan = NumberScan {
+        let scan = Scan {
             file,
             original: &contents.bytes,
             landmarks: (1..bytes.len()).filter(is_landmark).collect(),
@@ -206,37 +206,11 @@ impl Numbers {
                 scan.weigh(start, encoding, share * matters, &mut numbers);
             }
         }
-        numbers.follow_proved(editor, file);
         numbers.follow_strides();
         numbers.doubt_crossing_lengths();
         numbers.share_between_copies();
         numbers.turn_odds_into_chances();
         numbers
-    }
-
-    /// A record that runs have proved is likely to be followed by another, and to hold others.
-    fn follow_proved(&mut self, editor: &Editor, file: &BestFile) {
-        let mut factors: BTreeMap<usize, f64> = BTreeMap::new();
-        for known in editor.relations.borrow().iter().filter(|it| it.is_length()) {
-            let Some((value, places)) = editor.read(known.number) else {
-                continue;
-            };
-            let start = file.offset(known.number.place) + places.len();
-            let end = start + value as usize * known.unit as usize;
-            let next = (end..).zip([20.0, 100.0, 20.0, 5.0, 20.0, 5.0, 5.0, 5.0, 5.0]);
-            for (at, factor) in next.chain((start..start + 4).map(|at| (at, 5.0))) {
-                factors.insert(at, factors.get(&at).map_or(factor, |it| it.max(factor)));
-            }
-        }
-        for it in self.relations.iter_mut().filter(|it| it.is_length) {
-            // A single byte is a length by chance much more often.
-            let factor = factors.get(&it.at.start).copied().unwrap_or(1.0);
-            it.chance *= if it.at.len() > 1 {
-                factor
-            } else {
-                factor.sqrt()
-            };
-        }
     }
 
     /// The last record of a row has no next one to be like, but the one before it leads to it. And
@@ -356,7 +330,7 @@ fn chances(bytes: impl Iterator<Item = u8>) -> [f64; 256] {
     })
 }
 
-impl NumberScan<'_> {
+impl Scan<'_> {
     /// Adds what the number at `start` could be. The chances that it adds are still odds.
     fn weigh(&self, start: usize, encoding: Encoding, share: f64, numbers: &mut Numbers) {
         let (file, size) = (self.file, self.file.bytes.len());

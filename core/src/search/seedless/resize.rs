@@ -24,7 +24,6 @@ const MOST_MOVES: usize = 400;
 const MOVES_PER_WORTH: f64 = 2.5;
 /// How far after the length of a list its count may stand.
 const COUNT_REACH: u32 = 8;
-const LARGE_GAP: u32 = 400;
 /// The sizes of most records divide the largest of these that fits.
 const ROUND_SIZES: [u32; 9] = [720_720, 64_000, 5040, 840, 240, 60, 48, 24, 12];
 
@@ -100,15 +99,6 @@ impl<'a> Resizer<'a> {
                 return;
             }
             let is_whole = stretch.places.is_subset(&editor.lab.progress().best);
-            // A gap that is much of the file cannot wait until all the small stretches have had their turn.
-            let size = stretch.places.len();
-            let share = f64::from(size) / f64::from(editor.size());
-            let is_large = stretch.is_gap && size >= LARGE_GAP;
-            let least = if is_large {
-                least / (1.0 + 24.0 * share)
-            } else {
-                least
-            };
             if is_whole || stretch.is_gap {
                 self.cut(stretch, &numbers, least).await;
             }
@@ -445,16 +435,6 @@ impl<'a> Resizer<'a> {
             // Or filler may stand where a larger number would do, as before an overflow.
             let wider = self.widenings(number).filter(|_| stretch.is_gap);
             ways.extend(wider.map(|it| (vec![(it, -1)], 0.1)));
-            // A length elsewhere falls by the size of the cut, and what a length wraps around rises.
-            let aligned = [4, -4]
-                .into_iter()
-                .filter(|_| stretch.is_gap && stretch.places.len() >= 4);
-            choices.extend(aligned.map(|by| CountChoice {
-                lowered: vec![(number, by)],
-                code: Mask::default(),
-                size: 4,
-                weight: 0.15 * weight,
-            }));
             for (size, share) in item_sizes(
                 stretch,
                 value,
@@ -488,7 +468,7 @@ fn item_sizes(stretch: &Stretch, value: u64, proved: Option<u32>) -> Vec<(u32, f
         (1, 0.5),
         (even, 0.4),
         (even.saturating_sub(1), 0.08),
-        (whole, 0.35),
+        (whole, 0.1),
     ];
     sizes.extend(proved.map(|size| (size, 0.9)));
     sizes.extend([2, 4].map(|size| (size, 0.2)));

@@ -11,8 +11,6 @@ use crate::search::offsets::blank_runs;
 /// With more bytes that matter than this, there are too many windows to try each.
 const MOST_FOR_WINDOWS: usize = 600;
 const LONGEST_WINDOW: usize = 16;
-/// How many of the first likely lengths are tried in the place of others.
-const MOST_LIFTED: usize = 48;
 const SHORTEST_FILLER: usize = 3;
 /// The most bytes between the end of a record and the length of the next.
 const LONGEST_HEADER: usize = 24;
@@ -86,13 +84,12 @@ pub(super) fn others(
             all.extend((stretch.worth() >= least).then_some(stretch));
         }
     };
-    records(&file.bytes, fill, numbers, &mut add);
+    records(numbers, &mut add);
     repeats(&file.bytes, fill, &mut add);
     if file.bytes.iter().filter(|&&it| it != fill).count() <= 4 * MOST_FOR_WINDOWS {
         between_islands(&file.bytes, fill, &mut add);
         windows(&file.bytes, fill, &mut add);
     }
-    all.extend(lifts(file, &kept, numbers).filter(|it| it.worth() >= least));
     // Spaces, or any other byte that repeats, may be filler too.
     let mut end = 0;
     for run in file.bytes.chunk_by(|one, next| one == next) {
@@ -108,12 +105,7 @@ pub(super) fn others(
 
 /// The records that likely lengths stand for: their bodies, each whole, and rows of them.
 /// A number that equals the count of a row just after it is made likelier to be a count.
-fn records(
-    bytes: &[u8],
-    fill: u8,
-    numbers: &mut Numbers,
-    add: &mut impl FnMut(Range<usize>, u64, f64),
-) {
+fn records(numbers: &mut Numbers, add: &mut impl FnMut(Range<usize>, u64, f64)) {
     let mut lengths: BTreeMap<usize, &LikelyRelation> = BTreeMap::new();
     for it in numbers.relations.iter().filter(|it| it.is_length) {
         let rival = lengths
@@ -167,47 +159,10 @@ fn records(
             let start = body + skipped;
             add(start..start + size.saturating_sub(spared), 0, weight);
         }
-        // A name may stand before the length, which may count itself.
-        let before = bytes[..own.at.start].iter().rev().take(LONGEST_HEADER);
-        let blank = before.clone().take_while(|&&it| it == fill).count();
-        let named = blank + before.skip(blank).take_while(|&&it| it != fill).count();
-        for lead in [0, 1, 2, 4, named] {
+        for lead in [0, 1, 2, 4] {
             add(own.at.start.saturating_sub(lead)..body + size, 1, weight);
         }
-        add(own.at.start - named..own.at.start + size, 1, weight);
     }
-}
-
-/// Puts a record in the place of one that holds it, by cutting what comes before it and after it.
-fn lifts(file: &BestFile, kept: &Mask, numbers: &Numbers) -> impl Iterator<Item = Stretch> {
-    let is_likely = |it: &&LikelyRelation| it.is_length && it.relation.unit == 1 && it.chance > 0.5;
-    let lengths = Vec::from_iter(numbers.relations.iter().filter(is_likely).take(MOST_LIFTED));
-    let end = |it: &LikelyRelation| it.value + if it.is_padded { it.at.start } else { it.at.end };
-    let mut all = Vec::new();
-    for (index, outer) in lengths.iter().enumerate() {
-        let within = lengths[index + 1..]
-            .iter()
-            .filter(|it| it.at.start >= outer.at.end);
-        for (inner, rank) in within.filter(|it| end(it) <= end(outer)).zip(1..=24) {
-            // What follows the end of a wide length is uncertain by its width, and so are tags before it.
-            let shifts = if outer.is_padded {
-                [(0, 0), (0, 4), (1, 4)]
-            } else {
-                [(0, 0), (1, 0), (2, 0)]
-            };
-            for ((lead, lag), share) in shifts.into_iter().zip([0.3, 0.15, 0.08]) {
-                let head = outer.at.start.saturating_sub(lead)..inner.at.start.saturating_sub(lead);
-                let cut = [head, end(inner) + lag..end(outer) + lag].map(|it| file.span(&it));
-                all.push(Stretch {
-                    places: Mask::from_ranges(cut).intersection(kept),
-                    is_gap: false,
-                    items: 0,
-                    weight: share * outer.chance * inner.chance / f64::from(rank).sqrt(),
-                });
-            }
-        }
-    }
-    all.into_iter()
 }
 
 /// From some bytes to the next place that has them is likely to be whole records, of any kind.
