@@ -38,9 +38,9 @@ pub struct Site {
 
 /// What a line does with a survivor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "StepRole"))]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum StepRole {
     Reads,
     Computes,
     /// A check that both runs get through, with different values.
@@ -62,7 +62,7 @@ pub enum Role {
 pub struct TrailStep {
     #[serde(flatten)]
     pub site: Site,
-    pub role: Role,
+    pub role: StepRole,
     /// The text of the line.
     pub source: Option<String>,
     /// The value in the run without the survivor, and in the run with it.
@@ -79,7 +79,7 @@ pub struct TrailStep {
 pub struct Suspect {
     #[serde(flatten)]
     pub site: Site,
-    pub role: Role,
+    pub role: StepRole,
     pub reason: String,
     /// Its position in the trail, from 0.
     pub step: u32,
@@ -121,7 +121,7 @@ impl std::fmt::Display for Site {
     }
 }
 
-impl Role {
+impl StepRole {
     pub fn word(self) -> String {
         format!("{self:?}").to_lowercase()
     }

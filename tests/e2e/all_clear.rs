@@ -241,8 +241,7 @@ fn an_exported_test_names_its_variables_and_holds_no_value_even_from_older_work(
         "find bugs -name conditions.json -delete; rm -r tests; unflip export bugs -o tests";
     for line in ["true", as_older] {
         desk.shell(line).exited(0);
-        desk.shell(&format!("grep -r {SECRET} tests"))
-            .exited(1);
+        desk.shell(&format!("grep -r {SECRET} tests")).exited(1);
         desk.test("", "./old", 2).said(&["set API_TOKEN"]);
         desk.test("API_TOKEN=any", "./old", 1);
     }

@@ -1,7 +1,7 @@
 //! When two explanations show one cause. A wrong join hides a bug, so files stay apart unless their
 //! explanations agree.
 
-use unflip_core::explanation::{Explanation, Role, Site};
+use unflip_core::explanation::{Explanation, Site, StepRole};
 
 /// Two explanations agree if each has the other's first suspect among this many.
 const LEADING: usize = 3;
@@ -28,11 +28,12 @@ fn blame(ExplainedCrash { hash, explanation }: ExplainedCrash<'_>) -> Option<Bla
     let after = (explanation.trail.iter())
         .skip(first.step as usize + 1)
         .take(LEADING);
-    let mut ways = after.filter(|it| first.role == Role::Branches && it.role == Role::Enters);
+    let mut ways =
+        after.filter(|it| first.role == StepRole::Branches && it.role == StepRole::Enters);
     Some(Blame {
         first: &first.site,
         way: ways.next().map(|it| &it.site),
-        within: matches!(first.role, Role::Reads | Role::Crashes).then_some(hash),
+        within: matches!(first.role, StepRole::Reads | StepRole::Crashes).then_some(hash),
     })
 }
 

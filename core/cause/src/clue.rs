@@ -1,6 +1,6 @@
 //! One thing that a line was seen to do, and how strongly that suggests that the line is at fault.
 
-use unflip_core::explanation::Role;
+use unflip_core::explanation::StepRole;
 
 use super::trace::Value;
 
@@ -59,35 +59,35 @@ pub enum ClueKind {
 
 impl ClueKind {
     /// The role, and the weight: how often such a line is the one to fix, as a rough order.
-    fn standing(self) -> (Role, i32) {
+    fn standing(self) -> (StepRole, i32) {
         match self {
-            Self::Overflowed(_) => (Role::Computes, 100),
-            Self::FreedAlone => (Role::Frees, 90),
-            Self::PassedAtLimit | Self::PassedNegative(_) => (Role::Passes, 85),
-            Self::Freed => (Role::Frees, 75),
-            Self::BranchedBeforeDamage => (Role::Branches, 72),
-            Self::TurnedNegative => (Role::Computes, 70),
-            Self::Entered => (Role::Enters, 68),
-            Self::StoredBeside => (Role::Stores, 67),
-            Self::Skipped => (Role::Skips, 66),
-            Self::StoredZero => (Role::Stores, 65),
-            Self::Resized => (Role::Sizes, 60),
-            Self::Stored | Self::StoredAlone | Self::StoredElsewhere => (Role::Stores, 55),
-            Self::Passed(_) => (Role::Passes, 55),
-            Self::PassedAlike => (Role::Passes, 53),
-            Self::Branched => (Role::Branches, 52),
-            Self::Read => (Role::Reads, 48),
-            Self::LookedUp => (Role::Computes, 47),
-            Self::Allocated => (Role::Sizes, 46),
-            Self::Computed => (Role::Computes, 45),
-            Self::Copied => (Role::Stores, 46),
-            Self::StoredAlike => (Role::Stores, 40),
-            Self::Crashed => (Role::Crashes, 38),
-            Self::BranchedAside => (Role::Branches, 25),
+            Self::Overflowed(_) => (StepRole::Computes, 100),
+            Self::FreedAlone => (StepRole::Frees, 90),
+            Self::PassedAtLimit | Self::PassedNegative(_) => (StepRole::Passes, 85),
+            Self::Freed => (StepRole::Frees, 75),
+            Self::BranchedBeforeDamage => (StepRole::Branches, 72),
+            Self::TurnedNegative => (StepRole::Computes, 70),
+            Self::Entered => (StepRole::Enters, 68),
+            Self::StoredBeside => (StepRole::Stores, 67),
+            Self::Skipped => (StepRole::Skips, 66),
+            Self::StoredZero => (StepRole::Stores, 65),
+            Self::Resized => (StepRole::Sizes, 60),
+            Self::Stored | Self::StoredAlone | Self::StoredElsewhere => (StepRole::Stores, 55),
+            Self::Passed(_) => (StepRole::Passes, 55),
+            Self::PassedAlike => (StepRole::Passes, 53),
+            Self::Branched => (StepRole::Branches, 52),
+            Self::Read => (StepRole::Reads, 48),
+            Self::LookedUp => (StepRole::Computes, 47),
+            Self::Allocated => (StepRole::Sizes, 46),
+            Self::Computed => (StepRole::Computes, 45),
+            Self::Copied => (StepRole::Stores, 46),
+            Self::StoredAlike => (StepRole::Stores, 40),
+            Self::Crashed => (StepRole::Crashes, 38),
+            Self::BranchedAside => (StepRole::Branches, 25),
         }
     }
 
-    pub fn role(self) -> Role {
+    pub fn role(self) -> StepRole {
         self.standing().0
     }
 }

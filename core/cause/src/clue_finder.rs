@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use iced_x86::{Mnemonic, Register};
-use unflip_core::explanation::Role;
+use unflip_core::explanation::StepRole;
 
 use super::arithmetic::{Mishap, is_arithmetic, mishap};
 use super::attribution::Attribution;
@@ -124,7 +124,10 @@ impl ClueFinder<'_> {
         if let Some(site) = self.attribution.site(step) {
             self.add_at(site, step, kind, values, discount);
         }
-        let may_be_merged = matches!(kind.role(), Role::Passes | Role::Branches | Role::Computes);
+        let may_be_merged = matches!(
+            kind.role(),
+            StepRole::Passes | StepRole::Branches | StepRole::Computes
+        );
         if let Some(site) = self
             .attribution
             .code(step)

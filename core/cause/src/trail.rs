@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use unflip_core::Mask;
-use unflip_core::explanation::{Explanation, Role, Site, Suspect, TrailStep};
+use unflip_core::explanation::{Explanation, Site, StepRole, Suspect, TrailStep};
 use unflip_core::signature::Crash;
 
 use super::clue::{Clue, ClueKind};
@@ -127,7 +127,7 @@ fn lines(survivors: &[(Mask, Vec<Clue>)]) -> Vec<SiteClues<'_>> {
 
 /// Positions in `lines`, which has the likeliest first.
 fn choose_suspects(lines: &[SiteClues]) -> Vec<usize> {
-    let mut counts: BTreeMap<Role, usize> = BTreeMap::new();
+    let mut counts: BTreeMap<StepRole, usize> = BTreeMap::new();
     let mut ranked: Vec<_> = (lines.iter().enumerate())
         .filter(|(_, line)| line.best.kind != ClueKind::BranchedAside)
         .map(|(at, line)| {

@@ -9,7 +9,7 @@ use unflip_core::number::Encoding;
 
 /// Its positions are offsets in a file as it is found, and columns once two files are compared.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Field {
+pub struct DerivedField {
     /// Where it stands. Only padding can be empty.
     pub place: Range<usize>,
     /// What it is derived from.
@@ -191,7 +191,7 @@ impl Rule {
     }
 }
 
-impl Field {
+impl DerivedField {
     /// Whether it is the sum of its range or of what a stream holds.
     pub fn is_checksum(&self) -> bool {
         let is_of_stream =

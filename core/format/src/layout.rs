@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::field::{Field, Rule, overlap};
+use super::field::{DerivedField, Rule, overlap};
 use super::packed::Stream;
 
 /// A guess with this many bits of evidence stands even where no run could bear it out.
@@ -14,7 +14,7 @@ pub struct Layout {
     /// A record comes after the one that holds it.
     pub records: Vec<Record>,
     /// They may contradict each other.
-    pub fields: Vec<Field>,
+    pub fields: Vec<DerivedField>,
     pub streams: Vec<Stream>,
 }
 
@@ -33,7 +33,7 @@ pub struct Record {
 
 impl Layout {
     pub fn add(&mut self, guess: usize, place: Range<usize>, range: Range<usize>, rule: Rule) {
-        self.fields.push(Field {
+        self.fields.push(DerivedField {
             place,
             range,
             rule,

@@ -21,7 +21,7 @@ pub use comparison::{
     Bystanders, CompareError, CompareOptions, Comparison, CrashCheck, InputFile, Part, Prepared,
     REPACKED_TRIES, RestoreError, RunError, SeedlessGoal, StoredComparison, StoredFiles,
 };
-pub use field::{Field, Rule, contains, overlap};
+pub use field::{DerivedField, Rule, contains, overlap};
 pub use layout::{Guess, Guesses, Layout, Record};
 pub use mend::{Draft, Mended, Mender};
 pub use packed::{Chunk, Codec, Inflater, Packer, Stream, archive_contents, blank_labels};

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use super::field::{Field, Rule};
+use super::field::{DerivedField, Rule};
 
 /// The fields of one file, in the order of their places, and what depends on what.
 pub struct Mender {
-    fields: Vec<Field>,
+    fields: Vec<DerivedField>,
     /// For each field, the fields that lie in its range.
     inner: Vec<Range<usize>>,
     /// Inner before outer.
@@ -40,7 +40,7 @@ pub struct Mended {
 
 impl Mender {
     /// `None` if two fields share a place.
-    pub fn new(mut fields: Vec<Field>) -> Option<Self> {
+    pub fn new(mut fields: Vec<DerivedField>) -> Option<Self> {
         fields.sort_by_key(|field| {
             (
                 field.place.start,
@@ -66,7 +66,7 @@ impl Mender {
         Some(this)
     }
 
-    pub fn fields(&self) -> &[Field] {
+    pub fn fields(&self) -> &[DerivedField] {
         &self.fields
     }
 
@@ -110,14 +110,14 @@ impl Mender {
             .map(|field| offsets(&field.place))
             .collect();
         let is_present = |index: usize| match &self.fields[index] {
-            Field {
+            DerivedField {
                 rule: Rule::Padding { .. },
                 range,
                 ..
             } => !offsets(range).is_empty(),
             field => places[index].len() == field.place.len(),
         };
-        let mut work = Work {
+        let mut work = Mending {
             bytes: draft.bytes,
             places: &places,
             values: vec![None; places.len()],
@@ -217,7 +217,7 @@ fn share(rest: usize, size: usize, left: usize) -> usize {
 }
 
 /// Padding that is empty has no bytes to place it by. It belongs to a range that holds its own.
-fn inner_fields(fields: &[Field], index: usize) -> Range<usize> {
+fn inner_fields(fields: &[DerivedField], index: usize) -> Range<usize> {
     let range = &fields[index].range;
     let first = fields
         .partition_point(|other| other.place.start < range.start || other.place.end <= range.start);
@@ -225,7 +225,7 @@ fn inner_fields(fields: &[Field], index: usize) -> Range<usize> {
         .partition_point(|other| other.place.end <= range.end)
         .max(first);
     let is_beyond =
-        |other: &Field| other.place.start == range.end && other.range.start < range.start;
+        |other: &DerivedField| other.place.start == range.end && other.range.start < range.start;
     while end > first
         && (is_beyond(&fields[end - 1]) || end > index && fields[index].place.start >= range.end)
     {
@@ -234,14 +234,14 @@ fn inner_fields(fields: &[Field], index: usize) -> Range<usize> {
     first..end
 }
 
-struct Work<'a> {
+struct Mending<'a> {
     bytes: &'a [u8],
     places: &'a [Range<usize>],
     values: Vec<Option<Vec<u8>>>,
     growth: Growth,
 }
 
-impl Work<'_> {
+impl Mending<'_> {
     fn set(&mut self, index: usize, value: Vec<u8>) {
         self.growth.add(
             index,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use unflip_core::changes::is_text;
 
-use super::field::{Field, contains};
+use super::field::{DerivedField, contains};
 use super::layout::{Guesses, Layout};
 use super::packed::{self, Inflater};
 use super::records::{self, Aim, Shapes};
@@ -66,7 +66,7 @@ impl Surveyor {
         let is_whole =
             |range: &Range<usize>| !splits_piece(range.start) && !splits_piece(range.end);
         layout.records.retain(|it| is_whole(&it.range));
-        let is_certain = |field: &Field| guesses.all[field.guess].is_certain();
+        let is_certain = |field: &DerivedField| guesses.all[field.guess].is_certain();
         (layout.fields).retain(|it| is_certain(it) || is_whole(&it.range));
         if !is_brief && !is_gzip {
             sums::find(
@@ -113,10 +113,10 @@ impl Surveyor {
 }
 
 /// Where fields share a place, or two sums cover each other, the one with more evidence stays.
-pub fn without_conflicts(mut fields: Vec<Field>, guesses: &Guesses) -> Vec<Field> {
-    let evidence = |field: &Field| guesses.all[field.guess].evidence;
+pub fn without_conflicts(mut fields: Vec<DerivedField>, guesses: &Guesses) -> Vec<DerivedField> {
+    let evidence = |field: &DerivedField| guesses.all[field.guess].evidence;
     fields.sort_by(|one, other| evidence(other).total_cmp(&evidence(one)));
-    let mut kept: BTreeMap<(usize, usize, usize), Field> = BTreeMap::new();
+    let mut kept: BTreeMap<(usize, usize, usize), DerivedField> = BTreeMap::new();
     for field in fields {
         let (place, range) = (&field.place, &field.range);
         // Paddings that are empty can share a place.

@@ -19,9 +19,9 @@ struct StoredChanges<E, O, C> {
     contents: Option<C>,
 }
 
-struct Numbers<'a>(&'a [Edit]);
+struct EditNumbers<'a>(&'a [Edit]);
 
-impl Serialize for Numbers<'_> {
+impl Serialize for EditNumbers<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut end = 0;
         serializer.collect_seq(self.0.iter().flat_map(|edit| {
@@ -40,7 +40,7 @@ impl Serialize for ChangeList {
             unit: self.unit,
             toward: self.toward,
             seed_length: self.seed_length,
-            edits: Numbers(&self.edits),
+            edits: EditNumbers(&self.edits),
             outline: self.outline.as_ref(),
             contents: self.contents.as_ref(),
         };

@@ -11,7 +11,7 @@ use crate::changes::Units;
 const LARGEST_EXHAUSTIBLE: u32 = 8;
 
 pub(super) async fn minimize(lab: &Lab, units: &Units) -> StopReason {
-    let mut state = State::new(lab, units);
+    let mut state = CertState::new(lab, units);
     loop {
         if lab.progress().guess != Some(state.guess) {
             lab.report(Finding::Guess { size: state.guess });
@@ -36,7 +36,7 @@ pub(super) async fn minimize(lab: &Lab, units: &Units) -> StopReason {
 }
 
 #[derive(Clone)]
-struct State {
+struct CertState {
     /// The units of the note's CurrentFile.
     current: Mask,
     guess: u32,
@@ -46,7 +46,7 @@ struct State {
     rng_seed: u64,
 }
 
-impl State {
+impl CertState {
     fn new(lab: &Lab, units: &Units) -> Self {
         let progress = lab.progress();
         Self {

@@ -35,13 +35,13 @@ const SHORT_CUT_LOG: u32 = 5;
 pub(super) async fn truncate(lab: &Lab) {
     let phase = Phase::Shrinking;
     lab.report(Finding::Phase { phase });
-    Row::new(lab, None).truncate().await;
+    Remainder::new(lab, None).truncate().await;
 }
 
 /// Tries to cut each of the bytes `among`. Cutting any byte of a blank run gives one and the same
 /// file, so only the first is tried.
 pub(super) async fn trim(lab: &Lab, among: &Mask) {
-    let (mut row, mut from) = (Row::new(lab, None), 0);
+    let (mut row, mut from) = (Remainder::new(lab, None), 0);
     loop {
         let kept = row.kept.clone();
         let repeats = offsets::blank_runs(lab)
@@ -72,7 +72,7 @@ pub(super) async fn cut_coarsely(lab: &Lab, is_truncated: bool) {
         let length = row.kept.len();
         size = (size.min(length.next_power_of_two()) / 2).max(1);
         let blocks = length / size;
-        let has_cut_little = |row: &Row| 8 * (length - row.kept.len()) < length;
+        let has_cut_little = |row: &Remainder| 8 * (length - row.kept.len()) < length;
         row.sweep(size).await;
         if has_cut_little(&row) && blocks >= BLOCKS_BEFORE_RANDOM {
             row.cut_at_random(PATIENCE_PER_BLOCK * blocks, SMALL).await;
@@ -83,17 +83,17 @@ pub(super) async fn cut_coarsely(lab: &Lab, is_truncated: bool) {
     }
 }
 
-async fn cut_lines_and_end(lab: &Lab, is_truncated: bool) -> Row<'_> {
+async fn cut_lines_and_end(lab: &Lab, is_truncated: bool) -> Remainder<'_> {
     let changes = lab.changes();
     let phase = Phase::Shrinking;
     lab.report(Finding::Phase { phase });
     let best = lab.progress().best.clone();
     let lines = changes.line_units(&best);
     if (2..changes.size(&best)).contains(&lines.count()) {
-        let mut row = Row::new(lab, Some(lines));
+        let mut row = Remainder::new(lab, Some(lines));
         row.halve(false).await;
     }
-    let mut row = Row::new(lab, None);
+    let mut row = Remainder::new(lab, None);
     if !is_truncated {
         row.truncate().await;
     }
@@ -116,7 +116,7 @@ pub(super) async fn shrink(lab: &Lab, is_truncated: bool) -> StopReason {
 }
 
 /// The pieces that are left of the file. A *window* counts only those.
-struct Row<'a> {
+struct Remainder<'a> {
     lab: &'a Lab,
     /// The pieces are these lines, or else the list's own changes.
     lines: Option<Units>,
@@ -126,7 +126,7 @@ struct Row<'a> {
     period: u32,
 }
 
-impl<'a> Row<'a> {
+impl<'a> Remainder<'a> {
     fn new(lab: &'a Lab, lines: Option<Units>) -> Self {
         let start = lab.progress().best.clone();
         let kept = match &lines {

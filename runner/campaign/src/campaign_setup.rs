@@ -176,7 +176,7 @@ fn is_named(file: &Path) -> bool {
 fn recorded_for(crash: &Path, logs: &Logs) -> Recorded {
     let (name, folder) = (name_of(crash), crash.parent().unwrap_or(crash));
     if afl::is_its_file(crash) {
-        return afl_setup::Setup::read(folder).recorded();
+        return afl_setup::AflSetup::read(folder).recorded();
     }
     let honggfuzz = honggfuzz::recorded(folder);
     if honggfuzz::is_crash_name(&name) || !honggfuzz.command.is_empty() {

@@ -22,12 +22,12 @@ use unflip_target::exec::Cancel;
 use unflip_target::util::digest;
 
 use super::baseline::{Inherited, Retest};
-use super::context::{Context, Stage, Watcher};
+use super::context::{Context, TriageStage, Watcher};
 use super::findings::Bucket;
 use super::lineage::Lineage;
 use super::minimize::{is_about_the_file, purpose};
 use super::prober::{Prober, in_parallel};
-use super::record::{Content, Entry, Example, Record, Spot, Verdict};
+use super::record::{Content, Entry, Example, LedgerRecord, Spot, Verdict};
 use super::{TriageError, choose, results};
 
 /// Beyond this many explained files, a bucket's other files are only placed.
@@ -40,7 +40,7 @@ const MOST_SPOTS: usize = 16;
 const MOST_DIFFERENCES: usize = 1 << 16;
 
 /// What is left to do for one bucket.
-struct Work {
+struct CauseJob {
     hashes: Vec<String>,
     is_flaky: bool,
     /// The session and digest of its best result, unless that has been explained.
@@ -48,7 +48,7 @@ struct Work {
     files: Vec<Entry>,
 }
 
-struct Finder<'a> {
+struct CauseFinder<'a> {
     context: &'a Context,
     time: Duration,
     lineage: Mutex<Lineage<'a>>,
@@ -90,7 +90,7 @@ pub fn find_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
         let earlier = bucket.hashes.iter().filter_map(|&it| carried.remove(it));
         let earlier = Vec::from_iter(earlier.flatten());
         let files = bucket.files.iter().map(|it| it.0).chain(&earlier);
-        Work {
+        CauseJob {
             hashes: bucket.hashes.iter().map(|&hash| hash.to_owned()).collect(),
             is_flaky: bucket.is_flaky(),
             best: best.map(|it| (it.session.clone(), it.digest.clone())),
@@ -99,7 +99,7 @@ pub fn find_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
     };
     let mut work: Vec<_> = findings.buckets().iter().map(work).collect();
     // These crashes come only from the baseline's files.
-    work.extend(carried.into_iter().map(|(hash, files)| Work {
+    work.extend(carried.into_iter().map(|(hash, files)| CauseJob {
         hashes: vec![hash.into()],
         is_flaky: matches!(findings.verdict(&files[0]), Some(Verdict::Crashed { rate, .. }) if rate.misses() > 0),
         best: None,
@@ -108,7 +108,7 @@ pub fn find_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
     drop(findings);
     work.retain(|it| it.best.is_some() || !it.files.is_empty());
 
-    let finder = Finder {
+    let finder = CauseFinder {
         context,
         time,
         lineage: Mutex::new(Lineage::new(
@@ -116,22 +116,26 @@ pub fn find_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
             context.plan.read_logs()?.0,
         )),
     };
-    in_parallel(context, Stage::Explaining, &work, watcher, |_, work| {
-        finder.explain_best(work)
-    })?;
-    in_parallel(context, Stage::Placing, &work, watcher, |_, work| {
+    in_parallel(
+        context,
+        TriageStage::Explaining,
+        &work,
+        watcher,
+        |_, work| finder.explain_best(work),
+    )?;
+    in_parallel(context, TriageStage::Placing, &work, watcher, |_, work| {
         let mut files = work.files.iter().take_while(|_| !context.is_stopped());
         files.try_for_each(|entry| finder.look_into(entry, work))
     })
 }
 
-impl Finder<'_> {
-    fn intake(&self, work: &Work) -> Result<Intake, DriveError> {
+impl CauseFinder<'_> {
+    fn intake(&self, work: &CauseJob) -> Result<Intake, DriveError> {
         let setup = self.context.setup(purpose(self.context, &work.hashes[0]))?;
         Ok(setup.intake.clone())
     }
 
-    fn explain_best(&self, work: &Work) -> Result<(), TriageError> {
+    fn explain_best(&self, work: &CauseJob) -> Result<(), TriageError> {
         let Some((id, digest)) = &work.best else {
             return Ok(());
         };
@@ -158,10 +162,10 @@ impl Finder<'_> {
         }
         self.context
             .ledger
-            .record([Record::Explained(Box::new(example))])
+            .record([LedgerRecord::Explained(Box::new(example))])
     }
 
-    fn look_into(&self, entry: &Entry, work: &Work) -> Result<(), TriageError> {
+    fn look_into(&self, entry: &Entry, work: &CauseJob) -> Result<(), TriageError> {
         let (context, digest) = (self.context, entry.digest().unwrap_or_default());
         if context.ledger.findings().is_looked_into(digest) {
             return Ok(());
@@ -170,19 +174,21 @@ impl Finder<'_> {
         let record = match self.place_or_explain(entry, work, &folder) {
             Ok(record) => record,
             Err(_) if context.is_stopped() => None,
-            Err(error) if is_about_the_file(&error) => Some(Record::Explained(Box::new(Example {
-                digest: digest.to_owned(),
-                hash: work.hashes[0].clone(),
-                explanation: Explanation::failed(error),
-                ..Example::default()
-            }))),
+            Err(error) if is_about_the_file(&error) => {
+                Some(LedgerRecord::Explained(Box::new(Example {
+                    digest: digest.to_owned(),
+                    hash: work.hashes[0].clone(),
+                    explanation: Explanation::failed(error),
+                    ..Example::default()
+                })))
+            }
             Err(error) => return Err(error),
         };
-        if !matches!(&record, Some(Record::Explained(it)) if it.session.is_some()) {
+        if !matches!(&record, Some(LedgerRecord::Explained(it)) if it.session.is_some()) {
             drop(fs::remove_dir_all(&folder));
         }
         // So that the next pass does not try again.
-        let unplaced = (!context.is_stopped()).then(|| Record::Placed {
+        let unplaced = (!context.is_stopped()).then(|| LedgerRecord::Placed {
             digest: digest.to_owned(),
             with: None,
         });
@@ -192,9 +198,9 @@ impl Finder<'_> {
     fn place_or_explain(
         &self,
         entry: &Entry,
-        work: &Work,
+        work: &CauseJob,
         folder: &Path,
-    ) -> Result<Option<Record>, TriageError> {
+    ) -> Result<Option<LedgerRecord>, TriageError> {
         let (context, digest) = (self.context, entry.digest().unwrap_or_default());
         let bytes = fs::read(&entry.path)
             .ok()
@@ -221,7 +227,7 @@ impl Finder<'_> {
         );
         if let Some(with) = self.place(&runner, work)? {
             let (digest, with) = (digest.to_owned(), Some(with));
-            return Ok(Some(Record::Placed { digest, with }));
+            return Ok(Some(LedgerRecord::Placed { digest, with }));
         }
         if !self.has_room(work) {
             return Ok(None);
@@ -239,10 +245,10 @@ impl Finder<'_> {
         if findings.examples.values().any(is_shown) {
             example.session = None;
         }
-        Ok(Some(Record::Explained(Box::new(example))))
+        Ok(Some(LedgerRecord::Explained(Box::new(example))))
     }
 
-    fn has_room(&self, work: &Work) -> bool {
+    fn has_room(&self, work: &CauseJob) -> bool {
         let findings = self.context.ledger.findings();
         let ours = findings
             .examples
@@ -255,7 +261,7 @@ impl Finder<'_> {
     }
 
     /// The digest of an explained file whose survivors this one's crash needs too.
-    fn place(&self, runner: &Runner, work: &Work) -> Result<Option<String>, DriveError> {
+    fn place(&self, runner: &Runner, work: &CauseJob) -> Result<Option<String>, DriveError> {
         let pair = runner.session().pair();
         // A flaky crash goes away by itself.
         if work.is_flaky || !pair.changes().has_seed() {
@@ -301,7 +307,7 @@ impl Finder<'_> {
         &self,
         runner: &Runner,
         digest: &str,
-        work: &Work,
+        work: &CauseJob,
     ) -> Result<Option<Example>, DriveError> {
         let cancel = Cancel::on([&runner.intake().stop]);
         if !runner.explain_result(self.time, &cancel, &|_, _| ())? || self.context.is_stopped() {

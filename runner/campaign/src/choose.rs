@@ -12,7 +12,7 @@ use unflip_target::util::stream::is_ending;
 use unflip_target::util::sync::lock;
 
 use super::TriageError;
-use super::bugs::Part;
+use super::bugs::FilesInBucket;
 use super::context::Purpose;
 use super::error::concerns_one_file;
 use super::lineage::Lineage;
@@ -26,7 +26,7 @@ const NEAREST_TRIED: usize = 20;
 
 /// One path for each of the part's files, the most promising first: those that crash every time,
 /// then those nearest to a known parent, then the smallest.
-pub fn most_promising(part: &Part, lineage: &mut Lineage) -> Vec<Entry> {
+pub fn most_promising(part: &FilesInBucket, lineage: &mut Lineage) -> Vec<Entry> {
     let found = (part.files.iter()).filter_map(|it| Some((*it.entries.first()?, it.crash?.1)));
     let mut files: Vec<_> = found
         .map(|(entry, rate)| (rate.misses() > 0, lineage.parents(&entry.path), entry))

@@ -11,11 +11,11 @@ use unflip_target::exec::{Background, Engine, LeakCheck, Timer, Traits, WriteInp
 use unflip_target::util::sync::lock;
 
 use super::ledger::Ledger;
-use super::record::Record;
+use super::record::LedgerRecord;
 use super::{Plan, TriageError, lineage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum TriageStage {
     Signing,
     Bucketing,
     Replaying,
@@ -29,7 +29,7 @@ pub enum Stage {
 
 /// Hears how a triage is getting on, from any of its threads.
 pub trait Watcher: Sync {
-    fn progress(&self, stage: Stage, done: usize, total: usize);
+    fn progress(&self, stage: TriageStage, done: usize, total: usize);
     fn notice(&self, message: &str);
 }
 
@@ -144,6 +144,6 @@ impl Context {
     /// Notes that the results are about to change.
     pub fn begin(&self) -> Result<(), TriageError> {
         self.has_news.store(true, Ordering::Relaxed);
-        self.ledger.record([Record::Began])
+        self.ledger.record([LedgerRecord::Began])
     }
 }

@@ -10,7 +10,7 @@ use unflip_target::exec::FuzzerSettings;
 
 use super::baseline::EarlierBug;
 use super::ranking;
-use super::record::{Attempt, Entry, Example, Record, Sequence, Stack, Verdict};
+use super::record::{Attempt, Entry, Example, LedgerRecord, Sequence, Stack, Verdict};
 
 #[derive(Default)]
 pub struct Findings {
@@ -66,26 +66,26 @@ impl Findings {
         }
     }
 
-    pub fn apply(&mut self, record: Record) {
+    pub fn apply(&mut self, record: LedgerRecord) {
         match record {
-            Record::Began => self.is_finished = false,
-            Record::Finished => self.is_finished = true,
-            Record::Settings(settings) => {
+            LedgerRecord::Began => self.is_finished = false,
+            LedgerRecord::Finished => self.is_finished = true,
+            LedgerRecord::Settings(settings) => {
                 self.settings = settings;
                 self.verdicts.clear();
                 self.outdated.clear();
                 self.sequences.clear();
             }
-            Record::Sequence(it) => drop(self.sequences.insert(it.digest.clone(), *it)),
-            Record::File(entry) => {
+            LedgerRecord::Sequence(it) => drop(self.sequences.insert(it.digest.clone(), *it)),
+            LedgerRecord::File(entry) => {
                 self.gone.remove(&entry.path);
                 self.files.insert(entry.path.clone(), entry);
             }
-            Record::Gone { path } => {
+            LedgerRecord::Gone { path } => {
                 self.files.remove(&path);
                 self.gone.insert(path);
             }
-            Record::Judged { digest, verdict } => {
+            LedgerRecord::Judged { digest, verdict } => {
                 if self.rules < RulesVersion::LATEST {
                     self.outdated.insert(digest.clone());
                 } else if self.outdated.remove(&digest) {
@@ -95,31 +95,31 @@ impl Findings {
                 self.arrivals.entry(digest.clone()).or_insert(count);
                 self.verdicts.insert(digest, verdict);
             }
-            Record::Doubted { digest } => drop(self.verdicts.remove(&digest)),
-            Record::Crash(stack) => {
+            LedgerRecord::Doubted { digest } => drop(self.verdicts.remove(&digest)),
+            LedgerRecord::Crash(stack) => {
                 if ranking::supersedes(&stack, self.stacks.get(&stack.signature.hash)) {
                     self.stacks.insert(stack.signature.hash.clone(), stack);
                 }
             }
-            Record::Rules { rules } => {
+            LedgerRecord::Rules { rules } => {
                 self.rules = rules;
                 let former =
                     |digest: &String| Some((digest.clone(), self.hash_of(digest)?.clone()));
                 self.former_hashes = self.outdated.iter().filter_map(former).collect();
             }
-            Record::Outdated { digest } => drop(self.outdated.insert(digest)),
-            Record::Former {} => {}
-            Record::Bug { id } => {
+            LedgerRecord::Outdated { digest } => drop(self.outdated.insert(digest)),
+            LedgerRecord::Former {} => {}
+            LedgerRecord::Bug { id } => {
                 let count = self.settled.len();
                 self.settled.entry(id).or_insert(count);
             }
-            Record::Inherited(bug) => drop(self.inherited.insert(bug.id.clone(), bug)),
-            Record::Carried { hash } => drop(self.carried.insert(hash)),
-            Record::Explained(example) => {
+            LedgerRecord::Inherited(bug) => drop(self.inherited.insert(bug.id.clone(), bug)),
+            LedgerRecord::Carried { hash } => drop(self.carried.insert(hash)),
+            LedgerRecord::Explained(example) => {
                 drop(self.examples.insert(example.digest.clone(), *example))
             }
-            Record::Placed { digest, with } => drop(self.placed.insert(digest, with)),
-            Record::Attempt(attempt) => {
+            LedgerRecord::Placed { digest, with } => drop(self.placed.insert(digest, with)),
+            LedgerRecord::Attempt(attempt) => {
                 match self
                     .attempts
                     .iter_mut()

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use unflip_session::store::Session;
 
 use super::bugs::bugs;
-use super::context::{Context, Stage, Watcher};
+use super::context::{Context, TriageStage, Watcher};
 use super::minimize::{is_about_the_file, purpose};
 use super::prober::in_parallel;
 use super::results::blanked_name;
@@ -35,7 +35,7 @@ pub fn blank_results(context: &Context, watcher: &dyn Watcher) -> Result<(), Tri
     let work = Vec::from_iter(work);
     in_parallel(
         context,
-        Stage::Minimizing,
+        TriageStage::Minimizing,
         &work,
         watcher,
         |_, (id, (hash, fills_bucket))| {

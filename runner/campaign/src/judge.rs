@@ -9,11 +9,11 @@ use unflip_target::exec::End;
 use unflip_target::util::digest;
 use unflip_target::util::sync::lock;
 
-use super::context::{Context, Purpose, Stage, Watcher};
+use super::context::{Context, Purpose, TriageStage, Watcher};
 use super::error::concerns_one_file;
 use super::findings::Findings;
 use super::prober::{Prober, extension, in_parallel};
-use super::record::{Content, Entry, Record, Stack, Verdict};
+use super::record::{Content, Entry, LedgerRecord, Stack, Verdict};
 use super::scan::{Found, is_hang};
 use super::{TriageError, ranking};
 
@@ -87,13 +87,21 @@ pub fn judge_all(
     drop((findings, failed));
     // A worker serves one extension.
     due.sort_by_cached_key(|file| (is_hang(&file.path), extension(&file.path)));
-    in_parallel(context, Stage::Bucketing, &due, watcher, |prober, file| {
-        let content = match &file.skipped {
-            Some(reason) => Content::Skipped(reason.clone()),
-            None => judge(context, prober, purpose(file), &file.path, &standard)?,
-        };
-        context.ledger.record([Record::File(file.entry(content))])
-    })?;
+    in_parallel(
+        context,
+        TriageStage::Bucketing,
+        &due,
+        watcher,
+        |prober, file| {
+            let content = match &file.skipped {
+                Some(reason) => Content::Skipped(reason.clone()),
+                None => judge(context, prober, purpose(file), &file.path, &standard)?,
+            };
+            context
+                .ledger
+                .record([LedgerRecord::File(file.entry(content))])
+        },
+    )?;
     forget_moved(context, files)?;
     Ok(due.iter().map(|file| file.path.clone()).collect())
 }
@@ -113,7 +121,7 @@ pub fn judge_again(
     };
     let entries = judged.iter().filter_map(|path| findings.files.get(path));
     let records: Vec<_> = (entries.filter(is_doubtful).filter_map(Entry::digest))
-        .map(|digest| Record::Doubted {
+        .map(|digest| LedgerRecord::Doubted {
             digest: digest.into(),
         })
         .collect();
@@ -184,7 +192,7 @@ fn run_until_sure(
                 if !hits.contains_key(hash)
                     && ranking::supersedes(&stack, context.ledger.findings().stacks.get(hash))
                 {
-                    records.push(Record::Crash(
+                    records.push(LedgerRecord::Crash(
                         stack.in_build(context.engine().program(), context.checkers.as_deref()),
                     ));
                 }
@@ -210,7 +218,7 @@ fn run_until_sure(
     if matches!(verdict, Verdict::Crashed { .. }) {
         context.ledger.folder.keep_copy(&digest, bytes)?;
     }
-    records.push(Record::Judged {
+    records.push(LedgerRecord::Judged {
         digest: digest.clone(),
         verdict,
     });
@@ -233,7 +241,7 @@ fn forget_moved(context: &Context, files: &[Found]) -> Result<(), TriageError> {
         .filter(|entry| entry.digest().is_none_or(|it| digests.contains(it)));
     let gone = replaced.filter(|entry| entry.path.symlink_metadata().is_err());
     let records: Vec<_> = gone
-        .map(|entry| Record::Gone {
+        .map(|entry| LedgerRecord::Gone {
             path: entry.path.clone(),
         })
         .collect();

@@ -11,7 +11,7 @@ use unflip_session::log::{self, Flaw, Log};
 use unflip_target::util::sync::lock;
 
 use super::findings::Findings;
-use super::record::{FORMAT, Header, Record};
+use super::record::{FORMAT, LedgerHeader, LedgerRecord};
 use super::{TriageError, ranking};
 
 const FILE_NAME: &str = "ledger.jsonl";
@@ -46,7 +46,7 @@ impl Folder {
     }
 
     /// Of the target that the triage with this `header` ran.
-    pub fn identity<'a>(&self, header: &'a Header) -> Result<Identity<'a>, TriageError> {
+    pub fn identity<'a>(&self, header: &'a LedgerHeader) -> Result<Identity<'a>, TriageError> {
         Ok(Identity {
             program_digest: &header.program_digest,
             setup: &header.setup,
@@ -67,7 +67,7 @@ impl Folder {
     }
 
     /// As it stands, even while it is being written. `None` before its first line.
-    pub fn read(&self) -> Result<Option<(Header, Findings)>, TriageError> {
+    pub fn read(&self) -> Result<Option<(LedgerHeader, Findings)>, TriageError> {
         let path = self.ledger();
         match File::open(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -82,14 +82,14 @@ impl Folder {
 /// A folder that this process alone writes.
 pub struct Ledger {
     pub folder: Folder,
-    pub header: Header,
+    pub header: LedgerHeader,
     log: Log,
     findings: Mutex<Findings>,
 }
 
 impl Ledger {
     /// Goes on with the ledger in `folder` if it is for the same target, or begins one.
-    pub fn open(folder: &Path, header: Header) -> Result<Self, TriageError> {
+    pub fn open(folder: &Path, header: LedgerHeader) -> Result<Self, TriageError> {
         let mut ours = RESULT_NAMES.iter().map(|name| folder.join(name));
         if let Some(path) = ours
             .find(|path| path.exists())
@@ -130,7 +130,7 @@ impl Ledger {
             header,
             log: log.map_err(&failed)?,
         };
-        ledger.record(is_outdated.then_some(Record::Rules { rules }))?;
+        ledger.record(is_outdated.then_some(LedgerRecord::Rules { rules }))?;
         Ok(ledger)
     }
 
@@ -139,7 +139,10 @@ impl Ledger {
         lock(&self.findings)
     }
 
-    pub fn record(&self, records: impl IntoIterator<Item = Record>) -> Result<(), TriageError> {
+    pub fn record(
+        &self,
+        records: impl IntoIterator<Item = LedgerRecord>,
+    ) -> Result<(), TriageError> {
         let records = Vec::from_iter(records);
         let mut findings = self.findings();
         (self.log.append(&records)).map_err(TriageError::writing(&self.folder.0))?;
@@ -157,9 +160,12 @@ impl Ledger {
 }
 
 /// Also gives where the records lie in the file.
-fn load(file: &File, path: &Path) -> Result<Option<(Header, Findings, Range<u64>)>, TriageError> {
+fn load(
+    file: &File,
+    path: &Path,
+) -> Result<Option<(LedgerHeader, Findings, Range<u64>)>, TriageError> {
     let refuse = TriageError::flawed(path);
-    let parsed = log::parse::<Header, Record>(BufReader::new(file), FORMAT);
+    let parsed = log::parse::<LedgerHeader, LedgerRecord>(BufReader::new(file), FORMAT);
     let Some(contents) = parsed.map_err(&refuse)? else {
         return Ok(None);
     };
@@ -173,7 +179,7 @@ fn load(file: &File, path: &Path) -> Result<Option<(Header, Findings, Range<u64>
         findings.apply(record);
     }
     ranking::recall(&mut findings.attempts, &path.with_file_name("sessions"));
-    let header = Header {
+    let header = LedgerHeader {
         rules: findings.rules,
         ..contents.header
     };

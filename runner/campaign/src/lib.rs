@@ -44,12 +44,12 @@ use annotations::AnnotationLog;
 pub use baseline::Baseline;
 pub use browse::{Campaign, Marking};
 use context::Context;
-pub use context::{Stage, Watcher};
+pub use context::{TriageStage, Watcher};
 pub use error::TriageError;
 use ledger::Ledger;
 pub use merge::merge;
 pub use plan::{Plan, recorded_commands};
-use record::Record;
+use record::LedgerRecord;
 pub use regression::{Exported, Regression};
 pub use results::{Results, table};
 pub use shard::Shard;
@@ -125,7 +125,7 @@ impl Triage {
             .check(&stored, &Identity::of(engine, stored.setup, &stored))?;
         settle(&ledger)?;
         if ledger.findings().settings != options.fuzzer {
-            ledger.record([Record::Settings(options.fuzzer)])?;
+            ledger.record([LedgerRecord::Settings(options.fuzzer)])?;
         }
         notices.iter().for_each(|notice| watcher.notice(notice));
         let context = Context::new(
@@ -155,7 +155,7 @@ impl Triage {
         } = &self.context;
         match self.work(watcher) {
             _ if self.context.is_stopped() => {}
-            Ok(()) if !ledger.findings().is_finished => ledger.record([Record::Finished])?,
+            Ok(()) if !ledger.findings().is_finished => ledger.record([LedgerRecord::Finished])?,
             result => result?,
         }
         if !has_news.swap(false, Ordering::Relaxed) {

@@ -28,16 +28,16 @@ pub struct Lineage<'a> {
     /// By the folder of the crash files.
     surroundings: HashMap<PathBuf, Surroundings>,
     /// By the folders that they span, which thousands of folders of crash files may share.
-    corpora: HashMap<Vec<PathBuf>, Arc<Corpus>>,
+    corpora: HashMap<Vec<PathBuf>, Arc<SeedPool>>,
 }
 
 /// What the crash files of one folder have in common.
 struct Surroundings {
-    corpus: Arc<Corpus>,
+    corpus: Arc<SeedPool>,
     honggfuzz_parents: HashMap<String, String>,
 }
 
-pub struct Corpus {
+pub struct SeedPool {
     files: Vec<PathBuf>,
     shortlister: Shortlister,
     by_name: HashMap<String, PathBuf>,
@@ -45,7 +45,7 @@ pub struct Corpus {
     by_sha1: OnceLock<HashMap<String, PathBuf>>,
 }
 
-impl Corpus {
+impl SeedPool {
     fn read(folders: &[PathBuf]) -> Self {
         let files: Vec<_> = folders
             .iter()
@@ -117,7 +117,7 @@ impl<'a> Lineage<'a> {
     }
 
     /// Every file that may serve as a seed for `crash`.
-    pub fn corpus(&mut self, crash: &Path) -> Arc<Corpus> {
+    pub fn corpus(&mut self, crash: &Path) -> Arc<SeedPool> {
         self.surroundings(crash).corpus.clone()
     }
 
@@ -143,7 +143,7 @@ impl<'a> Lineage<'a> {
                     .collect();
                 folders.sort();
                 folders.dedup();
-                let read = |folders: &Vec<_>| Arc::new(Corpus::read(folders));
+                let read = |folders: &Vec<_>| Arc::new(SeedPool::read(folders));
                 Surroundings {
                     corpus: self.corpora.entry(folders).or_insert_with_key(read).clone(),
                     honggfuzz_parents: honggfuzz::parents(folder),

@@ -8,13 +8,13 @@ use unflip_session::drive::{DriveError, ModuleRecord, read_conditions, record_co
 use super::annotations::{self, AnnotationLog};
 use super::findings::{self, Findings};
 use super::ledger::{Folder, Ledger};
-use super::record::{Attempt, AttemptState, FORMAT, Header, Record};
+use super::record::{Attempt, AttemptState, FORMAT, LedgerHeader, LedgerRecord};
 use super::results::{self, Results};
 use super::{Baseline, Shard, TriageError, publish, ranking};
 
 struct Source {
     folder: Folder,
-    header: Header,
+    header: LedgerHeader,
     findings: Findings,
 }
 
@@ -62,7 +62,7 @@ pub fn merge(
     }
     let ledger = Ledger::open(
         outdir,
-        Header {
+        LedgerHeader {
             format: FORMAT,
             shard: None,
             ..first.header.clone()
@@ -71,11 +71,11 @@ pub fn merge(
     (ledger.folder).check(&ledger.folder.identity(&ledger.header)?, &all)?;
     ModuleRecord::in_folder(&ledger.folder.0).extend(all.modules)?;
     drop(super::settle(&ledger)?);
-    ledger.record([Record::Began])?;
+    ledger.record([LedgerRecord::Began])?;
     let speaker = sources.iter().find(|it| !it.findings.stacks.is_empty());
     let settings = &speaker.unwrap_or(first).findings.settings;
     if ledger.findings().settings != *settings {
-        ledger.record([Record::Settings(settings.clone())])?;
+        ledger.record([LedgerRecord::Settings(settings.clone())])?;
     }
     for source in &sources {
         if source.folder.copies().is_dir() {
@@ -107,7 +107,7 @@ pub fn merge(
     let unfinished: Vec<_> = all.filter(|&shard| state(shard) == Some(false)).collect();
     let is_whole = |source: &Source| source.header.shard.is_some() || source.findings.is_finished;
     if missing.is_empty() && unfinished.is_empty() && sources.iter().all(is_whole) {
-        ledger.record([Record::Finished])?;
+        ledger.record([LedgerRecord::Finished])?;
     }
     if let Some(baseline) = baseline {
         baseline.take_on(&ledger, None)?;
@@ -176,22 +176,22 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         .gone
         .iter()
         .filter(|&path| ours.files.contains_key(path));
-    let records: Vec<_> = (stacks.map(|(_, stack)| Record::Crash(stack.clone())))
-        .chain(verdicts.map(|(digest, it)| Record::Judged {
+    let records: Vec<_> = (stacks.map(|(_, stack)| LedgerRecord::Crash(stack.clone())))
+        .chain(verdicts.map(|(digest, it)| LedgerRecord::Judged {
             digest: digest.clone(),
             verdict: it.clone(),
         }))
-        .chain(outdated.map(|it| Record::Outdated { digest: it.clone() }))
-        .chain(sequences.map(|it| Record::Sequence(Box::new(it.clone()))))
-        .chain(carried.map(|hash| Record::Carried { hash: hash.clone() }))
+        .chain(outdated.map(|it| LedgerRecord::Outdated { digest: it.clone() }))
+        .chain(sequences.map(|it| LedgerRecord::Sequence(Box::new(it.clone()))))
+        .chain(carried.map(|hash| LedgerRecord::Carried { hash: hash.clone() }))
         .chain(
             settled
                 .into_iter()
-                .map(|it| Record::Bug { id: it.0.clone() }),
+                .map(|it| LedgerRecord::Bug { id: it.0.clone() }),
         )
-        .chain(inherited.cloned().map(Record::Inherited))
-        .chain(files.cloned().map(Record::File))
-        .chain(gone.map(|path| Record::Gone { path: path.clone() }))
+        .chain(inherited.cloned().map(LedgerRecord::Inherited))
+        .chain(files.cloned().map(LedgerRecord::File))
+        .chain(gone.map(|path| LedgerRecord::Gone { path: path.clone() }))
         .collect();
     // One that a limit cut short may have been taken further since it was merged.
     let progress = |attempt: &Attempt| attempt.minimized().map(|it| (it.bits, it.stop_reason));
@@ -240,7 +240,7 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
                 results::clear_bucket(&to.bucket(&attempt.hash), &kept.name);
             }
         }
-        ledger.record([Record::Attempt(Box::new(attempt))])?;
+        ledger.record([LedgerRecord::Attempt(Box::new(attempt))])?;
     }
     Ok(())
 }
@@ -256,10 +256,10 @@ fn take_causes(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         {
             copy(&source.folder.session(id), &ledger.folder.session(id))?;
         }
-        records.push(Record::Explained(Box::new(example.clone())));
+        records.push(LedgerRecord::Explained(Box::new(example.clone())));
     }
     let placed = (theirs.placed.clone().into_iter()).filter(|it| !ours.placed.contains_key(&it.0));
-    records.extend(placed.map(|(digest, with)| Record::Placed { digest, with }));
+    records.extend(placed.map(|(digest, with)| LedgerRecord::Placed { digest, with }));
     drop(ours);
     ledger.record(records)
 }

@@ -12,17 +12,17 @@ use unflip_session::store::{self, Session, SessionError};
 use unflip_target::util::digest;
 use unflip_target::util::sync::lock;
 
-use super::bugs::{Part, bugs};
-use super::context::{Context, Purpose, Stage, Watcher};
+use super::bugs::{FilesInBucket, bugs};
+use super::context::{Context, Purpose, TriageStage, Watcher};
 use super::error::concerns_one_file;
 use super::findings;
 use super::lineage::Lineage;
 use super::prober::{Prober, in_parallel};
-use super::record::{Attempt, AttemptState, Entry, Minimized, Record, Seed, SeedSource};
+use super::record::{Attempt, AttemptState, Entry, LedgerRecord, Minimized, Seed, SeedSource};
 use super::{TriageError, annotations, choose, results};
 
 /// What is left to do for one bug's files in one bucket.
-struct Work {
+struct MinimizeJob {
     hashes: Vec<String>,
     /// The digests of the bug's files, if another bug has files in the bucket too.
     share: Option<HashSet<String>>,
@@ -43,7 +43,8 @@ pub fn minimize_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Tria
         &annotations::read(&context.ledger.folder, &findings)?,
     );
     // A bug that `--explain` split off already has a result, with its trail.
-    let is_due = |it: &&Part| !it.is_split || it.best().is_some() || it.results().next().is_none();
+    let is_due =
+        |it: &&FilesInBucket| !it.is_split || it.best().is_some() || it.results().next().is_none();
     let work = bugs
         .iter()
         .flat_map(|it| &it.parts)
@@ -51,7 +52,7 @@ pub fn minimize_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Tria
         .map(|part| {
             let is_open = |it: &&Attempt| !it.is_over() || has_more_room(context, it);
             let digests = part.files.iter().map(|it| it.digest.to_owned());
-            Work {
+            MinimizeJob {
                 hashes: part.hashes.iter().map(|&hash| hash.to_owned()).collect(),
                 share: part.is_split.then(|| digests.collect()),
                 open: part
@@ -68,7 +69,7 @@ pub fn minimize_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Tria
     drop(bugs);
     drop(findings);
     // One thread does all of a bucket, since any of its results may fill the bucket's folder.
-    let (mut places, mut buckets) = (BTreeMap::new(), Vec::<Vec<&Work>>::new());
+    let (mut places, mut buckets) = (BTreeMap::new(), Vec::<Vec<&MinimizeJob>>::new());
     for work in work
         .iter()
         .filter(|it| !it.open.is_empty() || next_file(context, it).is_some())
@@ -81,7 +82,7 @@ pub fn minimize_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Tria
     let lineage = Mutex::new(lineage);
     in_parallel(
         context,
-        Stage::Minimizing,
+        TriageStage::Minimizing,
         &buckets,
         watcher,
         |_, bucket| {
@@ -141,7 +142,7 @@ fn has_more_room(context: &Context, attempt: &Attempt) -> bool {
 
 /// The first file without an attempt among the best few. A file that failed gives up its place,
 /// until as many have failed as were wanted.
-fn next_file<'a>(context: &Context, work: &'a Work) -> Option<&'a Entry> {
+fn next_file<'a>(context: &Context, work: &'a MinimizeJob) -> Option<&'a Entry> {
     let findings = context.ledger.findings();
     let attempts: Vec<_> = findings
         .attempts
@@ -207,7 +208,7 @@ fn prepare(
     })
 }
 
-/// Searches, and records the result. `share` is as in [`Work`].
+/// Searches, and records the result. `share` is as in [`MinimizeJob`].
 fn pursue(
     context: &Context,
     mut attempt: Attempt,
@@ -216,7 +217,7 @@ fn pursue(
     let record = |attempt: &Attempt| {
         context
             .ledger
-            .record([Record::Attempt(Box::new(attempt.clone()))])
+            .record([LedgerRecord::Attempt(Box::new(attempt.clone()))])
     };
     record(&attempt)?;
     let setup = context.setup(purpose(context, &attempt.hash))?;

@@ -14,7 +14,7 @@ use unflip_target::process::shell;
 use super::campaign_setup::CampaignSetup;
 use super::fuzzers::libfuzzer;
 use super::ledger::Folder;
-use super::record::{FORMAT, Header};
+use super::record::{FORMAT, LedgerHeader};
 use super::scan::Filter;
 use super::{Shard, TriageError};
 
@@ -155,7 +155,7 @@ impl Plan {
         }
     }
 
-    pub(super) fn header(&self, target: &Target) -> Header {
+    pub(super) fn header(&self, target: &Target) -> LedgerHeader {
         // These options change no signature, so they may differ between runs on one folder.
         const FREE: [&str; 6] = [
             "--repair=",
@@ -183,7 +183,7 @@ impl Plan {
             _ => word.to_string_lossy().into_owned(),
         };
         let arguments = self.target.command.iter().skip(1).map(|it| &**it);
-        Header {
+        LedgerHeader {
             format: FORMAT,
             command: shell::join(
                 [target.engine.program().as_os_str()]

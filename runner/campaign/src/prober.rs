@@ -6,7 +6,7 @@ use std::path::Path;
 use unflip_target::exec::{Cancel, Mode, Run, Trial, Worker, whole_file};
 
 use super::TriageError;
-use super::context::{Context, Purpose, Stage, Watcher};
+use super::context::{Context, Purpose, TriageStage, Watcher};
 use super::jobs::Jobs;
 
 /// For one thread.
@@ -53,7 +53,7 @@ impl<'a> Prober<'a> {
 /// Shares `items` among the jobs. The first error ends them all.
 pub fn in_parallel<T: Sync>(
     context: &Context,
-    stage: Stage,
+    stage: TriageStage,
     items: &[T],
     watcher: &dyn Watcher,
     work: impl Fn(&mut Prober, &T) -> Result<(), TriageError> + Sync,

@@ -21,7 +21,7 @@ pub const FORMAT: u32 = 3;
 
 /// The first line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Header {
+pub struct LedgerHeader {
     pub format: u32,
     /// For people to read. It is never run.
     pub command: String,
@@ -36,7 +36,7 @@ pub struct Header {
 /// Any later line. One about the same file, content or session replaces the one before.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Record {
+pub enum LedgerRecord {
     /// There is work to do.
     Began,
     /// All of it is done.
@@ -336,7 +336,7 @@ impl Attempt {
     }
 }
 
-impl Record {
+impl LedgerRecord {
     /// Whether the names that become paths stay inside the folder, whoever wrote the ledger.
     pub fn is_sound(&self) -> bool {
         let is_plain =

@@ -12,7 +12,7 @@ use unflip_session::report::{Reporter, Ticket};
 use unflip_session::store::Session;
 use unflip_target::process::shell::{join, quote};
 
-use super::bugs::{Part, bugs};
+use super::bugs::{FilesInBucket, bugs};
 use super::findings::Findings;
 use super::ledger::Folder;
 use super::rows::BugList;
@@ -86,7 +86,7 @@ impl Regression {
     /// Returns false if it has no session with a confirmed result.
     fn write_result(
         &self,
-        part: &Part,
+        part: &FilesInBucket,
         rows: &BugList,
         id: &str,
         sink: &mut TestSink,
@@ -108,7 +108,7 @@ impl Regression {
     /// Takes the smallest file that is still as it was, of those that crash most surely.
     fn write_crash_file(
         &self,
-        part: &Part,
+        part: &FilesInBucket,
         rows: &BugList,
         id: &str,
         sink: &mut TestSink,

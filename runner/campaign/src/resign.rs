@@ -7,17 +7,17 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 
-use super::context::{Context, Purpose, Stage, Watcher};
+use super::context::{Context, Purpose, TriageStage, Watcher};
 use super::findings::Findings;
 use super::ledger::Folder;
 use super::prober::in_parallel;
-use super::record::{Attempt, AttemptState, Example, Record};
+use super::record::{Attempt, AttemptState, Example, LedgerRecord};
 use super::scan::is_hang;
 use super::{TriageError, judge, minimize};
 use unflip_session::report::words::counted;
 
 /// An outdated content that can still be run.
-struct Content {
+struct OutdatedContent {
     digest: String,
     path: PathBuf,
     /// The name that it had, by whose extension the target may go.
@@ -28,15 +28,21 @@ pub fn sign_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
     let ledger = &context.ledger;
     let (found, gone) = find_contents(&ledger.folder, &ledger.findings());
     let standard = judge::standard(context);
-    in_parallel(context, Stage::Signing, &found, watcher, |prober, it| {
-        let purpose = match is_hang(&it.like) {
-            true => Purpose::Hang,
-            false => Purpose::Usual,
-        };
-        judge::judge_as(context, prober, purpose, &it.path, &it.like, &standard)?;
-        let records = follow(&ledger.folder, &ledger.findings(), &it.digest);
-        ledger.record(records)
-    })?;
+    in_parallel(
+        context,
+        TriageStage::Signing,
+        &found,
+        watcher,
+        |prober, it| {
+            let purpose = match is_hang(&it.like) {
+                true => Purpose::Hang,
+                false => Purpose::Usual,
+            };
+            judge::judge_as(context, prober, purpose, &it.path, &it.like, &standard)?;
+            let records = follow(&ledger.folder, &ledger.findings(), &it.digest);
+            ledger.record(records)
+        },
+    )?;
     if gone > 0 {
         watcher.notice(&format!(
             "{} could not be found to be signed again, so the hash of the older rules stays",
@@ -68,7 +74,7 @@ pub fn sign_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
 }
 
 /// The outdated contents that are at hand, and how many of those that crashed are not.
-fn find_contents(folder: &Folder, findings: &Findings) -> (Vec<Content>, usize) {
+fn find_contents(folder: &Folder, findings: &Findings) -> (Vec<OutdatedContent>, usize) {
     let mut places = HashMap::<&str, Vec<PathBuf>>::new();
     for entry in findings.files.values() {
         let paths = entry.digest().map(|it| places.entry(it).or_default());
@@ -85,7 +91,7 @@ fn find_contents(folder: &Folder, findings: &Findings) -> (Vec<Content>, usize) 
     for digest in &findings.outdated {
         let places = places.get(&**digest).map_or(&[][..], Vec::as_slice);
         match folder.find_content(digest, places.iter().map(PathBuf::as_path)) {
-            Some(path) => found.push(Content {
+            Some(path) => found.push(OutdatedContent {
                 digest: digest.clone(),
                 like: places.first().unwrap_or(&path).clone(),
                 path,
@@ -97,7 +103,7 @@ fn find_contents(folder: &Folder, findings: &Findings) -> (Vec<Content>, usize) 
 }
 
 /// The records that take all that is known of a content to the hash that it has now.
-fn follow(folder: &Folder, findings: &Findings, digest: &str) -> Vec<Record> {
+fn follow(folder: &Folder, findings: &Findings, digest: &str) -> Vec<LedgerRecord> {
     let Some(hash) = findings.hash_of(digest) else {
         return Vec::new();
     };
@@ -110,7 +116,7 @@ fn follow(folder: &Folder, findings: &Findings, digest: &str) -> Vec<Record> {
             drop(fs::remove_dir_all(folder.bucket(&attempt.hash)));
         }
         if is_stored || attempt.hash != *hash {
-            records.push(Record::Attempt(Box::new(Attempt {
+            records.push(LedgerRecord::Attempt(Box::new(Attempt {
                 hash: hash.clone(),
                 state: AttemptState::Started,
                 ..attempt.clone()
@@ -118,14 +124,14 @@ fn follow(folder: &Folder, findings: &Findings, digest: &str) -> Vec<Record> {
         }
     }
     records.extend(findings.examples.get(digest).map(|example| {
-        Record::Explained(Box::new(Example {
+        LedgerRecord::Explained(Box::new(Example {
             hash: hash.clone(),
             ..example.clone()
         }))
     }));
     let former = findings.former_hashes.get(digest);
     if former.is_some_and(|it| findings.carried.contains(it)) {
-        records.push(Record::Carried { hash: hash.clone() });
+        records.push(LedgerRecord::Carried { hash: hash.clone() });
     }
     records
 }

@@ -9,7 +9,7 @@ use unflip_core::wire::{BucketLabel, BugLabel, BugPart, Listing, VerdictLabel};
 use unflip_session::store::{Session, StoredVerdicts};
 
 use super::annotations::shown;
-use super::bugs::{Bug, Part, bugs};
+use super::bugs::{Bug, FilesInBucket, bugs};
 use super::findings::Findings;
 use super::fuzzers::name_of;
 use super::ledger::Folder;
@@ -186,7 +186,7 @@ fn verdict_label(verification: &Verification) -> VerdictLabel {
 }
 
 fn listing(bug: &Bug, folder: &Folder, is_finished: bool) -> Listing {
-    let parts = bug.parts.iter().map(|part: &Part| BugPart {
+    let parts = bug.parts.iter().map(|part: &FilesInBucket| BugPart {
         hash: part.hash().into(),
         crash: Vec::from_iter([part.crash()].into_iter().chain(part.distinction.clone()))
             .join(", "),
@@ -200,7 +200,10 @@ fn listing(bug: &Bug, folder: &Folder, is_finished: bool) -> Listing {
         true => "not minimized yet; run `unflip triage` with a --per-bucket above 0",
         false => "not minimized yet; the triage has not come to it",
     };
-    let file = bug.parts.first().map_or(&bug.files[0], Part::example);
+    let file = bug
+        .parts
+        .first()
+        .map_or(&bug.files[0], FilesInBucket::example);
     let (names, notes) = (bug.written.names(), bug.written.numbered_notes());
     let stacks = || bug.parts.iter().flat_map(|it| &it.stacks);
     let sources = stacks()

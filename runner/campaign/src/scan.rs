@@ -54,7 +54,7 @@ impl Found {
 
 /// `roots` are real paths of folders or files. A file that is named is never passed over.
 pub fn scan(roots: &[PathBuf], filter: &Filter) -> Vec<Found> {
-    let mut scan = Scan {
+    let mut scan = FolderScan {
         filter,
         root: Path::new(""),
         visited: HashSet::new(),
@@ -109,7 +109,7 @@ pub fn is_hang(path: &Path) -> bool {
     in_hangs && is_afls() || libfuzzer::artifact_kind(&name_of(path)) == Some("timeout")
 }
 
-struct Scan<'a> {
+struct FolderScan<'a> {
     filter: &'a Filter<'a>,
     root: &'a Path,
     /// Links can lead in circles.
@@ -117,7 +117,7 @@ struct Scan<'a> {
     found: Vec<Found>,
 }
 
-impl Scan<'_> {
+impl FolderScan<'_> {
     fn folder(&mut self, folder: &Path) {
         let identity = folder.metadata().map(|it| (it.dev(), it.ino()));
         if identity.is_ok_and(|identity| !self.visited.insert(identity)) {

@@ -12,10 +12,10 @@ use unflip_target::process::shell::quote;
 use unflip_target::util::digest;
 
 use super::TriageError;
-use super::context::{Context, Purpose, Stage, Watcher};
+use super::context::{Context, Purpose, TriageStage, Watcher};
 use super::fuzzers::{afl, children, name_of};
 use super::prober::in_parallel;
-use super::record::{Record, Sequence, Stack, Verdict};
+use super::record::{LedgerRecord, Sequence, Stack, Verdict};
 
 /// How many of the records that end with one crash file are tried.
 const MOST_TRIED: usize = 3;
@@ -44,7 +44,7 @@ pub fn replay_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Triage
     drop(findings);
     in_parallel(
         context,
-        Stage::Replaying,
+        TriageStage::Replaying,
         &due,
         watcher,
         |_, (digest, records)| {
@@ -57,7 +57,7 @@ pub fn replay_all(context: &Context, watcher: &dyn Watcher) -> Result<(), Triage
             }
             context
                 .ledger
-                .record([Record::Sequence(Box::new(sequence))])
+                .record([LedgerRecord::Sequence(Box::new(sequence))])
         },
     )
 }

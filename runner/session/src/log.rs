@@ -28,7 +28,7 @@ pub enum Flaw {
     Io(#[from] io::Error),
 }
 
-pub struct Contents<H, E> {
+pub struct LogContents<H, E> {
     pub header: H,
     pub entries: Vec<E>,
     /// Where the entries' lines lie.
@@ -39,7 +39,7 @@ pub struct Contents<H, E> {
 pub fn parse<H: DeserializeOwned, E: DeserializeOwned>(
     mut reader: impl BufRead,
     newest: u32,
-) -> Result<Option<Contents<H, E>>, Flaw> {
+) -> Result<Option<LogContents<H, E>>, Flaw> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
@@ -58,7 +58,7 @@ pub fn parse<H: DeserializeOwned, E: DeserializeOwned>(
     if format > newest {
         return Err(Flaw::Newer { format, newest });
     }
-    let mut contents = Contents {
+    let mut contents = LogContents {
         header: decode(&first, 1)?,
         entries: Vec::new(),
         span: first.len() as u64..first.len() as u64,

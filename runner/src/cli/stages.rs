@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use unflip_campaign::{Stage, Watcher};
+use unflip_campaign::{TriageStage, Watcher};
 
 use super::{console, progress};
 
@@ -20,22 +20,22 @@ impl Stages {
 }
 
 impl Watcher for Stages {
-    fn progress(&self, stage: Stage, done: usize, total: usize) {
+    fn progress(&self, stage: TriageStage, done: usize, total: usize) {
         if done == 0 {
             self.0.reset();
             self.0.set_length(total as u64);
             self.0.enable_steady_tick(Duration::from_millis(250));
         }
         let what = match stage {
-            Stage::Signing => "files signed again",
-            Stage::Bucketing => "files bucketed",
-            Stage::Replaying => "recorded sequences replayed",
-            Stage::Minimizing => "buckets minimized",
-            Stage::Explaining => "buckets explained",
-            Stage::Placing => "buckets sorted into bugs",
-            Stage::Verifying => "files run",
-            Stage::Varying => "buckets tried with other values",
-            Stage::Comparing => "files of the baseline run",
+            TriageStage::Signing => "files signed again",
+            TriageStage::Bucketing => "files bucketed",
+            TriageStage::Replaying => "recorded sequences replayed",
+            TriageStage::Minimizing => "buckets minimized",
+            TriageStage::Explaining => "buckets explained",
+            TriageStage::Placing => "buckets sorted into bugs",
+            TriageStage::Verifying => "files run",
+            TriageStage::Varying => "buckets tried with other values",
+            TriageStage::Comparing => "files of the baseline run",
         };
         self.0.set_position(done as u64);
         self.0.set_message(format!("{done} of {total} {what}"));

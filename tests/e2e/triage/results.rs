@@ -1,8 +1,6 @@
 //! The forms that results come in.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use serde_json::json;
 
@@ -110,7 +108,13 @@ fn the_table_and_the_spreadsheets_keep_names_as_text() {
         .collect();
     assert_eq!(
         names,
-        ["minimized.rec", "report.html", "report.json", "report.md"]
+        [
+            "blanked.rec",
+            "minimized.rec",
+            "report.html",
+            "report.json",
+            "report.md"
+        ]
     );
     assert_eq!(
         sandbox.list("out/sessions").len(),

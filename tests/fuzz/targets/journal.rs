@@ -1,8 +1,8 @@
 //! Any journal is either refused or folded, without a panic.
 #![no_main]
 
-use unflip_session::store::journal::parse;
 use unflip_core::session::State;
+use unflip_session::store::journal::parse;
 
 const CHANGES: u32 = 1000;
 

@@ -1,10 +1,11 @@
 //! Any line from GDB is read without a panic, and any text that GDB escapes comes back whole.
 #![no_main]
 
-use unflip_target::gdb::mi::{Record, Value};
+use unflip_target::gdb::mi::{MiRecord, MiValue};
 
 libfuzzer_sys::fuzz_target!(|line: &[u8]| {
-    if let Record::Answer { fields, .. } | Record::Event { fields, .. } = Record::parse(line) {
+    if let MiRecord::Answer { fields, .. } | MiRecord::Event { fields, .. } = MiRecord::parse(line)
+    {
         visit(&fields);
     }
     let escape = |&byte: &u8| match byte {
@@ -14,10 +15,10 @@ libfuzzer_sys::fuzz_target!(|line: &[u8]| {
     };
     let printed = format!("~\"{}\"", line.iter().map(escape).collect::<String>());
     let text = String::from_utf8_lossy(line).into_owned();
-    assert_eq!(Record::parse(printed.as_bytes()), Record::Console(text));
+    assert_eq!(MiRecord::parse(printed.as_bytes()), MiRecord::Console(text));
 });
 
-fn visit(value: &Value) {
+fn visit(value: &MiValue) {
     assert!(value.number("addr").is_none() || value.text("addr").is_some());
     value.items().for_each(visit);
 }

@@ -3,7 +3,7 @@
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let mut open = Vec::from_iter(Some(0..text.len()));
-    for (range, _) in unflip_format::syntax::tree(text) {
+    for (range, _) in unflip_core::syntax::tree(text) {
         while open.pop_if(|outer| outer.end <= range.start).is_some() {}
         let outer = open.last().expect("it lies within the text");
         assert!(outer.start <= range.start && range.start < range.end && range.end <= outer.end);

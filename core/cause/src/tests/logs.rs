@@ -2,12 +2,12 @@
 
 use iced_x86::Code::{Call_rel32_64, Mov_r32_imm32};
 
-use super::machine::{Program, go, ret, with};
+use super::machine::{ToyProgram, go, ret, with};
 use crate::{ChunkDigests, CodeListing, CrashKind, LogWriter, RunLog, RunTrace};
 
 /// Its block 1 logs one value.
 fn listing() -> CodeListing {
-    Program::of(&[&[with(Mov_r32_imm32, 0)]]).listing
+    ToyProgram::of(&[&[with(Mov_r32_imm32, 0)]]).listing
 }
 
 fn add(writer: &mut LogWriter, values: impl IntoIterator<Item = u64>, listing: &CodeListing) {
@@ -73,7 +73,7 @@ fn a_damaged_record_ends_what_is_taken_from_a_thread() {
 #[test]
 fn each_step_knows_the_calls_that_it_lies_in() {
     let call = |line| [go(Call_rel32_64, line), ret()];
-    let program = Program::of(&[&call(2), &call(3), &[ret()]]);
+    let program = ToyProgram::of(&[&call(2), &call(3), &[ret()]]);
     let trace = program.trace(&[0]);
     let lines = |step| {
         let chain = trace.call_chain(step);

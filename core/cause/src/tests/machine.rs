@@ -53,14 +53,14 @@ pub fn ret() -> Instruction {
 }
 
 /// Each instruction is a block by itself, and has the same number as an operation and as a block.
-pub struct Program {
+pub struct ToyProgram {
     pub listing: CodeListing,
     /// A trace has a gap in place of each step on this line, as that of a long run may.
     pub dropped_line: Option<u64>,
     sites: Sites,
 }
 
-impl Program {
+impl ToyProgram {
     /// Lines are numbered from 1. The run ends when the first line's function returns.
     pub fn of(lines: &[&[Instruction]]) -> Self {
         let (mut listing, mut sites) = (CodeListing::default(), Sites::default());

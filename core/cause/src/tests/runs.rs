@@ -4,9 +4,9 @@ use iced_x86::Code::{
     Add_rm32_imm32 as ADD, Call_rel32_64 as CALL, Cmp_rm32_imm32 as CMP, Ja_rel32_64 as JA,
     Je_rel32_64 as JE, Jmp_rel32_64 as JMP, Mov_r32_imm32 as SET, Sub_rm32_imm32 as SUB,
 };
-use unflip_core::explanation::{Explanation, Role};
+use unflip_core::explanation::{Explanation, StepRole};
 
-use super::machine::{BUFFER, Program, at, entry, go, load, ret, store, with};
+use super::machine::{BUFFER, ToyProgram, at, entry, go, load, ret, store, with};
 use crate::align::StepPairing;
 use crate::compare::Incomparable;
 use crate::trace::NONE;
@@ -16,18 +16,18 @@ const OTHER: u64 = 0x2100;
 /// It has 16 entries, and then the mapped memory ends.
 const TABLE: u64 = 0x1_0000 - 64;
 
-fn first_suspect(explanation: &Explanation) -> (u32, Role) {
+fn first_suspect(explanation: &Explanation) -> (u32, StepRole) {
     let first = &explanation.suspects[0];
     (first.site.line.unwrap(), first.role)
 }
 
-fn trail(explanation: &Explanation) -> Vec<(u32, Role)> {
+fn trail(explanation: &Explanation) -> Vec<(u32, StepRole)> {
     let steps = explanation.trail.iter();
     Vec::from_iter(steps.map(|it| (it.site.line.unwrap(), it.role)))
 }
 
 /// The lines of the first run's steps that the second run has no step for.
-fn unpaired_lines(program: &Program, inputs: [&[u32]; 2]) -> Vec<u64> {
+fn unpaired_lines(program: &ToyProgram, inputs: [&[u32]; 2]) -> Vec<u64> {
     let [one, other] = inputs.map(|it| program.trace(it));
     let pairing = StepPairing::of(&one, &other);
     let steps = one.steps.iter().zip(pairing.partner);
@@ -39,7 +39,7 @@ fn unpaired_lines(program: &Program, inputs: [&[u32]; 2]) -> Vec<u64> {
 
 #[test]
 fn runs_are_paired_again_where_two_branches_meet() {
-    let program = Program::of(&[
+    let program = ToyProgram::of(&[
         &[load(at(BUFFER)), with(CMP, 0), go(JE, 3)],
         &[go(CALL, 5), go(JMP, 4)],
         &[with(SET, 1)],
@@ -53,7 +53,7 @@ fn runs_are_paired_again_where_two_branches_meet() {
 
 #[test]
 fn runs_are_paired_again_after_a_loop_with_more_turns_in_one() {
-    let program = Program::of(&[
+    let program = ToyProgram::of(&[
         &[load(at(BUFFER))],
         &[with(CMP, 0), go(JE, 4)],
         &[with(SUB, 1), go(JMP, 2)],
@@ -65,7 +65,7 @@ fn runs_are_paired_again_after_a_loop_with_more_turns_in_one() {
 #[test]
 fn runs_meet_again_after_two_cases_of_a_switch_that_can_end_its_loop() {
     let next_word = [load(at(INDEX)), load(entry(BUFFER))];
-    let mut program = Program::of(&[
+    let mut program = ToyProgram::of(&[
         &[next_word[0], next_word[1], with(CMP, 1), go(JA, 3)],
         &[go(CALL, 6), with(CMP, 0), go(JE, 5), go(JMP, 4)],
         &[with(CMP, 3), go(JE, 5)],
@@ -88,35 +88,39 @@ fn runs_meet_again_after_two_cases_of_a_switch_that_can_end_its_loop() {
 
 #[test]
 fn the_trail_follows_a_value_through_memory_and_leaves_out_what_the_crash_does_not_use() {
-    let program = Program::of(&[
+    let program = ToyProgram::of(&[
         &[load(at(BUFFER))],
         &[store(at(INDEX))],
         &[load(at(BUFFER + 4)), store(at(OTHER))],
         &[load(at(INDEX)), load(entry(TABLE)), ret()],
     ]);
     let found = program.explain(&[3, 7], &[99, 7]);
-    let expected = [(1, Role::Reads), (2, Role::Stores), (4, Role::Crashes)];
+    let expected = [
+        (1, StepRole::Reads),
+        (2, StepRole::Stores),
+        (4, StepRole::Crashes),
+    ];
     assert_eq!(trail(&found), expected);
-    assert_eq!(first_suspect(&found), (2, Role::Stores));
+    assert_eq!(first_suspect(&found), (2, StepRole::Stores));
     let values = [&found.trail[1].clean, &found.trail[1].crashing];
     assert_eq!(values.map(|it| it.as_deref()), [Some("3"), Some("99")]);
 }
 
 #[test]
 fn a_subtraction_that_wraps_is_the_first_suspect() {
-    let program = Program::of(&[
+    let program = ToyProgram::of(&[
         &[load(at(BUFFER))],
         &[with(SUB, 4)],
         &[store(at(INDEX))],
         &[load(at(INDEX)), load(entry(TABLE)), ret()],
     ]);
     let found = program.explain(&[8], &[2]);
-    assert_eq!(first_suspect(&found), (2, Role::Computes));
+    assert_eq!(first_suspect(&found), (2, StepRole::Computes));
 }
 
 #[test]
 fn a_check_that_is_off_by_one_is_the_first_suspect() {
-    let program = Program::of(&[
+    let program = ToyProgram::of(&[
         &[load(at(BUFFER))],
         &[with(CMP, 16), go(JA, 5)],
         &[store(at(INDEX))],
@@ -124,25 +128,25 @@ fn a_check_that_is_off_by_one_is_the_first_suspect() {
         &[ret()],
     ]);
     let found = program.explain(&[8], &[16]);
-    assert_eq!(first_suspect(&found), (2, Role::Passes));
+    assert_eq!(first_suspect(&found), (2, StepRole::Passes));
 }
 
 #[test]
 fn a_branch_that_skips_a_store_is_the_first_suspect() {
-    let program = Program::of(&[
+    let program = ToyProgram::of(&[
         &[load(at(BUFFER))],
         &[with(CMP, 8), go(JA, 4)],
         &[with(SET, 0x1000), store(at(INDEX))],
         &[load(at(INDEX)), load(entry(0)), ret()],
     ]);
     let found = program.explain(&[8], &[9]);
-    assert_eq!(first_suspect(&found), (2, Role::Branches));
-    assert!(trail(&found).contains(&(3, Role::Skips)), "{found:#?}");
+    assert_eq!(first_suspect(&found), (2, StepRole::Branches));
+    assert!(trail(&found).contains(&(3, StepRole::Skips)), "{found:#?}");
 }
 
 #[test]
 fn two_runs_of_one_file_must_reach_the_crash_by_one_path() {
-    let program = Program::of(&[
+    let program = ToyProgram::of(&[
         &[load(at(BUFFER)), with(CMP, 1), go(JE, 3), go(JA, 4)],
         &[store(at(OTHER))],
         &[load(at(0))],

@@ -29,7 +29,7 @@ pub(super) enum Sign {
     Internet,
 }
 
-pub(super) struct Entry {
+pub(super) struct CatalogueEntry {
     pub name: String,
     pub family: usize,
     pub bits: u32,
@@ -41,7 +41,7 @@ pub(super) struct Entry {
 #[derive(Default)]
 pub(super) struct Catalogue {
     pub families: Vec<Family>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<CatalogueEntry>,
 }
 
 const COMMON: [&str; 12] = [
@@ -178,7 +178,7 @@ impl Catalogue {
             name if COMMON.contains(&name) => 4.0,
             _ => 8.0,
         };
-        self.entries.push(Entry {
+        self.entries.push(CatalogueEntry {
             name,
             family,
             bits,

@@ -3,7 +3,7 @@
 mod catalogue;
 mod family;
 
-use catalogue::{CATALOGUE, Entry, Finish, Sign};
+use catalogue::{CATALOGUE, CatalogueEntry, Finish, Sign};
 pub use family::{Family, State};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -144,7 +144,7 @@ impl Checksum {
     }
 
     #[inline]
-    fn entry(self) -> &'static Entry {
+    fn entry(self) -> &'static CatalogueEntry {
         &CATALOGUE.entries[self.0]
     }
 }

@@ -8,7 +8,7 @@ use unflip_core::report::Recomputed;
 use unflip_core::session::Place;
 
 use super::Comparison;
-use crate::field::{Field, columns};
+use crate::field::{DerivedField, columns};
 use crate::packed::Packer;
 use crate::structure::{Adjustments, Rendered, Structure};
 
@@ -20,7 +20,7 @@ pub struct Bystanders {
     pub placeholders: Mask,
 }
 
-fn columns_of(field: &Field) -> Range<u32> {
+fn columns_of(field: &DerivedField) -> Range<u32> {
     columns(&field.place)
 }
 

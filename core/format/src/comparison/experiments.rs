@@ -7,7 +7,7 @@ use unflip_core::Mask;
 use unflip_core::changes::Override;
 
 use super::Comparison;
-use crate::field::{Field, Rule, columns};
+use crate::field::{DerivedField, Rule, columns};
 use crate::packed::Packer;
 use crate::structure::{Adjustments, FieldValues, GuessedRecord};
 
@@ -45,11 +45,11 @@ impl Experiments {
         }
     }
 
-    fn fields(&self) -> impl Iterator<Item = ((usize, usize), &Field)> {
+    fn fields(&self) -> impl Iterator<Item = ((usize, usize), &DerivedField)> {
         self.comparison.structure.iter().flat_map(|it| it.fields())
     }
 
-    pub fn fields_of(&self, guess: usize) -> impl Iterator<Item = &Field> {
+    pub fn fields_of(&self, guess: usize) -> impl Iterator<Item = &DerivedField> {
         let fields = self.fields().map(|(_, field)| field);
         fields.filter(move |field| field.guess == guess)
     }
@@ -96,7 +96,7 @@ impl Experiments {
 
     /// The guesses with a field whose recomputed value is not what the contents have in its place.
     pub fn altered_by_rebuilding(&self, values: &FieldValues) -> BTreeSet<usize> {
-        let is_altered = |(key, field): &((usize, usize), &Field)| {
+        let is_altered = |(key, field): &((usize, usize), &DerivedField)| {
             let offset = |at: usize| self.comparison.changes.offsets(at as u32).1 as usize;
             let own = &self.comparison.crash[offset(field.place.start)..offset(field.place.end)];
             values.get(key).is_some_and(|value| value != own)
@@ -123,7 +123,7 @@ impl Experiments {
     }
 
     /// The columns of the plain bytes that `field` depends on, also within streams.
-    fn sources(&self, field: &Field) -> Mask {
+    fn sources(&self, field: &DerivedField) -> Mask {
         let Some(structure) = &self.comparison.structure else {
             return Mask::default();
         };
@@ -209,7 +209,7 @@ impl Experiments {
     }
 
     /// Cuts one of the records that `field` measures or counts, or else a few of its plain bytes.
-    fn cuts(&self, field: &Field, sources: &Mask, sixteenths: usize) -> Vec<TestEdit> {
+    fn cuts(&self, field: &DerivedField, sources: &Mask, sixteenths: usize) -> Vec<TestEdit> {
         let is_inside = |record: &&GuessedRecord| match &field.rule {
             Rule::Count { items, .. } => {
                 (record.ranges.iter()).any(|it| items.binary_search(&(it.start as usize)).is_ok())

@@ -19,7 +19,7 @@ pub struct Inflater {
 
 /// A stream that has been read to its end.
 #[derive(Clone, Copy)]
-pub struct Measured {
+pub struct InflatedStream {
     pub codec: Codec,
     pub packed_size: usize,
     pub size: usize,
@@ -44,7 +44,7 @@ impl Inflater {
     }
 
     /// Takes room for the stream that starts `pieces`, if it is whole and fits.
-    pub fn measure(&mut self, codec: Codec, pieces: &[&[u8]]) -> Option<Measured> {
+    pub fn measure(&mut self, codec: Codec, pieces: &[&[u8]]) -> Option<InflatedStream> {
         let (mut crc, mut size, room) = (crc32fast::Hasher::new(), 0, self.room.0);
         let packed_size = self.read(codec, pieces, |bytes| {
             crc.update(bytes);
@@ -55,7 +55,7 @@ impl Inflater {
         // Failures take room too, which bounds the time spent on a file that is full of them.
         self.room
             .spend(packed_size.map_or(size / 4 + COST_OF_A_FAILURE, |_| size));
-        Some(Measured {
+        Some(InflatedStream {
             codec,
             packed_size: packed_size?,
             size,
@@ -72,7 +72,7 @@ impl Inflater {
     }
 
     /// The contents of a stream that has been measured, unless there is no memory for them.
-    pub fn contents(&mut self, stream: Measured, pieces: &[&[u8]]) -> Option<Vec<u8>> {
+    pub fn contents(&mut self, stream: InflatedStream, pieces: &[&[u8]]) -> Option<Vec<u8>> {
         let mut contents = Vec::new();
         let reserved = contents.try_reserve_exact(stream.size);
         self.has_refused |= reserved.is_err();

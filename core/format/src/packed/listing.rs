@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::inflater::{Inflater, Measured};
+use super::inflater::{InflatedStream, Inflater};
 use super::stream::{MOST_STREAMS, Stream};
 use crate::checksum::Checksum;
 use crate::field::Rule;
@@ -56,7 +56,7 @@ pub struct ListedMember {
     /// Its entry in a zip's central directory.
     pub entry: Option<Range<usize>>,
     /// Or else why its data cannot be read.
-    pub stream: Result<Measured, &'static str>,
+    pub stream: Result<InflatedStream, &'static str>,
     /// Whether its contents have the CRC and the size that it declares.
     pub is_intact: bool,
     pub slots: Vec<Slot>,

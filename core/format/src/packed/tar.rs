@@ -6,7 +6,7 @@ use super::inflater::Inflater;
 use super::packer::Codec;
 use super::stream::{MOST_STREAMS, Stream};
 use crate::checksum::Checksum;
-use crate::field::{Field, Rule, Sum};
+use crate::field::{DerivedField, Rule, Sum};
 use crate::layout::{Guesses, Layout, Record};
 use unflip_core::number::{Encoding, Width};
 
@@ -60,7 +60,7 @@ pub fn find(
             phase: 0,
             fill: 0,
         };
-        let padding = Field {
+        let padding = DerivedField {
             place: data.end..end,
             range: at..data.end,
             rule,
@@ -146,14 +146,14 @@ fn octal(
     ))
 }
 
-fn sum_field(bytes: &[u8], header: usize, guess: usize) -> Option<Field> {
+fn sum_field(bytes: &[u8], header: usize, guess: usize) -> Option<DerivedField> {
     let (place, encoding, _) = octal(bytes, header, SUM)?;
     let plain = Sum::plain(Checksum::named("sum of bytes in 32 bits")?, encoding);
     let rule = Rule::Sum(Sum {
         blanked: Some((SUM.len() as u8, b' ')),
         ..plain
     });
-    Some(Field {
+    Some(DerivedField {
         place,
         range: header..header + BLOCK,
         rule,

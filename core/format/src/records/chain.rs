@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
-use super::shape::{Shape, Step};
+use super::shape::{RecordSpan, Shape};
 
 pub struct Chain<'a> {
     pub shape: Shape,
-    pub steps: &'a [Step],
+    pub steps: &'a [RecordSpan],
     /// The bytes of a record before the place that the last record leads to.
     pub lead: usize,
     pub evidence: f64,
 }
 
 impl Chain<'_> {
-    pub fn record(&self, step: &Step) -> Range<usize> {
+    pub fn record(&self, step: &RecordSpan) -> Range<usize> {
         step.at.saturating_sub(self.lead)..step.next.saturating_sub(self.lead)
     }
 
@@ -22,7 +22,7 @@ impl Chain<'_> {
     }
 
     /// What follows the last length field of a record, up to where padding may start.
-    pub fn body(&self, step: &Step) -> Range<usize> {
+    pub fn body(&self, step: &RecordSpan) -> Range<usize> {
         let start = step
             .second
             .as_ref()

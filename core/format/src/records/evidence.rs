@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::shape::{Padding, Seek, Shape, Step};
+use super::shape::{Padding, RecordSpan, Seek, Shape};
 
 /// How many bytes on each side of a length are looked at for tags.
 const TAG_REACH: isize = 4;
@@ -14,7 +14,7 @@ const TAG_REACH: isize = 4;
 const UNKNOWN_TAG: f64 = 5.0;
 
 /// A file, and how surprising each of its bytes is where nothing is known about it.
-pub struct Scale<'a> {
+pub struct EntropyModel<'a> {
     pub bytes: &'a [u8],
     bits: [f64; 256],
 }
@@ -31,7 +31,7 @@ struct Column {
 pub struct Tags(Vec<Column>);
 
 /// Before the length if `distance` is negative, and otherwise after it.
-fn beside(step: &Step, distance: isize) -> Option<usize> {
+fn beside(step: &RecordSpan, distance: isize) -> Option<usize> {
     if distance < 0 {
         step.length.start
     } else {
@@ -41,11 +41,11 @@ fn beside(step: &Step, distance: isize) -> Option<usize> {
 }
 
 /// Any zeros read as an empty record.
-fn is_empty(step: &Step) -> bool {
+fn is_empty(step: &RecordSpan) -> bool {
     step.value == 0 && step.second.is_none()
 }
 
-impl<'a> Scale<'a> {
+impl<'a> EntropyModel<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         let mut counts = [0.5; 256];
         let sample = bytes.iter().step_by(bytes.len() / 60_000 * 2 + 1);
@@ -71,14 +71,14 @@ impl<'a> Scale<'a> {
     }
 
     /// A stretch of one byte reads as any number of records.
-    pub fn is_idle(&self, step: &Step) -> bool {
+    pub fn is_idle(&self, step: &RecordSpan) -> bool {
         let around = &self.bytes
             [step.length.start.saturating_sub(2)..(step.length.end + 2).min(self.bytes.len())];
         around.iter().all(|&byte| byte == around[0])
     }
 
     /// Of the lengths of a record in a stretch that goes on to `end`.
-    pub fn of_lengths(&self, shape: &Shape, step: &Step, end: usize, is_last: bool) -> f64 {
+    pub fn of_lengths(&self, shape: &Shape, step: &RecordSpan, end: usize, is_last: bool) -> f64 {
         if self.is_idle(step) || is_empty(step) {
             return -0.5;
         }
@@ -116,7 +116,7 @@ impl<'a> Scale<'a> {
         3.3 * digits as f64 + if shape.seek == Seek::Here { 5.0 } else { 2.0 }
     }
 
-    fn of_padding(&self, shape: &Shape, step: &Step) -> f64 {
+    fn of_padding(&self, shape: &Shape, step: &RecordSpan) -> f64 {
         if shape.padding == Padding::None || step.padding == 0 {
             return 0.0;
         }
@@ -132,7 +132,11 @@ impl<'a> Scale<'a> {
     }
 
     /// What is gained by expecting, at `distance` from each length, a byte that an earlier one had.
-    pub fn of_column<'s>(&self, steps: impl Iterator<Item = &'s Step>, distance: isize) -> f64 {
+    pub fn of_column<'s>(
+        &self,
+        steps: impl Iterator<Item = &'s RecordSpan>,
+        distance: isize,
+    ) -> f64 {
         let (mut seen, mut ratio) = ([0u16; 256], 1.0);
         let places = steps
             .filter_map(|step| beside(step, distance))
@@ -161,7 +165,7 @@ impl<'a> Scale<'a> {
         }
     }
 
-    pub fn learn_tags(&self, shape: &Shape, steps: &[&Step]) -> Tags {
+    pub fn learn_tags(&self, shape: &Shape, steps: &[&RecordSpan]) -> Tags {
         let steps = || {
             steps
                 .iter()
@@ -187,7 +191,7 @@ impl<'a> Scale<'a> {
     }
 
     /// A byte that has been seen once may be this very one, so that does not count.
-    pub fn of_tags(&self, tags: &Tags, step: &Step) -> f64 {
+    pub fn of_tags(&self, tags: &Tags, step: &RecordSpan) -> f64 {
         if step.length.is_empty() {
             return 0.0;
         }

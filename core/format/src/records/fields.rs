@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::chain::Chain;
-use super::shape::{BINARY, Padding, Step};
-use crate::field::{Field, Rule, overlap};
+use super::shape::{BINARY, Padding, RecordSpan};
+use crate::field::{DerivedField, Rule, overlap};
 use crate::layout::{Guesses, Layout, Record, STRONG};
 use unflip_core::number::{Digits, Encoding, spellings, starts_number};
 
@@ -43,7 +43,7 @@ pub fn add(
                     bias: value as i64 - range.len() as i64,
                     unit,
                 };
-                let field = Field {
+                let field = DerivedField {
                     place: place.clone(),
                     range,
                     rule,
@@ -136,7 +136,7 @@ fn find_padding(bytes: &[u8], chain: &Chain) -> Option<(usize, u8)> {
 
 fn add_padding(
     chain: &Chain,
-    step: &Step,
+    step: &RecordSpan,
     start: usize,
     fill: u8,
     guess: usize,

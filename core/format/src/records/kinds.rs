@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use crate::field::{Field, Rule};
+use crate::field::{DerivedField, Rule};
 use crate::layout::{Guesses, Layout, Record};
 use unflip_core::number::Encoding;
 
@@ -39,7 +39,7 @@ pub fn of<'a>(bytes: &'a [u8], guesses: &Guesses, layout: &Layout) -> Vec<Option
 /// Where a count stands: in the record with this tag, or else before the list.
 type Spot<'a> = (Option<&'a [u8]>, usize);
 /// The counts that would hold, by the tag that they count and where they stand.
-type Counts<'a> = BTreeMap<(&'a [u8], Spot<'a>), Vec<Field>>;
+type Counts<'a> = BTreeMap<(&'a [u8], Spot<'a>), Vec<DerivedField>>;
 
 /// A header may count only the records of one kind, as a bank counts its instruments but not its name.
 pub fn find_counts(
@@ -78,7 +78,11 @@ pub fn find_counts(
         let agreeing = spots.into_iter().filter(|it| 2 * it.1.len() > lists);
         for (key, fields) in agreeing.take(MOST_COUNTS) {
             let guess = guesses.number(format!("count {list} {key:?}"), 0.0);
-            (layout.fields).extend(fields.into_iter().map(|field| Field { guess, ..field }));
+            (layout.fields).extend(
+                fields
+                    .into_iter()
+                    .map(|field| DerivedField { guess, ..field }),
+            );
         }
     }
 }
@@ -98,12 +102,12 @@ fn places<'a>(
 }
 
 /// A count only falls, so its lowest bytes will do for all of it.
-fn count_at(bytes: &[u8], at: usize, items: &[Range<usize>]) -> Option<Field> {
+fn count_at(bytes: &[u8], at: usize, items: &[Range<usize>]) -> Option<DerivedField> {
     let encodings = [Encoding::Little(1), Encoding::Little(2), Encoding::Big(2)];
     let encodings = &encodings[if items.len() < 256 { 0..1 } else { 1..3 }];
     encodings.iter().find_map(|&encoding| {
         let (count, width) = encoding.read(&bytes[at..])?;
-        (count == items.len() as u64).then(|| Field {
+        (count == items.len() as u64).then(|| DerivedField {
             place: at..at + width,
             range: items[0].start..items[items.len() - 1].end,
             rule: Rule::Count {

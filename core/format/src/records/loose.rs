@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use super::evidence::Scale;
+use super::evidence::EntropyModel;
 use super::fields::add_counts;
 use super::kinds;
 use crate::field::Rule;
@@ -47,24 +47,24 @@ struct Length {
 
 /// A record, as the first of the best list that starts with it.
 #[derive(Clone, Copy)]
-struct Link {
+struct ListHead {
     length: Length,
     /// The place of the next record's length.
     next: Option<usize>,
     evidence: f64,
 }
 
-struct List {
+struct LooseList {
     lengths: Vec<Length>,
     /// With an estimate of that of all descendants.
     evidence: f64,
 }
 
 struct Sweep<'a> {
-    scale: &'a Scale<'a>,
+    entropy: &'a EntropyModel<'a>,
     range: Range<usize>,
     /// For each place in the range.
-    links: Vec<Option<Link>>,
+    links: Vec<Option<ListHead>>,
     /// For each place, the best list that starts anywhere from there on, and its evidence.
     best: Vec<(f64, Option<usize>)>,
 }
@@ -119,8 +119,8 @@ impl Length {
 }
 
 /// Loose lengths take the place of shapes that explain far less of the file, or else go on in their leaves.
-pub fn find(scale: &Scale, guesses: &mut Guesses, layout: &mut Layout) {
-    let (file, evidence) = (0..scale.bytes.len(), |it: &Record| {
+pub fn find(entropy: &EntropyModel, guesses: &mut Guesses, layout: &mut Layout) {
+    let (file, evidence) = (0..entropy.bytes.len(), |it: &Record| {
         guesses.all[it.guess].evidence
     });
     if file.len() > LARGEST_FILE {
@@ -128,17 +128,17 @@ pub fn find(scale: &Scale, guesses: &mut Guesses, layout: &mut Layout) {
     }
     let least = (FAR_MORE * layout.records.first().map_or(0.0, evidence)).max(3.0 * STRONG);
     if least < MOST_PER_BYTE * file.len() as f64
-        && let Some(list) = read_if_likely(scale, file.clone()).filter(|it| it.evidence > least)
+        && let Some(list) = read_if_likely(entropy, file.clone()).filter(|it| it.evidence > least)
     {
         layout.records.clear();
         layout
             .fields
             .retain(|field| guesses.all[field.guess].is_certain());
-        return list.add(scale, (file, 0), list.evidence, guesses, layout);
+        return list.add(entropy, (file, 0), list.evidence, guesses, layout);
     }
     let starts: BTreeSet<_> = layout.records.iter().map(|it| it.range.start).collect();
     let bodies = layout.records.iter().map(|it| it.body.clone());
-    let leaves = (bodies.zip(kinds::of(scale.bytes, guesses, layout)))
+    let leaves = (bodies.zip(kinds::of(entropy.bytes, guesses, layout)))
         .filter(|(body, kind)| kind.is_some() && starts.range(body.clone()).next().is_none());
     // The bytes of each kind of leaf that have been read in vain since the last list.
     let mut wasted = HashMap::new();
@@ -147,9 +147,9 @@ pub fn find(scale: &Scale, guesses: &mut Guesses, layout: &mut Layout) {
         if *wasted < 2 * SAMPLE {
             *wasted += body.len();
             if let Some(list) =
-                read_if_likely(scale, body.clone()).filter(|it| it.evidence >= 2.0 * STRONG)
+                read_if_likely(entropy, body.clone()).filter(|it| it.evidence >= 2.0 * STRONG)
             {
-                list.add(scale, (body, 1), list.evidence, guesses, layout);
+                list.add(entropy, (body, 1), list.evidence, guesses, layout);
                 *wasted = 0;
             }
         }
@@ -157,7 +157,7 @@ pub fn find(scale: &Scale, guesses: &mut Guesses, layout: &mut Layout) {
 }
 
 /// Most files have no such lengths, which a sample from either end shows.
-fn read_if_likely(scale: &Scale, range: Range<usize>) -> Option<List> {
+fn read_if_likely(entropy: &EntropyModel, range: Range<usize>) -> Option<LooseList> {
     let samples = || {
         [
             range.start..range.start + SAMPLE,
@@ -165,24 +165,24 @@ fn read_if_likely(scale: &Scale, range: Range<usize>) -> Option<List> {
         ]
     };
     let is_likely =
-        range.len() <= 2 * SAMPLE || samples().into_iter().any(|it| read(scale, it).is_some());
-    is_likely.then(|| read(scale, range))?
+        range.len() <= 2 * SAMPLE || samples().into_iter().any(|it| read(entropy, it).is_some());
+    is_likely.then(|| read(entropy, range))?
 }
 
 /// The likeliest list in `range`, unless noise would read as well.
-fn read(scale: &Scale, range: Range<usize>) -> Option<List> {
+fn read(entropy: &EntropyModel, range: Range<usize>) -> Option<LooseList> {
     let (links, best) = (
         vec![None; range.len() + 1],
         vec![(0.0, None); range.len() + 1],
     );
     let mut sweep = Sweep {
-        scale,
+        entropy,
         range: range.clone(),
         links,
         best,
     };
     for at in range.clone().rev() {
-        let links = Length::all_at(&scale.bytes[..range.end], at).map(|it| sweep.link_for(it));
+        let links = Length::all_at(&entropy.bytes[..range.end], at).map(|it| sweep.link_for(it));
         let link = links.reduce(|best, it| {
             if it.evidence > best.evidence {
                 it
@@ -202,7 +202,7 @@ fn read(scale: &Scale, range: Range<usize>) -> Option<List> {
         // A list that is much worse than another is of no use to what comes before.
         sweep.links[at - range.start] = link.filter(|it| it.evidence > later.0 - ANYWHERE / 2.0);
     }
-    let starting = |link: &Link| {
+    let starting = |link: &ListHead| {
         (
             link.evidence - cost(link.length.at - range.start).min(ANYWHERE),
             *link,
@@ -212,14 +212,14 @@ fn read(scale: &Scale, range: Range<usize>) -> Option<List> {
     let (evidence, first) = starts.max_by(|one, other| one.0.total_cmp(&other.0))?;
     let links = std::iter::successors(Some(first), |link| sweep.link(link.next?));
     let evidence = evidence - NOISE * range.len() as f64;
-    (evidence > 0.0).then(|| List {
+    (evidence > 0.0).then(|| LooseList {
         lengths: links.map(|it| it.length).collect(),
         evidence,
     })
 }
 
 impl Sweep<'_> {
-    fn link(&self, at: usize) -> Option<Link> {
+    fn link(&self, at: usize) -> Option<ListHead> {
         *self.links.get(at - self.range.start)?
     }
 
@@ -228,9 +228,9 @@ impl Sweep<'_> {
     }
 
     /// Evidence is how much shorter the length, and the gap after it, can be told than as any bytes.
-    fn link_for(&self, length: Length) -> Link {
-        let (scale, body, end) = (self.scale, length.body(), self.range.end);
-        let surprise: f64 = (length.at..body.start).map(|at| scale.surprise(at)).sum();
+    fn link_for(&self, length: Length) -> ListHead {
+        let (entropy, body, end) = (self.entropy, length.body(), self.range.end);
+        let surprise: f64 = (length.at..body.start).map(|at| entropy.surprise(at)).sum();
         let told = ((end - length.at).min(4 * body.len() + 8) as f64).log2();
         let (later, far) = self.best_from(body.end);
         let reach = if length.width < 4 {
@@ -254,9 +254,9 @@ impl Sweep<'_> {
                 .next
                 .is_some_and(|third| third - next.length.end == gap);
             let is_tagged =
-                gap > 0 && length.at > 0 && scale.bytes[length.at - 1] == scale.bytes[at - 1];
+                gap > 0 && length.at > 0 && entropy.bytes[length.at - 1] == entropy.bytes[at - 1];
             let tag = if is_tagged {
-                scale.surprise(at - 1) - 1.0
+                entropy.surprise(at - 1) - 1.0
             } else {
                 0.0
             };
@@ -274,7 +274,7 @@ impl Sweep<'_> {
         } else {
             0.0
         };
-        Link {
+        ListHead {
             length,
             next: best.1,
             evidence: own + within,
@@ -284,7 +284,7 @@ impl Sweep<'_> {
     /// The evidence of the records that `body` holds whole.
     fn within(&self, body: &Range<usize>) -> f64 {
         let near = body.start..body.end.min(body.start + MOST_LEAD);
-        let starting = |link: &Link| link.evidence - cost(link.length.at - body.start);
+        let starting = |link: &ListHead| link.evidence - cost(link.length.at - body.start);
         let near = near
             .filter_map(|at| self.link(at))
             .filter(|it| it.length.end <= body.end);
@@ -292,7 +292,7 @@ impl Sweep<'_> {
         let starts = near
             .into_iter()
             .chain(self.best_from(body.start).1.and_then(|at| self.link(at)));
-        let evidence = |first: Link| {
+        let evidence = |first: ListHead| {
             let links = std::iter::successors(Some(first), |link| self.link(link.next?));
             let last = links
                 .take(MOST_FOLLOWED)
@@ -309,11 +309,11 @@ impl Sweep<'_> {
     }
 }
 
-impl List {
+impl LooseList {
     /// Adds its records, and those within them. A record starts where the one before it ends.
     fn add(
         &self,
-        scale: &Scale,
+        entropy: &EntropyModel,
         (parent, depth): (Range<usize>, usize),
         evidence: f64,
         guesses: &mut Guesses,
@@ -361,7 +361,7 @@ impl List {
         if items.len() > 1 {
             let key = format!("loose {depth}");
             add_counts(
-                scale.bytes,
+                entropy.bytes,
                 items[0]..start,
                 parent,
                 items,
@@ -376,8 +376,8 @@ impl List {
             .map(Length::body)
             .filter(|_| depth < MOST_DEPTH)
         {
-            if let Some(children) = read(scale, body.clone()) {
-                children.add(scale, (body, depth + 1), evidence, guesses, layout);
+            if let Some(children) = read(entropy, body.clone()) {
+                children.add(entropy, (body, depth + 1), evidence, guesses, layout);
             }
         }
     }

@@ -21,10 +21,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use chain::Chain;
-use evidence::Scale;
-use search::Search;
-use shape::{NARROW, Seek, Shape, Step};
-use tree::{List, Model, Site};
+use evidence::EntropyModel;
+use search::ListSearch;
+use shape::{NARROW, RecordSpan, Seek, Shape};
+use tree::{List, ListPlace, Model};
 use unflip_core::changes::is_text;
 
 use super::budget::Budget;
@@ -65,7 +65,7 @@ const NOISE: f64 = 20.0;
 pub struct Shapes(Vec<(Model, usize)>);
 
 /// A stretch that is yet to be searched.
-struct Stretch {
+struct Unsearched {
     range: Range<usize>,
     /// Where the header starts that may hold a count of its records.
     header: usize,
@@ -76,7 +76,7 @@ struct Stretch {
 }
 
 struct Finder<'a> {
-    scale: Scale<'a>,
+    entropy: EntropyModel<'a>,
     is_text: bool,
     shapes: &'a mut Shapes,
     searches_left: usize,
@@ -111,7 +111,8 @@ pub fn find(
     if !is_text && directory::find(bytes, guesses, layout) {
         return;
     }
-    let holds_more = |step: &Step| sealed::find(&bytes[step.length.end..step.next - 4]).is_some();
+    let holds_more =
+        |step: &RecordSpan| sealed::find(&bytes[step.length.end..step.next - 4]).is_some();
     if let Some((shape, steps)) = sealed::find(bytes)
         && !steps.iter().take(64).any(holds_more)
     {
@@ -126,14 +127,14 @@ pub fn find(
     }
     let (for_search, for_reading) = (Budget(SEARCH_STEPS), Budget(READING_STEPS));
     let mut finder = Finder {
-        scale: Scale::new(bytes),
+        entropy: EntropyModel::new(bytes),
         is_text,
         shapes,
         searches_left: if aim == Aim::Sums { 2 } else { MOST_SEARCHES },
         for_search,
         for_reading,
     };
-    let mut due = VecDeque::from([Stretch {
+    let mut due = VecDeque::from([Unsearched {
         range: 0..bytes.len(),
         header: 0,
         depth: 0,
@@ -176,7 +177,7 @@ pub fn find(
 
 /// Looks for lengths that follow no one shape.
 pub fn find_loose(bytes: &[u8], guesses: &mut Guesses, layout: &mut Layout) {
-    loose::find(&Scale::new(bytes), guesses, layout);
+    loose::find(&EntropyModel::new(bytes), guesses, layout);
 }
 
 impl Reading {
@@ -184,10 +185,10 @@ impl Reading {
     fn add(
         &self,
         bytes: &[u8],
-        (list, stretch): (&List, &Stretch),
+        (list, stretch): (&List, &Unsearched),
         guesses: &mut Guesses,
         layout: &mut Layout,
-        rest: &mut Vec<Stretch>,
+        rest: &mut Vec<Unsearched>,
     ) {
         let skipped = list
             .steps
@@ -212,7 +213,7 @@ impl Reading {
         );
         // Records may go on after one whose length is wrong, or in another shape.
         if stretch.range.end - range.end > stretch.slack {
-            rest.push(Stretch {
+            rest.push(Unsearched {
                 range: range.end..stretch.range.end,
                 header: range.end,
                 read_with: None,
@@ -231,7 +232,7 @@ impl Reading {
                 true => (stretch.header, stretch.slack),
                 false => (chain.record(step).start, BODY_SLACK),
             };
-            let body = Stretch {
+            let body = Unsearched {
                 range: chain.body(step),
                 header,
                 depth: stretch.depth + 1,
@@ -247,11 +248,11 @@ impl Reading {
 }
 
 impl Finder<'_> {
-    fn is_large(&self, stretch: &Stretch) -> bool {
-        4 * stretch.range.len() > self.scale.bytes.len()
+    fn is_large(&self, stretch: &Unsearched) -> bool {
+        4 * stretch.range.len() > self.entropy.bytes.len()
     }
 
-    fn read(&mut self, stretch: &Stretch) -> Option<Reading> {
+    fn read(&mut self, stretch: &Unsearched) -> Option<Reading> {
         let reach = if self.is_large(stretch) {
             LARGE_REACH
         } else {
@@ -262,7 +263,7 @@ impl Finder<'_> {
         } else {
             MOST_LEAD
         };
-        let site = Site {
+        let site = ListPlace {
             range: stretch.range.clone(),
             reach,
             slack: stretch.slack,
@@ -276,7 +277,7 @@ impl Finder<'_> {
             return known;
         }
         let least = known.as_ref().map_or(0.0, |it| it.tree.evidence);
-        let far = Site {
+        let far = ListPlace {
             reach: FAR_REACH,
             ..site.clone()
         };
@@ -288,7 +289,12 @@ impl Finder<'_> {
         })
     }
 
-    fn read_as_known(&mut self, site: &Site, except: Option<Shape>, least: f64) -> Option<Reading> {
+    fn read_as_known(
+        &mut self,
+        site: &ListPlace,
+        except: Option<Shape>,
+        least: f64,
+    ) -> Option<Reading> {
         let mut best: Option<Reading> = None;
         for (model, lead) in self
             .shapes
@@ -299,12 +305,12 @@ impl Finder<'_> {
             if site.reach == FAR_REACH && model.shape.encoding.width() <= Some(1) {
                 continue;
             }
-            let site = Site {
+            let site = ListPlace {
                 range: site.range.start + lead..site.range.end + lead,
                 overshoot: 0,
                 ..*site
             };
-            let tree = tree::read(&self.scale, model, &site, &mut self.for_reading);
+            let tree = tree::read(&self.entropy, model, &site, &mut self.for_reading);
             let least = best.as_ref().map_or(least, |best| best.tree.evidence);
             best = tree
                 .filter(|it| it.evidence > least)
@@ -318,13 +324,13 @@ impl Finder<'_> {
         best
     }
 
-    fn read_as_new(&mut self, site: &Site, is_large: bool, mut least: f64) -> Option<Reading> {
+    fn read_as_new(&mut self, site: &ListPlace, is_large: bool, mut least: f64) -> Option<Reading> {
         if site.range.len() < 12 || self.searches_left == 0 || self.shapes.0.len() == MOST_SHAPES {
             return None;
         }
         self.searches_left -= 1;
-        let scale = &self.scale;
-        let mut search = Search::new(scale, site, &mut self.for_search);
+        let entropy = &self.entropy;
+        let mut search = ListSearch::new(entropy, site, &mut self.for_search);
         search.try_single(self.is_text);
         if is_large
             && !self.is_text
@@ -337,7 +343,7 @@ impl Finder<'_> {
         }
         // Among many small stretches, some hold a chain by chance.
         let needed = LEAST_EVIDENCE
-            + (scale.bytes.len() as f64 / site.range.len() as f64).log2()
+            + (entropy.bytes.len() as f64 / site.range.len() as f64).log2()
             + if is_large { 0.0 } else { STRONG };
         let (mut best, mut chosen) = (None, None::<&search::Prospect>);
         let prospects = search
@@ -368,17 +374,17 @@ impl Finder<'_> {
             };
             let mut budget = Budget(most.min(self.for_reading.0 / 4));
             let granted = budget.0;
-            let model = Model::of_chain(scale, shape, &Vec::from_iter(&prospect.steps));
-            let tree = tree::read(scale, &model, site, &mut budget);
+            let model = Model::of_chain(entropy, shape, &Vec::from_iter(&prospect.steps));
+            let tree = tree::read(entropy, &model, site, &mut budget);
             self.for_reading.spend(granted - budget.0);
             // A second reading knows the tags of the parents too.
             let model = tree
                 .filter(|it| it.evidence > 0.0)
-                .map(|tree| (Model::of_tree(scale, shape, &tree), tree));
+                .map(|tree| (Model::of_tree(entropy, shape, &tree), tree));
             let Some((model, first)) = model.filter(|(_, tree)| 2.0 * tree.evidence > least) else {
                 continue;
             };
-            let second = tree::read(scale, &model, site, &mut self.for_reading);
+            let second = tree::read(entropy, &model, site, &mut self.for_reading);
             let mut tree = second.filter(|it| it.evidence > 0.0).unwrap_or(first);
             tree.evidence -= shape.cost();
             // Any shape finds some records in data that repeats, so a worse chain needs a clear lead.
@@ -388,7 +394,7 @@ impl Finder<'_> {
                 best = Some((
                     Reading {
                         shape,
-                        lead: tree::lead(scale, &shape, &tree, site),
+                        lead: tree::lead(entropy, &shape, &tree, site),
                         tree,
                     },
                     model,

@@ -3,7 +3,7 @@
 //! One such CRC outweighs all other evidence. Without it, a few large records count for less than
 //! the chains that chance finds in data which repeats.
 
-use super::shape::{BINARY, Shape, Step};
+use super::shape::{BINARY, RecordSpan, Shape};
 
 /// How far the first length may lie from the start of the file.
 const REACH: usize = 96;
@@ -15,7 +15,7 @@ const WITNESSES: usize = 3;
 const LONGEST_NARROW: usize = 1024;
 
 /// Their shape, and the chain of them. Each starts with its length.
-pub fn find(bytes: &[u8]) -> Option<(Shape, Vec<Step>)> {
+pub fn find(bytes: &[u8]) -> Option<(Shape, Vec<RecordSpan>)> {
     let encodings = |start| BINARY[..4].iter().map(move |&it| (start, it));
     let mut starts = (0..bytes.len().min(REACH)).flat_map(encodings);
     starts.find_map(|(start, encoding)| {
@@ -24,7 +24,7 @@ pub fn find(bytes: &[u8]) -> Option<(Shape, Vec<Step>)> {
                 extra: extra as isize,
                 ..Shape::plain(encoding)
             };
-            let next = |step: &Step| shape.step(bytes, step.next);
+            let next = |step: &RecordSpan| shape.step(bytes, step.next);
             let steps = std::iter::successors(shape.step(bytes, start), next);
             let steps = steps.take_while(|it| it.next <= bytes.len());
             let first = Vec::from_iter(steps.clone().take(WITNESSES));
@@ -36,7 +36,7 @@ pub fn find(bytes: &[u8]) -> Option<(Shape, Vec<Step>)> {
                 .filter(|it| it.value > 0)
                 .min_by_key(|it| it.value)?;
             (smallest.length.len() > 2 || smallest.value <= LONGEST_NARROW).then_some(())?;
-            let holds = |step: &Step, skipped: usize| {
+            let holds = |step: &RecordSpan, skipped: usize| {
                 let (covered, stored) = bytes[step.at + skipped..step.next].split_last_chunk()?;
                 let crc = crc32fast::hash(covered);
                 Some(!covered.is_empty() && [crc.to_be_bytes(), crc.to_le_bytes()].contains(stored))

@@ -1,8 +1,8 @@
 //! Tries the shapes that the records of a stretch could have, each by a flat chain.
 
-use super::evidence::Scale;
-use super::shape::{BINARY, Padding, Second, Seek, Shape, Step, in_text};
-use super::tree::Site;
+use super::evidence::EntropyModel;
+use super::shape::{BINARY, Padding, RecordSpan, Second, Seek, Shape, in_text};
+use super::tree::ListPlace;
 use crate::budget::Budget;
 use crate::layout::cost;
 use unflip_core::number::{Encoding, Width};
@@ -37,26 +37,26 @@ const PADDINGS: [Padding; 12] = [
 
 pub struct Prospect {
     pub shape: Shape,
-    pub steps: Vec<Step>,
+    pub steps: Vec<RecordSpan>,
     /// It has paid for the shape.
     pub evidence: f64,
     /// Whether it leads to the end of the stretch.
     is_whole: bool,
 }
 
-pub struct Search<'a> {
-    scale: &'a Scale<'a>,
-    site: &'a Site,
+pub struct ListSearch<'a> {
+    entropy: &'a EntropyModel<'a>,
+    site: &'a ListPlace,
     budget: &'a mut Budget,
-    steps: Vec<Step>,
+    steps: Vec<RecordSpan>,
     /// The best first.
     pub shortlist: Vec<Prospect>,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(scale: &'a Scale, site: &'a Site, budget: &'a mut Budget) -> Self {
+impl<'a> ListSearch<'a> {
+    pub fn new(entropy: &'a EntropyModel, site: &'a ListPlace, budget: &'a mut Budget) -> Self {
         Self {
-            scale,
+            entropy,
             site,
             budget,
             steps: Vec::new(),
@@ -69,23 +69,23 @@ impl<'a> Search<'a> {
     }
 
     fn fits(&self, encoding: Encoding, at: usize) -> bool {
-        let value = encoding.read(&self.scale.bytes[at..self.site.range.end]);
+        let value = encoding.read(&self.entropy.bytes[at..self.site.range.end]);
         value
             .is_some_and(|(value, _)| value <= (self.site.range.len() + self.site.overshoot) as u64)
     }
 
     fn try_shape(&mut self, shape: Shape, start: usize) {
-        let (scale, site, end) = (self.scale, self.site, self.site.range.end);
+        let (entropy, site, end) = (self.entropy, self.site, self.site.range.end);
         let (mut at, mut idle) = (start, 0);
         self.steps.clear();
         while at < end && idle < 2 && self.steps.len() < FOLLOWED && self.budget.spend(1) {
             let Some(step) = shape
-                .step(scale.bytes, at)
+                .step(entropy.bytes, at)
                 .filter(|it| it.next <= end + site.overshoot)
             else {
                 break;
             };
-            (at, idle) = (step.next, idle + usize::from(scale.is_idle(&step)));
+            (at, idle) = (step.next, idle + usize::from(entropy.is_idle(&step)));
             self.steps.push(step);
         }
         let is_near = at + site.slack >= end;
@@ -99,9 +99,10 @@ impl<'a> Search<'a> {
         let lengths = self
             .steps
             .iter()
-            .map(|step| scale.of_lengths(&shape, step, end, is_near && step.next == at));
-        let distances = Scale::distances(&shape).filter(|_| self.steps.len() > 1);
-        let tags = distances.map(|distance| scale.of_column(self.steps.iter(), distance).max(0.0));
+            .map(|step| entropy.of_lengths(&shape, step, end, is_near && step.next == at));
+        let distances = EntropyModel::distances(&shape).filter(|_| self.steps.len() > 1);
+        let tags =
+            distances.map(|distance| entropy.of_column(self.steps.iter(), distance).max(0.0));
         let ending = if is_near { cost(at.abs_diff(end)) } else { 6.0 };
         let evidence = lengths.chain(tags).sum::<f64>()
             - ending
@@ -113,14 +114,14 @@ impl<'a> Search<'a> {
     /// Any byte passes for a narrow length, so such a chain must have a tag that repeats, be short,
     /// or end just where it should. This spares weighing most of them.
     fn is_plausible(&self, shape: &Shape) -> bool {
-        let bytes = self.scale.bytes;
+        let bytes = self.entropy.bytes;
         let is_narrow = shape.seek == Seek::Here
             && !shape.encoding.is_text()
             && self
                 .steps
                 .iter()
                 .all(|it| it.length.len() == 1 && it.second.is_none());
-        let repeats = |byte_of: &dyn Fn(&Step) -> usize| {
+        let repeats = |byte_of: &dyn Fn(&RecordSpan) -> usize| {
             let mut seen = [false; 256];
             let all = self
                 .steps
@@ -142,9 +143,9 @@ impl<'a> Search<'a> {
     fn is_part_of_wider(&self, shape: &Shape) -> bool {
         let width = self.steps[0].length.len();
         let more = if width == 2 { 2 } else { 1 };
-        let are_zeros = |start: &dyn Fn(&Step) -> usize| {
-            let zeros = |step: &Step| {
-                self.scale
+        let are_zeros = |start: &dyn Fn(&RecordSpan) -> usize| {
+            let zeros = |step: &RecordSpan| {
+                self.entropy
                     .bytes
                     .get(start(step)..)
                     .is_some_and(|rest| rest.starts_with(&[0, 0][..more]))
@@ -175,7 +176,7 @@ impl<'a> Search<'a> {
             return;
         }
         let is_same = |other: &Prospect| {
-            let places = |steps: &'_ [Step]| {
+            let places = |steps: &'_ [RecordSpan]| {
                 Vec::from_iter(steps.iter().map(|it| (it.length.clone(), it.next)))
             };
             other.shape == shape
@@ -208,7 +209,7 @@ impl<'a> Search<'a> {
 
     /// Records with one length.
     pub fn try_single(&mut self, is_text: bool) {
-        let bytes = self.scale.bytes;
+        let bytes = self.entropy.bytes;
         for at in self.starts(self.site.reach) {
             let binary = BINARY.into_iter().filter(|_| !is_text);
             for encoding in binary.chain(in_text(&bytes[..self.site.range.end], at)) {
@@ -313,7 +314,7 @@ impl<'a> Search<'a> {
                         ..Shape::plain(first)
                     };
                     if shape
-                        .step(&self.scale.bytes[..self.site.range.end], at)
+                        .step(&self.entropy.bytes[..self.site.range.end], at)
                         .is_some()
                     {
                         (0..=16).for_each(|extra| self.try_shape(Shape { extra, ..shape }, at));

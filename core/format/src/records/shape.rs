@@ -81,7 +81,7 @@ pub enum Padding {
 
 /// One record, as far as its lengths show it.
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct RecordSpan {
     /// Where the record before has led.
     pub at: usize,
     /// Empty in a record that has no length.
@@ -132,7 +132,7 @@ impl Shape {
     }
 
     /// The record at `at`, if its lengths fit into `bytes`. It may lead a little past their end.
-    pub fn step(&self, bytes: &[u8], at: usize) -> Option<Step> {
+    pub fn step(&self, bytes: &[u8], at: usize) -> Option<RecordSpan> {
         let start = match self.seek {
             Seek::Here => at,
             Seek::AfterKey => return keyed(bytes, at),
@@ -165,7 +165,7 @@ impl Shape {
         let next = unpadded + padding;
         // A length that counts what precedes it seems to reach further than it does.
         let fits = end <= bytes.len() + TEXT_REACH;
-        fits.then_some(Step {
+        fits.then_some(RecordSpan {
             at,
             length,
             value: first_value,
@@ -199,7 +199,7 @@ impl Shape {
     }
 }
 
-fn keyed(bytes: &[u8], at: usize) -> Option<Step> {
+fn keyed(bytes: &[u8], at: usize) -> Option<RecordSpan> {
     let (key, width) = Encoding::Leb128.read(bytes.get(at..)?)?;
     let after = at + width;
     let rest = &bytes[after..];
@@ -214,7 +214,7 @@ fn keyed(bytes: &[u8], at: usize) -> Option<Step> {
         _ => return None,
     };
     let (length, next) = (after..after + width, after + width + value);
-    (next <= bytes.len()).then_some(Step {
+    (next <= bytes.len()).then_some(RecordSpan {
         at,
         length,
         value,

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::evidence::{Scale, Tags};
-use super::shape::{Seek, Shape, Step};
+use super::evidence::{EntropyModel, Tags};
+use super::shape::{RecordSpan, Seek, Shape};
 use crate::budget::Budget;
 use crate::layout::cost;
 
@@ -27,7 +27,7 @@ const TINY: usize = 16;
 
 /// Records in a row. Positions are those of their lengths, wherever the records themselves start.
 pub struct List {
-    pub steps: Vec<Step>,
+    pub steps: Vec<RecordSpan>,
     pub children: Vec<Option<Rc<List>>>,
     /// With that of all descendants.
     pub evidence: f64,
@@ -62,19 +62,19 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn of_chain(scale: &Scale, shape: Shape, steps: &[&Step]) -> Self {
+    pub fn of_chain(entropy: &EntropyModel, shape: Shape, steps: &[&RecordSpan]) -> Self {
         Self {
             shape,
-            tags: scale.learn_tags(&shape, steps),
+            tags: entropy.learn_tags(&shape, steps),
             gaps: Default::default(),
             lists: 0,
         }
     }
 
-    pub fn of_tree(scale: &Scale, shape: Shape, tree: &List) -> Self {
+    pub fn of_tree(entropy: &EntropyModel, shape: Shape, tree: &List) -> Self {
         let lists = tree.lists();
         let mut model = Self::of_chain(
-            scale,
+            entropy,
             shape,
             &Vec::from_iter(lists.iter().flat_map(|(list, _)| &list.steps)),
         );
@@ -98,7 +98,7 @@ impl Model {
 
 /// Where a list is looked for.
 #[derive(Clone)]
-pub struct Site {
+pub struct ListPlace {
     pub range: Range<usize>,
     /// How far from the start its first length may lie.
     pub reach: usize,
@@ -109,15 +109,20 @@ pub struct Site {
 }
 
 pub struct Reader<'a> {
-    scale: &'a Scale<'a>,
+    entropy: &'a EntropyModel<'a>,
     model: &'a Model,
     budget: &'a mut Budget,
     bodies: HashMap<Range<usize>, Option<Rc<List>>>,
 }
 
-pub fn read(scale: &Scale, model: &Model, site: &Site, budget: &mut Budget) -> Option<List> {
+pub fn read(
+    entropy: &EntropyModel,
+    model: &Model,
+    site: &ListPlace,
+    budget: &mut Budget,
+) -> Option<List> {
     Reader {
-        scale,
+        entropy,
         model,
         budget,
         bodies: HashMap::new(),
@@ -126,10 +131,10 @@ pub fn read(scale: &Scale, model: &Model, site: &Site, budget: &mut Budget) -> O
 }
 
 impl Reader<'_> {
-    fn best_list(&mut self, site: &Site, depth: usize) -> Option<List> {
+    fn best_list(&mut self, site: &ListPlace, depth: usize) -> Option<List> {
         let (mut best, mut steps, mut weights): (Option<List>, _, _) =
             (None, Vec::new(), Vec::new());
-        let end = site.range.end.min(self.scale.bytes.len());
+        let end = site.range.end.min(self.entropy.bytes.len());
         // A chain that starts well into the best so far is only a part of that.
         for at in (site.range.start..end).take(site.reach) {
             if best.as_ref().is_some_and(|best| {
@@ -166,23 +171,29 @@ impl Reader<'_> {
     }
 
     /// Follows the lengths from `at`. `weights` gets the evidence of the first so many records.
-    fn walk(&mut self, site: &Site, mut at: usize, steps: &mut Vec<Step>, weights: &mut Vec<f64>) {
-        let (scale, shape, end) = (self.scale, &self.model.shape, site.range.end);
+    fn walk(
+        &mut self,
+        site: &ListPlace,
+        mut at: usize,
+        steps: &mut Vec<RecordSpan>,
+        weights: &mut Vec<f64>,
+    ) {
+        let (entropy, shape, end) = (self.entropy, &self.model.shape, site.range.end);
         let mut peak = 0.0;
         steps.clear();
         weights.clear();
         weights.push(0.0);
         while at < end && steps.len() < MOST_RECORDS && self.budget.spend(1) {
             let Some(step) = shape
-                .step(scale.bytes, at)
+                .step(entropy.bytes, at)
                 .filter(|it| it.next <= end + site.overshoot)
             else {
                 break;
             };
             self.budget.spend(4);
             let weight = weights[steps.len()]
-                + scale.of_lengths(shape, &step, end, false)
-                + scale.of_tags(&self.model.tags, &step);
+                + entropy.of_lengths(shape, &step, end, false)
+                + entropy.of_tags(&self.model.tags, &step);
             peak = weight.max(peak);
             if weight < peak + 2.0 * HOPELESS {
                 break;
@@ -193,7 +204,13 @@ impl Reader<'_> {
         }
     }
 
-    fn complete(&mut self, site: &Site, steps: &[Step], weight: f64, depth: usize) -> Option<List> {
+    fn complete(
+        &mut self,
+        site: &ListPlace,
+        steps: &[RecordSpan],
+        weight: f64,
+        depth: usize,
+    ) -> Option<List> {
         let (last, end) = (steps.last()?, site.range.end);
         let gaps = (steps[0].at - site.range.start, end.abs_diff(last.next));
         let [before, after] = match depth {
@@ -204,14 +221,17 @@ impl Reader<'_> {
                 self.model.cost_of_gap(1, gaps.1),
             ],
         };
-        let of_last = |is_last| self.scale.of_lengths(&self.model.shape, last, end, is_last);
+        let of_last = |is_last| {
+            self.entropy
+                .of_lengths(&self.model.shape, last, end, is_last)
+        };
         let ending = match last.next + site.slack >= end {
             true => of_last(true) - of_last(false) - after,
             false => -BREAK,
         };
         // Some bytes of a header often pass for a tiny record that leads to the first real one.
         let is_false_start = steps[0].next - steps[0].at < TINY
-            && self.scale.of_tags(&self.model.tags, &steps[0]) < 0.0;
+            && self.entropy.of_tags(&self.model.tags, &steps[0]) < 0.0;
         let evidence = weight - before + ending - if is_false_start { BREAK } else { 0.0 };
         (evidence > HOPELESS && self.budget.spend(steps.len())).then_some(())?;
         let children: Vec<_> = steps
@@ -234,7 +254,7 @@ impl Reader<'_> {
         })
     }
 
-    fn within(&mut self, step: &Step, depth: usize) -> Option<Rc<List>> {
+    fn within(&mut self, step: &RecordSpan, depth: usize) -> Option<Rc<List>> {
         let start = step
             .second
             .as_ref()
@@ -251,7 +271,7 @@ impl Reader<'_> {
             _ => (1, MOST_TRAILER),
         };
         let list = self.best_list(
-            &Site {
+            &ListPlace {
                 range: range.clone(),
                 reach,
                 slack,
@@ -272,7 +292,7 @@ impl Reader<'_> {
 /// How many bytes of a record come before its length. It is at least what the last record leads
 /// past `end`. Beyond that, a byte belongs to the header if it repeats from record to record, and
 /// the first of each list has it too.
-pub fn lead(scale: &Scale, shape: &Shape, tree: &List, site: &Site) -> usize {
+pub fn lead(entropy: &EntropyModel, shape: &Shape, tree: &List, site: &ListPlace) -> usize {
     let lists = tree.lists();
     let steps = || lists.iter().flat_map(|(list, _)| &list.steps).take(1000);
     let last = tree.steps[tree.steps.len() - 1].next;
@@ -290,7 +310,7 @@ pub fn lead(scale: &Scale, shape: &Shape, tree: &List, site: &Site) -> usize {
     } else {
         0
     };
-    let byte = |at: usize, back: usize| scale.bytes.get(at.checked_sub(back)?).copied();
+    let byte = |at: usize, back: usize| entropy.bytes.get(at.checked_sub(back)?).copied();
     let (mut best, mut total) = ((0.0, least), 0.0);
     for back in least + 1..=most {
         let later = lists
@@ -308,7 +328,7 @@ pub fn lead(scale: &Scale, shape: &Shape, tree: &List, site: &Site) -> usize {
         let firsts = share(&mut lists.iter().map(|(list, _)| list.steps[0].at));
         // Where the last record of the file is followed by the same, that is a trailer.
         let is_trailer = share(&mut [last].into_iter()) > 0.0;
-        let repeats = scale.of_column(steps(), -(back as isize)) > 0.0;
+        let repeats = entropy.of_column(steps(), -(back as isize)) > 0.0;
         total += if repeats && !is_trailer {
             firsts - 0.45
         } else {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use unflip_core::{ChangeList, Mask};
 
 use super::splice::Splices;
-use crate::field::{Field, Rule, columns, contains};
+use crate::field::{DerivedField, Rule, columns, contains};
 use crate::mend::Mender;
 use crate::packed::Codec;
 
@@ -33,7 +33,7 @@ pub struct Section {
     pub seed: Range<usize>,
     pub crash: Range<usize>,
     /// In columns. The number of a stream is that of its section.
-    pub fields: Vec<Field>,
+    pub fields: Vec<DerivedField>,
     /// Applied in turn, they lead from its place in the crash contents to the crash file's own.
     pub to_crash_file: Vec<Splices>,
 }
@@ -67,7 +67,7 @@ impl Structure {
                 std::mem::replace(&mut ends, (seed.end, crash.end)) == (seed.start, crash.start);
             let own = at(seed.start, crash.start)?..at(seed.end, crash.end)?;
             let within = own.start as usize..own.end as usize;
-            let mut is_sound = |field: &Field| {
+            let mut is_sound = |field: &DerivedField| {
                 let is_inner = |stream: usize| {
                     stream > index
                         && stored
@@ -107,7 +107,7 @@ impl Structure {
     }
 
     /// Each field, with its section and its number there.
-    pub fn fields(&self) -> impl Iterator<Item = ((usize, usize), &Field)> {
+    pub fn fields(&self) -> impl Iterator<Item = ((usize, usize), &DerivedField)> {
         let menders = self.menders.iter().enumerate();
         menders.flat_map(|(section, mender)| {
             mender
@@ -118,7 +118,7 @@ impl Structure {
         })
     }
 
-    pub fn field(&self, section: usize, index: usize) -> &Field {
+    pub fn field(&self, section: usize, index: usize) -> &DerivedField {
         &self.menders[section].fields()[index]
     }
 
@@ -128,7 +128,7 @@ impl Structure {
             .min(self.columns.len() - 1)
     }
 
-    pub fn field_at(&self, column: u32) -> Option<&Field> {
+    pub fn field_at(&self, column: u32) -> Option<&DerivedField> {
         let fields = self.menders[self.section_at(column)].fields();
         let next = fields.partition_point(|field| field.place.end <= column as usize);
         fields
@@ -137,13 +137,13 @@ impl Structure {
     }
 
     /// Whether `field` is wrong in the crash file, and `mask` keeps it so.
-    pub fn stays_wrong(&self, field: &Field, changes: &ChangeList, mask: &Mask) -> bool {
+    pub fn stays_wrong(&self, field: &DerivedField, changes: &ChangeList, mask: &Mask) -> bool {
         self.stored.wrong.contains(&field.guess)
             && changes.within(columns(&field.place)).meets(mask)
     }
 
     /// Whether the candidate of `mask` has `field` recomputed, and not as plain bytes.
-    pub fn recomputes(&self, field: &Field, changes: &ChangeList, mask: &Mask) -> bool {
+    pub fn recomputes(&self, field: &DerivedField, changes: &ChangeList, mask: &Mask) -> bool {
         !changes.turns_off(mask, field.guess) && !self.stays_wrong(field, changes, mask)
     }
 
@@ -152,7 +152,7 @@ impl Structure {
     }
 
     /// The fields that lie in `range`, which must be within one section.
-    pub fn fields_in(&self, range: &Range<u32>) -> &[Field] {
+    pub fn fields_in(&self, range: &Range<u32>) -> &[DerivedField] {
         let fields = self.menders[self.section_at(range.start)].fields();
         let fields = &fields[fields.partition_point(|it| it.place.end <= range.start as usize)..];
         &fields[..fields.partition_point(|it| it.place.start < range.end as usize)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::splice::Splices;
 use super::twins::{Alignment, Matched, Side, Twin};
-use crate::{Draft, Field, Guesses, Mender, Rule};
+use crate::{DerivedField, Draft, Guesses, Mender, Rule};
 
 const ROUNDS: usize = 4;
 
@@ -211,13 +211,13 @@ pub fn in_columns(
     alignment: &Alignment,
     bases: (usize, usize),
     part: &Range<usize>,
-) -> Option<Field> {
+) -> Option<DerivedField> {
     let sides = [(&twin.seed, bases.0, true), (&twin.crash, bases.1, false)];
     let sides: Vec<_> = sides
         .into_iter()
         .filter_map(|(side, base, in_seed)| Some((&side.as_ref()?.field, base, in_seed)))
         .collect();
-    let joined = |of: fn(&Field) -> &Range<usize>| {
+    let joined = |of: fn(&DerivedField) -> &Range<usize>| {
         let each = sides
             .iter()
             .map(|&(field, base, in_seed)| columns(alignment, of(field), base, in_seed));
@@ -235,7 +235,7 @@ pub fn in_columns(
     let mut field = sides.first()?.0.clone();
     (field.place, field.range) = (joined(|field| &field.place)?, joined(|field| &field.range)?);
     if let Rule::Count { items, .. } = &mut field.rule {
-        let own = |&(field, base, in_seed): &(&Field, usize, bool)| match &field.rule {
+        let own = |&(field, base, in_seed): &(&DerivedField, usize, bool)| match &field.rule {
             Rule::Count { items, .. } => items
                 .iter()
                 .map(|item| alignment.column(base + item, in_seed))
@@ -252,11 +252,11 @@ pub fn in_columns(
 /// Drops the fields that would not give the `seed` back, as one of the crash file's may not where
 /// the diff has laid it beside other bytes. `offset` leads from a column to the seed's part.
 pub fn without_strays<'a>(
-    mut fields: Vec<Field>,
+    mut fields: Vec<DerivedField>,
     seed: &'a [u8],
     offset: &dyn Fn(usize) -> usize,
     contents: &dyn Fn(usize) -> &'a [u8],
-) -> Option<Vec<Field>> {
+) -> Option<Vec<DerivedField>> {
     // A chained sum may fail only once the one before it has gone.
     for _ in 0..ROUNDS {
         let (mender, mut strays) = (Mender::new(fields)?, BTreeSet::new());

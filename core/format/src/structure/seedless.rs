@@ -9,7 +9,7 @@ use unflip_core::syntax;
 use super::parts::SurveyedPart;
 use super::splice::Splices;
 use super::twins::sides;
-use crate::{Field, Record, contains};
+use crate::{DerivedField, Record, contains};
 
 /// What stands in a part for each piece of a stream. Its contents are a part of their own.
 const MARKER: &[u8] = b"\0";
@@ -20,7 +20,7 @@ pub const MOST_TEXT: usize = 8 << 20;
 pub struct MarkedPart {
     pub crash: Vec<u8>,
     pub splices: Splices,
-    pub fields: Vec<Field>,
+    pub fields: Vec<DerivedField>,
     pub records: Vec<Record>,
     /// Where each opened stream is marked, with the number of the part that it holds.
     pub streams: Vec<(Range<usize>, usize)>,

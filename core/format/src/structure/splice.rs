@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Field;
+use crate::DerivedField;
 
 /// Each replaced range, before and after. They are in order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -56,7 +56,7 @@ impl Splices {
         self.start(range.start).min(end)..end
     }
 
-    pub fn field(&self, field: &Field) -> Field {
+    pub fn field(&self, field: &DerivedField) -> DerivedField {
         field.moved(|at| self.start(at), |at| self.end(at))
     }
 

@@ -8,7 +8,7 @@ use unflip_core::changes::{Builder, Toward, Unit};
 
 use super::parts::SurveyedPart;
 use super::splice::Splices;
-use crate::{Field, Guesses, Layout, Rule, contains, overlap};
+use crate::{DerivedField, Guesses, Layout, Rule, contains, overlap};
 
 /// How many fields on each side of where the alignment leads are candidates.
 const NEIGHBOURS: usize = 12;
@@ -18,7 +18,7 @@ const SAMPLES: usize = 8;
 /// A field as one of the files has it.
 #[derive(Clone)]
 pub struct Side {
-    pub field: Field,
+    pub field: DerivedField,
     /// The record that it is the length of.
     pub record: Option<Range<usize>>,
 }
@@ -160,7 +160,7 @@ pub fn match_fields(found: &SurveyedPart, seed: &[u8], guesses: &Guesses) -> Mat
             .iter()
             .any(|(span, _)| contains(span, &side.field.place))
     });
-    let is_by_place = |field: &Field| {
+    let is_by_place = |field: &DerivedField| {
         field.range.is_empty() || streams.iter().any(|(span, _)| overlap(span, &field.range))
     };
     let chosen = choose(&ours, &theirs, &alignment, is_by_place);
@@ -176,7 +176,7 @@ pub fn match_fields(found: &SurveyedPart, seed: &[u8], guesses: &Guesses) -> Mat
         .map(|side| lone(Some(side), None))
         .collect();
     let is_alone = |side: &Side, in_seed| {
-        let Field { place, range, .. } = &side.field;
+        let DerivedField { place, range, .. } = &side.field;
         alignment.is_alone(
             &(place.start.min(range.start)..place.end.max(range.end)),
             in_seed,
@@ -234,7 +234,7 @@ pub fn sides(layout: &Layout, part: impl Fn(usize) -> Option<usize>) -> Vec<Side
         .iter()
         .map(|record| (&record.body, &record.range))
         .collect();
-    let side = |field: &Field| {
+    let side = |field: &DerivedField| {
         let mut field = field.clone();
         if let Some(stream) = field.rule.stream_mut() {
             *stream = part(*stream)?;
@@ -292,7 +292,7 @@ fn choose(
     ours: &[Side],
     theirs: &[Side],
     alignment: &Alignment,
-    is_by_place: impl Fn(&Field) -> bool,
+    is_by_place: impl Fn(&DerivedField) -> bool,
 ) -> HashMap<usize, usize> {
     let mut by_kind: HashMap<Rule, Vec<usize>> = HashMap::new();
     for (index, side) in theirs.iter().enumerate() {

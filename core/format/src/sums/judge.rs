@@ -22,7 +22,7 @@ const MOST_PATTERNS: usize = 3;
 /// What a frame that lacks the sum counts against a pattern.
 const MISS: f64 = 5.0;
 
-pub struct Judge<'a> {
+pub struct SumJudge<'a> {
     files: Files<'a>,
     pub budget: Budget,
     /// Where the outermost list of several records lies.
@@ -31,7 +31,7 @@ pub struct Judge<'a> {
     commonness: [f64; 256],
 }
 
-impl<'a> Judge<'a> {
+impl<'a> SumJudge<'a> {
     pub fn new(files: Files<'a>, records: Range<usize>, budget: Budget) -> Self {
         let (sample, mut counts) = (
             &files.bytes[..files.bytes.len().min(1 << 16)],

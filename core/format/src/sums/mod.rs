@@ -16,7 +16,7 @@ mod trailing;
 use std::collections::BTreeMap;
 
 pub use files::Files;
-use judge::Judge;
+use judge::SumJudge;
 use pattern::{Frame, Pattern};
 use sample::Reach;
 use unflip_core::changes::is_text;
@@ -42,7 +42,7 @@ pub fn find(files: Files, known: &mut Patterns, guesses: &mut Guesses, layout: &
         list[0].range.start..list[list.len() - 1].range.end
     });
     let budget = || Budget(LEAST_WORK.max(WORK_PER_BYTE * bytes.len()));
-    let mut judge = Judge::new(files, outermost, budget());
+    let mut judge = SumJudge::new(files, outermost, budget());
     let mut kinds: BTreeMap<usize, Vec<Frame>> = BTreeMap::new();
     for record in &layout.records {
         let frame = Frame {

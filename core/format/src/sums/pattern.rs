@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::budget::Budget;
-use crate::field::{Field, Rule, Sum, contains, overlap};
+use crate::field::{DerivedField, Rule, Sum, contains, overlap};
 use unflip_core::number::Encoding;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -131,11 +131,11 @@ impl Pattern {
         frames: &[Frame],
         guess: usize,
         budget: &mut Budget,
-    ) -> Vec<Field> {
+    ) -> Vec<DerivedField> {
         let field = |index: usize| {
             self.value(bytes, frames, index, budget)?;
             let (place, range) = self.locate(bytes, &frames[index])?;
-            Some(Field {
+            Some(DerivedField {
                 place,
                 range,
                 rule: Rule::Sum(self.sum),
@@ -144,7 +144,7 @@ impl Pattern {
         };
         let mut fields: Vec<_> = (0..frames.len()).filter_map(field).collect();
         // A sum without letters does not show their case.
-        let has_upper = |field: &Field| {
+        let has_upper = |field: &DerivedField| {
             bytes[field.place.clone()]
                 .iter()
                 .any(u8::is_ascii_uppercase)

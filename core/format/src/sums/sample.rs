@@ -46,7 +46,7 @@ struct Word {
     encoding: Encoding,
 }
 
-struct Sample<'a> {
+struct SumSample<'a> {
     bytes: &'a [u8],
     frame: &'a Frame,
     /// Where ranges may start, and a header's sum may end.
@@ -111,7 +111,7 @@ pub fn patterns(
         (true, Some(_)) => CREDIT_WITH_OTHER,
         _ => CREDIT,
     };
-    let mut sample = Sample {
+    let mut sample = SumSample {
         bytes,
         frame,
         head,
@@ -185,7 +185,7 @@ fn can_hold(encoding: Encoding, checksum: Checksum) -> bool {
     }
 }
 
-impl Sample<'_> {
+impl SumSample<'_> {
     fn may_hold(&self, word: &Word, checksum: Checksum) -> bool {
         can_hold(word.encoding, checksum)
             && checksum.cost() + 3.0

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use super::files::Files;
 use crate::checksum::{Checksum, Family};
-use crate::field::{Field, Rule, Sum};
+use crate::field::{DerivedField, Rule, Sum};
 use crate::layout::{Guesses, Layout, STRONG};
 use crate::polynomial::Polynomial;
 use unflip_core::number::Encoding;
@@ -86,7 +86,7 @@ fn join(
     prefixes: &[(u32, u32)],
     places: &[usize],
     checksum: Checksum,
-) -> Vec<Field> {
+) -> Vec<DerivedField> {
     let width = polynomial.width() as u8 / 8;
     let (encodings, mut ends) = ([Encoding::Little(width), Encoding::Big(width)], Vec::new());
     for &end in places {
@@ -110,7 +110,7 @@ fn join(
         for &(_, end, order) in ends[later..].iter().take(4).take_while(|it| it.0 == key) {
             let (end, encoding) = (end as usize, encodings[usize::from(order)]);
             let rule = Rule::Sum(Sum::plain(checksum, encoding));
-            matches.push(Field {
+            matches.push(DerivedField {
                 place: end..end + usize::from(width),
                 range: start..end,
                 rule,
@@ -128,7 +128,7 @@ fn join(
 /// Keeps the matches that the other file has too, or else those that follow each other evenly.
 fn add(
     files: Files,
-    mut matches: Vec<Field>,
+    mut matches: Vec<DerivedField>,
     places: usize,
     guesses: &mut Guesses,
     layout: &mut Layout,
@@ -137,9 +137,9 @@ fn add(
     matches.retain(|field| files.twin().is_none_or(|twin| field.holds(twin)));
     matches.sort_by_key(|field| (field.place.start, field.range.len()));
     matches.dedup_by_key(|field| field.place.start);
-    let mut patterns: BTreeMap<String, Vec<&Field>> = BTreeMap::new();
+    let mut patterns: BTreeMap<String, Vec<&DerivedField>> = BTreeMap::new();
     for (index, field) in matches.iter().enumerate() {
-        let follows = |one: &Field, next: &Field| {
+        let follows = |one: &DerivedField, next: &DerivedField| {
             one.rule == next.rule
                 && (one.place.end..=one.place.end + MOST_GAP).contains(&next.range.start)
         };
@@ -161,7 +161,7 @@ fn add(
         let evidence = bits - chances + (fields.len() - 1) as f64 * STRONG;
         if evidence > 2.0 {
             let guess = guesses.number(key, evidence);
-            let follows = |pair: &&[&Field]| pair[0].place.end <= pair[1].range.start;
+            let follows = |pair: &&[&DerivedField]| pair[0].place.end <= pair[1].range.start;
             let blocks = fields
                 .windows(2)
                 .filter(follows)
@@ -174,10 +174,12 @@ fn add(
             {
                 layout.add_list(guess, first.into_iter().chain(blocks));
             }
-            layout.fields.extend(fields.into_iter().map(|field| Field {
-                guess,
-                ..field.clone()
-            }));
+            layout
+                .fields
+                .extend(fields.into_iter().map(|field| DerivedField {
+                    guess,
+                    ..field.clone()
+                }));
         }
     }
 }

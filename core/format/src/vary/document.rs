@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Codec, Draft, Field, Inflater, Mender, Surveyor, overlap, without_conflicts};
+use crate::{Codec, DerivedField, Draft, Inflater, Mender, Surveyor, overlap, without_conflicts};
 
 /// How many parts are opened, and how many of those are searched for lengths and sums.
 const MOST_PARTS: usize = 256;
@@ -71,7 +71,7 @@ impl Document {
             }
             found.push(without_conflicts(layout.fields, &surveyor.guesses));
         }
-        let is_weak = |field: &Field| !surveyor.guesses.all[field.guess].is_strong();
+        let is_weak = |field: &DerivedField| !surveyor.guesses.all[field.guess].is_strong();
         let mut document = Self {
             has_weak_guess: found.iter().flatten().any(is_weak),
             parts,
@@ -83,7 +83,7 @@ impl Document {
     }
 
     /// A field that is wrong in the file is left as it is, since the crash may need that.
-    fn mender_of_right_fields(&self, index: usize, fields: Vec<Field>) -> Option<Mender> {
+    fn mender_of_right_fields(&self, index: usize, fields: Vec<DerivedField>) -> Option<Mender> {
         let (part, mender, mut right) = (&self.parts[index], Mender::new(fields)?, Vec::new());
         mender.mend(Draft {
             bytes: &part.bytes,

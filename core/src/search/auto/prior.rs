@@ -21,14 +21,14 @@ type ByPull = [f64; PULLS.len()];
 
 #[derive(Clone)]
 pub(super) struct Prior {
-    rows: Vec<Row>,
+    rows: Vec<DensityRow>,
     /// By pull, the chance that it makes none of the first `i` neighbours needed.
     unpulled: Vec<ByPull>,
 }
 
 /// The hypotheses of one density.
 #[derive(Clone)]
-struct Row {
+struct DensityRow {
     density: f64,
     initial: f64,
     weights: ByPull,
@@ -46,7 +46,7 @@ impl Prior {
             .map(|density| (density, 1.0 / (density * count).max(2.0).sqrt()))
             .collect();
         let total: f64 = shares.iter().map(|(_, share)| share).sum();
-        let row = |(density, share): (f64, f64)| Row {
+        let row = |(density, share): (f64, f64)| DensityRow {
             density,
             initial: share / total,
             weights: PULL_WEIGHTS.map(|weight| weight * share / total),
@@ -74,7 +74,7 @@ impl Prior {
 
     /// How many more needed units each one is expected to pull in after it.
     pub fn followers(&self) -> f64 {
-        let chance = |row: &Row| -> f64 {
+        let chance = |row: &DensityRow| -> f64 {
             let pulled = row.weights.iter().zip(self.unpulled(u32::MAX));
             pulled.map(|(weight, none)| weight * (1.0 - none)).sum()
         };

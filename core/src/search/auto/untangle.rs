@@ -20,7 +20,7 @@ const PAIR_WINDOW: usize = 32;
 /// Among this many survivors, thorough effort tries sets larger than pairs too.
 const MOST_FOR_LARGER_SETS: usize = 16;
 
-struct Survivor {
+struct TangledChange {
     unit: u32,
     position: u64,
     /// How the program objects when this unit alone is reverted, if it does.
@@ -29,7 +29,7 @@ struct Survivor {
 
 /// A smaller hit, if some units of the pruned `hit` can go together.
 pub(super) async fn untangle(oracle: Oracle<'_>, hit: &Mask) -> Option<Mask> {
-    let survivor = |unit| Survivor {
+    let survivor = |unit| TangledChange {
         unit,
         position: oracle.position(unit),
         objection: (oracle.recall(&without(hit, unit))).filter(|outcome| oracle.objects(outcome)),
@@ -56,7 +56,7 @@ pub(super) async fn untangle(oracle: Oracle<'_>, hit: &Mask) -> Option<Mask> {
         .await
 }
 
-fn units<'a>(survivors: impl IntoIterator<Item = &'a Survivor>) -> Mask {
+fn units<'a>(survivors: impl IntoIterator<Item = &'a TangledChange>) -> Mask {
     survivors
         .into_iter()
         .map(|survivor| survivor.unit)
@@ -64,7 +64,7 @@ fn units<'a>(survivors: impl IntoIterator<Item = &'a Survivor>) -> Mask {
 }
 
 /// Units that trip the same check are likely to be there for that check alone.
-fn same_objection(survivors: &[Survivor]) -> Vec<Mask> {
+fn same_objection(survivors: &[TangledChange]) -> Vec<Mask> {
     let mut objections = Vec::new();
     for objection in survivors
         .iter()
@@ -100,8 +100,8 @@ struct Clues {
     same_bit: bool,
 }
 
-fn pairs(oracle: Oracle, survivors: &[Survivor]) -> Vec<Mask> {
-    let pattern = |survivor: &Survivor| -> u8 {
+fn pairs(oracle: Oracle, survivors: &[TangledChange]) -> Vec<Mask> {
+    let pattern = |survivor: &TangledChange| -> u8 {
         let byte = survivor.position / 8;
         let from = survivors.partition_point(|other| other.position / 8 < byte);
         let bits = survivors[from..]
@@ -154,7 +154,7 @@ fn pairs(oracle: Oracle, survivors: &[Survivor]) -> Vec<Mask> {
     likeliest.map(|(.., pair)| units(pair)).collect()
 }
 
-fn every_set(survivors: &[Survivor], size: u32) -> Vec<Mask> {
+fn every_set(survivors: &[TangledChange], size: u32) -> Vec<Mask> {
     let choices = (0u32..1 << survivors.len()).filter(|choice| choice.count_ones() == size);
     let chosen = |choice: u32| {
         let places = (0..survivors.len()).filter(|place| choice >> place & 1 == 1);

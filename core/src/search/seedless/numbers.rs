@@ -63,7 +63,7 @@ pub(super) struct Numbers {
     pub counts: Vec<LikelyCount>,
 }
 
-struct Scan<'a> {
+struct NumberScan<'a> {
     file: &'a BestFile,
     /// The crash file, by place.
     original: &'a [u8],
@@ -159,7 +159,7 @@ impl Numbers {
         }
         let is_landmark = |&at: &usize| bytes[at] != fill && bytes[at - 1] == fill;
         let offsets = |it: &Relation| file.offset(it.extent.start)..file.offset(it.extent.end);
-        let scan = Scan {
+        let scan = NumberScan {
             file,
             original: &contents.bytes,
             landmarks: (1..bytes.len()).filter(is_landmark).collect(),
@@ -330,7 +330,7 @@ fn chances(bytes: impl Iterator<Item = u8>) -> [f64; 256] {
     })
 }
 
-impl Scan<'_> {
+impl NumberScan<'_> {
     /// Adds what the number at `start` could be. The chances that it adds are still odds.
     fn weigh(&self, start: usize, encoding: Encoding, share: f64, numbers: &mut Numbers) {
         let (file, size) = (self.file, self.file.bytes.len());

@@ -27,9 +27,9 @@ const MOST_BORROWED: usize = 40;
 type Rewrite = Vec<(Range<usize>, Vec<u8>)>;
 /// The item that defines a name, where the name stands in it, and where it stands outside it.
 type Definition = (Range<usize>, Range<usize>, Vec<Range<usize>>);
-type Pass = fn(&Text) -> Vec<Rewrite>;
+type Pass = fn(&SourceText) -> Vec<Rewrite>;
 
-struct Text<'a> {
+struct SourceText<'a> {
     bytes: &'a [u8],
     /// Its ranges are offsets in `bytes`.
     tree: Outline,
@@ -77,7 +77,10 @@ async fn run(editor: &Editor<'_>, region: &Range<u32>, pass: Pass, patience: u32
         if offsets.len() > LONGEST_TEXT {
             break;
         }
-        let rewrites = pass(&Text::new(&file.bytes[offsets.clone()], &contents.bytes));
+        let rewrites = pass(&SourceText::new(
+            &file.bytes[offsets.clone()],
+            &contents.bytes,
+        ));
         let moves = rewrites.into_iter();
         let moves = moves.filter_map(|it| to_move(editor, &file, offsets.start, it));
         if editor.make_first(&Vec::from_iter(moves)).await.is_none() {
@@ -131,7 +134,7 @@ fn by_gain(mut rewrites: Vec<Rewrite>) -> Vec<Rewrite> {
     rewrites
 }
 
-impl<'a> Text<'a> {
+impl<'a> SourceText<'a> {
     fn new(bytes: &'a [u8], crash_file: &'a [u8]) -> Self {
         let (nodes, mut words) = (syntax::tree(bytes), BTreeMap::<_, Vec<_>>::new());
         for (range, _) in nodes.iter().filter(|(_, role)| *role == NodeRole::Word) {
@@ -257,7 +260,7 @@ impl<'a> Text<'a> {
 }
 
 /// Deletes a definition with every item that uses it, or with a constant in the place of each use.
-fn delete_with_uses(text: &Text) -> Vec<Rewrite> {
+fn delete_with_uses(text: &SourceText) -> Vec<Rewrite> {
     let mut all = Vec::new();
     for (item, _, uses) in text.definitions() {
         let deleted = (item.clone(), Vec::new());
@@ -280,7 +283,7 @@ fn delete_with_uses(text: &Text) -> Vec<Rewrite> {
 }
 
 /// Puts a value or a body in the place of its name or its call, and deletes the definition.
-fn inline_definitions(text: &Text) -> Vec<Rewrite> {
+fn inline_definitions(text: &SourceText) -> Vec<Rewrite> {
     let mut all = Vec::new();
     for (item, name, uses) in text.definitions() {
         let meanings = text.meanings(&item, &name);
@@ -295,7 +298,7 @@ fn inline_definitions(text: &Text) -> Vec<Rewrite> {
 }
 
 /// Spells each word with one letter, the same wherever it stands.
-fn shorten_words(text: &Text) -> Vec<Rewrite> {
+fn shorten_words(text: &SourceText) -> Vec<Rewrite> {
     let is_free = |letter: &u8| !text.words.contains_key(&[*letter][..]);
     let mut all = Vec::new();
     for (word, places) in text.words.iter().filter(|(word, _)| word.len() > 1) {
@@ -318,7 +321,7 @@ fn shorten_words(text: &Text) -> Vec<Rewrite> {
 }
 
 /// Spells one name like another, after which one of their definitions may go.
-fn merge_names(text: &Text) -> Vec<Rewrite> {
+fn merge_names(text: &SourceText) -> Vec<Rewrite> {
     let names = || text.words.iter().filter(|(word, _)| is_name(word));
     let mut all = Vec::new();
     for (word, places) in names() {
@@ -330,7 +333,7 @@ fn merge_names(text: &Text) -> Vec<Rewrite> {
 }
 
 /// Puts `0`, one of its own tokens or the commonest name in the place of each value.
-fn replace_values(text: &Text) -> Vec<Rewrite> {
+fn replace_values(text: &SourceText) -> Vec<Rewrite> {
     let short = text
         .words
         .iter()
@@ -359,7 +362,7 @@ fn replace_values(text: &Text) -> Vec<Rewrite> {
 }
 
 /// Puts each value in the place of one that holds it, as `b()` for `a ? b() : 0`.
-fn lift_values(text: &Text) -> Vec<Rewrite> {
+fn lift_values(text: &SourceText) -> Vec<Rewrite> {
     let values = Vec::from_iter(text.values().into_iter().take(4 * MOST_PAIRED));
     let mut all = Vec::new();
     for outer in &values {
@@ -375,7 +378,7 @@ fn lift_values(text: &Text) -> Vec<Rewrite> {
 }
 
 /// Moves an argument to where a name stands for it, and leaves `0` in its place.
-fn move_values(text: &Text) -> Vec<Rewrite> {
+fn move_values(text: &SourceText) -> Vec<Rewrite> {
     let is_argument = |it: &Range<usize>| {
         let is_mark =
             |at: usize, marks: &[u8]| text.bytes.get(at).is_some_and(|it| marks.contains(it));
@@ -401,7 +404,7 @@ fn move_values(text: &Text) -> Vec<Rewrite> {
 }
 
 /// Runs of these many tokens, whatever nodes they lie in, which finds what the tree has wrong.
-fn runs(text: &Text, sizes: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+fn runs(text: &SourceText, sizes: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
     let tokens = text.tokens();
     let runs = sizes.flat_map(|size| tokens.windows(size));
     runs.map(|run| run[0].start..run[run.len() - 1].end)
@@ -416,7 +419,7 @@ fn is_balanced<'b>(bytes: impl Iterator<Item = &'b u8> + Clone) -> bool {
         .all(|it| count(it[0]) == count(it[1]))
 }
 
-fn cut_short_runs(text: &Text) -> Vec<Rewrite> {
+fn cut_short_runs(text: &SourceText) -> Vec<Rewrite> {
     let mut runs = runs(text, 1..=SHORT_RUN);
     // Most readers reject a stray bracket, but one at the very end is often never reached.
     let is_likely = |it: &Range<usize>| {
@@ -426,14 +429,14 @@ fn cut_short_runs(text: &Text) -> Vec<Rewrite> {
     runs.into_iter().map(|it| vec![(it, Vec::new())]).collect()
 }
 
-fn cut_long_runs(text: &Text) -> Vec<Rewrite> {
+fn cut_long_runs(text: &SourceText) -> Vec<Rewrite> {
     let mut runs = runs(text, 2..=MOST_PAIRED);
     runs.sort_by_cached_key(|it| !is_balanced(text.bytes[it.clone()].iter()));
     runs.into_iter().map(|it| vec![(it, Vec::new())]).collect()
 }
 
 /// Two runs that only go together, such as what opens something and what closes it.
-fn cut_two_runs(text: &Text) -> Vec<Rewrite> {
+fn cut_two_runs(text: &SourceText) -> Vec<Rewrite> {
     let runs = runs(text, (1..=3).filter(|_| text.tokens().len() <= MOST_PAIRED));
     let pairs = runs
         .iter()
@@ -451,7 +454,7 @@ fn cut_two_runs(text: &Text) -> Vec<Rewrite> {
 
 /// Deletes a definition, and uses a name in its place that the crash file calls. Some of those are
 /// the language's own, and need no definition.
-fn borrow_names(text: &Text) -> Vec<Rewrite> {
+fn borrow_names(text: &SourceText) -> Vec<Rewrite> {
     let crash_file = &text.crash_file[..text.crash_file.len().min(8 * LONGEST_TEXT)];
     let mut counts: BTreeMap<&[u8], usize> = BTreeMap::new();
     for piece in crash_file.split_inclusive(|it| !it.is_ascii_alphanumeric()) {
@@ -478,7 +481,7 @@ fn borrow_names(text: &Text) -> Vec<Rewrite> {
 
 /// Puts each of the crash file's commonest values of two characters, such as `[]` or `\d`, in the
 /// place of the largest values.
-fn borrow_values(text: &Text) -> Vec<Rewrite> {
+fn borrow_values(text: &SourceText) -> Vec<Rewrite> {
     let mut counts: BTreeMap<&[u8], usize> = BTreeMap::new();
     for pair in text.crash_file.windows(2).take(8 * LONGEST_TEXT) {
         let is_escape = b"\\$%@&".contains(&pair[0]) && pair[1].is_ascii_alphanumeric();

@@ -20,7 +20,7 @@ use crate::ledger::Folder;
 const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct AnnotationsHeader {
     format: u32,
 }
 
@@ -58,7 +58,7 @@ impl AnnotationLog {
         let (annotations, span) = load(&file, &path)?;
         let log = match span {
             Some(span) => Log::resume(file, span),
-            None => Log::begin(file, &Header { format: FORMAT }),
+            None => Log::begin(file, &AnnotationsHeader { format: FORMAT }),
         };
         Ok(Self {
             log: log.map_err(TriageError::writing(&path))?,
@@ -91,7 +91,7 @@ impl AnnotationLog {
 
 /// Also gives where the lines lie, unless there is no header yet.
 fn load(file: &File, path: &Path) -> Result<(Annotations, Option<Range<u64>>), TriageError> {
-    let parsed = log::parse::<Header, Annotation>(BufReader::new(file), FORMAT);
+    let parsed = log::parse::<AnnotationsHeader, Annotation>(BufReader::new(file), FORMAT);
     let contents = parsed.map_err(TriageError::flawed(path))?;
     let mut annotations = Annotations::default();
     annotations.extend(contents.iter().flat_map(|it| &it.entries));

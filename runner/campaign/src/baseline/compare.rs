@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Baseline, EarlierFile, Retest};
-use crate::bugs::{Bug, Part};
+use crate::bugs::{Bug, FilesInBucket};
 use crate::findings::Findings;
 use crate::ledger::Folder;
 use crate::record::Stack;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Comparison {
+pub struct BaselineComparison {
     /// The ids of the bugs that the baseline lacks, or had as fixed.
     pub new_bugs: Vec<String>,
     /// The hashes of their buckets.
@@ -43,8 +43,13 @@ pub struct Absent {
 }
 
 impl Baseline {
-    pub(crate) fn compare(&self, bugs: &[Bug], findings: &Findings, folder: &Folder) -> Comparison {
-        let mut comparison = Comparison::default();
+    pub(crate) fn compare(
+        &self,
+        bugs: &[Bug],
+        findings: &Findings,
+        folder: &Folder,
+    ) -> BaselineComparison {
+        let mut comparison = BaselineComparison::default();
         let found = || bugs.iter().filter(|it| it.is_here());
         let origins = found().flat_map(|it| &it.files).filter_map(|it| it.earlier);
         let here: HashSet<_> = origins.map(|it| &it.bug.id).collect();
@@ -112,7 +117,7 @@ impl Baseline {
                 .any(|it| it.bug.is_open)
         };
         let known = bugs.iter().filter(is_known).flat_map(|it| &it.parts);
-        let known: HashSet<_> = known.map(Part::hash).collect();
+        let known: HashSet<_> = known.map(FilesInBucket::hash).collect();
         let may_be_lost = |today: &Stack| {
             let is_alike = |earlier: &&Stack| match earlier.is_outdated {
                 true => today.signature.may_have_been(&earlier.signature.frames),

@@ -8,11 +8,11 @@ use unflip_bug::{KnownCrash, Matcher};
 
 use super::{Baseline, EarlierBug, EarlierPart, Inherited, Retest};
 use crate::annotations::AnnotationLog;
-use crate::context::{Context, Purpose, Stage, Watcher};
+use crate::context::{Context, Purpose, TriageStage, Watcher};
 use crate::findings::Findings;
 use crate::ledger::Ledger;
 use crate::prober::in_parallel;
-use crate::record::{Record, Stack, Verdict};
+use crate::record::{LedgerRecord, Stack, Verdict};
 use crate::{TriageError, judge};
 
 impl Baseline {
@@ -38,7 +38,7 @@ impl Baseline {
         drop(findings);
         in_parallel(
             context,
-            Stage::Comparing,
+            TriageStage::Comparing,
             &due,
             watcher,
             |prober, (purpose, path, like, patience)| {
@@ -76,7 +76,7 @@ impl Baseline {
                 ledger.folder.keep_copy(&file.digest, &bytes)?;
             }
         }
-        ledger.record(bugs.into_iter().map(Record::Inherited))?;
+        ledger.record(bugs.into_iter().map(LedgerRecord::Inherited))?;
         AnnotationLog::open(&ledger.folder)?.add(self.annotations.iter())
     }
 

@@ -8,7 +8,7 @@ use unflip_core::signature::RulesVersion;
 use unflip_session::drive::CrashLine;
 
 use super::{EarlierBug, EarlierFile, EarlierPart, Retest};
-use crate::bugs::{Bug, CrashFile, Part};
+use crate::bugs::{Bug, CrashFile, FilesInBucket};
 use crate::findings::Findings;
 use crate::ledger::Folder;
 use crate::record::Stack;
@@ -35,7 +35,7 @@ pub fn hand_on(
     };
     let bug = |bug: &Bug| {
         let is_needed = |file: &CrashFile| file.id == bug.id() || is_written_on(file);
-        let current = |part: &Part| {
+        let current = |part: &FilesInBucket| {
             let is_renewed = part.entries().next().is_some();
             let files = (part.files.iter())
                 .filter(|it| !it.entries.is_empty() || !is_renewed || is_needed(it));
@@ -75,7 +75,7 @@ pub fn hand_on(
     bugs.iter().filter_map(bug).collect()
 }
 
-impl Part<'_> {
+impl FilesInBucket<'_> {
     /// The pooled rate of those of its files that did not crash on every run.
     fn flaky_rate(&self) -> Option<Rate> {
         let searched = self.attempts.iter().filter_map(|it| it.minimized()?.rate);

@@ -11,7 +11,7 @@ mod json;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub use compare::Comparison;
+pub use compare::BaselineComparison;
 pub use hand_on::hand_on;
 use json::Json;
 use serde::{Deserialize, Serialize};

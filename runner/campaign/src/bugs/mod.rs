@@ -14,14 +14,14 @@ use unflip_core::explanation::Suspect;
 
 use super::findings::{self, Bucket, Findings};
 use super::ledger::{Folder, Ledger};
-use super::record::{Attempt, Entry, Example, Record, Stack};
+use super::record::{Attempt, Entry, Example, LedgerRecord, Stack};
 use super::{TriageError, ranking};
 
 pub struct Bug<'a> {
     /// The oldest first.
     pub files: Vec<CrashFile<'a>>,
     /// The largest first. A bug of the baseline that no file shows any more has none.
-    pub parts: Vec<Part<'a>>,
+    pub parts: Vec<FilesInBucket<'a>>,
     /// `None` if its cause is not known.
     pub example: Option<&'a Example>,
     /// The worst of its parts'.
@@ -34,7 +34,7 @@ pub struct Bug<'a> {
 }
 
 /// A bug's files in one bucket.
-pub struct Part<'a> {
+pub struct FilesInBucket<'a> {
     /// The hashes of the bucket. The first names it.
     pub hashes: Vec<&'a str>,
     pub stacks: Vec<&'a Stack>,
@@ -83,7 +83,7 @@ pub fn bugs<'a>(findings: &'a Findings, annotations: &Annotations) -> Vec<Bug<'a
     }
     let part = |(hash, files): (&'a str, Vec<CrashFile<'a>>)| {
         let is_split = files.len() < sizes[hash];
-        Part::new(hash, files, by_hash.get(hash).copied(), is_split, findings)
+        FilesInBucket::new(hash, files, by_hash.get(hash).copied(), is_split, findings)
     };
     let bug = |group: Vec<usize>| {
         let files: Vec<_> = group.into_iter().map(|it| files[it].clone()).collect();
@@ -118,12 +118,16 @@ pub fn settle_ids(ledger: &Ledger, annotations: &Annotations) -> Result<(), Tria
     let is_due = |it: &CrashFile| {
         findings.is_finished && it.earlier.is_none() && !findings.settled.contains_key(&it.id)
     };
-    let records = Vec::from_iter(firsts.filter(is_due).map(|it| Record::Bug { id: it.id }));
+    let records = Vec::from_iter(
+        firsts
+            .filter(is_due)
+            .map(|it| LedgerRecord::Bug { id: it.id }),
+    );
     drop(findings);
     ledger.record(records)
 }
 
-impl<'a> Part<'a> {
+impl<'a> FilesInBucket<'a> {
     fn new(
         hash: &'a str,
         files: Vec<CrashFile<'a>>,
@@ -208,7 +212,7 @@ impl<'a> Part<'a> {
 impl<'a> Bug<'a> {
     fn new(
         files: Vec<CrashFile<'a>>,
-        mut parts: Vec<Part<'a>>,
+        mut parts: Vec<FilesInBucket<'a>>,
         written: BugAnnotations,
         decisions: &[&Decision],
     ) -> Self {
@@ -235,7 +239,7 @@ impl<'a> Bug<'a> {
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &'a Entry> {
-        self.parts.iter().flat_map(Part::entries)
+        self.parts.iter().flat_map(FilesInBucket::entries)
     }
 
     /// The ids of the files that show it on this build.
@@ -251,7 +255,9 @@ impl<'a> Bug<'a> {
 
     /// The crash of its largest part.
     pub fn crash(&self) -> String {
-        self.parts.first().map_or(String::new(), Part::crash)
+        self.parts
+            .first()
+            .map_or(String::new(), FilesInBucket::crash)
     }
 
     pub fn suspects(&self) -> &'a [Suspect] {
@@ -266,7 +272,7 @@ impl<'a> Bug<'a> {
     /// The ids of its files as people can part them: as they were before the last join, or else by
     /// bucket. With fewer than two sides it cannot be parted.
     pub fn sides(&self) -> Vec<Vec<String>> {
-        let ids = |part: &Part| part.files.iter().map(|it| it.id.clone()).collect();
+        let ids = |part: &FilesInBucket| part.files.iter().map(|it| it.id.clone()).collect();
         (self.joined_from.clone()).unwrap_or_else(|| self.parts.iter().map(ids).collect())
     }
 }

@@ -6,7 +6,7 @@ use unflip_core::explanation::Suspect;
 use unflip_core::signature::Signature;
 use unflip_session::report::words::counted;
 
-use super::{Bug, Part};
+use super::{Bug, FilesInBucket};
 use crate::findings::Findings;
 
 const PLACED: &str = "placed by reverting an explained file's survivors, which ends the crash";
@@ -46,7 +46,12 @@ pub fn evidence(bug: &Bug, findings: &Findings) -> String {
     if let Some(why) = failure.filter(|_| firsts.is_empty()) {
         text += &format!(" Its cause is unknown, since {why}.");
     }
-    for hash in bug.parts.iter().filter(|it| it.is_split).map(Part::hash) {
+    for hash in bug
+        .parts
+        .iter()
+        .filter(|it| it.is_split)
+        .map(FilesInBucket::hash)
+    {
         text += &format!(" Bucket {hash} also has files that do not show this cause.");
     }
     text
@@ -56,7 +61,7 @@ pub fn evidence(bug: &Bug, findings: &Findings) -> String {
 /// first suspect, a caller, the crash's detail, or else the name of a file.
 pub fn distinguish(bugs: &mut [Bug]) {
     // Each is what must be unique, with the words for it. The first needs no words.
-    let features = |suspects: &[Suspect], part: &Part| {
+    let features = |suspects: &[Suspect], part: &FilesInBucket| {
         let signature = part.stacks.first().map(|it| it.signature.clone());
         let Signature { frames, detail, .. } = signature.unwrap_or_default();
         let suspect = suspects

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::afl_setup::Setup;
+use super::afl_setup::AflSetup;
 use super::{aflnet, children, libafl, name_of};
 
 /// What a name such as `id:000004,sync:other,src:000012+000034,op:splice` says.
@@ -93,7 +93,7 @@ pub fn instance_of(file: &Path) -> Option<&Path> {
 /// The `-i` folder, which has the first seeds as they were before trimming. AFLNet's cannot be
 /// replayed.
 pub fn input_folder(instance: &Path) -> Option<PathBuf> {
-    let folder = Setup::read(&instance.join("queue")).input_folder();
+    let folder = AflSetup::read(&instance.join("queue")).input_folder();
     folder.filter(|_| !aflnet::is_instance(instance))
 }
 

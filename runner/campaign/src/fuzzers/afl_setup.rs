@@ -15,7 +15,7 @@ const SWITCHES: &str = "ACdDhnNOQRuUWXYzZ";
 /// Before it keeps a hang, AFL runs the file again for this long, unless `-t` is longer.
 const HANG_TIMEOUT_MS: u32 = 1000;
 
-pub struct Setup {
+pub struct AflSetup {
     instance: PathBuf,
     is_aflnet: bool,
     options: HashMap<char, String>,
@@ -26,7 +26,7 @@ pub struct Setup {
     readme: Vec<String>,
 }
 
-impl Setup {
+impl AflSetup {
     /// For the files in `folder`, which is most often an instance's `crashes`.
     pub fn read(folder: &Path) -> Self {
         let instance = folder.parent().unwrap_or(folder);

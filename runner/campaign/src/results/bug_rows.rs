@@ -7,7 +7,7 @@ use unflip_core::session::{Note, Status};
 use unflip_core::verification::Verification;
 
 use super::{ResultRow, text};
-use crate::bugs::{Bug, Part};
+use crate::bugs::{Bug, FilesInBucket};
 use crate::ledger::Folder;
 
 #[derive(Debug, Serialize)]
@@ -65,7 +65,7 @@ impl BugRow {
         verification: Option<Verification>,
         folder: &Folder,
     ) -> Option<Self> {
-        let parts: Vec<&Part> = bug
+        let parts: Vec<&FilesInBucket> = bug
             .parts
             .iter()
             .filter(|it| it.entries().next().is_some())

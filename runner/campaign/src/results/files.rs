@@ -9,7 +9,7 @@ use unflip_session::drive::replace_file;
 
 use super::{Results, csv, renew_reports, sarif};
 use crate::annotations::AnnotationLog;
-use crate::baseline::Comparison;
+use crate::baseline::BaselineComparison;
 use crate::ledger::{Folder, JSON_NAME, RESULT_NAMES};
 use crate::{Shard, TriageError};
 
@@ -35,7 +35,7 @@ pub fn rewrite(folder: &Folder) -> Result<(), TriageError> {
         source_root: Option<PathBuf>,
         missing_shards: Vec<Shard>,
         unfinished_shards: Vec<Shard>,
-        baseline: Option<Comparison>,
+        baseline: Option<BaselineComparison>,
         buckets: Vec<EarlierBucket>,
     }
     #[derive(Deserialize)]

@@ -26,11 +26,11 @@ use unflip_session::store::StoredVerdicts;
 use unflip_target::exec::FuzzerSettings;
 
 use super::Shard;
-use super::baseline::{Comparison, EarlierBug, hand_on};
+use super::baseline::{BaselineComparison, EarlierBug, hand_on};
 use super::bugs::{Bug, bugs};
 use super::findings::{Bucket, Findings};
 use super::ledger::Folder;
-use super::record::{Content, Entry, Header, Verdict};
+use super::record::{Content, Entry, LedgerHeader, Verdict};
 use super::rows::verifications;
 
 #[derive(Debug, Serialize)]
@@ -57,7 +57,7 @@ pub struct Results {
     pub bugs: Vec<BugRow>,
     /// In the same order.
     pub buckets: Vec<BucketRow>,
-    pub baseline: Option<Comparison>,
+    pub baseline: Option<BaselineComparison>,
     pub files: Vec<FileRow>,
     /// These two are for a triage that takes this JSON as its baseline.
     known_bugs: Vec<EarlierBug>,
@@ -139,10 +139,10 @@ impl Results {
     /// `compare` says how the bugs stand to the baseline, if there is one.
     pub(super) fn new(
         folder: &Folder,
-        header: &Header,
+        header: &LedgerHeader,
         findings: &Findings,
         annotations: &Annotations,
-        compare: impl FnOnce(&[Bug]) -> Option<Comparison>,
+        compare: impl FnOnce(&[Bug]) -> Option<BaselineComparison>,
     ) -> Self {
         let (buckets, found) = (findings.buckets(), bugs(findings, annotations));
         let verdicts = verifications(&found, &StoredVerdicts::read(&folder.0));
@@ -212,7 +212,7 @@ impl Results {
         };
         relate(&mut results.buckets);
         sarif::add_fingerprints(&mut results);
-        if let Some(Comparison {
+        if let Some(BaselineComparison {
             new_bugs,
             new,
             undecided,

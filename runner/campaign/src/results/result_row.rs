@@ -6,7 +6,7 @@ use unflip_core::wire::Listing;
 use unflip_session::store::stored_listing;
 
 use super::text;
-use crate::bugs::Part;
+use crate::bugs::FilesInBucket;
 use crate::findings::{self, Bucket};
 use crate::fuzzers::children;
 use crate::ledger::Folder;
@@ -39,7 +39,7 @@ impl ResultRow {
         Self::new(bucket.example(), &entries, &bucket.attempts, folder)
     }
 
-    pub(super) fn of_part(part: &Part, folder: &Folder) -> Self {
+    pub(super) fn of_part(part: &FilesInBucket, folder: &Folder) -> Self {
         let entries: Vec<_> = part.entries().collect();
         let mut outcome = Self::new(part.example().digest, &entries, &part.attempts, folder);
         // The bucket's folder may have the result of its other bug.

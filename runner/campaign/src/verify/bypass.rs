@@ -31,7 +31,7 @@ const MOST_ORIGINALS: usize = 100;
 const MOST_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy)]
-pub struct Effort {
+pub struct AttackBudget {
     pub runs: u32,
     pub time: Option<Duration>,
 }
@@ -74,7 +74,7 @@ pub fn look_for(
     index: usize,
     owners: &Owners,
     build: &Inspection,
-    effort: Effort,
+    effort: AttackBudget,
 ) -> Result<Varied, TriageError> {
     let (case, mut varied) = (&owners.cases[index], Varied::default());
     let (Some(model), target) = (case.samples.first(), &tester.bench.intake.target) else {

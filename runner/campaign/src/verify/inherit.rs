@@ -10,7 +10,7 @@ use unflip_target::process::shell::join;
 
 use crate::findings::Findings;
 use crate::ledger::Folder;
-use crate::record::Header;
+use crate::record::LedgerHeader;
 
 pub struct OldBuild {
     pub run: EarlierRun,
@@ -22,7 +22,7 @@ pub struct OldBuild {
 
 /// How a triage ran its target.
 pub fn earlier_run(
-    header: &Header,
+    header: &LedgerHeader,
     findings: &Findings,
     folder: &Folder,
 ) -> Result<EarlierRun, DriveError> {
@@ -55,7 +55,7 @@ pub fn earlier_run(
 
 impl OldBuild {
     pub fn of_triage(
-        header: &Header,
+        header: &LedgerHeader,
         findings: &Findings,
         folder: &Folder,
     ) -> Result<Self, DriveError> {

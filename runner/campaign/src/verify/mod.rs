@@ -21,7 +21,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bench::{Bench, Tester};
-use bypass::Effort;
+use bypass::AttackBudget;
 use doubts::Doubts;
 pub(crate) use inherit::earlier_run;
 use owners::Owners;
@@ -32,7 +32,7 @@ use unflip_target::exec::TargetOptions;
 use verdict::CaseRuns;
 
 use super::jobs::Jobs;
-use super::{Stage, TriageError, Watcher, campaign_setup};
+use super::{TriageError, TriageStage, Watcher, campaign_setup};
 
 pub struct Verify {
     pub subject: VerifySubject,
@@ -94,7 +94,7 @@ impl Verify {
         let files: Vec<_> = (0..cases.len()).flat_map(slots).collect();
         self.share(
             bench,
-            Stage::Verifying,
+            TriageStage::Verifying,
             &files,
             watcher,
             |tester, (index, sample, slot)| {
@@ -117,15 +117,22 @@ impl Verify {
             .filter(|it| it.needs_other_values())
             .collect();
         let doubts = Doubts::new(self, engine);
-        let effort = Effort {
+        let effort = AttackBudget {
             runs: self.max_runs,
             time: self.max_time,
         };
-        self.share(bench, Stage::Varying, &open, watcher, |tester, evidence| {
-            let varied = bypass::look_for(tester, evidence.index, &owners, &doubts.build, effort)?;
-            drop(evidence.varied.set(varied));
-            Ok(())
-        })?;
+        self.share(
+            bench,
+            TriageStage::Varying,
+            &open,
+            watcher,
+            |tester, evidence| {
+                let varied =
+                    bypass::look_for(tester, evidence.index, &owners, &doubts.build, effort)?;
+                drop(evidence.varied.set(varied));
+                Ok(())
+            },
+        )?;
 
         let conclude = |it: &CaseRuns| it.conclude(&doubts, engine.command());
         let verdicts = evidence.iter().map(conclude).collect::<Result<_, _>>()?;
@@ -141,7 +148,7 @@ impl Verify {
     fn share<T: Sync>(
         &self,
         bench: &Bench,
-        stage: Stage,
+        stage: TriageStage,
         items: &[T],
         watcher: &dyn Watcher,
         work: impl Fn(&mut Tester, &T) -> Result<(), TriageError> + Sync,

@@ -9,7 +9,7 @@ use unflip_session::store::{Session, Store};
 
 use super::case::{Case, CrashSample, ONCE};
 use super::inherit::OldBuild;
-use crate::bugs::{Bug, Part, bugs};
+use crate::bugs::{Bug, FilesInBucket, bugs};
 use crate::copies::digest_of;
 use crate::findings::Findings;
 use crate::ledger::Folder;
@@ -107,7 +107,7 @@ impl VerifySubject {
     }
 }
 
-fn of_part(bug: &Bug, part: &Part, findings: &Findings, folder: &Folder) -> Case {
+fn of_part(bug: &Bug, part: &FilesInBucket, findings: &Findings, folder: &Folder) -> Case {
     let mut case = Case {
         bug: bug.id().into(),
         files: part.files.iter().map(|it| it.id.clone()).collect(),

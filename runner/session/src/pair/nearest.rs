@@ -24,20 +24,20 @@ const SAMPLED_WORDS: usize = 1 << 14;
 /// After a signal the rest are left out too.
 pub fn nearest(crash: &[u8], files: &[PathBuf]) -> Vec<PathBuf> {
     let crash = Sides::new(crash);
-    let measure = |path: &Path, distance: fn(&Sample, &[u8]) -> u64| {
+    let measure = |path: &Path, distance: fn(&FileSample, &[u8]) -> u64| {
         let seed = Input::read(SEED, path).ok()?.bytes;
         (!seed.is_empty() && seed != crash.raw.bytes).then(|| crash.measure(&seed, distance))
     };
     let rough = files
         .iter()
         .take_while(|_| !is_ending())
-        .filter_map(|path| Some((measure(path, Sample::rough_distance)?, path)));
+        .filter_map(|path| Some((measure(path, FileSample::rough_distance)?, path)));
     let mut ranked: Vec<_> = rough.collect();
     ranked.sort();
 
     let finalists = FINALISTS.min(ranked.len());
     for (distance, path) in ranked[..finalists].iter_mut().take_while(|_| !is_ending()) {
-        *distance = measure(path, Sample::distance).unwrap_or(*distance);
+        *distance = measure(path, FileSample::distance).unwrap_or(*distance);
     }
     ranked[..finalists].sort();
     ranked.into_iter().map(|(_, path)| path.clone()).collect()
@@ -96,20 +96,20 @@ fn list(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
 
 /// The crash file as it is and, if it is an archive, unpacked.
 struct Sides {
-    raw: Sample,
-    unpacked: Option<Sample>,
+    raw: FileSample,
+    unpacked: Option<FileSample>,
 }
 
 impl Sides {
     fn new(crash: &[u8]) -> Self {
         Self {
-            unpacked: archive_contents(crash).map(Sample::new),
-            raw: Sample::new(crash.to_vec()),
+            unpacked: archive_contents(crash).map(FileSample::new),
+            raw: FileSample::new(crash.to_vec()),
         }
     }
 
     /// A seed that unpacks like the crash file comes before any that does not.
-    fn measure(&self, seed: &[u8], distance: fn(&Sample, &[u8]) -> u64) -> (bool, u64) {
+    fn measure(&self, seed: &[u8], distance: fn(&FileSample, &[u8]) -> u64) -> (bool, u64) {
         match (self.unpacked.as_ref()).and_then(|crash| Some((crash, archive_contents(seed)?))) {
             Some((crash, seed)) => (false, distance(crash, &seed)),
             None => (true, distance(&self.raw, seed)),
@@ -117,7 +117,7 @@ impl Sides {
     }
 }
 
-struct Sample {
+struct FileSample {
     bytes: Vec<u8>,
     /// A word is sampled if its hash is at most this.
     threshold: u64,
@@ -125,7 +125,7 @@ struct Sample {
     words: Vec<u64>,
 }
 
-impl Sample {
+impl FileSample {
     fn new(bytes: Vec<u8>) -> Self {
         let threshold = u64::MAX / (1 + bytes.len() / SAMPLED_WORDS) as u64;
         Self {

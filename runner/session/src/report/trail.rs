@@ -1,6 +1,6 @@
 //! The trail and the suspects as lines of text.
 
-use unflip_core::explanation::{Explanation, Role, TrailStep};
+use unflip_core::explanation::{Explanation, StepRole, TrailStep};
 use unflip_core::report::Report;
 
 const SHOWN_FUNCTION: usize = 28;
@@ -38,7 +38,7 @@ fn cells(step: &TrailStep, report: &Report) -> [String; 5] {
     let kind = report
         .signature
         .as_ref()
-        .filter(|_| step.role == Role::Crashes);
+        .filter(|_| step.role == StepRole::Crashes);
     let outcome = [kind.map(|it| it.kind.clone()), step.values()];
     [
         step.role.word(),

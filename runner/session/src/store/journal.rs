@@ -10,11 +10,11 @@ use std::time::Duration;
 use unflip_core::session::{Event, FORMAT, Header};
 
 use super::SessionError;
-use crate::log::{self, Contents, Flaw, Log};
+use crate::log::{self, Flaw, Log, LogContents};
 
 pub const FILE_NAME: &str = "journal.jsonl";
 
-pub fn parse(reader: impl BufRead) -> Result<Contents<Header, Event>, Flaw> {
+pub fn parse(reader: impl BufRead) -> Result<LogContents<Header, Event>, Flaw> {
     let (line, cause) = (1, "there is no header");
     log::parse(reader, FORMAT)?.ok_or(Flaw::Damaged { line, cause })
 }

@@ -35,12 +35,12 @@ pub struct Limit {
 }
 
 pub struct Monitor {
-    shared: Arc<Watcher>,
+    shared: Arc<MonitorThread>,
     sink: Option<PipeWriter>,
     thread: Option<JoinHandle<()>>,
 }
 
-struct Watcher {
+struct MonitorThread {
     source: PipeReader,
     state: Mutex<WatchState>,
     wanted: Condvar,
@@ -87,7 +87,7 @@ impl Monitor {
             run: None,
             closing: false,
         });
-        let shared = Arc::new(Watcher {
+        let shared = Arc::new(MonitorThread {
             source,
             state,
             wanted: Condvar::new(),
@@ -207,7 +207,7 @@ impl Drop for Monitor {
     }
 }
 
-impl Watcher {
+impl MonitorThread {
     fn serve(&self) {
         loop {
             let is_idle = |state: &mut WatchState| state.run.is_none() && !state.closing;

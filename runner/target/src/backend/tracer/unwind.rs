@@ -145,7 +145,7 @@ impl Unwinder {
         let row =
             entry.unwind_info_for_address(section, &table.bases, &mut self.context, address)?;
 
-        let mut machine = Machine {
+        let mut machine = RowEvaluator {
             section,
             entry: &entry,
             registers,
@@ -195,14 +195,14 @@ fn caller_on_top_of_stack(
 }
 
 /// Carries out the rules of one row of the unwind tables.
-struct Machine<'a, 'b, S> {
+struct RowEvaluator<'a, 'b, S> {
     section: &'a S,
     entry: &'a FrameDescriptionEntry<Bytes<'b>>,
     registers: &'a Registers,
     memory: &'a mut Memory,
 }
 
-impl<'b, S: UnwindSection<Bytes<'b>>> Machine<'_, 'b, S> {
+impl<'b, S: UnwindSection<Bytes<'b>>> RowEvaluator<'_, 'b, S> {
     fn register(&self, register: Register) -> Result<u64, NoCaller> {
         self.registers
             .get(usize::from(register.0))
