@@ -51,19 +51,22 @@ impl Supervisor {
             runner.sign_again()
         };
         prepare().inspect_err(|_| controls.show(Stage::Idle, None))?;
-        let mut is_audit_due = true;
+        // A search that an audit has set off may find a smaller result, which needs one too.
+        let mut audits = 0..2;
         let result = runner.drop_unread(&self.0.settings).and_then(|()| {
             loop {
                 search(&self.0)?;
                 controls.show(Stage::Confirming, None);
-                if !(std::mem::take(&mut is_audit_due) && runner.audit_snapshot()?) {
+                if !(audits.next().is_some() && runner.audit_snapshot()?) {
                     match runner.conclude(seconds) {
                         Err(DriveError::Unconfirmed(_)) if runner.outlasts_outage()? => {}
                         concluded => return concluded,
                     }
                 }
                 // After an outage the snapshot may still be in use.
-                is_audit_due = runner.intake.target.engine.forking.is_possible();
+                if runner.intake.target.engine.forking.is_possible() {
+                    audits = 0..2;
+                }
                 controls.send(SearchCommand::DriveHere);
             }
         });
