@@ -265,8 +265,10 @@ fn a_later_export_keeps_edits_and_earlier_files_and_follows_an_interrupted_one()
         let inject = format!("-e trace=write -e inject=write:signal=INT:when={write}");
         let export = format!("unflip export bugs -o cut{write}");
         assert_ne!(
-            desk.shell(&format!("strace -o /dev/null {inject} {export}"))
-                .code,
+            desk.shell(&format!(
+                "env --default-signal strace -o /dev/null {inject} {export}"
+            ))
+            .code,
             0
         );
         assert_ne!(desk.shell(&format!("sh cut{write}/run.sh ./old")).code, 0);
@@ -284,7 +286,7 @@ fn a_later_export_keeps_edits_and_earlier_files_and_follows_an_interrupted_one()
         ))
         .exited(0);
     }
-    assert_eq!(desk.shell("cat both/*/minimized").stdout.len(), 2);
+    assert_eq!(desk.shell("sort both/*/minimized").stdout, "a\nb\n");
     assert_contains(
         &desk.shell("sh both/run.sh grep").exited(1).stdout,
         "2 of 2 failed",
@@ -363,6 +365,7 @@ fn a_whole_fix_is_fixed_on_the_work_of_both_releases() {
 }
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn half_fixes_of_a_real_library_are_caught_and_whole_ones_pass() {
     let score = tests_path("campaign/score");
     let builds = concat!(env!("CARGO_TARGET_TMPDIR"), "/campaign");

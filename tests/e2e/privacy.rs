@@ -125,6 +125,14 @@ fn a_test_carries_a_shrunk_and_blanked_file_in_place_of_the_seed() {
             .unwrap();
         assert_eq!(text(&sandbox.read(test.join("minimized"))), "BOOM");
     }
+    let session = report["session"].as_str().unwrap();
+    sandbox
+        .run(["sessions", "export", session, "-o", "s.unflip"])
+        .exited(0);
+    let elsewhere = sandbox.run(["export", "s.unflip", "-o", "c"]);
+    elsewhere
+        .exited(0)
+        .said(&["still holds the seed's contents"]);
     let bucket = sandbox.list("bugs/buckets").remove(0);
     assert_eq!(text(&sandbox.read(bucket.join("blanked"))), "BOOM");
 }

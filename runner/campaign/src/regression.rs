@@ -25,8 +25,17 @@ pub struct Exported {
     pub tests: usize,
     /// How many of those have a crash file as it was found.
     pub unminimized: usize,
+    /// How many results still hold the contents of their seeds.
+    pub unblanked: usize,
     /// The bugs that have no file left to test with.
     pub missing: Vec<String>,
+}
+
+fn confirmed_session(folder: &Folder, part: &FilesInBucket) -> Option<Session> {
+    let mut sessions = part
+        .results()
+        .filter_map(|it| Session::read(&folder.session(it.0)).ok());
+    sessions.find(|it| it.peek().confirmation.is_some())
 }
 
 pub struct Regression {
@@ -70,7 +79,9 @@ impl Regression {
                     0 => bug.id().to_owned(),
                     _ => format!("{}-{}", bug.id(), part.files[0].id),
                 };
-                if self.write_result(part, &rows, &id, sink)? {
+                if let Some(session) = confirmed_session(&self.folder, part) {
+                    exported.unblanked += usize::from(session.hands_over_seed());
+                    self.write_result(session, &rows, &id, sink)?;
                     exported.tests += 1;
                 } else if self.write_crash_file(part, &rows, &id, sink)? {
                     exported.tests += 1;
@@ -83,26 +94,19 @@ impl Regression {
         Ok(exported)
     }
 
-    /// Returns false if it has no session with a confirmed result.
     fn write_result(
         &self,
-        part: &FilesInBucket,
+        session: Session,
         rows: &BugList,
         id: &str,
         sink: &mut TestSink,
-    ) -> io::Result<bool> {
-        let mut sessions = part
-            .results()
-            .filter_map(|it| Session::read(&self.folder.session(it.0)).ok());
-        let Some(session) = sessions.find(|it| it.peek().confirmation.is_some()) else {
-            return Ok(false);
-        };
+    ) -> io::Result<()> {
         rows.show_in(&session);
         let reporter = Reporter::new(Arc::new(session), false);
         reporter
             .write_test(Some(id), sink)
             .map_err(io::Error::from)?;
-        Ok(true)
+        Ok(())
     }
 
     /// Takes the smallest file that is still as it was, of those that crash most surely.

@@ -81,6 +81,12 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
             "{files} had not been minimized, and went in whole"
         ));
     }
+    if exported.unblanked > 0 {
+        let results = counted(exported.unblanked as u64, "result");
+        console::say(&format!(
+            "{results} had not been blanked, and went in with the seed's contents; run the triage once more to blank them"
+        ));
+    }
     console::print(&format!(
         "Wrote {} to {}; `sh {} PROGRAM` runs the folder on a build.",
         counted(exported.tests as u64, "test"),

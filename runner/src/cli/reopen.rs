@@ -68,5 +68,10 @@ pub fn prepare_handover(session: &Session, store: &Store) -> Result<(), Failure>
             intake.blank_result(session)
         })?;
     }
+    if session.hands_over_seed() {
+        console::say(
+            "the result could not be blanked, which takes the build that crashed, so it still holds the seed's contents",
+        );
+    }
     Ok(())
 }

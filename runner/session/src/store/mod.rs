@@ -86,10 +86,10 @@ impl Session {
         let secrets = shared::stored_secrets(folder);
         events.iter_mut().for_each(|event| secrets.hide_in(event));
         let pair = Pair::open(folder)?;
-        let count = pair.changes().capacity();
-        let (mut state, mut shorthand) = (State::new(&header, count), Shorthand::default());
+        let mut state = State::new(&header, pair.changes().len());
+        let mut shorthand = Shorthand::default();
         for (event, line) in events.iter().zip(2..) {
-            if !event.fits(count) {
+            if !event.fits(pair.changes().capacity()) {
                 let cause = "it does not fit the session's files";
                 return Err(journal.unreadable(Flaw::Damaged { line, cause }));
             }
@@ -209,6 +209,11 @@ impl Session {
             .clone();
         let is_same = self.peek().progress.hashes.contains(&hash);
         is_same.then_some(blanked)
+    }
+
+    /// Whether a test or a ticket would carry the seed's contents, since there is no blanked file.
+    pub fn hands_over_seed(&self) -> bool {
+        self.pair().changes().has_seed() && self.blanked().is_none()
     }
 
     /// Whether its search failed before it had anything to keep.
