@@ -112,6 +112,10 @@ function changedBytes({ old, new: now }) {
   return valuePair(shown(old), shown(now));
 }
 
+/** @param {Row} row */
+const isBlanked = ({ new: now, without }) =>
+  !without && (now.match(/../g) ?? []).every((byte) => parseInt(byte, 16) === state.overview?.blank);
+
 /** Without a seed there is nothing to compare with, so there is room for the bytes as text. @param {Row} row */
 function keptBytes(row) {
   const glyphs = (row.new.slice(0, 2 * SHOWN_GLYPHS).match(/../g) ?? []).map((byte) =>
