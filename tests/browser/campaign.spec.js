@@ -101,7 +101,7 @@ test("a campaign of AFL++ goes from triage to a verified fix, and nothing that p
   expect(written(triage(moved, "-o", "later", "--baseline", "bugs", "--per-bucket", "0"))).toEqual(wanted);
 });
 
-test("a list of 2,000 buckets draws one page, is sent one row for a change, and keeps its filter", async ({
+test("a list of 2,000 buckets draws one page, is sent one row for a change, and keeps its filter @slow", async ({
   workshop,
   visit,
 }) => {

@@ -282,6 +282,7 @@ fn a_full_disk_stops_the_search_with_the_last_good_state_intact() {
 }
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn a_hundred_kills_lose_nothing_that_was_acknowledged() {
     let (sandbox, case) = (Sandbox::new(), Case::named("figure1"));
     let mut arguments = case.arguments("open", &["--strategy", "cert", "--rng-seed", "1"]);

@@ -255,6 +255,7 @@ fn a_fixed_input_path_is_borrowed_and_given_back() {
 }
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn a_target_may_rewrite_or_delete_its_input_or_litter_beside_it() {
     let vandals = [
         r#"printf right | dd of="$1" conv=notrunc 2>/dev/null"#,

@@ -33,6 +33,8 @@ static VARYING: LazyLock<Regex> = LazyLock::new(|| {
         r"\(\d+\) (panicked|has)",
         r"Seed: \d+",
         r"in \d+ ms",
+        r"\(\d+\.\d+s\)",
+        r"\[\d+:",
         r"\d{10}\.\d+( \d+)?",
     ];
     Regex::new(&parts.join("|")).unwrap()
@@ -135,8 +137,10 @@ fn run(backend: &mut dyn Backend, launch: &Rc<Launch>, modules: &Modules) -> (i3
     };
     assert!(!seen.timed_out, "{:?}", launch.command);
     let (text, _) = seen.output.finish();
-    // After its summary, a sanitizer dumps the memory around an address.
-    let text = text.split("\nShadow bytes").next().unwrap();
+    // From these words on, sanitizers print what differs between any two runs: the memory around an
+    // address, random tags, and the order in which two threads raced.
+    let varying = ["\nShadow bytes", " tags: ", ": data race"].map(|it| text.find(it));
+    let text = &text[..varying.into_iter().flatten().min().unwrap_or(text.len())];
     // A recording ends at the crash, before a shell that wraps the program can remark on it.
     let text = text.trim_end_matches("Segmentation fault\n");
     (status, VARYING.replace_all(text, "#").into())
@@ -157,7 +161,9 @@ fn check_cases(set: &str) {
         let case = Case::in_folder(set, name);
         let mut comparison = Comparison::of(&case.target()[1..]);
         let in_campaign = ["seeds/seed-1.bin", "crashes/crash-01.bin"].map(|it| folder.join(it));
-        let files = [case.seed, case.crash].into_iter().chain(in_campaign);
+        // A flaky case's crash file ends in one way or another by chance.
+        let crash = (!name.starts_with("flaky")).then_some(case.crash);
+        let files = [case.seed].into_iter().chain(crash).chain(in_campaign);
         let inputs = Vec::from_iter(files.filter_map(|it| fs::read(it).ok()));
         assert!(!inputs.is_empty(), "{name}");
         inputs.iter().for_each(|it| _ = comparison.check(it));
@@ -180,6 +186,7 @@ fn the_readers_of_structured_files_run_as_they_do_natively() {
 }
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn the_native_twins_run_as_they_do_natively() {
     let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("twins");
     for_each_case("twins", |name, folder| {

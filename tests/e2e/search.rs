@@ -76,7 +76,9 @@ fn run_varying(mode: &str) -> Finished {
     let (sandbox, program) = (Sandbox::new(), compile("varying.c"));
     sandbox.write("seed", [b'a'; 64]);
     sandbox.write("crash", [b'c'; 64]);
-    let command = "minimize --seed seed --crash crash -o out --json --rng-seed 1 --jobs 1 --";
+    // The target varies by the number of the run, so no run may go to a guess at structure.
+    let command =
+        "minimize --seed seed --crash crash -o out --json --rng-seed 1 --jobs 1 --no-structure --";
     sandbox.run(command.split(' ').chain([program.to_str().unwrap(), mode]))
 }
 

@@ -66,6 +66,7 @@ fn finish_after(runs: u64, case: &str, engine: &str) -> ([Value; 4], Vec<u8>) {
 }
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn a_gdb_that_starts_late_changes_neither_the_runs_nor_the_result() {
     // The second has other crashes near its own.
     for case in ["typical", "neighbours"] {

@@ -1,4 +1,5 @@
 //! Snapshots are used where they pay and can be trusted, and step aside where they cannot.
+
 use unflip_core::reproduce::STABLE_HITS;
 
 use crate::planted::{build, minimize, processes_of};
@@ -97,8 +98,10 @@ fn output_from_before_the_snapshot_belongs_to_every_run() {
 fn a_slow_start_is_skipped_unasked_and_in_silence_unless_that_is_refused() {
     let (unasked, starts) = minimize_after("slow", &["--jobs=1"], &["@@"]);
     let runs = |finished: &Finished| finished.json()["runs"].as_u64().unwrap() as usize;
+    // The result of a forked search is run afresh this often, however short the search.
+    let audit = STABLE_HITS as usize;
     assert!(
-        starts < runs(&unasked) / 2,
+        starts - audit < (runs(&unasked) - audit) / 2,
         "{starts} of {}",
         runs(&unasked)
     );

@@ -42,11 +42,13 @@ fn the_callers_of_helpers_of_unknown_depth_are_told_apart() {
 }
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn what_sanitizers_and_libfuzzer_report_is_told_apart() {
     score("msan-origins libfuzzer-exit rss-limit malloc-limit-libfuzzer tsan-other-side");
 }
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn a_guest_of_qemu_has_its_own_backtrace() {
     score("qemu qemu-dynamic-segv qemu-die qemu-die-hook");
 }

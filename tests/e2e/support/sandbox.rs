@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::wait_for;
+use super::{tests_path, wait_for};
 
 /// A working directory, with its own `state/unflip` for sessions and `tmp` for scratch files.
 pub struct Sandbox(TempDir);
@@ -57,7 +57,9 @@ impl Sandbox {
         command
             .env("XDG_STATE_HOME", self.path("state"))
             .env("XDG_CACHE_HOME", self.path("cache"))
-            .env("TMPDIR", self.path("tmp"));
+            .env("TMPDIR", self.path("tmp"))
+            // The planted programs' sources must not be taken for a part of unflip's own repository.
+            .env("GIT_CEILING_DIRECTORIES", tests_path(""));
         command
     }
 

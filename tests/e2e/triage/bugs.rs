@@ -41,6 +41,7 @@ fn one_offset_in_two_seeds_does_not_join_two_bugs_with_one_stack() {
 }
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
     let (sandbox, folder) = (Sandbox::new(), tests_path("causes/campaign"));
     std::os::unix::fs::symlink(&folder, sandbox.path("in")).unwrap();

@@ -5,6 +5,7 @@ use crate::leaks::leaky;
 use crate::planted::build;
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn leaks_and_hangs_are_taken_up_in_the_same_command_as_crashes() {
     let sandbox = Sandbox::new();
     sandbox.write("seeds/seed", [0, 0]);

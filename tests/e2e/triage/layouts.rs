@@ -288,8 +288,8 @@ fn a_plain_folder_takes_the_nearest_harmless_seed_or_goes_without() {
         json!([[1, "none", null]])
     );
     assert_eq!(
-        sandbox.read(results["buckets"][0]["minimized"].as_str().unwrap())[4],
-        0x81
+        sandbox.read(results["buckets"][0]["minimized"].as_str().unwrap())[NULL_GAIN.0],
+        NULL_GAIN.1
     );
     sandbox
         .run(["triage", "in"])
