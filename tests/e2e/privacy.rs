@@ -183,3 +183,17 @@ fn fill_blanks_the_names_and_comments_of_an_archive_that_the_crash_does_not_need
     }
     assert_eq!(member(&sandbox.read("out"), "BOOM"), "0000000");
 }
+
+#[test]
+fn fill_blanks_the_name_of_a_stream_within_a_file() {
+    let sandbox = Sandbox::new();
+    let gzip = flate2::GzBuilder::new().filename("PRIVATE.txt");
+    let mut gzip = gzip.write(b"DOC2\0\0\0\0".to_vec(), Default::default());
+    gzip.write_all(b"PRIVATE text BANG tail").unwrap();
+    sandbox.write("crash", gzip.finish().unwrap());
+    let line = "minimize --crash crash --toward fill -o out --report report.html";
+    sandbox.run(with_reader(line)).exited(0);
+    for name in ["out", "report.html"] {
+        assert!(!text(&sandbox.read(name)).contains("PRIVATE"), "{name}");
+    }
+}

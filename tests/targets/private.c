@@ -37,6 +37,12 @@ int main(int argc, char **argv) {
         if (uncompress(text = unpacked, &size, file + 8, packed) != Z_OK)
             return 2;
     }
+    if (size > 8 && !memcmp(file, "DOC2", 4)) {
+        z_stream gzip = {.next_in = file + 8, .avail_in = size - 8, .next_out = text = unpacked, .avail_out = sizeof unpacked};
+        if (inflateInit2(&gzip, 31) != Z_OK || inflate(&gzip, Z_FINISH) != Z_STREAM_END)
+            return 2;
+        size = gzip.total_out;
+    }
     fprintf(stderr, "key %s reads %.*s\n", getenv("TOKEN") ?: "none", (int)size, text);
     if (memmem(text, size, text == file ? "BOOM" : "BANG", 4))
         *(volatile int *)0 = 1; /* crash */

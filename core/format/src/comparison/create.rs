@@ -2,13 +2,15 @@
 
 use std::fmt;
 
-use unflip_core::changes::{Builder, Toward, Unit, is_text};
+use unflip_core::changes::{Builder, Override, Toward, Unit, is_text};
 use unflip_core::{ChangeError, ChangeList, Mask};
 
 use super::Comparison;
 use super::inference::Inference;
 use super::trials::{CrashCheck, REPACKED_TRIES, RunError};
-use crate::packed::{Archive, ArchiveFormat, MatchedArchives, Packer, UnpackError, is_bgzf};
+use crate::packed::{
+    Archive, ArchiveFormat, MatchedArchives, Packer, UnpackError, blank_gzip_headers, is_bgzf,
+};
 use crate::structure::Adjustments;
 
 /// How much of a file is looked at for a binary header.
@@ -100,6 +102,35 @@ impl Prepared {
         let raw = raw.map(|reason| format!("Using the raw bytes, because {reason}."));
         let notices = raw.into_iter().chain(comparer.notices);
         Ok((prepared, notices.chain(describe(toward)).collect()))
+    }
+
+    /// The file `crash`, which this was made from, with the names and comments of the gzip streams
+    /// within it blanked. `None` if it has none that the crash can do without.
+    pub fn blank_inner_labels(
+        &self,
+        crash: &[u8],
+        target: &mut dyn CrashCheck,
+    ) -> Result<Option<Vec<u8>>, RunError> {
+        let Self::Whole(comparison) = self else {
+            return blank_gzip_headers(crash, &<[u8]>::to_vec, target);
+        };
+        let all = Mask::full(comparison.changes.len());
+        let pack = |edited: &[u8]| {
+            let pairs = edited.iter().zip(comparison.crash()).zip(0..);
+            let changed = pairs.filter(|((new, old), _)| new != old);
+            let overrides = changed.map(|((&value, _), result_offset)| Override {
+                result_offset,
+                value,
+            });
+            let adjustments = Adjustments {
+                overrides: &Vec::from_iter(overrides),
+                ..Adjustments::default()
+            };
+            comparison
+                .rebuild(&all, adjustments, &mut Packer::default())
+                .concat()
+        };
+        blank_gzip_headers(comparison.crash(), &pack, target)
     }
 
     /// What a session must store beside the user's files, as for [`StoredFiles`](super::StoredFiles).

@@ -6,7 +6,7 @@ use super::packer::{BGZF_HEADER, Codec};
 use super::stream::{MOST_STREAMS, Stream};
 use crate::layout::{Guesses, Layout};
 
-const MAGIC: &[u8] = b"\x1f\x8b\x08";
+pub(super) const MAGIC: &[u8] = b"\x1f\x8b\x08";
 const FIXED_HEADER: usize = 10;
 const TRAILER: usize = 8;
 /// The flags that announce the optional parts of a header.
@@ -14,7 +14,7 @@ const HAS_HEADER_CRC: u8 = 2;
 pub(super) const HAS_EXTRA: u8 = 4;
 pub(super) const HAS_NAME: u8 = 8;
 pub(super) const HAS_COMMENT: u8 = 16;
-const RESERVED: u8 = 0xe0;
+pub(super) const RESERVED: u8 = 0xe0;
 /// The longest name or comment, with the NUL that ends it.
 const LONGEST_TEXT: usize = 1 << 16;
 

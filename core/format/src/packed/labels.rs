@@ -23,7 +23,32 @@ pub fn blank_labels(
     archive: &[u8],
     target: &mut dyn CrashCheck,
 ) -> Result<Option<Vec<u8>>, RunError> {
-    let mut labels = find(archive).unwrap_or_default();
+    blank(
+        archive,
+        find(archive).unwrap_or_default(),
+        &<[u8]>::to_vec,
+        target,
+    )
+}
+
+/// Likewise for the gzip headers anywhere in `contents`, of which `pack` makes a file. Their texts
+/// end at a NUL, so a search that blanks with NULs would find each of their bytes needed.
+pub fn blank_gzip_headers(
+    contents: &[u8],
+    pack: &dyn Fn(&[u8]) -> Vec<u8>,
+    target: &mut dyn CrashCheck,
+) -> Result<Option<Vec<u8>>, RunError> {
+    let starts = memchr::memmem::find_iter(contents, gzip::MAGIC).take(MOST_RUNS);
+    let labels = starts.filter_map(|start| of_gzip_header(contents, start));
+    blank(contents, labels.flatten().collect(), pack, target)
+}
+
+fn blank(
+    archive: &[u8],
+    mut labels: Vec<Label>,
+    pack: &dyn Fn(&[u8]) -> Vec<u8>,
+    target: &mut dyn CrashCheck,
+) -> Result<Option<Vec<u8>>, RunError> {
     labels.retain(|it| edited(archive, std::slice::from_ref(it)).is_some());
     if labels.is_empty() || !target.crash_file_crashes()? {
         return Ok(None);
@@ -32,12 +57,14 @@ pub fn blank_labels(
     for _ in 0..MOST_RUNS {
         let Some(group) = due.pop() else { break };
         match edited(blanked.as_deref().unwrap_or(archive), group) {
-            Some(candidate) if target.gives_crash(&candidate, 1)? => blanked = Some(candidate),
+            Some(candidate) if target.gives_crash(&pack(&candidate), 1)? => {
+                blanked = Some(candidate)
+            }
             _ if group.len() > 1 => due.extend(<[_; 2]>::from(group.split_at(group.len() / 2))),
             _ => {}
         }
     }
-    Ok(blanked)
+    Ok(blanked.as_deref().map(pack))
 }
 
 /// `None` if the edits change nothing, or do not fit.
@@ -58,7 +85,7 @@ fn find(bytes: &[u8]) -> Option<Vec<Label>> {
     if ArchiveFormat::of(bytes)? == ArchiveFormat::Gzip {
         let mut at = 0;
         while let Some(member) = gzip::member(bytes, at, inflater) {
-            labels.extend(of_gzip_member(bytes, &member).unwrap_or_default());
+            labels.extend(of_gzip_header(bytes, at).unwrap_or_default());
             at = member.span.end;
         }
         return Some(labels);
@@ -84,8 +111,10 @@ fn short(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// RFC 1952, 2.3.1.
-fn of_gzip_member(bytes: &[u8], member: &ListedMember) -> Option<Vec<Label>> {
-    let (start, flags) = (member.span.start, bytes[member.span.start + 3]);
+fn of_gzip_header(bytes: &[u8], start: usize) -> Option<Vec<Label>> {
+    let flags = *bytes
+        .get(start + 3)
+        .filter(|&it| it & gzip::RESERVED == 0)?;
     let (mut labels, mut at) = (vec![vec![filled(start + 4..start + 8, 0)]], start + 10);
     if flags & gzip::HAS_EXTRA != 0 {
         let extra = at + 2..at + 2 + short(bytes, at)?;
@@ -94,7 +123,7 @@ fn of_gzip_member(bytes: &[u8], member: &ListedMember) -> Option<Vec<Label>> {
         labels.extend((!gzip::is_bgzf(&bytes[start..])).then(|| vec![filled(extra, 0)]));
     }
     for _ in 0..(flags & (gzip::HAS_NAME | gzip::HAS_COMMENT)).count_ones() {
-        let end = at + memchr::memchr(0, &bytes[at..])?;
+        let end = at + memchr::memchr(0, bytes.get(at..)?)?;
         labels.push(vec![filled(at..end, b'0')]);
         at = end + 1;
     }

@@ -49,6 +49,9 @@ impl<'a> Proposal<'a> {
         may_unpack: bool,
     ) -> Self {
         let mut survey = Survey::of(outermost, may_unpack);
+        if let Toward::Fill(_) = toward {
+            survey.hide_inner_names();
+        }
         // Blanking changes no length, but for that of a stream once it is packed again.
         let keeps_length =
             matches!(toward, Toward::Fill(_)) && survey.parts.iter().all(|it| it.codec.is_none());

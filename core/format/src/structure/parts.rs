@@ -64,6 +64,14 @@ impl<'a> SurveyedPart<'a> {
 }
 
 impl<'a> Survey<'a> {
+    /// For a file that is blanked, whose reports must not give away the names that it held.
+    pub fn hide_inner_names(&mut self) {
+        let inner = self.parts.iter_mut().filter(|it| it.depth > 0);
+        for (part, number) in inner.zip(1..) {
+            part.member = Some(format!("stream {number}"));
+        }
+    }
+
     pub fn of(mut parts: Vec<SurveyedPart<'a>>, may_unpack: bool) -> Self {
         let mut surveyor = Surveyor::default();
         let [mut for_seed, mut for_crash] = [(); 2].map(|()| Inflater::new(MOST_UNPACKED));

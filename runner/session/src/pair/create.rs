@@ -38,20 +38,12 @@ impl Pair {
         let mut target = RepairingReferee { referee, repair };
         target.check_repair(&crash.bytes)?;
 
-        let mut blanked = None;
-        if seed.is_none() && options.blanks_labels() {
-            let found = blank_labels(&crash.bytes, &mut target);
-            blanked = found.map_err(|it| with_path(it.into(), None, &crash))?;
-            notices.extend(blanked.is_some().then(|| LABELS_BLANKED.to_owned()));
-        }
         let seed_bytes = seed.as_ref().map(|seed| &seed.bytes[..]);
-        let prepared = Prepared::new(
-            seed_bytes,
-            blanked.as_ref().unwrap_or(&crash.bytes),
-            options.compare(),
-            &mut target,
-        );
-        let (prepared, more) = prepared.map_err(|it| with_path(it, seed.as_ref(), &crash))?;
+        let is_private = seed.is_none() && options.blanks_labels();
+        let prepared = prepare(seed_bytes, &crash.bytes, options, is_private, &mut target);
+        let (prepared, more, blanked) =
+            prepared.map_err(|it| with_path(it, seed.as_ref(), &crash))?;
+        notices.extend(blanked.is_some().then(|| LABELS_BLANKED.to_owned()));
         notices.extend(more);
         let repair = target.repair.take();
         drop(target);
@@ -88,6 +80,30 @@ impl Pair {
         };
         Ok((pair, notices))
     }
+}
+
+/// The comparison, the notices about it, and the crash file if that has lost any of its labels.
+type Preparation = (Prepared, Vec<String>, Option<Vec<u8>>);
+
+fn prepare(
+    seed: Option<&[u8]>,
+    crash: &[u8],
+    options: &PairOptions,
+    is_private: bool,
+    target: &mut dyn CrashCheck,
+) -> Result<Preparation, CompareError> {
+    let blanked = if is_private {
+        blank_labels(crash, target)?
+    } else {
+        None
+    };
+    let crash = blanked.as_deref().unwrap_or(crash);
+    let (prepared, notices) = Prepared::new(seed, crash, options.compare(), target)?;
+    if is_private && let Some(crash) = prepared.blank_inner_labels(crash, target)? {
+        let (prepared, notices) = Prepared::new(seed, &crash, options.compare(), target)?;
+        return Ok((prepared, notices, Some(crash)));
+    }
+    Ok((prepared, notices, blanked))
 }
 
 fn read_seed(
