@@ -369,9 +369,9 @@ fn a_whole_fix_is_fixed_on_the_work_of_both_releases() {
 fn half_fixes_of_a_real_library_are_caught_and_whole_ones_pass() {
     let score = tests_path("campaign/score");
     let builds = concat!(env!("CARGO_TARGET_TMPDIR"), "/campaign");
-    let line = format!(
-        "python3 '{}' $(command -v unflip) '{builds}' verify",
-        score.display()
-    );
-    Desk::new().shell(&line).exited(0);
+    // It makes four builds and verifies each, which can outlast the patience for one command.
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.program("python3");
+    command.arg(score).arg(env!("CARGO_BIN_EXE_unflip"));
+    assert!(command.args([builds, "verify"]).status().unwrap().success());
 }
