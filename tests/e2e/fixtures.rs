@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use unflip_session::store::Session;
 
 use crate::support::{Sandbox, compile_with, tests_path};
 use crate::triage::columns;
@@ -117,4 +118,13 @@ fn a_triage_of_format_3_opens_with_its_join_its_verdict_and_its_baselines_fixed_
         mark(&format!("{scale} --part")),
         json!([[scale, "Zero steps", "new"], [flag, "Flags", "reported"]])
     );
+}
+
+/// The crash file had `indent = -4`: the search rewrote the number.
+#[test]
+fn a_stored_result_keeps_its_rewritten_values() {
+    let session = Session::read(&tests_path("fixtures/session-v3")).unwrap();
+    let (best, mut result) = (session.state().progress.best, Vec::new());
+    session.pair().write_to(&best, &mut result).unwrap();
+    assert_eq!(result, b"indent = -1\ntitle = \"\ncolumns = 10000");
 }
