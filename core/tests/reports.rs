@@ -230,6 +230,23 @@ fn a_fuzzers_own_heading_gives_the_same_signature() {
     let jazzer = java.replace("Exception in thread \"main\" ", "\n== Java Exception: ")
         + "\tat com.code_intelligence.jazzer.driver.FuzzTargetRunner.runOne(FuzzTargetRunner.java:184)\n";
     assert_eq!(sign(&jazzer, 77).unwrap(), sign(&java, 1).unwrap());
+    // Jazzer wraps a stack overflow in a finding of its own, and its findings may have several lines.
+    let finding = "== Java Exception: com.code_intelligence.jazzer.api.FuzzerSecurityIssue";
+    let calls = "\tat R.list(R.java:4)\n\tat R.value(R.java:9)\n".repeat(200);
+    let overflow = format!("java.lang.StackOverflowError\n{calls}");
+    let wrapped =
+        format!("{finding}Low: Stack overflow\n\tat R.list(R.java:4)\nCaused by: {overflow}");
+    let plain = format!("Exception in thread \"main\" {overflow}");
+    assert_eq!(sign(&wrapped, 77).unwrap(), sign(&plain, 1).unwrap());
+    let injection = format!(
+        "{finding}High: SQL Injection\nInjected query: '\n\n\
+         \tat com.code_intelligence.jazzer.sanitizers.SqlInjection.check(SqlInjection.java:1)\n\tat R.ask(R.java:7)\n"
+    );
+    let headline = sign(&injection, 77).unwrap().headline();
+    assert!(
+        headline.ends_with("FuzzerSecurityIssueHigh in R.ask R.java:7"),
+        "{headline}"
+    );
     let node = recorded("node-library");
     let (_, stack) = node.split_once("^\n\n").unwrap();
     let jazzer = format!(

@@ -25,6 +25,11 @@ test("the crash shows its frames, source and registers, and leads to other cause
   await expect(callout).toBeInViewport();
   const cause = panel.locator(".card", { hasText: "5 bits that give the same crash" });
   await expect(cause).toContainText("0x07d0");
+  const withOneBit = await page.evaluate(async () => {
+    const { causeCard } = await import("www/views/causes.js");
+    return JSON.stringify(causeCard({ bits: 1, survivors: [], unlisted: 0 }, 0));
+  });
+  expect(withOneBit).toMatch(/"1 bit".* that gives the same crash/);
   await button(cause, "Try it").click();
   await expect(verdict(page)).toHaveText("Same crash");
 

@@ -15,8 +15,11 @@ test("the page and the journal agree after every step of a random walk", async (
   while (taken.length < STEPS) {
     const person = walk.pick([walk.owner, walk.owner, walk.guest]);
     const possible = Object.keys(ACTIONS).filter((name) => ACTIONS[name].when?.(walk, person) ?? true);
-    const name = walk.pick(possible);
+    // So that a short walk takes nearly every action.
+    const untaken = possible.filter((name) => !taken.some((it) => it.endsWith(`: ${name}`)));
+    const name = walk.pick(untaken.length > 0 ? untaken : possible);
     taken.push(`${person.role}: ${name}`);
+    if (process.env.WALK_STEPS) console.log(taken.at(-1));
     try {
       await ACTIONS[name].act(walk, person, `text ${taken.length}`);
       await expectAgreement(walk);

@@ -1,7 +1,19 @@
 // What the random walk can do. Each action also notes what the people meant to happen.
 
-import { mkdirSync, rmSync } from "node:fs";
-import { button, expect, goTo, invite, searchAgain, shownCommand, standing, verdict } from "./test.js";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { expectSituation } from "./situations.js";
+import {
+  button,
+  expect,
+  finished,
+  goTo,
+  invite,
+  minimizeFiles,
+  searchAgain,
+  shownCommand,
+  standing,
+  verdict,
+} from "./test.js";
 import { confirmations, searchIn, verdictOf } from "./walk-checks.js";
 import { FLAGS, LENGTH } from "./workshop.js";
 
@@ -224,6 +236,37 @@ export const ACTIONS = {
       await expect(page.locator(".notices")).toContainText("Cannot write");
       mkdirSync(walk.workshop.path("results"));
       walk.meant.lostAt = confirmations(walk.workshop.events());
+    },
+  },
+  "suspend the runner": {
+    when: isOwner,
+    async act(walk) {
+      process.kill(walk.workshop.runnerId, "SIGSTOP");
+      for (const { page, role } of [walk.owner, walk.guest]) {
+        await expect(page.getByRole("alert")).toContainText("The runner does not answer");
+        await expect(page.locator(".controls button:enabled")).toHaveCount(0);
+        if (label(walk) === "Searching")
+          await expectSituation(page, "Disconnected", { may: "nothing", isGuest: role === "guest" });
+      }
+      process.kill(walk.workshop.runnerId, "SIGCONT");
+    },
+  },
+  "pick two other files the wrong way round, and swap them": {
+    when: ownerIn(...IDLE),
+    async act({ workshop, pick, meant }, { page }, text) {
+      const copy = (name) => workshop.write(`other ${text} ${name}`, readFileSync(workshop.path(name)));
+      const files = { seed: copy("crash.rec"), crash: copy("seed.rec") };
+      await button(page, "Sessions").click();
+      await minimizeFiles(page, files);
+      await expect(standing(page)).toHaveText("Failed");
+      if (pick([true, false])) await button(page, "Swap the files and minimize").click();
+      else
+        for (const name of ["Choose other files", "Swap the files", "Minimize"])
+          await button(page, name).click();
+      await finished(page);
+      await expect(page.getByLabel("Session name")).toHaveValue(`other ${text} crash.rec`);
+      for (const name of ["Sessions", meant.name]) await button(page, name).click();
+      dropWhatIf(meant);
     },
   },
   "restart the runner": { when: isOwner, act: (walk) => restart(walk, walk.pick(["SIGINT", "SIGKILL"])) },

@@ -17,6 +17,7 @@ export const [LENGTH, FLAGS, LEGACY] = [100, 700, 2000];
 export class Workshop {
   folder = mkdtempSync(join(tmpdir(), "unflip-browser-"));
   #runners = [];
+  #sessionId;
 
   path(name) {
     return join(this.folder, name);
@@ -128,9 +129,9 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
     return this.#runners.at(-1).runner.pid;
   }
 
-  /** Of the only session. */
+  /** Of the session that was the only one when this was first asked. */
   get sessionId() {
-    return readdirSync(this.path("state/sessions"))[0];
+    return (this.#sessionId ??= readdirSync(this.path("state/sessions"))[0]);
   }
 
   /** The whole lines of its journal. */
