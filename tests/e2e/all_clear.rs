@@ -101,6 +101,11 @@ fn a_faulty_build_that_is_run_in_another_way_is_untested() {
         desk.test(strict, "./new", 0);
         if define == "-DVARIABLE" {
             desk.test("", "./rebuilt", 2).said(&["set READER_STRICT"]);
+            desk.test("READER_STRICT=0", "./rebuilt", 2)
+                .said(&["READER_STRICT has another value"]);
+        } else if define == "-DARGUMENT" {
+            desk.test("", "./rebuilt @@", 2)
+                .said(&["found with the arguments --decode"]);
         }
     }
 }
@@ -157,6 +162,55 @@ fn a_build_whose_checker_could_not_see_the_bug_is_untested() {
     desk.build("reader", "-DHEAP -DFIXED -fsanitize=address");
     desk.verify("", "bugs -- ./wrapper @@", 0);
     desk.test("", "./wrapper", 0);
+}
+
+#[test]
+fn a_check_that_was_turned_off_is_told_from_one_that_a_fix_made_needless() {
+    let desk = Desk::new();
+    let source = "#include <assert.h>\n#include <stdio.h>\n\
+        volatile int sum = 0x7ffffffe, bytes[2];\nstatic void decode(int byte) {\nFAIL\n}\n\
+        int main(int c, char **v) { decode(fgetc(fopen(v[1], \"r\")) == 33); }";
+    desk.0.write("in/a", "!");
+    let build = |name: &str, code: &str, command: &str| {
+        desk.0.write(name, source.replace("FAIL", code));
+        desk.shell(&format!("{command} -DCHECK=assert {name} -o r"))
+            .exited(0);
+    };
+    let find = || {
+        desk.find("", "--per-bucket 0 -- ./r @@");
+        desk.shell("echo runs=1 | tee -a tests/*/case.sh");
+    };
+    let judged = |is_fixed: bool| {
+        let (verified, tested) = if is_fixed { (0, 0) } else { (4, 2) };
+        desk.verify("", "bugs --confidence 0.5 -- ./r @@", verified);
+        desk.test("", "./r", tested);
+    };
+    // Clang links every handler, and records no flags.
+    let (clang, overflow) = ("clang -g -fsanitize=undefined", "if (byte) sum += 2;");
+    build("r.c", overflow, clang);
+    find();
+    build(
+        "r.c",
+        overflow,
+        &format!("{clang} -fno-sanitize=signed-integer-overflow"),
+    );
+    judged(false);
+    build("r.c", "if (byte) sum = 2;", clang);
+    judged(true);
+
+    // One handler reports both a null and a misaligned pointer.
+    let misaligned = "sum = *(int *)((char *)bytes + byte);";
+    build("r.c", misaligned, "gcc -g -fsanitize=undefined");
+    find();
+    build("r.c", misaligned, "gcc -g -fsanitize=null");
+    judged(false);
+
+    build("r.c", "CHECK(!byte);", "gcc -g");
+    find();
+    build("r.c", "CHECK(!byte);", "gcc -g -DNDEBUG");
+    judged(false);
+    build("renamed.c", "sum = byte;", "gcc");
+    judged(true);
 }
 
 #[test]

@@ -5,10 +5,12 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::Message;
-use unflip_core::wire::{FileInfo, ToRunner};
+use unflip_core::Mask;
+use unflip_core::search::Outcome;
+use unflip_core::wire::{Experiment, FileInfo, ToPage, ToRunner};
 
 use crate::privacy::with_reader;
-use crate::support::{Sandbox, Served, assert_contains, tests_path, wait_for};
+use crate::support::{Sandbox, Served, tests_path, wait_for};
 
 fn minimize(sandbox: &Sandbox, crash: &[u8], flags: &str) -> Value {
     sandbox.write("crash", crash);
@@ -89,29 +91,95 @@ fn source_that_was_edited_after_the_build_is_not_shown_under_the_old_lines() {
     let sandbox = Sandbox::new();
     let source = fs::read_to_string(tests_path("targets/private.c")).unwrap();
     let path = sandbox.write("reader.c", &source);
-    let built = sandbox
-        .program("gcc")
-        .args(["-g", "reader.c", "-lz"])
-        .status();
-    assert!(built.unwrap().success());
     sandbox.write("seed", "BOOL");
     sandbox.write("crash", "BOOM");
-    let report = || {
-        let line = "minimize --seed seed --crash crash --explain --report r.html -- ./a.out @@";
-        sandbox.run(line.split(' ')).exited(0);
-        String::from_utf8(sandbox.read("r.html")).unwrap()
+    let build = |compiler: &str| {
+        let built = sandbox
+            .program(compiler)
+            .args(["-gdwarf-5", "reader.c", "-lz"])
+            .status();
+        assert!(built.unwrap().success());
     };
-    assert_contains(&report(), "/* crash */");
-    fs::write(
-        &path,
-        source.replace("#include", "#include <limits.h>\n#include"),
-    )
-    .unwrap();
-    let later = SystemTime::now() + Duration::from_secs(1);
-    fs::File::open(path).unwrap().set_modified(later).unwrap();
-    let html = report();
-    assert_contains(&html, "has been edited since");
-    assert!(!html.contains("uncompress") && !html.contains("/* crash */"));
+    let edited = source.replace("#include", "#include <limits.h>\n#include");
+    let save = |text: &str, time: SystemTime| {
+        fs::write(&path, text).unwrap();
+        fs::File::open(&path).unwrap().set_modified(time).unwrap();
+    };
+    let shows_source = |words: &str| {
+        let line = format!("minimize {words} --report r.html -- ./a.out @@");
+        sandbox.run(line.split(' ')).exited(0);
+        let html = String::from_utf8(sandbox.read("r.html")).unwrap();
+        assert_ne!(
+            html.contains("has been edited since"),
+            html.contains("/* crash */")
+        );
+        html.contains("/* crash */")
+    };
+    let (earlier, later) = (
+        SystemTime::UNIX_EPOCH,
+        SystemTime::now() + Duration::from_secs(3600),
+    );
+    let files = "--seed seed --crash crash";
+    build("gcc");
+    assert!(shows_source(files));
+    let session = sandbox.sessions()[0].to_str().unwrap().to_owned();
+    // The digest that the session noted counts for more than the file's time.
+    save(&edited, earlier);
+    assert!(!shows_source(&session));
+    save(&source, later);
+    assert!(shows_source(&session));
+    save(&edited, later);
+    assert!(!shows_source(&format!("{files} --explain")));
+    // So does the one that Clang recorded.
+    save(&source, earlier);
+    build("clang");
+    save(&edited, earlier);
+    assert!(!shows_source(files));
+}
+
+#[test]
+fn a_what_if_of_a_flaky_crash_is_repeated_before_it_counts_as_a_miss() {
+    let sandbox = Sandbox::new();
+    // Every other run of a file without a Q passes.
+    sandbox.write("seed", "BOOL");
+    let report = minimize(&sandbox, b"BOOM", "--seed seed --env LUCK=starts");
+    let served = Served::start(&sandbox, ["open", report["session"].as_str().unwrap()]);
+    let mut owner = served.owner();
+    for id in 0..3 {
+        let (mask, overrides) = (Mask::full(1), Vec::new());
+        let experiment = Experiment::WhatIf {
+            stale: false,
+            mask,
+            overrides,
+        };
+        owner.send(&ToRunner::Try { id, experiment });
+        let answer = json!(owner.expect(|it| matches!(it, ToPage::Answer { .. })));
+        assert_eq!(answer["answer"]["outcomes"], json!([Outcome::SameCrash]));
+    }
+}
+
+#[test]
+fn text_that_is_already_minimal_is_not_said_to_have_a_checksum() {
+    let (sandbox, xml) = (Sandbox::new(), "<list><item/><item/></list>");
+    sandbox.write("crash", xml);
+    let line =
+        format!("minimize --crash crash -o out --json --fail-on-exit 0 -- grep -qF {xml} @@");
+    let report = sandbox.run(line.split(' ')).exited(0).json();
+    assert_eq!(sandbox.read("out"), xml.as_bytes());
+    let notices = report["notices"].to_string();
+    assert!(
+        !notices.contains("has a checksum") && !notices.contains("Compressed"),
+        "{notices}"
+    );
+}
+
+#[test]
+fn a_folder_with_one_seed_that_crashes_is_refused_in_good_english() {
+    let sandbox = Sandbox::new();
+    sandbox.write("seeds/one", "a BOOM");
+    sandbox.write("crash", "BOOM");
+    let refused = sandbox.run(with_reader("minimize --seed seeds --crash crash"));
+    refused.exited(1).said(&["every file of", "(1 in all,"]);
 }
 
 #[test]

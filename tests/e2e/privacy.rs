@@ -3,8 +3,10 @@
 use std::io::{Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use unflip_core::session::Event;
+use unflip_core::wire::{ExportFormat, Query, Subject, ToPage, ToRunner};
 use unflip_format::Codec;
 use zip::write::SimpleFileOptions;
 
@@ -112,27 +114,59 @@ fn a_test_carries_a_shrunk_and_blanked_file_in_place_of_the_seed() {
         triage(&Sandbox::new(), "--toward fill")["buckets"][0]["seed"],
         Value::Null
     );
-    let report = sandbox.run(with_reader(
-        "minimize --seed seeds/one --crash in/one --json",
-    ));
-    let report = report.exited(0).json();
-    for (source, folder) in [("bugs", "a"), (report["session"].as_str().unwrap(), "b")] {
-        sandbox.run(["export", source, "-o", folder]).exited(0);
-        let test = sandbox
-            .list(folder)
-            .into_iter()
-            .find(|it| it.is_dir())
-            .unwrap();
+    let minimize = || {
+        std::fs::copy(reader(), sandbox.path("reader")).unwrap();
+        let line = "minimize --seed seeds/one --crash in/one --json -- ./reader @@";
+        let report = sandbox.run(line.split(' ')).exited(0).json();
+        // A fix takes the place of the build that crashed.
+        sandbox.write("reader", "#!/bin/sh");
+        report["session"].as_str().unwrap().to_owned()
+    };
+    let export = |source: &str, folder: &str| {
+        let export = sandbox.run(["export", source, "-o", folder]).exited(0);
+        let test = sandbox.list(folder).into_iter().find(|it| it.is_dir());
+        (export, test.unwrap())
+    };
+    let session = minimize();
+    for (source, folder) in [("bugs", "a"), (&session, "b"), ("s.unflip", "c")] {
+        let (_, test) = export(source, folder);
         assert_eq!(text(&sandbox.read(test.join("minimized"))), "BOOM");
+        assert_contains(&text(&sandbox.read(test.join("report.md"))), "reads BOOM\n");
+        assert!(!contents(&test).contains("PRIVATE") && !test.join(".gitignore").exists());
+        sandbox
+            .run(["sessions", "export", &session, "-o", "s.unflip"])
+            .exited(0);
     }
-    let session = report["session"].as_str().unwrap();
-    sandbox
-        .run(["sessions", "export", session, "-o", "s.unflip"])
-        .exited(0);
-    let elsewhere = sandbox.run(["export", "s.unflip", "-o", "c"]);
-    elsewhere
-        .exited(0)
-        .said(&["still holds the seed's contents"]);
+
+    // The owner's page asks for the blanked file too.
+    let served = Served::start(&sandbox, ["open", &minimize()]);
+    let mut owner = served.owner();
+    let (format, of) = (ExportFormat::Markdown, Subject::Best);
+    let query = Query::Export {
+        format,
+        of,
+        next: None,
+    };
+    owner.send(&ToRunner::Ask { id: 1, query });
+    let answer = json!(owner.expect(|it| matches!(it, ToPage::Answer { id: 1, .. })));
+    let ticket = BASE64_STANDARD.decode(answer["answer"]["data"].as_str().unwrap());
+    assert_contains(&text(&ticket.unwrap()), "```text\nBOOM\n```");
+
+    // With no build left, the file stays out of the ticket and out of Git.
+    let session = minimize();
+    std::fs::remove_dir_all(sandbox.path("state/unflip/builds")).unwrap();
+    let (said, test) = export(&session, "d");
+    said.said(&["1 file could not be blanked"]);
+    assert_contains(
+        &text(&sandbox.read(test.join(".gitignore"))),
+        "\n/minimized\n",
+    );
+    let ticket = sandbox.run(["ticket", &session]).exited(0).stdout;
+    assert_contains(&ticket, "It is left out");
+    assert!(
+        !ticket.contains("base64") && !ticket.contains("PRIVATE"),
+        "{ticket}"
+    );
     let bucket = sandbox.list("bugs/buckets").remove(0);
     assert_eq!(text(&sandbox.read(bucket.join("blanked"))), "BOOM");
 }

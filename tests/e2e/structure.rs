@@ -107,7 +107,10 @@ fn without_structure_nothing_is_reverted_and_repair_is_named() {
         let flags = format!("--seed seed --crash crash --max-runs 60 {flag}");
         let report = minimize(&sandbox, &flags, &program)
             .exited(3)
-            .said(&["checksum", "--repair"])
+            .said(&[
+                "Either the crash needs nearly all of it, or the file has a checksum",
+                "--repair",
+            ])
             .json();
         assert_eq!(report["changes"], report["start_changes"]);
     }

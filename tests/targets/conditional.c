@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
 #elif defined DIRECTORY
     if (access("plugins.conf", R_OK)) return 0;
 #elif defined VARIABLE
-    if (!getenv("READER_STRICT")) return 0;
+    if (!getenv("READER_STRICT") || *getenv("READER_STRICT") != '1') return 0;
 #elif defined CHILD
     if (fork()) return wait(NULL), 0;
 #elif defined HANDLER

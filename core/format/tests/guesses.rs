@@ -3,7 +3,7 @@
 use unflip_format::CompareOptions;
 
 use crate::made_up::model::Dice;
-use crate::made_up::trial::{OPTIONS, minimize, minimize_with};
+use crate::made_up::trial::{OPTIONS, compare, minimize, minimize_with};
 use crate::writers::{png, png_pixels};
 
 #[test]
@@ -41,6 +41,17 @@ fn one_pixel_of_a_smooth_or_a_large_png_is_one_bit() {
         let bits = done.comparison.changes().bits(&done.best);
         assert_eq!(bits, 1, "{row} by {rows}: {:?}", done.notices);
     }
+}
+
+#[test]
+fn a_stream_stays_packed_if_its_rebuilt_file_misses_and_the_notice_says_only_that() {
+    let seed = png(&[7; 600], 6, 8192);
+    let mut pixels = [7; 600];
+    pixels[9] = 8;
+    let crash = png(&pixels, 1, 8192);
+    let (_, notices) = compare(OPTIONS, Some(&seed), &crash, |_| Some(false));
+    let said = "left as it is, because the file that unflip rebuilt from its contents did not give";
+    assert!(notices.iter().any(|it| it.contains(said)), "{notices:?}");
 }
 
 #[test]

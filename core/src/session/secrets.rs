@@ -3,8 +3,11 @@
 use super::Event;
 use crate::signature::Crash;
 
-/// A shorter value, such as `1` or `on`, would match by chance in what the target prints.
-const SHORTEST_RECOGNIZED: usize = 6;
+/// A shorter value could match by chance within a number or a name, so it counts only as a whole word.
+const LONG: usize = 6;
+/// A shorter value, such as `1` or `on`, counts only on a line that names its variable. To replace
+/// every `1` of a text would give the value away.
+const DISTINCTIVE: usize = 3;
 /// In a message, all that follows this is a shell command.
 pub const BY_HAND: &str = "To try it by hand:\n    ";
 const EXEC_WRAPPER: &str = "set exec-wrapper env";
@@ -16,7 +19,7 @@ pub struct Secrets(Vec<(String, String)>);
 impl Secrets {
     pub fn new(variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let is_recognized = |(name, value): &(String, String)| {
-            value.len() >= SHORTEST_RECOGNIZED && hidden_value(name, value) != *value
+            !value.is_empty() && hidden_value(name, value) != *value
         };
         let mut variables = Vec::from_iter(variables.into_iter().filter(is_recognized));
         // One value may hold another.
@@ -51,23 +54,55 @@ impl Secrets {
     }
 
     fn hide_in_crash(&self, crash: &mut Crash) {
-        crash.output = self.hide(&crash.output);
-        crash.sanitizer_report = crash.sanitizer_report.as_ref().map(|it| self.hide(it));
+        // A sanitizer prints no variable, so a short value in its report is there by chance.
+        let report = crash.sanitizer_report.take();
+        let is_targets = |line: &str| report.as_ref().is_none_or(|it| !it.contains(line));
+        crash.output = self.hide_in_lines(&crash.output, is_targets);
+        crash.sanitizer_report = report.map(|it| self.hide_in_lines(&it, |_| false));
     }
 
-    /// A message or the target's output, with `${NAME}` in place of each value.
-    pub fn hide(&self, text: &str) -> String {
-        let hide = |text: &str| {
-            let replace = |text: String, (name, value): &(String, String)| {
-                text.replace(value, &format!("${{{name}}}"))
-            };
-            self.0.iter().fold(text.to_owned(), replace)
-        };
-        match text.split_once(BY_HAND) {
+    /// A message with `${NAME}` in place of each value. Its indented lines are the target's output.
+    pub fn hide(&self, message: &str) -> String {
+        let hide = |text| self.hide_in_lines(text, |line| line.starts_with("    "));
+        match message.split_once(BY_HAND) {
             Some((text, command)) => hide(text) + BY_HAND + &without_values(command),
-            None => hide(text),
+            None => hide(message),
         }
     }
+
+    /// Replaces long values everywhere, and short ones in the lines that `is_targets`.
+    fn hide_in_lines(&self, text: &str, is_targets: impl Fn(&str) -> bool) -> String {
+        self.0.iter().fold(text.to_owned(), |text, (name, value)| {
+            let reference = format!("${{{name}}}");
+            if value.len() >= LONG {
+                return text.replace(value, &reference);
+            }
+            let is_named = |line: &str| line.to_lowercase().contains(&name.to_lowercase());
+            let hide = |line: &str| match is_targets(line)
+                && (value.len() >= DISTINCTIVE || is_named(line))
+            {
+                true => replace_word(line, value, &reference),
+                false => line.to_owned(),
+            };
+            text.split_inclusive('\n').map(hide).collect()
+        })
+    }
+}
+
+/// Replaces `word` where it is neither part of a longer one nor the name in a `${NAME}`.
+fn replace_word(line: &str, word: &str, with: &str) -> String {
+    let (mut result, mut done) = (String::new(), 0);
+    for (at, _) in line.match_indices(word) {
+        let (before, after) = (&line[..at], &line[at + word.len()..]);
+        if !(before.ends_with(char::is_alphanumeric)
+            || after.starts_with(char::is_alphanumeric)
+            || before.ends_with("${"))
+        {
+            result.extend([&line[done..at], with]);
+            done = at + word.len();
+        }
+    }
+    result + &line[done..]
 }
 
 /// One of unflip's reproducing commands, changed to take each variable from the environment. The
@@ -183,6 +218,28 @@ mod tests {
         assert_eq!(
             secrets.hide(&format!("bad key hunter22 at 2\n{BY_HAND}LEVEL=2 ./t")),
             format!("bad key ${{TOKEN}} at 2\n{BY_HAND}LEVEL=\"${{LEVEL?}}\" ./t")
+        );
+    }
+
+    #[test]
+    fn a_short_value_gives_way_where_the_target_prints_it_as_a_word() {
+        let variables = [("PIN", "4711"), ("LEVEL", "2")];
+        let secrets = Secrets::new(variables.map(|(name, value)| (name.into(), value.into())));
+        let report = "READ of size 4711\n";
+        let mut crash = Crash {
+            output: format!("code=4711 at 0x4711f\nlevel 2\nline 2\n{report}"),
+            sanitizer_report: Some(report.into()),
+            ..Crash::default()
+        };
+        for _ in 0..2 {
+            secrets.hide_in_crash(&mut crash);
+            let hidden = "code=${PIN} at 0x4711f\nlevel ${LEVEL}\nline 2\n";
+            assert_eq!(crash.output, format!("{hidden}{report}"));
+            assert_eq!(crash.sanitizer_report.as_deref(), Some(report));
+        }
+        assert_eq!(
+            secrets.hide("After 4711 runs:\n    bad 4711"),
+            "After 4711 runs:\n    bad ${PIN}"
         );
     }
 }

@@ -38,29 +38,62 @@ const MESSAGES: [(&str, Checker); 10] = [
     (" with overflow\n", Checker::OverflowChecks),
 ];
 
-/// Words in UBSan's kinds of error, each with the handlers that compiled code calls to report it.
-const UNDEFINED: [(&str, &str); 20] = [
-    ("integer-overflow", "(add|sub|mul|negate|divrem)_overflow"),
-    ("divide-by-zero", "divrem_overflow"),
-    ("invalid-shift", "shift_out_of_bounds"),
-    ("out-of-bounds-index", "out_of_bounds"),
-    ("null-pointer-use", "type_mismatch"),
-    ("misaligned-pointer", "type_mismatch"),
-    ("insufficient-object-size", "type_mismatch"),
-    ("pointer-overflow", "pointer_overflow"),
-    ("nullptr-", "pointer_overflow"),
-    ("float-cast", "float_cast_overflow"),
-    ("implicit-", "implicit_conversion"),
-    ("-load", "load_invalid_value"),
-    ("invalid-null-", "(nonnull|nullability)"),
-    ("vla-", "vla_bound"),
-    ("unreachable-call", "builtin_unreachable"),
-    ("missing-return", "missing_return"),
-    ("invalid-builtin", "invalid_builtin"),
-    ("dynamic-type", "dynamic_type"),
-    ("function-type", "function_type"),
-    ("undefined-behavior", ""),
+/// One of UBSan's checks. Its patterns mean the same to the `regex` crate and to `grep -P`.
+#[derive(Clone, Copy)]
+pub struct UbsanCheck {
+    /// A pattern for the names of the handlers that compiled code calls to report an error, without
+    /// their prefix.
+    pub handlers: &'static str,
+    /// A pattern for the words after `-fsanitize=` that turn it on.
+    flags: &'static str,
+}
+
+const ARITHMETIC: &str = "(add|sub|mul|negate)_overflow";
+const ACCESS: &str = "type_mismatch";
+
+/// Words in UBSan's kinds of error, each with its check's handlers and flags. The first match counts.
+#[rustfmt::skip]
+const UNDEFINED: [(&str, &str, &str); 21] = [
+    ("unsigned-integer-overflow", ARITHMETIC, "integer|unsigned-integer-overflow"),
+    ("integer-overflow", ARITHMETIC, "undefined|integer|signed-integer-overflow"),
+    ("divide-by-zero", "divrem_overflow", "undefined|integer|[a-z]+-divide-by-zero"),
+    ("invalid-shift", "shift_out_of_bounds", "undefined|integer|shift"),
+    ("out-of-bounds-index", "out_of_bounds", "undefined|bounds|bounds-strict|array-bounds"),
+    ("null-pointer-use", ACCESS, "undefined|null"),
+    ("misaligned-pointer", ACCESS, "undefined|alignment"),
+    ("insufficient-object-size", ACCESS, "undefined|object-size"),
+    ("pointer-overflow", "pointer_overflow", "undefined|pointer-overflow"),
+    ("nullptr-", "pointer_overflow", "undefined|pointer-overflow"),
+    ("float-cast", "float_cast_overflow", "float-cast-overflow"),
+    ("implicit-", "implicit_conversion", "integer|implicit-conversion"),
+    ("-load", "load_invalid_value", "undefined"),
+    ("invalid-null-", "(nonnull|nullability)", "undefined"),
+    ("vla-", "vla_bound", "undefined|vla-bound"),
+    ("unreachable-call", "builtin_unreachable", "undefined|unreachable"),
+    ("missing-return", "missing_return", "undefined|return"),
+    ("invalid-builtin", "invalid_builtin", "undefined|builtin"),
+    ("dynamic-type", "dynamic_type", "undefined|vptr"),
+    ("function-type", "function_type", "undefined|function"),
+    ("undefined-behavior", "", "undefined"),
 ];
+
+impl UbsanCheck {
+    /// The check that reports errors of this `kind`.
+    pub fn of(kind: &str) -> Option<Self> {
+        let &(_, handlers, flags) = UNDEFINED.iter().find(|it| kind.contains(it.0))?;
+        Some(Self { handlers, flags })
+    }
+
+    /// A pattern for what follows `-fsanitize` or `-fno-sanitize` in a recorded flag that names it.
+    pub fn in_flags(self) -> String {
+        format!(r"=([a-z-]+,)*({})[, \x00]", self.flags)
+    }
+
+    /// Whether other checks call its handlers too, so that recorded flags count for more than a call.
+    pub fn shares_handlers(self) -> bool {
+        [ARITHMETIC, ACCESS].contains(&self.handlers)
+    }
+}
 
 impl Checker {
     /// The checker that saw a failure of this `kind`. Pass all that is known of its `output`.
@@ -86,7 +119,7 @@ impl Checker {
             "data-race" | "lock-order-inversion" | "thread-leak" | "signal-unsafe" => {
                 Some(Self::Thread)
             }
-            _ if Self::handlers(kind).is_some() => Some(Self::Undefined),
+            _ if UbsanCheck::of(kind).is_some() => Some(Self::Undefined),
             _ => Some(Self::Address),
         }
     }
@@ -106,12 +139,6 @@ impl Checker {
     ) -> Option<&'a str> {
         let module = culprit?.module.as_deref()?;
         (self != Self::Leak && conditions.sanitized.contains(module)).then_some(module)
-    }
-
-    /// A pattern for the names of the UBSan handlers that report `kind`, without their prefix.
-    pub fn handlers(kind: &str) -> Option<&'static str> {
-        let found = UNDEFINED.iter().find(|it| kind.contains(it.0));
-        found.map(|it| it.1)
     }
 
     pub fn name(self) -> &'static str {
@@ -161,9 +188,6 @@ impl Checker {
     }
 }
 
-/// A pattern that a build with debug information has if it was compiled with all of UBSan's checks.
-pub const ALL_UBSAN_CHECKS: &str = "-fsanitize=[a-z,-]*undefined";
-
 /// A pattern, like [`Checker::mark`], that any build of the program which crashed in `frames` should
 /// have: the name of one of their functions or source files. `None` if they have no names.
 pub fn program_mark(frames: &[Frame]) -> Option<String> {
@@ -189,8 +213,9 @@ pub fn unqualified(function: &str) -> &str {
     path.rsplit([':', '.']).next().unwrap_or(path)
 }
 
-/// Whether C source has an `assert` that only `NDEBUG` could leave out of a build.
-pub fn has_plain_assert(source: &str, is_header: bool) -> bool {
+/// Whether C source has an `assert` that only `NDEBUG` could leave out of a build. A macro may hide
+/// one, so a line counts too if it `has_failed` in the earlier build.
+pub fn has_plain_assert(source: &str, is_header: bool, has_failed: impl Fn(&str) -> bool) -> bool {
     // A header lies within its include guard.
     let mut depth = -i32::from(is_header);
     source.lines().any(|line| {
@@ -207,6 +232,6 @@ pub fn has_plain_assert(source: &str, is_header: bool) -> bool {
         let is_call = |(at, _): (usize, _)| {
             !code[..at].ends_with(|it: char| it.is_alphanumeric() || it == '_')
         };
-        depth <= 0 && code.match_indices("assert(").any(is_call)
+        depth <= 0 && (code.match_indices("assert(").any(is_call) || has_failed(line))
     })
 }

@@ -42,6 +42,8 @@ pub struct Conditions {
     pub variables: BTreeMap<String, Variable>,
     /// The names of the target's files that were built with a sanitizer that has shadow memory.
     pub sanitized: BTreeSet<String>,
+    /// The UBSan handlers that the target's code calls, without their prefix.
+    pub ubsan_handlers: BTreeSet<String>,
     /// Whether a crash lay in a child process, or a handler turned one into an exit.
     pub hides_crashes: bool,
     /// Inherited limits, in KiB.
@@ -54,8 +56,7 @@ pub struct Conditions {
 pub struct Variable {
     /// Whether it came from `--env`.
     pub is_given: bool,
-    /// A few digits of a hash of its value. There is none in an exported session, or if the value
-    /// only says where a build is.
+    /// A few digits of a hash of its value. There is none if the value only says where a build is.
     pub digest: Option<String>,
 }
 
@@ -76,6 +77,7 @@ impl Conditions {
             .collect();
         self.hides_crashes |= earlier.hides_crashes;
         self.sanitized.extend(earlier.sanitized);
+        self.ubsan_handlers.extend(earlier.ubsan_handlers);
         let name = |flag: &String| flag.split('=').next().map(str::to_owned);
         let names: Vec<_> = self.flags.iter().map(name).collect();
         (self.flags).extend(
@@ -87,9 +89,12 @@ impl Conditions {
         self
     }
 
-    /// For other people, who could try guesses against a digest.
-    pub fn without_digests(mut self) -> Self {
-        self.variables.values_mut().for_each(|it| it.digest = None);
+    /// For other people, who could try guesses against a digest. One wrong value in 4,096 fits three
+    /// digits, so they catch a mistake and cannot single out a secret.
+    pub fn with_short_digests(mut self) -> Self {
+        for digest in self.variables.values_mut().flat_map(|it| &mut it.digest) {
+            *digest = digest.chars().take(3).collect();
+        }
         self
     }
 
@@ -106,7 +111,7 @@ impl Conditions {
                     "the earlier build inherited the variable {name}, which is not set now"
                 )),
                 Some(new) => (old.digest.as_ref().zip(new.digest.as_ref()))
-                    .filter(|(old, new)| old != new)
+                    .filter(|(old, new)| !new.starts_with(*old))
                     .map(|_| format!("{name} has another value than it had for the earlier build")),
             });
         let is_added = |(name, new): &(&String, &Variable)| {

@@ -7,7 +7,7 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use checker::{ALL_UBSAN_CHECKS, Checker, has_plain_assert, program_mark, unqualified};
+pub use checker::{Checker, UbsanCheck, has_plain_assert, program_mark, unqualified};
 pub use conditions::{Conditions, Variable, are_same_arguments, weakening_option};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

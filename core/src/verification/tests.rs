@@ -19,10 +19,19 @@ fn a_variable_that_is_gone_changed_or_new_is_a_difference() {
     assert!(difference(&with_variable("MODE", true, "b")).contains("another value"));
     let more = with_variable("QUIET", false, "c").including(old.clone());
     assert!(difference(&more).contains("QUIET is set"));
-    // Older work does not know what it inherited, and an export does not know the values.
+    // Older work does not know what it inherited, and an export knows little of the values.
     assert_eq!(Conditions::default().difference(&more), None);
-    let exported = old.without_digests();
-    assert_eq!(exported.difference(&with_variable("MODE", true, "b")), None);
+    let exported = with_variable("MODE", true, "12345678").with_short_digests();
+    assert_eq!(exported, with_variable("MODE", true, "123"));
+    assert_eq!(
+        exported.difference(&with_variable("MODE", true, "12345678")),
+        None
+    );
+    assert!(
+        exported
+            .difference(&with_variable("MODE", true, "12445678"))
+            .is_some()
+    );
     assert!(exported.difference(&Conditions::default()).is_some());
 }
 
@@ -102,13 +111,13 @@ fn a_crash_needs_the_checker_that_saw_it() {
 
 #[test]
 fn an_assert_counts_unless_a_comment_or_a_condition_holds_it() {
-    assert!(has_plain_assert("void f(int n) { assert (n); }", false));
-    assert!(has_plain_assert("#ifndef F_H\nassert(n);\n#endif", true));
-    assert!(!has_plain_assert(
-        "#ifndef FIXED\nassert(n);\n#endif",
-        false
-    ));
-    assert!(!has_plain_assert("static_assert(1); // assert(n)", false));
+    let has_assert =
+        |source, is_header| has_plain_assert(source, is_header, |it| it == "CHECK(n);");
+    assert!(has_assert("void f(int n) { assert (n); }", false));
+    assert!(has_assert("#ifndef F_H\nassert(n);\n#endif", true));
+    assert!(has_assert("CHECK(n);", false));
+    assert!(!has_assert("#ifndef FIXED\nassert(n);\n#endif", false));
+    assert!(!has_assert("static_assert(1); // assert(n)", false));
 }
 
 #[test]

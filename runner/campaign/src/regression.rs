@@ -8,7 +8,7 @@ use std::sync::Arc;
 use unflip_bug::Annotations;
 use unflip_session::drive::{EarlierRun, Provenance};
 use unflip_session::report::regression::{TestCase, TestSink};
-use unflip_session::report::{Reporter, Ticket};
+use unflip_session::report::{Reporter, Ticket, TicketFile};
 use unflip_session::store::Session;
 use unflip_target::process::shell::{join, quote};
 
@@ -25,7 +25,7 @@ pub struct Exported {
     pub tests: usize,
     /// How many of those have a crash file as it was found.
     pub unminimized: usize,
-    /// How many results still hold the contents of their seeds.
+    /// How many files still hold the contents of their seeds.
     pub unblanked: usize,
     /// The bugs that have no file left to test with.
     pub missing: Vec<String>,
@@ -80,33 +80,20 @@ impl Regression {
                     _ => format!("{}-{}", bug.id(), part.files[0].id),
                 };
                 if let Some(session) = confirmed_session(&self.folder, part) {
-                    exported.unblanked += usize::from(session.hands_over_seed());
-                    self.write_result(session, &rows, &id, sink)?;
+                    rows.show_in(&session);
+                    let reporter = Reporter::new(Arc::new(session), false);
+                    exported.unblanked += usize::from(reporter.write_test(Some(&id), sink)?);
                     exported.tests += 1;
                 } else if self.write_crash_file(part, &rows, &id, sink)? {
                     exported.tests += 1;
                     exported.unminimized += 1;
+                    exported.unblanked += 1;
                 } else {
                     exported.missing.push(id);
                 }
             }
         }
         Ok(exported)
-    }
-
-    fn write_result(
-        &self,
-        session: Session,
-        rows: &BugList,
-        id: &str,
-        sink: &mut TestSink,
-    ) -> io::Result<()> {
-        rows.show_in(&session);
-        let reporter = Reporter::new(Arc::new(session), false);
-        reporter
-            .write_test(Some(id), sink)
-            .map_err(io::Error::from)?;
-        Ok(())
     }
 
     /// Takes the smallest file that is still as it was, of those that crash most surely.
@@ -141,7 +128,6 @@ impl Regression {
         let bug = rows.of_file(&file.id).map(|it| it.summary());
         let command = format!("unflip hash {} {}", quote(file_name), provenance.arguments);
         let ticket = Ticket {
-            is_blanked: false,
             report: None,
             bug: bug.as_ref(),
             signature: Some(&stack.signature),
@@ -150,7 +136,8 @@ impl Regression {
             program_digest: &self.earlier.program_digest,
             provenance,
             reproduce: Some((&command, file_name)),
-            file: Some(&bytes),
+            file: TicketFile::Withheld,
+            output: "",
         };
         let case = TestCase {
             id,
@@ -162,6 +149,8 @@ impl Regression {
             rate,
             file_name,
             file: &|out| out.write_all(&bytes),
+            holds_seed: true,
+            line: stack.line.as_ref(),
             report: &ticket.render(),
         };
         case.write(sink).map(|()| true)

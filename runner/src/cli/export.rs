@@ -77,14 +77,13 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     }
     if exported.unminimized > 0 {
         let files = counted(exported.unminimized as u64, "crash file");
-        console::say(&format!(
-            "{files} had not been minimized, and went in whole"
-        ));
+        console::say(&format!("{files} had not been minimized"));
     }
     if exported.unblanked > 0 {
-        let results = counted(exported.unblanked as u64, "result");
         console::say(&format!(
-            "{results} had not been blanked, and went in with the seed's contents; run the triage once more to blank them"
+            "{} could not be blanked, so Git is told to ignore what still holds the seed's contents; \
+             run the triage once more with the build that crashed, or look through each file and `git add -f` it",
+            counted(exported.unblanked as u64, "file")
         ));
     }
     console::print(&format!(
@@ -111,9 +110,10 @@ fn export(
     let store = state.store()?;
     let (session, _folder) = reopen::read(&store, source)?;
     reopen::prepare_handover(&session, &store)?;
-    Reporter::new(Arc::new(session), false).write_test(None, sink)?;
+    let holds_seed = Reporter::new(Arc::new(session), false).write_test(None, sink)?;
     Ok(Exported {
         tests: 1,
+        unblanked: holds_seed.into(),
         ..Exported::default()
     })
 }

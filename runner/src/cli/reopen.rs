@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use unflip_campaign::Campaign;
-use unflip_session::drive::{Intake, ModuleRecord, RunSettings, Target};
+use unflip_session::drive::{ModuleRecord, Target, blank_stored_result};
 use unflip_session::store::{self, Location, Session, Store};
 use unflip_target::util::temporary::PrivateFolder;
 
@@ -53,25 +53,12 @@ pub fn write(store: &Store, name: &Path, given: Option<&Target>) -> Result<Sessi
     Ok(session)
 }
 
-/// Makes the shrunk and blanked file that a test or a ticket carries. That takes the build that gave
-/// the crash, so without it they carry the result as it is.
+/// Makes the shrunk and blanked file that a test or a ticket carries.
 pub fn prepare_handover(session: &Session, store: &Store) -> Result<(), Failure> {
-    let is_made = session.blanked().is_some_and(|it| it.peek().is_finished());
-    if !is_made && let Ok(target) = Target::of(session, None, store) {
-        let (settings, stop) = (RunSettings::default(), interrupt::stop_flag()?);
-        let intake = Intake {
-            target,
-            settings,
-            stop,
-        };
-        progress::show_while("shrinking and blanking the result", || {
-            intake.blank_result(session)
-        })?;
-    }
-    if session.hands_over_seed() {
-        console::say(
-            "the result could not be blanked, which takes the build that crashed, so it still holds the seed's contents",
-        );
-    }
-    Ok(())
+    let stop = interrupt::stop_flag()?;
+    let blank = || blank_stored_result(session, store, stop);
+    Ok(progress::show_while(
+        "shrinking and blanking the result",
+        blank,
+    )?)
 }

@@ -96,10 +96,7 @@ pub fn run(
         } => {
             let (session, _folder) = reopen::read(&store, &session)?;
             check_session_output(&output, session.folder())?;
-            replace_file(&output, |out| match with_env_values {
-                true => Ok(session.export_with_values(out)?),
-                false => Ok(session.export(out)?),
-            })?;
+            replace_file(&output, |out| Ok(session.export(out, with_env_values)?))?;
         }
         Action::Prune(pruning) => pruning.run(&store, json)?,
         Action::Delete { sessions } => {

@@ -284,10 +284,10 @@ impl<'a> PageClient<'a> {
                 let turns = (is_export && self.grant != Grant::Owner)
                     .then(|| self.server.guest_exports.clone());
                 let downloads = self.downloads.clone();
-                let is_owner = self.grant == Grant::Owner;
+                let (is_owner, hub) = (self.grant == Grant::Owner, self.server.hub.clone());
                 self.answer_later(id, turns, move |room| {
                     if is_owner {
-                        room.prepare_handover(&query)?;
+                        room.prepare_handover(&query, &hub.setup)?;
                     }
                     room.answer(&query, &downloads)
                 })?

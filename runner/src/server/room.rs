@@ -7,13 +7,16 @@ use std::time::Duration;
 use tokio::sync::watch;
 use unflip_core::Settings;
 use unflip_core::wire::{Activity, Answer, ExportFormat, Listing, Person, Query, Stage, ToPage};
-use unflip_session::drive::{Controls, Runner, SearchCommand, Supervisor, Tab};
+use unflip_session::drive::{
+    Controls, Runner, SearchCommand, Supervisor, Tab, blank_stored_result,
+};
 use unflip_session::report::{Downloads, Reporter};
 use unflip_session::store::Session;
 use unflip_target::util::sync::lock;
 
 use super::Rejection;
 use super::explaining::Explaining;
+use super::hub::HubSettings;
 use super::socket::WireMessage;
 
 /// Updates are sent this often, and less often to a crowd, so that viewers take little time from the
@@ -201,15 +204,17 @@ impl Room {
     }
 
     /// Blocks. Makes the shrunk and blanked file, if `query` asks for an export that carries it.
-    pub fn prepare_handover(&self, query: &Query) -> Result<(), Rejection> {
+    pub fn prepare_handover(&self, query: &Query, setup: &HubSettings) -> Result<(), Rejection> {
         if let Query::Export {
             format: ExportFormat::Regression | ExportFormat::Markdown,
             next: None,
             ..
         } = query
-            && let Ok(runner) = self.runner()
         {
-            runner.intake().blank_result(&self.session)?;
+            match &self.runner {
+                Ok(runner) => drop(runner.intake().blank_result(&self.session)?),
+                Err(_) => blank_stored_result(&self.session, &setup.store, setup.stop.clone())?,
+            }
         }
         Ok(())
     }

@@ -53,7 +53,7 @@ fn the_regression_folder_fails_until_every_bug_is_fixed() {
     drop(sandbox);
     let run = |flag: &str| {
         copy(&classes_with(flag), &colleague, "reader");
-        shell(&colleague, "STRICT=1 tests/run.sh ./reader")
+        shell(&colleague, r#"STRICT="a'b" tests/run.sh ./reader"#)
     };
     assert_eq!(
         failed(&run("-w").exited(1).stdout),

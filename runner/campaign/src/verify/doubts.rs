@@ -158,10 +158,17 @@ impl<'a> Doubts<'a> {
         let (kind, earlier) = (case.kind(), &self.old.run.conditions);
         let checker = Checker::needed(kind, case.stacks.iter().find_map(|it| it.checker), earlier)?;
         let (culprit, name) = (case.culprit(), checker.name());
-        let source =
-            (culprit.and_then(Frame::file_name)).filter(|_| checker == Checker::Assertions);
+        let line = case.stacks.first().and_then(|it| it.line.as_ref());
+        let has_failed = &|text: &str| line.is_some_and(|it| it.is(text));
+        let needs_no_check = |culprit: &Frame| match (checker, line.and(culprit.file_name())) {
+            (Checker::Assertions, _) => self.build.lost_its_asserts(culprit, has_failed),
+            (Checker::Undefined, Some(file)) => {
+                (self.build).lost_its_operations(kind, &earlier.ubsan_handlers, file, has_failed)
+            }
+            _ => false,
+        };
         let is_there = (self.build).has_checker(checker, kind, checker.module(culprit, earlier))
-            || source.is_some_and(|it| self.build.lost_its_asserts(it));
+            || culprit.is_some_and(needs_no_check);
         if !is_there {
             return Some(match checker {
                 Checker::ShadowMemory => {

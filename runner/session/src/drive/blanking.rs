@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use unflip_core::changes::Toward;
@@ -11,12 +12,31 @@ use unflip_core::{Effort, StopReason, Strategy};
 use unflip_target::exec::ExecError;
 use unflip_target::util::temporary::private_folder;
 
-use super::{DriveError, Inputs, Intake, RunSettings, Runner, Supervisor, replace_file};
+use super::{DriveError, Inputs, Intake, RunSettings, Runner, Supervisor, Target, replace_file};
 use crate::pair::{PairError, PairOptions};
-use crate::store::{self, BLANKED_FOLDER, Session};
+use crate::store::{self, BLANKED_FOLDER, Session, Store};
 
 /// For one file, unless the user has set a limit. The next call goes on from there.
 const TIME: Duration = Duration::from_secs(20);
+
+/// Makes the file that a test or a ticket of one of the user's own sessions carries, if its build is at hand.
+pub fn blank_stored_result(
+    session: &Session,
+    store: &Store,
+    stop: Arc<AtomicBool>,
+) -> Result<(), DriveError> {
+    let is_made = session.blanked().is_some_and(|it| it.peek().is_finished());
+    if !is_made && let Some(target) = Target::as_it_crashed(session, store) {
+        let settings = RunSettings::default();
+        Intake {
+            target,
+            settings,
+            stop,
+        }
+        .blank_result(session)?;
+    }
+    Ok(())
+}
 
 impl Intake {
     /// Minimizes the confirmed result of `session` with no seed, in the session that
@@ -65,7 +85,7 @@ impl Intake {
         };
         let runner = Arc::new(runner);
         match Supervisor::headless(runner.clone(), settings).run() {
-            // Its journal has the reason, and the result is handed over as it is.
+            // Its journal has the reason, and the result is withheld.
             Ok(()) | Err(DriveError::Refused(_) | DriveError::Unconfirmed(_)) => {
                 Ok(runner.runs().saturating_sub(earlier_runs))
             }

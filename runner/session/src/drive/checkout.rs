@@ -69,7 +69,7 @@ impl Checkout {
 }
 
 /// Whether `file` was written after the time of a build.
-pub(super) fn is_newer(file: &Path, built: Option<SystemTime>) -> bool {
+fn is_newer(file: &Path, built: Option<SystemTime>) -> bool {
     let written =
         (file.metadata().ok().filter(|it| it.is_file())).and_then(|it| it.modified().ok());
     written

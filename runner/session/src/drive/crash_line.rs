@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use unflip_core::signature::{Crash, Frame};
+use unflip_target::process::compiled::is_built_from;
 use unflip_target::process::symbols::Symbols;
 use unflip_target::util::digest;
 
@@ -41,6 +42,11 @@ impl CrashLine {
         })
     }
 
+    /// Whether a `line` of source has this one's text.
+    pub fn is(&self, line: &str) -> bool {
+        digest::of(String::from_iter(line.split_whitespace()).as_bytes()) == self.digest
+    }
+
     pub(super) fn store(folder: &Path, crash: &Crash, program: &Path) -> Result<(), DriveError> {
         let mut hashed = crash.backtrace.iter().filter(|it| it.hashed);
         let frame = hashed.nth(crash.signature.culprit.unwrap_or(0) as usize);
@@ -60,7 +66,7 @@ impl CrashLine {
         let Some(source) = SourceFile::of(frame, program) else {
             return false;
         };
-        let is_ours = |text: &String| digest::of(text.as_bytes()) == self.digest;
+        let is_ours = |text: &String| self.is(text);
         if source.crashing().is_some_and(is_ours) {
             return false;
         }
@@ -84,9 +90,9 @@ impl<'a> SourceFile<'a> {
     fn of(frame: &'a Frame, program: &Path) -> Option<Self> {
         let path = Path::new(frame.file.as_ref()?);
         let file = path.metadata().ok()?;
-        let is_built = file.modified().ok()? <= program.metadata().ok()?.modified().ok()?;
-        let is_fit = is_built && file.is_file() && file.len() <= LARGEST_SOURCE;
+        let is_fit = file.is_file() && file.len() <= LARGEST_SOURCE;
         let bytes = is_fit.then(|| fs::read(path))?.ok()?;
+        is_built_from(program, path, &bytes).then_some(())?;
         let text = String::from_utf8_lossy(&bytes);
         let lines = text.lines().map(|it| it.split_whitespace().collect());
         Some(Self {

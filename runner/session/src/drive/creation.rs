@@ -27,7 +27,15 @@ impl Intake {
     /// A new session among the user's own.
     pub fn store(&self, store: &Store, inputs: &Inputs) -> Result<Runner, DriveError> {
         let id = store::new_id();
-        self.create(&store.folder(&id), id, inputs)
+        let (runner, engine) = (
+            self.create(&store.folder(&id), id, inputs)?,
+            &self.target.engine,
+        );
+        if inputs.seed.is_some() && !engine.program().starts_with("/usr") {
+            // Without the copy, a test or a ticket withholds the result once the program has changed.
+            drop(store.keep_build(engine.program(), &engine.build.program_digest));
+        }
+        Ok(runner)
     }
 
     /// A new session in `folder`, which must not exist yet, and is not left behind on an error.

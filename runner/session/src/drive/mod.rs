@@ -35,6 +35,7 @@ mod supervisor;
 mod target;
 mod unread;
 
+pub use blanking::blank_stored_result;
 pub use controls::{Controls, SearchCommand};
 pub use crash_line::CrashLine;
 pub use creation::Inputs;

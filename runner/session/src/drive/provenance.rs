@@ -2,6 +2,7 @@
 //!
 //! It is noted while that build is at hand, so that a ticket stays true when the source is edited.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,11 +12,12 @@ use unflip_core::signature::{Crash, Frame};
 use unflip_target::exec::Digests;
 use unflip_target::process::compiled;
 use unflip_target::process::shell::join;
+use unflip_target::util::digest;
 
 use super::checkout::{self, Checkout};
 use super::output::replace_json;
 use super::{DriveError, Runner};
-use crate::report::source_around;
+use crate::report::{is_edited, read_source, source_around};
 use crate::store::Store;
 
 /// In a session's folder. An exported session leaves it out, since it holds source.
@@ -32,6 +34,9 @@ pub struct Provenance {
     pub build_id: Option<String>,
     pub compiler: Option<String>,
     pub excerpts: Vec<SourceExcerpt>,
+    /// The SHA-256 of each source file of the crash and the suspects, if it was as it had been built.
+    #[serde(default)]
+    pub digests: BTreeMap<String, String>,
 }
 
 /// The lines around one line of a source file.
@@ -41,7 +46,7 @@ pub struct SourceExcerpt {
     pub line: u32,
     pub first_line: u32,
     pub lines: Vec<String>,
-    /// Whether the file was written after the build, so that its lines may have moved.
+    /// Whether the file was edited after the build, so that its lines may have moved.
     pub is_newer: bool,
 }
 
@@ -98,18 +103,31 @@ impl Runner {
                 compiler: module
                     .as_ref()
                     .and_then(|it| compiled::compiler(it, &file_names)),
-                excerpts: Vec::new(),
+                ..Provenance::default()
             }
         });
+        let command = &self.session.header().command;
+        let of_suspects = suspects
+            .iter()
+            .map(|it| (&it.site.file, Some(&*it.site.module)));
+        let of_frames = own.iter().map(|it| (&it.file, it.module.as_deref()));
+        for (file, module) in BTreeMap::from_iter(of_frames.chain(of_suspects)) {
+            if let Some(file) = file
+                && !is_edited(&self.session, file, module)
+                && let Some((_, text)) = read_source(file, command)
+            {
+                noted.digests.insert(file.clone(), digest::of(&text));
+            }
+        }
         let places = suspects.iter().map(|it| (&it.site.file, it.site.line));
         for (file, line) in places.chain(with_source.map(|it| (&it.file, it.line))) {
             if let (Some(file), Some(line), None) =
                 (file, line, noted.excerpt(file.as_deref(), line))
-                && let Ok((first_line, lines)) =
-                    source_around(file, line, &self.session.header().command)
+                && let Ok((first_line, lines)) = source_around(file, line, command)
             {
+                let now = read_source(file, command).map(|it| digest::of(&it.1));
                 noted.excerpts.push(SourceExcerpt {
-                    is_newer: checkout::is_newer(file.as_ref(), built),
+                    is_newer: noted.digests.get(file) != now.as_ref(),
                     file: file.clone(),
                     line,
                     first_line,

@@ -86,6 +86,17 @@ impl Target {
         Ok(target)
     }
 
+    /// The target that one of the user's own sessions began with. If its program has changed since,
+    /// the store's copy takes its place.
+    pub fn as_it_crashed(session: &Session, store: &Store) -> Option<Arc<Self>> {
+        Self::of(session, None, store).ok().or_else(|| {
+            Self::is_remembered(session, store).then_some(())?;
+            let mut options = arguments::read(session.folder()).ok()?;
+            options.command[0] = store.kept_build(&session.header().program_digest)?.into();
+            Self::of(session, Some(&Self::start(&options).ok()?), store).ok()
+        })
+    }
+
     /// Refuses a session, kept at `place`, whose hashes this target would not give.
     pub fn check(&self, session: &Session, place: &Path) -> Result<(), DriveError> {
         let header = session.header();

@@ -32,9 +32,9 @@ pub use edited::is_edited;
 pub use error::{MAX_WINDOW, ReportError};
 use names::FieldNames;
 use regression::{TestCase, TestSink};
-pub use source::{source_around, source_line};
+pub use source::{read as read_source, source_around, source_line};
 pub use summary::summary;
-pub use ticket::Ticket;
+pub use ticket::{Ticket, TicketFile};
 use unflip_core::Mask;
 use unflip_core::changes::Toward;
 use unflip_core::report::Report;
@@ -44,7 +44,7 @@ use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
 use unflip_target::util::sync::lock;
 pub use words::{printable, printable_line};
 
-use crate::drive::{EarlierRun, Provenance};
+use crate::drive::{CrashLine, EarlierRun, Provenance};
 use crate::store::Session;
 
 /// Answers questions about one session, at any point of its search. It never runs the target.
@@ -123,23 +123,35 @@ impl Reporter {
         report
     }
 
-    /// The ticket for `report`, which is on `mask`. It leaves out the notes.
-    fn ticket(&self, report: &Report, mask: &Mask) -> String {
+    /// The ticket for `report`, which is on `mask`. It leaves out the notes. `blanked` is the session in
+    /// which that mask was blanked.
+    fn ticket(&self, report: &Report, mask: &Mask, blanked: Option<&Session>) -> String {
         let header = self.session.header();
-        let is_result = *mask == self.session.peek().progress.best;
-        let blanked = is_result.then(|| self.session.blanked()).flatten();
-        let (pair, mask) = &match &blanked {
-            Some(blanked) => (blanked.pair(), blanked.state().progress.best),
-            None => (self.session.pair(), mask.clone()),
+        let (pair, mask, crash) = match blanked.map(|it| (it.pair(), it.state())) {
+            Some((pair, state)) => (pair, state.progress.best.clone(), state.crash().cloned()),
+            None => (self.session.pair(), mask.clone(), report.crash.clone()),
         };
         let described = || Provenance::described(&header.signature_flags, &header.command);
-        let is_wanted =
-            report.failure.is_none() && pair.length(mask) as usize <= Ticket::LARGEST_FILE;
+        let holds_seed = pair.changes().has_seed();
         let mut bytes = Vec::new();
-        let has_file = is_wanted && pair.write_to(mask, &mut bytes).is_ok();
+        let is_fit = !holds_seed && pair.length(&mask) as usize <= Ticket::LARGEST_FILE;
+        let is_written = is_fit && pair.write_to(&mask, &mut bytes).is_ok();
+        let file = match blanked {
+            _ if report.failure.is_some() => TicketFile::Absent,
+            _ if holds_seed => TicketFile::Withheld,
+            _ if !is_written => TicketFile::Absent,
+            Some(_) => TicketFile::Blanked(&bytes),
+            None => TicketFile::Result(&bytes),
+        };
+        // The rest of a survivor's line is the seed's.
+        let mut report = report.clone();
+        let of_causes = report.causes.iter_mut().flat_map(|it| &mut it.survivors);
+        for text in (report.survivors.iter_mut().chain(of_causes)).flat_map(|it| &mut it.text) {
+            (text.before, text.after) = Default::default();
+        }
         let name = report.reproduce_file.as_deref().unwrap_or("minimized");
         let ticket = Ticket {
-            report: Some(report),
+            report: Some(&report),
             bug: report.bug.as_ref(),
             signature: report.signature.as_ref(),
             class: report.class.as_ref(),
@@ -147,14 +159,16 @@ impl Reporter {
             program_digest: &header.program_digest,
             provenance: &Provenance::read(self.session.folder()).unwrap_or_else(described),
             reproduce: report.reproduce.as_deref().map(|command| (command, name)),
-            file: has_file.then_some(&bytes),
-            is_blanked: blanked.is_some(),
+            file,
+            // A program may print what it reads.
+            output: (crash.as_ref().filter(|_| !holds_seed)).map_or("", |it| &it.output),
         };
         ticket.render()
     }
 
-    /// Writes the confirmed result as the regression test called `id`, or else after its hash.
-    pub fn write_test(&self, id: Option<&str>, sink: &mut TestSink) -> Result<(), ReportError> {
+    /// Writes the confirmed result as the regression test called `id`, or else after its hash. Returns
+    /// whether its file still holds the seed's contents.
+    pub fn write_test(&self, id: Option<&str>, sink: &mut TestSink) -> Result<bool, ReportError> {
         let (header, state) = (self.session.header(), self.session.state());
         let confirmation = state
             .confirmation
@@ -167,6 +181,10 @@ impl Reporter {
         let hashed = confirmation.crash.backtrace.iter().filter(|it| it.hashed);
         // The run that confirmed the result was one more hit.
         let rate = (progress.rate_after.or(progress.flaky)).or(of_file.peek().rate_before());
+        let (report, line) = (
+            self.report_naming(&state, file_name),
+            CrashLine::read(self.session.folder()),
+        );
         let case = TestCase {
             id: id.unwrap_or(&signature.hash),
             signature,
@@ -177,9 +195,12 @@ impl Reporter {
             rate: rate.unwrap_or_default().with(true),
             file_name,
             file: &|mut out| of_file.pair().write_to(&progress.best, &mut out),
-            report: &self.ticket(&self.report_naming(&state, file_name), &state.progress.best),
+            holds_seed: of_file.pair().changes().has_seed(),
+            line: line.as_ref(),
+            report: &self.ticket(&report, &state.progress.best, blanked.as_deref()),
         };
-        Ok(case.write(sink)?)
+        case.write(sink)?;
+        Ok(case.holds_seed)
     }
 
     /// Blocks on the disk and on fq.
@@ -229,7 +250,13 @@ impl Reporter {
             ExportFormat::Markdown => {
                 let report = report();
                 let notes = ticket::notes(&report.notes, pair);
-                write!(out, "{}{notes}", self.ticket(&report, mask))?;
+                let is_result = *mask == self.session.peek().progress.best;
+                let blanked = is_result.then(|| self.session.blanked()).flatten();
+                write!(
+                    out,
+                    "{}{notes}",
+                    self.ticket(&report, mask, blanked.as_deref())
+                )?;
             }
             ExportFormat::Html => {
                 let html = html::render(&self.session, self.may_read_sources, &report(), mask)?;
@@ -239,9 +266,12 @@ impl Reporter {
                 return Err(ReportError::Unconfirmed);
             }
             ExportFormat::Regression => regression::write_zip(&mut out, |sink| {
-                self.write_test(None, sink).map_err(io::Error::from)
+                Ok(self.write_test(None, sink).map(drop)?)
             })?,
-            ExportFormat::Session => self.session.export(&mut out).map_err(io::Error::from)?,
+            ExportFormat::Session => self
+                .session
+                .export(&mut out, false)
+                .map_err(io::Error::from)?,
         }
         Ok(out.flush()?)
     }

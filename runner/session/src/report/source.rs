@@ -24,8 +24,9 @@ pub fn source_around(file: &str, line: u32, command: &str) -> Result<(u32, Vec<S
     if !is_source(Path::new(file)) {
         return Err(format!("{file} is not named like a source file"));
     }
-    let source = locate(file, command).and_then(|path| read(&path));
-    let source = source.ok_or_else(|| format!("{file} cannot be read on this machine"))?;
+    let source = read(file, command);
+    let (_, bytes) = source.ok_or_else(|| format!("{file} cannot be read on this machine"))?;
+    let source = encoding_rs::UTF_8.decode(&bytes).0;
     let first = line.saturating_sub(CONTEXT).max(1);
     let wanted = source
         .lines()
@@ -63,24 +64,20 @@ fn is_source(file: &Path) -> bool {
         .any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-/// Where it was compiled, or else beside the program.
-pub(super) fn locate(file: &str, command: &str) -> Option<PathBuf> {
-    let places = [Some(file.into()), beside_program(command, file.as_ref())];
-    places.into_iter().flatten().find(|path| path.is_file())
-}
-
-fn beside_program(command: &str, file: &Path) -> Option<PathBuf> {
-    let program = PathBuf::from(shlex::Shlex::new(command).next()?);
-    program
-        .is_file()
-        .then_some(program.with_file_name(file.file_name()?))
-}
-
-fn read(path: &Path) -> Option<String> {
-    let metadata = fs::metadata(path).ok()?;
-    let is_plain = metadata.is_file() && (1..=LARGEST_FILE).contains(&metadata.len());
-    let bytes = is_plain.then(|| fs::read(path))?.ok()?;
-    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+/// The path and the bytes of a source file: where it was compiled, or else beside the program.
+pub fn read(file: &str, command: &str) -> Option<(PathBuf, Vec<u8>)> {
+    let program = shlex::Shlex::new(command).next().map(PathBuf::from);
+    let beside = (program
+        .filter(|it| it.is_file())
+        .zip(Path::new(file).file_name()))
+    .map(|(program, name)| program.with_file_name(name));
+    let path = [file.into()]
+        .into_iter()
+        .chain(beside)
+        .find(|it: &PathBuf| it.is_file())?;
+    let is_fit = is_source(&path) && (1..=LARGEST_FILE).contains(&path.metadata().ok()?.len());
+    let bytes = is_fit.then(|| fs::read(&path))?.ok()?;
+    Some((path, bytes))
 }
 
 #[cfg(test)]

@@ -215,6 +215,9 @@ fn heading(survivor: &Survivor) -> Vec<String> {
             Some((before, after)) => format!("{prefix}{}: {before} -> {after}", field.name),
             None => format!("{prefix}{}", field.name),
         }],
+        (_, Some(text)) if text.before.is_empty() && text.after.is_empty() => {
+            vec![format!("{prefix}line {}", text.line)]
+        }
         (_, Some(text)) => vec![
             format!("{prefix}line {}", text.line),
             format!("  - {}", text.before),

@@ -10,7 +10,7 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::{Session, SessionError, journal};
+use super::{BLANKED_FOLDER, Session, SessionError, create_private_folder, journal};
 use crate::pair::Pair;
 
 /// Lists the digests of the target's own modules.
@@ -20,56 +20,62 @@ pub const CONDITIONS_FILE: &str = "conditions.json";
 /// Holds the settings of the fuzzer that found the crash file.
 pub const FUZZER_FILE: &str = "fuzzer.json";
 
+/// The files that go into an export as they are, if the session has them.
+fn copied_files() -> impl Iterator<Item = &'static str> {
+    let files = [
+        Pair::FILES,
+        Pair::OPTIONAL_FILES,
+        &[MODULES_FILE, FUZZER_FILE],
+    ];
+    files.concat().into_iter()
+}
+
 impl Session {
-    /// Writes the whole session as one file, which [`unpack`] reads.
-    pub fn export(&self, out: &mut dyn Write) -> Result<(), SessionError> {
-        self.write_archive(out, |lines| self.lines_for_others(&lines))
-    }
-
-    /// The same with the values of the target's variables in its reproducing command.
-    pub fn export_with_values(&self, out: &mut dyn Write) -> Result<(), SessionError> {
-        self.write_archive(out, |lines| lines)
-    }
-
-    fn write_archive(
-        &self,
-        out: &mut dyn Write,
-        rewrite: impl Fn(String) -> String,
-    ) -> Result<(), SessionError> {
-        let lines = io::read_to_string(self.journal.reader()).map_err(SessionError::Export)?;
-        let lines = rewrite(lines);
+    /// Writes the whole session as one file, which [`unpack`] reads. Its reproducing command has the values
+    /// of the target's variables only `with_values`.
+    pub fn export(&self, out: &mut dyn Write, with_values: bool) -> Result<(), SessionError> {
         let mut zip = ZipWriter::new_stream(out);
         let options = SimpleFileOptions::default().compression_level(Some(1));
-        let mut add = |name: &str, contents: &mut dyn Read| {
-            zip.start_file(name, options)?;
-            io::copy(contents, &mut zip)
-        };
+        let blanked = self.blanked();
+        let blanked = blanked
+            .as_deref()
+            .map(|it| (it, format!("{BLANKED_FOLDER}/")));
+        for (session, prefix) in [(self, String::new())].into_iter().chain(blanked) {
+            session.add_files(with_values, &mut |name, contents| {
+                zip.start_file(format!("{prefix}{name}"), options)?;
+                io::copy(contents, &mut zip).map(drop)
+            })?;
+        }
+        (zip.finish().map(drop)).map_err(|error| SessionError::Export(error.into()))
+    }
+
+    fn add_files(
+        &self,
+        with_values: bool,
+        add: &mut dyn FnMut(&str, &mut dyn Read) -> io::Result<()>,
+    ) -> Result<(), SessionError> {
+        let mut add =
+            |name, contents: &mut dyn Read| add(name, contents).map_err(SessionError::Export);
+        let mut lines = io::read_to_string(self.journal.reader()).map_err(SessionError::Export)?;
+        if !with_values {
+            lines = self.lines_for_others(&lines);
+        }
         let line = |event| serde_json::to_string(&event).unwrap_or_default() + "\n";
-        let shown: String = self.shown_events(0).into_iter().map(line).collect();
-        add(
-            journal::FILE_NAME,
-            &mut lines.as_bytes().chain(shown.as_bytes()),
-        )
-        .map_err(SessionError::Export)?;
+        lines.extend(self.shown_events(0).into_iter().map(line));
+        add(journal::FILE_NAME, &mut lines.as_bytes())?;
         let conditions = std::fs::read(self.folder.join(CONDITIONS_FILE)).unwrap_or_default();
         if let Ok(conditions) = serde_json::from_slice::<Conditions>(&conditions) {
-            let json = serde_json::to_vec(&conditions.without_digests()).unwrap_or_default();
-            add(CONDITIONS_FILE, &mut &json[..]).map_err(SessionError::Export)?;
+            let json = serde_json::to_vec(&conditions.with_short_digests()).unwrap_or_default();
+            add(CONDITIONS_FILE, &mut &json[..])?;
         }
-        for name in Pair::FILES
-            .iter()
-            .chain(Pair::OPTIONAL_FILES)
-            .chain(&[MODULES_FILE, FUZZER_FILE])
-        {
+        for name in copied_files() {
             let path = self.folder.join(name);
             match File::open(&path) {
-                Ok(mut file) => drop(add(name, &mut file).map_err(SessionError::Export)?),
+                Ok(mut file) => add(name, &mut file)?,
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
                 Err(cause) => return Err(SessionError::Read { path, cause }),
             }
         }
-        zip.finish()
-            .map_err(|error| SessionError::Export(error.into()))?;
         Ok(())
     }
 }
@@ -82,17 +88,9 @@ pub fn unpack(export: &Path, folder: &Path) -> Result<(), SessionError> {
     };
     let file = File::open(export).map_err(SessionError::reading(export))?;
     let mut zip = ZipArchive::new(BufReader::new(file)).map_err(|error| refuse(&error))?;
-    for &name in [
-        journal::FILE_NAME,
-        MODULES_FILE,
-        FUZZER_FILE,
-        CONDITIONS_FILE,
-    ]
-    .iter()
-    .chain(Pair::FILES)
-    .chain(Pair::OPTIONAL_FILES)
-    {
-        let member = match zip.by_name(name) {
+    let names = copied_files().chain([journal::FILE_NAME, CONDITIONS_FILE]);
+    for name in names.flat_map(|it| [it.to_owned(), format!("{BLANKED_FOLDER}/{it}")]) {
+        let member = match zip.by_name(&name) {
             Err(ZipError::FileNotFound) if name != journal::FILE_NAME => continue,
             Err(ZipError::FileNotFound) => return Err(refuse(&"it has no journal")),
             member => member.map_err(|error| refuse(&error))?,
@@ -104,7 +102,10 @@ pub fn unpack(export: &Path, folder: &Path) -> Result<(), SessionError> {
                 Pair::MAX_FILE_SIZE >> 20
             )));
         }
-        let path = folder.join(name);
+        let path = folder.join(&name);
+        if !path.with_file_name("").exists() {
+            create_private_folder(&folder.join(BLANKED_FOLDER))?;
+        }
         let file = private::create(&path);
         let mut file = file.map_err(SessionError::writing(&path))?;
         // One byte more is asked for, so that the read reaches the checksum at the end, and a false

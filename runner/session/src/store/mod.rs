@@ -11,7 +11,7 @@ mod summary;
 mod verdicts;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::SystemTime;
 
 pub use archive::{CONDITIONS_FILE, FUZZER_FILE, MODULES_FILE, unpack};
@@ -45,6 +45,8 @@ pub struct Session {
     /// Locked only while `state` is.
     shorthand: Mutex<Shorthand>,
     shown: Mutex<Shown>,
+    /// The session in [`BLANKED_FOLDER`], once its search has finished.
+    blanked: OnceLock<Arc<Session>>,
 }
 
 /// What a campaign's store says of the session's bug. It is in the state, and in no journal.
@@ -65,6 +67,7 @@ impl Session {
             shorthand: Mutex::default(),
             secrets: shared::stored_secrets(folder),
             shown: Mutex::default(),
+            blanked: OnceLock::new(),
             header,
             pair: Arc::new(pair),
         })
@@ -105,6 +108,7 @@ impl Session {
             state: Mutex::new(state),
             shorthand: Mutex::new(shorthand),
             shown: Mutex::default(),
+            blanked: OnceLock::new(),
         })
     }
 
@@ -197,23 +201,19 @@ impl Session {
     }
 
     /// The session in which this one's result was shrunk and blanked, if that kept the crash.
-    pub fn blanked(&self) -> Option<Self> {
-        let blanked = Self::read(&self.folder.join(BLANKED_FOLDER)).ok()?;
-        let hash = blanked
-            .peek()
-            .confirmation
-            .as_ref()?
-            .crash
-            .signature
-            .hash
-            .clone();
-        let is_same = self.peek().progress.hashes.contains(&hash);
-        is_same.then_some(blanked)
-    }
-
-    /// Whether a test or a ticket would carry the seed's contents, since there is no blanked file.
-    pub fn hands_over_seed(&self) -> bool {
-        self.pair().changes().has_seed() && self.blanked().is_none()
+    pub fn blanked(&self) -> Option<Arc<Self>> {
+        let read = || {
+            Some(Arc::new(
+                Self::read(&self.folder.join(BLANKED_FOLDER)).ok()?,
+            ))
+        };
+        let blanked = self.blanked.get().cloned().or_else(read)?;
+        let state = blanked.state();
+        if state.is_finished() {
+            self.blanked.get_or_init(|| blanked.clone());
+        }
+        let hash = state.confirmation?.crash.signature.hash;
+        (self.peek().progress.hashes.contains(&hash)).then_some(blanked)
     }
 
     /// Whether its search failed before it had anything to keep.

@@ -14,6 +14,9 @@ use unflip_target::util::random;
 use super::{SessionError, journal, summary};
 
 const DEMO: &str = "demo";
+/// How many programs have a copy, and how large one may be.
+const MOST_BUILDS: usize = 8;
+const LARGEST_BUILD: u64 = 256 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Store {
@@ -61,6 +64,43 @@ impl Store {
     /// The same for the store that holds the `session` in this folder.
     pub fn demo_folder_beside(session: &Path) -> PathBuf {
         session.parent().unwrap_or(session).with_file_name(DEMO)
+    }
+
+    /// The copy of the program with this `digest`, if there is one.
+    pub fn kept_build(&self, digest: &str) -> Option<PathBuf> {
+        let mut copies = self
+            .sessions
+            .with_file_name("builds")
+            .join(digest)
+            .read_dir()
+            .ok()?;
+        Some(copies.next()?.ok()?.path())
+    }
+
+    /// Keeps a copy of `program`, so that a result can be blanked after a fix has replaced it. The copies
+    /// that were made first give way.
+    pub fn keep_build(&self, program: &Path, digest: &str) -> io::Result<()> {
+        let (builds, program) = (
+            self.sessions.with_file_name("builds"),
+            program.canonicalize()?,
+        );
+        if builds.join(digest).exists() || program.metadata()?.len() > LARGEST_BUILD {
+            return Ok(());
+        }
+        DirBuilder::new()
+            .mode(0o700)
+            .recursive(true)
+            .create(&builds)?;
+        let mut others = Vec::from_iter(builds.read_dir()?.flatten());
+        others.sort_by_cached_key(|it| it.metadata().and_then(|it| it.modified()).ok());
+        (others.iter().rev().skip(MOST_BUILDS - 1))
+            .try_for_each(|it| fs::remove_dir_all(it.path()))?;
+        let draft = tempfile::tempdir_in(&builds)?;
+        fs::copy(
+            &program,
+            draft.path().join(program.file_name().unwrap_or_default()),
+        )?;
+        fs::rename(draft.path(), builds.join(digest))
     }
 
     /// Whether this user's unflip made `folder` here, so that a command in it is their own.

@@ -11,6 +11,7 @@ use object::{Object, ObjectSection};
 use unflip_core::verification::{Conditions, Variable};
 
 use super::{Digests, Engine, TargetOptions, Traits, lookup, sources};
+use crate::process::compiled::ubsan_handlers;
 use crate::process::mapped::map;
 use crate::util::digest;
 use crate::util::sync::lock;
@@ -152,7 +153,11 @@ impl Engine {
             .iter()
             .zip(&traits)
             .filter(|it| it.1.has_shadow_memory);
+        let checked = files.iter().zip(&traits).filter(|it| it.1.has_ubsan);
         Conditions {
+            ubsan_handlers: (checked.filter_map(|it| map(it.0)))
+                .flat_map(|it| ubsan_handlers(&it))
+                .collect(),
             time: SystemTime::UNIX_EPOCH
                 .elapsed()
                 .ok()

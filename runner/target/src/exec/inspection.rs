@@ -1,19 +1,17 @@
 //! What the files of a later build show: whether it is new, and whether it could show an old bug.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use object::{Object, ObjectSection, ObjectSymbol};
 use regex::bytes::RegexBuilder;
 use unflip_core::signature::Frame;
-use unflip_core::verification::{
-    ALL_UBSAN_CHECKS, Checker, has_plain_assert, program_mark, unqualified,
-};
+use unflip_core::verification::{Checker, UbsanCheck, has_plain_assert, program_mark, unqualified};
 
 use super::build::is_in_system_folder;
 use super::{Digests, Engine, lookup, sources, valgrind};
+use crate::process::compiled::{is_built_from, ubsan_handlers};
 use crate::process::mapped::map;
 use crate::process::symbols::Symbols;
 use crate::util::digest;
@@ -23,6 +21,13 @@ pub struct Inspection<'a> {
     engine: &'a Engine,
     earlier: &'a Digests,
     files: Vec<PathBuf>,
+}
+
+/// A source file of one of the build's modules.
+struct SourceText<'a> {
+    module: &'a Path,
+    path: PathBuf,
+    text: String,
 }
 
 impl<'a> Inspection<'a> {
@@ -83,20 +88,91 @@ impl<'a> Inspection<'a> {
                 || (self.engine.build.paths(&Digests::default()).iter()).any(is_its_library);
         }
         self.any(module, |bytes| {
-            matches(checker.mark(), bytes)
-                && Checker::handlers(kind).is_none_or(|it| calls_handler(bytes, it))
+            let is_marked = || matches(checker.mark(), bytes);
+            let Some(check) = UbsanCheck::of(kind) else {
+                return is_marked();
+            };
+            // A fix may remove the last operation of a kind. Recorded flags still vouch for its check.
+            let names_it = |flag| matches(&format!("{flag}{}", check.in_flags()), bytes);
+            let is_called = || ubsan_handlers(bytes).iter().any(|it| reports(check, it));
+            names_it("-fsanitize") && !names_it("-fno-sanitize")
+                || !(check.shares_handlers() && has_flags(bytes)) && is_marked() && is_called()
         })
     }
 
-    /// Whether the build was compiled from a source file of this name with no `assert` left in it.
-    pub fn lost_its_asserts(&self, source: &str) -> bool {
-        let mut paths = self
-            .files
-            .iter()
-            .filter_map(|it| Symbols::read(it, true).path_of(source));
-        let text = paths.find_map(|it| it.is_file().then(|| std::fs::read(it))?.ok());
-        let is_header = source.ends_with(".h") || source.ends_with(".hpp");
-        text.is_some_and(|it| !has_plain_assert(&String::from_utf8_lossy(&it), is_header))
+    /// Whether a build that has no check for errors of this `kind` has only lost the code to check. It
+    /// must call all the other handlers that the `earlier` build did, and have no code from a line of
+    /// `source` that `has_failed`. That counts only where no recorded flags say better.
+    pub fn lost_its_operations(
+        &self,
+        kind: &str,
+        earlier: &BTreeSet<String>,
+        source: &str,
+        has_failed: &dyn Fn(&str) -> bool,
+    ) -> bool {
+        let modules = Vec::from_iter(self.files.iter().filter_map(|it| map(it)));
+        let called = BTreeSet::from_iter(modules.iter().flat_map(|it| ubsan_handlers(it)));
+        let is_other = |name: &&String| UbsanCheck::of(kind).is_some_and(|it| !reports(it, name));
+        let others = BTreeSet::from_iter(earlier.iter().filter(is_other).cloned());
+        let is_alike = !others.is_empty()
+            && others.is_subset(&called)
+            && !modules.iter().any(|it| has_flags(it));
+        let lacks_line = |file: &SourceText| {
+            let compiled = Symbols::read(file.module, true).lines_with_code(source);
+            let mut lines = (1..).zip(file.text.lines());
+            !lines.any(|(number, line)| compiled.contains(&number) && has_failed(line))
+        };
+        is_alike && self.all_sources(|path| path.ends_with(source), |_| true, lacks_line)
+    }
+
+    /// Whether the build needs no `assert`, since none is left in the source file of the crash. If there
+    /// is no file of that name, the files that have the crash's function stand in.
+    pub fn lost_its_asserts(&self, crash: &Frame, has_failed: &dyn Fn(&str) -> bool) -> bool {
+        let lacks_assert = |file: &SourceText| {
+            let is_header = (file.path.extension()).is_some_and(|it| it == "h" || it == "hpp");
+            !has_plain_assert(&file.text, is_header, has_failed)
+        };
+        let is_named = |path: &Path| crash.file_name().is_some_and(|it| path.ends_with(it));
+        let mut paths = (self.files.iter()).flat_map(|it| Symbols::read(it, true).sources());
+        let has_name = paths.any(|it| is_named(&it));
+        let function = crash.bare_function().map(unqualified);
+        self.all_sources(
+            |path| is_named(path) || !has_name && !path.starts_with("/usr"),
+            |text| has_name || function.is_some_and(|it| text.contains(it)),
+            lacks_assert,
+        )
+    }
+
+    /// Whether some of the build's source files are wanted for their path and their text, and each of those
+    /// is as it was built and passes `test`. One that has moved is looked for beside its module, and in the
+    /// working directory.
+    fn all_sources(
+        &self,
+        wants_path: impl Fn(&Path) -> bool,
+        wants_text: impl Fn(&str) -> bool,
+        test: impl Fn(&SourceText) -> bool,
+    ) -> bool {
+        let mut results = Vec::new();
+        for module in &self.files {
+            let paths = Symbols::read(module, true).sources();
+            for path in paths.into_iter().filter(|it| wants_path(it)) {
+                let name = path.file_name().unwrap_or_default();
+                let moved = [
+                    module.with_file_name(name),
+                    self.engine.program.cwd.join(name),
+                ];
+                let mut places = path.is_absolute().then_some(path).into_iter().chain(moved);
+                if let Some(path) = places.find(|it| it.is_file())
+                    && let Ok(bytes) = std::fs::read(&path)
+                    && let text = String::from_utf8_lossy(&bytes).into_owned()
+                    && wants_text(&text)
+                {
+                    let is_built = is_built_from(module, &path, &bytes);
+                    results.push(is_built && test(&SourceText { module, path, text }));
+                }
+            }
+        }
+        !results.is_empty() && !results.contains(&false)
     }
 
     pub fn program(&self) -> &Path {
@@ -138,34 +214,11 @@ fn matches(pattern: &str, bytes: &[u8]) -> bool {
     regex.is_ok_and(|it| it.is_match(bytes))
 }
 
-/// Whether a program has UBSan's checks that report through these `handlers`. GCC imports only the
-/// handlers that are called. Clang links them all, so there a call must be found.
-fn calls_handler(bytes: &[u8], handlers: &str) -> bool {
-    // A fix may remove the last operation of a kind. Then only the recorded flags can vouch for it.
-    if matches(ALL_UBSAN_CHECKS, bytes) && !matches("-fno-sanitize=", bytes) {
-        return true;
-    }
-    let (Ok(elf), Ok(name)) = (
-        object::File::parse(bytes),
-        regex::Regex::new(&format!("^__ubsan_handle_{handlers}")),
-    ) else {
-        return false;
-    };
-    let symbols = elf.symbols().chain(elf.dynamic_symbols());
-    let symbols = Vec::from_iter(symbols.filter(|it| it.name().is_ok_and(|it| name.is_match(it))));
-    let addresses = HashSet::<u64>::from_iter(symbols.iter().map(ObjectSymbol::address));
-    let is_called = |text: object::Section| {
-        let code = text.data().unwrap_or_default();
-        memchr::memchr_iter(0xe8, code).any(|at| {
-            let distance = code[at + 1..]
-                .first_chunk()
-                .map(|it| i32::from_le_bytes(*it).into());
-            distance.is_some_and(|it| {
-                addresses.contains(&(text.address() + at as u64 + 5).wrapping_add_signed(it))
-            })
-        })
-    };
-    let can_decode = elf.architecture() == object::Architecture::X86_64;
-    symbols.iter().any(|it| it.is_undefined() || !can_decode)
-        || elf.section_by_name(".text").is_some_and(is_called)
+/// Whether a module records the sanitizer flags that it was compiled with.
+fn has_flags(bytes: &[u8]) -> bool {
+    matches(" -fsanitize=", bytes)
+}
+
+fn reports(check: UbsanCheck, handler: &str) -> bool {
+    matches(&format!("^{}", check.handlers), handler.as_bytes())
 }

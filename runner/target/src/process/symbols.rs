@@ -1,6 +1,6 @@
 //! Names for addresses that GDB never sees, such as those in a sanitizer's report.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use addr2line::{Loader, demangle_auto};
@@ -16,6 +16,7 @@ pub struct Symbols {
     lines: Option<Loader>,
     /// The start, size and mangled name of each function, in order.
     functions: Vec<(u64, u64, String)>,
+    file_names: BTreeSet<PathBuf>,
 }
 
 impl Symbols {
@@ -33,7 +34,12 @@ impl Symbols {
             .filter_map(|it| Some((it.address(), it.size(), it.name().ok()?.to_owned())))
             .collect();
         functions.sort_unstable();
+        let files = elf.iter().flat_map(|elf| elf.symbols());
+        let files = files.filter(|it| it.kind() == SymbolKind::File);
         Self {
+            file_names: files
+                .filter_map(|it| Some(it.name().ok()?.into()))
+                .collect(),
             lines: Loader::new(path).ok(),
             functions,
         }
@@ -76,11 +82,15 @@ impl Symbols {
             .collect()
     }
 
-    /// The path of a source file with this name that the module has code for.
-    pub fn path_of(&self, file_name: &str) -> Option<PathBuf> {
-        let rows = self.lines.as_ref()?.find_location_range(0, u64::MAX).ok()?;
-        let mut paths = rows.filter_map(|(.., place)| place.file.map(Path::new));
-        paths.find(|it| it.ends_with(file_name)).map(Into::into)
+    /// The source files that the module has code for. Without debug information only their names are known.
+    pub fn sources(&self) -> BTreeSet<PathBuf> {
+        let all = self.lines.iter();
+        let rows = all.filter_map(|it| it.find_location_range(0, u64::MAX).ok());
+        let paths = BTreeSet::from_iter(rows.flatten().filter_map(|(.., place)| place.file));
+        match paths.is_empty() {
+            true => self.file_names.clone(),
+            false => paths.into_iter().map(Into::into).collect(),
+        }
     }
 
     fn function_at(&self, address: u64) -> Option<String> {

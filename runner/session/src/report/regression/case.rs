@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use unflip_core::reproduce::{CONFIDENCE, MOST_RUNS, Rate};
 use unflip_core::signature::{Frame, HANG, MEMORY_LEAK, Signature};
-use unflip_core::verification::{ALL_UBSAN_CHECKS, Checker, program_mark};
+use unflip_core::verification::{Checker, UbsanCheck, program_mark, unqualified};
 use unflip_target::process::shell::{join, quote};
 use unflip_target::util::digest;
 
 use super::{SETTINGS, SETTINGS_MARK, Test, TestSink, WriteFile};
-use crate::drive::{EarlierRun, is_variable_name};
+use crate::drive::{CrashLine, EarlierRun, is_variable_name};
 use crate::report::printable_line;
 
 /// For one run, which may be on a slower machine; and for a hang, unless the user gave a limit.
@@ -20,6 +20,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 const HANG_LIMIT: Duration = Duration::from_secs(1);
 const NO_NAMES: &str = "the bug was found with --env, but no name was kept; list the names in \
     `variables`, and delete `doubt`";
+const HOLDS_SEED: &str =
+    "# This file was not blanked. If it holds nothing private, commit it with `git add -f`.";
 const TOO_RARE: &str = "the crash is too rare for so few runs to show that it is gone";
 
 pub struct TestCase<'a> {
@@ -37,6 +39,10 @@ pub struct TestCase<'a> {
     pub rate: Rate,
     pub file_name: &'a str,
     pub file: &'a WriteFile<'a>,
+    /// Whether the file has not been blanked. Git is then told to ignore it.
+    pub holds_seed: bool,
+    /// The source line of the crash.
+    pub line: Option<&'a CrashLine>,
     pub report: &'a str,
 }
 
@@ -84,14 +90,22 @@ impl TestCase<'_> {
         ];
         // The hash in a session from elsewhere must not lead out of the folder.
         let name = self.id.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+        let identity = digest::of(&identity.join(&0));
+        let mut files = vec![
+            (self.file_name.into(), file),
+            ("report.md".into(), self.report.into()),
+        ];
+        let ignore = format!("{HOLDS_SEED}\n/{}\n", self.file_name);
+        files.extend(
+            self.holds_seed
+                .then(|| (".gitignore".into(), ignore.into())),
+        );
+        files.push((SETTINGS.into(), self.settings().into()));
+        let name = format!("{name:-<1}");
         sink(&Test {
-            name: format!("{name:-<1}"),
-            identity: digest::of(&identity.join(&0)),
-            files: [
-                (self.file_name.into(), file),
-                ("report.md".into(), self.report.into()),
-                (SETTINGS.into(), self.settings().into()),
-            ],
+            name,
+            identity,
+            files,
         })
     }
 
@@ -117,6 +131,13 @@ impl TestCase<'_> {
         out.set("directory", conditions.given_directory.as_ref());
         let names = conditions.variables.keys();
         out.set_list("variables", names.filter(|it| is_variable_name(it)));
+        let variables = conditions
+            .clone()
+            .with_short_digests()
+            .variables
+            .into_iter();
+        let digests = variables.filter_map(|(name, it)| Some(format!("{name}:{}", it.digest?)));
+        out.set_list("value_digests", Vec::from_iter(digests).iter());
         out.set_number("runs", Some(self.rate.runs_to_clear(CONFIDENCE)));
         out.set_flag("flaky", self.rate.misses() > 0);
         let limit = match self.signature.kind == HANG {
@@ -187,10 +208,18 @@ impl TestCase<'_> {
                 "checker_module",
                 checker.module(culprit, &earlier.conditions),
             );
-            let calls = |it| format!("__ubsan_handle_{it}|{ALL_UBSAN_CHECKS}");
-            out.set("checker_call", Checker::handlers(kind).map(calls));
-            let source = culprit.and_then(Frame::file_name);
-            out.set("source", source.filter(|_| checker == Checker::Assertions));
+            out.set("source", culprit.and_then(Frame::file_name));
+            out.set(
+                "function",
+                culprit.and_then(Frame::bare_function).map(unqualified),
+            );
+            out.set("statement", self.line.map(|it| &it.digest));
+            if let Some(check) = UbsanCheck::of(kind) {
+                out.set("ubsan_flags", Some(check.in_flags()));
+                out.set("ubsan_handlers", Some(check.handlers));
+                out.set_flag("ubsan_shared", check.shares_handlers());
+                out.set_list("ubsan_earlier", earlier.conditions.ubsan_handlers.iter());
+            }
         }
         let no_names = (!earlier.unnamed_variables.is_empty()).then_some(NO_NAMES);
         let too_rare = (self.rate.runs_to_clear(CONFIDENCE) == MOST_RUNS).then_some(TOO_RARE);

@@ -72,7 +72,7 @@ impl TestFolder {
                 .iter()
                 .try_for_each(|(name, contents)| self.put(name, contents))?;
         }
-        let [(input, bytes), ..] = &test.files;
+        let (input, bytes) = &test.files[0];
         let is_free = |name: &String| {
             let folder = self.path.join(name);
             match self.manifest.tests.get(name) {

@@ -29,8 +29,8 @@ pub struct Test {
     name: String,
     /// A digest of what is run and what it must not do. Tests with one name may differ in it.
     identity: String,
-    /// By name. The input is the first, and the settings, which make the folder a test, are the last.
-    files: [(String, Vec<u8>); 3],
+    /// By name. The input is the first of them, and the settings, which make the folder a test, are the last.
+    files: Vec<(String, Vec<u8>)>,
 }
 
 pub type WriteFile<'a> = dyn Fn(&mut dyn Write) -> io::Result<()> + 'a;

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Regression tests written by unflip. README.md says how to use them.
-# shellcheck disable=SC2016,SC2154  # Each case.sh sets variables, and some text is for a later shell.
+# shellcheck disable=SC2016,SC2154,SC3013  # Each case.sh sets variables, some text is for a later shell, and POSIX now has -nt.
 
 CRASH_SIGNALS='received signal SIG(SEGV|BUS|ILL|FPE|ABRT|TRAP|SYS)'
 # The last is a frame of one of Valgrind's errors.
@@ -168,10 +168,106 @@ any_has() {
     done | grep -q .
 }
 
+# Lists the UBSan handlers that the build's own code calls. GCC imports only those. Clang links them all,
+# so there it takes objdump to find the calls.
+list_handlers() {
+    grep -v 'san\.so[^/]*$' | while IFS= read -r path; do
+        if echo "$path" | any_has '\x00libubsan\.so'; then cat "$path"; else objdump -d "$path" | grep -P '\t(call|bl)'; fi
+    done | LC_ALL=C grep -aoP '__ubsan_handle_\K\w+?(?=(_abort)?\b)'
+}
+
 # Whether the build has the checker that saw the bug: in the module of the crash, if that is there.
 has_checker() {
-    { grep -F -e "/${checker_module:-/}" "$build" || cat "$build"; } | any_has "$checker_mark" || return
-    [ -z "$checker_call" ] || grep -v 'san\.so[^/]*$' "$build" | any_has "$checker_call"
+    { grep -F -e "/${checker_module:-/}" "$build" || cat "$build"; } >"$scratch/checked"
+    [ "$ubsan_flags" ] || { any_has "$checker_mark" <"$scratch/checked"; return; }
+    any_has "-fsanitize$ubsan_flags" <"$scratch/checked" && ! any_has "-fno-sanitize$ubsan_flags" <"$scratch/checked" && return
+    # Where other checks call the same handlers, recorded flags count for more than a call.
+    [ -z "$ubsan_shared" ] || ! has_flags || return
+    any_has "$checker_mark" <"$scratch/checked" && list_handlers <"$scratch/checked" | grep -qE "^$ubsan_handlers"
+}
+
+has_flags() {
+    grep -v 'san\.so[^/]*$' "$build" | any_has ' -fsanitize='
+}
+
+# Whether the line of source $1 is the one that crashed.
+is_statement() {
+    [ "$(printf %s "$1" | tr -d '[:space:]' | sha256sum)" = "$statement  -" ]
+}
+
+# Whether a fix has removed the last operation that UBSan's check applies to. The build must call all
+# the other handlers that the faulty one did, and have no code from the line that crashed.
+lost_its_operations() {
+    [ "$ubsan_flags" ] && [ "$statement" ] && ! has_flags || return
+    list_handlers <"$build" >"$scratch/handlers"
+    echo "$ubsan_earlier" | tr ' ' '\n' | grep -vE "^($ubsan_handlers|$)" >"$scratch/others" || return
+    ! grep -qvxFf "$scratch/handlers" "$scratch/others" || return
+    while IFS= read -r module; do
+        objdump -dl "$module" | grep -oP '^/.*:\d+(?= \(disc|$)' | grep -F -e "/$source:" | sort -u | while IFS= read -r place; do
+            path=${place%:*}
+            [ -f "$path" ] && [ ! "$path" -nt "$module" ] && ! is_statement "$(tail -n "+${place##*:}" "$path" | head -n 1)"
+            echo $?
+        done
+    done <"$build" | all_passed
+}
+
+# Whether standard input has an exit status, and each is 0.
+all_passed() {
+    [ "$(sort -u)" = 0 ]
+}
+
+# Whether the source file $1 has an `assert` that only NDEBUG could leave out. A macro may hide one, so the line
+# that crashed counts too.
+has_assert() {
+    case $1 in *.h | *.hpp) depth=-1 ;; *) depth=0 ;; esac
+    grep -aoP '^\s*#\s*\K(if|endif)|^[^/"]*\b\Kassert(?=\s*\()|^(?!\s*#).*\(.*' "$1" | while read -r word; do
+        case $word in
+            if) depth=$((depth + 1)) ;;
+            endif) depth=$((depth - 1)) ;;
+            *) [ $depth -gt 0 ] || { [ "$word" != assert ] && ! is_statement "$word"; } || echo found ;;
+        esac
+    done | grep -q .
+}
+
+# Whether a file of the build was written no earlier than the source file $1.
+is_built() {
+    while IFS= read -r module; do [ "$1" -nt "$module" ] || return 0; done <"$build"
+    false
+}
+
+# Whether a fix has removed the last `assert` of the crash's source file, so that the build needs none. If it
+# has no file of that name, those that have the crash's function stand in.
+lost_its_asserts() {
+    [ "$checker" = assert ] || return
+    while IFS= read -r path; do cat "$path"; done <"$build" |
+        LC_ALL=C grep -aoP '[\w.+-]+\.(c|cc|cpp|cxx|h|hpp)(?=\x00)' | sort -u >"$scratch/names"
+    wanted=$function
+    ! grep -qxF -e "$source" "$scratch/names" || { wanted='' && echo "$source" >"$scratch/names"; }
+    set --
+    while IFS= read -r path; do set -- "$@" --include="$path"; done <"$scratch/names"
+    [ $# -gt 0 ] || return
+    { grep -rlF "$@" -e "$wanted" "$(dirname -- "$program")" || grep -rlF "$@" -e "$wanted" "$top"; } | while IFS= read -r path; do
+        is_built "$path" && ! has_assert "$path"
+        echo $?
+    done | all_passed
+}
+
+# Prints the words of the arguments, one to a line. A path may stand in a list, or after an option's `=`.
+list_words() {
+    printf '%s\n' "$@" | tr ':= ' '\n'
+}
+
+# Whether these arguments differ from the recorded ones only in where the build is.
+are_recorded() {
+    list_words "$@" >"$scratch/given"
+    eval "list_words $arguments" | paste - "$scratch/given" | tr '\t' : | while IFS=: read -r old new; do
+        [ "$old" = "$new" ] || case $old:$new in
+            -* | :*) false ;;
+            *.py | *.js | *.mjs | *.cjs | *.jar | *.class | *.so | *.sh) [ -e "$new" ] ;;
+            *) [ -x "$new" ] || { [ -e "$new" ] && [ "${old##*/}" = "${new##*/}" ]; } ;;
+        esac
+        echo $?
+    done | all_passed
 }
 
 # Whether the build has a name from the crash's frames. If those have none, it must at least be more
@@ -180,25 +276,18 @@ is_same_program() {
     if [ "$program_mark" ]; then any_has "$program_mark" <"$build"; else grep -qvE '^(/usr)?/(s?bin|lib)' "$build"; fi
 }
 
-# Whether a fix has removed the last `assert` of the source file, so that the build needs none.
-lost_its_asserts() {
-    [ "$source" ] || return
-    grep -rl --include="$source" '' "$top" "$(dirname -- "$program")" | while IFS= read -r path; do
-        case $path in *.h | *.hpp) depth=-1 ;; *) depth=0 ;; esac
-        grep -oP '^\s*#\s*\K(if|endif)|^[^/"]*\b\Kassert(?=\s*\()' "$path" | {
-            while read -r word; do
-                case $word in if) depth=$((depth + 1)) ;; endif) depth=$((depth - 1)) ;; *) [ $depth -gt 0 ] || exit ;; esac
-            done
-            echo "$path"
-        }
-    done | grep -q .
-}
-
 # After the test's file has passed, ends the test unless it could have failed.
 require_evidence() {
     [ -z "$doubt" ] || untested "$doubt"
     list_build "$@" >"$build"
-    [ -z "$checker" ] || has_checker || lost_its_asserts || untested "only $checker shows this bug, and this build lacks it"
+    are_recorded "$@" || untested "the bug was found with the arguments $arguments; if the program now takes others, change case.sh"
+    for variable in $value_digests; do
+        digest=${variable#*:} variable=${variable%:*}
+        [ "$(printenv "$variable" | head -c -1 | { printf %s= "$variable" && cat; } | sha256sum | cut -c 1-3)" = "$digest" ] ||
+            untested "$variable has another value than when the bug was found; if that does not matter, take it out of value_digests in case.sh"
+    done
+    [ -z "$checker" ] || has_checker || lost_its_operations || lost_its_asserts ||
+        untested "only $checker shows this bug, and this build lacks it$([ -z "$ubsan_flags" ] || command -v objdump >/dev/null || echo ', as far as can be told without objdump')"
     for variable in ASAN_OPTIONS HWASAN_OPTIONS LSAN_OPTIONS MSAN_OPTIONS TSAN_OPTIONS UBSAN_OPTIONS; do
         case "$checker $variables " in *" $variable "*) continue ;; *anitizer\ *) ;; *) break ;; esac
         ! printenv $variable | grep -qE -e "$WEAKENING" || untested "$variable has an option that can hide the bug"
@@ -215,11 +304,12 @@ require_evidence() {
 run_case() (
     failure=crash runs=1 seconds=10 failing_status=none setup='' memory_kib='' stack_kib='' aslr='' input_path=''
     directory='' variables='' flaky='' hidden='' watched='' sanitized='' sanitizer_defaults='' needs='' doubt=''
-    program_name='' program_mark='' faulty_digest='' checker='' checker_module='' checker_call='' source=''
+    program_name='' program_mark='' faulty_digest='' checker='' checker_module='' source='' function='' statement=''
+    value_digests='' ubsan_flags='' ubsan_handlers='' ubsan_shared='' ubsan_earlier=''
     # shellcheck source=/dev/null
     . "$folder/case.sh" 2>&3
     [ $# -gt 0 ] || eval "set -- $arguments"
-    [ -f "$folder/$file" ] || untested "$folder/$file is missing"
+    [ -f "$folder/$file" ] || untested "$folder/$file is missing; a file that was not blanked is committed only with git add -f"
     for variable in $variables; do
         printenv "$variable" >/dev/null || untested "set $variable to the value that it had when the bug was found"
     done

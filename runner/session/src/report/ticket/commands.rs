@@ -8,7 +8,7 @@ use flate2::write::GzEncoder;
 use unflip_target::process::shell::quote;
 use unflip_target::util::digest;
 
-use super::Ticket;
+use super::{Ticket, TicketFile};
 use crate::report::markdown::{fenced, span};
 use crate::report::text;
 use crate::report::words::counted;
@@ -17,19 +17,20 @@ use crate::report::words::counted;
 const MOST_TEXT_BYTES: usize = 24 << 10;
 const MOST_PACKED_BYTES: usize = 12 << 10;
 const BASE64_LINE_BYTES: usize = 57;
+const BLANKED: &str =
+    "This is the result once shrunk and blanked, so the offsets above do not count in it. ";
+const WITHHELD: &str =
+    "It is left out, since it has not been blanked and may hold private parts of the seed.";
 
 impl Ticket<'_> {
     pub(super) fn contents(&self) -> Vec<String> {
-        let Some(file) = self.file else {
-            return Vec::new();
+        let (file, origin) = match self.file {
+            TicketFile::Absent => return Vec::new(),
+            TicketFile::Withheld => return vec![WITHHELD.into()],
+            TicketFile::Result(file) => (file, ""),
+            TicketFile::Blanked(file) => (file, BLANKED),
         };
         let size = counted(file.len() as u64, "byte");
-        let origin = match self.is_blanked {
-            true => {
-                "This is the result once shrunk and blanked, so the offsets above do not count in it. "
-            }
-            false => "",
-        };
         let facts = format!(
             "{origin}It has {size}, and the SHA-256 {}.",
             span(&digest::of(file))
@@ -45,7 +46,11 @@ impl Ticket<'_> {
             return Vec::new();
         };
         let place = "With the faulty build, in the folder that the program is run from";
-        match self.file.and_then(packed) {
+        let packed = match self.file {
+            TicketFile::Result(file) | TicketFile::Blanked(file) => packed(file),
+            TicketFile::Absent | TicketFile::Withheld => None,
+        };
+        match packed {
             Some(packed) => {
                 let write = format!(
                     "base64 -d <<'END.' | gzip -d > {}\n{packed}\nEND.",
@@ -58,7 +63,7 @@ impl Ticket<'_> {
             }
             None => vec![
                 format!(
-                    "The file does not fit here, so it must come with this ticket. {place}, and the file saved there as {}:",
+                    "The file is not here, so it must come with this ticket. {place}, and the file saved there as {}:",
                     span(name)
                 ),
                 fenced("sh", command),

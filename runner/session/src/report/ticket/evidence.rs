@@ -47,7 +47,7 @@ impl Ticket<'_> {
         let crash = self.report?.crash.as_ref()?;
         let (title, text) = match &crash.sanitizer_report {
             Some(report) => ("Sanitizer report", shortened(&with_short_stacks(report))),
-            None => ("Output", crash.output.clone()),
+            None => ("Output", self.output.to_owned()),
         };
         section(title, listing(&self.relative(&text)))
     }
@@ -92,7 +92,7 @@ impl Ticket<'_> {
         let heading = self.relative(&excerpt.file);
         if excerpt.is_newer {
             return Some(format!(
-                "{} is newer than the build, so its lines may have moved.",
+                "{} has been edited since the build, so its lines may have moved.",
                 span(&heading)
             ));
         }

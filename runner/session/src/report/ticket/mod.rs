@@ -29,10 +29,21 @@ pub struct Ticket<'a> {
     pub provenance: &'a Provenance,
     /// A shell command that gives the crash, and the name that it expects the file under.
     pub reproduce: Option<(&'a str, &'a str)>,
-    /// The file, unless it is over [`Self::LARGEST_FILE`].
-    pub file: Option<&'a [u8]>,
-    /// Whether that is the result after it was shrunk and blanked.
-    pub is_blanked: bool,
+    pub file: TicketFile<'a>,
+    /// What the target printed as it crashed on that file.
+    pub output: &'a str,
+}
+
+#[derive(Clone, Copy)]
+pub enum TicketFile<'a> {
+    /// There is no result, or it is over [`Ticket::LARGEST_FILE`].
+    Absent,
+    /// It has not been blanked, so it holds whatever its seed did.
+    Withheld,
+    /// The result of a search with no seed.
+    Result(&'a [u8]),
+    /// The result once shrunk and blanked.
+    Blanked(&'a [u8]),
 }
 
 impl Ticket<'_> {
