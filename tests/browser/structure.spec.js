@@ -76,7 +76,7 @@ test("in a PNG, offsets say whether they count in the file or in its stream", as
   await expect(place).toHaveText(offset);
 });
 
-test("with no seed, bytes that hold a place are told from those that matter, and each counts once", async ({
+test("with no seed, bytes that fill space are told from those that matter, and each counts once", async ({
   workshop,
   visit,
 }) => {
@@ -89,7 +89,7 @@ test("with no seed, bytes that hold a place are told from those that matter, and
   );
 
   await expect(page.locator("h1")).toContainText(
-    /^2 of 100,000 bytes cause .* 99,989 more only hold a place/,
+    /^2 of 100,000 bytes cause .* 99,989 more only fill space/,
   );
   await expect(survivorRows(page)).toHaveCount(2);
   await page.keyboard.press("n");

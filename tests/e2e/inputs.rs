@@ -113,8 +113,8 @@ fn with_no_seed_the_summary_counts_bytes_and_shows_them_as_text() {
     };
     let default = summary(&[]);
     assert_contains(&default, "37 of 47 bytes");
-    // They have been blanked, but they must be digits, so they do more than hold a place.
-    assert!(!default.contains("hold a place"), "{default}");
+    // They have been blanked, but they must be digits, so they do more than fill space.
+    assert!(!default.contains("fill space"), "{default}");
     assert_contains(&summary(&["--unit", "line"]), "\n  title = \"café\n");
 }
 

@@ -43,7 +43,10 @@ fn every_command_has_an_example_and_every_option_is_in_the_manual() {
             help.split("Example").nth(1).unwrap_or_default(),
             &format!("unflip {command}"),
         );
-        for option in captures(r"(?m)^ {2,6}(?:-\w, )?(--[a-z-]+)", &help) {
+        let options = |help: &str| captures(r"(?m)^ {2,6}(?:-\w, )?(--[a-z-]+)", help);
+        let few = options(&sandbox.run([command, "-h"]).exited(0).stdout);
+        assert!(few.len() <= 14, "{command} -h has {few:?}");
+        for option in options(&help) {
             assert!(
                 mentioned.contains(&option),
                 "{command} {option} is not in the manual"

@@ -268,7 +268,7 @@ fn without_a_seed_bytes_are_kept_and_counted_once() {
         summary.starts_with("1 of 32 bytes causes SIGSEGV"),
         "{summary}"
     );
-    assert_contains(&summary, "31 more only hold a place");
+    assert_contains(&summary, "31 more only fill space");
     assert_contains(&summary, "0x0000  .. .. .. .. 80 ..");
     let list = text_of(&reporter(&sandbox, false), ExportFormat::Patch);
     assert_eq!(apply_patch_list(&[], &list), sandbox.read("out"));

@@ -203,7 +203,7 @@ fn with_no_seed_the_answer_names_the_bytes_that_matter() {
         .json();
     assert_contains(
         report["answer"].as_str().unwrap(),
-        "2 of 100,000 bytes cause SIGSEGV in main two_offsets.c:10, and 99,989 more only hold a place",
+        "2 of 100,000 bytes cause SIGSEGV in main two_offsets.c:10, and 99,989 more only fill space",
     );
     assert_eq!(
         survivors(&report, &["result_offset", "new"]),

@@ -5,7 +5,7 @@ import { counted } from "www/lib/format.js";
 
 /** @import { ByteRun, WholeFile } from "../wire.js" */
 
-const TITLES = { survivor: "Matters", placeholder: "Only holds a place", derived: "Recomputed" };
+const TITLES = { survivor: "Matters", placeholder: "Only fills space", derived: "Recomputed" };
 
 /**
  * @param {ByteRun} run

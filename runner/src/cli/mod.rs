@@ -47,6 +47,7 @@ Exit status: 0 done; 1 cannot be minimized; 2 wrong usage; 3 stopped early, best
 /// Finds the few changes that a crash needs, while GDB confirms that it stays the same crash.
 #[derive(Parser)]
 #[command(name = "unflip", version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(mut_subcommands = with_short_help)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -68,6 +69,18 @@ enum Command {
     Sessions(sessions::Arguments),
     Completions(manual::Completions),
     Manual(manual::Manual),
+}
+
+/// Has `-h` of a command with many options show only those that most people need.
+fn with_short_help(command: clap::Command) -> clap::Command {
+    const COMMON: &str = "seed crash seeds log output json report explain baseline watch headless port no-browser \
+        reference good bad build bisect jobs max-time timeout env";
+    let has_many = command.get_arguments().count() > 12;
+    command.mut_args(|option| {
+        let is_rare = |name| !COMMON.split_whitespace().any(|it| it == name);
+        let is_hidden = has_many && option.get_long().is_some_and(is_rare);
+        option.hide_short_help(is_hidden)
+    })
 }
 
 pub fn main() -> ExitCode {

@@ -27,8 +27,8 @@ impl Watcher for Stages {
             self.0.enable_steady_tick(Duration::from_millis(250));
         }
         let what = match stage {
-            TriageStage::Signing => "files signed again",
-            TriageStage::Bucketing => "files bucketed",
+            TriageStage::Signing => "files given new hashes",
+            TriageStage::Bucketing => "files sorted by crash",
             TriageStage::Replaying => "recorded sequences replayed",
             TriageStage::Minimizing => "buckets minimized",
             TriageStage::Explaining => "buckets explained",

@@ -65,7 +65,10 @@ fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
         .iter()
         .map(|bug| bug["buckets"].as_array().unwrap().len());
     assert_eq!(sizes.collect::<Vec<_>>(), [4, 3, 1, 1]);
-    assert_contains(bugs[1]["evidence"].as_str().unwrap(), "placed by reverting");
+    assert_contains(
+        bugs[1]["evidence"].as_str().unwrap(),
+        "with the survivors of an explained file",
+    );
     assert_contains(
         bugs[3]["evidence"].as_str().unwrap(),
         "also has files that do not show this cause",

@@ -9,7 +9,8 @@ use unflip_session::report::words::counted;
 use super::{Bug, FilesInBucket};
 use crate::findings::Findings;
 
-const PLACED: &str = "placed by reverting an explained file's survivors, which ends the crash";
+const PLACED: &str =
+    "with the survivors of an explained file, and no crash once those are reverted";
 
 /// Why the bug's files are together, and apart from the others in its buckets.
 pub fn evidence(bug: &Bug, findings: &Findings) -> String {

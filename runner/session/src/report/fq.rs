@@ -63,10 +63,10 @@ pub enum Unnamed {
     Failed(String),
     #[error("names are looked up when the search ends")]
     NotYet,
-    #[error("the seed is text, so changes are placed by line and column")]
+    #[error("the seed is text, so each change has a line and a column")]
     Text,
     #[error(
-        "the seed is text, so changes are placed by line and column; it is not valid UTF-8, so \
+        "the seed is text, so each change has a line and a column; it is not valid UTF-8, so \
          some characters show as � and columns after them may be off"
     )]
     MalformedText,

@@ -65,8 +65,8 @@ pub(super) fn answer(report: &Report, quote: &dyn Fn(&str) -> String) -> String 
     let kept = number(matter);
     let holding = match others {
         0 => String::new(),
-        1 => ", and 1 more only holds a place".into(),
-        _ => format!(", and {} more only hold a place", number(others)),
+        1 => ", and 1 more only fills space".into(),
+        _ => format!(", and {} more only fill space", number(others)),
     };
     format!(
         "{kept} of {all}{place} {verb} {crash}{holding}; {}.{caution}",

@@ -20,7 +20,7 @@ pub(super) fn lines(file: &WholeFile, limit: usize) -> Vec<String> {
         (file.is_text && has_others, "^ marks what matters"),
         (
             !file.is_text && has(ByteRole::Placeholder),
-            ".. only holds a place",
+            ".. only fills space",
         ),
         (!file.is_text && has(ByteRole::Derived), "~~ is recomputed"),
     ];
