@@ -29,29 +29,15 @@ pub struct DemoError {
 pub fn unpack(folder: &Path) -> Result<Demo, DemoError> {
     let write = || {
         fs::create_dir_all(folder)?;
+        let put = |name, bytes: &[u8], mode| put(folder, name, bytes, mode);
         // Beside the program, where source lines are looked for.
-        let source = put(
-            folder,
-            "wavpeak.c",
-            include_bytes!("../demo/wavpeak.c"),
-            0o644,
-        )?;
+        let source = put("wavpeak.c", include_bytes!("../demo/wavpeak.c"), 0o644)?;
         // Source that is newer than its program is not shown.
         fs::File::open(source)?.set_modified(std::time::UNIX_EPOCH)?;
         Ok(Demo {
-            program: put(folder, "wavpeak", PROGRAM, 0o755)?,
-            seed: put(
-                folder,
-                "seed.wav",
-                include_bytes!("../demo/seed.wav"),
-                0o644,
-            )?,
-            crash: put(
-                folder,
-                "crash.wav",
-                include_bytes!("../demo/crash.wav"),
-                0o644,
-            )?,
+            program: put("wavpeak", PROGRAM, 0o755)?,
+            seed: put("seed.wav", include_bytes!("../demo/seed.wav"), 0o644)?,
+            crash: put("crash.wav", include_bytes!("../demo/crash.wav"), 0o644)?,
         })
     };
     write().map_err(|cause| DemoError {

@@ -19,7 +19,7 @@ const STANDINGS = {
   undecided: "Undecided",
   edited: "Yours",
   recomputed: "Recomputed",
-  placeholder: "Holds a place",
+  placeholder: "Fills space",
 };
 
 /** Toggles the change that flips this bit, or where there is none, types the byte. @param {Shown} cell @param {number} column @param {number} bit */

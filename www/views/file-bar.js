@@ -82,7 +82,7 @@ define("uf-file-bar", () => () => {
       sample("survivor", state.overview?.finished ? "Survivor" : "Needed"),
       !(state.overview?.finished && state.draft) && sample("undecided", "Undecided"),
       sample("reverted", revertedWord()),
-      nearbyCells().some((cell) => cell?.holds_place) && sample("placeholder", "Holds a place"),
+      nearbyCells().some((cell) => cell?.holds_place) && sample("placeholder", "Fills space"),
       nearbyCells().some((cell) => cell?.derived) && sample("recomputed", "Recomputed"),
       state.draft && sample("edited", "Yours"),
     ),

@@ -16,6 +16,14 @@ pub struct Rate {
 }
 
 impl Rate {
+    /// The hits and the runs of both together.
+    pub fn pooled_with(self, other: Self) -> Self {
+        Self {
+            hits: self.hits.saturating_add(other.hits),
+            runs: self.runs.saturating_add(other.runs),
+        }
+    }
+
     pub fn misses(self) -> u32 {
         self.runs.saturating_sub(self.hits)
     }

@@ -230,6 +230,6 @@ fn lies_in(file: &str, folder: &str) -> bool {
 impl Frame {
     /// Whether it is in a language's runtime or standard library, even if inlined in the target.
     pub fn is_language_code(&self) -> bool {
-        is_runtime(self) || is_cpp_library(self)
+        is_library(self)
     }
 }

@@ -122,7 +122,7 @@ impl Campaign {
             let version = FileVersion::of(&folder.join(journal::FILE_NAME));
             if self.sessions.get(id).is_none_or(|it| it.0 != version) {
                 self.sessions
-                    .insert(id.to_owned(), (version, store::stored_listing(&folder)));
+                    .insert(id.to_owned(), (version, store::listing(&folder, false)));
                 has_changed = true;
             }
         }

@@ -1,7 +1,7 @@
 //! What the stages and threads of one triage share.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -12,6 +12,7 @@ use unflip_target::util::sync::lock;
 
 use super::ledger::Ledger;
 use super::record::LedgerRecord;
+use super::scan::is_hang;
 use super::{Plan, TriageError, lineage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,10 +51,16 @@ pub struct Setup {
 
 impl Purpose {
     pub fn of_kind(kind: &str) -> Self {
-        if kind == HANG {
-            Self::Hang
-        } else {
-            Self::Usual
+        match kind {
+            HANG => Self::Hang,
+            _ => Self::Usual,
+        }
+    }
+
+    pub fn of_file(path: &Path) -> Self {
+        match is_hang(path) {
+            true => Self::Hang,
+            false => Self::Usual,
         }
     }
 }

@@ -92,10 +92,17 @@ pub fn judge_all(
         TriageStage::Bucketing,
         &due,
         watcher,
-        |prober, file| {
+        |prober, file @ Found { path, .. }| {
             let content = match &file.skipped {
                 Some(reason) => Content::Skipped(reason.clone()),
-                None => judge(context, prober, purpose(file), &file.path, &standard)?,
+                None => judge(
+                    context,
+                    prober,
+                    Purpose::of_file(path),
+                    path,
+                    path,
+                    &standard,
+                )?,
             };
             context
                 .ledger
@@ -130,19 +137,8 @@ pub fn judge_again(
     judge_all(context, files, watcher).map(drop)
 }
 
-/// Makes sure that the content of `path` has a verdict.
+/// Makes sure that the content at `path` has a verdict. It may be a copy of a file that was called `like`.
 pub fn judge(
-    context: &Context,
-    prober: &mut Prober,
-    purpose: Purpose,
-    path: &Path,
-    standard: &Standard,
-) -> Result<Content, TriageError> {
-    judge_as(context, prober, purpose, path, path, standard)
-}
-
-/// The same for a copy at `path` of a file that was called `like`.
-pub fn judge_as(
     context: &Context,
     prober: &mut Prober,
     purpose: Purpose,
@@ -252,14 +248,6 @@ fn forget_moved(context: &Context, files: &[Found]) -> Result<(), TriageError> {
     context.ledger.record(records)
 }
 
-fn purpose(file: &Found) -> Purpose {
-    if is_hang(&file.path) {
-        Purpose::Hang
-    } else {
-        Purpose::Usual
-    }
-}
-
 fn is_settled(file: &Found, findings: &Findings, standard: &Standard) -> bool {
     let Some(entry) = findings.files.get(&file.path) else {
         return false;
@@ -268,9 +256,9 @@ fn is_settled(file: &Found, findings: &Findings, standard: &Standard) -> bool {
         Some(reason) => matches!(&entry.content, Content::Skipped(earlier) if earlier == reason),
         None => {
             (entry.size, entry.modified) == (file.size, file.modified)
-                && findings
-                    .verdict(entry)
-                    .is_some_and(|verdict| standard.is_met_by(verdict, purpose(file)))
+                && findings.verdict(entry).is_some_and(|verdict| {
+                    standard.is_met_by(verdict, Purpose::of_file(&file.path))
+                })
         }
     }
 }

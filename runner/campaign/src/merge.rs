@@ -1,5 +1,6 @@
 //! Joins the shards of a triage into a folder like that of one run.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -142,57 +143,38 @@ fn read_sources(input: &Path) -> Result<Vec<Source>, TriageError> {
 /// Records what `source` knows and `ledger` does not, so that merging again adds nothing.
 fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
     let (ours, theirs) = (ledger.findings(), &source.findings);
-    let stacks = theirs
-        .stacks
-        .iter()
-        .filter(|(hash, it)| ranking::supersedes(it, ours.stacks.get(*hash)));
-    // A verdict of today's rules replaces one of older rules, and never the other way round.
-    let is_news = |digest: &String| match (
-        ours.outdated.contains(digest),
-        theirs.outdated.contains(digest),
-    ) {
-        (true, false) => true,
-        (false, true) => !ours.verdicts.contains_key(digest),
-        _ => ours.verdicts.get(digest) != theirs.verdicts.get(digest),
-    };
-    let verdicts = theirs.verdicts.iter().filter(|(digest, _)| is_news(digest));
-    let outdated = theirs.outdated.iter().filter(|it| is_news(it));
-    let files = theirs
-        .files
-        .values()
-        .filter(|&it| ours.files.get(&it.path) != Some(it));
-    let sequences =
-        (theirs.sequences.values()).filter(|&it| ours.sequences.get(&it.digest) != Some(it));
-    let carried = theirs.carried.difference(&ours.carried);
-    let mut settled = Vec::from_iter(
-        theirs
-            .settled
-            .iter()
-            .filter(|it| !ours.settled.contains_key(it.0)),
-    );
+    let mut records = Vec::new();
+    for (hash, stack) in &theirs.stacks {
+        let is_worse = ranking::supersedes(stack, ours.stacks.get(hash));
+        records.extend(is_worse.then(|| LedgerRecord::Crash(stack.clone())));
+    }
+    for (digest, verdict) in theirs.verdicts.clone() {
+        let is_outdated = theirs.outdated.contains(&digest);
+        // A verdict of today's rules replaces one of older rules, and never the other way round.
+        let is_news = match (ours.outdated.contains(&digest), is_outdated) {
+            (true, false) => true,
+            (false, true) => !ours.verdicts.contains_key(&digest),
+            _ => ours.verdicts.get(&digest) != Some(&verdict),
+        };
+        if is_news {
+            let outdated = is_outdated.then(|| digest.clone());
+            records.push(LedgerRecord::Judged { digest, verdict });
+            records.extend(outdated.map(|digest| LedgerRecord::Outdated { digest }));
+        }
+    }
+    let sequences = changed(&ours.sequences, &theirs.sequences);
+    records.extend(sequences.map(|it| LedgerRecord::Sequence(Box::new(it))));
+    let carried = theirs.carried.difference(&ours.carried).cloned();
+    records.extend(carried.map(|hash| LedgerRecord::Carried { hash }));
+    let mut settled = Vec::from_iter(theirs.settled.clone());
+    settled.retain(|it| !ours.settled.contains_key(&it.0));
     settled.sort_by_key(|it| it.1);
+    records.extend(settled.into_iter().map(|(id, _)| LedgerRecord::Bug { id }));
     let inherited = (theirs.inherited.values()).filter(|it| !ours.inherited.contains_key(&it.id));
-    let gone = theirs
-        .gone
-        .iter()
-        .filter(|&path| ours.files.contains_key(path));
-    let records: Vec<_> = (stacks.map(|(_, stack)| LedgerRecord::Crash(stack.clone())))
-        .chain(verdicts.map(|(digest, it)| LedgerRecord::Judged {
-            digest: digest.clone(),
-            verdict: it.clone(),
-        }))
-        .chain(outdated.map(|it| LedgerRecord::Outdated { digest: it.clone() }))
-        .chain(sequences.map(|it| LedgerRecord::Sequence(Box::new(it.clone()))))
-        .chain(carried.map(|hash| LedgerRecord::Carried { hash: hash.clone() }))
-        .chain(
-            settled
-                .into_iter()
-                .map(|it| LedgerRecord::Bug { id: it.0.clone() }),
-        )
-        .chain(inherited.cloned().map(LedgerRecord::Inherited))
-        .chain(files.cloned().map(LedgerRecord::File))
-        .chain(gone.map(|path| LedgerRecord::Gone { path: path.clone() }))
-        .collect();
+    records.extend(inherited.cloned().map(LedgerRecord::Inherited));
+    records.extend(changed(&ours.files, &theirs.files).map(LedgerRecord::File));
+    let gone = theirs.gone.iter().filter(|&it| ours.files.contains_key(it));
+    records.extend(gone.cloned().map(|path| LedgerRecord::Gone { path }));
     // One that a limit cut short may have been taken further since it was merged.
     let progress = |attempt: &Attempt| attempt.minimized().map(|it| (it.bits, it.stop_reason));
     let is_new = |attempt: &Attempt| {
@@ -243,6 +225,15 @@ fn take(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         ledger.record([LedgerRecord::Attempt(Box::new(attempt))])?;
     }
     Ok(())
+}
+
+/// The values of `theirs` that `ours` lacks, or has otherwise.
+fn changed<'a, K: Ord, V: Clone + PartialEq>(
+    ours: &'a BTreeMap<K, V>,
+    theirs: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = V> {
+    let changed = theirs.iter().filter(|&(key, it)| ours.get(key) != Some(it));
+    changed.map(|it| it.1.clone())
 }
 
 fn take_causes(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {

@@ -38,7 +38,7 @@ pub fn recall(attempts: &mut [Attempt], sessions: &Path) {
         if let AttemptState::Ended(minimized) = &mut attempt.state
             && let Some(kept) = minimized.kept.as_mut().filter(|it| it.class.is_none())
         {
-            kept.class = store::listing(&sessions.join(&attempt.session)).class;
+            kept.class = store::listing(&sessions.join(&attempt.session), false).class;
         }
     }
 }

@@ -12,7 +12,6 @@ use super::findings::Findings;
 use super::ledger::Folder;
 use super::prober::in_parallel;
 use super::record::{Attempt, AttemptState, Example, LedgerRecord};
-use super::scan::is_hang;
 use super::{TriageError, judge, minimize};
 use unflip_session::report::words::counted;
 
@@ -34,11 +33,14 @@ pub fn sign_all(context: &Context, watcher: &dyn Watcher) -> Result<(), TriageEr
         &found,
         watcher,
         |prober, it| {
-            let purpose = match is_hang(&it.like) {
-                true => Purpose::Hang,
-                false => Purpose::Usual,
-            };
-            judge::judge_as(context, prober, purpose, &it.path, &it.like, &standard)?;
+            judge::judge(
+                context,
+                prober,
+                Purpose::of_file(&it.like),
+                &it.path,
+                &it.like,
+                &standard,
+            )?;
             let records = follow(&ledger.folder, &ledger.findings(), &it.digest);
             ledger.record(records)
         },

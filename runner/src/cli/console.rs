@@ -22,6 +22,18 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
     print(&serde_json::to_string(value)?)
 }
 
+/// Prints `value` as JSON if that was asked for, and otherwise its `text`.
+pub fn print_either(
+    json: bool,
+    value: &impl serde::Serialize,
+    text: impl FnOnce() -> String,
+) -> Result<(), Failure> {
+    match json {
+        true => print_json(value),
+        false => print(&text()),
+    }
+}
+
 /// Tells the user something on standard error. It may quote a target, so it is made harmless first.
 pub fn say(message: &str) {
     let line = format!("unflip: {}\n", printable(message.trim_end()));

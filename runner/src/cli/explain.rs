@@ -9,7 +9,7 @@ use unflip_session::drive::{EXPLAIN_TIME, Intake, RunSettings, Runner, Target};
 use unflip_session::report::{self, Reporter};
 use unflip_target::exec::{Cancel, TargetOptions, parse_duration};
 
-use super::options::StateOptions;
+use super::options::{StateOptions, given_target};
 use super::{Exit, Failure, console, interrupt, progress, reopen};
 
 const EXAMPLES: &str = "\
@@ -55,14 +55,7 @@ impl ExplainTime {
 
 pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let (stop, store) = (interrupt::stop_flag()?, arguments.state.store()?);
-    let options = &arguments.target;
-    if options.command.is_empty() && *options != TargetOptions::for_command(Vec::new()) {
-        return Err(Failure::usage(
-            "a session keeps the options of its target; to change them, give the command again after `--`",
-        ));
-    }
-    let given = (!options.command.is_empty()).then(|| Target::start(options));
-    let given = given.transpose()?;
+    let given = given_target(&arguments.target, true)?;
     let session = Arc::new(reopen::write(&store, &arguments.session, given.as_deref())?);
     let intake = Intake {
         target: Target::of(&session, given.as_ref(), &store)?,
@@ -74,10 +67,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         return Ok(Exit::StoppedEarly);
     }
     let report = reporter.report();
-    match arguments.json {
-        true => console::print_json(&report)?,
-        false => console::print(&report::summary(&report))?,
-    }
+    console::print_either(arguments.json, &report, || report::summary(&report))?;
     Ok(match report.explanation {
         Some(explanation) if explanation.failure.is_none() => Exit::Done,
         _ => Exit::Failed,

@@ -2,6 +2,8 @@
 
 use unflip_session::drive::DriveError;
 
+use crate::server::Rejection;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
@@ -41,5 +43,11 @@ impl<E: std::error::Error + 'static> From<E> for Failure {
             Some(DriveError::OutputIsInput { .. }) => Self::usage(error.to_string()),
             _ => Self::new(error.to_string()),
         }
+    }
+}
+
+impl From<Rejection> for Failure {
+    fn from(Rejection(message): Rejection) -> Self {
+        Self::new(message)
     }
 }

@@ -95,11 +95,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
             console::say(message);
             exit = Exit::Failed;
         }
-        if arguments.json {
-            console::print_json(&line)?
-        } else {
-            console::print(&describe(&line))?
-        }
+        console::print_either(arguments.json, &line, || describe(&line))?;
     }
     Ok(exit)
 }

@@ -7,11 +7,10 @@ use clap::{ArgGroup, Args};
 use serde_json::json;
 use unflip_campaign::{Campaign, Marking};
 use unflip_core::session::Status;
-use unflip_core::wire::Listing;
 use unflip_session::report::printable_line;
 
 use super::{Exit, Failure, console};
-use crate::server::{NAME_CHARACTERS, NOTE_CHARACTERS};
+use crate::server::{checked_name, checked_note};
 
 const EXAMPLES: &str = "\
 It works while the folder is being triaged or shown, and open pages follow at once.
@@ -41,11 +40,11 @@ pub struct Arguments {
     status: Option<Status>,
 
     /// What to call it; an empty name takes the name away
-    #[arg(long, group = "marking", value_parser = name)]
+    #[arg(long, group = "marking", value_parser = |it: &str| checked_name(it).map_err(|it| it.0))]
     name: Option<String>,
 
     /// Add this note, as the owner
-    #[arg(long, group = "marking", value_name = "TEXT", value_parser = note)]
+    #[arg(long, group = "marking", value_name = "TEXT", value_parser = |it: &str| checked_note(it.into()).map_err(|it| it.0))]
     note: Option<String>,
 
     /// Make these bugs one, whatever a later triage finds
@@ -65,56 +64,27 @@ fn status(word: String) -> serde_json::Result<Status> {
     serde_json::from_value(word.to_lowercase().into())
 }
 
-fn name(text: &str) -> Result<String, String> {
-    match text.trim() {
-        name if name.chars().count() <= NAME_CHARACTERS => Ok(name.to_owned()),
-        _ => Err(format!("a name has at most {NAME_CHARACTERS} characters")),
-    }
-}
-
-fn note(text: &str) -> Result<String, String> {
-    match text.trim().chars().count() {
-        0 => Err("the note is empty".into()),
-        1..=NOTE_CHARACTERS => Ok(text.trim().to_owned()),
-        _ => Err(format!("a note has at most {NOTE_CHARACTERS} characters")),
-    }
-}
-
 pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
-    let Arguments {
-        outdir,
-        bugs,
-        join,
-        part,
-        status,
-        name,
-        note,
-        json,
-    } = arguments;
+    let (outdir, json) = (arguments.outdir, arguments.json);
     let mut campaign = Campaign::at(&outdir)?.ok_or_else(|| {
         Failure::new(format!(
             "{outdir:?} holds no triage; give the -o of `unflip triage`"
         ))
     })?;
     let marking = Marking {
-        status,
-        name,
-        note,
-        join,
-        part,
+        status: arguments.status,
+        name: arguments.name,
+        note: arguments.note.map(|it| it.trim().into()),
+        join: arguments.join,
+        part: arguments.part,
     };
-    let marked = campaign.mark(&bugs, &marking)?;
+    let marked = campaign.mark(&arguments.bugs, &marking)?;
     campaign.save()?;
 
     let (mut bugs, mut buckets) = (Vec::new(), Vec::new());
-    for Listing {
-        bucket,
-        bug,
-        status,
-        ..
-    } in marked
-    {
-        let (id, bug) = (bucket.unwrap_or_default().id, bug.unwrap_or_default());
+    for row in marked {
+        let (id, status) = (row.bucket.unwrap_or_default().id, row.status);
+        let bug = row.bug.unwrap_or_default();
         let (name, hashes) = (bug.names.first(), bug.parts.iter().map(|it| &it.hash));
         if !json {
             let status = format!("{status:?}").to_lowercase();

@@ -38,15 +38,9 @@ pub struct Arguments {
     target: TargetOptions,
 }
 
-pub fn run(
-    Arguments {
-        inputs,
-        output,
-        reporting,
-        target,
-    }: Arguments,
-) -> Result<Exit, Failure> {
-    let outdir = match (&output, &inputs[..]) {
+pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    let (inputs, reporting, target) = (arguments.inputs, arguments.reporting, arguments.target);
+    let outdir = match (&arguments.output, &inputs[..]) {
         (Some(outdir), _) | (None, [outdir]) => outdir,
         _ => return Err(Failure::usage("say with -o where the joined results go")),
     };

@@ -8,10 +8,10 @@ use std::sync::atomic::AtomicBool;
 use clap::Args;
 use serde::Serialize;
 use unflip_core::report::Report;
-use unflip_core::wire::{ExportFormat, Subject};
+use unflip_core::wire::ExportFormat;
 use unflip_session::drive::{
     DriveError, Intake, RunSettings, Runner, Supervisor, Target, check_output,
-    check_session_output, is_same_output, remember_output, replace_file,
+    check_session_output, is_same_output, remember_output,
 };
 use unflip_session::report::{self, Reporter};
 use unflip_session::store::Session;
@@ -125,7 +125,7 @@ fn report_stored(job: &Job, reporting: &Reporting) -> Result<Option<Exit>, Failu
     if let Some(path) = &job.output {
         // The session may be read-only, which must not keep its result from being written.
         drop(remember_output(path, reporter.session().folder()));
-        export(&reporter, ExportFormat::File, path)?;
+        reporter.export_to(ExportFormat::File, path)?;
     }
     conclude(
         job,
@@ -181,7 +181,7 @@ fn conclude(
         }
     }
     if let Some(path) = &reporting.report {
-        export(reporter, ExportFormat::Html, path)?;
+        reporter.export_to(ExportFormat::Html, path)?;
     }
     if report.finished {
         return Ok(Exit::Done);
@@ -190,12 +190,6 @@ fn conclude(
         "the search is unfinished; `unflip minimize {session}` goes on with it"
     ));
     Ok(Exit::StoppedEarly)
-}
-
-fn export(reporter: &Reporter, format: ExportFormat, path: &Path) -> Result<(), DriveError> {
-    replace_file(path, |mut out| {
-        Ok(reporter.export(format, &Subject::Best, &mut out)?)
-    })
 }
 
 fn check_usage(job: &Job, reporting: &Reporting) -> Result<(), Failure> {

@@ -15,7 +15,7 @@ use unflip_target::util::temporary::PrivateFolder;
 
 use super::options::{Job, missing_program};
 use super::{Exit, Failure, browser, console, interrupt, reopen};
-use crate::server::{Address, Hub, HubSettings, PublicUrl, Rejection, Server};
+use crate::server::{Address, Hub, HubSettings, PublicUrl, Server};
 
 /// How long to wait for a folder that is not there.
 const TRIAGE_START: Duration = Duration::from_secs(5);
@@ -140,7 +140,10 @@ fn prepare(job: &Job, setup: HubSettings) -> Result<(Arc<Hub>, Option<PrivateFol
     if let Some(name) = &job.session {
         wait_for_folder(name, &setup);
         return match Campaign::at(name)? {
-            Some(campaign) => browse(job, campaign, setup),
+            Some(_) if job.output.is_some() => Err(Failure::usage(
+                "a triage has many results, so -o does not apply; download one from the page",
+            )),
+            Some(campaign) => Ok((Hub::new(setup, Some(campaign)), None)),
             None => reopen(job, name, setup),
         };
     }
@@ -150,16 +153,11 @@ fn prepare(job: &Job, setup: HubSettings) -> Result<(Arc<Hub>, Option<PrivateFol
         }
         return Ok((Hub::new(setup, None), None));
     };
-    let intake = intake(
-        job,
-        setup.given.clone().ok_or_else(missing_program)?,
-        &setup,
-    )?;
-    let runner = intake.store(&setup.store, &inputs)?;
+    let target = setup.given.clone().ok_or_else(missing_program)?;
+    let runner = intake(job, target, &setup)?.store(&setup.store, &inputs)?;
     let settings = setup.search_settings.clone();
     let hub = Hub::new(setup, None);
-    hub.open_first(runner.session().clone(), Ok(runner), Some(settings))
-        .map_err(failure)?;
+    hub.open_first(runner.session().clone(), Ok(runner), Some(settings))?;
     Ok((hub, None))
 }
 
@@ -181,19 +179,6 @@ fn wait_for_folder(name: &Path, setup: &HubSettings) {
     while !name.exists() && start.elapsed() < TRIAGE_START && !setup.stop.load(Ordering::Relaxed) {
         std::thread::sleep(Duration::from_millis(20));
     }
-}
-
-fn browse(
-    job: &Job,
-    campaign: Campaign,
-    setup: HubSettings,
-) -> Result<(Arc<Hub>, Option<PrivateFolder>), Failure> {
-    if job.output.is_some() {
-        return Err(Failure::usage(
-            "a triage has many results, so -o does not apply; download one from the page",
-        ));
-    }
-    Ok((Hub::new(setup, Some(campaign)), None))
 }
 
 fn reopen(
@@ -224,12 +209,8 @@ fn reopen(
     // A finished search runs again only to write the output that was asked for.
     let is_due = runner.is_ok() && (!state.is_finished() || job.output.is_some());
     let hub = Hub::new(setup, Campaign::around(&session)?);
-    hub.open_first(
-        session,
-        runner,
-        is_due.then(|| job.search.settings(state.settings)),
-    )
-    .map_err(failure)?;
+    let search = is_due.then(|| job.search.settings(state.settings));
+    hub.open_first(session, runner, search)?;
     Ok((hub, folder))
 }
 
@@ -238,8 +219,4 @@ fn intake(job: &Job, target: Arc<Target>, setup: &HubSettings) -> Result<Intake,
         job.check_output(out, &target)?;
     }
     Ok(setup.intake(target, true))
-}
-
-fn failure(Rejection(message): Rejection) -> Failure {
-    Failure::new(message)
 }

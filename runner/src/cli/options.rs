@@ -200,20 +200,7 @@ impl Job {
                 "the program would read {argument:?} on every run, and never the candidate; put @@ in its place"
             )));
         }
-        if !self.target.command.is_empty() {
-            let target = Target::start(&self.target)?;
-            target
-                .engine
-                .reason_to_wait()
-                .inspect(|it| super::console::say(it));
-            return Ok(Some(target));
-        }
-        if self.session.is_some() && self.target != TargetOptions::for_command(Vec::new()) {
-            return Err(Failure::usage(
-                "a session keeps the options of its target; to change them, give the command again after `--`",
-            ));
-        }
-        Ok(None)
+        given_target(&self.target, self.session.is_some())
     }
 
     /// An argument that names the crash file, in a command that has no `@@`.
@@ -258,6 +245,30 @@ impl Job {
             .collect();
         Ok(check_output(out, &inputs)?)
     }
+}
+
+/// Starts the target after `--`, if there is one.
+pub fn given_target(
+    options: &TargetOptions,
+    has_session: bool,
+) -> Result<Option<Arc<Target>>, Failure> {
+    if !options.command.is_empty() {
+        let target = Target::start(options)?;
+        (target.engine.reason_to_wait()).inspect(|it| super::console::say(it));
+        return Ok(Some(target));
+    }
+    if has_session && *options != TargetOptions::for_command(Vec::new()) {
+        return Err(Failure::usage(
+            "a session keeps the options of its target; to change them, give the command again after `--`",
+        ));
+    }
+    Ok(None)
+}
+
+/// For a command that uses every core unless `--jobs` is given.
+pub fn jobs_or_cores(jobs: Option<u32>) -> usize {
+    let cores = || std::thread::available_parallelism().map_or(1, Into::into);
+    jobs.map_or_else(cores, |jobs| jobs as usize)
 }
 
 pub fn missing_program() -> Failure {

@@ -70,24 +70,14 @@ enum Action {
     Prune(Pruning),
 }
 
-pub fn run(
-    Arguments {
-        action,
-        json,
-        state,
-    }: Arguments,
-) -> Result<Exit, Failure> {
-    let store = state.store()?;
-    match action.unwrap_or(Action::List) {
+pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    let (store, json) = (arguments.state.store()?, arguments.json);
+    match arguments.action.unwrap_or(Action::List) {
         Action::List => list(&store, json)?,
         Action::Show { session } => {
             let (session, _folder) = reopen::read(&store, &session)?;
             let report = Reporter::new(Arc::new(session), false).report();
-            if json {
-                console::print_json(&report)?
-            } else {
-                console::print(&report::summary(&report))?
-            }
+            console::print_either(json, &report, || report::summary(&report))?;
         }
         Action::Export {
             session,

@@ -1,6 +1,5 @@
 //! `unflip triage`
 
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -15,7 +14,7 @@ use unflip_target::exec::TargetOptions;
 use unflip_target::process::shell;
 
 use super::explain::ExplainTime;
-use super::options::{SearchOptions, missing_program};
+use super::options::{SearchOptions, jobs_or_cores, missing_program};
 use super::stages::Stages;
 use super::{Exit, Failure, console, interrupt};
 
@@ -118,10 +117,7 @@ impl TriageReporting {
     }
 
     pub fn print(&self, results: &Results) -> Result<(), Failure> {
-        match self.json {
-            true => console::print_json(results),
-            false => console::print(&unflip_campaign::table(results)),
-        }
+        console::print_either(self.json, results, || unflip_campaign::table(results))
     }
 }
 
@@ -199,26 +195,19 @@ fn plan(arguments: &Arguments) -> Result<Plan, Failure> {
             "one shard cannot be compared with a baseline; give --baseline to `unflip merge`",
         ));
     }
-    let default_outdir = || {
-        arguments
-            .state_dir
-            .clone()
-            .unwrap_or_default()
-            .join(DEFAULT_OUTDIR)
-    };
-    let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+    let state_dir = arguments.state_dir.clone().unwrap_or_default();
     Ok(Plan {
         inputs: arguments.inputs.clone(),
-        outdir: arguments.output.clone().unwrap_or_else(default_outdir),
+        outdir: arguments
+            .output
+            .clone()
+            .unwrap_or(state_dir.join(DEFAULT_OUTDIR)),
         seeds: arguments.seeds.clone(),
         logs: arguments.log.clone(),
         shard,
         per_bucket: arguments.per_bucket,
         runs: arguments.runs,
-        jobs: arguments
-            .search
-            .jobs
-            .map_or_else(cores, |jobs| jobs as usize),
+        jobs: jobs_or_cores(arguments.search.jobs),
         settings: arguments.search.settings(None),
         max_time: arguments.search.max_time,
         explain: arguments.explain.then(|| arguments.explain_time.get()),
@@ -253,9 +242,10 @@ fn suggest_command(arguments: &Arguments) -> Result<Exit, Failure> {
     console::say(
         "nothing was run; check the command that the fuzzer recorded, and run it from where the fuzzer ran:",
     );
-    match arguments.reporting.json {
-        true => console::print_json(&json!({ "commands": lines }))?,
-        false => console::print(&lines.join("\n"))?,
-    }
+    console::print_either(
+        arguments.reporting.json,
+        &json!({ "commands": lines }),
+        || lines.join("\n"),
+    )?;
     Ok(Exit::Done)
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use unflip_core::Mask;
 use unflip_core::session::Event;
 use unflip_core::wire::Experiment;
+use unflip_session::drive::Inputs;
 use unflip_session::pair::PairOptions;
 
 use super::room::Room;
@@ -47,7 +48,15 @@ pub fn branch(
     );
     (pair.patcher()).write_beside(&file, false, &mask, &overrides, beside)?;
     let options = PairOptions::like(room.session.pair());
-    let branch = staging.submit(hub, seed, crash, options, Some(room))?;
+    let branch = staging.submit(
+        hub,
+        Inputs {
+            seed,
+            crash,
+            options,
+        },
+        Some(room),
+    )?;
     let name = format!(
         "{} (other crash {})",
         header.crash_name,

@@ -20,7 +20,7 @@ use super::limits::{self, RateLimit};
 use super::list_feed::ListFeed;
 use super::replies::Replies;
 use super::room::Room;
-use super::socket::{CloseReason, Socket, WireMessage};
+use super::socket::{CloseReason, Socket};
 use super::state::ServerState;
 use super::upload::Upload;
 use super::{Rejection, experiment, notes, restart};
@@ -86,7 +86,7 @@ impl<'a> PageClient<'a> {
     }
 
     pub async fn serve(&mut self, socket: &mut Socket) -> Result<Infallible, CloseReason> {
-        socket.send(WireMessage::from(self.welcome())).await?;
+        socket.say(self.welcome()).await?;
         self.attend();
         let mut ping = tokio::time::interval_at(
             tokio::time::Instant::now() + limits::PING_EVERY,
@@ -99,17 +99,17 @@ impl<'a> PageClient<'a> {
         loop {
             tokio::select! {
                 message = socket.receive() => self.hear(message?, socket).await?,
-                Some(message) = self.outbox.recv() => socket.send(WireMessage::from(message)).await?,
+                Some(message) = self.outbox.recv() => socket.say(message).await?,
                 Some(reply) = self.replies.next() => socket.send(reply).await?,
                 () = news(&mut self.feed) => self.catch_up(socket).await?,
                 feed = ListFeed::news(&mut self.list_feed) => feed.catch_up(socket).await?,
                 _ = self.links.changed(), if self.grant == Grant::Owner => {
                     let links = self.links.borrow().all();
-                    socket.send(WireMessage::from(ToPage::Links { links })).await?;
+                    socket.say(ToPage::Links { links }).await?;
                 }
                 // On a slow line, the page's own pings wait behind the frames of its upload.
                 _ = heartbeat.tick(), if matches!(self.uploading, Uploading::Yes(_)) => {
-                    socket.send(WireMessage::from(HEARTBEAT)).await?;
+                    socket.say(HEARTBEAT).await?;
                 }
                 _ = ping.tick() => {
                     self.downloads.expire(limits::DOWNLOAD_IDLE);
@@ -128,9 +128,7 @@ impl<'a> PageClient<'a> {
             let hub = self.server.hub.clone();
             self.move_to(None);
             if let Err(Rejection(message)) = self.enter(move || hub.room(&own)).await {
-                socket
-                    .send(WireMessage::from(ToPage::Error { id: None, message }))
-                    .await?;
+                socket.say(ToPage::Error { id: None, message }).await?;
             }
         }
         match &mut self.feed {
@@ -209,19 +207,13 @@ impl<'a> PageClient<'a> {
             feed.catch_up(socket).await?;
             if self.grant == Grant::Owner {
                 let restart = restart::command(self.server, Some(&feed.room));
-                socket
-                    .send(WireMessage::from(ToPage::Restart(restart)))
-                    .await?;
+                socket.say(ToPage::Restart(restart)).await?;
             }
         }
         match result {
             Ok(None) => Ok(()),
-            Ok(Some(reply)) => socket.send(WireMessage::from(reply)).await,
-            Err(Rejection(message)) => {
-                socket
-                    .send(WireMessage::from(ToPage::Error { id, message }))
-                    .await
-            }
+            Ok(Some(reply)) => socket.say(reply).await,
+            Err(Rejection(message)) => socket.say(ToPage::Error { id, message }).await,
         }
     }
 
@@ -242,12 +234,9 @@ impl<'a> PageClient<'a> {
             } => {
                 self.uploading = Uploading::Refused;
                 hub.upload_target()?;
-                self.uploading = Uploading::Yes(Upload::begin(
-                    seed.as_ref(),
-                    corpus.as_ref(),
-                    &crash,
-                    reverting.unwrap_or_default(),
-                )?);
+                let options = (hub.setup.pair_options).overridden(reverting.unwrap_or_default());
+                let upload = Upload::begin(seed.as_ref(), corpus.as_ref(), &crash, options)?;
+                self.uploading = Uploading::Yes(upload);
             }
             ToRunner::MinimizeOther { hash, what_if } => {
                 let room = self.room()?.clone();
@@ -317,7 +306,7 @@ impl<'a> PageClient<'a> {
                 self.write(move |_, state, by| notes::delete(state, by, id))
                     .await?
             }
-            ToRunner::Rename { name } => match notes::name(&name)? {
+            ToRunner::Rename { name } => match notes::checked_name(&name)? {
                 name if name.is_empty() => return Err(Rejection::new("the name is empty")),
                 name => {
                     self.write(|_, _, _| Ok(Event::Renamed { name, stamp: None }))
@@ -354,7 +343,7 @@ impl<'a> PageClient<'a> {
                 };
                 let link = Link {
                     id: 0,
-                    label: notes::name(&label)?,
+                    label: notes::checked_name(&label)?,
                     campaign,
                     subject,
                     author,
@@ -520,7 +509,7 @@ async fn with_heartbeat<T>(
     loop {
         match tokio::time::timeout(limits::HEARTBEAT_EVERY, &mut work).await {
             Ok(done) => return Ok(done),
-            Err(_) => socket.send(WireMessage::from(HEARTBEAT)).await?,
+            Err(_) => socket.say(HEARTBEAT).await?,
         }
     }
 }

@@ -80,23 +80,16 @@ impl Feed {
         if !shown.is_empty() {
             self.shown += shown.len();
             let (events, more) = (shown, false);
-            socket
-                .send(WireMessage::from(ToPage::Events { events, more }))
-                .await?;
+            socket.say(ToPage::Events { events, more }).await?;
         }
-        if self
-            .told
-            .as_ref()
-            .is_none_or(|told| told.activity != pulse.activity)
-        {
-            socket.send(pulse.activity.clone()).await?;
-        }
-        if self
-            .told
-            .as_ref()
-            .is_none_or(|told| told.people != pulse.people)
-        {
-            socket.send(pulse.people.clone()).await?;
+        let told = self.told.clone().unwrap_or_default();
+        for (told, now) in [
+            (told.activity, &pulse.activity),
+            (told.people, &pulse.people),
+        ] {
+            if told != *now {
+                socket.send(now.clone()).await?;
+            }
         }
         self.told = Some(pulse);
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread::JoinHandle;
 
 use unflip_campaign::Campaign;
@@ -87,7 +87,8 @@ impl Hub {
         runner: Result<Runner, String>,
         search: Option<Settings>,
     ) -> Result<(), Rejection> {
-        let room = self.add(session, runner)?;
+        let id = session.header().id.clone();
+        let room = self.add(lock(&self.rooms), &id, session, runner)?;
         *lock(&self.first) = Some(room.clone());
         search.map_or(Ok(()), |settings| self.search(&room, settings, None))
     }
@@ -121,7 +122,11 @@ impl Hub {
     /// Blocks. The sessions that were begun in a page, newest first.
     pub(super) fn list_begun(&self) -> Vec<Listing> {
         let folders = lock(&self.begun).clone();
-        folders.iter().rev().map(|it| store::listing(it)).collect()
+        folders
+            .iter()
+            .rev()
+            .map(|it| store::listing(it, false))
+            .collect()
     }
 
     pub(super) fn campaign(&self) -> Result<&SharedCampaign, Rejection> {
@@ -158,20 +163,9 @@ impl Hub {
         }
     }
 
-    fn new_room(
-        &self,
-        id: String,
-        session: Arc<Session>,
-        runner: Result<Runner, String>,
-    ) -> Result<Arc<Room>, Rejection> {
-        let room = Room::new(id, session, runner)?;
-        self.campaign.iter().for_each(|it| it.show_in(&room));
-        Ok(room)
-    }
-
     /// Blocks. `id` is only ever compared with known ids, never used as a path.
     pub(super) fn room(&self, id: &str) -> Result<Arc<Room>, Rejection> {
-        let mut rooms = lock(&self.rooms);
+        let rooms = lock(&self.rooms);
         if let Some(room) = rooms.get(id).and_then(Weak::upgrade) {
             return Ok(room);
         }
@@ -198,13 +192,7 @@ impl Hub {
                 .intake(target, has_output)
                 .resume(session.clone())
         });
-        let room = self.new_room(
-            id.to_owned(),
-            session,
-            runner.map_err(|error| error.to_string()),
-        )?;
-        rooms.insert(id.to_owned(), Arc::downgrade(&room));
-        Ok(room)
+        self.add(rooms, id, session, runner.map_err(|it| it.to_string()))
     }
 
     /// Blocks. Makes a session and begins its search, with the target of `like` or else the given one.
@@ -214,24 +202,20 @@ impl Hub {
         like: Option<&Room>,
     ) -> Result<Arc<Room>, Rejection> {
         let mut outputs = lock(&self.outputs);
-        let intake = match like {
-            Some(room) => self
-                .setup
-                .intake(room.runner()?.intake().target.clone(), false),
-            None => {
-                let mut intake = self
-                    .setup
-                    .intake(self.upload_target()?.clone(), self.first().is_none());
-                intake.settings.out = intake.settings.out.map(|it| free_output(&it, &outputs));
-                intake
-            }
+        let target = match like {
+            Some(room) => &room.runner()?.intake().target,
+            None => self.upload_target()?,
         };
+        let has_output = like.is_none() && self.first().is_none();
+        let mut intake = self.setup.intake(target.clone(), has_output);
+        intake.settings.out = intake.settings.out.map(|it| free_output(&it, &outputs));
         let runner = intake.store(&self.setup.store, inputs)?;
         let folder = runner.session().folder().to_owned();
         outputs.extend(intake.settings.out.map(|out| (out, folder)));
         drop(outputs);
         lock(&self.begun).push(runner.session().folder().to_owned());
-        let room = self.add(runner.session().clone(), Ok(runner))?;
+        let (session, rooms) = (runner.session().clone(), lock(&self.rooms));
+        let room = self.add(rooms, &session.header().id, session.clone(), Ok(runner))?;
         self.search(&room, self.setup.search_settings.clone(), None)?;
         Ok(room)
     }
@@ -244,11 +228,13 @@ impl Hub {
 
     fn add(
         &self,
+        mut rooms: MutexGuard<HashMap<String, Weak<Room>>>,
+        id: &str,
         session: Arc<Session>,
         runner: Result<Runner, String>,
     ) -> Result<Arc<Room>, Rejection> {
-        let room = self.new_room(session.header().id.clone(), session, runner)?;
-        let mut rooms = lock(&self.rooms);
+        let room = Room::new(id.to_owned(), session, runner)?;
+        self.campaign.iter().for_each(|it| it.show_in(&room));
         rooms.retain(|_, room| room.strong_count() > 0);
         rooms.insert(room.id.clone(), Arc::downgrade(&room));
         Ok(room)
@@ -349,14 +335,13 @@ impl Hub {
 fn free_output(out: &Path, taken: &HashMap<PathBuf, PathBuf>) -> PathBuf {
     let may_write = |folder: &PathBuf| Session::read(folder).is_ok_and(|it| !it.is_refused());
     let is_taken = |path: &Path| taken.get(path).is_some_and(may_write);
-    let is_stream = out.metadata().is_ok_and(|it| !it.is_file());
+    if !is_taken(out) || out.metadata().is_ok_and(|it| !it.is_file()) {
+        return out.to_owned();
+    }
     let numbered = (2..).map(|number: u32| {
         let stem = out.with_extension(number.to_string());
         stem.with_added_extension(out.extension().unwrap_or_default())
     });
     let mut free = numbered.filter(|it| !is_taken(it) && it.symlink_metadata().is_err());
-    (is_taken(out) && !is_stream)
-        .then(|| free.next())
-        .flatten()
-        .unwrap_or_else(|| out.to_owned())
+    free.next().unwrap_or_default()
 }

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use unflip_core::wire::{Listing, ToPage};
 
 use super::campaign::{CampaignList, CampaignUpdate, SharedCampaign};
-use super::socket::{CloseReason, Socket, WireMessage};
+use super::socket::{CloseReason, Socket};
 
 pub struct ListFeed {
     pulse: watch::Receiver<CampaignUpdate>,
@@ -40,10 +40,7 @@ impl ListFeed {
         match told.as_ref().and_then(|it| changes(&it.list, &pulse.list)) {
             None => socket.send(pulse.list.whole()).await?,
             Some(changed) if changed.is_empty() => {}
-            Some(changed) => {
-                let message = WireMessage::from(ToPage::Buckets { changed });
-                socket.send(message).await?;
-            }
+            Some(changed) => socket.say(ToPage::Buckets { changed }).await?,
         }
         if told.is_none_or(|it| it.present != pulse.present) {
             socket.send(pulse.present).await?;

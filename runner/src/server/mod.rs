@@ -35,7 +35,7 @@ use std::time::{Duration, Instant};
 use access::AccessControl;
 pub use address::{Address, PublicUrl};
 pub use hub::{Hub, HubSettings};
-pub use limits::{NAME_CHARACTERS, NOTE_CHARACTERS};
+pub use notes::{checked_name, checked_note};
 pub use rejection::Rejection;
 use state::ServerState;
 use tokio::net::TcpListener;

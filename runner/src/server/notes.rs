@@ -56,7 +56,7 @@ pub fn delete(state: &State, person: &Person, id: u32) -> Result<Event, Rejectio
 }
 
 /// A name for a session or a link, without the blanks around it.
-pub fn name(text: &str) -> Result<String, Rejection> {
+pub fn checked_name(text: &str) -> Result<String, Rejection> {
     match text.trim() {
         name if name.chars().count() <= limits::NAME_CHARACTERS => Ok(name.to_owned()),
         _ => Err(Rejection(format!(
@@ -64,6 +64,19 @@ pub fn name(text: &str) -> Result<String, Rejection> {
             limits::NAME_CHARACTERS
         ))),
     }
+}
+
+pub fn checked_note(text: String) -> Result<String, Rejection> {
+    if text.trim().is_empty() {
+        return Err(Rejection::new("the note is empty"));
+    }
+    if text.chars().count() > limits::NOTE_CHARACTERS {
+        return Err(Rejection(format!(
+            "a note has at most {} characters",
+            limits::NOTE_CHARACTERS
+        )));
+    }
+    Ok(text)
 }
 
 fn find(state: &State, id: u32) -> Result<&Note, Rejection> {
@@ -79,15 +92,6 @@ fn written(
     anchor: Anchor,
     text: String,
 ) -> Result<Event, Rejection> {
-    if text.trim().is_empty() {
-        return Err(Rejection::new("the note is empty"));
-    }
-    if text.chars().count() > limits::NOTE_CHARACTERS {
-        return Err(Rejection(format!(
-            "a note has at most {} characters",
-            limits::NOTE_CHARACTERS
-        )));
-    }
     let places = match anchor {
         Anchor::Bytes { start, end } => {
             Some([start, end.saturating_sub(1)].map(|column| session.pair().place(column)))
@@ -99,7 +103,7 @@ fn written(
         author: author.clone(),
         anchor,
         places,
-        text,
+        text: checked_note(text)?,
         time: store::now(),
         origin: None,
     };

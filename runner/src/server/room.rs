@@ -25,7 +25,7 @@ const PULSE: Duration = Duration::from_millis(50);
 const PULSE_PER_PERSON: Duration = Duration::from_millis(3);
 
 /// All that viewers can be told, as of one moment.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct RoomUpdate {
     /// How much of the journal is on disk.
     pub synced: u64,
@@ -77,7 +77,6 @@ impl Room {
     ) -> Result<Arc<Self>, Rejection> {
         session.journal().sync()?;
         let (header, changes) = (session.header().clone(), session.pair().changes().clone());
-        let nothing = WireMessage("".into());
         let room = Arc::new(Self {
             id,
             reporter: Reporter::new(session.clone(), runner.is_ok()),
@@ -86,13 +85,7 @@ impl Room {
             joined: ToPage::Joined { header, changes }.into(),
             runner: runner.map(Arc::new),
             inner: Mutex::default(),
-            pulse: watch::Sender::new(RoomUpdate {
-                synced: 0,
-                shown: 0,
-                bug: None,
-                activity: nothing.clone(),
-                people: nothing,
-            }),
+            pulse: watch::Sender::default(),
             beating: Once::new(),
         });
         room.publish(room.activity());

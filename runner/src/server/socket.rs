@@ -84,6 +84,10 @@ impl Socket {
         Ok(message)
     }
 
+    pub async fn say(&mut self, message: ToPage) -> Result<(), CloseReason> {
+        self.send(WireMessage::from(message)).await
+    }
+
     /// Waits until the kernel has taken `message`, so that nothing piles up for a slow reader.
     pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), CloseReason> {
         match timeout(limits::SEND_TIME, self.stream.send(message.into())).await {
@@ -121,7 +125,7 @@ impl Socket {
 }
 
 /// A message as it goes on the wire. Clones share their bytes.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct WireMessage(pub Utf8Bytes);
 
 impl From<ToPage> for WireMessage {

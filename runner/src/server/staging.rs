@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use unflip_session::drive::Inputs;
-use unflip_session::pair::PairOptions;
 use unflip_target::util::temporary::PrivateFolder;
 
 use super::room::Room;
@@ -33,16 +32,9 @@ impl Staging {
     pub fn submit(
         self,
         hub: &Hub,
-        seed: Option<PathBuf>,
-        crash: PathBuf,
-        options: PairOptions,
+        inputs: Inputs,
         like: Option<&Room>,
     ) -> Result<Arc<Room>, Rejection> {
-        let inputs = Inputs {
-            seed,
-            crash,
-            options,
-        };
         hub.create(&inputs, like).map_err(|Rejection(message)| {
             let hide = |message: String, role| {
                 message.replace(&format!("{}/{role}/", self.0.path().display()), "")

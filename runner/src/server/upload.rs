@@ -6,8 +6,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use unflip_core::wire::{Corpus, FileInfo, Reverting};
-use unflip_session::pair::Pair;
+use unflip_core::wire::{Corpus, FileInfo};
+use unflip_session::drive::Inputs;
+use unflip_session::pair::{Pair, PairOptions};
 
 use super::room::Room;
 use super::staging::{Staging, plain_name};
@@ -15,9 +16,7 @@ use super::{Hub, Rejection, limits};
 
 pub struct Upload {
     staging: Staging,
-    seed: Option<PathBuf>,
-    crash: PathBuf,
-    reverting: Reverting,
+    inputs: Inputs,
     unfinished: Unfinished,
 }
 
@@ -30,7 +29,7 @@ impl Upload {
         seed: Option<&FileInfo>,
         corpus: Option<&Corpus>,
         crash: &FileInfo,
-        reverting: Reverting,
+        options: PairOptions,
     ) -> Result<Self, Rejection> {
         let (staging, mut unfinished) = (Staging::new()?, Unfinished::default());
         let seed = match (seed, corpus) {
@@ -42,9 +41,11 @@ impl Upload {
         let crash = unfinished.expect_file(&staging, "crash file", crash)?;
         Ok(Self {
             staging,
-            seed,
-            crash,
-            reverting,
+            inputs: Inputs {
+                seed,
+                crash,
+                options,
+            },
             unfinished,
         })
     }
@@ -73,9 +74,7 @@ impl Upload {
 
     /// Blocks.
     pub fn submit(self, hub: &Hub) -> Result<Arc<Room>, Rejection> {
-        let options = hub.setup.pair_options.overridden(self.reverting);
-        self.staging
-            .submit(hub, self.seed, self.crash, options, None)
+        self.staging.submit(hub, self.inputs, None)
     }
 }
 

@@ -43,7 +43,7 @@ impl Baseline {
             watcher,
             |prober, (purpose, path, like, patience)| {
                 let standard = standard.with_patience(*patience);
-                judge::judge_as(context, prober, *purpose, path, like, &standard).map(drop)
+                judge::judge(context, prober, *purpose, path, like, &standard).map(drop)
             },
         )?;
         match context.is_stopped() {

@@ -81,10 +81,7 @@ impl FilesInBucket<'_> {
         let searched = self.attempts.iter().filter_map(|it| it.minimized()?.rate);
         let judged = self.files.iter().filter_map(|it| Some(it.crash?.1));
         let flaky = judged.chain(searched).filter(|it| it.misses() > 0);
-        flaky.reduce(|all, it| Rate {
-            hits: all.hits.saturating_add(it.hits),
-            runs: all.runs.saturating_add(it.runs),
-        })
+        flaky.reduce(Rate::pooled_with)
     }
 
     /// Its stacks, with the source line and the age of the rules, which earlier ledgers lack.

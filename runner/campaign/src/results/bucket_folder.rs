@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,10 +11,10 @@ use unflip_core::report::{BugSummary, Report, Survivor};
 use unflip_core::session::secrets::without_values;
 use unflip_core::session::{Note, Status};
 use unflip_core::verification::Verification;
-use unflip_core::wire::{ExportFormat, Subject};
+use unflip_core::wire::ExportFormat;
 use unflip_session::drive::replace_file;
 use unflip_session::report::Reporter;
-use unflip_session::store::{BLANKED_FOLDER, Session};
+use unflip_session::store::{BLANKED_FOLDER, Session, read_json};
 
 use crate::TriageError;
 use crate::findings::{Bucket, Findings};
@@ -32,16 +31,16 @@ pub fn fill_bucket(folder: &Path, session: Arc<Session>) -> Result<Kept, TriageE
     fs::create_dir_all(folder).map_err(TriageError::writing(folder))?;
     let name = result_name(&session);
     let reporter = write_reports(folder, session)?;
-    export(&reporter, ExportFormat::File, &folder.join(&name))?;
+    reporter.export_to(ExportFormat::File, &folder.join(&name))?;
     clear_bucket(folder, &name);
     Ok(kept(name, reporter.report()))
 }
 
 fn write_reports(folder: &Path, session: Arc<Session>) -> Result<Reporter, TriageError> {
     let reporter = Reporter::new(session.clone(), true).beside(&result_name(&session));
-    export(&reporter, ExportFormat::Markdown, &folder.join("report.md"))?;
-    export(&reporter, ExportFormat::Html, &folder.join("report.html"))?;
-    export(&reporter, ExportFormat::Json, &folder.join("report.json"))?;
+    reporter.export_to(ExportFormat::Markdown, &folder.join("report.md"))?;
+    reporter.export_to(ExportFormat::Html, &folder.join("report.html"))?;
+    reporter.export_to(ExportFormat::Json, &folder.join("report.json"))?;
     if let Some(blanked) = session.blanked() {
         let path = folder.join(blanked_name(&session.header().crash_name));
         let best = blanked.state().progress.best;
@@ -52,13 +51,6 @@ fn write_reports(folder: &Path, session: Arc<Session>) -> Result<Reporter, Triag
 
 pub fn blanked_name(crash_name: &str) -> String {
     format!("blanked{}", extension(Path::new(crash_name)))
-}
-
-fn export(reporter: &Reporter, format: ExportFormat, path: &Path) -> Result<(), TriageError> {
-    let write = |mut out: &mut dyn Write| reporter.export(format, &Subject::Best, &mut out);
-    Ok(replace_file(path, |out| {
-        write(out).map_err(io::Error::from)
-    })?)
 }
 
 /// For a result that is kept only in its session.
@@ -108,9 +100,9 @@ pub fn renew_reports(
     let texts = |notes: Vec<Note>| BTreeSet::from_iter(notes.into_iter().map(|it| it.text));
     for best in buckets.iter().filter_map(Bucket::best) {
         let to = folder.bucket(&best.hash);
-        let json = fs::read(to.join("report.json")).unwrap_or_default();
         let row = rows.file_of(&best.session).and_then(|it| rows.of_file(it));
-        let (Ok(old), Some(row)) = (serde_json::from_slice::<Reported>(&json), row) else {
+        let (Ok(Some(old)), Some(row)) = (read_json::<Reported>(&to.join("report.json")), row)
+        else {
             continue;
         };
         let is_current = old.name == row.written.name().unwrap_or(&old.crash_name)

@@ -1,11 +1,12 @@
 //! The files in a triage's folder that hold its results.
 
 use std::collections::HashMap;
+use std::io;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use unflip_session::drive::replace_file;
+use unflip_session::drive::{DriveError, replace_file};
+use unflip_session::store::read_json;
 
 use super::{Results, csv, renew_reports, sarif};
 use crate::annotations::AnnotationLog;
@@ -50,8 +51,9 @@ pub fn rewrite(folder: &Folder) -> Result<(), TriageError> {
     let store = AnnotationLog::migrated(folder, &findings)?;
     // A triage may have written its results while this waited for the store.
     let findings = folder.read()?.map_or(findings, |it| it.1);
-    let stored = fs::read(&path).and_then(|it| Ok(serde_json::from_slice::<EarlierJson>(&it)?));
-    let stored = stored.map_err(TriageError::reading(&path))?;
+    let stored = read_json::<EarlierJson>(&path)
+        .map_err(DriveError::from)?
+        .unwrap_or_default();
     let mut results = Results::new(folder, &header, &findings, store.annotations(), |_| {
         stored.baseline
     });

@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 use unflip_core::session::secrets::Secrets;
-use unflip_core::wire::Listing;
-use unflip_session::store::stored_listing;
+use unflip_session::store;
 
 use super::text;
 use crate::bugs::FilesInBucket;
@@ -50,14 +49,9 @@ impl ResultRow {
         {
             let session = folder.session(session);
             if outcome.session.is_none() {
-                let Listing {
-                    start_bits,
-                    bits,
-                    finished,
-                    ..
-                } = stored_listing(&session);
-                (outcome.start_bits, outcome.bits) = (Some(start_bits), Some(bits));
-                (outcome.finished, outcome.problem) = (finished, None);
+                let row = store::listing(&session, false);
+                (outcome.start_bits, outcome.bits) = (Some(row.start_bits), Some(row.bits));
+                (outcome.finished, outcome.problem) = (row.finished, None);
             }
             outcome.minimized = children(&session.join("result")).first().map(|it| text(it));
             outcome.session = Some(text(&session));

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use unflip_core::session::Status;
-use unflip_session::report::printable_line;
 use unflip_session::report::words::{counted, listed, number};
+use unflip_session::report::{printable_line, sectioned};
 
 use unflip_core::signature::RulesVersion;
 
@@ -23,18 +23,7 @@ pub fn table(results: &Results) -> String {
         comparison(results),
         others(results),
     ]);
-    let block = |lines: &Vec<String>| {
-        lines
-            .iter()
-            .map(|line| printable_line(line.trim_end()) + "\n")
-            .collect()
-    };
-    let blocks: Vec<String> = sections
-        .iter()
-        .filter(|lines| !lines.is_empty())
-        .map(block)
-        .collect();
-    blocks.join("\n")
+    sectioned(sections)
 }
 
 fn overview(results: &Results) -> String {
@@ -130,7 +119,7 @@ fn rows(results: &Results) -> Vec<String> {
         }
     }
     lines.retain(|it| !it.is_empty());
-    lines
+    lines.iter().map(|it| it.trim_end().into()).collect()
 }
 
 fn row(bug: &BugRow, bucket: &BucketRow, count: usize, result: &ResultRow) -> [String; 7] {
@@ -201,7 +190,7 @@ fn remarks(results: &Results) -> Vec<String> {
                 problem.lines().next().unwrap_or_default()
             ));
         } else if result.bits.is_some_and(|bits| bits > 1) && !result.finished {
-            lines.push(format!("{id} may go lower: its search was cut short."));
+            lines.push(format!("{id} may get smaller: its search was cut short."));
         }
         // An explanation says more than a shared place does.
         for place in result.places.iter().filter(|_| bug.suspects.is_empty()) {

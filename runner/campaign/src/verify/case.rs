@@ -197,10 +197,8 @@ impl Case {
         };
         let name = self.hashes[0].replace(|it: char| !it.is_ascii_alphanumeric(), "_") + &bug;
         self.folder = outdir.join("verified").join(name);
-        let pooled = self.samples.iter().fold(Rate::default(), |all, it| Rate {
-            hits: all.hits.saturating_add(it.rate.hits),
-            runs: all.runs.saturating_add(it.rate.runs),
-        });
+        let rates = self.samples.iter().map(|it| it.rate);
+        let pooled = rates.fold(Rate::default(), Rate::pooled_with);
         let is_saved = |path: &PathBuf| name_of(path).starts_with(STILL) && path.is_file();
         for path in children(&self.folder).into_iter().filter(is_saved) {
             // A session's result is saved when it still fails, and is not a further file.

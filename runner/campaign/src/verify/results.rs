@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Serialize;
 use unflip_bug::verdicts::combine;
 use unflip_core::verification::{Verdict, Verification};
-use unflip_session::report::printable_line;
+use unflip_session::report::sectioned;
 use unflip_session::report::words::{counted, number};
 use unflip_session::store::{StoredVerdicts, VERIFY_FILE};
 
@@ -115,40 +115,25 @@ impl Verdicts {
             .iter()
             .map(|(it, &count)| format!("{} {}", number(count), it.label()))
             .collect();
-        let mut lines = vec![match self.bugs.len() as u64 {
+        let mut sections = vec![vec![match self.bugs.len() as u64 {
             0 => "There is no bug to verify.".into(),
             count => format!("{}: {}.", counted(count, "bug"), parts.join(", ")),
-        }];
+        }]];
         for bug in &self.bugs {
-            let Verification {
-                id,
-                crash,
-                reason,
-                still,
-                ..
-            } = bug;
-            let label = (self.labels.get(id)).map_or(String::new(), |it| format!(" ({it})"));
-            lines.extend([
-                String::new(),
-                format!("{id}  {:12}  {crash}{label}", bug.verdict.label()),
-                format!("    {reason}"),
-            ]);
+            let label = (self.labels.get(&bug.id)).map_or(String::new(), |it| format!(" ({it})"));
+            let (id, verdict, crash) = (&bug.id, bug.verdict.label(), &bug.crash);
+            let more = bug.still.len().saturating_sub(SHOWN_FILES) as u64;
+            let more = (more > 0).then(|| format!("and {} more, in {VERIFY_FILE}", number(more)));
+            let files = bug.still.iter().take(SHOWN_FILES).chain(&more);
+            let mut lines = vec![format!("{id}  {verdict:12}  {crash}{label}")];
             lines.extend(
-                still
-                    .iter()
-                    .take(SHOWN_FILES)
-                    .map(|path| format!("    {path}")),
+                [&bug.reason]
+                    .into_iter()
+                    .chain(files)
+                    .map(|it| format!("    {it}")),
             );
-            if still.len() > SHOWN_FILES {
-                lines.push(format!(
-                    "    and {} more, in {VERIFY_FILE}",
-                    number((still.len() - SHOWN_FILES) as u64)
-                ));
-            }
+            sections.push(lines);
         }
-        lines
-            .iter()
-            .map(|line| printable_line(line) + "\n")
-            .collect()
+        sectioned(sections)
     }
 }

@@ -46,64 +46,46 @@ impl<'a> CaseRuns<'a> {
         let (case, none) = (self.case(), Varied::default());
         let varied = self.varied.get().unwrap_or(&none);
         let (same, other) = (self.crashes(true), self.crashes(false));
-        let passed = self
-            .files
-            .iter()
-            .filter(|it| matches!(it.1, Tested::Passed))
-            .count();
-        let (verdict, mut reason) = match (same.first(), &varied.bypass, other.first()) {
-            (Some((_, crash)), ..) => (
-                if passed == 0 {
-                    Verdict::NotFixed
-                } else {
-                    Verdict::PartlyFixed
-                },
-                format!(
-                    "{} {}.",
-                    self.share(same.len(), "still "),
-                    crash.signature.headline()
-                ),
-            ),
-            (_, Some((_, crash)), _) => (
-                Verdict::PartlyFixed,
-                format!(
-                    "No file gives the crash any more, but a variation of them gives {}.",
-                    crash.signature.headline()
-                ),
-            ),
-            (.., Some((_, crash))) => (
-                Verdict::OtherCrash,
-                format!(
-                    "{} {}.",
-                    self.share(other.len(), "now "),
-                    self.describe(crash)
-                ),
-            ),
-            _ if let Some((_, crash)) = &varied.akin => (
-                Verdict::OtherCrash,
-                format!(
-                    "No file crashes any more, but a variation of them gives {}, which may be the same mistake.",
-                    crash.signature.headline()
-                ),
-            ),
-            _ => match self
-                .gap()
-                .or_else(|| doubts.about(case))
-                .or_else(|| too_few(varied))
-            {
-                Some(gap) if passed == 0 => {
-                    (Verdict::Untested, format!("No file has passed: {gap}."))
-                }
-                Some(gap) => (Verdict::Untested, format!("No run crashed, but {gap}.")),
-                None => (Verdict::Fixed, self.all_clear(varied)),
-            },
-        };
-        if let Some((_, crash)) = other.first().filter(|_| verdict != Verdict::OtherCrash) {
-            reason += &format!(
-                " {} {}.",
+        let has_passed = self.files.iter().any(|it| matches!(it.1, Tested::Passed));
+        let moved_on = (other.first()).map(|it| {
+            format!(
+                "{} {}.",
                 self.share(other.len(), "now "),
-                self.describe(crash)
+                self.describe(it.1)
+            )
+        });
+        let (verdict, mut reason) = if let Some((_, crash)) = same.first() {
+            let share = self.share(same.len(), "still ");
+            let reason = format!("{share} {}.", crash.signature.headline());
+            match has_passed {
+                true => (Verdict::PartlyFixed, reason),
+                false => (Verdict::NotFixed, reason),
+            }
+        } else if let Some((_, crash)) = &varied.bypass {
+            let crash = crash.signature.headline();
+            let reason =
+                format!("No file gives the crash any more, but a variation of them gives {crash}.");
+            (Verdict::PartlyFixed, reason)
+        } else if let Some(reason) = moved_on.clone() {
+            (Verdict::OtherCrash, reason)
+        } else if let Some((_, crash)) = &varied.akin {
+            let crash = crash.signature.headline();
+            let reason = format!(
+                "No file crashes any more, but a variation of them gives {crash}, which may be the same mistake."
             );
+            (Verdict::OtherCrash, reason)
+        } else {
+            let gap = self.gap().or_else(|| doubts.about(case));
+            match gap.or_else(|| too_few(varied)) {
+                Some(gap) if has_passed => {
+                    (Verdict::Untested, format!("No run crashed, but {gap}."))
+                }
+                Some(gap) => (Verdict::Untested, format!("No file has passed: {gap}.")),
+                None => (Verdict::Fixed, self.all_clear(varied)),
+            }
+        };
+        if let Some(moved_on) = moved_on.filter(|_| verdict != Verdict::OtherCrash) {
+            reason += &format!(" {moved_on}");
         }
         for (path, crash) in &varied.others {
             let headline = crash.signature.headline();

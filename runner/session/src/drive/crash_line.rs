@@ -57,8 +57,7 @@ impl CrashLine {
     }
 
     pub fn read(folder: &Path) -> Option<Self> {
-        let path = folder.join(FILE_NAME);
-        serde_json::from_slice(&path.is_file().then(|| fs::read(path))?.ok()?).ok()
+        crate::store::read_json(&folder.join(FILE_NAME)).ok()?
     }
 
     /// Whether this line is still in the later build `program`, while its crash in `frame` is on another.

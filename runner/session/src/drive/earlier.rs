@@ -1,7 +1,5 @@
 //! How the build that crashed was run. Verifying a fix and writing a test both go by it.
 
-use std::fs;
-use std::io;
 use std::path::Path;
 
 use unflip_core::verification::{Conditions, Variable};
@@ -9,7 +7,7 @@ use unflip_target::exec::{Digests, FuzzerSettings, TargetOptions};
 
 use super::output::replace_json;
 use super::{DriveError, ModuleRecord, Target};
-use crate::store::{CONDITIONS_FILE, Session, SessionError, arguments};
+use crate::store::{CONDITIONS_FILE, Session, SessionError, arguments, read_json};
 
 /// It may come from anyone's folder, so it is compared and written out, and never run as it is.
 pub struct EarlierRun {
@@ -131,12 +129,7 @@ fn nested_words(command: &str) -> Vec<String> {
 
 /// `None` for a session or triage of an earlier release.
 pub fn read_conditions(folder: &Path) -> Result<Option<Conditions>, SessionError> {
-    let path = folder.join(CONDITIONS_FILE);
-    let conditions = match fs::read(&path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        json => json.and_then(|json| Ok(serde_json::from_slice(&json)?)),
-    };
-    conditions.map_err(SessionError::reading(&path))
+    read_json(&folder.join(CONDITIONS_FILE))
 }
 
 /// Adds `conditions` to the record in `folder`.

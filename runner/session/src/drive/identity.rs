@@ -1,7 +1,5 @@
 //! Whether stored work was made with the target that is at hand.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -10,7 +8,7 @@ use unflip_target::util::sync::lock;
 
 use super::DriveError;
 use super::output::replace_json;
-use crate::store::{MODULES_FILE, SessionError};
+use crate::store::{MODULES_FILE, read_json};
 
 /// What must be the same for two targets' hashes to be compared.
 pub struct Identity<'a> {
@@ -70,11 +68,7 @@ impl ModuleRecord {
 
     /// There is no file if the target has no such modules, or if release 0.1.0 stored the work.
     pub fn read(&self) -> Result<Digests, DriveError> {
-        let digests = match fs::read(&self.path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Digests::new()),
-            json => json.and_then(|json| Ok(serde_json::from_slice(&json)?)),
-        };
-        Ok(digests.map_err(SessionError::reading(&self.path))?)
+        Ok(read_json(&self.path)?.unwrap_or_default())
     }
 
     /// Adds what the engine's runs have loaded, and the conditions that they ran under. Call it
@@ -100,17 +94,14 @@ impl ModuleRecord {
         if modules == stored {
             Ok(())
         } else {
-            self.write(&modules)
+            replace_json(&self.path, &modules)
         }
     }
 
     /// Keeps only the modules' names, since an imported session may not choose a path to be read.
     pub fn forget_places(&self) -> Result<(), DriveError> {
         let name = |(place, digest): (String, _)| Some((place.rsplit('/').next()?.into(), digest));
-        self.write(&self.read()?.into_iter().filter_map(name).collect())
-    }
-
-    fn write(&self, modules: &Digests) -> Result<(), DriveError> {
-        replace_json(&self.path, modules)
+        let names = Digests::from_iter(self.read()?.into_iter().filter_map(name));
+        replace_json(&self.path, &names)
     }
 }

@@ -3,7 +3,6 @@
 //! It is noted while that build is at hand, so that a ticket stays true when the source is edited.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -18,7 +17,7 @@ use super::checkout::{self, Checkout};
 use super::output::replace_json;
 use super::{DriveError, Runner};
 use crate::report::{is_edited, read_source, source_around};
-use crate::store::Store;
+use crate::store::{Store, read_json};
 
 /// In a session's folder. An exported session leaves it out, since it holds source.
 const FILE_NAME: &str = "provenance.json";
@@ -53,8 +52,7 @@ pub struct SourceExcerpt {
 impl Provenance {
     /// `None` until the session has a result, and for one that is older or came from elsewhere.
     pub fn read(folder: &Path) -> Option<Self> {
-        let path = folder.join(FILE_NAME);
-        serde_json::from_slice(&path.is_file().then(|| fs::read(path))?.ok()?).ok()
+        read_json(&folder.join(FILE_NAME)).ok()?
     }
 
     /// All that is known without a note: the `flags` and the `command` that a header has.

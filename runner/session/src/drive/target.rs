@@ -4,14 +4,13 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use unflip_target::exec::{Engine, FuzzerSettings, TargetOptions};
 use unflip_target::process::shell;
 use unflip_target::util::private;
 
 use super::{DriveError, Identity, Mismatch, ModuleRecord};
-use crate::store::{FUZZER_FILE, Session, SessionError, Store, arguments};
+use crate::store::{FUZZER_FILE, Session, SessionError, Store, arguments, read_json};
 
 const SIGNATURE_FLAGS: [&str; 6] = [
     "--frames",
@@ -149,11 +148,6 @@ impl Target {
 
     /// The settings of the fuzzer that found the crash of the session in `folder`.
     pub fn fuzzer_of(folder: &Path) -> Result<FuzzerSettings, SessionError> {
-        let path = folder.join(FUZZER_FILE);
-        let settings = match fs::read(&path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(FuzzerSettings::default()),
-            json => json.and_then(|json| Ok(serde_json::from_slice(&json)?)),
-        };
-        settings.map_err(SessionError::reading(&path))
+        Ok(read_json(&folder.join(FUZZER_FILE))?.unwrap_or_default())
     }
 }

@@ -33,7 +33,7 @@ pub use error::{MAX_WINDOW, ReportError};
 use names::FieldNames;
 use regression::{TestCase, TestSink};
 pub use source::{read as read_source, source_around, source_line};
-pub use summary::summary;
+pub use summary::{sectioned, summary};
 pub use ticket::{Ticket, TicketFile};
 use unflip_core::Mask;
 use unflip_core::changes::Toward;
@@ -44,7 +44,7 @@ use unflip_core::wire::{Answer, ExportFormat, Query, Subject};
 use unflip_target::util::sync::lock;
 pub use words::{printable, printable_line};
 
-use crate::drive::{CrashLine, EarlierRun, Provenance};
+use crate::drive::{CrashLine, DriveError, EarlierRun, Provenance, replace_file};
 use crate::store::Session;
 
 /// Answers questions about one session, at any point of its search. It never runs the target.
@@ -221,7 +221,7 @@ impl Reporter {
                 next: Some(next), ..
             } => downloads.resume(next),
             Query::Export { format, of, .. } => {
-                let write = |mut out: &mut dyn Write| self.export(*format, of, &mut out);
+                let write = |out: &mut dyn Write| self.export(*format, of, out);
                 downloads.start(self.export_name(*format, of), write)
             }
         }
@@ -231,7 +231,7 @@ impl Reporter {
         &self,
         format: ExportFormat,
         subject: &Subject,
-        out: &mut impl Write,
+        out: &mut dyn Write,
     ) -> Result<(), ReportError> {
         let state = compose::focus(self.state(), subject)?;
         if state.failure.is_some() && matches!(format, ExportFormat::File | ExportFormat::Patch) {
@@ -274,6 +274,11 @@ impl Reporter {
                 .map_err(io::Error::from)?,
         }
         Ok(out.flush()?)
+    }
+
+    /// Replaces the file at `path` with an export of the best mask.
+    pub fn export_to(&self, format: ExportFormat, path: &Path) -> Result<(), DriveError> {
+        replace_file(path, |out| Ok(self.export(format, &Subject::Best, out)?))
     }
 
     fn export_name(&self, format: ExportFormat, subject: &Subject) -> String {

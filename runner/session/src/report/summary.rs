@@ -41,6 +41,11 @@ pub fn summary(report: &Report) -> String {
             ]
         }));
     }
+    sectioned(sections)
+}
+
+/// Each section that has lines, with an empty line between two.
+pub fn sectioned(mut sections: Vec<Vec<String>>) -> String {
     sections.retain(|lines| !lines.is_empty());
     let sections: Vec<_> = sections.iter().map(|lines| block(lines)).collect();
     sections.join("\n")

@@ -10,7 +10,7 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::{BLANKED_FOLDER, Session, SessionError, create_private_folder, journal};
+use super::{BLANKED_FOLDER, Session, SessionError, create_private_folder, journal, read_json};
 use crate::pair::Pair;
 
 /// Lists the digests of the target's own modules.
@@ -63,8 +63,7 @@ impl Session {
         let line = |event| serde_json::to_string(&event).unwrap_or_default() + "\n";
         lines.extend(self.shown_events(0).into_iter().map(line));
         add(journal::FILE_NAME, &mut lines.as_bytes())?;
-        let conditions = std::fs::read(self.folder.join(CONDITIONS_FILE)).unwrap_or_default();
-        if let Ok(conditions) = serde_json::from_slice::<Conditions>(&conditions) {
+        if let Ok(Some(conditions)) = read_json::<Conditions>(&self.folder.join(CONDITIONS_FILE)) {
             let json = serde_json::to_vec(&conditions.with_short_digests()).unwrap_or_default();
             add(CONDITIONS_FILE, &mut &json[..])?;
         }

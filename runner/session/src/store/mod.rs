@@ -17,9 +17,11 @@ use std::time::SystemTime;
 pub use archive::{CONDITIONS_FILE, FUZZER_FILE, MODULES_FILE, unpack};
 pub use error::SessionError;
 use journal::Journal;
+use serde::de::DeserializeOwned;
 pub use shared::secrets_of;
 use shorthand::Shorthand;
 pub use state_dir::{Location, Store, create_private_folder, last_written, new_id, size};
+pub use summary::listing;
 use unflip_core::report::BugSummary;
 use unflip_core::session::secrets::Secrets;
 use unflip_core::session::{Event, Header, State, Status};
@@ -60,17 +62,13 @@ struct Shown {
 impl Session {
     /// Begins the journal in `folder`, where `pair` is already stored.
     pub fn create(folder: &Path, header: Header, pair: Pair) -> Result<Self, SessionError> {
-        Ok(Self {
-            folder: folder.to_owned(),
-            journal: Journal::create(folder, &header)?,
-            state: Mutex::new(State::new(&header, pair.changes().len())),
-            shorthand: Mutex::default(),
-            secrets: shared::stored_secrets(folder),
-            shown: Mutex::default(),
-            blanked: OnceLock::new(),
+        Self::with_events(
+            folder,
+            Journal::create(folder, &header)?,
             header,
-            pair: Arc::new(pair),
-        })
+            pair,
+            Vec::new(),
+        )
     }
 
     /// Opens a session as its only writer.
@@ -84,11 +82,20 @@ impl Session {
     }
 
     fn load(folder: &Path, writable: bool) -> Result<Self, SessionError> {
-        let (journal, header, mut events) = Journal::open(folder, writable)?;
+        let (journal, header, events) = Journal::open(folder, writable)?;
+        Self::with_events(folder, journal, header, Pair::open(folder)?, events)
+    }
+
+    fn with_events(
+        folder: &Path,
+        journal: Journal,
+        header: Header,
+        pair: Pair,
+        mut events: Vec<Event>,
+    ) -> Result<Self, SessionError> {
         // Earlier releases stored the values.
         let secrets = shared::stored_secrets(folder);
         events.iter_mut().for_each(|event| secrets.hide_in(event));
-        let pair = Pair::open(folder)?;
         let mut state = State::new(&header, pair.changes().len());
         let mut shorthand = Shorthand::default();
         for (event, line) in events.iter().zip(2..) {
@@ -257,38 +264,11 @@ impl Session {
     }
 }
 
-impl Drop for Session {
-    fn drop(&mut self) {
-        if self.journal.is_writable()
-            && let Ok(source) = summary::ListingKey::of(&self.folder)
-        {
-            summary::write(&self.folder, source, self.listing());
-        }
-    }
-}
-
-/// The row for the session in `folder`, also when it cannot be opened.
-pub fn listing(folder: &Path) -> Listing {
-    Session::read(folder).map_or_else(
-        |error| {
-            let name = folder.file_name().unwrap_or_default().to_string_lossy();
-            Listing {
-                id: name.to_string(),
-                name: name.to_string(),
-                problem: Some(error.to_string()),
-                ..Listing::default()
-            }
-        },
-        |session| session.listing(),
-    )
-}
-
-/// The same from the session's summary, where that is up to date. It writes nothing.
-pub fn stored_listing(folder: &Path) -> Listing {
-    let stored = summary::ListingKey::of(folder)
-        .ok()
-        .and_then(|it| summary::read(folder, &it));
-    stored.unwrap_or_else(|| listing(folder))
+/// What the JSON file at `path` holds. `None` if no regular file is there, since the folder may come
+/// from anyone, and a pipe would never end.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, SessionError> {
+    let read = || Ok(serde_json::from_str(&std::fs::read_to_string(path)?)?);
+    (path.is_file().then(read).transpose()).map_err(SessionError::reading(path))
 }
 
 /// The time as journals write it.

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use unflip_core::wire::Listing;
 use unflip_target::util::random;
 
-use super::{SessionError, journal, summary};
+use super::{SessionError, journal, listing};
 
 const DEMO: &str = "demo";
 /// How many programs have a copy, and how large one may be.
@@ -134,7 +134,7 @@ impl Store {
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned(),
-            ..summarize(folder)
+            ..listing(folder, true)
         };
         let mut rows: Vec<_> = self.folders()?.iter().map(row).collect();
         rows.sort_by(|a, b| (&b.created, &a.id).cmp(&(&a.created, &b.id)));
@@ -180,20 +180,6 @@ impl Store {
         }
         fs::remove_dir_all(folder).map_err(SessionError::writing(folder))
     }
-}
-
-/// The row for the session in `folder`, which is opened only if it has changed since its last.
-fn summarize(folder: &Path) -> Listing {
-    let Ok(source) = summary::ListingKey::of(folder) else {
-        return super::listing(folder);
-    };
-    summary::read(folder, &source).unwrap_or_else(|| {
-        let listing = super::listing(folder);
-        if listing.problem.is_none() {
-            summary::write(folder, source, listing.clone());
-        }
-        listing
-    })
 }
 
 /// The size of all the files in a session's folder.

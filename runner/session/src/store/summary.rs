@@ -1,14 +1,14 @@
 //! A session's row in a list, kept in its folder so that listing it does not take opening it.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use unflip_core::wire::Listing;
 use unflip_target::util::private;
 
-use super::journal;
+use super::{Session, journal, read_json};
 use crate::pair::Pair;
 
 const FILE_NAME: &str = "summary.json";
@@ -21,51 +21,61 @@ struct StoredListing {
 
 /// What a row was derived from. It has no times, so it holds for a copy of the folder too.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(super) struct ListingKey {
+struct ListingKey {
     release: String,
     journal_crc: u32,
     sizes: Vec<Option<u64>>,
 }
 
 impl ListingKey {
-    pub fn of(folder: &Path) -> io::Result<Self> {
-        let file = File::open(folder.join(journal::FILE_NAME))?;
-        let (mut reader, mut crc) = (
-            BufReader::with_capacity(1 << 16, file),
-            crc32fast::Hasher::new(),
-        );
-        while let bytes @ [_, ..] = reader.fill_buf()? {
-            crc.update(bytes);
-            let count = bytes.len();
-            reader.consume(count);
-        }
+    fn of(folder: &Path) -> Option<Self> {
         let size = |name| Some(folder.join(name).metadata().ok()?.len());
-        Ok(Self {
+        Some(Self {
             release: env!("CARGO_PKG_VERSION").into(),
-            journal_crc: crc.finalize(),
-            sizes: Pair::FILES
-                .iter()
-                .chain(&[journal::FILE_NAME])
-                .map(size)
-                .collect(),
+            journal_crc: crc32fast::hash(&fs::read(folder.join(journal::FILE_NAME)).ok()?),
+            sizes: (Pair::FILES.iter().chain(&[journal::FILE_NAME]).map(size)).collect(),
         })
     }
 }
 
-/// The stored row, if it was derived from this `source`.
-pub(super) fn read(folder: &Path, source: &ListingKey) -> Option<Listing> {
-    let path = Some(folder.join(FILE_NAME)).filter(|it| it.is_file())?;
-    let summary: StoredListing = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-    (summary.source == *source).then_some(summary.listing)
+/// The row for the session in `folder`, also when it cannot be opened. It is opened only if it has
+/// changed since its summary, which is then written anew if it `may_write`.
+pub fn listing(folder: &Path, may_write: bool) -> Listing {
+    let source = ListingKey::of(folder);
+    if let Ok(Some(stored)) = read_json::<StoredListing>(&folder.join(FILE_NAME))
+        && Some(&stored.source) == source.as_ref()
+    {
+        return stored.listing;
+    }
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    match Session::read(folder).map(|it| it.listing()) {
+        Ok(listing) => {
+            write(folder, source.filter(|_| may_write), &listing);
+            listing
+        }
+        Err(error) => Listing {
+            id: name.to_string(),
+            name: name.to_string(),
+            problem: Some(error.to_string()),
+            ..Listing::default()
+        },
+    }
 }
 
 /// Errors are ignored: a row that is missing or cut short is derived again when it is next needed.
-pub(super) fn write(folder: &Path, source: ListingKey, listing: Listing) {
-    let write = || {
-        let path = folder.join(FILE_NAME);
+fn write(folder: &Path, source: Option<ListingKey>, listing: &Listing) {
+    let (path, listing) = (folder.join(FILE_NAME), listing.clone());
+    let write = |source| {
         drop(fs::remove_file(&path));
-        let mut file = private::create(&path)?;
-        file.write_all(&serde_json::to_vec(&StoredListing { source, listing })?)
+        private::create(&path)?.write_all(&serde_json::to_vec(&StoredListing { source, listing })?)
     };
-    drop::<io::Result<()>>(write());
+    drop::<Option<io::Result<()>>>(source.map(write));
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.journal.is_writable() {
+            write(&self.folder, ListingKey::of(&self.folder), &self.listing());
+        }
+    }
 }

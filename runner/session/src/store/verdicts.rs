@@ -1,14 +1,13 @@
 //! The verdicts of `unflip verify`. They have a file of their own, since a page or a watch may hold
 //! the journal and the ledger while it runs.
 
-use std::fs;
 use std::path::Path;
 
 use serde::Deserialize;
 use unflip_core::verification::Verification;
 use unflip_target::util::sync::lock;
 
-use super::Session;
+use super::{Session, read_json};
 
 /// In a session's or a triage's folder.
 pub const VERIFY_FILE: &str = "verify.json";
@@ -25,9 +24,10 @@ pub struct StoredVerdicts {
 impl StoredVerdicts {
     /// A file that cannot be read gives none, and the next verify replaces it.
     pub fn read(folder: &Path) -> Self {
-        let path = folder.join(VERIFY_FILE);
-        let json = path.is_file().then(|| fs::read(path).ok()).flatten();
-        (json.and_then(|json| serde_json::from_slice(&json).ok())).unwrap_or_default()
+        read_json(&folder.join(VERIFY_FILE))
+            .ok()
+            .flatten()
+            .unwrap_or_default()
     }
 
     /// Release 0.2.0 had verdicts only on buckets.

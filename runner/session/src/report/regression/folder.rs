@@ -11,6 +11,7 @@ use unflip_target::util::digest;
 
 use super::{COMMON, SCRIPT, SETTINGS, Test};
 use crate::drive::{DriveError, replace_file};
+use crate::store::read_json;
 
 const MANIFEST: &str = ".unflip.json";
 /// It is there while an export is under way, and keeps `run.sh` from passing half the tests.
@@ -55,7 +56,7 @@ impl TestFolder {
             || [MANIFEST, UNFINISHED]
                 .iter()
                 .any(|it| path.join(it).exists());
-        let manifest = read(&path.join(MANIFEST)).and_then(|it| serde_json::from_slice(&it).ok());
+        let manifest = read_json(&path.join(MANIFEST)).ok().flatten();
         (is_ours || entries(path).all(|it| is_draft(&it))).then(|| Self {
             path: path.into(),
             manifest: manifest.unwrap_or_default(),
