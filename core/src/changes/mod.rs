@@ -146,7 +146,7 @@ impl ChangeList {
     }
 
     /// With an outline, the search cuts along it, looks for fixed offsets, and tells bytes that
-    /// matter from bytes that hold a place.
+    /// matter from bytes that only fill space.
     pub fn with_outline(self, outline: Option<Outline>) -> Self {
         Self { outline, ..self }
     }

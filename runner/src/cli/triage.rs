@@ -95,7 +95,7 @@ pub struct Arguments {
     #[command(flatten)]
     pair: PairOptions,
 
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = None)]
     target: TargetOptions,
 }
 
