@@ -88,9 +88,7 @@ test("with no seed, bytes that fill space are told from those that matter, and e
     await visit(await workshop.serve("open", "--crash", crash, "--", workshop.path("target"), "@@")),
   );
 
-  await expect(page.locator("h1")).toContainText(
-    /^2 of 100,000 bytes cause .* 99,989 more only fill space/,
-  );
+  await expect(page.locator("h1")).toContainText(/^2 of 100,000 bytes cause .* 99,989 more only fill space/);
   await expect(survivorRows(page)).toHaveCount(2);
   await page.keyboard.press("n");
   await expect(byteAt(page, "result", 33_333)).toHaveClass(/survivor/);
