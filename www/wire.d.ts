@@ -16,9 +16,13 @@ export type Author = { id: string, name: string, };
 
 export type Belief = { mean: number, low: number, high: number, needed: Mask, regions: Array<Region>, runs_left: number, };
 
+export type BisectOutcome = "introduced" | "fixed" | "already_there" | "not_reproduced" | "untested";
+
+export type Bisection = { outcome: BisectOutcome, answer: string, commit: string | null, candidates: Array<string>, commits: Array<Commit>, lines: Array<ChangedLine>, nearby: Array<ChangedLine>, build: string, };
+
 export type BucketLabel = { id: string, verdict: VerdictLabel | null, };
 
-export type BugLabel = { suspect: string | null, reason: string | null, evidence: string, distinction: string | null, names: Array<string>, parts: Array<BugPart>, can_part: boolean, cured_with_others: boolean, words: string, };
+export type BugLabel = { suspect: string | null, reason: string | null, evidence: string, distinction: string | null, names: Array<string>, parts: Array<BugPart>, can_part: boolean, cured_with_others: boolean, commits: Array<CommitLabel>, words: string, };
 
 export type BugPart = { hash: string, crash: string, count: number, session: string | null, };
 
@@ -34,15 +38,23 @@ export type Cell = { seed: number | null, crash: number | null, result: number |
 
 export type ChangeKind = "flip" | "replace" | "insert" | "delete";
 
+export type ChangedLine = { source: string, hunk: string, file: string | null, line: number | null, function: string | null, module: string, offset: string | null, };
+
 export type ClassKind = "corrupt_return" | "wild_jump" | "wild_write" | "overflow_write" | "use_after_free" | "double_free" | "heap_corruption" | "bad_access" | "wild_read" | "overflow_read" | "uninitialized_read" | "data_race" | "null_write" | "null_jump" | "null_access" | "null_read" | "undefined_behavior" | "arithmetic" | "trap" | "assertion" | "abort" | "exception" | "stack_exhaustion" | "memory_exhaustion" | "hang" | "memory_leak" | "other";
+
+export type Commit = { hash: string, date: string, author: string, subject: string, };
+
+export type CommitLabel = { label: string, subject: string, hunk: string | null, };
 
 export type Confirmation = { crash: Crash, runs: number, seconds: number, reproduce: string, portable?: string, steering?: Steering, rate_before?: Rate, reliable?: Reliable, };
 
 export type Corpus = { name: string, files: Array<FileInfo>, };
 
-export type Crash = { signature: Signature, signal: string | null, fault_address: string | null, stack_exhausted?: boolean, instruction: string | null, registers: Array<Register>, backtrace: Array<Frame>, sanitizer_report: string | null, output: string, };
+export type Crash = { signature: Signature, signal: string | null, fault_address: string | null, stack_exhausted?: boolean, instruction: string | null, registers: Array<Register>, backtrace: Array<Frame>, sanitizer_report: string | null, output: string, disagreement?: Disagreement, };
 
 export type CrashClass = { kind: ClassKind, steered: boolean | null, label: string, rank: number, evidence: string, };
+
+export type Disagreement = { status: number | null, reference_status: number, rows: Array<OutputRow>, };
 
 export type Doubt = { start: number, end: number, chance: number, };
 
@@ -118,6 +130,8 @@ export type Outcome = { "kind": "same_crash" }
   | { "kind": "clean_exit", code: number, }
   | { "kind": "timeout" };
 
+export type OutputRow = { place: string, target: string | null, reference: string | null, differs: boolean, };
+
 export type Override = { result_offset: number, value: number, };
 
 export type Overview = { header: Header, name: string, status: Status, notes: Array<Note>, notices: Array<string>, unit: string, columns: number, start_changes: number, changes: number, needed_changes: number, blank: number | null, revision: number, explanations: number, needed: Mask, settings: Settings | null, phase: string | null, runs_left: number | null, tries: number, runs: number, seconds: number, stop_reason: StopReason | null, confirmed: boolean, finished: boolean, failure: string | null, is_failure_final: boolean, crash: Crash | null, hashes: Array<string>, rate_before: Rate | null, rate_after: Rate | null, other_crashes: Array<[Signature, number]>, signatures: Array<Signature>, chart: Array<Point>, totals: Array<number>, map: FileMap, };
@@ -157,7 +171,7 @@ export type Register = { name: string, value: string, };
 
 export type Reliable = { mask: Mask, changes: number, bits: number, rate: Rate, output: string, slowdown?: Slowdown, };
 
-export type Report = { answer: string, session: string, name: string, status: Status, bug?: BugSummary, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, whole?: Array<WholeFile>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, verification?: Verification, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
+export type Report = { answer: string, session: string, name: string, status: Status, bug?: BugSummary, command: string, seed_name: string | null, crash_name: string, finished: boolean, stop_reason: StopReason | null, failure: string | null, runs: number, seconds: number, unit: string, start_changes: number, changes: number, start_bits: number, bits: number, survivors: Array<Survivor>, whole?: Array<WholeFile>, unlisted: number, placeholders: number, derived: number, recomputed: Array<Recomputed>, recomputes: boolean, format: string | null, names_missing: string | null, signature: Signature | null, hashes: Array<string>, crash: Crash | null, class: CrashClass | null, signature_advice: string | null, reproduce: string | null, reproduce_file: string | null, rate_before: Rate | null, rate_after: Rate | null, reliable: Reliable | null, causes: Array<Cause>, other_crashes: Array<OtherCrash>, explanation?: Explanation, verification?: Verification, bisections?: Array<Bisection>, settings: Settings | null, notices: Array<string>, notes: Array<Note>, };
 
 export type Restart = { command: string, };
 

@@ -25,6 +25,8 @@
 //! their JSON form is stable, their Rust form is not.
 
 #[doc(hidden)]
+pub mod bisection;
+#[doc(hidden)]
 pub mod changes;
 #[doc(hidden)]
 pub mod class;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::bisection::Bisection;
 use crate::changes::Difference;
 use crate::class::CrashClass;
 use crate::explanation::Explanation;
@@ -105,6 +106,10 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub verification: Option<Verification>,
+    /// What `unflip bisect` found: where the bug came in, and where it was fixed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<Vec<Bisection>>", optional))]
+    pub bisections: Vec<Bisection>,
 
     pub settings: Option<Settings>,
     pub notices: Vec<String>,

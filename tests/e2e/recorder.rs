@@ -115,7 +115,7 @@ impl Comparison {
 
 fn run(backend: &mut dyn Backend, launch: &Rc<Launch>, modules: &Modules) -> (i32, String) {
     let (monitor, cancel) = (
-        Monitor::start(Output::matching(None)).unwrap(),
+        Monitor::start(Output::default()).unwrap(),
         Cancel::default(),
     );
     let limit = Limit {

@@ -7,7 +7,9 @@ import { download } from "www/model/download.js";
 import { nameOf } from "www/model/people.js";
 import { isBusy, isConfirmed, situation, traits } from "www/model/situation.js";
 import { backend, canRun, hasSeed, isOffline, isOpen, isOwner, state } from "www/model/state.js";
+import { bisection } from "www/views/bisection.js";
 import { otherCauses } from "www/views/causes.js";
+import { disagreement } from "www/views/disagreement.js";
 import { crashName, icon, listing } from "www/views/parts.js";
 import { verification } from "www/views/verification.js";
 import { wholeResult } from "www/views/whole.js";
@@ -185,8 +187,10 @@ define("uf-answer", () => () => {
       h("span.pill", { class: tone, role: "status" }, label),
       h("ul.figures", null, figures(overview)),
     ),
+    disagreement(overview.crash?.disagreement),
     wholeResult(isConfirmed() ? state.report?.whole : undefined),
     otherCauses(isConfirmed() ? state.report : null),
+    state.report?.bisections?.map(bisection),
     verification(state.report?.verification),
     h(
       "ul.notices",

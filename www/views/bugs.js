@@ -142,6 +142,19 @@ const VERDICT = {
 };
 
 /** @type {Column} */
+const COMMIT = {
+  title: "Commit",
+  key: ({ bug }) => bug?.commits[0]?.label,
+  words: ({ bug }) => bug?.commits.map(({ label, subject }) => `${label} ${subject}`).join(" "),
+  draw: ({ bug }) =>
+    bug?.commits.length
+      ? bug.commits.map(({ label, subject }) =>
+          h("div", null, h("code", null, visible(label)), h("div.muted", null, visible(subject))),
+        )
+      : "–",
+};
+
+/** @type {Column} */
 const FOUND = {
   title: "Found",
   descends: true,
@@ -162,7 +175,10 @@ function joinButton(rows, label) {
   return h("button.small", { onclick, disabled: rows.length < 2 || !isOpen() }, label);
 }
 
-/** Joins the ticked bugs, or else those that the last verified build cured at once. @param {Listing[]} rows */
+/**
+ * Joins the ticked bugs, those that the last verified build cured at once, or those from one hunk.
+ * @param {Listing[]} rows
+ */
 function joinOffer(rows) {
   const ticked = rows.filter((row) => joining.ids.includes(keyOf(row)));
   const cured = rows.filter(({ bug, bucket }) => bug?.cured_with_others && bucket?.verdict?.name === "fixed");
@@ -171,7 +187,19 @@ function joinOffer(rows) {
       .slice(0, MOST_NAMES)
       .map(({ name }) => visible(name))
       .join(", ") + (rows.length > MOST_NAMES ? ` and ${number(rows.length - MOST_NAMES)} more` : "");
+  const byHunk = Map.groupBy(rows, ({ bug }) => bug?.commits[0]?.hunk);
   return [
+    [...byHunk].map(
+      ([hunk, own]) =>
+        hunk &&
+        own.length > 1 &&
+        h(
+          "p.hint",
+          null,
+          `${counted(own.length, "bug")} come from one hunk of one commit: ${names(own)}. They may be one bug. `,
+          isOwner() && joinButton(own, "Join them"),
+        ),
+    ),
     cured.length > 1 &&
       h(
         "p.hint",
@@ -222,6 +250,7 @@ define("uf-bugs", () => {
       COLUMNS.notes,
       STATUS,
       ...(verified ? [VERDICT] : []),
+      ...(rows.some(({ bug }) => bug?.commits.length) ? [COMMIT] : []),
       FOUND,
     ];
     const files = rows.reduce((sum, { count }) => sum + (count ?? 0), 0);

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use unflip_core::bisection::Bisection;
 use unflip_core::session::{Note, Status};
 
 use crate::Decision;
@@ -53,6 +54,7 @@ pub enum Words {
         key: String,
     },
     Decided(Decision),
+    Bisected(Box<Bisection>),
 }
 
 /// Annotations on one file and in one topic replace each other.
@@ -63,6 +65,9 @@ pub enum Topic {
     Note(String),
     /// By its stamp, since every decision is kept.
     Decision(u64),
+    Bisection {
+        is_fix: bool,
+    },
 }
 
 impl Annotation {
@@ -82,6 +87,9 @@ impl Annotation {
             Words::Marked { .. } => Topic::Status,
             Words::Noted { key, .. } | Words::NoteDeleted { key } => Topic::Note(key.clone()),
             Words::Decided(_) => Topic::Decision(self.stamp),
+            Words::Bisected(it) => Topic::Bisection {
+                is_fix: it.is_fix(),
+            },
         }
     }
 
@@ -178,12 +186,18 @@ impl Annotations {
             Some(Words::Marked { status }) => *status,
             _ => Status::default(),
         };
+        let bisections = topics.values().filter_map(|it| match &it.words {
+            Words::Bisected(bisection) => Some((**bisection).clone()),
+            _ => None,
+        });
+        let bisections = bisections.collect();
         let notes = topics
             .into_values()
             .filter(|it| matches!(it.words, Words::Noted { .. }));
         BugAnnotations {
             status,
             notes: notes.cloned().collect(),
+            bisections,
             names,
         }
     }
@@ -204,6 +218,8 @@ pub struct BugAnnotations {
     pub status: Status,
     /// Each is a [`Words::Noted`]. The oldest comes first.
     pub notes: Vec<Annotation>,
+    /// The latest on where it came in, and then the latest on its fix.
+    pub bisections: Vec<Bisection>,
     /// Each is a [`Words::Renamed`]. The latest comes first.
     names: Vec<Annotation>,
 }

@@ -6,17 +6,21 @@
 //! The [`Matcher`] says whether a file that crashes on a later build still shows the same bug.
 
 mod annotations;
+mod bisecting;
 mod causes;
 mod grouping;
 mod matcher;
+mod source_text;
 pub mod verdicts;
 
 use sha2::{Digest, Sha256};
 
 pub use annotations::{Annotation, Annotations, BugAnnotations, Topic, Words};
+pub use bisecting::{CommitChoice, ExitStatuses, Occurrence, next_commit};
 pub use causes::{ExplainedCrash, causes, have_same_blame};
 pub use grouping::{BaselineBug, Decision, Diagnosis, FileFacts, group};
 pub use matcher::{KnownCrash, Matcher, Sighting, is_bad_access};
+pub use source_text::{Hunk, LineFinder, SourceText};
 
 /// How many hex digits an id has. A signature's hash has more.
 pub const ID_LENGTH: usize = 12;

@@ -12,6 +12,7 @@ mod checks;
 mod clue;
 mod clue_finder;
 pub mod compare;
+mod executed;
 mod flow;
 mod listing;
 mod log;
@@ -26,6 +27,7 @@ mod trace;
 pub mod trail;
 
 pub use clue::Clue;
+pub use executed::executed_lines;
 pub use listing::{CodeListing, INPUT, ListedBlock};
 pub use log::{Checkpoint, Chunk, ChunkDigests, CrashKind, LogWriter, RunLog};
 pub use operation::{MemoryAccess, Operation, REGISTERS, bit, register_number};

@@ -140,6 +140,7 @@ pub(super) fn by_name(crash: &Crash) -> Facts {
     // A stack that 0.1.0 stored in a triage has the sanitizer's error, but not its report.
     let error = SANITIZER_ERRORS.iter().find(|it| mentions(name, it.0));
     let kind = match error {
+        _ if crash.is_wrong_answer() => return Facts::new(Other, format!("It gave {name}.")),
         _ if begins(&["output matches "]) => return Facts::new(Other, format!("Its {name}.")),
         _ if begins(&["SIGABRT", "SIGILL", "SIGTRAP"]) => return deliberate(crash),
         _ if begins(&["SIGFPE"]) => Arithmetic,

@@ -59,6 +59,10 @@ impl Secrets {
         let is_targets = |line: &str| report.as_ref().is_none_or(|it| !it.contains(line));
         crash.output = self.hide_in_lines(&crash.output, is_targets);
         crash.sanitizer_report = report.map(|it| self.hide_in_lines(&it, |_| false));
+        for row in crash.disagreement.iter_mut().flat_map(|it| &mut it.rows) {
+            (row.target.iter_mut().chain(&mut row.reference))
+                .for_each(|it| *it = self.hide_in_lines(it, |_| true));
+        }
     }
 
     /// A message with `${NAME}` in place of each value. Its indented lines are the target's output.

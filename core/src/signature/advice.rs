@@ -20,6 +20,11 @@ const INTERPRETERS: [&str; 11] = [
 const BY_OUTPUT: &str = "use --fail-on-output with a line that only this failure prints";
 
 impl Crash {
+    /// Whether it is no crash, but a run that ends or prints otherwise than the reference's.
+    pub fn is_wrong_answer(&self) -> bool {
+        (self.disagreement.as_ref()).is_some_and(|it| it.status.is_some())
+    }
+
     /// What would put the target's own code in the signature, if none of it is there.
     pub fn advice(&self) -> Option<&'static str> {
         let kind = self.signature.kind.as_str();
@@ -47,7 +52,8 @@ impl Crash {
         // The user has said what the failure is, or the message of a panic says where it is.
         let is_defined = ["interesting", "output matches ", "panic"]
             .iter()
-            .any(|it| kind.starts_with(it));
+            .any(|it| kind.starts_with(it))
+            || self.is_wrong_answer();
         Some(match kind {
             _ if is_defined && hashed.is_empty() || hashed.iter().any(is_own) => return None,
             _ if hashed.iter().any(|it| is_named(it, Frame::WILD)) => {

@@ -3,6 +3,7 @@
 mod advice;
 mod callers;
 mod colours;
+mod disagreement;
 mod libfuzzer;
 mod messages;
 mod printed_stack;
@@ -18,6 +19,7 @@ mod valgrind;
 
 pub use callers::ENTRY_POINTS;
 pub use colours::without_colours;
+pub use disagreement::{Disagreement, ProgramAnswer};
 pub use libfuzzer::{LibFuzzerError, LibFuzzerReport};
 pub use messages::{
     MessagePlace, heap_complaint, is_double_free, panic_location, uncaught_exception,
@@ -250,4 +252,8 @@ pub struct Crash {
     pub sanitizer_report: Option<String>,
     /// The end of what the target printed.
     pub output: String,
+    /// How the run differs from that of the `--reference` build.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub disagreement: Option<Disagreement>,
 }

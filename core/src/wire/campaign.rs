@@ -45,8 +45,22 @@ pub struct BugLabel {
     pub can_part: bool,
     /// Whether the latest `unflip verify` found it cured along with others.
     pub cured_with_others: bool,
+    /// What `unflip bisect` found.
+    #[serde(default)]
+    pub commits: Vec<CommitLabel>,
     /// For the filter: its callers, source files, crash files and notes.
     pub words: String,
+}
+
+/// A bisection in the list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct CommitLabel {
+    pub label: String,
+    /// The commit's subject, or else the answer.
+    pub subject: String,
+    /// Bugs that have the same one are offered as a join.
+    pub hunk: Option<String>,
 }
 
 /// A bug's files in one bucket.

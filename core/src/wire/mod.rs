@@ -7,7 +7,7 @@ mod typescript;
 
 use std::sync::Arc;
 
-pub use campaign::{BucketLabel, BugLabel, BugPart, Presence, VerdictLabel};
+pub use campaign::{BucketLabel, BugLabel, BugPart, CommitLabel, Presence, VerdictLabel};
 pub use query::{Answer, Experiment, ExportFormat, Query, Subject};
 use serde::{Deserialize, Serialize};
 

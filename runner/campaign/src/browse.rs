@@ -135,9 +135,9 @@ impl Campaign {
         listed.map(|row| self.listing(row)).collect()
     }
 
-    /// The row of the bug that `name` stands for, as [`find`](Self::find) takes it.
+    /// The row of the bug that `name` stands for, as [`BugList::find`] takes it.
     pub fn bug(&self, name: &str) -> Result<Listing, TriageError> {
-        Ok(self.listing(self.find(name)?.1))
+        Ok(self.listing(self.rows.find(name)?.1))
     }
 
     fn listing(&self, row: &ListedBug) -> Listing {
@@ -183,25 +183,7 @@ impl Campaign {
         Ok(())
     }
 
-    /// The id of the file that `name` stands for, and that file's bug. It is a file's id, as every
-    /// bug's id is or once was, or else the start of just one bug's id or bucket's hash.
-    fn find(&self, name: &str) -> Result<(&String, &ListedBug), TriageError> {
-        let wanted = name.to_ascii_lowercase();
-        if let Some(found) = self.rows.with_file(&wanted) {
-            return Ok(found);
-        }
-        let names = (self.rows.iter().map(|it| (&it.id, &it.id))).chain(&self.rows.examples);
-        let mut found = names
-            .filter(|it| !wanted.is_empty() && it.0.starts_with(&wanted))
-            .filter_map(|it| self.rows.with_file(it.1));
-        match found.next() {
-            Some(first) if found.all(|it| it.1.id == first.1.id) => Ok(first),
-            Some(_) => Err(TriageError::AmbiguousBug(name.to_owned())),
-            None => Err(TriageError::UnknownBug(name.to_owned())),
-        }
-    }
-
-    /// Marks all of the bugs with these `names`, as [`find`](Self::find) takes them, or none. It is on
+    /// Marks all of the bugs with these `names`, as [`BugList::find`] takes them, or none. It is on
     /// disk when this returns. Gives the rows of the bugs that come of it.
     pub fn mark(
         &mut self,
@@ -212,7 +194,7 @@ impl Campaign {
         self.write(|campaign, stamp| {
             let mut bugs = names
                 .iter()
-                .map(|it| campaign.find(it))
+                .map(|it| campaign.rows.find(it))
                 .collect::<Result<Vec<_>, _>>()?;
             let mut seen = HashSet::new();
             bugs.retain(|(_, row)| seen.insert(&row.id));

@@ -26,6 +26,7 @@ pub enum TriageStage {
     Comparing,
     Verifying,
     Varying,
+    Building,
 }
 
 /// Hears how a triage is getting on, from any of its threads.

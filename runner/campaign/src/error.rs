@@ -77,6 +77,10 @@ pub enum TriageError {
     AmbiguousBug(String),
     #[error("the triage has no bug for this yet, so nothing can be written on it")]
     NoBug,
+    #[error("these files were judged against a --reference build; name one again")]
+    NoReference,
+    #[error("a session has only one bug, so name none")]
+    BugOfSession,
     #[error("these are one bug already; name two or more to join")]
     NothingToJoin,
     #[error(
@@ -90,6 +94,17 @@ pub enum TriageError {
 }
 
 impl TriageError {
+    /// Whether a build has left no program that could be run.
+    pub fn is_missing_program(&self) -> bool {
+        use ExecError::*;
+        matches!(
+            self,
+            Self::Drive(DriveError::Exec(
+                ProgramMissing(_) | NotExecutable(_) | NotAProgram(_) | WorkingDirectory { .. }
+            ))
+        )
+    }
+
     pub(super) fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Read {
             path: path.to_owned(),
@@ -122,7 +137,10 @@ pub(super) fn concerns_one_file(error: &TriageError) -> bool {
         TriageError::Exec(error) | TriageError::Drive(DriveError::Exec(error)) => {
             matches!(
                 error,
-                ExecError::Gdb(_) | ExecError::Trace(_) | ExecError::Stub(_)
+                ExecError::Gdb(_)
+                    | ExecError::Trace(_)
+                    | ExecError::Stub(_)
+                    | ExecError::DiffersFromItself { .. }
             )
         }
         _ => false,

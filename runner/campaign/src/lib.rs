@@ -7,6 +7,7 @@
 
 mod annotations;
 mod baseline;
+mod bisect;
 mod browse;
 mod bugs;
 mod campaign_setup;
@@ -42,6 +43,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use annotations::AnnotationLog;
 pub use baseline::Baseline;
+pub use bisect::{Bisect, BisectError};
 pub use browse::{Campaign, Marking};
 use context::Context;
 pub use context::{TriageStage, Watcher};
@@ -53,6 +55,7 @@ use record::LedgerRecord;
 pub use regression::{Exported, Regression};
 pub use results::{Results, table};
 pub use shard::Shard;
+pub use unflip_bug::Occurrence;
 use unflip_session::drive::{Identity, Intake, RunSettings, Target};
 pub use verify::{Verify, VerifySubject};
 
@@ -240,7 +243,12 @@ fn publish(
     results::write(&results, folder)?;
     drop(store);
     if renews_reports {
-        results::renew_reports(folder, &findings, &annotations)?;
+        results::renew_reports(
+            folder,
+            &findings,
+            &annotations,
+            &ledger.header.program_digest,
+        )?;
     }
     Ok(results)
 }

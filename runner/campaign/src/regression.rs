@@ -125,11 +125,13 @@ impl Regression {
         let flags = flags.filter(|it| !it.starts_with("--env=") && !it.starts_with("--cwd="));
         let provenance =
             &Provenance::described(&Vec::from_iter(flags), &join(&self.earlier.options.command));
-        let bug = rows.of_file(&file.id).map(|it| it.summary());
+        let row = rows.of_file(&file.id);
+        let bug = row.map(|it| it.summary());
         let command = format!("unflip hash {} {}", quote(file_name), provenance.arguments);
         let ticket = Ticket {
             report: None,
             bug: bug.as_ref(),
+            bisections: &row.map_or(Vec::new(), |it| it.bisections(&self.earlier.program_digest)),
             signature: Some(&stack.signature),
             class: part.class.as_ref(),
             backtrace: &stack.frames,

@@ -3,11 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use unflip_bug::{Annotations, BugAnnotations, verdicts};
+use unflip_core::bisection::Bisection;
 use unflip_core::report::BugSummary;
 use unflip_core::verification::Verification;
-use unflip_core::wire::{BucketLabel, BugLabel, BugPart, Listing, VerdictLabel};
+use unflip_core::wire::{BucketLabel, BugLabel, BugPart, CommitLabel, Listing, VerdictLabel};
 use unflip_session::store::{Session, StoredVerdicts};
 
+use super::TriageError;
 use super::annotations::shown;
 use super::bugs::{Bug, FilesInBucket, bugs};
 use super::findings::Findings;
@@ -95,6 +97,24 @@ impl BugList {
         Some((id, &self.rows[*place]))
     }
 
+    /// The id of the file that `name` stands for, and that file's bug. It is a file's id, as every
+    /// bug's id is or once was, or else the start of just one bug's id or bucket's hash.
+    pub fn find(&self, name: &str) -> Result<(&String, &ListedBug), TriageError> {
+        let wanted = name.to_ascii_lowercase();
+        if let Some(found) = self.with_file(&wanted) {
+            return Ok(found);
+        }
+        let names = (self.iter().map(|it| (&it.id, &it.id))).chain(&self.examples);
+        let mut found = names
+            .filter(|it| !wanted.is_empty() && it.0.starts_with(&wanted))
+            .filter_map(|it| self.with_file(it.1));
+        match found.next() {
+            Some(first) if found.all(|it| it.1.id == first.1.id) => Ok(first),
+            Some(_) => Err(TriageError::AmbiguousBug(name.to_owned())),
+            None => Err(TriageError::UnknownBug(name.to_owned())),
+        }
+    }
+
     pub fn of_file(&self, id: &str) -> Option<&ListedBug> {
         Some(self.with_file(id)?.1)
     }
@@ -118,6 +138,7 @@ impl BugList {
             })
         };
         session.show(events, row.summary(), row.verification.clone());
+        session.show_bisections(row.bisections(&session.header().program_digest));
         Some(row)
     }
 }
@@ -136,6 +157,12 @@ impl ListedBug {
                 .map(|it| (it.hash.clone(), it.crash.clone()))
                 .collect(),
         }
+    }
+
+    /// As they hold for the program with this digest.
+    pub fn bisections(&self, program_digest: &str) -> Vec<Bisection> {
+        let all = self.written.bisections.iter().cloned();
+        all.map(|it| it.for_build(program_digest)).collect()
     }
 
     pub fn session(&self) -> Option<&str> {
@@ -182,6 +209,15 @@ fn verdict_label(verification: &Verification) -> VerdictLabel {
         reason: verification.summary(),
         command: verification.command.clone(),
         time: verification.time.clone(),
+    }
+}
+
+fn commit_label(bisection: &Bisection) -> CommitLabel {
+    let commit = bisection.commit.as_ref().and(bisection.commits.first());
+    CommitLabel {
+        label: bisection.label(),
+        subject: commit.map_or(&bisection.answer, |it| &it.subject).clone(),
+        hunk: bisection.hunk(),
     }
 }
 
@@ -235,6 +271,7 @@ fn listing(bug: &Bug, folder: &Folder, is_finished: bool) -> Listing {
             distinction: bug.parts.first().and_then(|it| it.distinction.clone()),
             names: names.into_iter().map(Into::into).collect(),
             words: Vec::from_iter(words).join("\n"),
+            commits: bug.written.bisections.iter().map(commit_label).collect(),
             parts,
             ..BugLabel::default()
         }),

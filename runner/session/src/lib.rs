@@ -1,7 +1,7 @@
 //! One search, from the user's files to a confirmed result: its journal, workers and reports.
 
 pub mod drive;
-mod explain;
+pub mod explain;
 pub mod log;
 pub mod page;
 pub mod pair;

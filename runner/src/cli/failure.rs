@@ -12,6 +12,9 @@ pub enum Exit {
     StoppedEarly = 3,
     /// A triage found a bucket that its baseline lacks, or a bucket is not wholly fixed.
     BugsRemain = 4,
+    /// These two are for `git bisect run`, which also takes `Failed` for a bad commit.
+    SkipCommit = 125,
+    AbortBisection = 128,
 }
 
 /// What to tell the user, and how to exit. Any error converts to one.

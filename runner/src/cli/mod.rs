@@ -1,5 +1,6 @@
 //! The command line: one module for each command.
 
+mod bisect;
 mod browser;
 mod console;
 mod demo;
@@ -38,6 +39,7 @@ Examples:
   unflip hash bad.png min.png -- ./reader @@
   unflip triage afl-out -o bugs -- ./reader @@
   unflip verify bugs -- ./patched-reader @@
+  unflip bisect bugs --good v1.2 --build 'make reader' -- ./reader @@
 
 `@@` stands for the candidate's path. Without it, the candidate is standard input.
 
@@ -66,6 +68,7 @@ enum Command {
     Ticket(ticket::Arguments),
     Export(export::Arguments),
     Verify(verify::Arguments),
+    Bisect(bisect::Arguments),
     Sessions(sessions::Arguments),
     Completions(manual::Completions),
     Manual(manual::Manual),
@@ -101,6 +104,7 @@ pub fn main() -> ExitCode {
         Command::Ticket(arguments) => ticket::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Verify(arguments) => verify::run(arguments),
+        Command::Bisect(arguments) => bisect::run(arguments),
         Command::Sessions(arguments) => sessions::run(arguments),
         Command::Completions(arguments) => manual::completions(arguments, Cli::command()),
         Command::Manual(arguments) => manual::manual(arguments, Cli::command()),
@@ -123,9 +127,13 @@ fn explain_usage(error: &clap::Error) -> ExitCode {
     if is_stray && std::env::args_os().all(|argument| argument != "--") {
         console::say("a program and its arguments go last, after `--`, as in `-- ./reader @@`");
     }
-    ExitCode::from(if error.use_stderr() {
-        Exit::Usage
-    } else {
-        Exit::Done
+    // `git bisect run` would take the usual status for a verdict on the commit.
+    let is_for_git = std::env::args_os()
+        .take_while(|it| it != "--")
+        .any(|it| it == "--bisect");
+    ExitCode::from(match (error.use_stderr(), is_for_git) {
+        (false, _) => Exit::Done,
+        (true, false) => Exit::Usage,
+        (true, true) => Exit::AbortBisection,
     } as u8)
 }

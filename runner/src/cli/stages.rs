@@ -23,7 +23,6 @@ impl Watcher for Stages {
     fn progress(&self, stage: TriageStage, done: usize, total: usize) {
         if done == 0 {
             self.0.reset();
-            self.0.set_length(total as u64);
             self.0.enable_steady_tick(Duration::from_millis(250));
         }
         let what = match stage {
@@ -35,8 +34,10 @@ impl Watcher for Stages {
             TriageStage::Placing => "buckets sorted into bugs",
             TriageStage::Verifying => "files run",
             TriageStage::Varying => "buckets tried with other values",
+            TriageStage::Building => "builds done, by the present estimate",
             TriageStage::Comparing => "files of the baseline run",
         };
+        self.0.set_length(total as u64);
         self.0.set_position(done as u64);
         self.0.set_message(format!("{done} of {total} {what}"));
     }

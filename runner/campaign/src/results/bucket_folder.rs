@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use unflip_bug::Annotations;
+use unflip_core::bisection::Bisection;
 use unflip_core::report::{BugSummary, Report, Survivor};
 use unflip_core::session::secrets::without_values;
 use unflip_core::session::{Note, Status};
@@ -82,6 +83,7 @@ pub fn renew_reports(
     folder: &Folder,
     findings: &Findings,
     annotations: &Annotations,
+    program_digest: &str,
 ) -> Result<(), TriageError> {
     #[derive(Deserialize)]
     struct Reported {
@@ -92,6 +94,8 @@ pub fn renew_reports(
         bug: Option<BugSummary>,
         notes: Vec<Note>,
         verification: Option<Verification>,
+        #[serde(default)]
+        bisections: Vec<Bisection>,
     }
     let (rows, buckets) = (
         BugList::new(folder, findings, annotations),
@@ -107,6 +111,10 @@ pub fn renew_reports(
         };
         let is_current = old.name == row.written.name().unwrap_or(&old.crash_name)
             && (old.status, &old.verification) == (row.written.status, &row.verification)
+            && row.written.bisections.iter().all(|new| {
+                old.bisections
+                    .contains(&new.clone().for_build(program_digest))
+            })
             && old.bug == Some(row.summary())
             && old.reproduce.iter().all(|it| without_values(it) == *it)
             && (to.join(blanked_name(&old.crash_name)).exists()

@@ -1,6 +1,7 @@
 //! A triage's bugs, for the JSON and all that is made from it.
 
 use serde::Serialize;
+use unflip_core::bisection::Bisection;
 use unflip_core::class::CrashClass;
 use unflip_core::explanation::{Explanation, Suspect, TrailStep};
 use unflip_core::session::{Note, Status};
@@ -25,6 +26,9 @@ pub struct BugRow {
     pub other_names: Vec<String>,
     pub verdict: Option<String>,
     pub verification: Option<Verification>,
+    /// The full hash of the commit that brought it in, once `unflip bisect` has found that.
+    pub commit: Option<String>,
+    pub bisections: Vec<Bisection>,
     /// The hashes of the buckets that hold its files, the one with most of them first.
     pub buckets: Vec<String>,
     /// How many of its files each of those holds.
@@ -64,6 +68,7 @@ impl BugRow {
         bug: &Bug,
         verification: Option<Verification>,
         folder: &Folder,
+        program_digest: &str,
     ) -> Option<Self> {
         let parts: Vec<&FilesInBucket> = bug
             .parts
@@ -77,7 +82,16 @@ impl BugRow {
         files.sort();
         let mut names = bug.written.names().into_iter().map(String::from);
         let (result, distinction) = results.next()?;
+        let bisections = &bug.written.bisections;
         Some(Self {
+            commit: bisections
+                .iter()
+                .find(|it| !it.is_fix())
+                .and_then(|it| it.commit.clone()),
+            bisections: bisections
+                .iter()
+                .map(|it| it.clone().for_build(program_digest))
+                .collect(),
             result,
             other_parts: results.collect(),
             oldest_bucket: parts

@@ -13,7 +13,7 @@ pub fn bugs(results: &Results, out: &mut dyn Write) -> io::Result<()> {
     let columns = [
         "id", "count", "crash", "distinction", "title", "new", "status", "name", "other_names", "notes",
         "verdict", "buckets", "bits", "places", "example", "minimized", "evidence",
-        "class/kind", "class/steered", "class/rank",
+        "class/kind", "class/steered", "class/rank", "commit",
     ];
     write(&columns, &results.bugs, out)
 }

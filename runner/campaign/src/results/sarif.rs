@@ -127,6 +127,7 @@ fn result(bug: &BugRow, buckets: &[&BucketRow], fingerprint: &str, root: Option<
     let place = primary(bucket).map_or(json!({}), |it| location(it, root));
     let class = bug.class.as_ref();
     let hint = class.map_or(String::new(), |it| format!(" Class: {}.", it.label));
+    let history = String::from_iter(bug.bisections.iter().map(|it| format!(" {}", it.answer)));
     let frame =
         |frame: &Frame| json!({ "location": location(frame, root), "module": frame.module });
     let stack =
@@ -136,7 +137,7 @@ fn result(bug: &BugRow, buckets: &[&BucketRow], fingerprint: &str, root: Option<
     let mut result = json!({
         "ruleId": bucket.kind,
         "level": "error",
-        "message": message(&format!("{name}{answer} Seen in {}{apart}.{hint}", counted(bug.count as u64, "crash file"))),
+        "message": message(&format!("{name}{answer} Seen in {}{apart}.{hint}{history}", counted(bug.count as u64, "crash file"))),
         "locations": [place],
         "stacks": buckets.iter().map(stack).collect::<Value>(),
         "codeFlows": (!flows.is_empty()).then_some(flows),
@@ -149,6 +150,7 @@ fn result(bug: &BugRow, buckets: &[&BucketRow], fingerprint: &str, root: Option<
             "bug": bug.id,
             "status": bug.writing.status,
             "verdict": bug.verdict,
+            "commit": bug.commit,
             "bits": outcome.bits,
             "places": outcome.places,
             "flaky": bucket.flaky,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use unflip_core::session::Status;
 use unflip_session::report::words::{counted, listed, number};
-use unflip_session::report::{printable_line, sectioned};
+use unflip_session::report::{bisection_lines, printable_line, sectioned};
 
 use unflip_core::signature::RulesVersion;
 
@@ -55,11 +55,12 @@ fn overview(results: &Results) -> String {
 
 /// A line for each bug, and one more for each further bucket of it.
 fn rows(results: &Results) -> Vec<String> {
-    const HEADINGS: [&str; 12] = [
+    const HEADINGS: [&str; 13] = [
         "BUG",
         "STATUS",
         "NAME",
         "VERDICT",
+        "COMMIT",
         "BUCKET",
         "FILES",
         "BITS",
@@ -83,6 +84,7 @@ fn rows(results: &Results) -> Vec<String> {
             status,
             bug.writing.name.clone(),
             verdict,
+            Some(Vec::from_iter(bug.bisections.iter().map(|it| it.label())).join(", ")),
         ];
         let others = bug.other_parts.iter().map(|it| (&it.0, &it.1));
         let parts = [(&bug.result, &bug.distinction)].into_iter().chain(others);
@@ -152,7 +154,11 @@ fn row(bug: &BugRow, bucket: &BucketRow, count: usize, result: &ResultRow) -> [S
 fn cause(bug: &BugRow, results: &Results) -> Vec<String> {
     let is_plain =
         || (results.buckets.iter()).any(|it| bug.buckets == [&*it.hash] && it.bugs.len() == 1);
-    if bug.suspects.is_empty() && bug.other_names.is_empty() && is_plain() {
+    if bug.suspects.is_empty()
+        && bug.bisections.is_empty()
+        && bug.other_names.is_empty()
+        && is_plain()
+    {
         return Vec::new();
     }
     let files = counted(bug.count as u64, "file");
@@ -162,6 +168,12 @@ fn cause(bug: &BugRow, results: &Results) -> Vec<String> {
         lines.extend(source.map(|source| format!("    {source}")));
         lines.push(format!("  First suspect: {}", suspect.reason));
     }
+    lines.extend(
+        bug.bisections
+            .iter()
+            .flat_map(bisection_lines)
+            .map(|it| format!("  {it}")),
+    );
     lines.extend(
         bug.other_names
             .iter()

@@ -22,7 +22,7 @@ use crate::{TriageError, sequences};
 /// The statuses of a program that `timeout` ended or that could not start, and of one that a signal killed.
 const NOT_ITS_OWN: [std::ops::RangeInclusive<i32>; 2] = [124..=127, 129..=192];
 /// In the folder of a session. It is empty if the session had no seed.
-const SEED_FILE: &str = "seed";
+pub const SEED_FILE: &str = "seed";
 /// For the one run that watches system calls.
 const WATCH_TIME: Duration = Duration::from_secs(30);
 

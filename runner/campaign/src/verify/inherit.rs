@@ -112,6 +112,7 @@ impl OldBuild {
         if new.expects_crashes() {
             (new.fail_on_exit, new.fail_on_output) = (old.fail_on_exit, old.fail_on_output);
             (new.fail_on_hang, new.script) = (old.fail_on_hang, old.script);
+            new.reference = old.reference.filter(|_| self.is_own);
         }
         if new.input_path.is_none() && new.input_name.is_none() {
             let is_fuzzers =

@@ -10,6 +10,7 @@ mod bypass;
 mod case;
 mod doubts;
 mod inherit;
+mod occurrence;
 mod owners;
 mod results;
 mod subject;
@@ -20,13 +21,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use bench::{Bench, Tester};
+use bench::{Bench, Tested, Tester};
 use bypass::AttackBudget;
+use case::CrashSample;
+pub(crate) use case::write_here;
 use doubts::Doubts;
 pub(crate) use inherit::earlier_run;
 use owners::Owners;
 pub use results::Verdicts;
-pub use subject::VerifySubject;
+pub use subject::{SubjectBug, VerifySubject};
 use unflip_session::drive::{Intake, RunSettings, Target};
 use unflip_target::exec::TargetOptions;
 use verdict::CaseRuns;
@@ -55,20 +58,8 @@ impl Verify {
         stop: Arc<AtomicBool>,
         watcher: &dyn Watcher,
     ) -> Result<Option<Verdicts>, TriageError> {
-        let earlier = &self.subject.earlier;
-        let mut options = earlier.pass_on_to(&self.target);
-        if !self.ignores_fuzzer {
-            let fuzzer = &earlier.run.options.fuzzer;
-            let notices = campaign_setup::notices(fuzzer, options.run_as_fuzzed(fuzzer));
-            notices.iter().for_each(|notice| watcher.notice(notice));
-        }
-        let intake = Intake {
-            target: Target::start(&options)?,
-            settings: RunSettings::default(),
-            stop,
-        };
+        let bench = self.start(&self.target, stop, watcher)?;
         results::check_outdir(&self.outdir)?;
-        let bench = Bench::new(intake);
         let verdicts = self.test(&bench, watcher);
         let notices = bench.intake.target.engine.notices.take();
         notices.iter().for_each(|notice| watcher.notice(notice));
@@ -80,35 +71,35 @@ impl Verify {
         Ok(Some(verdicts))
     }
 
+    /// Starts `target` in the way that the earlier build was run.
+    fn start(
+        &self,
+        target: &TargetOptions,
+        stop: Arc<AtomicBool>,
+        watcher: &dyn Watcher,
+    ) -> Result<Bench, TriageError> {
+        let earlier = &self.subject.earlier;
+        let mut options = earlier.pass_on_to(target);
+        if earlier.run.options.reference.is_some() && options.reference.is_none() {
+            return Err(TriageError::NoReference);
+        }
+        if !self.ignores_fuzzer {
+            let fuzzer = &earlier.run.options.fuzzer;
+            let notices = campaign_setup::notices(fuzzer, options.run_as_fuzzed(fuzzer));
+            notices.iter().for_each(|notice| watcher.notice(notice));
+        }
+        Ok(Bench::new(Intake {
+            target: Target::start(&options)?,
+            settings: RunSettings::default(),
+            stop,
+        }))
+    }
+
     fn test(&self, bench: &Bench, watcher: &dyn Watcher) -> Result<Verdicts, TriageError> {
         let cases = &self.subject.cases(&self.outdir, self.confidence);
         let engine = &bench.intake.target.engine;
         let mut owners = Owners::new(cases, engine);
-
-        let slots = |index: usize| {
-            cases[index]
-                .samples
-                .iter()
-                .map(move |it| (index, it, OnceLock::new()))
-        };
-        let files: Vec<_> = (0..cases.len()).flat_map(slots).collect();
-        self.share(
-            bench,
-            TriageStage::Verifying,
-            &files,
-            watcher,
-            |tester, (index, sample, slot)| {
-                let is_own = |crash: &_| owners.may_own(*index, crash);
-                let tested = tester.test(&cases[*index], sample, is_own)?;
-                drop(slot.set(tested));
-                Ok(())
-            },
-        )?;
-        let mut tested: Vec<Vec<_>> = cases.iter().map(|_| Vec::new()).collect();
-        for (index, sample, slot) in files {
-            tested[index].extend(slot.into_inner().map(|it| (sample, it)));
-        }
-        owners.learn(&tested);
+        let tested = self.run_files(bench, &mut owners, watcher)?;
 
         let evidence = |(index, files)| CaseRuns::new(index, files, &owners);
         let evidence: Vec<_> = tested.into_iter().enumerate().map(evidence).collect();
@@ -143,6 +134,41 @@ impl Verify {
             bench.runs(),
             &self.outdir,
         ))
+    }
+
+    /// Runs the files of each case, and has `owners` learn from that.
+    fn run_files<'a>(
+        &self,
+        bench: &Bench,
+        owners: &mut Owners<'a>,
+        watcher: &dyn Watcher,
+    ) -> Result<Vec<Vec<(&'a CrashSample, Tested)>>, TriageError> {
+        let cases = owners.cases;
+        let slots = |index: usize| {
+            cases[index]
+                .samples
+                .iter()
+                .map(move |it| (index, it, OnceLock::new()))
+        };
+        let files: Vec<_> = (0..cases.len()).flat_map(slots).collect();
+        self.share(
+            bench,
+            TriageStage::Verifying,
+            &files,
+            watcher,
+            |tester, (index, sample, slot)| {
+                let is_own = |crash: &_| owners.may_own(*index, crash);
+                let tested = tester.test(&cases[*index], sample, is_own)?;
+                drop(slot.set(tested));
+                Ok(())
+            },
+        )?;
+        let mut tested: Vec<Vec<_>> = cases.iter().map(|_| Vec::new()).collect();
+        for (index, sample, slot) in files {
+            tested[index].extend(slot.into_inner().map(|it| (sample, it)));
+        }
+        owners.learn(&tested);
+        Ok(tested)
     }
 
     fn share<T: Sync>(

@@ -2,19 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use unflip_bug::{Annotations, file_id};
+use unflip_bug::{Annotation, Annotations, Words, file_id};
+use unflip_core::bisection::Bisection;
 use unflip_core::signature::Crash;
 use unflip_session::drive::{CrashLine, DriveError};
 use unflip_session::store::{Session, Store};
 
 use super::case::{Case, CrashSample, ONCE};
 use super::inherit::OldBuild;
+use crate::annotations::{self, AnnotationLog};
 use crate::bugs::{Bug, FilesInBucket, bugs};
 use crate::copies::digest_of;
 use crate::findings::Findings;
 use crate::ledger::Folder;
 use crate::record::{Sequence, Stack};
-use crate::{Shard, TriageError, annotations};
+use crate::rows::BugList;
+use crate::{Shard, TriageError, results};
 
 /// A session's copy of its crash file.
 const CRASH_FILE: &str = "crash";
@@ -22,6 +25,14 @@ const CRASH_FILE: &str = "crash";
 pub struct VerifySubject {
     pub(super) earlier: OldBuild,
     work: StoredWork,
+}
+
+/// A bug as `unflip bisect` lists it.
+pub struct SubjectBug {
+    pub id: String,
+    pub crash: String,
+    /// The paths of its crash files.
+    pub files: Vec<String>,
 }
 
 enum StoredWork {
@@ -77,6 +88,60 @@ impl VerifySubject {
 
     pub fn is_unfinished(&self) -> bool {
         matches!(&self.work, StoredWork::Triage(_, findings, _) if !findings.is_finished)
+    }
+
+    pub fn program_digest(&self) -> &str {
+        &self.earlier.run.program_digest
+    }
+
+    /// The bugs with these `names`, as `unflip mark` takes them, or else all that have crash files.
+    pub fn bugs(&self, names: &[String]) -> Result<Vec<SubjectBug>, TriageError> {
+        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+        let (folder, findings, annotations) = match &self.work {
+            StoredWork::Triage(folder, findings, annotations) => (folder, findings, annotations),
+            StoredWork::Session(..) if !names.is_empty() => return Err(TriageError::BugOfSession),
+            StoredWork::Session(session, lasts) => {
+                let case = of_session(session, *lasts);
+                let files = case.samples.iter().flat_map(|it| &it.paths);
+                return Ok(vec![SubjectBug {
+                    crash: case.headline(),
+                    files: files.map(text).collect(),
+                    id: case.bug,
+                }]);
+            }
+        };
+        let rows = BugList::new(folder, findings, annotations);
+        let ids = names.iter().map(|it| Ok(&*rows.find(it)?.1.id));
+        let ids = ids.collect::<Result<Vec<_>, TriageError>>()?;
+        let mut bugs = bugs(findings, annotations);
+        bugs.retain(|it| ids.contains(&it.id()) || ids.is_empty() && it.is_here());
+        let listed = |bug: &Bug| SubjectBug {
+            id: bug.id().into(),
+            crash: bug.crash(),
+            files: bug.entries().map(|it| text(&it.path)).collect(),
+        };
+        Ok(bugs.iter().map(listed).collect())
+    }
+
+    /// Each goes to the bug with its id. An export is never written.
+    pub(crate) fn store_bisections(&self, found: &[(&str, &Bisection)]) -> Result<(), TriageError> {
+        match &self.work {
+            StoredWork::Session(session, _) => Ok(found
+                .iter()
+                .try_for_each(|it| session.store_bisection(it.1))?),
+            StoredWork::Triage(folder, findings, _) => {
+                let mut store = AnnotationLog::migrated(folder, findings)?;
+                let stamp = store
+                    .annotations()
+                    .next_stamp(unflip_session::store::stamp());
+                let annotation = |&(id, bisection): &(&str, &Bisection)| {
+                    Annotation::new(id, stamp, Words::Bisected(Box::new(bisection.clone())))
+                };
+                store.add(&Vec::from_iter(found.iter().map(annotation)))?;
+                drop(store);
+                results::rewrite(folder)
+            }
+        }
     }
 
     pub(super) fn cases(&self, outdir: &Path, confidence: f64) -> Vec<Case> {

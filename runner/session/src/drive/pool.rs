@@ -4,15 +4,16 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use unflip_core::Mask;
 use unflip_core::changes::Override;
-use unflip_core::signature::Crash;
+use unflip_core::signature::{Crash, Disagreement};
 use unflip_target::exec::{
-    Background, Cancel, Engine, ExecError, LeakCheck, Mode, Run, Timer, Trial, Worker, WriteInput,
+    Background, Cancel, End, Engine, ExecError, LeakCheck, Mode, Run, Timer, Trial, Worker,
+    WriteInput,
 };
 use unflip_target::util::sync::lock;
 
@@ -46,6 +47,8 @@ struct PoolState {
     engine: Arc<Engine>,
     timer: Timer,
     leaks: LeakCheck,
+    /// How the crash file differs from the reference.
+    sought: OnceLock<Disagreement>,
     pair: Arc<Pair>,
     input_name: OsString,
     queue: Mutex<JobQueue>,
@@ -78,6 +81,8 @@ impl Pool {
         let shared = PoolState {
             engine,
             timer,
+            sought: (known.and_then(|it| it.disagreement.clone()))
+                .map_or(OnceLock::new(), OnceLock::from),
             leaks: LeakCheck::new(vec![input(seed())], known).with(background),
             pair,
             input_name,
@@ -164,6 +169,7 @@ impl PoolState {
             None => worker.insert(Worker::new(&self.engine, &self.input_name)?),
         };
         worker.forks = job.forks;
+        worker.sought = self.sought.get().cloned();
         let mut write = |file: &File, intact| {
             patcher.write_beside(file, intact, &job.mask, &job.overrides, job.beside.as_ref())
         };
@@ -177,7 +183,11 @@ impl PoolState {
             mode: job.mode,
             cancel: &cancel,
         };
-        self.leaks.run_candidate(trial, is_crash_file)
+        let run = self.leaks.run_candidate(trial, is_crash_file)?;
+        if let (End::Crash(crash), true) = (&run.end, is_crash_file) {
+            drop(crash.disagreement.clone().map(|it| self.sought.set(it)));
+        }
+        Ok(run)
     }
 
     fn next_job(&self, worker: &mut Option<Worker>) -> Option<PoolJob> {

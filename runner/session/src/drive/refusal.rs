@@ -16,6 +16,8 @@ use super::{DriveError, Runner};
 const OUTPUT_LINES_SHOWN: usize = 10;
 const EMPTY_FILE_CRASHES: &str = "an empty file gives the same crash, so no byte of the crash file \
     is to blame; check the program's arguments and the place of @@";
+const SEED_DIFFERS: &str = "the program differs from the reference in the same way on the seed (with no \
+    seed, an empty file), so no change is to blame; check that neither prints its version or a time";
 
 const LONGEST_PATTERN: usize = 80;
 
@@ -26,6 +28,21 @@ static VALUE: LazyLock<Regex> =
 impl Runner {
     /// Where the crash file does not crash, adds what it does and how to see that by hand.
     pub(super) fn explain(&self, refusal: &Refusal) -> Result<String, DriveError> {
+        if self.intake.target.engine.options().reference.is_some() {
+            match refusal {
+                Refusal::NoCrash {
+                    last: Ending::Exit { code },
+                    ..
+                } => {
+                    return Ok(format!(
+                        "the program and the reference do not differ on this file: both exit with \
+                         status {code} and print the same; check both builds and the place of @@"
+                    ));
+                }
+                Refusal::SeedCrashes => return Ok(SEED_DIFFERS.into()),
+                _ => {}
+            }
+        }
         if *refusal == Refusal::SeedCrashes && self.session.header().seed_name.is_none() {
             return Ok(EMPTY_FILE_CRASHES.to_owned());
         }

@@ -12,7 +12,8 @@ use unflip_target::util::private;
 use super::{DriveError, Identity, Mismatch, ModuleRecord};
 use crate::store::{FUZZER_FILE, Session, SessionError, Store, arguments, read_json};
 
-const SIGNATURE_FLAGS: [&str; 6] = [
+const SIGNATURE_FLAGS: [&str; 7] = [
+    "--reference",
     "--frames",
     "--signature",
     "--ignore-frame",
@@ -125,6 +126,16 @@ impl Target {
         let mut flags: Vec<_> = (self.engine.options().unusual_flags().iter())
             .map(|flag| flag.to_string_lossy().into_owned())
             .filter(|flag| SIGNATURE_FLAGS.iter().any(|name| flag.starts_with(name)))
+            // Another machine has the reference in another folder. Its digest is among the modules'.
+            .map(|flag| {
+                match flag
+                    .rsplit_once('/')
+                    .filter(|_| flag.starts_with("--reference"))
+                {
+                    Some((_, name)) => format!("--reference={name}"),
+                    None => flag,
+                }
+            })
             .collect();
         flags.sort();
         flags

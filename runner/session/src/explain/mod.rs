@@ -1,11 +1,13 @@
 //! Records the runs that explain a result, and has `unflip_cause` compare them.
 
+mod executed;
 mod inquiry;
 mod obstacle;
 mod request;
 
 use std::time::Instant;
 
+pub use executed::executed_lines;
 use obstacle::Obstacle;
 pub use request::ExplainRequest;
 use unflip_core::explanation::Explanation;

@@ -72,6 +72,7 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
         other_crashes: other_crashes(session, state),
         explanation: state.explanation.clone(),
         verification: session.verification(&progress.hashes),
+        bisections: session.bisections(),
         settings: state.settings.clone(),
         notices: state.notices.clone(),
         notes: state.notes.values().cloned().collect(),

@@ -1,6 +1,8 @@
 //! Explains a session: its report, the page's questions, and the exports.
 
+mod bisection;
 mod compose;
+mod disagreement;
 mod download;
 mod edited;
 mod error;
@@ -27,6 +29,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+pub use bisection::bisection_lines;
 pub use download::Downloads;
 pub use edited::is_edited;
 pub use error::{MAX_WINDOW, ReportError};
@@ -153,6 +156,7 @@ impl Reporter {
         let ticket = Ticket {
             report: Some(&report),
             bug: report.bug.as_ref(),
+            bisections: &report.bisections,
             signature: report.signature.as_ref(),
             class: report.class.as_ref(),
             backtrace: report.crash.as_ref().map_or(&[], |it| &it.backtrace),

@@ -24,11 +24,13 @@ const SHOWN_OUTPUT: usize = 200;
 pub fn summary(report: &Report) -> String {
     let mut sections = vec![vec![report.answer.clone()], failure_details(report)];
     if report.failure.is_none() {
+        sections.push(super::disagreement::side_by_side(report));
         sections.push(survivors(report));
         sections.push(recomputed(report));
         sections.push(trail::trail(report));
         sections.push(trail::suspects(report.explanation.as_ref()));
         sections.push(crash(report));
+        sections.extend(report.bisections.iter().map(super::bisection_lines));
         sections.extend(causes(report));
         sections.push(other_crashes(report));
         sections.push(closing(report));

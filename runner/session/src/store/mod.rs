@@ -2,6 +2,7 @@
 
 mod archive;
 pub mod arguments;
+mod bisections;
 mod error;
 pub mod journal;
 mod shared;
@@ -57,6 +58,7 @@ struct Shown {
     events: Vec<Event>,
     bug: Option<BugSummary>,
     verification: Option<Verification>,
+    bisections: Vec<unflip_core::bisection::Bisection>,
 }
 
 impl Session {

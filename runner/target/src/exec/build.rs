@@ -32,6 +32,8 @@ pub type Digests = BTreeMap<String, String>;
 
 pub struct Build {
     pub program_digest: String,
+    /// It is among the files, so that a rebuild of it is noticed, but is no part of the target.
+    reference: Option<PathBuf>,
     folder: PathBuf,
     library_path: Vec<PathBuf>,
     /// The first of them is the program.
@@ -57,16 +59,21 @@ impl BuildFile {
 
 impl Build {
     pub(super) fn of(program: &Program) -> Result<Self, ExecError> {
-        let path = program.path.clone();
-        let member =
-            BuildFile::read(&path).map_err(|cause| ExecError::Unreadable { path, cause })?;
+        let read = |path: &PathBuf| {
+            let path = path.clone();
+            BuildFile::read(&path).map_err(|cause| ExecError::Unreadable { path, cause })
+        };
+        let reference = program.reference.as_ref().map(|it| &it.path);
+        let files = [&program.path].into_iter().chain(reference).map(read);
+        let files = files.collect::<Result<Vec<_>, _>>()?;
         let folders = program.options.variable("LD_LIBRARY_PATH");
         let folders = folders.iter().flat_map(std::env::split_paths);
         Ok(Self {
-            program_digest: member.digest.clone(),
+            program_digest: files[0].digest.clone(),
+            reference: reference.map(|it| real(it)),
             folder: real(&program.path).with_file_name(""),
             library_path: folders.map(|folder| program.cwd.join(folder)).collect(),
-            files: Mutex::new(vec![member]),
+            files: Mutex::new(files),
         })
     }
 
@@ -116,7 +123,9 @@ impl Build {
     pub fn paths(&self, earlier: &Digests) -> Vec<PathBuf> {
         let known = Vec::from_iter(lock(&self.files).iter().map(|it| it.path.clone()));
         let others = earlier.keys().filter_map(|it| self.find(it));
-        known.into_iter().chain(others).collect()
+        let mut paths = Vec::from_iter(known.into_iter().chain(others));
+        paths.retain(|path| self.reference.as_ref().is_none_or(|it| *it != real(path)));
+        paths
     }
 
     /// Those that runs have loaded, and whatever is now at each of the places in `earlier`.

@@ -21,6 +21,7 @@ mod notices;
 mod options;
 mod program;
 mod recorded;
+mod reference;
 mod reproducer;
 mod sanitizer;
 mod signer;

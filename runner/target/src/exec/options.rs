@@ -129,6 +129,10 @@ pub struct TargetOptions {
     #[arg(long, group = "failure", help_heading = OTHER_FAILURES)]
     pub fail_on_hang: bool,
 
+    /// The failure is other output or another exit status than this build gives with the same ARGS
+    #[arg(long, value_name = "PROGRAM", group = "failure", help_heading = OTHER_FAILURES)]
+    pub reference: Option<PathBuf>,
+
     /// PROGRAM is an interestingness script: it exits 0 for a candidate that shows the failure
     #[arg(long, group = "failure", help_heading = OTHER_FAILURES)]
     pub script: bool,
@@ -160,7 +164,7 @@ impl TargetOptions {
     }
 
     /// Whether the target expects the candidate in its working directory, and was given no other.
-    pub(super) fn runs_beside_input(&self) -> bool {
+    pub fn runs_beside_input(&self) -> bool {
         self.cwd.is_none() && (self.script || self.input_name.is_some() && !self.names_input())
     }
 
@@ -180,6 +184,11 @@ impl TargetOptions {
         lookup::program(name.into(), self.cwd.as_deref(), self.variable("PATH"))
     }
 
+    pub(super) fn find_reference(&self) -> Result<Option<PathBuf>, ExecError> {
+        let find = |name| lookup::program(name, self.cwd.as_deref(), self.variable("PATH"));
+        self.reference.clone().map(find).transpose()
+    }
+
     /// A bare name is left for PATH to find, unless the current folder has it.
     pub fn repair_program(&self) -> Option<PathBuf> {
         let program = self.repair.as_ref()?;
@@ -192,6 +201,7 @@ impl TargetOptions {
     pub fn expects_crashes(&self) -> bool {
         !(self.script
             || self.fail_on_hang
+            || self.reference.is_some()
             || self.fail_on_exit.is_some()
             || self.fail_on_output.is_some())
     }
@@ -226,6 +236,8 @@ impl TargetOptions {
                 .map(|bytes| format!("{}K", bytes >> 10).into()),
         );
         set("repair", self.repair_program().map(Into::into));
+        let reference = self.find_reference().unwrap_or(self.reference.clone());
+        set("reference", reference.map(Into::into));
         set("frames", Some(self.frames.to_string().into()));
         set("signature", value_name(self.signature));
         for pattern in &self.ignore_frame {

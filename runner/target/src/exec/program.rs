@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf, absolute};
 use memchr::memmem::find;
 
 use super::lookup::{is_executable, read_head};
+use super::reference::Reference;
 use super::{TargetOptions, guest};
 use crate::backend::stub::Guest;
 use crate::process::ExecError;
@@ -20,6 +21,7 @@ pub(super) struct Program {
     /// What the kernel starts in place of a program that is a script.
     pub interpreter: Option<Interpreter>,
     pub guest: Option<Guest>,
+    pub reference: Option<Reference>,
     pub cwd: PathBuf,
     pub input_path: Option<PathBuf>,
 }
@@ -37,7 +39,11 @@ impl Program {
         let cwd = (given.join(".").metadata().and_then(|_| absolute(&given)))
             .map_err(|cause| ExecError::WorkingDirectory { path: given, cause })?;
         let program = options.find_program()?;
+        let reference = options.find_reference()?;
         Ok(Self {
+            reference: reference
+                .map(|it| Reference::new(it, &program))
+                .transpose()?,
             interpreter: interpreter_of(&program, &cwd)?,
             guest: guest::find(&program, options, &cwd).filter(|_| !options.script),
             input_path: options.input_path.as_ref().map(|path| cwd.join(path)),
@@ -78,6 +84,9 @@ impl Program {
         }
         if let Some(guest) = &mut program.guest {
             guest.path = relative(&guest.path);
+        }
+        if let Some(reference) = &mut program.reference {
+            reference.path = relative(&reference.path);
         }
         (program, up.join(name))
     }

@@ -102,6 +102,23 @@ pub(super) fn under_gdb(
     seen: &Reproducer,
     crash: &Crash,
 ) -> String {
+    if let Some(reference) = program
+        .reference
+        .as_ref()
+        .filter(|_| crash.is_wrong_answer())
+    {
+        let path = reference.path.clone();
+        let both = [
+            program,
+            &Program {
+                path,
+                ..program.clone()
+            },
+        ];
+        return both
+            .map(|it| plain(it, input, seen) + "; echo \"status $?\"")
+            .join("; ");
+    }
     let recovery = seen.recoveries.get(&crash.signature.hash).copied();
     // GDB would have no signal to stop at, and LeakSanitizer does not work under it.
     let is_reported =
@@ -157,6 +174,7 @@ pub(super) fn unflip_arguments(program: &Program) -> String {
     let options = TargetOptions {
         cwd: None,
         env: Vec::new(),
+        reference: None,
         input_path: program.input_path.clone(),
         ..program.options.clone()
     };
@@ -166,6 +184,7 @@ pub(super) fn unflip_arguments(program: &Program) -> String {
         .map(quote)
         .collect::<Vec<_>>();
     words.extend((program.cwd != Path::new(".")).then(|| format!("--cwd {}", quote(&program.cwd))));
+    words.extend((program.reference.iter()).map(|it| format!("--reference {}", quote(&it.path))));
     let names = program.options.env.iter().map(|(name, _)| quote(name));
     words.extend(names.map(|name| format!("--env {name}=\"${{{name}?}}\"")));
     // The target's path starts from its working directory, and unflip's argument from the user's.

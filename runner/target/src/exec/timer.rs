@@ -57,6 +57,11 @@ impl Timer {
         } else {
             run.elapsed
         };
+        self.allow_for(elapsed);
+    }
+
+    /// Makes the limit fit a run that took this long.
+    pub(super) fn allow_for(&self, elapsed: Duration) {
         let mut slowest = lock(&self.slowest);
         *slowest = (*slowest).max(Some(elapsed));
     }

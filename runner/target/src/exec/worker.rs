@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport};
+use unflip_core::signature::{Crash, Disagreement, MEMORY_LEAK, SanitizerReport};
 
 use super::backends::{BackendKind, UNDER_GDB};
 use super::crowd::Crowd;
@@ -34,7 +34,9 @@ pub struct Worker {
     // Fields drop in order: processes end before their folder goes.
     backends: HashMap<BackendKind, Box<dyn Backend>>,
     fork_server: Option<Forked>,
-    workspace: Workspace,
+    pub(super) workspace: Workspace,
+    /// How the crash file of a search differs from the reference. Its candidates are held to that.
+    pub sought: Option<Disagreement>,
     /// Whether the runs of a search are forked where they can be. At first, only with `--snapshot`.
     pub forks: bool,
 }
@@ -51,6 +53,7 @@ impl Worker {
         Ok(Self {
             backends: HashMap::new(),
             fork_server: None,
+            sought: None,
             workspace: Workspace::new(engine, input_name)?,
             forks: engine.forking.is_asked_for(),
         })
@@ -81,11 +84,8 @@ impl Worker {
         self.workspace.launches.clear();
     }
 
-    /// Runs the target on the candidate that `write` puts in the scratch file.
-    ///
-    /// The flag passed to `write` is true if the file holds exactly what `write` last left there,
-    /// and false if it is empty. `write` is called again before each further execution.
-    pub fn run(
+    /// As [`run`](Self::run), but without the reference.
+    pub(super) fn run_target(
         &mut self,
         write: &mut WriteCandidate,
         timer: &Timer,
@@ -128,7 +128,7 @@ impl Worker {
     ) -> Result<Run, ExecError> {
         self.workspace.report.take_all();
         self.workspace.runs_past_errors = true;
-        let run = self.run(write, timer, mode, cancel);
+        let run = self.run_target(write, timer, mode, cancel);
         self.workspace.runs_past_errors = false;
         run
     }

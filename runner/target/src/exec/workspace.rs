@@ -46,6 +46,9 @@ pub(super) struct Workspace {
     reports: KnownReports,
     /// In the current run.
     pub executions: u32,
+    /// All that the latest execution printed, if there is a reference to compare it with.
+    pub printed: Vec<u8>,
+    pub reference_timer: Timer,
     pub report: ReportFile,
     pub scratch: Scratch,
     pub engine: Arc<Engine>,
@@ -73,6 +76,8 @@ impl Workspace {
             runs_past_errors: false,
             reports: KnownReports::default(),
             executions: 0,
+            printed: Vec::new(),
+            reference_timer: engine.timer(),
             report: ReportFile::in_folder(scratch.folder()),
             scratch,
             engine: engine.clone(),
@@ -130,6 +135,7 @@ impl Workspace {
         let termination = backend.run(self.begin(launch, limit, request));
         let mut seen = self.monitor.finish();
         self.last_elapsed = seen.elapsed;
+        self.printed = seen.output.take_whole();
         request.cancel.check()?;
         let engine = &self.engine;
         let stack = match &termination {

@@ -123,6 +123,12 @@ pub enum ExecError {
     )]
     Rebuilt(PathBuf),
 
+    #[error(
+        "{program} differs from itself: on one file it {how}; --reference needs the same output and \
+         status on every run, so leave out times, addresses and random numbers"
+    )]
+    DiffersFromItself { program: &'static str, how: String },
+
     #[error("cannot read the program {path:?}: {cause}; GDB needs to read it too")]
     Unreadable { path: PathBuf, cause: io::Error },
 

@@ -15,6 +15,7 @@ use nix::sys::stat::Mode;
 use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, fork, read, setpgid};
 
+use super::Cancel;
 use super::address_space::children;
 use super::lifeline::Lifeline;
 
@@ -25,6 +26,20 @@ pub fn interpose(command: &mut Command) {
     let lifeline = Lifeline::new();
     // SAFETY: `split_off` only makes system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(move || split_off(lifeline)) };
+}
+
+/// Runs `command` under a keeper until it ends or is cancelled, and gives its [`shell_status`].
+pub fn run(command: &mut Command, cancel: &Cancel) -> io::Result<i32> {
+    interpose(command);
+    let mut keeper = command.spawn()?;
+    loop {
+        if let Some(status) = keeper.try_wait()? {
+            return Ok(shell_status(status));
+        } else if cancel.check().is_err() {
+            kill(Pid::from_raw(keeper.id().cast_signed()), DISMISSAL)?;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
 }
 
 /// The id of the program, while it runs.

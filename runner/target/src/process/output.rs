@@ -1,9 +1,14 @@
-//! What a target prints, of which only the end is kept.
+//! What a target prints, of which only the end is kept unless it is to be compared.
 
 use regex::bytes::Regex;
+use sha2::{Digest, Sha256};
+
+use crate::util::random::hex;
 
 /// Enough for a traceback a thousand frames deep.
 const KEPT: usize = 512 << 10;
+/// Of an output that is to be compared, what follows this much is kept only as a digest.
+const COMPARED: usize = 16 << 20;
 
 #[derive(Clone, Default)]
 pub struct Output {
@@ -11,24 +16,43 @@ pub struct Output {
     pattern: Option<Regex>,
     /// The groups captured by the pattern's first match.
     matched: Option<Vec<String>>,
+    /// Its start, and a digest of the rest.
+    whole: Option<(Vec<u8>, Sha256)>,
 }
 
 impl Output {
     /// An empty buffer that looks for `pattern` in all that passes through it.
-    pub fn matching(pattern: Option<Regex>) -> Self {
+    pub fn new(pattern: Option<Regex>, is_compared: bool) -> Self {
         Self {
             pattern,
+            whole: is_compared.then(Default::default),
             ..Self::default()
         }
     }
 
     /// Hands over what has been collected, and starts again.
     pub fn take(&mut self) -> Self {
-        let empty = Self::matching(self.pattern.clone());
+        let empty = Self::new(self.pattern.clone(), self.whole.is_some());
         std::mem::replace(self, empty)
     }
 
+    /// All that was printed, if it is to be compared.
+    pub fn take_whole(&mut self) -> Vec<u8> {
+        let (mut start, rest) = self.whole.take().unwrap_or_default();
+        if start.len() == COMPARED {
+            start.extend(
+                format!("\n[the rest has the SHA-256 {}]\n", hex(&rest.finalize())).bytes(),
+            );
+        }
+        start
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
+        if let Some((start, rest)) = &mut self.whole {
+            let (kept, others) = bytes.split_at(bytes.len().min(COMPARED - start.len()));
+            start.extend_from_slice(kept);
+            rest.update(others);
+        }
         self.tail.extend_from_slice(bytes);
         if self.tail.len() > 2 * KEPT {
             // Work in whole lines where there are any, so that `^` and `$` keep their meaning.

@@ -22,6 +22,8 @@ const NO_NAMES: &str = "the bug was found with --env, but no name was kept; list
     `variables`, and delete `doubt`";
 const HOLDS_SEED: &str =
     "# This file was not blanked. If it holds nothing private, commit it with `git add -f`.";
+const NEEDS_REFERENCE: &str =
+    "the failure is a difference from another build; check it with `unflip verify --reference`";
 const TOO_RARE: &str = "the crash is too rare for so few runs to show that it is gone";
 
 pub struct TestCase<'a> {
@@ -223,7 +225,15 @@ impl TestCase<'_> {
         }
         let no_names = (!earlier.unnamed_variables.is_empty()).then_some(NO_NAMES);
         let too_rare = (self.rate.runs_to_clear(CONFIDENCE) == MOST_RUNS).then_some(TOO_RARE);
-        out.set("doubt", no_names.or(too_rare));
+        out.set(
+            "doubt",
+            no_names.or(too_rare).or(earlier
+                .options
+                .reference
+                .as_ref()
+                .filter(|_| self.frames.is_empty())
+                .map(|_| NEEDS_REFERENCE)),
+        );
     }
 
     fn is_signal(&self) -> bool {

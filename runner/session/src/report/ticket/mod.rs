@@ -5,6 +5,7 @@ mod evidence;
 mod notes;
 
 pub(super) use notes::notes;
+use unflip_core::bisection::Bisection;
 use unflip_core::class::CrashClass;
 use unflip_core::report::{BugSummary, Report};
 use unflip_core::signature::{Frame, Signature};
@@ -22,6 +23,7 @@ pub struct Ticket<'a> {
     /// `None` for a crash file that has no session.
     pub report: Option<&'a Report>,
     pub bug: Option<&'a BugSummary>,
+    pub bisections: &'a [Bisection],
     pub signature: Option<&'a Signature>,
     pub class: Option<&'a CrashClass>,
     pub backtrace: &'a [Frame],
@@ -78,8 +80,10 @@ impl Ticket<'_> {
         };
         let sections = [
             lines("What went wrong", &summary::failure_details),
+            lines("Beside the reference", &super::disagreement::side_by_side),
             section("Stack", self.stack()),
             self.said(),
+            section("History", self.history()),
             section("Suspects", self.suspects()),
             lines("Trail", &trail::trail),
             lines("Changes", &if_result(summary::survivors)),
@@ -156,6 +160,11 @@ impl Ticket<'_> {
         let runs = report.map(|it| format!("Found by unflip in {}", counted(it.runs, "run")));
         let all = known.chain(runs).chain(report.and_then(summary::rates));
         all.map(|it| format!("- {it}")).collect()
+    }
+
+    fn history(&self) -> Vec<String> {
+        let lines = |it| listing(&block(&super::bisection_lines(it)));
+        self.bisections.iter().filter_map(lines).collect()
     }
 
     /// Where it has several, a fix must cure them all.

@@ -93,6 +93,7 @@ impl FaultEvidence<'_> {
             (signature, backtrace) = conflict;
         }
         Crash {
+            disagreement: None,
             signature,
             signal: self.signal().map(|signal| signal.as_str().into()),
             fault_address: address.map(|address| format!("{address:#x}")),

@@ -47,7 +47,10 @@ impl Signer {
 
     /// A buffer that collects what [`Self::conclude`] needs to know of the output.
     pub fn output_buffer(&self) -> Output {
-        Output::matching(self.output_pattern.clone())
+        Output::new(
+            self.output_pattern.clone(),
+            self.naming.options.reference.is_some(),
+        )
     }
 
     /// Returns how the run ended, the errors that it went past on the way, and the end of its output.
