@@ -113,7 +113,18 @@ fn streamed_and_zip64_archives_repack_soundly() {
 fn a_patcher_writes_what_a_reopened_pair_would() {
     let (sandbox, _) = packed(ZIPS, "true");
     let noise = &mut Noise(2);
-    for (folder, seed, crash) in [("plain", "seed", "crash"), ("zip", "seed.zip", "crash.zip")] {
+    // A small file is written whole.
+    for side in ["seed", "crash"] {
+        sandbox.write(
+            format!("long-{side}"),
+            [sandbox.read(side), vec![0; 20_000]].concat(),
+        );
+    }
+    for (folder, seed, crash) in [
+        ("plain", "seed", "crash"),
+        ("long", "long-seed", "long-crash"),
+        ("zip", "seed.zip", "crash.zip"),
+    ] {
         let pair = Arc::new(create(&sandbox, folder, seed, crash));
         let reopened = Pair::open(&sandbox.path(folder)).unwrap();
         assert_eq!(written(&pair, &Mask::default()), sandbox.read(seed));
@@ -135,7 +146,11 @@ fn a_patcher_writes_what_a_reopened_pair_would() {
             assert_ne!(sandbox.read("scratch"), written(&reopened, &mask));
             patcher.write(&file, true, &mask, &[]).unwrap();
             assert_eq!(sandbox.read("scratch"), written(&reopened, &mask));
-            assert!(pair.patcher().write(&file, true, &mask, &at(9999)).is_err());
+            assert!(
+                pair.patcher()
+                    .write(&file, true, &mask, &at(99_999))
+                    .is_err()
+            );
         }
     }
 }

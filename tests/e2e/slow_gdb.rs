@@ -28,7 +28,7 @@ fn start(sandbox: &Sandbox, prelude: &str, arguments: Vec<impl Into<OsString>>) 
 }
 
 /// Minimizes a case, with a line in `log` for each run. GDB starts once there is a file `go`.
-fn minimize_logged(sandbox: &Sandbox, case: &str, engine: &str) -> Running {
+fn minimize_logged(sandbox: &Sandbox, case: &str, flag: &str) -> Running {
     let mut case = Case::named(case);
     let body = format!("echo >> log; exec {:?} \"$1\"", case.program);
     case.program = script(sandbox, "logged", &body);
@@ -40,7 +40,7 @@ fn minimize_logged(sandbox: &Sandbox, case: &str, engine: &str) -> Running {
         "--rng-seed=1",
         "--jobs=1",
         "--no-snapshot",
-        engine,
+        flag,
     ];
     let arguments = case.arguments("minimize", &flags);
     start(sandbox, "until [ -e go ]; do sleep 0.02; done", arguments)
@@ -51,9 +51,9 @@ fn runs_so_far(sandbox: &Sandbox) -> u64 {
 }
 
 /// Lets GDB start after so many runs, and returns what must not depend on that.
-fn finish_after(runs: u64, case: &str, engine: &str) -> ([Value; 4], Vec<u8>) {
+fn finish_after(runs: u64, case: &str, flag: &str) -> ([Value; 4], Vec<u8>) {
     let sandbox = Sandbox::new();
-    let running = minimize_logged(&sandbox, case, engine);
+    let running = minimize_logged(&sandbox, case, flag);
     wait_for("the runs", || (runs_so_far(&sandbox) >= runs).then_some(()));
     sandbox.write("go", "");
     let report = running.wait().exited(0).json();
@@ -73,6 +73,13 @@ fn a_gdb_that_starts_late_changes_neither_the_runs_nor_the_result() {
         let under_gdb = finish_after(0, case, "--engine=gdb");
         assert_eq!(finish_after(1, case, "--engine=auto"), under_gdb, "{case}");
     }
+}
+
+#[test]
+fn a_search_goes_on_before_gdb_has_started_and_ends_as_one_that_waits() {
+    // It has other crashes near its own. With a limit this low, every run waits for GDB.
+    let waiting = finish_after(0, "neighbours", "--max-runs=999");
+    assert_eq!(finish_after(20, "neighbours", "--engine=auto"), waiting);
 }
 
 #[test]

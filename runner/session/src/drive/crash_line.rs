@@ -27,8 +27,7 @@ pub struct CrashLine {
 /// The source file of a crash's culprit.
 struct SourceFile<'a> {
     frame: &'a Frame,
-    /// Each without its white space.
-    lines: Vec<String>,
+    text: String,
 }
 
 impl CrashLine {
@@ -36,9 +35,11 @@ impl CrashLine {
     pub fn of(frame: &Frame, program: &Path) -> Option<Self> {
         let source = SourceFile::of(frame, program)?;
         let text = source.crashing()?;
+        // A file may have a quarter of a million lines, and most differ in their first character.
+        let is_same = |line: &&str| without_blanks(line).eq(text.chars());
         Some(Self {
             digest: digest::of(text.as_bytes()),
-            count: source.lines.iter().filter(|it| *it == text).count(),
+            count: source.text.lines().filter(is_same).count(),
         })
     }
 
@@ -66,12 +67,12 @@ impl CrashLine {
             return false;
         };
         let is_ours = |text: &String| self.is(text);
-        if source.crashing().is_some_and(is_ours) {
+        if source.crashing().as_ref().is_some_and(is_ours) {
             return false;
         }
-        let numbered = (1..).zip(&source.lines);
+        let numbered = (1..).zip(source.text.lines());
         let places: Vec<u32> = numbered
-            .filter(|(_, it)| is_ours(it))
+            .filter(|(_, it)| is_ours(&without_blanks(it).collect()))
             .map(|it| it.0)
             .collect();
         // An `#if` may keep the old line in the file, and out of the program.
@@ -92,15 +93,17 @@ impl<'a> SourceFile<'a> {
         let is_fit = file.is_file() && file.len() <= LARGEST_SOURCE;
         let bytes = is_fit.then(|| fs::read(path))?.ok()?;
         is_built_from(program, path, &bytes).then_some(())?;
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = text.lines().map(|it| it.split_whitespace().collect());
-        Some(Self {
-            frame,
-            lines: lines.collect(),
-        })
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        Some(Self { frame, text })
     }
 
-    fn crashing(&self) -> Option<&String> {
-        self.lines.get(self.frame.line?.checked_sub(1)? as usize)
+    /// The frame's line, without its white space.
+    fn crashing(&self) -> Option<String> {
+        let index = self.frame.line?.checked_sub(1)? as usize;
+        Some(without_blanks(self.text.lines().nth(index)?).collect())
     }
+}
+
+fn without_blanks(line: &str) -> impl Iterator<Item = char> {
+    line.chars().filter(|it| !it.is_whitespace())
 }

@@ -60,6 +60,8 @@ impl Intake {
         let seed = inputs.seed.as_deref().and_then(first_input);
         let background = Background::of_pair(seed, first_input(&inputs.crash));
         let (leaks, mut may_leak) = (LeakCheck::against_empty_file().with(background), true);
+        // Probes are only compared with one another, so they need not wait for GDB.
+        let is_provisional = engine.is_gdb_cold();
         let mut probe = |bytes: &[u8]| {
             // The worker is made only at the first probe. With --input-path it moves the file at that
             // path aside, and that may be the crash file, which must be read first.
@@ -67,6 +69,7 @@ impl Intake {
                 Some(worker) => worker,
                 none => none.insert(Worker::new(engine, input_name)?),
             };
+            worker.set_provisional(is_provisional);
             let trial = &mut Trial {
                 worker,
                 write: &mut whole_file(bytes),

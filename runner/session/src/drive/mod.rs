@@ -25,6 +25,7 @@ mod pace;
 mod pool;
 mod provenance;
 mod refusal;
+mod rehearsal;
 mod relay;
 mod reliable;
 mod resign;

@@ -15,8 +15,10 @@ use unflip_target::process::monitor;
 /// Once a search with a seed has made this many runs, it is likely to go on long enough for a snapshot
 /// to save more than its checks cost.
 const MANY_RUNS: usize = 2000;
-/// If a fresh run takes this long, a snapshot saves more than its checks cost in any search.
+/// If a fresh run takes this long, a snapshot pays far sooner: once the fresh runs have taken about as long
+/// as GDB needs to read a real program's symbols. Until then they cost nothing, and most searches end.
 const SLOW_START: Duration = Duration::from_millis(4);
+const TIME_BEFORE_SNAPSHOT: Duration = Duration::from_millis(200);
 /// Candidates are run ahead of their turn only if a run takes this long, since some of those runs are
 /// wasted.
 const SLOW_RUN: Duration = Duration::from_millis(10);
@@ -28,6 +30,8 @@ pub(super) struct RunPolicy {
     has_seed: bool,
     /// The time of the quickest fresh run of the crash file, divided by the machine's load.
     fresh: Option<Duration>,
+    /// The time of all runs so far.
+    spent: Duration,
     /// The quickest forked run.
     forked: Option<Duration>,
     /// For the hash of each mask that has been started, whether its latest run was forked.
@@ -42,6 +46,7 @@ impl RunPolicy {
         Self {
             has_seed,
             fresh: None,
+            spent: Duration::ZERO,
             forked: None,
             started: HashMap::new(),
             times: HashMap::new(),
@@ -54,6 +59,7 @@ impl RunPolicy {
     }
 
     pub fn calibrate(&mut self, crash_file: &Run) {
+        self.spent += crash_file.elapsed;
         keep_least(&mut self.fresh, crash_file.elapsed.div_f64(monitor::load()));
     }
 
@@ -61,19 +67,24 @@ impl RunPolicy {
         !self.has_seed || self.started.len() >= MANY_RUNS
     }
 
-    /// Takes note that `mask` is about to run, and says whether it pays to fork it. A search repeats
-    /// a mask only to see whether the crash is flaky, which copies of one process could hide.
-    pub fn start(&mut self, mask: &Mask) -> bool {
-        let is_new = self.started.insert(self.key(mask), false).is_none();
-        is_new && (self.is_long() || self.fresh >= Some(SLOW_START))
+    fn does_forking_pay(&self) -> bool {
+        self.is_long() || self.fresh >= Some(SLOW_START) && self.spent >= TIME_BEFORE_SNAPSHOT
     }
 
-    pub fn end(&mut self, mask: &Mask, run: &Run) {
+    /// Takes note that the mask with this [`key`](Self::key) is about to run, and says whether it pays to
+    /// fork it. A search repeats a mask only to see whether the crash is flaky, which copies of one process
+    /// could hide.
+    pub fn start(&mut self, key: u64) -> bool {
+        self.started.insert(key, false).is_none() && self.does_forking_pay()
+    }
+
+    pub fn end(&mut self, key: u64, run: &Run) {
+        self.spent += run.elapsed;
         if matches!(run.end, End::Crash(_)) {
-            keep_least(self.times.entry(self.key(mask)).or_default(), run.elapsed);
+            keep_least(self.times.entry(key).or_default(), run.elapsed);
         }
         if run.is_forked {
-            self.started.insert(self.key(mask), true);
+            self.started.insert(key, true);
             keep_least(&mut self.forked, run.elapsed);
         }
     }
@@ -109,11 +120,12 @@ impl RunPolicy {
         } else {
             SLOW_RUN
         };
+        let forks = forks && (self.does_forking_pay() || self.has_forked());
         (if forks { self.forked } else { self.fresh }) >= Some(slow)
     }
 
-    fn key(&self, mask: &Mask) -> u64 {
-        self.hasher.hash_one(Vec::from_iter(mask.ranges()))
+    pub fn key(&self, mask: &Mask) -> u64 {
+        self.hasher.hash_one(mask)
     }
 }
 

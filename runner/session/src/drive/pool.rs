@@ -31,6 +31,8 @@ pub struct PoolJob {
     pub mode: Mode,
     /// Whether a run of the search is to be forked from a snapshot, if it can be.
     pub forks: bool,
+    /// Whether a crash may get a provisional signature.
+    pub is_provisional: bool,
     /// Once set, the job is ended, or dropped if it has not started.
     pub abandoned: Arc<AtomicBool>,
     pub done: Box<dyn FnOnce(Result<Run, DriveError>) + Send>,
@@ -170,6 +172,7 @@ impl PoolState {
         };
         worker.forks = job.forks;
         worker.sought = self.sought.get().cloned();
+        worker.set_provisional(job.is_provisional);
         let mut write = |file: &File, intact| {
             patcher.write_beside(file, intact, &job.mask, &job.overrides, job.beside.as_ref())
         };

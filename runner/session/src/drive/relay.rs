@@ -14,11 +14,12 @@ use unflip_target::exec::Run;
 
 use super::controls::Message;
 use super::lease::{Driver, Lease, Volunteers};
+use super::rehearsal::Rehearsal;
 use super::runner::StartMode;
 use super::{Controls, DriveError, MAX_JOBS, Runner, SearchCommand, Tab};
 
 /// How often the stop flag and the clock are looked at while nothing happens.
-const TICK: Duration = Duration::from_millis(25);
+pub(super) const TICK: Duration = Duration::from_millis(25);
 /// A tab that has not sent its next step after this long is taken to be frozen.
 const FROZEN_AFTER: Duration = Duration::from_secs(5);
 
@@ -28,6 +29,7 @@ pub(super) struct Task {
     pub settings: Settings,
     pub controls: Controls,
     pub inbox: Receiver<Message>,
+    pub is_headless: bool,
 }
 
 /// The state of a search while it runs.
@@ -39,6 +41,7 @@ struct Relay<'a> {
     held: Option<Vec<RunOrder>>,
     last_heard: Instant,
     streak: MissStreak,
+    rehearsal: Rehearsal,
     /// A resumed search whose crash file never crashes is refused, and not waited for.
     has_target_worked: bool,
 }
@@ -47,8 +50,15 @@ struct Relay<'a> {
 pub(super) fn search(task: &Task) -> Result<(), DriveError> {
     let (session, settings) = (task.runner.session(), task.settings.clone());
     session.record([Event::Started { settings }])?;
+    let max_time = task.runner.intake().settings.max_time;
+    let is_late = || max_time.is_some_and(|most| task.controls.elapsed() >= most);
+    let rehearsal = match task.is_headless {
+        true => Rehearsal::run(&task.runner, &task.settings, is_late)?,
+        false => Rehearsal::default(),
+    };
     let mut relay = Relay {
         task,
+        rehearsal,
         volunteers: Volunteers::default(),
         lease: None,
         held: None,
@@ -97,7 +107,7 @@ impl Relay<'_> {
         // The time limit applies only once the crash has been reproduced, since there is no result
         // before that.
         let has_result = !self.task.runner.session().peek().progress.hashes.is_empty();
-        (is_late && has_result).then_some(StopReason::MaxTime)
+        (is_late && has_result && self.rehearsal.is_over()).then_some(StopReason::MaxTime)
     }
 
     fn obey(&mut self, command: SearchCommand) -> Result<(), DriveError> {
@@ -196,7 +206,7 @@ impl Relay<'_> {
             .record(findings.into_iter().map(Event::Found))?)
     }
 
-    fn start(&self, RunOrder { id, mask }: RunOrder) {
+    fn start(&mut self, RunOrder { id, mask }: RunOrder) {
         let Some(lease) = &self.lease else { return };
         let (inbox, number) = (self.task.controls.inbox.clone(), lease.number);
         let done = move |result| {
@@ -206,9 +216,11 @@ impl Relay<'_> {
                 result,
             }))
         };
-        self.task
-            .runner
-            .submit(mask, StartMode::Quick, lease.abandoned.clone(), done);
+        let runner = &self.task.runner;
+        match self.rehearsal.replay(runner, &mask).transpose() {
+            Some(result) => done(result),
+            None => runner.submit(mask, StartMode::Quick, lease.abandoned.clone(), done),
+        }
     }
 
     fn deliver(
@@ -284,7 +296,10 @@ impl Relay<'_> {
 
     /// Takes the step that a tab would send, where the runner drives.
     fn advance_own_search(&mut self) -> Result<(), DriveError> {
-        let jobs = self.task.runner.jobs();
+        let jobs = match self.rehearsal.is_over() {
+            true => self.task.runner.jobs(),
+            false => 1,
+        };
         let Some(Lease {
             driver: Driver::Runner(search),
             ..
@@ -333,6 +348,7 @@ impl Relay<'_> {
             return;
         };
         self.held.iter_mut().for_each(Vec::clear);
+        self.rehearsal = Rehearsal::default();
         lease.abandoned.store(true, Ordering::Relaxed);
         if let Driver::Tab(tab) = lease.driver {
             tab.send(ToPage::Released {

@@ -45,8 +45,12 @@ pub struct Runner {
 pub(super) enum StartMode {
     /// From a snapshot, where that pays.
     Quick,
+    /// The same, with a provisional signature for any crash.
+    Rehearsing,
     /// In a new process.
     Fresh,
+    /// The same, with a provisional signature for any crash.
+    Comparing,
     /// In a new process, with any crash named anew by GDB.
     Confirming,
 }
@@ -140,6 +144,11 @@ impl Runner {
         lock(&self.tally).seed_crash.clone()
     }
 
+    /// Takes in GDB's signature of a run that was counted when it was rehearsed.
+    pub(super) fn note_replayed(&self, mask: &Mask, run: &Run) {
+        lock(&self.tally).note_seed(run, mask.is_empty());
+    }
+
     /// How many runs the search should keep under way.
     pub(super) fn jobs(&self) -> u32 {
         let forks = self.intake.target.engine.forking.is_asked_for() || self.may_fork();
@@ -185,14 +194,16 @@ impl Runner {
     ) {
         let is_crash_file = self.session.pair().changes().is_crash_file(&mask);
         let is_seed = mask.is_empty();
-        let pays = lock(&self.pace).start(&mask) && self.may_fork();
-        let forks =
-            start == StartMode::Quick && (pays || self.intake.target.engine.forking.is_asked_for());
-        let (tally, pace, ran) = (self.tally.clone(), self.pace.clone(), mask.clone());
+        let key = lock(&self.pace).key(&mask);
+        let pays = lock(&self.pace).start(key) && self.may_fork();
+        let is_provisional = matches!(start, StartMode::Rehearsing | StartMode::Comparing);
+        let forks = matches!(start, StartMode::Quick | StartMode::Rehearsing)
+            && (pays || self.intake.target.engine.forking.is_asked_for());
+        let (tally, pace) = (self.tally.clone(), self.pace.clone());
         let done = move |result: Result<Run, DriveError>| {
             match &result {
                 Ok(run) if is_crash_file => lock(&pace).calibrate(run),
-                Ok(run) => lock(&pace).end(&ran, run),
+                Ok(run) => lock(&pace).end(key, run),
                 Err(_) => {}
             }
             lock(&tally).count(&result, is_crash_file, is_seed);
@@ -209,6 +220,7 @@ impl Runner {
             beside: None,
             mode,
             forks,
+            is_provisional,
             abandoned,
             done: Box::new(done),
         });
@@ -224,6 +236,7 @@ impl Runner {
         let (sender, receiver) = mpsc::channel();
         self.pool.submit(PoolJob {
             forks: false,
+            is_provisional: false,
             mask: mask.clone(),
             overrides: edits.to_vec(),
             beside: None,
@@ -244,6 +257,7 @@ impl Runner {
         self.session.record_with(|state: &State| {
             let mut events = Vec::from_iter(notices.map(|message| Event::Notice { message }));
             if let End::Crash(crash) = &run.end
+                && !run.is_provisional()
                 && !state.crashes.contains_key(&crash.signature.hash)
             {
                 let crash = Box::new((**crash).clone());
@@ -275,6 +289,7 @@ impl Runner {
                 beside: beside.clone().filter(|_| matches!(mode, Mode::Search)),
                 mode,
                 forks: self.intake.target.engine.forking.is_asked_for(),
+                is_provisional: false,
                 abandoned: abandoned.clone(),
                 done,
             });
@@ -319,7 +334,11 @@ impl Tally {
         if let (Ok(run), true) = (result, is_crash_file) {
             self.crash_file_output.clone_from(&run.output);
         }
-        if let (Ok(End::Crash(crash)), true) = (result.as_ref().map(|run| &run.end), is_seed) {
+        result.iter().for_each(|run| self.note_seed(run, is_seed));
+    }
+
+    fn note_seed(&mut self, run: &Run, is_seed: bool) {
+        if let (End::Crash(crash), true) = (&run.end, is_seed && !run.is_provisional()) {
             self.seed_crash = Some(crash.signature.clone());
         }
     }

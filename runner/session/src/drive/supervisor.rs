@@ -20,12 +20,14 @@ impl Supervisor {
             settings,
             controls,
             inbox,
+            is_headless: false,
         })
     }
 
     /// Prepares a search that the runner itself drives.
     pub fn headless(runner: Arc<Runner>, settings: Settings) -> Self {
-        let supervisor = Self::new(runner, settings);
+        let mut supervisor = Self::new(runner, settings);
+        supervisor.0.is_headless = true;
         supervisor.0.controls.send(SearchCommand::DriveHere);
         supervisor
     }

@@ -29,9 +29,12 @@ impl Runner {
             return Ok(());
         }
         let (all, read) = (Mask::full(changes.len()), self.offsets_read()?);
+        let start = match self.intake.target.engine.is_gdb_cold() {
+            true => StartMode::Comparing,
+            false => StartMode::Fresh,
+        };
         for mask in unread::candidates(changes, &read) {
-            let ending =
-                |mask: &Mask| Ok::<_, DriveError>(self.run_now(mask.clone(), StartMode::Fresh)?.1);
+            let ending = |mask: &Mask| Ok::<_, DriveError>(self.run_now(mask.clone(), start)?.1);
             let crash = ending(&all)?;
             if matches!(crash, Ending::Crash { .. }) && ending(&mask)? == crash {
                 return Ok(self

@@ -14,6 +14,8 @@ use unflip_format::{Adjustments, Chunk, Packer};
 
 /// Writing this many unchanged bytes costs about as much as another system call.
 const SLACK: u32 = 4096;
+/// Writing a file of up to this size whole costs less than finding what has changed in it.
+const SMALL_FILE: u32 = 4 * SLACK;
 const BUFFER: usize = 64 << 10;
 
 pub struct Patcher {
@@ -86,7 +88,7 @@ impl Patcher {
         }
 
         let mut stale = Vec::new();
-        match &last {
+        match last.as_ref().filter(|_| length > SMALL_FILE) {
             None => stale.push(0..length),
             Some(last) => {
                 stale = candidate.stale(&last.mask, SLACK);
@@ -95,7 +97,7 @@ impl Patcher {
             }
         }
         for offsets in stale {
-            let mut out = writer(file, offsets.start.into());
+            let mut out = writer(file, offsets.start.into(), offsets.len());
             candidate.write(offsets, |bytes| out.write_all(bytes))?;
             out.flush()?;
         }
@@ -120,7 +122,7 @@ fn write_chunks(
     chunks: Vec<Chunk>,
     present: &HashMap<u64, Chunk>,
 ) -> io::Result<HashMap<u64, Chunk>> {
-    let (mut out, mut offset, mut placed) = (writer(file, 0), 0, HashMap::new());
+    let (mut out, mut offset, mut placed) = (writer(file, 0, BUFFER), 0, HashMap::new());
     for chunk in chunks {
         let end = offset + chunk.len() as u64;
         if (present.get(&offset)).is_some_and(|old| Arc::ptr_eq(old, &chunk)) {
@@ -137,8 +139,8 @@ fn write_chunks(
     Ok(placed)
 }
 
-fn writer(file: &File, offset: u64) -> BufWriter<At<'_>> {
-    BufWriter::with_capacity(BUFFER, At { file, offset })
+fn writer(file: &File, offset: u64, length: usize) -> BufWriter<At<'_>> {
+    BufWriter::with_capacity(length.min(BUFFER), At { file, offset })
 }
 
 /// Leaves the file's own position alone, which the target's standard input may share.

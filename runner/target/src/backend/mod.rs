@@ -45,6 +45,8 @@ pub struct Execution<'a> {
 pub struct Shortcuts<'a> {
     /// Reuse GDB's backtrace for a stack that was seen before.
     pub cached_stacks: bool,
+    /// Name a stack without waiting for GDB.
+    pub provisional_stacks: bool,
     /// End a run as soon as its sanitizer is about to make one of these reports again.
     pub known_reports: Option<&'a KnownReports>,
     /// Load the next run's process while this one runs.

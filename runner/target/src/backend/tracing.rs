@@ -16,6 +16,9 @@ use crate::process::address_space::Mapping;
 pub trait Tracing: Send + Sync {
     /// Has GDB start and read the program's symbols in the background.
     fn warm_up(&self, executable: &Path) -> Result<(), ExecError>;
+    fn has_gdb_answered(&self) -> bool;
+    /// Whether GDB has work that no run is waiting for.
+    fn is_gdb_busy(&self) -> bool;
     fn tracer(&self) -> Box<dyn Backend>;
     fn allocation_tracker(&self) -> Box<dyn Backend>;
     /// A backend that forks its runs from a snapshot of this execution, or why there can be none.

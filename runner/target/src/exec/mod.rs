@@ -20,6 +20,7 @@ mod lookup;
 mod notices;
 mod options;
 mod program;
+mod provisional;
 mod recorded;
 mod reference;
 mod reproducer;
@@ -79,6 +80,7 @@ pub struct Run {
     pub is_forked: bool,
     /// The errors that a checker reported without stopping the run. `end` is the first of them.
     survived: Option<background::Survived>,
+    unconfirmed: Option<Arc<provisional::Unconfirmed>>,
 }
 
 /// How a run ended, with all the evidence. A failure of unflip's own is an [`ExecError`] instead.

@@ -29,7 +29,7 @@ pub(super) struct Reproducer {
     pub hides_crashes: bool,
     panics: bool,
     is_stripped_rust: bool,
-    sanitizers: Reporters,
+    pub sanitizers: Reporters,
     /// By hash, for the crashes whose latest run survived something first.
     recoveries: HashMap<String, Recovery>,
 }
@@ -54,10 +54,6 @@ impl Reproducer {
                 .insert(hash.into(), Recovery { event, times }),
             None => self.recoveries.remove(hash),
         };
-    }
-
-    pub fn has_sanitizer(&self) -> bool {
-        self.sanitizers.any()
     }
 }
 

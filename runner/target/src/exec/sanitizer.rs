@@ -62,6 +62,11 @@ impl Reporters {
         self.0.contains(&true)
     }
 
+    /// Whether any of them has more to name in its reports than stacks, as all but the first have.
+    pub fn need_symbolizer(self) -> bool {
+        self.0[1..].contains(&true)
+    }
+
     /// The variables for a user who reproduces their reports under GDB.
     pub fn variables(
         self,
@@ -186,6 +191,11 @@ pub(super) fn variables(
         combine(options, name, &checks.defaults(name, defaults), &required)
     });
     others.chain([leak_checker]).collect()
+}
+
+/// Whether unflip puts the names in this report. AddressSanitizer's own symbolizer takes as long as GDB.
+pub(super) fn is_named_by_unflip(options: &TargetOptions, report: &str) -> bool {
+    report.contains("ERROR: AddressSanitizer") && !user_sets(options, "symbolize=0")
 }
 
 /// Whether two runs whose first errors are alike are sure to have one signature.

@@ -102,6 +102,7 @@ impl Trial<'_> {
                 engine: &engine,
                 name: &name,
                 bytes: &bytes,
+                is_provisional: self.worker.is_provisional(),
                 timer: self.timer,
                 mode: self.mode,
                 cancel: self.cancel,
@@ -160,6 +161,7 @@ struct Copies<'a> {
     engine: &'a Arc<Engine>,
     name: &'a OsStr,
     bytes: &'a [u8],
+    is_provisional: bool,
     timer: &'a Timer,
     mode: Mode,
     cancel: &'a Cancel,
@@ -171,6 +173,7 @@ impl Copies<'_> {
         let start = RwLock::new(());
         let run = || {
             let mut worker = Worker::new(self.engine, self.name)?;
+            worker.set_provisional(self.is_provisional);
             drop(start.read());
             go(&mut Trial {
                 worker: &mut worker,

@@ -16,6 +16,7 @@ use super::workspace::{RunRequest, Workspace};
 use super::{End, Engine, Mode, Run, Timer, sanitizer};
 use crate::backend::Backend;
 use crate::backend::fault::PANIC_STATUS;
+use crate::backend::reports::KnownReports;
 use crate::process::monitor::Limit;
 use crate::process::scratch::WriteCandidate;
 use crate::process::{Cancel, ExecError};
@@ -57,6 +58,17 @@ impl Worker {
             workspace: Workspace::new(engine, input_name)?,
             forks: engine.forking.is_asked_for(),
         })
+    }
+
+    /// Whether crashes get [provisional](Run::is_provisional) signatures, so that no run waits for GDB.
+    pub fn set_provisional(&mut self, is_provisional: bool) {
+        if std::mem::replace(&mut self.workspace.is_provisional, is_provisional) != is_provisional {
+            self.workspace.reports = KnownReports::default();
+        }
+    }
+
+    pub(super) fn is_provisional(&self) -> bool {
+        self.workspace.is_provisional
     }
 
     pub(super) fn engine(&self) -> &Engine {
@@ -272,7 +284,7 @@ impl Worker {
         };
         let mut symbolize = request.mode == Mode::Confirm
             && checks == Checks::FirstError
-            && lock(&engine.reproducer).has_sanitizer();
+            && lock(&engine.reproducer).sanitizers.need_symbolizer();
         let mut limit = request.timer.limit(request.mode);
         if symbolize && !engine.program.options.fail_on_hang {
             limit.time += EXTRA_TIME;

@@ -13,8 +13,9 @@ use unflip_core::signature::LibFuzzerReport;
 
 use super::background::Survived;
 use super::launcher::Variant;
+use super::provisional::Unconfirmed;
 use super::sanitizer::{self, Checks, ReportFile};
-use super::{End, Engine, Mode, Run, Timer, sources};
+use super::{End, Engine, Mode, Run, Timer, signer, sources};
 use crate::backend::fault::{Termination, Trigger};
 use crate::backend::reports::KnownReports;
 use crate::backend::{Backend, Execution, Shortcuts};
@@ -22,6 +23,7 @@ use crate::process::hindrance::hindrance;
 use crate::process::launch::Launch;
 use crate::process::module::Modules;
 use crate::process::monitor::{self, Limit, Monitor};
+use crate::process::output::Output;
 use crate::process::scratch::{Scratch, WriteCandidate};
 use crate::process::{Cancel, ExecError};
 use crate::util::sync::lock;
@@ -43,7 +45,9 @@ pub(super) struct Workspace {
     pub may_preload: bool,
     /// Whether the sanitizers go on after an error in the current run.
     pub runs_past_errors: bool,
-    reports: KnownReports,
+    /// Whether crashes get provisional signatures.
+    pub is_provisional: bool,
+    pub reports: KnownReports,
     /// In the current run.
     pub executions: u32,
     /// All that the latest execution printed, if there is a reference to compare it with.
@@ -74,6 +78,7 @@ impl Workspace {
             last_elapsed: Duration::MAX,
             may_preload: false,
             runs_past_errors: false,
+            is_provisional: false,
             reports: KnownReports::default(),
             executions: 0,
             printed: Vec::new(),
@@ -111,6 +116,7 @@ impl Workspace {
             input_generation: self.scratch.generation(),
             shortcuts: Shortcuts {
                 cached_stacks: request.mode != Mode::Confirm,
+                provisional_stacks: self.is_provisional && !self.runs_past_errors,
                 preload: is_search && self.last_elapsed < QUICK_RUN && self.may_preload,
                 known_reports: (is_search && sanitizer::first_error_decides(options))
                     .then_some(&self.reports),
@@ -162,33 +168,30 @@ impl Workspace {
             true => Some(self.report.take_all()),
             false => reporter.and_then(|it| self.report.take(it)),
         };
-        let report = self.reports.complete(report);
-        seen.output.push(report.as_bytes());
-        let loaded = self.runs_past_errors.then_some(&self.loaded);
-        let (mut end, mut errors, output) =
-            (engine.signer).conclude(termination.as_ref(), seen.output, loaded, &self.modules);
-        if let End::Exit(status) = end
-            && let Some(notice) = hindrance(status, &output)
+        let mut report = self.reports.complete(report);
+        let fault = match &termination {
+            Some(Termination::Fault(fault)) => Some(&**fault),
+            _ => None,
+        };
+        if request.mode == Mode::Confirm
+            && fault.is_some()
+            && sanitizer::is_named_by_unflip(engine.options(), &report)
         {
-            engine.notices.add(notice);
+            report = signer::with_names(&report, &self.modules);
         }
-        if let End::Crash(crash) = &mut end {
-            if let Some(Termination::Fault(fault)) = &termination {
-                lock(&engine.reproducer).learn(&crash.signature.hash, fault, &report);
-                if fault.details.event == Trigger::Signal(Signal::SIGSYS) {
-                    engine.backends.watch_exits();
-                }
-            }
-            sources::locate(&engine.program, &mut Arc::make_mut(crash).backtrace);
-        }
-        for error in &mut errors {
-            sources::locate(&engine.program, &mut error.backtrace);
-        }
-        let errors = Vec::from_iter(errors.into_iter().map(Arc::new));
-        let survived = errors.first().cloned().map(|first| Survived {
-            errors,
-            then: std::mem::replace(&mut end, End::Crash(first)),
+        seen.output.push(report.as_bytes());
+        let unconfirmed = fault.filter(|it| it.stack.is_provisional()).map(|fault| {
+            let (fault, output) = (fault.clone(), seen.output.clone());
+            Arc::new(Unconfirmed { fault, output })
         });
+        let loaded = self.runs_past_errors.then_some(&self.loaded);
+        let (end, survived, output) = engine.sign(
+            termination.as_ref(),
+            seen.output,
+            &report,
+            loaded,
+            &self.modules,
+        );
         if request.mode != Mode::Search {
             let frames = if let End::Crash(crash) = &end {
                 &crash.backtrace[..]
@@ -206,6 +209,46 @@ impl Workspace {
             executions: self.executions,
             is_forked: false,
             survived,
+            unconfirmed,
         })
+    }
+}
+
+impl Engine {
+    /// Has the signer say how a run ended, and learns what there is to learn from that. `output` ends
+    /// with the sanitizer's `report`.
+    pub(super) fn sign(
+        &self,
+        termination: Option<&Termination>,
+        output: Output,
+        report: &str,
+        loaded: Option<&HashSet<PathBuf>>,
+        modules: &Modules,
+    ) -> (End, Option<Survived>, String) {
+        let (mut end, mut errors, output) =
+            self.signer.conclude(termination, output, loaded, modules);
+        if let End::Exit(status) = end
+            && let Some(notice) = hindrance(status, &output)
+        {
+            self.notices.add(notice);
+        }
+        if let End::Crash(crash) = &mut end {
+            if let Some(Termination::Fault(fault)) = termination {
+                lock(&self.reproducer).learn(&crash.signature.hash, fault, report);
+                if fault.details.event == Trigger::Signal(Signal::SIGSYS) {
+                    self.backends.watch_exits();
+                }
+            }
+            sources::locate(&self.program, &mut Arc::make_mut(crash).backtrace);
+        }
+        for error in &mut errors {
+            sources::locate(&self.program, &mut error.backtrace);
+        }
+        let errors = Vec::from_iter(errors.into_iter().map(Arc::new));
+        let survived = errors.first().cloned().map(|first| Survived {
+            errors,
+            then: std::mem::replace(&mut end, End::Crash(first)),
+        });
+        (end, survived, output)
     }
 }

@@ -1,15 +1,13 @@
 //! Reading the selected thread's stack from GDB, the same way for a core file and a live target.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::path::PathBuf;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::Regex;
-use unflip_core::signature::{DEEP_STACK, Frame, is_runtime_module};
+use unflip_core::signature::{Frame, is_runtime_module};
 
+use super::libraries::list_frames;
 use super::mi::MiValue;
-use super::process::{Gdb, path_of};
+use super::process::Gdb;
 use crate::process::Cancel;
 use crate::process::ExecError;
 use crate::process::address_space::{AddressSpace, CodeLocation};
@@ -51,6 +49,54 @@ pub struct Backtrace {
     /// In a stripped Rust program, its first frame that is not the call which begins to unwind.
     /// The tracer stops before that call, and GDB inside it.
     pub below_raise: Option<usize>,
+    /// Only in a provisional backtrace, which GDB had no part in.
+    gdb_answer: Option<GdbAnswer>,
+}
+
+/// Where GDB's backtrace will be, or `None` if GDB fails.
+pub type GdbAnswer = Arc<OnceLock<Option<Arc<Backtrace>>>>;
+
+impl Backtrace {
+    /// Names a stack without GDB, whose own account will be in `answer`.
+    pub fn provisional(stack: &[CodeAddress], answer: GdbAnswer) -> Self {
+        let mut backtrace = Self {
+            gdb_answer: Some(answer),
+            ..Self::default()
+        };
+        for place in stack {
+            for frame in place.frames() {
+                let is_main = frame.function.as_deref() == Some("main");
+                backtrace.push(frame, Some(place.clone()));
+                if is_main {
+                    return backtrace;
+                }
+            }
+        }
+        backtrace
+    }
+
+    pub fn is_provisional(&self) -> bool {
+        self.gdb_answer.is_some()
+    }
+
+    /// GDB's account of a provisional backtrace's stack, unless GDB has failed.
+    pub fn wait_for_gdb(&self, cancel: &Cancel) -> Result<Option<Arc<Self>>, ExecError> {
+        (self.gdb_answer.as_ref()).map_or(Ok(None), |it| cancel.poll(|| it.get().cloned()))
+    }
+
+    fn push(&mut self, frame: Frame, place: Option<CodeAddress>) {
+        if let Some(CodeAddress { module, address }) = &place
+            && let Some(elf) = &module.elf
+        {
+            self.passes_through_rust |= elf.is_rust;
+            if let Some(site) = elf.rust_panic.as_ref().filter(|it| it.symbol == RAISE) {
+                let first_below = self.frames.len() + usize::from(site.covers(*address));
+                self.below_raise.get_or_insert(first_below);
+            }
+        }
+        self.frames.push(frame);
+        self.places.push(place);
+    }
 }
 
 /// What a backtrace is made from, besides GDB's answers.
@@ -73,22 +119,22 @@ pub fn read(gdb: &mut Gdb, reading: StackContext) -> Result<(Backtrace, Vec<u64>
         cancel,
         ..
     } = reading;
-    let listed = list_frames(gdb, space, modules, cancel)?;
+    let listed = list_frames(gdb, reading)?;
     let interrupted = (listed.windows(2))
         .filter(|pair| pair[0].text("func") == Some(Frame::SIGNAL_TRAMPOLINE))
         .filter_map(|pair| pair[1].number("addr"))
         .collect();
 
-    let (mut frames, mut passes_through_rust) = (Vec::new(), false);
-    let (mut places, mut below_raise) = (Vec::new(), None);
+    let mut backtrace = Backtrace::default();
     for place in skipped.iter().flat_map(|(_, places)| places) {
-        frames.extend(place.frames());
-        places.resize(frames.len(), Some(place.clone()));
+        for frame in place.frames() {
+            backtrace.push(frame, Some(place.clone()));
+        }
     }
     let pc = listed.first().and_then(|top| top.number("addr"));
     let pc = pc.ok_or_else(|| ExecError::Gdb("it found no stack".into()))?;
     for frame in &listed {
-        let is_top = frames.is_empty();
+        let is_top = backtrace.frames.is_empty();
         let stand_in = |name: &str| Frame {
             function: Some(name.into()),
             ..Frame::default()
@@ -98,143 +144,28 @@ pub fn read(gdb: &mut Gdb, reading: StackContext) -> Result<(Backtrace, Vec<u64>
         let place = space.locate(address + u64::from(address == pc && is_return), modules);
         match &place {
             CodeLocation::Code(module, offset) => {
-                passes_through_rust |= module.elf.as_ref().is_some_and(|elf| elf.is_rust);
-                if let Some(elf) = &module.elf
-                    && let Some(site) = elf.rust_panic.as_ref().filter(|site| site.symbol == RAISE)
-                {
-                    let is_raising = site.covers(elf.base.wrapping_add(*offset));
-                    below_raise.get_or_insert(frames.len() + usize::from(is_raising));
-                }
-                let function = function(gdb, frame, cancel)?.map(|it| plain_name(&it));
-                frames.push(Frame {
-                    function,
+                let frame = Frame {
+                    function: function(gdb, frame, cancel)?.map(|it| plain_name(&it)),
                     ..describe(frame, &module.name, *offset)
-                });
-                places.push(Some(CodeAddress::new(module.clone(), *offset, is_return)));
+                };
+                let place = CodeAddress::new(module.clone(), *offset, is_return);
+                backtrace.push(frame, Some(place));
             }
-            CodeLocation::Jit => frames.push(stand_in(Frame::JIT)),
-            CodeLocation::Wild if is_top => frames.push(stand_in(Frame::WILD)),
+            CodeLocation::Jit => backtrace.push(stand_in(Frame::JIT), None),
+            CodeLocation::Wild if is_top => backtrace.push(stand_in(Frame::WILD), None),
             CodeLocation::Wild => {}
         }
-        places.resize(frames.len(), None);
         // Below a stray call there may be a true caller, but below a stray return there is only junk.
         if !is_top && !matches!(place, CodeLocation::Code(..)) {
             break;
         }
     }
     if skipped.is_none() {
-        name_library_routine(gdb, &mut frames, &listed, cancel)?;
+        name_library_routine(gdb, &mut backtrace.frames, &listed, cancel)?;
     }
     let pc = skipped.map_or(pc, |&(pc, _)| pc);
-    Ok((
-        Backtrace {
-            frames,
-            places,
-            helper_frames: OnceLock::new(),
-            passes_through_rust,
-            below_raise,
-            instruction: instruction(gdb, pc, cancel)?,
-        },
-        interrupted,
-    ))
-}
-
-/// Lists the frames, loading the symbols of each library that the stack turns out to pass through.
-fn list_frames(
-    gdb: &mut Gdb,
-    space: &AddressSpace,
-    modules: &Modules,
-    cancel: &Cancel,
-) -> Result<Vec<MiValue>, ExecError> {
-    let (mut loaded, mut added) = (HashSet::new(), Vec::new());
-    loop {
-        let answer = gdb.ask(&format!("-stack-list-frames 0 {}", DEEP_STACK - 1), cancel)?;
-        let frames: Vec<MiValue> = answer
-            .get("stack")
-            .into_iter()
-            .flat_map(MiValue::items)
-            .cloned()
-            .collect();
-        // Only the first can be trusted: without its unwind tables, the frames below are guesses.
-        let mut libraries = frames
-            .iter()
-            .filter_map(|frame| Library::of(frame, space, modules));
-        let Some(library) = libraries.find(|library| loaded.insert(library.path.clone())) else {
-            for (_, address) in added {
-                gdb.send(&format!("remove-symbol-file -a {address:#x}"));
-            }
-            return Ok(frames);
-        };
-        let command = match library.unlisted {
-            None => format!(
-                "sharedlibrary ^{}$",
-                pattern_for(&library.path.to_string_lossy())
-            ),
-            Some(Placement { address, bias }) => {
-                let file = File::open(&library.path).map_err(ExecError::Trace)?;
-                let command = format!("add-symbol-file {} -o {bias:#x}", path_of(&file));
-                added.push((file, address));
-                command
-            }
-        };
-        if is_runtime_module(
-            &library
-                .path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy(),
-        ) {
-            gdb.send(&command);
-        } else {
-            gdb.send_with_debug_files(&command);
-        }
-    }
-}
-
-/// A module whose symbols GDB may not have read.
-struct Library {
-    path: PathBuf,
-    /// Set if GDB does not know of it at all: a crash can damage the dynamic linker's list, and a
-    /// program that was started through the linker is not on it.
-    unlisted: Option<Placement>,
-}
-
-struct Placement {
-    /// Any address in the module's code.
-    address: u64,
-    /// How far the module lies from the addresses in its file.
-    bias: u64,
-}
-
-impl Library {
-    fn of(frame: &MiValue, space: &AddressSpace, modules: &Modules) -> Option<Self> {
-        if let Some(path) = frame.text("from") {
-            return Some(Self {
-                path: path.into(),
-                unlisted: None,
-            });
-        }
-        let address = frame
-            .number("addr")
-            .filter(|_| frame.text("func") == Some("??"))?;
-        let CodeLocation::Code(module, offset) = space.locate(address, modules) else {
-            return None;
-        };
-        let bias = address
-            .wrapping_sub(offset)
-            .wrapping_sub(module.elf.as_ref()?.base);
-        let library = Self {
-            path: module.path.clone(),
-            unlisted: Some(Placement { address, bias }),
-        };
-        (library.path != space.executable).then_some(library)
-    }
-}
-
-/// A regular expression that matches `path`, with nothing in it that GDB could take for a command.
-fn pattern_for(path: &str) -> String {
-    let is_odd = |c: char| !(c.is_ascii_alphanumeric() || "/._-".contains(c));
-    path.split(is_odd).collect::<Vec<_>>().join(".*")
+    backtrace.instruction = instruction(gdb, pc, cancel)?;
+    Ok((backtrace, interrupted))
 }
 
 /// The name that GDB would give the frame if it had demangled all symbols as it read them.

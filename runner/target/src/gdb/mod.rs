@@ -2,6 +2,7 @@
 
 pub mod backtrace;
 pub mod index;
+mod libraries;
 pub mod mi;
 pub mod post_mortem;
 pub mod process;

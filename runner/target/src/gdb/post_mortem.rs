@@ -4,20 +4,20 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::backtrace::{self, Backtrace, StackContext};
-use super::index;
+use super::libraries;
 use super::process::{Gdb, Installation, memory_file, path_of};
 use crate::process::{Cancel, ExecError};
 
 /// How many GDBs may die on one core file before that is an error.
 const ATTEMPTS: usize = 3;
-/// The version that is known to list such names as they are. 10 and 11 shorten them, which would
+/// The version that is known to list mangled names as they are. 10 and 11 shorten them, which would
 /// change hashes.
 const LEAVES_NAMES_MANGLED: u32 = 13;
 
 pub struct PostMortem {
     installation: Installation,
-    /// GDB, and the program whose symbols it holds.
-    warm: Option<(Gdb, PathBuf)>,
+    /// GDB, and the program whose symbols it holds, if any.
+    warm: Option<(Gdb, Option<PathBuf>)>,
 }
 
 impl PostMortem {
@@ -28,11 +28,18 @@ impl PostMortem {
         }
     }
 
-    pub fn warm_up(&mut self, executable: &Path) -> Result<(), ExecError> {
-        let executable = executable
-            .canonicalize()
-            .unwrap_or_else(|_| executable.into());
-        self.warm = Some((self.take_gdb_for(&executable)?, executable));
+    /// Starts GDB without waiting for it.
+    pub fn start(&mut self) -> Result<(), ExecError> {
+        self.warm = Some((self.new_gdb()?, None));
+        Ok(())
+    }
+
+    /// Has GDB begin to read the program's symbols, unless it has read any already.
+    pub fn warm_up(&mut self, executable: &Path, cancel: &Cancel) -> Result<(), ExecError> {
+        if let Some((_, None)) = self.warm {
+            let gdb = self.take_gdb_for(executable, cancel)?;
+            self.warm = Some((gdb, Some(executable.into())));
+        }
         Ok(())
     }
 
@@ -43,13 +50,13 @@ impl PostMortem {
         file.write_all(core).map_err(ExecError::Resources)?;
 
         let mut attempt = || {
-            let mut gdb = self.take_gdb_for(executable)?;
+            let mut gdb = self.take_gdb_for(executable, cancel)?;
             gdb.hide_debug_files(cancel)?;
             gdb.ask(&format!("core-file {}", path_of(&file)), cancel)?;
             let (backtrace, _) = backtrace::read(&mut gdb, reading)?;
             gdb.send("core-file");
             gdb.forget_events();
-            self.warm = Some((gdb, executable.into()));
+            self.warm = Some((gdb, Some(executable.into())));
             Ok(backtrace)
         };
         for _ in 1..ATTEMPTS {
@@ -61,31 +68,26 @@ impl PostMortem {
         attempt()
     }
 
-    fn take_gdb_for(&mut self, executable: &Path) -> Result<Gdb, ExecError> {
+    fn take_gdb_for(&mut self, executable: &Path, cancel: &Cancel) -> Result<Gdb, ExecError> {
         let mut gdb = match self.warm.take() {
-            Some((gdb, loaded)) if loaded == executable => return Ok(gdb),
+            Some((gdb, Some(loaded))) if loaded == executable => return Ok(gdb),
             Some((gdb, _)) => gdb,
-            None => {
-                let mut command = self.installation.command()?;
-                // Most of GDB's start-up goes on Python scripts of its own, which a backtrace never needs.
-                command
-                    .arg("--data-directory=/dev/null")
-                    .env_remove("DEBUGINFOD_URLS");
-                Gdb::start(command)?
-            }
+            None => self.new_gdb()?,
         };
-        // Demangling every symbol takes longer than reading an index, so a backtrace does its own few.
-        // With the language set, GDB reads no source file's names meanwhile to find that of `main`.
-        let skips_demangling = index::large_size(executable).is_some()
-            && gdb.version(&Cancel::default())? == Some(LEAVES_NAMES_MANGLED);
-        if skips_demangling {
-            gdb.set_all(&["demangle-style none", "language c"]);
-        }
+        libraries::remove_all(&mut gdb);
+        gdb.has_mangled_names = gdb.version(cancel)? == Some(LEAVES_NAMES_MANGLED);
         gdb.load(executable)?;
-        if skips_demangling {
-            gdb.set_all(&["demangle-style auto", "language auto"]);
-        }
-        gdb.has_mangled_names = skips_demangling;
+        Ok(gdb)
+    }
+
+    fn new_gdb(&self) -> Result<Gdb, ExecError> {
+        let mut command = self.installation.command()?;
+        // Most of GDB's start-up goes on Python scripts of its own, which a backtrace never needs.
+        command
+            .arg("--data-directory=/dev/null")
+            .env_remove("DEBUGINFOD_URLS");
+        let mut gdb = Gdb::start(command)?;
+        gdb.keeps_libraries = true;
         Ok(gdb)
     }
 }

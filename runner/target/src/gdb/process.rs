@@ -15,6 +15,7 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
 use super::index;
+use super::libraries::AddedLibrary;
 use super::mi::{MiRecord, MiValue};
 use crate::process::Cancel;
 use crate::process::address_space::read_proc;
@@ -69,8 +70,12 @@ pub struct Gdb {
     last_token: u64,
     /// The last thing that GDB said outside the protocol, to explain its death.
     pub last_words: String,
-    /// Whether it has read the program's symbols without demangling them.
+    /// Whether it reads symbols without demangling them.
     pub has_mangled_names: bool,
+    /// Whether it keeps the symbols of `libraries` from one stack to the next. GDB drops those that
+    /// it has found by itself with each core file, and reading them takes longer than a backtrace.
+    pub keeps_libraries: bool,
+    pub(super) libraries: Vec<AddedLibrary>,
     /// The folder of the system's debug files, once it has been hidden from GDB.
     debug_folder: Option<String>,
     /// GDB opens the program through this descriptor.
@@ -104,6 +109,8 @@ impl Gdb {
             last_token: 0,
             last_words: String::new(),
             has_mangled_names: false,
+            keeps_libraries: false,
+            libraries: Vec::new(),
             debug_folder: None,
             program: None,
         };
@@ -229,7 +236,8 @@ impl Gdb {
             // GDB 12 renamed the switch, and each version refuses the other's.
             self.set_all(&["index-cache enabled on", "index-cache on"]);
         }
-        self.send_with_debug_files(&format!("-file-exec-and-symbols {}", path_of(&file)));
+        let command = format!("-file-exec-and-symbols {}", path_of(&file));
+        self.without_demangling(|gdb| gdb.send_with_debug_files(&command));
         self.program = Some(file);
         Ok(())
     }
@@ -270,6 +278,18 @@ impl Gdb {
         self.send(&format!("-gdb-set debug-file-directory {folder}"));
         self.send(command);
         self.send("-gdb-set debug-file-directory /dev/null");
+    }
+
+    /// Demangling every symbol takes longer than reading them, so a backtrace does its own few. With
+    /// the language set, GDB reads no source file's names meanwhile to find that of `main`.
+    pub fn without_demangling(&mut self, read_symbols: impl FnOnce(&mut Self)) {
+        if self.has_mangled_names {
+            self.set_all(&["demangle-style none", "language c"]);
+        }
+        read_symbols(self);
+        if self.has_mangled_names {
+            self.set_all(&["demangle-style auto", "language auto"]);
+        }
     }
 }
 

@@ -50,6 +50,8 @@ struct WatchState {
     output: Output,
     buffer: Vec<u8>,
     run: Option<Clock>,
+    /// Whether the thread waits for a run to begin.
+    is_asleep: bool,
     closing: bool,
 }
 
@@ -85,6 +87,7 @@ impl Monitor {
             output,
             buffer: vec![0; 64 << 10],
             run: None,
+            is_asleep: false,
             closing: false,
         });
         let shared = Arc::new(MonitorThread {
@@ -118,7 +121,8 @@ impl Monitor {
 
     /// Begins a run. Its clock starts with [`Self::guard`].
     pub fn begin(&self, limit: Limit, cancel: &Cancel) {
-        lock(&self.shared.state).run = Some(Clock {
+        let mut state = lock(&self.shared.state);
+        state.run = Some(Clock {
             limit,
             cancel: cancel.clone(),
             process: None,
@@ -130,7 +134,9 @@ impl Monitor {
             timed_out: false,
             stops_first: false,
         });
-        self.shared.wanted.notify_one();
+        if state.is_asleep {
+            self.shared.wanted.notify_one();
+        }
     }
 
     /// Starts the clock, and names the process to signal when time is up or the run is cancelled.
@@ -210,7 +216,10 @@ impl Drop for Monitor {
 impl MonitorThread {
     fn serve(&self) {
         loop {
-            let is_idle = |state: &mut WatchState| state.run.is_none() && !state.closing;
+            let is_idle = |state: &mut WatchState| {
+                state.is_asleep = state.run.is_none() && !state.closing;
+                state.is_asleep
+            };
             let state = self.wanted.wait_while(lock(&self.state), is_idle);
             if state.unwrap_or_else(PoisonError::into_inner).closing {
                 return;

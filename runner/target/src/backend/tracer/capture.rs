@@ -23,6 +23,8 @@ pub(super) struct Inspector<'a> {
     pub modules: &'a Modules,
     /// None if GDB is to be asked whatever the fingerprint.
     pub cache: Option<&'a StackCache>,
+    /// Whether a stack is named without waiting for GDB, if it lies wholly in programs and libraries.
+    pub is_provisional: bool,
 }
 
 impl Inspector<'_> {
@@ -36,7 +38,7 @@ impl Inspector<'_> {
         let Unwound {
             fingerprint,
             interrupted,
-            ..
+            frames,
         } = self
             .unwinder
             .unwind(registers, &mut memory, &space, self.modules);
@@ -47,7 +49,10 @@ impl Inspector<'_> {
         (details.registers, details.interrupted, details.space) =
             (list(registers), interrupted, Some(space.clone()));
 
-        let cached = (self.cache.zip(fingerprint.as_ref())).and_then(|(cache, key)| cache.get(key));
+        let is_provisional =
+            self.is_provisional && fingerprint.as_ref().map(Vec::len) == Some(frames.len());
+        let cached = (self.cache.zip(fingerprint.as_ref()))
+            .and_then(|(cache, key)| cache.get(key, is_provisional));
         fault.stack = match cached {
             Some(backtrace) => CapturedStack::Cached(backtrace),
             None => {
@@ -61,7 +66,12 @@ impl Inspector<'_> {
                     fingerprint.is_some(),
                 )?;
                 core.skipped = (!skipped.is_empty()).then_some((registers.rip, skipped));
-                CapturedStack::New(Box::new(core), fingerprint.filter(|_| self.cache.is_some()))
+                match (Box::new(core), fingerprint.filter(|_| self.cache.is_some())) {
+                    (core, Some(key)) if is_provisional => {
+                        CapturedStack::Provisional(core, key, frames)
+                    }
+                    (core, key) => CapturedStack::New(core, key),
+                }
             }
         };
         // Had the process died meanwhile, what was read of it would be incomplete.

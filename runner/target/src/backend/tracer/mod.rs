@@ -42,11 +42,18 @@ use super::{Backend, Execution};
 use crate::process::ExecError;
 use crate::process::launch::Launch;
 use crate::process::output::Output;
-use crate::util::sync::lock;
 
 impl Tracing for Arc<StackCache> {
     fn warm_up(&self, executable: &Path) -> Result<(), ExecError> {
-        lock(&self.gdb).warm_up(executable)
+        StackCache::warm_up(self, executable)
+    }
+
+    fn has_gdb_answered(&self) -> bool {
+        StackCache::has_gdb_answered(self)
+    }
+
+    fn is_gdb_busy(&self) -> bool {
+        self.backlog() > 0
     }
 
     fn tracer(&self) -> Box<dyn Backend> {
@@ -150,6 +157,7 @@ impl Tracer {
             unwinder: &mut self.unwinder,
             modules: execution.modules,
             cache: execution.shortcuts.cached_stacks.then_some(&self.stacks),
+            is_provisional: execution.shortcuts.provisional_stacks,
         };
         (&mut self.tracees, inspector)
     }

@@ -16,6 +16,7 @@ use fault::FaultEvidence;
 use naming::Naming;
 use nix::sys::signal::Signal;
 use regex::bytes::{Regex, RegexBuilder};
+pub(super) use reported::with_names;
 use unflip_core::signature::{
     Crash, HANG, LibFuzzerError, LibFuzzerReport, OUT_OF_MEMORY, Signature, exceeds_rss_limit,
     is_rethrown_exception, panic_location,

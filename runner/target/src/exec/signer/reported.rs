@@ -74,29 +74,42 @@ fn leaked_stacks(report: &str, modules: &Modules) -> impl Iterator<Item = Vec<Fr
         .filter(move |frames| !frames.iter().any(starts_thread))
 }
 
-/// A check for leaks runs without the sanitizer's own symbolizer, which takes ten times as long.
-pub(super) fn with_names(report: &str, modules: &Modules) -> String {
-    let name = |line: &str| {
-        let printed = PrintedFrame::parse(line).filter(|it| it.named.function.is_none())?;
-        let frame = Named::of_printed(&[printed], None, modules)
-            .frames
-            .into_iter()
-            .next()?;
-        let (start, _) = line.split_once("  (")?;
-        let place = frame
-            .file
-            .zip(frame.line)
-            .map(|(file, line)| format!(" {file}:{line}"));
-        Some(format!(
-            "{start} in {}{}",
-            frame.function?,
-            place.unwrap_or_default()
-        ))
-    };
-    let lines = report
-        .lines()
-        .map(|line| name(line).unwrap_or_else(|| line.into()));
-    lines.collect::<Vec<_>>().join("\n")
+/// Puts names in a report as the sanitizer's own symbolizer would, which takes ten times as long.
+pub fn with_names(report: &str, modules: &Modules) -> String {
+    let (mut named, mut number) = (String::new(), 0);
+    for line in report.split_inclusive('\n') {
+        let is_summary = line.starts_with("SUMMARY: ");
+        let (start, rest) = line.split_at(line.find(" (").unwrap_or(line.len()));
+        let as_frame = format!("#0 0x0 {rest}");
+        let Some(printed) = PrintedFrame::parse(if is_summary { &as_frame } else { line }) else {
+            (named, number) = (named + line, 0);
+            continue;
+        };
+        let address = printed.address.filter(|_| printed.named.function.is_none());
+        let mut frames = Named::of_printed(&[printed], None, modules).frames;
+        frames.retain(|it| it.function.is_some() && address.is_some());
+        frames.truncate(if is_summary { 1 } else { usize::MAX });
+        if frames.is_empty() {
+            // Inlined functions above it may have changed its number.
+            named += &match line.trim_start().split_once(' ').filter(|_| !is_summary) {
+                Some((_, rest)) => format!("    #{number} {rest}"),
+                None => line.into(),
+            };
+            number += 1;
+        }
+        for frame in frames {
+            let (function, address) = (frame.function.unwrap_or_default(), address.unwrap_or(0));
+            let source = frame.file.zip(frame.line);
+            let place = source.map_or(rest.trim().into(), |(file, line)| format!("{file}:{line}"));
+            named += &match is_summary {
+                true => format!("{start} {place} in {function}"),
+                false => format!("    #{number} {address:#x} in {function} {place}"),
+            };
+            named.extend(line.ends_with('\n').then_some('\n'));
+            number += 1;
+        }
+    }
+    named
 }
 
 /// A race is signed by both of its accesses, in a fixed order. `name` makes frames of a printed stack.
