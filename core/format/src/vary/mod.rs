@@ -171,6 +171,11 @@ impl<'a> Variations<'a> {
         }
     }
 
+    /// Whether the later files depend on how the last one ends. If not, they need not wait for its run.
+    pub fn needs_answer(&self) -> bool {
+        self.asked.is_some()
+    }
+
     /// Says how the program ended on the last file.
     pub fn tell(&mut self, status: i32, output: &str) {
         // Numbers in a message vary with the input, but its words say which path was taken.

@@ -1,7 +1,9 @@
 //! Looks for a file that gets past a patch, among the [`Variations`] of a bug's files.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use unflip_bug::is_bad_access;
@@ -16,6 +18,7 @@ use unflip_target::util::sync::lock;
 
 use super::bench::Tester;
 use super::case::{Case, CrashSample, OTHER, STILL};
+use super::helpers::{Attempted, Helpers};
 use super::owners::Owners;
 use crate::TriageError;
 use crate::error::concerns_one_file;
@@ -25,6 +28,8 @@ use crate::record::Stack;
 pub const LEAST_VARIATIONS: u32 = 500;
 /// How long it goes on after those, unless the user gives a time.
 const USUAL_TIME: Duration = Duration::from_secs(60);
+/// How many variations may wait to be judged behind one that is still running.
+const MOST_AHEAD: usize = 32;
 const OTHERS_KEPT: usize = 3;
 /// No further file of a bug is varied once there are this many, or this many bytes.
 const MOST_ORIGINALS: usize = 100;
@@ -34,6 +39,8 @@ const MOST_BYTES: usize = 8 << 20;
 pub struct AttackBudget {
     pub runs: u32,
     pub time: Option<Duration>,
+    /// How many of one bug's variations may run at once.
+    pub jobs: usize,
 }
 
 #[derive(Default)]
@@ -77,7 +84,8 @@ pub fn look_for(
     effort: AttackBudget,
 ) -> Result<Varied, TriageError> {
     let (case, mut varied) = (&owners.cases[index], Varied::default());
-    let (Some(model), target) = (case.samples.first(), &tester.bench.intake.target) else {
+    let bench = tester.bench;
+    let (Some(model), target) = (case.samples.first(), &bench.intake.target) else {
         return Ok(varied);
     };
     let repair = (target.repair.as_ref()).map(|it| Repair::new(it, model.name.as_ref()));
@@ -95,67 +103,135 @@ pub fn look_for(
     };
     // A seed shows how long a whole run takes, and whether this build accepts anything at all.
     for seed in originals.iter().filter_map(|it| it.seed.as_ref()) {
-        attack.attempt(seed, 1, Mode::Calibrate)?;
+        let run = attack.run(seed, Mode::Calibrate)?;
+        attack.judge(seed, run)?;
         lock(&case.seen).has_control = true;
     }
-    let (began, mut variations) = (Instant::now(), Variations::of(&originals));
-    while attack.varied.bypass.is_none() && attack.varied.tried < effort.runs {
-        let tried = attack.varied.tried;
-        let is_early = tried < LEAST_VARIATIONS;
-        let time = effort.time.or((!is_early).then_some(USUAL_TIME));
-        if time.is_some_and(|it| began.elapsed() >= it) {
-            attack.varied.is_cut_short = is_early;
-            break;
-        }
-        let Some(mut bytes) = variations.next() else {
-            break;
-        };
-        if let Some(repair) = &repair {
-            bytes = (repair.mend(&bytes)).map_err(|it| DriveError::from(PairError::Rebuild(it)))?;
-        }
-        let is_repeated = case.is_flaky && tried < Variations::LIKELIEST;
-        let runs = if is_repeated { model.runs } else { 1 };
-        attack.varied.tried += 1;
-        if let Some((status, output)) = attack.attempt(&bytes, runs, Mode::Search)? {
-            variations.tell(status, &output);
-        }
-    }
+    let run = |tester: &mut Tester, bytes: &[u8]| attempt(tester, case, model, bytes, Mode::Search);
+    Helpers::during(bench, effort.jobs - 1, run, |helpers| {
+        attack.vary(Variations::of(&originals), repair, effort, &helpers)
+    })?;
     lock(&case.seen).has_control |= attack.varied.tried >= LEAST_VARIATIONS;
     Ok(attack.varied)
 }
 
+fn attempt(
+    tester: &mut Tester,
+    case: &Case,
+    model: &CrashSample,
+    bytes: &[u8],
+    mode: Mode,
+) -> Attempted {
+    match tester.run(case, &model.name, bytes, mode) {
+        Err(error) if concerns_one_file(&error) => Ok(None),
+        run => run.map(Some),
+    }
+}
+
 impl Attack<'_, '_> {
-    /// Runs `bytes` up to `runs` times. If each run exits, gives the last one's status and output.
-    fn attempt(
+    /// Runs are judged in the order of their variations, so the helpers change only the time.
+    fn vary(
         &mut self,
-        bytes: &[u8],
-        runs: u32,
-        mode: Mode,
-    ) -> Result<Option<(i32, String)>, TriageError> {
-        let mut exit = None;
-        for _ in 0..runs {
-            let Some(run) = self.run(bytes, mode)? else {
-                return Ok(None);
+        mut variations: Variations,
+        repair: Option<Repair>,
+        effort: AttackBudget,
+        helpers: &Helpers,
+    ) -> Result<(), TriageError> {
+        let (began, mut pending) = (Instant::now(), VecDeque::new());
+        for number in 0..effort.runs {
+            let is_early = number < LEAST_VARIATIONS;
+            let time = effort.time.or((!is_early).then_some(USUAL_TIME));
+            if time.is_some_and(|it| began.elapsed() >= it) {
+                self.varied.is_cut_short = is_early;
+                break;
+            }
+            let Some(mut bytes) = variations.next() else {
+                break;
             };
-            match run.end {
-                End::Exit(status) => exit = Some((status, run.output)),
-                End::Crash(crash) => return self.keep(bytes, &crash).map(|()| None),
-                End::Timeout => {
-                    self.varied.timed_out += 1;
-                    return Ok(None);
+            if let Some(repair) = &repair {
+                bytes =
+                    (repair.mend(&bytes)).map_err(|it| DriveError::from(PairError::Rebuild(it)))?;
+            }
+            let is_repeated =
+                self.owners.cases[self.index].is_flaky && number < Variations::LIKELIEST;
+            let offered =
+                (!is_repeated && !variations.needs_answer()).then(|| helpers.offer(&bytes));
+            let answer = match offered.flatten() {
+                Some(answer) => answer,
+                None => {
+                    let run = self.repeat(&bytes, if is_repeated { self.model.runs } else { 1 })?;
+                    if let Some(Run {
+                        end: End::Exit(status),
+                        output,
+                        ..
+                    }) = &run
+                    {
+                        variations.tell(*status, output);
+                    }
+                    let (sender, answer) = mpsc::channel();
+                    drop(sender.send(Ok(run)));
+                    answer
                 }
+            };
+            pending.push_back((bytes, answer));
+            self.catch_up(&mut pending, MOST_AHEAD)?;
+            if self.varied.bypass.is_some() {
+                return Ok(());
             }
         }
-        Ok(exit)
+        self.catch_up(&mut pending, 0)
     }
 
-    /// `None` if this file could not be run.
-    fn run(&mut self, bytes: &[u8], mode: Mode) -> Result<Option<Run>, TriageError> {
-        let case = &self.owners.cases[self.index];
-        match self.tester.run(case, &self.model.name, bytes, mode) {
-            Err(error) if concerns_one_file(&error) => Ok(None),
-            run => run.map(Some),
+    /// Judges the first runs if they have ended, and waits for them while more than `most` are left.
+    fn catch_up(
+        &mut self,
+        pending: &mut VecDeque<(Vec<u8>, Receiver<Attempted>)>,
+        most: usize,
+    ) -> Result<(), TriageError> {
+        while self.varied.bypass.is_none()
+            && let Some((bytes, answer)) = pending.front()
+            && let Some(run) = match pending.len() > most {
+                true => answer.recv().ok(),
+                false => answer.try_recv().ok(),
+            }
+        {
+            self.varied.tried += 1;
+            self.judge(bytes, run?)?;
+            pending.pop_front();
         }
+        Ok(())
+    }
+
+    fn judge(&mut self, bytes: &[u8], run: Option<Run>) -> Result<(), TriageError> {
+        match run.map(|it| it.end) {
+            Some(End::Crash(crash)) => self.keep(bytes, &crash)?,
+            Some(End::Timeout) => self.varied.timed_out += 1,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Runs `bytes` for as long as they exit, up to `runs` times, and gives the last run.
+    fn repeat(&mut self, bytes: &[u8], runs: u32) -> Attempted {
+        for _ in 1..runs {
+            match self.run(bytes, Mode::Search)? {
+                Some(Run {
+                    end: End::Exit(_), ..
+                }) => {}
+                run => return Ok(run),
+            }
+        }
+        self.run(bytes, Mode::Search)
+    }
+
+    fn run(&mut self, bytes: &[u8], mode: Mode) -> Attempted {
+        attempt(
+            self.tester,
+            &self.owners.cases[self.index],
+            self.model,
+            bytes,
+            mode,
+        )
     }
 
     /// Saves `bytes` if their `crash` is news, once a fresh run has given such a crash again.

@@ -9,6 +9,7 @@ mod bench;
 mod bypass;
 mod case;
 mod doubts;
+mod helpers;
 mod inherit;
 mod occurrence;
 mod owners;
@@ -111,6 +112,7 @@ impl Verify {
         let effort = AttackBudget {
             runs: self.max_runs,
             time: self.max_time,
+            jobs: (self.jobs / open.len().max(1)).clamp(1, engine.max_workers()),
         };
         self.share(
             bench,
