@@ -1,199 +1,208 @@
 #!/usr/bin/env python3
-"""Runs unflip and its peers in turn on the same targets, and prints what each cost and achieved.
+"""Runs unflip and one peer in turns on the same jobs, and prints what each cost and achieved.
 
-Only tools that do the same job are compared. `shrinking` has no seed: unflip and afl-tmin each
-make the crash file smaller. `reverting` has one: unflip's default against the note's method, and
-`release` against an earlier unflip.
+`afl-tmin` and `shrinkray` shrink the crash file with no seed. `release` is an earlier unflip, with the seed. A referee
+says whether each result is still the planted bug, and a case in which a tool has left it gives no ratio.
 """
 import argparse
+import bisect
 import json
 import os
 import re
-import signal
-import statistics
+import shlex
+import shutil
 import subprocess
-import sys
 import tempfile
+import threading
 import time
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable
 
-CASES = Path(__file__).resolve().parents[1] / "cases"
-PROGRAMS = Path(__file__).resolve().parents[2] / "target/cases"
-# Every case with a stable crash and a program that afl-clang-fast can build, but for the one that sleeps.
-SHRUNK = ["asan-overflow", "expat-columns", "figure1", "jpeg-warnings", "length-text", "neighbours", "parity",
-          "png-spans", "recursion", "single-bit", "smashed-return", "stripped-stdin", "thread", "threshold",
-          "two-causes", "typical", "zlib-long-line"]
-# Not figure1, on which the note with a new GDB for each run takes several minutes.
-REVERTED = ["typical", "single-bit", "png-spans", "neighbours", "stripped-stdin", "slow-start"]
-SHRINKING_TRIALS = 3
-# With a seed a search is short, so its time varies more.
-REVERTING_TRIALS = 5
+from subjects import SCORE, TESTS, Case, RealCase, SmallCase, measure, spread
 
-
-@dataclass
-class Cost:
-    seconds: float
-    peak_mib: float
-    output: str
+# Every small case with a stable crash and a program that afl-clang-fast can build, but for the one that sleeps.
+SMALL = ["asan-overflow", "expat-columns", "figure1", "jpeg-warnings", "length-text", "neighbours", "parity",
+         "png-spans", "recursion", "single-bit", "smashed-return", "stripped-stdin", "thread", "threshold",
+         "two-causes", "typical", "zlib-long-line"]
+POLL_SECONDS = 0.002
+# shrinkray's test: the same status, and the same place or kind in the last message.
+ENDING = """ASAN_OPTIONS=symbolize=0:detect_leaks=0 sh -c '"$@" 2>&1 >/dev/null; echo "status $?"' sh {command} 2>/dev/null |
+  grep -aoE 'SUMMARY: .*|panicked at .*|Assertion .*|instance of .*|^status .*'"""
+SAME_CRASH = """#!/bin/sh
+ending() {{ {ending}; }}
+[ "$1" != --print ] || {{ ending "$2"; exit; }}
+printf . >>{folder}/count
+[ "$(ending "$1")" = "$(cat {folder}/expected)" ]
+"""
 
 
 @dataclass
 class Trial:
-    runs: int
-    cost: Cost
-
-
-@dataclass
-class Median:
-    runs: int
     seconds: float
-    size: int
-    is_same_crash: bool
-
-
-class Case:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.facts = json.loads((CASES / name / "case.json").read_text())
-        self.seed, self.crash = (CASES / name / self.facts[key] for key in ("seed", "crash"))
-        self.program = PROGRAMS / name
-        self.args: list[str] = self.facts["args"]
-
-    def instrumented(self) -> Path:
-        """The build that afl-tmin needs."""
-        out, source = PROGRAMS / f"{self.name}.afl", next((CASES / self.name).glob("target.*"))
-        words = [word.format(src=source, out=out) for word in self.facts["compile"][1:]]
-        subprocess.run(["afl-clang-fast", *words], check=True, capture_output=True)
-        return out
+    runs: int
+    # The result's length, or with a seed its edit distance from that.
+    size: int = 0
+    is_same_bug: bool = False
+    # When unflip first held a result as small as its peer's last, if it ever did.
+    seconds_to_match: float | None = None
 
 
 Tool = Callable[[Case, Path, int], Trial]
 
 
-def measure(argv: list, folder: Path, limit: float | None = None) -> Cost:
-    """The peak memory is that of the largest process, which for unflip is usually GDB or fq."""
-    # Through `time`, because a child of this script would start out with this script's peak.
-    timed = ["/usr/bin/time", "-f", "%M", "-o", folder / "peak", *argv]
-    environment = os.environ | {"AFL_SKIP_CPUFREQ": "1", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES": "1"}
-    with open(folder / "log", "w") as log:
-        start = time.monotonic()
-        process = subprocess.Popen(timed, cwd=folder, env=environment, stdin=subprocess.DEVNULL,
-                                   stdout=log, stderr=log, start_new_session=True)
-        try:
-            if process.wait(limit):
-                sys.exit(f"{argv[0]} failed:\n{(folder / 'log').read_text()[-2000:]}")
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGINT)
-            process.wait()
-        seconds = time.monotonic() - start
-    peak = int((folder / "peak").read_text().split()[-1]) / 1024
-    return Cost(seconds, peak, (folder / "log").read_text(errors="replace"))
+def result_in(folder: Path, case: Case) -> Path:
+    return folder / f"result{case.crash.suffix}"
 
 
 def unflip(program: Path, *flags: str | Path) -> Tool:
     def run(case: Case, folder: Path, number: int) -> Trial:
-        cost = measure([program, "minimize", "--crash", case.crash,
-                        "-o", "result", "--json", "--state-dir", "state", "--rng-seed", str(number + 1), *flags,
-                        "--", case.program, *case.args], folder)
-        report = next(line for line in cost.output.splitlines() if line.startswith("{"))
-        return Trial(json.loads(report)["runs"], cost)
+        cost = measure([program, "minimize", "--crash", case.crash, "-o", result_in(folder, case), "--json", "--state-dir",
+                        "state", "--rng-seed", str(number + 1), *flags, "--", case.program, *case.args], folder)
+        return Trial(cost.seconds, cost.report()["runs"])
     return run
 
 
-def afl_tmin(case: Case, folder: Path, _number: int) -> Trial:
-    cost = measure(["afl-tmin", "-i", case.crash, "-o", "result", "--", case.instrumented(), *case.args], folder)
-    plain = re.sub(r"\x1b\[[0-9;]*m", "", cost.output)
-    return Trial(int(re.search(r"Number of execs done : (\d+)", plain)[1]), cost)
+def racing(program: Path, goal: Callable[[], int]) -> Tool:
+    """unflip, with the time at which its journal first held a result of `goal` bytes or fewer."""
+    def run(case: Case, folder: Path, number: int) -> Trial:
+        # The seconds at which the journal was first seen to have each length.
+        start, seen, is_over = time.monotonic(), {}, threading.Event()
+
+        def watch() -> None:
+            journal = None
+            while not is_over.wait(POLL_SECONDS):
+                if journal := journal or next(folder.glob("state/sessions/*/journal.jsonl"), None):
+                    seen.setdefault(journal.stat().st_size, time.monotonic() - start)
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        trial = unflip(program)(case, folder, number)
+        is_over.set()
+        watcher.join()
+
+        [journal] = folder.glob("state/sessions/*/journal.jsonl")
+        lines = journal.read_bytes().splitlines(keepends=True)
+        hits = [at + 1 for at, line in enumerate(lines) if json.loads(line).get("type") in ("baseline", "accepted", "relative")]
+
+        def is_small_enough(count: int) -> bool:
+            """Has unflip write the best result of a copy of the session that ends after so many lines."""
+            copy, out = folder / f"copy-{count}", folder / f"after-{count}"
+            shutil.copytree(journal.parent, copy)
+            (copy / journal.name).write_bytes(b"".join(lines[:count]))
+            measure([program, "minimize", copy, "--max-runs", "1", "-o", out, "--state-dir", "state", "--", case.program,
+                     *case.args], folder)
+            return out.stat().st_size <= goal()
+        if (first := bisect.bisect_left(hits, True, key=is_small_enough)) == len(hits):
+            return trial
+        length = sum(map(len, lines[:hits[first]]))
+        return replace(trial, seconds_to_match=next((at for size, at in seen.items() if size >= length), trial.seconds))
+    return run
 
 
-def compare(case: Case, tools: dict[str, Tool], trials: int, has_seed: bool) -> list[Median]:
-    """The tools take turns. Prints the row of each one's median time, and returns those trials."""
-    results: dict[str, list[tuple[Trial, int, bool]]] = {name: [] for name in tools}
+def shrinkray(program: Path, limit: float) -> Tool:
+    def run(case: Case, folder: Path, _number: int) -> Trial:
+        command = " ".join('"$1"' if it == "@@" else shlex.quote(it) for it in [str(case.program), *case.args])
+        test = folder / "test.sh"
+        test.write_text(SAME_CRASH.format(folder=shlex.quote(str(folder)), ending=ENDING.format(command=command)))
+        test.chmod(0o755)
+        (folder / "expected").write_bytes(subprocess.run([test, "--print", case.crash], capture_output=True).stdout)
+        # With an extension that it knows, shrinkray would download a grammar for the file as it runs.
+        file = Path(shutil.copyfile(case.crash, folder / "input"))
+        cost = measure([program, "--ui", "basic", "--no-llm", "--no-history", "--formatter", "none", "--seed", "1",
+                        "--input-type", "arg", test, file], folder, limit)
+        file.rename(result_in(folder, case))
+        return Trial(cost.seconds, (folder / "count").stat().st_size)
+    return run
+
+
+def compare(case: Case, tools: list[Tool], trials: int, has_seed: bool = False) -> list[Trial]:
+    """The tools take turns. Returns each one's trial of median time, which is the same bug only if all its trials are."""
+    results: list[list[Trial]] = [[] for _ in tools]
     for number in range(trials):
-        for name, tool in tools.items():
+        for tool, rows in zip(tools, results):
             with tempfile.TemporaryDirectory(prefix="peers-") as folder:
-                trial, result = tool(case, Path(folder), number), Path(folder, "result")
-                check = subprocess.run([CASES / "check", PROGRAMS, case.name, result], capture_output=True)
-                verdict = json.loads(check.stdout)
-                size = verdict["bits"] if has_seed else result.stat().st_size
-                results[name].append((trial, size, verdict["same_crash"]))
-    medians = []
-    for name, rows in results.items():
-        trial, size, _ = sorted(rows, key=lambda row: row[0].cost.seconds)[trials // 2]
-        same = all(row[2] for row in rows)
-        print(f"| {case.name} | {name} | {trial.runs} | {trial.cost.seconds:.2f} | {trial.cost.peak_mib:.0f} "
-              f"| {size} {'bits' if has_seed else 'bytes'} | {'yes' if same else 'NO'} |", flush=True)
-        medians.append(Median(trial.runs, trial.cost.seconds, size, same))
-    return medians
+                trial, result = tool(case, Path(folder), number), result_in(Path(folder), case)
+                data = result.read_bytes()
+                size = SCORE["distance"](case.seed.read_bytes(), data) if has_seed else len(data)
+                rows.append(replace(trial, size=size, is_same_bug=case.is_same_bug(result)))
+    return [replace(sorted(rows, key=lambda it: it.seconds)[trials // 2], is_same_bug=all(it.is_same_bug for it in rows))
+            for rows in results]
 
 
-def spread(what: str, ratios: list[float]) -> list[str]:
-    if not ratios:
-        return []
-    return [f"{what}, over {len(ratios)} cases: {min(ratios):.2f}x to {max(ratios):.2f}x, "
-            f"geometric mean {statistics.geometric_mean(ratios):.2f}x"]
-
-
-def shrinking(program: Path, cases: list[Case]) -> list[str]:
-    times, sizes = [], []
+def table(peer: str, cases: list[Case], race: Callable[[Case], list[Trial]], extra: str = "") -> list[tuple[Trial, Trial]]:
+    """Prints a row for each case. Returns our trial and the peer's, where both kept the bug."""
+    print(f"| Case | unflip: seconds | Runs | Size | {peer}: seconds | Runs | Size | Left the bug |" + (extra and f" {extra} |"))
+    print("|---|--:|--:|--:|--:|--:|--:|---|" + (extra and "--:|"))
+    pairs = []
     for case in cases:
-        ours, theirs = compare(case, {"unflip": unflip(program), "afl-tmin": afl_tmin}, SHRINKING_TRIALS,
-                               has_seed=False)
-        # A tool that leaves the crash does another job.
-        if ours.is_same_crash and theirs.is_same_crash:
-            times.append(theirs.seconds / ours.seconds)
-            sizes.append(ours.size / theirs.size)
-    return (spread("afl-tmin's time over unflip's (goal: never under 1, mean 2)", times)
-            + spread("unflip's size over afl-tmin's (goal: never over 1)", sizes))
+        theirs, ours = race(case)
+        cells = [f"`{case.name}`", *(f"{it.seconds:.2f} | {it.runs:,} | {it.size:,}" for it in (ours, theirs)),
+                 ", ".join(name for name, it in (("unflip", ours), (peer, theirs)) if not it.is_same_bug)]
+        if extra:
+            cells.append("never" if ours.seconds_to_match is None else f"{ours.seconds_to_match:.2f}")
+        print("|", " | ".join(cells), "|", flush=True)
+        if ours.is_same_bug and theirs.is_same_bug:
+            pairs.append((ours, theirs))
+    print()
+    return pairs
 
 
-def against_release(program: Path, release: Path, cases: list[Case]) -> list[str]:
-    times, runs = [], []
-    for case in cases:
-        tools = {name: unflip(it, "--seed", case.seed) for name, it in (("unflip", program), ("release", release))}
-        ours, theirs = compare(case, tools, REVERTING_TRIALS, has_seed=True)
-        times.append(ours.seconds / theirs.seconds)
-        runs.append(ours.runs / theirs.runs)
-    return spread("time over the release's (goal: 1)", times) + spread("runs over the release's (goal: 1)", runs)
+def against_afl_tmin(args: argparse.Namespace, cases: list[Case]) -> None:
+    def race(case: Case) -> list[Trial]:
+        program, sizes = case.instrumented(), []
+
+        def afl_tmin(case: Case, folder: Path, _number: int) -> Trial:
+            cost = measure(["afl-tmin", "-i", case.crash, "-o", result_in(folder, case), "--", program, *case.args], folder)
+            sizes.append(result_in(folder, case).stat().st_size)
+            plain = re.sub(r"\x1b\[[0-9;]*m", "", cost.output)
+            return Trial(cost.seconds, int(re.search(r"Number of execs done : (\d+)", plain)[1]))
+        return compare(case, [afl_tmin, racing(args.unflip, lambda: sizes[-1])], args.trials)
+    pairs = table("afl-tmin", cases, race, "unflip: seconds to afl-tmin's size")
+    spread("unflip's size over afl-tmin's (goal: never over 1)", [ours.size / theirs.size for ours, theirs in pairs])
+    spread("afl-tmin's time over unflip's (goal: mean 3)", [theirs.seconds / ours.seconds for ours, theirs in pairs])
+    matched = [theirs.seconds / ours.seconds_to_match for ours, theirs in pairs if ours.seconds_to_match]
+    spread("afl-tmin's time over unflip's time to reach its size (goal: never under 1, mean 10)", matched)
+    print(f"cases in which unflip never reached that size: {len(pairs) - len(matched)}")
 
 
-def reverting(program: Path, cases: list[Case]) -> list[str]:
-    ratios, lines = [], []
-    for case in cases:
-        seeded = partial(unflip, program, "--seed", case.seed)
-        if case.name == "slow-start":
-            choices = ("--no-snapshot --jobs 1", "--no-snapshot --jobs 2", "")
-            tools = {f"unflip {flags}": seeded(*flags.split()) for flags in choices}
-            one, two, _ = compare(case, tools, REVERTING_TRIALS, has_seed=True)
-            lines.append(f"--jobs 2 against --jobs 1 on slow-start: {one.seconds / two.seconds:.2f}x faster (goal: 1.4x)")
-        else:
-            note = seeded("--strategy", "cert", "--engine", "gdb-per-run", "--jobs", "1")
-            [ours] = compare(case, {"unflip": seeded()}, REVERTING_TRIALS, has_seed=True)
-            [theirs] = compare(case, {"the note": note}, 1, has_seed=True)
-            ratios.append(theirs.seconds / ours.seconds)
-    return spread("the note's time over unflip's", ratios) + lines
+def against_shrinkray(args: argparse.Namespace, cases: list[Case]) -> None:
+    tools = [shrinkray(args.peer, args.seconds), unflip(args.unflip, "--max-time", str(args.seconds))]
+    pairs = table("shrinkray", [it for it in cases if it.is_text], lambda case: compare(case, tools, 1))
+    spread("unflip's size over shrinkray's (goal: mean 1)", [ours.size / theirs.size for ours, theirs in pairs])
+    spread("shrinkray's time over unflip's (goal: mean 10)", [theirs.seconds / ours.seconds for ours, theirs in pairs])
+    print(f"cases in which shrinkray was stopped after {args.seconds} s: {sum(it.seconds >= args.seconds for _, it in pairs)}")
+
+
+def against_release(args: argparse.Namespace, cases: list[Case]) -> None:
+    def race(case: Case) -> list[Trial]:
+        return compare(case, [unflip(it, "--seed", case.seed) for it in (args.peer, args.unflip)], args.trials, has_seed=True)
+    pairs = table("The release", cases, race)
+    spread("unflip's time over the release's (goal: 0.7)", [ours.seconds / theirs.seconds for ours, theirs in pairs])
+    spread("unflip's runs over the release's (goal: 1)", [ours.runs / theirs.runs for ours, theirs in pairs])
 
 
 def main() -> None:
+    jobs = {"afl-tmin": against_afl_tmin, "shrinkray": against_shrinkray, "release": against_release}
+    absolute = lambda path: Path(path).absolute()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("unflip", type=Path)
-    parser.add_argument("job", choices=["shrinking", "reverting", "release"])
-    parser.add_argument("cases", nargs="*", help="names of folders in tests/cases")
-    parser.add_argument("--release", type=Path, help="the unflip of an earlier release")
+    parser.add_argument("unflip", type=absolute)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("names", nargs="*", help="the cases to run; by default $CASES, or else all")
+    parser.add_argument("--peer", type=absolute, help="shrinkray, or the unflip of an earlier release")
+    parser.add_argument("--cases", type=absolute, default=TESTS / "real", help="another folder of real libraries")
+    parser.add_argument("--small", action="store_true", help="the small programs of tests/cases instead")
+    parser.add_argument("--trials", type=int, default=os.environ.get("TRIALS", 3))
+    parser.add_argument("--seconds", type=int, default=os.environ.get("SHRINKRAY_SECONDS", 600),
+                        help="when shrinkray and unflip are stopped, and scored on what they have reached")
     args = parser.parse_intermixed_args()
-    every = sorted(it.parent.name for it in CASES.glob("*/case.json"))
-    names = args.cases or {"shrinking": SHRUNK, "reverting": REVERTED, "release": every}[args.job]
-    subprocess.run([CASES / "build", PROGRAMS, *names], check=True, stdout=subprocess.DEVNULL)
-    print("| Case | Tool | Runs | Seconds | Peak MiB | Result | Same crash |\n|---|---|--:|--:|--:|--:|---|")
-    program, cases = args.unflip.resolve(), [Case(name) for name in names]
-    if args.job == "release":
-        lines = against_release(program, args.release.resolve(), cases)
+    if args.job != "afl-tmin" and not args.peer:
+        parser.error(f"{args.job} needs --peer")
+    names = args.names or os.environ.get("CASES", "").split()
+    if args.small:
+        cases = [SmallCase(TESTS / "cases" / name) for name in names or SMALL]
     else:
-        lines = shrinking(program, cases) if args.job == "shrinking" else reverting(program, cases)
-    print("", *lines, sep="\n")
+        cases = [RealCase(args.cases / name) for name in names or sorted(it.parent.name for it in args.cases.glob("*/case.json"))]
+    jobs[args.job](args, cases)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
 #!/usr/bin/env python3
-"""unflip with no flags on the targets that people fuzz: text, harnesses, Python and a large program.
+"""unflip on harnesses, Python and a large program, and against the method of CERT's note.
 
-    tests/bench/speed.py UNFLIP [text] [harness] [starts] [large] [--shrinkray PROGRAM]
+    tests/bench/speed.py UNFLIP [harness] [starts] [large] [note]
 """
 import argparse
-import json
 import os
 import random
-import signal
 import statistics
 import subprocess
 import sys
@@ -15,21 +13,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from peers import CASES, PROGRAMS, Case, measure, spread
+from peers import compare, unflip as tool
+from subjects import TESTS, SmallCase, measure, spread
 
-TESTS = CASES.parent
-TEXT_CASES = [TESTS / "structured" / name for name in ("json-deep", "xml-report", "mini-c")] + [
-    CASES / name for name in ("length-text", "expat-columns")]
 TRIALS = 3
-# It is then scored on what it has reached.
-SHRINKRAY_SECONDS = 120
+# Not figure1, on which the note with a new GDB for each run takes several minutes.
+REVERTED = ["typical", "single-bit", "png-spans", "neighbours", "stripped-stdin"]
 QUIET_SANITIZER = {"ASAN_OPTIONS": "symbolize=0:detect_leaks=0"}
 
-# The same status and the same output, less the addresses: these targets say which check has failed.
-SAME_CRASH = """#!/bin/sh
-printf . >>{folder}/count
-[ "$({program} "$1" 2>&1 >/dev/null; echo $?)" = "$(cat {folder}/expected)" ]
-"""
 PYTHON_TARGET = """
 import json, re, sys
 data = open(sys.argv[1], "rb").read()
@@ -60,39 +51,8 @@ def minimize(unflip: Path, folder: Path, crash: Path, target: list, *flags: str 
         (folder / "ours").unlink(missing_ok=True)
         cost = measure([unflip, "minimize", "--crash", crash, "-o", "ours", "--json", "--state-dir", "state",
                         "--rng-seed", str(number + 1), *flags, "--", *target], folder)
-        report = json.loads(next(line for line in cost.output.splitlines() if line.startswith("{")))
-        return cost.seconds, report["runs"], (folder / "ours").stat().st_size
+        return cost.seconds, cost.report()["runs"], (folder / "ours").stat().st_size
     return sorted(map(trial, range(TRIALS)))[TRIALS // 2]
-
-
-def same_crash(unflip: Path, target: list, files: list[Path]) -> bool:
-    hashed = subprocess.run([unflip, "hash", "--json", *files, "--", *target], capture_output=True, text=True)
-    return hashed.returncode == 0 and len({json.loads(line)["hash"] for line in hashed.stdout.splitlines()}) == 1
-
-
-def text(unflip: Path, shrinkray: Path, folder: Path) -> None:
-    print("| Case | unflip: seconds | Runs | Bytes | shrinkray: seconds | Runs | Bytes | Same crash |")
-    times, sizes = [], []
-    for case in TEXT_CASES:
-        facts, program = json.loads((case / "case.json").read_text()), folder / "target"
-        subprocess.run([word.format(src=case / "target.c", out=program) for word in facts["compile"]], check=True)
-        crash, theirs, test = case / facts["crash"], folder / "theirs", folder / "test.sh"
-        seconds, runs, size = minimize(unflip, folder, crash, [program, "@@"])
-        theirs.write_bytes(crash.read_bytes())
-        (folder / "count").write_text("")
-        subprocess.run(f"({program} {crash} 2>&1 >/dev/null; echo $?) >expected", shell=True, cwd=folder, check=True)
-        test.write_text(SAME_CRASH.format(folder=folder, program=program))
-        test.chmod(0o755)
-        cost = measure([shrinkray, "--ui", "basic", "--no-llm", "--no-history", "--formatter", "none", "--seed", "1",
-                        "--input-type", "arg", test, theirs], folder, SHRINKRAY_SECONDS)
-        same = same_crash(unflip, [program, "@@"], [crash, theirs, folder / "ours"])
-        print(f"| {case.name} | {seconds:.2f} | {runs} | {size} | {cost.seconds:.1f} | "
-              f"{(folder / 'count').stat().st_size} | {theirs.stat().st_size} | {same} |", flush=True)
-        if same:
-            times.append(cost.seconds / seconds)
-            sizes.append(size / theirs.stat().st_size)
-    print(*spread("shrinkray's time over unflip's (goal: 10)", times),
-          *spread("unflip's size over shrinkray's (goal: 1.2)", sizes), sep="\n")
 
 
 def harness_crash(folder: Path) -> Path:
@@ -146,9 +106,9 @@ def starts(unflip: Path, folder: Path) -> None:
 
 def large(unflip: Path, folder: Path) -> None:
     (folder / "ballast.cc").write_text(BALLAST)
-    case = Case("typical")
+    case = SmallCase(TESTS / "cases/typical")
     subprocess.run(["g++", "-g", "-c", "ballast.cc"], cwd=folder, check=True)
-    subprocess.run(["gcc", "-g", "-Wl,--build-id", "-o", "large", CASES / "typical/target.c",
+    subprocess.run(["gcc", "-g", "-Wl,--build-id", "-o", "large", case.folder / "target.c",
                     *["ballast.o"] * BALLAST_COPIES, "-lstdc++"], cwd=folder, check=True)
     os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
     first, second = (measure([unflip, "hash", case.crash, "--", "./large", "@@"], folder).seconds for _ in range(2))
@@ -156,16 +116,23 @@ def large(unflip: Path, folder: Path) -> None:
           f"second command {second:.2f} s, {second / first:.2f} of that (goal: 0.2)")
 
 
+def note(unflip: Path, _folder: Path) -> None:
+    def seconds(name: str, trials: int, *choices: str) -> list[float]:
+        case = SmallCase(TESTS / "cases" / name)
+        tools = [tool(unflip, "--seed", case.seed, *flags.split()) for flags in choices]
+        return [it.seconds for it in compare(case, tools, trials, has_seed=True)]
+    spread("the note's time over unflip's (goal: 50)",
+           [seconds(name, 1, "--strategy cert --engine gdb-per-run --jobs 1")[0] / seconds(name, TRIALS, "")[0] for name in REVERTED])
+    one, two = seconds("slow-start", TRIALS, "--no-snapshot --jobs 1", "--no-snapshot --jobs 2")
+    print(f"--jobs 2 against --jobs 1 on slow-start: {one / two:.2f}x faster (goal: 1.4x)")
+
+
 def main() -> None:
+    parts = {"harness": harness, "starts": starts, "large": large, "note": note}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("unflip", type=Path)
-    parser.add_argument("parts", nargs="*", default=["text", "harness", "starts", "large"])
-    parser.add_argument("--shrinkray", type=Path, default=PROGRAMS.parent / "peers/bin/shrinkray")
-    args = parser.parse_intermixed_args()
-    # A background job ignores SIGINT, and shrinkray would inherit that and never stop.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    parts = {"text": lambda unflip, folder: text(unflip, args.shrinkray.resolve(), folder),
-             "harness": harness, "starts": starts, "large": large}
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    args = parser.parse_args()
     for name in args.parts:
         with tempfile.TemporaryDirectory(prefix="speed-") as folder:
             parts[name](args.unflip.resolve(), Path(folder))
