@@ -154,6 +154,18 @@ fn a_patch_that_rejects_only_the_reported_values_is_caught_and_the_file_is_kept(
     // The saved file is one of the bucket's from then on.
     let again = project.run("verify bugs --max-runs 0").exited(4).json();
     assert_eq!(again["buckets"][0]["still"], bucket["still"]);
+
+    // Several variations get past this patch, and the jobs must not decide which is found.
+    let half = "if (index == 0x10 || index == 0x11 || index == 0x60) return 1;";
+    project.build(&[("LOOKUP", half)]);
+    let [alone, together] = ["-j1 -o one", "-j4 -o four"].map(|flags| {
+        let verdicts = project
+            .run(&format!("verify bugs {flags}"))
+            .exited(4)
+            .json();
+        project.still(&verdicts["buckets"][0])
+    });
+    assert_eq!((alone.len(), &alone), (1, &together));
     project.verdict("bugs", &[LOOKUP_FIXED], "fixed");
 }
 
