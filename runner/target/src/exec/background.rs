@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use unflip_core::signature::{Crash, MEMORY_LEAK, SanitizerReport, Signature};
 
-use super::{End, Mode, Run, Trial};
+use super::{End, Run, Trial, Worker};
 use crate::process::ExecError;
 use crate::util::sync::lock;
 
@@ -79,12 +79,8 @@ impl Background {
         }
         let mut whole = run.clone();
         if run.survived.is_none() {
-            whole = (trial.worker).run_past_errors(
-                trial.write,
-                trial.timer,
-                trial.mode,
-                trial.cancel,
-            )?;
+            let (worker, request) = trial.parts();
+            whole = worker.run_past_errors(request)?;
             run.executions += whole.executions;
         }
         let end = end_without(&whole, &background);
@@ -94,7 +90,7 @@ impl Background {
             return Ok(run);
         }
         let error = first.signature.headline();
-        (trial.worker.engine().notices).add(format!(
+        (trial.worker.workspace.engine.notices).add(format!(
             "{error} is set aside, since the seed has it too (with no seed, an empty file)"
         ));
         Ok(Run {
@@ -109,18 +105,7 @@ impl Background {
             return Ok(errors.clone());
         }
         let mut run = |input: Option<&WriteInput>| {
-            let mut write = |file: &File, intact: bool| match input.filter(|_| !intact) {
-                Some(input) => input(file),
-                None => Ok(()),
-            };
-            trial.worker.clear_input();
-            let run = (trial.worker).run_past_errors(
-                &mut write,
-                trial.timer,
-                Mode::Calibrate,
-                trial.cancel,
-            );
-            trial.worker.clear_input();
+            let run = trial.run_other(input, Worker::run_past_errors);
             run.inspect(|run| *executions += run.executions)
         };
         // An error is harmless only if the seed reaches its end in spite of it.

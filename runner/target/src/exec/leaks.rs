@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use unflip_core::reproduce::RUNS_WITHOUT_CRASH;
 use unflip_core::signature::{Crash, MEMORY_LEAK};
 
-use super::{Background, End, Mode, Run, Trial, WriteInput};
+use super::{Background, End, Run, Trial, Worker, WriteInput};
 use crate::process::ExecError;
 use crate::util::sync::lock;
 
@@ -116,8 +116,8 @@ impl LeakCheck {
 
     /// Of several leaks the `wanted` one counts, or else the same one whatever their sizes.
     fn check(&self, trial: &mut Trial, wanted: Option<&str>) -> Result<Run, ExecError> {
-        let (mut run, mut leaks) =
-            (trial.worker).run_for_leaks(trial.write, trial.timer, trial.mode, trial.cancel)?;
+        let (worker, request) = trial.parts();
+        let (mut run, mut leaks) = worker.run_for_leaks(request)?;
         let is_wanted = |leak: &Crash| Some(&*leak.signature.hash) == wanted;
         if !leaks.is_empty() && !leaks.iter().any(is_wanted) {
             let harmless = self.harmless_leaks(trial, &mut run.executions)?;
@@ -147,16 +147,7 @@ impl LeakCheck {
         }
         let mut hashes = Vec::new();
         for harmless in &self.harmless {
-            let mut write = |file: &_, intact| if intact { Ok(()) } else { harmless(file) };
-            trial.worker.clear_input();
-            let checked = (trial.worker).run_for_leaks(
-                &mut write,
-                trial.timer,
-                Mode::Calibrate,
-                trial.cancel,
-            );
-            trial.worker.clear_input();
-            let (run, leaks) = checked?;
+            let (run, leaks) = trial.run_other(Some(harmless), Worker::run_for_leaks)?;
             *executions += run.executions;
             hashes.extend(leaks.into_iter().map(|leak| leak.signature.hash));
         }

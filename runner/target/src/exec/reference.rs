@@ -98,7 +98,13 @@ impl Worker {
         mode: Mode,
         cancel: &Cancel,
     ) -> Result<Run, ExecError> {
-        let mut run = self.run_target(write, timer, mode, cancel)?;
+        let request = &mut RunRequest {
+            write,
+            timer,
+            mode,
+            cancel,
+        };
+        let mut run = self.run_target(request)?;
         let engine = self.workspace.engine.clone();
         let Some(reference) = &engine.program.reference else {
             return Ok(run);
@@ -113,12 +119,6 @@ impl Worker {
             return Ok(run);
         }
         let printed = std::mem::take(&mut self.workspace.printed);
-        let request = &mut RunRequest {
-            write,
-            timer,
-            mode,
-            cancel,
-        };
         let theirs = self.workspace.run_reference(reference, request)?;
         run.executions += 1;
         match (theirs, &mut run.end) {
@@ -164,7 +164,7 @@ impl Worker {
         request: &mut RunRequest,
         run: &mut Run,
     ) -> Result<bool, ExecError> {
-        let again = self.run_target(request.write, request.timer, request.mode, request.cancel)?;
+        let again = self.run_target(request)?;
         run.executions += again.executions + 1;
         let own = match again.end {
             End::Exit(status) => Some(reference.answer(status, &self.workspace.printed)),

@@ -4,13 +4,14 @@
 //! target may just be flaky, so the candidate is run in turns alone and beside copies of itself.
 //! Chance would give the ending in both; only a disturbance keeps it to one.
 
-use std::ffi::OsStr;
+use std::fs::File;
 use std::io::{Read, Seek};
-use std::sync::{Arc, RwLock};
+use std::sync::RwLock;
 use std::thread;
 
 use super::crowd::{Crowd, EndingKey, Symptom, ending_key};
-use super::{Engine, Mode, Run, Timer, Worker};
+use super::workspace::RunRequest;
+use super::{Mode, Run, Timer, Worker, WriteInput};
 use crate::process::scratch::{WriteCandidate, whole_file};
 use crate::process::{Cancel, ExecError};
 use crate::util::sync::lock;
@@ -34,13 +35,45 @@ pub struct Trial<'a> {
 
 impl Trial<'_> {
     pub(super) fn run(&mut self) -> Result<Run, ExecError> {
-        self.worker
-            .run(self.write, self.timer, self.mode, self.cancel)
+        (self.worker).run(self.write, self.timer, self.mode, self.cancel)
+    }
+
+    pub(super) fn parts(&mut self) -> (&mut Worker, RunRequest<'_>) {
+        let request = RunRequest {
+            write: self.write,
+            timer: self.timer,
+            mode: self.mode,
+            cancel: self.cancel,
+        };
+        (self.worker, request)
+    }
+
+    /// Has `go` run another `input`, or else an empty file, in place of the candidate.
+    pub(super) fn run_other<T>(
+        &mut self,
+        input: Option<&WriteInput>,
+        go: impl FnOnce(&mut Worker, RunRequest) -> T,
+    ) -> T {
+        let write = &mut |file: &File, intact: bool| {
+            input.filter(|_| !intact).map_or(Ok(()), |it| it(file))
+        };
+        let ((worker, request), mode) = (self.parts(), Mode::Calibrate);
+        worker.workspace.scratch.clear();
+        let result = go(
+            worker,
+            RunRequest {
+                write,
+                mode,
+                ..request
+            },
+        );
+        worker.workspace.scratch.clear();
+        result
     }
 
     /// Has `go` run the candidate, and again alone if there is cause to doubt how it ended.
     pub(super) fn run_undisturbed(&mut self, go: &Go) -> Result<Run, ExecError> {
-        let crowd = self.worker.crowd();
+        let crowd = self.worker.workspace.engine.crowd.clone();
         let pass = crowd.gate.enter(self.cancel)?;
         let run = go(self)?;
         let (had_company, symptom) = (pass.leave(), Symptom::of(&run));
@@ -85,7 +118,6 @@ impl Trial<'_> {
         go: &Go,
         executions: &mut u32,
     ) -> Result<bool, ExecError> {
-        let (engine, name) = self.worker.origin();
         let (bytes, mut found, mut empty_turns) = (candidate(self)?, 1, 0);
         for _ in 0..TURNS {
             for _ in 0..COPIES {
@@ -98,16 +130,7 @@ impl Trial<'_> {
                     return Ok(true);
                 }
             }
-            let copies = Copies {
-                engine: &engine,
-                name: &name,
-                bytes: &bytes,
-                is_provisional: self.worker.is_provisional(),
-                timer: self.timer,
-                mode: self.mode,
-                cancel: self.cancel,
-            };
-            let runs = copies.run_together(go)?;
+            let runs = self.run_copies(&bytes, go)?;
             *executions += runs.iter().map(|run| run.executions).sum::<u32>();
             let alike = runs
                 .iter()
@@ -119,7 +142,7 @@ impl Trial<'_> {
             empty_turns += u32::from(alike == 0);
             if *evidence >= PROOF {
                 crowd.gate.narrow();
-                engine.notices.add(notice(suspect));
+                self.worker.workspace.engine.notices.add(notice(suspect));
                 break;
             } else if empty_turns == EMPTY_TURNS {
                 break;
@@ -146,7 +169,7 @@ fn notice(ending: &EndingKey) -> String {
 
 fn candidate(trial: &mut Trial) -> Result<Vec<u8>, ExecError> {
     // The writer is about to lose track of what the worker's own file holds.
-    trial.worker.clear_input();
+    trial.worker.workspace.scratch.clear();
     let mut read = || {
         let (mut file, mut bytes) = (tempfile::tempfile()?, Vec::new());
         (trial.write)(&file, false)?;
@@ -156,31 +179,26 @@ fn candidate(trial: &mut Trial) -> Result<Vec<u8>, ExecError> {
     read().map_err(ExecError::Resources)
 }
 
-/// What it takes to run a trial's candidate on another thread.
-struct Copies<'a> {
-    engine: &'a Arc<Engine>,
-    name: &'a OsStr,
-    bytes: &'a [u8],
-    is_provisional: bool,
-    timer: &'a Timer,
-    mode: Mode,
-    cancel: &'a Cancel,
-}
-
-impl Copies<'_> {
-    fn run_together(&self, go: &Go) -> Result<Vec<Run>, ExecError> {
+impl Trial<'_> {
+    /// Runs the candidate's `bytes` on several threads at once.
+    fn run_copies(&self, bytes: &[u8], go: &Go) -> Result<Vec<Run>, ExecError> {
+        let workspace = &self.worker.workspace;
+        let (engine, is_provisional) = (&workspace.engine, workspace.is_provisional);
+        let name = workspace.scratch.input().file_name().unwrap_or_default();
+        let (timer, mode, cancel) = (self.timer, self.mode, self.cancel);
         // Each thread waits for this lock, so that all the runs start together.
         let start = RwLock::new(());
         let run = || {
-            let mut worker = Worker::new(self.engine, self.name)?;
-            worker.set_provisional(self.is_provisional);
+            let worker = &mut Worker::new(engine, name)?;
+            worker.set_provisional(is_provisional);
             drop(start.read());
+            let write = &mut whole_file(bytes);
             go(&mut Trial {
-                worker: &mut worker,
-                write: &mut whole_file(self.bytes),
-                timer: self.timer,
-                mode: self.mode,
-                cancel: self.cancel,
+                worker,
+                write,
+                timer,
+                mode,
+                cancel,
             })
         };
         thread::scope(|scope| {

@@ -1,7 +1,7 @@
 //! Running one candidate after another.
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,10 +10,9 @@ use std::time::Duration;
 use unflip_core::signature::{Crash, Disagreement, MEMORY_LEAK, SanitizerReport};
 
 use super::backends::{BackendKind, UNDER_GDB};
-use super::crowd::Crowd;
 use super::sanitizer::Checks;
 use super::workspace::{RunRequest, Workspace};
-use super::{End, Engine, Mode, Run, Timer, sanitizer};
+use super::{End, Engine, Mode, Run, sanitizer};
 use crate::backend::Backend;
 use crate::backend::fault::PANIC_STATUS;
 use crate::backend::reports::KnownReports;
@@ -67,27 +66,6 @@ impl Worker {
         }
     }
 
-    pub(super) fn is_provisional(&self) -> bool {
-        self.workspace.is_provisional
-    }
-
-    pub(super) fn engine(&self) -> &Engine {
-        &self.workspace.engine
-    }
-
-    pub(super) fn crowd(&self) -> Arc<Crowd> {
-        self.workspace.engine.crowd.clone()
-    }
-
-    /// What [`new`](Self::new) needs to make another like it.
-    pub(super) fn origin(&self) -> (Arc<Engine>, OsString) {
-        let name = self.workspace.scratch.input().file_name();
-        (
-            self.workspace.engine.clone(),
-            name.unwrap_or_default().into(),
-        )
-    }
-
     /// Turns to candidates with another name, starting from an empty file.
     pub fn rename_input(&mut self, input_name: &OsStr) {
         self.fork_server = None;
@@ -97,20 +75,9 @@ impl Worker {
     }
 
     /// As [`run`](Self::run), but without the reference.
-    pub(super) fn run_target(
-        &mut self,
-        write: &mut WriteCandidate,
-        timer: &Timer,
-        mode: Mode,
-        cancel: &Cancel,
-    ) -> Result<Run, ExecError> {
-        cancel.check()?;
-        let request = &mut RunRequest {
-            write,
-            timer,
-            mode,
-            cancel,
-        };
+    pub(super) fn run_target(&mut self, request: &mut RunRequest) -> Result<Run, ExecError> {
+        let RunRequest { timer, mode, .. } = *request;
+        request.cancel.check()?;
         let can_fork = self.workspace.engine.forking.is_possible();
         self.fork_server.take_if(|_| !can_fork);
         self.workspace.may_preload = !(self.forks && can_fork) && self.fork_server.is_none();
@@ -131,16 +98,10 @@ impl Worker {
     }
 
     /// Like [`run`](Self::run), but the sanitizers go on after the errors that a program can survive.
-    pub(super) fn run_past_errors(
-        &mut self,
-        write: &mut WriteCandidate,
-        timer: &Timer,
-        mode: Mode,
-        cancel: &Cancel,
-    ) -> Result<Run, ExecError> {
+    pub(super) fn run_past_errors(&mut self, mut request: RunRequest) -> Result<Run, ExecError> {
         self.workspace.report.take_all();
         self.workspace.runs_past_errors = true;
-        let run = self.run_target(write, timer, mode, cancel);
+        let run = self.run_target(&mut request);
         self.workspace.runs_past_errors = false;
         run
     }
@@ -175,20 +136,10 @@ impl Worker {
     /// run again in the usual way, for a backtrace.
     pub(super) fn run_for_leaks(
         &mut self,
-        write: &mut WriteCandidate,
-        timer: &Timer,
-        mode: Mode,
-        cancel: &Cancel,
+        mut request: RunRequest,
     ) -> Result<(Run, Vec<Crash>), ExecError> {
-        let (request, workspace) = (
-            &mut RunRequest {
-                write,
-                timer,
-                mode,
-                cancel,
-            },
-            &mut self.workspace,
-        );
+        let (request, workspace) = (&mut request, &mut self.workspace);
+        let RunRequest { timer, mode, .. } = *request;
         let mut limit = timer.limit(mode);
         if mode != Mode::Search && limit.allows_for_load {
             limit.time += EXTRA_TIME;
@@ -219,11 +170,6 @@ impl Worker {
             End::Timeout => Ok((run, Vec::new())),
             _ => Ok((self.run_fresh(request)?, Vec::new())),
         }
-    }
-
-    /// Has the next `write` start from an empty file.
-    pub(super) fn clear_input(&mut self) {
-        self.workspace.scratch.clear();
     }
 
     /// Runs the candidate once under the caller's own backend, which keeps whatever it sees.
