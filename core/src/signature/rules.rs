@@ -1,4 +1,4 @@
-//! The rules that turn a backtrace into a signature. `docs/signatures.md` gives their reasons.
+//! The rules that turn a backtrace into a signature. `README.md` in this folder gives their reasons.
 
 use super::callers::callers;
 use super::recursion::{REPEATS, cycle, function_identity};

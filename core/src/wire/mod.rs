@@ -1,4 +1,4 @@
-//! The messages on the websocket, one JSON object to a text frame. `docs/protocol.md` has the order.
+//! The messages on the websocket, one JSON object to a text frame. `README.md` in this folder has the order.
 
 mod campaign;
 mod query;

@@ -1,4 +1,4 @@
-//! What one client may ask of the server. `docs/sharing.md` lists the same figures.
+//! What one client may ask of the server. `runner/README.md` lists the same figures.
 
 use std::time::Duration;
 

@@ -1,5 +1,5 @@
-//! Deciding whether what a backend saw is a failure, and signing it. `docs/signatures.md` has the
-//! rules.
+//! Deciding whether what a backend saw is a failure, and signing it.
+//! `core/src/signature/README.md` has the rules.
 
 mod checkers;
 mod fault;
