@@ -99,8 +99,9 @@ fn a_pattern_is_found_anywhere_in_a_long_output() {
 
 #[test]
 fn a_hang_can_be_the_failure() {
-    let (sandbox, program) = (Sandbox::new(), build("unruly.c", "gcc -g"));
-    for engine in ENGINES {
+    let program = build("unruly.c", "gcc -g");
+    let check = |engine| {
+        let sandbox = Sandbox::new();
         let target = ["--", program.to_str().unwrap(), "@@"];
         let rest = [[engine, "--fail-on-hang", "--jobs=4"], target].concat();
         let result = minimize(&sandbox, "rleep 0", "sleep 1", &rest).exited(0);
@@ -110,7 +111,13 @@ fn a_hang_can_be_the_failure() {
             "causes a hang in main unruly.c:",
         );
         assert_eq!(sandbox.read("out"), b"sleep 0");
-    }
+    };
+    // Both mostly wait, so they do that side by side.
+    std::thread::scope(|scope| {
+        for engine in ENGINES {
+            scope.spawn(move || check(engine));
+        }
+    });
 }
 
 #[test]
