@@ -172,6 +172,21 @@ fn a_test_carries_a_shrunk_and_blanked_file_in_place_of_the_seed() {
 }
 
 #[test]
+fn a_file_whose_blanking_was_cut_short_is_not_handed_over() {
+    for flags in ["--max-runs 4", "--max-runs 4 --toward fill"] {
+        let sandbox = Sandbox::new();
+        triage(&sandbox, flags);
+        let export = sandbox.run(["export", "bugs", "-o", "tests"]).exited(0);
+        export.said(&["1 file could not be blanked"]);
+        let test = sandbox.list("tests").into_iter().find(|it| it.is_dir());
+        let read = |name| text(&sandbox.read(test.as_ref().unwrap().join(name)));
+        assert_contains(&read("minimized"), "PRIVATE");
+        assert_contains(&read(".gitignore"), "\n/minimized\n");
+        assert!(!read("report.md").contains("PRIVATE"), "{flags}");
+    }
+}
+
+#[test]
 fn fill_blanks_what_a_stream_holds_and_its_report_has_none_of_that() {
     let sandbox = Sandbox::new();
     let packed = Codec::Zlib.pack(b"name: PRIVATE salary 123456 BANG tail");

@@ -151,7 +151,7 @@ impl Regression {
             rate,
             file_name,
             file: &|out| out.write_all(&bytes),
-            holds_seed: true,
+            is_unblanked: true,
             line: stack.line.as_ref(),
             report: &ticket.render(),
         };

@@ -81,8 +81,8 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     }
     if exported.unblanked > 0 {
         console::say(&format!(
-            "{} could not be blanked, so Git is told to ignore what still holds the seed's contents; \
-             run the triage once more with the build that crashed, or look through each file and `git add -f` it",
+            "{} could not be blanked, so Git is told to ignore what may hold private content; \
+             let the triage or the search finish on the build that crashed and export again, or look through each file and `git add -f` it",
             counted(exported.unblanked as u64, "file")
         ));
     }
@@ -110,10 +110,10 @@ fn export(
     let store = state.store()?;
     let (session, _folder) = reopen::read(&store, source)?;
     reopen::prepare_handover(&session, &store)?;
-    let holds_seed = Reporter::new(Arc::new(session), false).write_test(None, sink)?;
+    let is_unblanked = Reporter::new(Arc::new(session), false).write_test(None, sink)?;
     Ok(Exported {
         tests: 1,
-        unblanked: holds_seed.into(),
+        unblanked: is_unblanked.into(),
         ..Exported::default()
     })
 }

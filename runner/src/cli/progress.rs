@@ -129,8 +129,7 @@ fn activity(progress: &Progress) -> String {
 }
 
 /// How far the size of the best mask has fallen toward what the crash is thought to need. Each hit
-/// takes away a
-/// share of it, so the scale is logarithmic.
+/// takes away a share of it, so the scale is logarithmic.
 fn fraction_done(changes: &unflip_core::ChangeList, progress: &Progress) -> f64 {
     let believed = progress.belief.as_ref().map(|belief| belief.low);
     let floor = f64::from(believed.or(progress.guess).unwrap_or(1).max(1));

@@ -1,6 +1,5 @@
 //! `unflip verify`
 
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use unflip_target::exec::{TargetOptions, parse_duration};
 use unflip_target::process::shell;
 use unflip_target::util::temporary::PrivateFolder;
 
-use super::options::{StateOptions, missing_program, parse_confidence};
+use super::options::{StateOptions, jobs_or_cores, missing_program, parse_confidence};
 use super::stages::Stages;
 use super::{Exit, Failure, console, interrupt, reopen};
 
@@ -120,14 +119,13 @@ impl Rerunning {
         };
         let outdir = self.output.as_deref().or(subject.folder());
         let outdir = std::path::absolute(outdir.unwrap_or(Path::new(EXPORT_OUTDIR)))?;
-        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let verify = Verify {
             subject,
             target: self.target.clone(),
             ignores_fuzzer: self.no_fuzzer_settings,
             outdir,
             confidence: self.confidence,
-            jobs: self.jobs.map_or_else(cores, |jobs| jobs as usize),
+            jobs: jobs_or_cores(self.jobs),
             max_runs: 0,
             max_time: None,
         };

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use unflip_core::changes::Toward;
 use unflip_core::session::State;
 use unflip_core::{Effort, StopReason, Strategy};
 use unflip_target::exec::ExecError;
@@ -25,8 +24,9 @@ pub fn blank_stored_result(
     store: &Store,
     stop: Arc<AtomicBool>,
 ) -> Result<(), DriveError> {
-    let is_made = session.blanked().is_some_and(|it| it.peek().is_finished());
-    if !is_made && let Some(target) = Target::as_it_crashed(session, store) {
+    if session.blanked().is_none()
+        && let Some(target) = Target::as_it_crashed(session, store)
+    {
         let settings = RunSettings::default();
         Intake {
             target,
@@ -43,13 +43,7 @@ impl Intake {
     /// [`Session::blanked`] opens. Does nothing once that has ended. Returns how many runs it made.
     pub fn blank_result(&self, session: &Session) -> Result<u32, DriveError> {
         let state = session.state();
-        let is_due = match session.pair().changes().toward() {
-            Toward::Seed | Toward::Empty => true,
-            // Such a search leaves an archive's names and comments as they are.
-            Toward::EmptyThenFill(_) => session.pair().is_unpacked(),
-            Toward::Fill(_) => false,
-        };
-        if !is_due || state.confirmation.is_none() {
+        if session.blanks_its_result() || state.confirmation.is_none() {
             return Ok(0);
         }
         let intake = Self {

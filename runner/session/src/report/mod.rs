@@ -135,13 +135,13 @@ impl Reporter {
             None => (self.session.pair(), mask.clone(), report.crash.clone()),
         };
         let described = || Provenance::described(&header.signature_flags, &header.command);
-        let holds_seed = pair.changes().has_seed();
+        let is_unblanked = blanked.is_none() && self.session.is_unblanked(&mask);
         let mut bytes = Vec::new();
-        let is_fit = !holds_seed && pair.length(&mask) as usize <= Ticket::LARGEST_FILE;
+        let is_fit = !is_unblanked && pair.length(&mask) as usize <= Ticket::LARGEST_FILE;
         let is_written = is_fit && pair.write_to(&mask, &mut bytes).is_ok();
         let file = match blanked {
             _ if report.failure.is_some() => TicketFile::Absent,
-            _ if holds_seed => TicketFile::Withheld,
+            _ if is_unblanked => TicketFile::Withheld,
             _ if !is_written => TicketFile::Absent,
             Some(_) => TicketFile::Blanked(&bytes),
             None => TicketFile::Result(&bytes),
@@ -165,13 +165,13 @@ impl Reporter {
             reproduce: report.reproduce.as_deref().map(|command| (command, name)),
             file,
             // A program may print what it reads.
-            output: (crash.as_ref().filter(|_| !holds_seed)).map_or("", |it| &it.output),
+            output: (crash.as_ref().filter(|_| !is_unblanked)).map_or("", |it| &it.output),
         };
         ticket.render()
     }
 
     /// Writes the confirmed result as the regression test called `id`, or else after its hash. Returns
-    /// whether its file still holds the seed's contents.
+    /// whether its file has not been blanked.
     pub fn write_test(&self, id: Option<&str>, sink: &mut TestSink) -> Result<bool, ReportError> {
         let (header, state) = (self.session.header(), self.session.state());
         let confirmation = state
@@ -199,12 +199,12 @@ impl Reporter {
             rate: rate.unwrap_or_default().with(true),
             file_name,
             file: &|mut out| of_file.pair().write_to(&progress.best, &mut out),
-            holds_seed: of_file.pair().changes().has_seed(),
+            is_unblanked: blanked.is_none() && self.session.is_unblanked(&state.progress.best),
             line: line.as_ref(),
             report: &self.ticket(&report, &state.progress.best, blanked.as_deref()),
         };
         case.write(sink)?;
-        Ok(case.holds_seed)
+        Ok(case.is_unblanked)
     }
 
     /// Blocks on the disk and on fq.

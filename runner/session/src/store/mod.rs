@@ -23,6 +23,8 @@ pub use shared::secrets_of;
 use shorthand::Shorthand;
 pub use state_dir::{Location, Store, create_private_folder, last_written, new_id, size};
 pub use summary::listing;
+use unflip_core::Mask;
+use unflip_core::changes::Toward;
 use unflip_core::report::BugSummary;
 use unflip_core::session::secrets::Secrets;
 use unflip_core::session::{Event, Header, State, Status};
@@ -217,12 +219,27 @@ impl Session {
             ))
         };
         let blanked = self.blanked.get().cloned().or_else(read)?;
-        let state = blanked.state();
-        if state.is_finished() {
-            self.blanked.get_or_init(|| blanked.clone());
-        }
+        // One that was cut short may still hold anything.
+        let state = Some(blanked.state()).filter(State::is_finished)?;
+        self.blanked.get_or_init(|| blanked.clone());
         let hash = state.confirmation?.crash.signature.hash;
         (self.peek().progress.hashes.contains(&hash)).then_some(blanked)
+    }
+
+    /// Whether its own search, if it finishes, blanks all that the crash does not need.
+    pub fn blanks_its_result(&self) -> bool {
+        match self.pair().changes().toward() {
+            Toward::Seed | Toward::Empty => false,
+            // Such a search leaves an archive's names and comments as they are.
+            Toward::EmptyThenFill(_) => !self.pair().is_unpacked(),
+            Toward::Fill(_) => true,
+        }
+    }
+
+    /// Whether the file of `mask` may hold more of the seed or the crash file than the crash needs.
+    pub fn is_unblanked(&self, mask: &Mask) -> bool {
+        let state = self.peek();
+        !(self.blanks_its_result() && state.is_finished() && state.progress.best == *mask)
     }
 
     /// Whether its search failed before it had anything to keep.

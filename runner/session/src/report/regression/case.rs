@@ -20,7 +20,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 const HANG_LIMIT: Duration = Duration::from_secs(1);
 const NO_NAMES: &str = "the bug was found with --env, but no name was kept; list the names in \
     `variables`, and delete `doubt`";
-const HOLDS_SEED: &str =
+const UNBLANKED: &str =
     "# This file was not blanked. If it holds nothing private, commit it with `git add -f`.";
 const NEEDS_REFERENCE: &str =
     "the failure is a difference from another build; check it with `unflip verify --reference`";
@@ -42,7 +42,7 @@ pub struct TestCase<'a> {
     pub file_name: &'a str,
     pub file: &'a WriteFile<'a>,
     /// Whether the file has not been blanked. Git is then told to ignore it.
-    pub holds_seed: bool,
+    pub is_unblanked: bool,
     /// The source line of the crash.
     pub line: Option<&'a CrashLine>,
     pub report: &'a str,
@@ -97,9 +97,9 @@ impl TestCase<'_> {
             (self.file_name.into(), file),
             ("report.md".into(), self.report.into()),
         ];
-        let ignore = format!("{HOLDS_SEED}\n/{}\n", self.file_name);
+        let ignore = format!("{UNBLANKED}\n/{}\n", self.file_name);
         files.extend(
-            self.holds_seed
+            self.is_unblanked
                 .then(|| (".gitignore".into(), ignore.into())),
         );
         files.push((SETTINGS.into(), self.settings().into()));

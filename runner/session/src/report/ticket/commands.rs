@@ -20,7 +20,7 @@ const BASE64_LINE_BYTES: usize = 57;
 const BLANKED: &str =
     "This is the result once shrunk and blanked, so the offsets above do not count in it. ";
 const WITHHELD: &str =
-    "It is left out, since it has not been blanked and may hold private parts of the seed.";
+    "It is left out, since it has not been blanked and may hold private content.";
 
 impl Ticket<'_> {
     pub(super) fn contents(&self) -> Vec<String> {

@@ -40,9 +40,9 @@ pub struct Ticket<'a> {
 pub enum TicketFile<'a> {
     /// There is no result, or it is over [`Ticket::LARGEST_FILE`].
     Absent,
-    /// It has not been blanked, so it holds whatever its seed did.
+    /// It has not been blanked, so it may hold whatever its seed or the crash file did.
     Withheld,
-    /// The result of a search with no seed.
+    /// The result of a search that blanks as it goes.
     Result(&'a [u8]),
     /// The result once shrunk and blanked.
     Blanked(&'a [u8]),
@@ -74,8 +74,11 @@ impl Ticket<'_> {
                 }
             }
         };
+        // With no seed, the changes are the result itself, as it was before any blanking.
+        let hides_changes = report.is_some_and(|it| it.seed_name.is_none())
+            && matches!(self.file, TicketFile::Withheld | TicketFile::Blanked(_));
         let others = |it: &Report| -> Vec<String> {
-            let causes = summary::causes(it).flatten();
+            let causes = summary::causes(it).flatten().filter(|_| !hides_changes);
             causes.chain(summary::other_crashes(it)).collect()
         };
         let sections = [
@@ -86,7 +89,7 @@ impl Ticket<'_> {
             section("History", self.history()),
             section("Suspects", self.suspects()),
             lines("Trail", &trail::trail),
-            lines("Changes", &if_result(summary::survivors)),
+            lines("Changes", &if_result(summary::survivors)).filter(|_| !hides_changes),
             lines("Derived fields", &if_result(summary::recomputed)),
             section("The file", self.contents()),
             section("Reproduce", self.reproducing()),
