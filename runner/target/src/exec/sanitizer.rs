@@ -29,6 +29,8 @@ const SANITIZERS: [(&str, &str, &str); 5] = [
 pub(super) enum Checks {
     /// Abort at the first error.
     FirstError,
+    /// The same in the copies of a snapshot, whose reports only have to give the signature.
+    FirstErrorBriefly,
     /// Go on after the errors that a program can survive.
     AllErrors,
     /// Abort at the first error, and look for leaks at the end.
@@ -96,6 +98,10 @@ const LEAK_CHECK: &str = ":detect_leaks=1:exitcode=0";
 /// The quick way follows frame pointers, which optimized code and the C library do not keep.
 const EXACT_STACKS: &str = "fast_unwind_on_malloc=0";
 
+/// A signature takes only the call that freed a block. Storing thirty frames for each allocation can cause
+/// half of a run's page faults.
+const SHORT_STACKS: &str = "malloc_context_size=3";
+
 const REPORT: &str = "report";
 const RUNS_PER_SWEEP: u64 = 128;
 
@@ -154,7 +160,7 @@ impl ReportFile {
     }
 }
 
-/// The variables for a run. Their length does not depend on `symbolize`, so neither does the stack.
+/// The variables for a run. Their length is the same with `symbolize` and in a snapshot, and so is the stack.
 pub(super) fn variables(
     options: &TargetOptions,
     report: &ReportFile,
@@ -188,7 +194,13 @@ pub(super) fn variables(
         false => combine(options, LSAN, "", "detect_leaks=0".as_ref()),
     };
     let others = SANITIZERS.iter().map(|(_, name, defaults)| {
-        combine(options, name, &checks.defaults(name, defaults), &required)
+        let mut defaults = checks.defaults(name, defaults);
+        defaults += &match (*name, checks) {
+            ("ASAN_OPTIONS", Checks::FirstErrorBriefly) => format!(":{SHORT_STACKS}"),
+            ("ASAN_OPTIONS", _) => ":".repeat(SHORT_STACKS.len() + 1),
+            _ => String::new(),
+        };
+        combine(options, name, &defaults, &required)
     });
     others.chain([leak_checker]).collect()
 }

@@ -287,7 +287,7 @@ impl Worker {
         let (engine, workspace) = (self.workspace.engine.clone(), &mut self.workspace);
         workspace.scratch.fill(request.write)?;
         let (launch, input_generation) = (
-            workspace.launch(false, Checks::FirstError),
+            workspace.launch(false, Checks::FirstErrorBriefly),
             workspace.scratch.generation(),
         );
         // A snapshot's standard input would still be the file that has been replaced.
