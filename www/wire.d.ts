@@ -79,7 +79,7 @@ export type Event = { "type": "started", settings: Settings, }
 export type Experiment = { "kind": "what_if", mask: Mask, overrides: Array<Override>, stale?: boolean, }
   | { "kind": "sweep", mask: Mask, overrides: Array<Override>, result_offset: number, values?: [number, number], stale?: boolean, };
 
-export type Explanation = { trail: Array<TrailStep>, suspects: Array<Suspect>, failure: string | null, caveats: Array<string>, is_final: boolean, seconds: number, };
+export type Explanation = { trail: Array<TrailStep>, suspects: Array<Suspect>, sure: boolean, failure: string | null, caveats: Array<string>, is_final: boolean, seconds: number, };
 
 export type ExportFormat = "file" | "patch" | "json" | "markdown" | "html" | "regression" | "session";
 
@@ -105,7 +105,7 @@ export type Finding = { "type": "baseline", hashes: Array<string>, rate: Rate, }
   | { "type": "stopped", reason: StopReason, }
   | { "type": "refused", refusal: Refusal, };
 
-export type Following = { done: number, all: number, };
+export type Following = { done: number, all: number, doing: string, seconds: number, draft: Explanation | null, };
 
 export type Frame = { function: string | null, file: string | null, line: number | null, module: string | null, offset: string | null, hashed: boolean, };
 
@@ -245,7 +245,7 @@ export type ToRunner = { "type": "hello", token: string, name: string, secret: s
   | { "type": "resume" }
   | { "type": "stop" }
   | { "type": "continue_on_runner" }
-  | { "type": "explain" }
+  | { "type": "explain", seconds?: number, }
   | { "type": "stop_explaining" }
   | { "type": "minimize_other", hash: string, what_if?: Experiment | null, }
   | { "type": "step", lease: number, findings: Array<Finding>, runs: Array<RunOrder>, }

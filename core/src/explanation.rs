@@ -1,20 +1,23 @@
-//! What a result's survivors do on their way to the crash.
+//! What a result's survivors do on their way to the crash, and which lines may need fixing.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Mask;
 
-/// The outcome of comparing the result's run with runs that each lack one survivor.
+/// What many runs around the result, and experiments on the program, say about a crash.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Explanation {
     /// In the order of the run.
     pub trail: Vec<TrailStep>,
-    /// Likeliest first.
+    /// The best lines of up to three functions, the likeliest function first.
     pub suspects: Vec<Suspect>,
+    /// Whether the first suspect's function is more than a guess.
+    #[serde(default)]
+    pub sure: bool,
     /// Why there is no trail.
     pub failure: Option<String>,
-    /// Why the trail may lack steps.
+    /// Why the evidence may be incomplete.
     pub caveats: Vec<String>,
     /// Whether another attempt would give no more than this one, since neither chance nor time
     /// caused its failure or its caveats.
@@ -65,12 +68,12 @@ pub struct TrailStep {
     pub role: StepRole,
     /// The text of the line.
     pub source: Option<String>,
-    /// The value in the run without the survivor, and in the run with it.
+    /// The value in a passing run, and in the crashing one.
     pub clean: Option<String>,
     pub crashing: Option<String>,
     /// What happens here, as a sentence.
     pub detail: String,
-    /// The survivors that lead here.
+    /// The survivors whose values reach this line, or decide its branch.
     pub changes: Mask,
 }
 

@@ -6,7 +6,7 @@
  * The changes at which the mask turns on or off.
  * @param {Mask} mask
  */
-function edges(mask) {
+export function edges(mask) {
   let edge = 0;
   return mask.map((step) => (edge += step));
 }

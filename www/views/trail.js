@@ -5,12 +5,14 @@ import { address, capitalized, counted, visible } from "www/lib/format.js";
 import { reactive } from "www/lib/reactive.js";
 import { isConfirmed } from "www/model/situation.js";
 import { backend, canRun, hasSeed, isOpen, state } from "www/model/state.js";
-import { chooseStep, columnsOf, explain, followsSelection } from "www/model/trail.js";
+import { chooseStep, explain, followsSelection, shownExplanation, survivorsOf } from "www/model/trail.js";
 
 /** @import { Explanation, Following, Suspect, TrailStep } from "../wire.js" */
 /** @import { Child } from "../lib/dom.js" */
 
 const SHOWN_SURVIVORS = 2;
+/** The longer time limits on offer, in minutes. */
+const LONGER = [2, 4, 10];
 
 /** @param {TrailStep | Suspect} site */
 const place = ({ file, line, module, offset }) =>
@@ -24,20 +26,29 @@ const heading = (aside, action) =>
 const button = (label, onclick) => canRun() && h("button.small", { onclick }, label);
 
 /** @param {Following} following */
-const progress = ({ done, all }) =>
+const progress = ({ done, all, doing }) =>
   heading(
-    [
-      h("progress", { "aria-label": "Survivors followed" }),
-      all > 0 ? ` Following survivor ${done + 1} of ${all} through the program…` : " Recording the crash…",
-    ],
+    [h("progress", { "aria-label": "Explaining", value: done, max: all || 1 }), ` ${capitalized(doing)}…`],
     button("Cancel", () => backend.send({ type: "stop_explaining" })),
+  );
+
+/** Explains again with a higher time limit, which also allows more runs. */
+const longer = () =>
+  canRun() &&
+  h(
+    "select.small",
+    {
+      "aria-label": "Look for longer",
+      onchange: (/** @type {Event} */ { target }) =>
+        target instanceof HTMLSelectElement && explain(60 * Number(target.value)),
+    },
+    h("option", { value: "", selected: true, disabled: true }, "Look for longer"),
+    LONGER.map((minutes) => h("option", { value: minutes }, `Up to ${minutes} minutes`)),
   );
 
 /** The survivors behind a step, by field or else by offset. @param {TrailStep} step */
 function origins(step) {
-  const columns = columnsOf(step);
-  const survivors = (state.report?.survivors ?? []).filter(({ column }) => columns.includes(column));
-  const names = survivors.map(
+  const names = survivorsOf(step).map(
     ({ field, offset, crash_offset }) =>
       field?.name.split(".").at(-1) || address(hasSeed() ? offset : crash_offset),
   );
@@ -54,21 +65,21 @@ function values({ clean, crashing }) {
 }
 
 /** @param {Explanation} explanation */
-function steps({ trail, suspects }) {
+function steps({ trail, suspects, sure }) {
   const isFiltered = trail.some(followsSelection);
   /** @param {TrailStep} step @param {number} index */
   function row(step, index) {
     const rank = suspects.findIndex((suspect) => suspect.step === index) + 1;
     const marks = [
       step.role,
-      rank === 1 && "first",
+      rank === 1 && sure && "first",
       index === state.step && "chosen",
       isFiltered && (followsSelection(step) ? "followed" : "unrelated"),
     ];
     return h(
       "tr",
       { class: marks.filter(Boolean).join(" "), title: step.detail, onclick: () => chooseStep(index) },
-      h("td.rank", null, rank > 0 && h("span", { title: `Suspect ${rank}` }, rank)),
+      h("td.rank", null, rank > 0 && h("span", { title: `${sure ? "Suspect" : "Guess"} ${rank}` }, rank)),
       h("td.role", null, step.role),
       h(
         "td.where",
@@ -85,7 +96,7 @@ function steps({ trail, suspects }) {
       h("td.effect", null, h("span.values", null, values(step)), " ", h("span.origins", null, origins(step))),
     );
   }
-  const titles = ["Suspect", "Step", "Place and source", "Clean → crashing run"];
+  const titles = [sure ? "Suspect" : "Guess", "Step", "Place and source", "Passing → crashing run"];
   return h(
     "table.trail",
     null,
@@ -103,21 +114,21 @@ function steps({ trail, suspects }) {
 }
 
 /** The chosen step in words if it is no suspect, then the suspects. @param {Explanation} explanation */
-function reasons({ trail, suspects, caveats }) {
+function reasons({ trail, suspects, caveats, sure }) {
   const chosen = state.step === null ? undefined : trail[state.step];
   /** @param {Suspect} suspect @param {number} index */
   const item = (suspect, index) =>
     h(
       "li",
       { class: suspect.step === state.step ? "chosen" : null, onclick: () => chooseStep(suspect.step) },
-      h("span.rank", { class: index === 0 ? "first" : null }, h("span", null, index + 1)),
-      h("p", null, h("button.link", null, place(suspect)), " ", visible(suspect.reason)),
+      h("span.rank", { class: index === 0 && sure ? "first" : null }, h("span", null, index + 1)),
+      h("p", null, suspect.function !== suspects[index - 1]?.function && [h("b", null, visible(suspect.function ?? "")), " "], h("button.link", null, place(suspect)), " ", visible(suspect.reason)),
     );
   return [
     chosen &&
       !suspects.some(({ step }) => step === state.step) &&
       h("p.detail", null, h("code", null, place(chosen)), " ", visible(chosen.detail)),
-    h("ol", { "aria-label": "Suspects, likeliest first" }, suspects.map(item)),
+    h("ol", { "aria-label": `${sure ? "Suspects" : "Guesses"}, likeliest first` }, suspects.map(item)),
     caveats.map((caveat) => h("p.caveat", null, visible(caveat))),
   ];
 }
@@ -126,27 +137,26 @@ define("uf-trail", (host, effect) => {
   const view = reactive({ isFolded: false });
   effect(() => {
     const wanted = state.step === null ? "tr.first" : "tr.chosen";
-    if (state.report?.explanation && !state.activity?.following)
-      requestAnimationFrame(() => scrollWithin(host.querySelector(wanted)));
+    if (shownExplanation()) requestAnimationFrame(() => scrollWithin(host.querySelector(wanted)));
   });
 
   return () => {
-    const { activity, report } = state;
     if (!isConfirmed()) return null;
-    const explanation = report?.explanation;
+    const following = isOpen() && state.activity?.following;
+    const explanation = shownExplanation();
     const section = (/** @type {Child[]} */ ...content) =>
       h("section.trail-view", { "aria-label": "Trail" }, content);
-    if (activity?.following && isOpen()) return section(progress(activity.following));
+    if (following && !following.draft) return section(progress(following));
     if (!explanation) {
       const invitation = "Follow the survivors to the lines that may need fixing.";
-      return canRun() && section(heading(invitation, button("Find the trail", explain)));
+      return canRun() && section(heading(invitation, button("Find the trail", () => explain())));
     }
-    const retry = !explanation.is_final && button("Try again", explain);
     if (explanation.failure) {
       const why = h("p.caveat", null, `${capitalized(visible(explanation.failure))}.`);
+      const retry = !explanation.is_final && h("span.more", null, button("Try again", () => explain()), longer());
       return section(heading("There is none; the result stands.", retry), why);
     }
-    const { trail, suspects } = explanation;
+    const { trail, suspects, sure, is_final } = explanation;
     const fold = h(
       "button.small.quiet",
       { "aria-expanded": !view.isFolded, onclick: () => (view.isFolded = !view.isFolded) },
@@ -154,16 +164,18 @@ define("uf-trail", (host, effect) => {
     );
     const scroller = (/** @type {string} */ label, /** @type {Child} */ content) =>
       h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, content);
+    const title = sure ? "Suspects" : "Guesses";
+    const standing = sure ? (view.isFolded ? place(suspects[0]) : "Likeliest first") : "No function stands out";
     return section(
-      heading(`${counted(trail.length, "line")} from the survivors to the crash`, fold),
+      following ? progress(following) : heading(`${counted(trail.length, "line")} from the survivors to the crash`, fold),
       h(
         "div.heading.suspects",
         null,
-        h("h2", null, "Suspects"),
-        h("span.aside", null, view.isFolded ? place(suspects[0]) : "Likeliest first; none is proved"),
-        explanation.caveats.length > 0 && retry,
+        h("h2", null, title),
+        h("span.aside", null, following ? "So far" : standing),
+        !following && !(sure && is_final) && h("span.more", null, longer()),
       ),
-      !view.isFolded && [scroller("Steps", steps(explanation)), scroller("Suspects", reasons(explanation))],
+      !view.isFolded && [scroller("Steps", steps(explanation)), scroller(title, reasons(explanation))],
     );
   };
 });

@@ -1,80 +1,62 @@
-//! When two explanations show one cause. A wrong join hides a bug, so files stay apart unless their
-//! explanations agree.
+//! Which explained files have one cause, going by the changes to the program that stop them.
+//!
+//! A wrong join hides a bug and a wrong split invents one, so each needs an experiment. Files of
+//! several buckets are joined if one change stops them all. A bucket is split if each part has a
+//! change that stops it, and that was seen not to stop the other.
 
-use unflip_core::explanation::{Explanation, Site, StepRole};
+use std::collections::BTreeSet;
 
-/// Two explanations agree if each has the other's first suspect among this many.
-const LEADING: usize = 3;
-
-/// The explanation of a file, with the hash of its crash.
-#[derive(Clone, Copy)]
-pub struct ExplainedCrash<'a> {
-    pub hash: &'a str,
-    pub explanation: &'a Explanation,
+/// An explained file.
+pub struct TestedFile<'a> {
+    pub bucket: &'a str,
+    /// For each of its repairs, whether that stops each explained file, if it has been tried there.
+    pub repairs: Vec<Vec<Option<bool>>>,
 }
 
-/// What an explanation blames.
-#[derive(PartialEq)]
-struct Blame<'a> {
-    first: &'a Site,
-    /// For a branch, the way that the crashing run takes. One `switch` can lead to many bugs.
-    way: Option<&'a Site>,
-    /// The bucket, where the first suspect is too weak to join buckets on.
-    within: Option<&'a str>,
-}
-
-fn blame(ExplainedCrash { hash, explanation }: ExplainedCrash<'_>) -> Option<Blame<'_>> {
-    let first = explanation.suspects.first()?;
-    let after = (explanation.trail.iter())
-        .skip(first.step as usize + 1)
-        .take(LEADING);
-    let mut ways =
-        after.filter(|it| first.role == StepRole::Branches && it.role == StepRole::Enters);
-    Some(Blame {
-        first: &first.site,
-        way: ways.next().map(|it| &it.site),
-        within: matches!(first.role, StepRole::Reads | StepRole::Crashes).then_some(hash),
-    })
-}
-
-fn agree(one: ExplainedCrash, other: ExplainedCrash) -> bool {
-    let Some((ours, theirs)) = blame(one).zip(blame(other)) else {
-        return false;
+/// A number for each file whose cause joins or splits buckets. The others go with their bucket.
+pub fn causes(files: &[TestedFile]) -> Vec<Option<usize>> {
+    // A repair that fails on its own file shows only that the experiment does not work.
+    let repairs = |file: usize| {
+        files[file]
+            .repairs
+            .iter()
+            .filter(move |it| it[file] == Some(true))
     };
-    let leads = |it: ExplainedCrash, site: &Site| {
-        (it.explanation.suspects.iter().take(LEADING)).any(|it| it.site == *site)
-    };
-    match ours.first == theirs.first {
-        true => ours == theirs,
-        false => {
-            ours.within == theirs.within && leads(one, theirs.first) && leads(other, ours.first)
+    let mut left = BTreeSet::from_iter(0..files.len());
+    let mut groups = Vec::<Vec<usize>>::new();
+    loop {
+        let stopped = |repair: &Vec<_>| {
+            Vec::from_iter(left.iter().copied().filter(|&it| repair[it] == Some(true)))
+        };
+        let candidates = left.iter().flat_map(|&it| repairs(it)).map(stopped);
+        let Some(widest) = candidates.rev().max_by_key(Vec::len) else {
+            break;
+        };
+        left.retain(|it| !widest.contains(it));
+        groups.push(widest);
+    }
+
+    let mut causes = vec![None; files.len()];
+    for (cause, members) in groups.iter().enumerate() {
+        // Shards have not tried their repairs on each other's files, so one pair of files will do.
+        let misses = |ours: &[usize], theirs: &[usize]| {
+            let spares = |owner: usize, file: usize| {
+                repairs(owner).next().is_some() && repairs(owner).all(|it| it[file] == Some(false))
+            };
+            ours.iter()
+                .any(|&owner| theirs.iter().any(|&file| spares(owner, file)))
+        };
+        for &file in members {
+            let beside = (0..files.len()).filter(|&it| files[it].bucket == files[file].bucket);
+            let mut rivals = beside.filter_map(|it| causes[it]).filter(|&it| it != cause);
+            let is_apart = rivals
+                .all(|it: usize| misses(members, &groups[it]) && misses(&groups[it], members));
+            causes[file] = is_apart.then_some(cause);
         }
     }
-}
-
-/// Whether the two have one crash and one first suspect, so that one session can show both.
-pub fn have_same_blame(one: ExplainedCrash, other: ExplainedCrash) -> bool {
-    one.hash == other.hash && blame(one) == blame(other)
-}
-
-/// A number for each explanation that has a suspect. Those that agree, directly or through others,
-/// get the same number.
-pub fn causes(explained: &[ExplainedCrash]) -> Vec<Option<usize>> {
-    let mut groups: Vec<Vec<usize>> = Vec::new();
-    for (index, &own) in explained
-        .iter()
-        .enumerate()
-        .filter(|it| blame(*it.1).is_some())
-    {
-        let joined = groups.extract_if(.., |group| {
-            group.iter().any(|&it| agree(explained[it], own))
-        });
-        let group = joined.flatten().chain([index]).collect();
-        groups.push(group);
-    }
-    let mut causes = vec![None; explained.len()];
-    for (number, group) in groups.into_iter().enumerate() {
-        group.into_iter().for_each(|it| causes[it] = Some(number));
-    }
-    causes
+    let is_telling = |file: usize| {
+        let mut others = (0..files.len()).filter(|&it| causes[it].is_some());
+        others.any(|it| (causes[it] == causes[file]) != (files[it].bucket == files[file].bucket))
+    };
+    Vec::from_iter((0..files.len()).map(|it| causes[it].filter(|_| is_telling(it))))
 }

@@ -18,16 +18,9 @@ pub struct FileFacts<'a> {
     pub id: &'a str,
     /// `None` for a file of the baseline that does not give its bug's crash on this build.
     pub bucket: Option<&'a str>,
-    pub cause: Diagnosis,
+    /// Its number, if an experiment has joined buckets or split one by it.
+    pub cause: Option<usize>,
     pub origin: Option<BaselineBug>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Diagnosis {
-    NotSought,
-    /// It was looked for, and is none of the known ones.
-    Unknown,
-    Known(usize),
 }
 
 /// The bug that a file had in the baseline.
@@ -53,10 +46,7 @@ pub fn group(members: &[FileFacts], decisions: &[&Decision]) -> Vec<Vec<usize>> 
     let mut sets = Sets::new(members.len());
     obey(&mut sets, members, decisions);
 
-    let cause = |it: &FileFacts| match it.cause {
-        Diagnosis::Known(cause) => it.bucket.and(Some(cause)),
-        _ => None,
-    };
+    let cause = |it: &FileFacts| it.bucket.and(it.cause);
     // Within buckets first, so that a new file goes to its own side of a bug that was parted.
     sets.unite_by(members, |it| cause(it).zip(it.bucket));
     sets.unite_by(members, cause);
@@ -70,7 +60,7 @@ pub fn group(members: &[FileFacts], decisions: &[&Decision]) -> Vec<Vec<usize>> 
     sets.label(members, Question::Origin, |it| Some(origin(it)?.bug));
 
     for files in classes(members, |it| it.bucket) {
-        unite_bucket(&mut sets, members, &files);
+        unite_bucket(&mut sets, &files);
     }
 
     // A file that no longer crashes stays with its bug, since something may be written on it.
@@ -117,20 +107,15 @@ fn obey(sets: &mut Sets, members: &[FileFacts], decisions: &[&Decision]) {
     }
 }
 
-/// A bucket is one bug unless the evidence says that it has several. Then the files about which
-/// nothing is known could belong to any of those, and form a bug of their own.
-fn unite_bucket(sets: &mut Sets, members: &[FileFacts], files: &[usize]) {
-    const UNKNOWN: usize = usize::MAX;
+/// A bucket is one bug unless the evidence says that it has several. If an experiment has split it,
+/// a file about which nothing is known stays with the oldest part. If people or a baseline have, it
+/// could belong to any part, and something may be written on each; so such files form a bug of
+/// their own.
+fn unite_bucket(sets: &mut Sets, files: &[usize]) {
     let plain: Vec<_> = (files.iter().copied())
         .filter(|&it| sets.is_plain(it))
         .collect();
     sets.unite_all(&plain);
-    if let Some(&file) = plain
-        .iter()
-        .find(|&&it| members[it].cause == Diagnosis::Unknown)
-    {
-        sets.answer(file, Question::Cause, UNKNOWN);
-    }
     if !sets.have_conflict(files) {
         sets.unite_all(files);
     }
@@ -207,22 +192,29 @@ impl Sets {
         }
     }
 
-    fn conflict(&self, one: usize, other: usize) -> bool {
+    /// The questions on which two sets conflict.
+    fn conflicts(&self, one: usize, other: usize) -> impl Iterator<Item = Question> {
         let [ours, theirs] = [one, other].map(|it| &self.answers[self.root(it)]);
-        (ours.iter())
-            .any(|(question, own)| theirs.get(question).is_some_and(|it| it.is_disjoint(own)))
+        let differs =
+            |it: &(&Question, _)| theirs.get(it.0).is_some_and(|own| own.is_disjoint(it.1));
+        ours.iter().filter(differs).map(|it| *it.0)
     }
 
+    /// Whether anything but their causes keeps some of the files apart.
     fn have_conflict(&self, files: &[usize]) -> bool {
         let roots = files.iter().map(|&it| self.root(it));
         let roots: BTreeSet<_> = roots.filter(|&it| !self.is_plain(it)).collect();
-        (roots.iter()).any(|&one| roots.range(..one).any(|&other| self.conflict(one, other)))
+        (roots.iter()).any(|&one| {
+            roots
+                .range(..one)
+                .any(|&other| self.conflicts(one, other).any(|it| it != Question::Cause))
+        })
     }
 
     /// Returns whether the two are in one set now.
     fn unite(&mut self, one: usize, other: usize) -> bool {
         let mut roots = [self.root(one), self.root(other)];
-        if roots[0] == roots[1] || self.conflict(one, other) {
+        if roots[0] == roots[1] || self.conflicts(one, other).next().is_some() {
             return roots[0] == roots[1];
         }
         roots.sort_by_key(|&it| self.sizes[it]);

@@ -17,8 +17,8 @@ use sha2::{Digest, Sha256};
 
 pub use annotations::{Annotation, Annotations, BugAnnotations, Topic, Words};
 pub use bisecting::{CommitChoice, ExitStatuses, Occurrence, next_commit};
-pub use causes::{ExplainedCrash, causes, have_same_blame};
-pub use grouping::{BaselineBug, Decision, Diagnosis, FileFacts, group};
+pub use causes::{TestedFile, causes};
+pub use grouping::{BaselineBug, Decision, FileFacts, group};
 pub use matcher::{KnownCrash, Matcher, Sighting, is_bad_access};
 pub use source_text::{Hunk, LineFinder, SourceText};
 

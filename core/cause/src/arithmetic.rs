@@ -1,18 +1,13 @@
-//! Arithmetic that goes wrong in the crashing run and not in the clean one.
+//! Arithmetic that overflows in the crashing run and not in the clean one.
 
-use iced_x86::{Mnemonic, OpKind};
+use iced_x86::{Mnemonic, OpKind, Register};
 
 use super::flow::{DependencyKind, Flow};
 use super::trace::{RunTrace, Value};
 use crate::{Operation, register_number};
 
-pub enum Mishap {
-    /// The exact result, which has too many bits for its place.
-    Overflow(i128),
-    Negative,
-}
-
-pub fn mishap(flow: &Flow, step: u32) -> Option<Mishap> {
+/// The exact result, if that has too many bits for its place.
+pub fn overflow(flow: &Flow, step: u32) -> Option<i128> {
     let operation = flow.crashing.operation(step)?;
     let judge = |trace: &RunTrace, step: u32, maker: &dyn Fn(u32) -> Option<u32>| {
         let inputs = operands(flow, trace, operation, step, maker)?;
@@ -46,6 +41,20 @@ fn operands(
         instruction.mnemonic(),
         Mnemonic::Mov | Mnemonic::Movzx | Mnemonic::Movsx | Mnemonic::Movsxd
     );
+    if instruction.mnemonic() == Mnemonic::Lea {
+        let terms = [instruction.memory_base(), instruction.memory_index()];
+        let scales = [1, instruction.memory_index_scale().into()];
+        let term = |at: usize| match terms[at] {
+            Register::None => Some(Value::new(0, 8)),
+            other => register(other)
+                .map(|it| Value::new(it.bits.wrapping_mul(scales[at]), it.width as usize / 8)),
+        };
+        return Some(vec![
+            term(0)?,
+            term(1)?,
+            Value::new(instruction.memory_displacement64(), 8),
+        ]);
+    }
     let first = u32::from(is_copy || instruction.op_count() == 3);
     let operand = |at| match instruction.op_kind(at) {
         OpKind::Register => register(instruction.op_register(at)),
@@ -55,12 +64,13 @@ fn operands(
     (first..instruction.op_count()).map(operand).collect()
 }
 
-fn check(operation: &Operation, inputs: &[Value], result: Value) -> Option<Mishap> {
+fn check(operation: &Operation, inputs: &[Value], result: Value) -> Option<i128> {
     use Mnemonic::*;
     let exact = |read: fn(Value) -> i128| match (operation.instruction.mnemonic(), inputs) {
         (Mov | Movzx | Movsx | Movsxd, &[a]) => Some(read(a)),
         (And, &[a, mask]) if matches!(mask.bits, 0xff | 0xffff) => Some(read(a)),
         (Add, &[a, b]) => Some(read(a) + read(b)),
+        (Lea, &[a, b, constant]) => Some(read(a) + read(b) + i128::from(constant.signed())),
         (Sub, &[a, b]) => Some(read(a) - read(b)),
         (Imul, &[a, b]) => read(a).checked_mul(read(b)),
         (Shl, &[a, b]) if b.bits < 64 => Some(read(a) << b.bits),
@@ -68,16 +78,7 @@ fn check(operation: &Operation, inputs: &[Value], result: Value) -> Option<Misha
     };
     let (unsigned, signed) = (exact(|it| it.bits.into())?, exact(|it| it.signed().into())?);
     let is_kept = |value: i128| value == result.bits.into() || value == result.signed().into();
-    let mnemonic = operation.instruction.mnemonic();
-    if !is_kept(unsigned) && !is_kept(signed) {
-        return Some(Mishap::Overflow(unsigned));
-    }
-    let may_turn = match mnemonic {
-        Movsx | Movsxd | Sub => true,
-        Add | Imul | Shl => result.width >= 32,
-        _ => false,
-    };
-    (may_turn && result.signed() < 0).then_some(Mishap::Negative)
+    (!is_kept(unsigned) && !is_kept(signed)).then_some(unsigned)
 }
 
 pub fn is_arithmetic(mnemonic: Mnemonic) -> bool {

@@ -122,10 +122,6 @@ impl<'a> Attribution<'a> {
         self.reading.contains(&site)
     }
 
-    pub fn is_in_helper(&self, site: usize) -> bool {
-        self.in_helpers.contains(&site)
-    }
-
     /// The innermost line that is not in a helper: `width = read_u16(file)`, not `return *p++`.
     pub fn site_outside_helpers(&self, step: u32) -> Option<usize> {
         let chain = self

@@ -1,23 +1,15 @@
-//! From two logs to the clues that their differences give.
+//! Compares the result's run with another: with itself, and with a passing run.
 
-use std::collections::HashMap;
-
-use unflip_core::class;
-use unflip_core::class::ClassKind;
 use unflip_core::signature::{Crash, Frame};
 
 use super::align::StepPairing;
 use super::attribution::Attribution;
-use super::clue::Clue;
-use super::clue_finder::ClueFinder;
 use super::flow::Flow;
+use super::path::CrashPath;
 use super::sites::Sites;
 use super::slice::Slice;
+use super::slice_lines::{SliceLines, SliceReader};
 use super::trace::{NONE, RunTrace};
-
-/// Taken off every clue from a clean run that never comes to the code that crashes. Such a survivor
-/// more often only selects that code, as a magic number does, than holds the bad value.
-const NEVER_ARRIVES: i32 = 10;
 
 /// Why two recorded runs say nothing about the crash.
 #[derive(Debug, thiserror::Error)]
@@ -37,16 +29,16 @@ pub enum Incomparable {
 }
 
 /// Where a recorded run crashed.
-struct CrashSteps {
+pub(crate) struct CrashSteps {
     /// The step that raised the signal, or began to unwind.
-    last: u32,
+    pub last: u32,
     /// The last step of the target's own before it.
-    own: u32,
+    pub own: u32,
 }
 
 impl CrashSteps {
     /// Fails unless the run crashed where the result does.
-    fn of(
+    pub fn of(
         trace: &RunTrace,
         attribution: &Attribution,
         crash: &Crash,
@@ -104,12 +96,14 @@ pub fn check_repeat(
     }
 }
 
-pub fn clues(
+/// The lines on which the crash depends, going by what differs from the `clean` run.
+pub fn slice(
     crashing: &RunTrace,
     clean: &RunTrace,
     sites: &Sites,
     crash: &Crash,
-) -> Result<Vec<Clue>, Incomparable> {
+    path: &CrashPath,
+) -> Result<SliceLines, Incomparable> {
     let attribution = Attribution::new(crashing, sites);
     let CrashSteps { last, own } = CrashSteps::of(crashing, &attribution, crash)?;
     let begins_heap_call = |step| {
@@ -120,29 +114,15 @@ pub fn clues(
     let flow = Flow::new(crashing, clean, |step| {
         step == own && own != last || begins_heap_call(step)
     });
-    let clue_finder = ClueFinder {
+    let reader = SliceReader {
         flow: &flow,
         attribution: &attribution,
         clean_attribution: &Attribution::new(clean, sites),
         slice: &Slice::of(&flow, &attribution, last, own),
+        path,
         is_use_after_free: ["use-after-free", "double-free"]
             .iter()
             .any(|it| crash.signature.kind.contains(it)),
-        is_other_error: matches!(
-            class::of(crash, None).kind,
-            ClassKind::Exception | ClassKind::OverflowRead | ClassKind::OverflowWrite
-        ),
-        clues: HashMap::new(),
     };
-    let mut clues = clue_finder.gather(last);
-    let function = |operation: u32| {
-        let site = sites.code.get(operation as usize)?.sites.first()?;
-        Some(&sites.all[*site].function)
-    };
-    let crashed_in = function(crashing.step(own).operation);
-    if !(clean.steps.iter()).any(|it| function(it.operation) == crashed_in) {
-        clues.iter_mut().for_each(|it| it.discount += NEVER_ARRIVES);
-    }
-    clues.sort_by_key(|it| (it.position, it.site, it.kind.role(), it.score()));
-    Ok(clues)
+    Ok(reader.read(last))
 }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::align::StepPairing;
+use super::blocks::ARGUMENTS;
 use super::trace::{NONE, RunTrace};
 use crate::{Operation, REGISTERS, register_number};
 
@@ -14,8 +15,8 @@ use crate::{Operation, REGISTERS, register_number};
 const LONGEST_WRITE: u64 = 1 << 20;
 /// Of a longer read, only this many bytes are looked up.
 const LONGEST_READ: u64 = 4096;
-/// `rdi`, `rsi` and `rdx`.
-const ARGUMENTS: [usize; 3] = [7, 6, 2];
+/// Writers are tracked for this many pages of a run, which take 1 KiB each.
+const MOST_PAGES: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum StepState {
@@ -88,7 +89,12 @@ impl Writers {
         let written = operation.store.map(|store| trace.span(step, store));
         for (page, within) in pieces(written.unwrap_or_default(), LONGEST_WRITE) {
             let fresh = || Box::new([NONE; PAGE as usize]);
-            self.pages.entry(page).or_insert_with(fresh)[within].fill(step);
+            // Once there is little room, it is kept for single values.
+            let is_bulk = within.len() == PAGE as usize;
+            if self.pages.len() < MOST_PAGES >> u8::from(is_bulk) || self.pages.contains_key(&page)
+            {
+                self.pages.entry(page).or_insert_with(fresh)[within].fill(step);
+            }
         }
     }
 

@@ -1,34 +1,53 @@
 //! Recorded runs as evidence, and evidence as suspects.
 //!
-//! For each survivor there are two inputs that differ in it alone, of which one crashes. The runner
-//! records a [`RunLog`] of each. `align` pairs their steps, `flow` finds where each value came
-//! from, and `slice` walks back from the crash along what differs. `clue_finder` reads that as
-//! clues about source lines, and `trail` chooses among them.
+//! There are three kinds of evidence about the instructions on the crash's `path`:
+//!
+//! - A `population` of crashing and passing runs, each reduced to a `profile`, shows which branches
+//!   and values tell the two groups apart.
+//! - A `slice` shows what the crash depends on. The runner records a [`RunLog`] of the result and of
+//!   a passing file, `align` pairs their steps, and `flow` finds where each value came from.
+//! - An `experiment` changes one instruction, and shows whether that stops the crashes.
+//!
+//! `rank` counts the evidence for each line and function, and `trail` puts it in words.
 
 mod align;
 mod arithmetic;
 mod attribution;
+mod blocks;
 mod checks;
-mod clue;
-mod clue_finder;
 pub mod compare;
 mod executed;
+pub mod experiment;
 mod flow;
+mod heap_stacks;
 mod listing;
 mod log;
+pub mod names;
 mod operation;
+mod patch;
+mod path;
+mod population;
 mod post_dominators;
+mod profile;
+pub mod rank;
 mod reads;
+mod sentences;
 pub mod sites;
 mod slice;
+mod slice_lines;
+pub mod storage;
 #[cfg(test)]
 mod tests;
 mod trace;
 pub mod trail;
 
-pub use clue::Clue;
 pub use executed::executed_lines;
 pub use listing::{CodeListing, INPUT, ListedBlock};
 pub use log::{Checkpoint, Chunk, ChunkDigests, CrashKind, LogWriter, RunLog};
 pub use operation::{MemoryAccess, Operation, REGISTERS, bit, register_number};
+pub use patch::{CodePatch, PatchKind};
+pub use path::CrashPath;
+pub use population::{Population, RunEnd, RunSet};
+pub use profile::{Profile, Profiler, are_alike};
+pub use slice_lines::SliceLines;
 pub use trace::RunTrace;

@@ -21,6 +21,8 @@ pub struct ListedBlock {
     pub operations: Vec<u32>,
     /// The length of its record: a header, and then the slots of each operation.
     pub words: usize,
+    /// Whether its last operation has faulted, and so has no results.
+    pub ends_in_fault: bool,
 }
 
 impl Default for CodeListing {
@@ -40,7 +42,11 @@ impl CodeListing {
     pub fn add_block(&mut self, operations: Vec<u32>) -> u32 {
         let slots = (operations.iter()).map(|&it| self.operations[it as usize].slots);
         let words = 1 + slots.sum::<usize>();
-        self.blocks.push(ListedBlock { operations, words });
+        self.blocks.push(ListedBlock {
+            operations,
+            words,
+            ends_in_fault: false,
+        });
         self.blocks.len() as u32 - 1
     }
 
@@ -59,6 +65,7 @@ impl CodeListing {
             None => self.add_block(self.blocks[block as usize].operations[..=position].to_vec()),
         };
         self.prefixes.insert((block, position), prefix);
+        self.blocks[prefix as usize].ends_in_fault = true;
         words[start] = words[start] >> 32 << 32 | u64::from(prefix);
         words.truncate(start + self.blocks[prefix as usize].words);
 

@@ -4,12 +4,15 @@
 //! the log is cut into chunks at places that depend only on the records, and a chunk that the
 //! other run also had is dropped.
 
+use std::cell::RefCell;
 use std::collections::{HashSet, VecDeque};
+use std::rc::Rc;
 
-use crate::CodeListing;
+use crate::{CodeListing, Profiler};
 
-/// How many words are kept before only chunks with rarely run code are.
-const BUDGET: usize = 6 << 20;
+/// How many instructions are kept before only chunks with rarely run code are, up to as many again.
+/// Comparing two runs takes about 150 bytes for each instruction of one.
+const BUDGET: usize = 2 << 20;
 /// Code is rare until this many of its executions have been kept.
 const RARE: u32 = 16;
 /// The latest chunks are kept in any case, since the crash is among them.
@@ -17,7 +20,7 @@ const TAIL: usize = 8;
 const RECORDS_PER_CHUNK: u64 = 512;
 const LONGEST_CHUNK: usize = 64 << 10;
 /// Past this many chunks, the rest are taken to be different from the other run's.
-const MOST_DIGESTS: usize = 4 << 20;
+const MOST_DIGESTS: usize = 1 << 20;
 
 pub type ChunkDigests = HashSet<u64>;
 
@@ -65,10 +68,12 @@ pub struct Checkpoint {
 pub struct LogWriter {
     log: RunLog,
     shared: ChunkDigests,
+    /// If there is one, it gets the records, and the log stays empty.
+    profiler: Option<Rc<RefCell<Profiler>>>,
     threads: Vec<OpenChunk>,
     tail: VecDeque<Chunk>,
     seen_words: u64,
-    kept_words: usize,
+    kept_steps: usize,
     kept_executions: Vec<u32>,
 }
 
@@ -89,8 +94,27 @@ impl LogWriter {
         }
     }
 
+    /// Keeps no records, but hands them to `profiler`.
+    pub fn counting(profiler: Rc<RefCell<Profiler>>) -> Self {
+        Self {
+            profiler: Some(profiler),
+            ..Self::default()
+        }
+    }
+
+    /// A writer of the same kind that has no records yet.
+    pub fn afresh(&self) -> Self {
+        Self {
+            profiler: self.profiler.clone(),
+            ..Self::dropping(self.shared.clone())
+        }
+    }
+
     /// Takes whole records. A target that scribbles on its log loses the rest of `words`.
     pub fn add(&mut self, thread: usize, words: &[u64], listing: &CodeListing) {
+        if let Some(profiler) = &self.profiler {
+            return profiler.borrow_mut().add(thread, words, listing);
+        }
         if self.threads.len() <= thread {
             self.threads.resize_with(thread + 1, OpenChunk::default);
         }
@@ -152,8 +176,8 @@ impl LogWriter {
 
     fn has_room_for(&self, chunk: &Chunk, listing: &CodeListing) -> bool {
         let is_rare = |block: usize| self.kept_executions.get(block).is_none_or(|&it| it < RARE);
-        self.kept_words < BUDGET
-            || self.kept_words < 2 * BUDGET && blocks(&chunk.words, listing).any(is_rare)
+        self.kept_steps < BUDGET
+            || self.kept_steps < 2 * BUDGET && blocks(&chunk.words, listing).any(is_rare)
     }
 
     fn keep(&mut self, mut chunk: Chunk, listing: &CodeListing) {
@@ -161,9 +185,11 @@ impl LogWriter {
         if std::mem::replace(&mut self.threads[chunk.thread].follows_gap, is_gap) && is_gap {
             return;
         }
-        self.kept_words += chunk.words.len();
         self.kept_executions.resize(listing.blocks.len(), 0);
-        blocks(&chunk.words, listing).for_each(|block| self.kept_executions[block] += 1);
+        for block in blocks(&chunk.words, listing) {
+            self.kept_executions[block] += 1;
+            self.kept_steps += listing.blocks[block].operations.len();
+        }
         chunk.words.shrink_to_fit();
         self.log.chunks.push(chunk);
     }

@@ -6,7 +6,7 @@ use iced_x86::{
 
 /// How many registers [`register_number`] tells apart. The last is the flags.
 pub const REGISTERS: usize = 58;
-const FLAGS: usize = REGISTERS - 1;
+pub const FLAGS: usize = REGISTERS - 1;
 const STACK_POINTER: usize = 4;
 
 /// Each execution of an instruction logs a few words. A *slot* is a position among them.
@@ -34,6 +34,40 @@ pub struct MemoryAccess {
     pub slot: usize,
     pub size: u64,
     pub operand: MemoryOperand,
+}
+
+/// A number that an instruction works on: a logged one, or a constant.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    slot: Option<usize>,
+    constant: u64,
+    shift: u8,
+    bytes: u8,
+}
+
+impl Operand {
+    fn logged(slot: usize, shift: u8, bytes: usize) -> Self {
+        Self {
+            slot: Some(slot),
+            constant: 0,
+            shift,
+            bytes: bytes as u8,
+        }
+    }
+
+    pub fn width(self) -> u32 {
+        8 * u32::from(self.bytes)
+    }
+
+    /// The operation's slots are the `words` from `start` on.
+    #[inline(always)]
+    pub fn read(self, words: &[u64], start: usize) -> u64 {
+        let word = match self.slot {
+            Some(slot) => words[start + slot],
+            None => self.constant,
+        };
+        word >> self.shift & u64::MAX >> (64 - self.width())
+    }
 }
 
 impl Operation {
@@ -183,6 +217,74 @@ impl Operation {
             self.instruction.mnemonic(),
             Cmp | Test | Bt | Comiss | Comisd | Ucomiss | Ucomisd
         )
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.instruction.mnemonic() == Mnemonic::Test
+    }
+
+    /// Whether it jumps, moves or sets according to the flags.
+    pub fn is_conditional(&self) -> bool {
+        self.instruction.condition_code() != iced_x86::ConditionCode::None
+    }
+
+    /// Whether it chooses where its function goes on.
+    pub fn is_branch(&self) -> bool {
+        self.is_choice() && !self.is_call() && !self.is_return()
+    }
+
+    /// Its second operand, if that is a constant.
+    pub fn constant(&self) -> Option<u64> {
+        self.instruction.try_immediate(1).ok()
+    }
+
+    fn in_register(&self, register: Register) -> Option<Operand> {
+        let &(_, slot) = self.results.iter().find(|it| it.0 == register)?;
+        let is_high = (Register::AH..=Register::BH).contains(&register);
+        Some(Operand::logged(
+            slot,
+            8 * u8::from(is_high),
+            register.size(),
+        ))
+    }
+
+    fn in_memory(&self) -> Option<Operand> {
+        Some(Operand::logged(
+            self.content?,
+            0,
+            self.content_access()?.size as usize,
+        ))
+    }
+
+    /// The two sides of a `cmp` or a `test`.
+    pub fn compared(&self) -> Option<[Operand; 2]> {
+        let side = |at| match self.instruction.op_kind(at) {
+            OpKind::Register => self.in_register(self.instruction.op_register(at)),
+            OpKind::Memory => self.in_memory(),
+            _ => None,
+        };
+        if self.instruction.mnemonic() != Mnemonic::Cmp && !self.is_test() {
+            return None;
+        }
+        let left = side(0)?;
+        let constant = self.constant().map(|constant| Operand {
+            slot: None,
+            constant,
+            shift: 0,
+            ..left
+        });
+        Some([left, constant.or_else(|| side(1))?])
+    }
+
+    /// The integer that it compares, loads, stores or works out.
+    pub fn watched(&self) -> Option<Operand> {
+        let instruction = &self.instruction;
+        if instruction.is_stack_instruction() || instruction.flow_control() != FlowControl::Next {
+            return None;
+        }
+        let has_vectors = (self.reads | self.writes) & !(1 << FLAGS) > 0xffff;
+        let result = self.results.first().and_then(|it| self.in_register(it.0));
+        (self.compared().map(|it| it[0]).or(result)).or(self.in_memory().filter(|_| !has_vectors))
     }
 
     pub fn is_indirect(&self) -> bool {

@@ -25,7 +25,7 @@ const COMMON_LINES: u32 = 4;
 /// A library's check may fail this many calls below the target's own code. Deeper ones report it.
 const CHECKING_FRAMES: usize = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SliceDistance {
     /// Zero if every value on the path from the crash differs between the runs; else one more than
     /// the number of lines at which it does not.

@@ -54,6 +54,9 @@ pub struct Value {
 }
 
 impl Value {
+    /// Where the kernel puts relocatable code, heaps and stacks.
+    pub const ADDRESSES: std::ops::Range<u64> = 1 << 40..1 << 47;
+
     pub fn new(bits: u64, bytes: usize) -> Self {
         let width = 8 * bytes.clamp(1, 8) as u32;
         Self {
@@ -75,6 +78,7 @@ impl std::fmt::Display for Value {
     /// Nothing says whether a value is signed or a pointer, so its size has to.
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self.signed() {
+            _ if Self::ADDRESSES.contains(&self.bits) => out.write_str("an address"),
             negative @ -0x100_0000..0 if self.width >= 32 => write!(out, "{negative}"),
             _ if self.bits < 0x100_0000 => write!(out, "{}", self.bits),
             _ => write!(out, "{:#x}", self.bits),
@@ -241,6 +245,16 @@ impl<'a> RunTrace<'a> {
                 Value::new(self.slot(step, slot) >> shift, register.size()),
             )
         })
+    }
+
+    /// The two sides of a comparison.
+    pub fn compared(&self, step: u32) -> Option<[Value; 2]> {
+        let sides = self
+            .operation(step)?
+            .compared()
+            .filter(|_| self.fault != Some(step))?;
+        let start = self.step(step).slots as usize;
+        Some(sides.map(|it| Value::new(it.read(&self.words, start), it.width() as usize / 8)))
     }
 
     /// What it produced.

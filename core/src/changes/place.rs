@@ -68,7 +68,7 @@ pub struct Cell {
 }
 
 /// A byte of a candidate set to a value of the analyst's choice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Override {
     pub result_offset: u32,

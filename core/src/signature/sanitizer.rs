@@ -88,6 +88,12 @@ impl<'a> SanitizerReport<'a> {
         stacks(self.text).into_iter().next().unwrap_or_default().1
     }
 
+    /// The stack whose heading has these words, such as `freed by`.
+    pub fn stack_under(&self, words: &str) -> Option<Vec<PrintedFrame<'a>>> {
+        let mut all = stacks(self.text).into_iter();
+        all.find(|it| it.0.contains(words)).map(|it| it.1)
+    }
+
     /// HWASan calls every error a tag mismatch, and then gives the likeliest cause.
     pub fn hwasan_cause(&self) -> Option<&'a str> {
         let is_hwasan = first_line(self.text).contains("HWAddressSanitizer");

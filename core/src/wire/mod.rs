@@ -63,7 +63,12 @@ pub enum ToRunner {
     /// Moves the search from its tab to the runner.
     ContinueOnRunner,
     /// Follows the confirmed result's survivors. It ends in an `Explained` event, unless cancelled.
-    Explain,
+    Explain {
+        /// The time limit, if it is not to be the usual one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        seconds: Option<u16>,
+    },
     StopExplaining,
     /// Starts a new session for one of the other crashes met, and joins it.
     MinimizeOther {
@@ -351,12 +356,19 @@ pub struct Listing {
     pub bucket: Option<BucketLabel>,
 }
 
-/// How many of an explanation's survivors have been followed; `all` is 0 until that is known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// How far an explanation has come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Following {
+    /// Its stages that have ended, and all of them.
     pub done: u32,
     pub all: u32,
+    /// What it is doing, such as "trying changes to the program".
+    pub doing: String,
+    /// Its time limit.
+    pub seconds: u32,
+    /// The answer so far.
+    pub draft: Option<Box<crate::explanation::Explanation>>,
 }
 
 /// What the runner is doing for a session right now. None of it is stored.

@@ -22,7 +22,7 @@ pub enum TriageStage {
     Replaying,
     Minimizing,
     Explaining,
-    Placing,
+    Sorting,
     Comparing,
     Verifying,
     Varying,

@@ -44,8 +44,8 @@ pub struct Findings {
     pub attempts: Vec<Attempt>,
     /// By digest.
     pub examples: BTreeMap<String, Example>,
-    /// From a digest to that of the example which it was placed with, if any.
-    pub placed: BTreeMap<String, Option<String>>,
+    /// For a content and an example, each by its digest, which of the example's repairs stop it.
+    pub tried: BTreeMap<String, BTreeMap<String, Vec<bool>>>,
 }
 
 /// The files that give one crash.
@@ -118,7 +118,10 @@ impl Findings {
             LedgerRecord::Explained(example) => {
                 drop(self.examples.insert(example.digest.clone(), *example))
             }
-            LedgerRecord::Placed { digest, with } => drop(self.placed.insert(digest, with)),
+            LedgerRecord::Tried { digest, stops } => {
+                self.tried.entry(digest).or_default().extend(stops)
+            }
+            LedgerRecord::Placed {} => {}
             LedgerRecord::Attempt(attempt) => {
                 match self
                     .attempts
@@ -149,9 +152,9 @@ impl Findings {
         hashes.flatten().collect()
     }
 
-    /// Whether the cause of this content's crash has been looked for.
-    pub fn is_looked_into(&self, digest: &str) -> bool {
-        self.examples.contains_key(digest) || self.placed.contains_key(digest)
+    /// Whether this content has crashed in some runs only.
+    pub fn has_missed(&self, digest: &str) -> bool {
+        matches!(self.verdicts.get(digest), Some(Verdict::Crashed { rate, .. }) if rate.misses() > 0)
     }
 
     /// By class, and then the largest first.

@@ -249,8 +249,9 @@ fn take_causes(ledger: &Ledger, source: &Source) -> Result<(), TriageError> {
         }
         records.push(LedgerRecord::Explained(Box::new(example.clone())));
     }
-    let placed = (theirs.placed.clone().into_iter()).filter(|it| !ours.placed.contains_key(&it.0));
-    records.extend(placed.map(|(digest, with)| LedgerRecord::Placed { digest, with }));
+    let tried =
+        (theirs.tried.clone().into_iter()).filter(|it| ours.tried.get(&it.0) != Some(&it.1));
+    records.extend(tried.map(|(digest, stops)| LedgerRecord::Tried { digest, stops }));
     drop(ours);
     ledger.record(records)
 }

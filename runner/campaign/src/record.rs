@@ -1,10 +1,11 @@
 //! The lines of a ledger. Every later release must read them: add fields, with defaults, and
 //! change none.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use unflip_bug::{ExplainedCrash, Sighting};
+use unflip_bug::Sighting;
 use unflip_core::StopReason;
 use unflip_core::class::CrashClass;
 use unflip_core::explanation::Explanation;
@@ -12,6 +13,7 @@ use unflip_core::search::Rate;
 use unflip_core::signature::{Crash, Frame, RulesVersion, Signature};
 use unflip_core::verification::Checker;
 use unflip_session::drive::CrashLine;
+use unflip_session::explain::Repairs;
 use unflip_target::exec::FuzzerSettings;
 
 use super::Shard;
@@ -82,11 +84,13 @@ pub enum LedgerRecord {
     },
     Attempt(Box<Attempt>),
     Explained(Box<Example>),
-    /// This content's crash needs the survivors of the explained content `with`, or of none.
-    Placed {
+    /// For each of these explained contents, which of its repairs stop this content's crash.
+    Tried {
         digest: String,
-        with: Option<String>,
+        stops: BTreeMap<String, Vec<bool>>,
     },
+    /// Format 2 grouped files by their survivors, which no longer counts as evidence.
+    Placed {},
 }
 
 /// The inputs that a fuzzer recorded before a content that does not crash by itself.
@@ -106,33 +110,14 @@ pub struct Sequence {
 pub struct Example {
     pub digest: String,
     pub hash: String,
-    /// The name of its folder in `sessions`, unless another shows the same bug and bucket.
+    /// The name of its folder in `sessions`, unless it could not be explained.
     pub session: Option<String>,
-    /// The SHA-256 of its seed, as unpacked.
-    pub seed: String,
-    /// Its survivors, unless they are of no use for placing other files.
-    pub spots: Vec<Spot>,
+    /// `None` in format 2, which had no experiments.
+    #[serde(default)]
+    pub repairs: Option<Repairs>,
     pub explanation: Explanation,
     #[serde(default)]
     pub class: Option<CrashClass>,
-}
-
-impl Example {
-    pub fn explained(&self) -> ExplainedCrash<'_> {
-        ExplainedCrash {
-            hash: &self.hash,
-            explanation: &self.explanation,
-        }
-    }
-}
-
-/// Where a survivor lies in the seed, and the seed's and the result's bytes there in hex.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Spot {
-    pub member: Option<String>,
-    pub offset: u32,
-    pub old: String,
-    pub new: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -265,8 +265,8 @@ fn listing(bug: &Bug, folder: &Folder, is_finished: bool) -> Listing {
             verdict: None,
         }),
         bug: Some(BugLabel {
-            suspect: bug.suspects().first().map(|it| it.site.to_string()),
-            reason: bug.suspects().first().map(|it| it.reason.clone()),
+            suspect: bug.culprit().map(|it| it.site.to_string()),
+            reason: bug.culprit().map(|it| it.reason.clone()),
             evidence: bug.evidence.clone(),
             distinction: bug.parts.first().and_then(|it| it.distinction.clone()),
             names: names.into_iter().map(Into::into).collect(),

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use unflip_session::drive::{EXPLAIN_TIME, Intake, RunSettings, Runner, Target};
+use unflip_session::drive::{Intake, RunSettings, Runner, Target};
+use unflip_session::explain::{EXPLAIN_TIME, ExplainOptions};
 use unflip_session::report::{self, Reporter};
 use unflip_target::exec::{Cancel, TargetOptions, parse_duration};
 
@@ -42,7 +43,7 @@ pub struct Arguments {
 
 #[derive(Args, Clone, Copy, Debug, Default)]
 pub struct ExplainTime {
-    /// Give the trail found so far after this long [default: 60 s for each result]
+    /// Answer within this time; a longer one allows more runs [default: 60 s for each result]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     explain_time: Option<Duration>,
 }
@@ -63,7 +64,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         stop,
     };
     let reporter = Reporter::new(session.clone(), true);
-    if !follow(&intake.resume(session), arguments.time)? {
+    if !follow(&intake.resume(session), arguments.time, &[])? {
         return Ok(Exit::StoppedEarly);
     }
     let report = reporter.report();
@@ -75,17 +76,21 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
 }
 
 /// Explains the session's result under a progress bar. Returns false if the user stopped it first.
-pub fn follow(runner: &Runner, time: ExplainTime) -> Result<bool, Failure> {
+pub fn follow(runner: &Runner, time: ExplainTime, corpus: &[PathBuf]) -> Result<bool, Failure> {
     let bar = progress::bar(1);
     bar.enable_steady_tick(Duration::from_millis(250));
-    let show = |done: usize, all: usize| {
-        bar.set_length(all as u64);
-        bar.set_position(done as u64);
-        bar.set_message(format!("following survivor {} of {all}", done + 1));
-    };
-    let is_stored = runner.explain_result(time.get(), &Cancel::on([&runner.intake().stop]), &show);
+    let explained = runner.explain_result(ExplainOptions {
+        time: time.get(),
+        corpus,
+        cancel: &Cancel::on([&runner.intake().stop]),
+        progress: &|now| {
+            bar.set_length(now.all.into());
+            bar.set_position(now.done.into());
+            bar.set_message(now.doing);
+        },
+    });
     bar.finish_and_clear();
-    let is_stored = is_stored?;
+    let is_stored = explained?.is_some();
     if !is_stored {
         let id = &runner.session().header().id;
         console::say(&format!(

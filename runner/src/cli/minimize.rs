@@ -94,7 +94,12 @@ pub fn minimize(job: &Job, reporting: &Reporting) -> Result<Exit, Failure> {
         return Err(give_up(job, session, error));
     }
     if reporting.explain {
-        explain::follow(&runner, reporting.explain_time)?;
+        // Where the seed was chosen from a folder, that is a corpus.
+        let corpus = job
+            .seed
+            .as_deref()
+            .and_then(|it| unflip_session::pair::files_in(it).ok());
+        explain::follow(&runner, reporting.explain_time, &corpus.unwrap_or_default())?;
     }
     conclude(job, reporting, &reporter, Some(&runner.output()))
 }

@@ -31,7 +31,7 @@ impl Watcher for Stages {
             TriageStage::Replaying => "recorded sequences replayed",
             TriageStage::Minimizing => "buckets minimized",
             TriageStage::Explaining => "buckets explained",
-            TriageStage::Placing => "buckets sorted into bugs",
+            TriageStage::Sorting => "buckets sorted into bugs",
             TriageStage::Verifying => "files run",
             TriageStage::Varying => "buckets tried with other values",
             TriageStage::Building => "builds done, by the present estimate",

@@ -87,7 +87,7 @@ impl Grant {
             | ToRunner::Resume
             | ToRunner::Stop
             | ToRunner::ContinueOnRunner
-            | ToRunner::Explain
+            | ToRunner::Explain { .. }
             | ToRunner::StopExplaining
             | ToRunner::MinimizeOther { .. }
             | ToRunner::Step { .. }

@@ -251,7 +251,7 @@ impl<'a> PageClient<'a> {
             ToRunner::Resume => self.room()?.command(SearchCommand::Resume)?,
             ToRunner::Stop => self.room()?.command(SearchCommand::Stop)?,
             ToRunner::ContinueOnRunner => self.room()?.command(SearchCommand::DriveHere)?,
-            ToRunner::Explain => hub.explain(self.room()?)?,
+            ToRunner::Explain { seconds } => hub.explain(self.room()?, seconds)?,
             ToRunner::StopExplaining => self.room()?.explaining.cancel(),
             ToRunner::Step {
                 lease,

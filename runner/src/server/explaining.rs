@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use unflip_core::wire::Following;
-use unflip_session::drive::{DriveError, EXPLAIN_TIME, Runner};
+use unflip_session::drive::{DriveError, Runner};
+use unflip_session::explain::{EXPLAIN_TIME, ExplainOptions};
 use unflip_target::exec::Cancel;
 use unflip_target::util::sync::lock;
 
@@ -24,15 +26,19 @@ impl Explaining {
     }
 
     /// Blocks until the explanation is stored, or cancelled.
-    pub fn run(&self, runner: &Runner) -> Result<(), DriveError> {
+    pub fn run(&self, runner: &Runner, seconds: Option<u16>) -> Result<(), DriveError> {
         let cancelled = lock(&self.current).get_or_insert_default().1.clone();
-        let show = |done: usize, all: usize| {
-            if let Some((progress, _)) = &mut *lock(&self.current) {
-                (progress.done, progress.all) = (done as u32, all as u32);
-            }
+        let options = ExplainOptions {
+            time: seconds.map_or(EXPLAIN_TIME, |it| Duration::from_secs(it.into())),
+            corpus: &[],
+            cancel: &Cancel::on([&cancelled, &runner.intake().stop]),
+            progress: &|now| {
+                lock(&self.current)
+                    .iter_mut()
+                    .for_each(|it| it.0 = now.clone())
+            },
         };
-        let cancel = Cancel::on([&cancelled, &runner.intake().stop]);
-        let result = runner.explain_result(EXPLAIN_TIME, &cancel, &show);
+        let result = runner.explain_result(options);
         self.release();
         result.map(drop)
     }
@@ -48,6 +54,8 @@ impl Explaining {
     }
 
     pub fn progress(&self) -> Option<Following> {
-        lock(&self.current).as_ref().map(|(progress, _)| *progress)
+        lock(&self.current)
+            .as_ref()
+            .map(|(progress, _)| progress.clone())
     }
 }

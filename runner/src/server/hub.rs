@@ -285,7 +285,7 @@ impl Hub {
     }
 
     /// Explains the room's result on a thread of its own, unless that is under way.
-    pub(super) fn explain(&self, room: &Arc<Room>) -> Result<(), Rejection> {
+    pub(super) fn explain(&self, room: &Arc<Room>, seconds: Option<u16>) -> Result<(), Rejection> {
         let runner = room.runner()?.clone();
         if room.is_searching() || room.session.peek().confirmation.is_none() {
             return Err(DriveError::NoResult.into());
@@ -296,7 +296,7 @@ impl Hub {
         let (own, say) = (room.clone(), self.setup.say);
         let work = move || {
             own.explaining
-                .run(&runner)
+                .run(&runner, seconds)
                 .unwrap_or_else(|it| say(&it.to_string()))
         };
         let thread = std::thread::Builder::new()

@@ -67,11 +67,11 @@ fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
     assert_eq!(sizes.collect::<Vec<_>>(), [4, 3, 1, 1]);
     assert_contains(
         bugs[1]["evidence"].as_str().unwrap(),
-        "with the survivors of an explained file",
+        "One change to the program stops",
     );
     assert_contains(
         bugs[3]["evidence"].as_str().unwrap(),
-        "also has files that do not show this cause",
+        "also has files of another bug",
     );
     assert_eq!(
         triage("-o whole")["runs"],

@@ -58,7 +58,7 @@ fn one_link_gives_a_guest_every_bucket_and_nothing_else() {
     let scale = guest.join_bucket("apply_scale");
     let (label, name) = (String::new(), "Mine".into());
     for message in [
-        ToRunner::Explain,
+        ToRunner::Explain { seconds: None },
         ToRunner::Rename { name },
         ToRunner::JoinBugs { bugs: Vec::new() },
         ToRunner::PartBug { bug: String::new() },

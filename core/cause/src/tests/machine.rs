@@ -1,25 +1,31 @@
 //! A tiny x86-64 interpreter, which logs a made-up program's run as the recorder would.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use iced_x86::{
-    Code, ConditionCode, Instruction, InstructionInfoFactory, MemoryOperand, Mnemonic, OpKind,
-    Register,
+    Code, Instruction, InstructionInfoFactory, MemoryOperand, Mnemonic, OpKind, Register,
 };
 use unflip_core::Mask;
 use unflip_core::explanation::{Explanation, Site};
 use unflip_core::signature::{Crash, Frame};
 
+use crate::experiment::{self, PatchedEnd, Remedy};
+use crate::patch::Relation;
+use crate::rank::Evidence;
 use crate::sites::{OperationInfo, Sites};
+use crate::storage::Storage;
+use crate::trail::DebugInformation;
 use crate::{
-    CodeListing, CrashKind, INPUT, LogWriter, Operation, RunLog, RunTrace, compare, trail,
+    CodeListing, CodePatch, CrashKind, CrashPath, INPUT, LogWriter, Operation, PatchKind,
+    Population, Profiler, RunEnd, RunLog, RunTrace, compare, trail,
 };
 
 /// The input is read to this address. Any access outside `MAPPED` faults.
 pub const BUFFER: u64 = 0x1000;
 const MAPPED: std::ops::Range<u64> = BUFFER..0x1_0000;
 /// The address of a line's first instruction is its number times this.
-const LINE: u64 = 16;
+const LINE: u64 = 8;
 
 pub fn at(address: u64) -> MemoryOperand {
     MemoryOperand::with_displ(address, 8)
@@ -61,13 +67,19 @@ pub struct ToyProgram {
 }
 
 impl ToyProgram {
-    /// Lines are numbered from 1. The run ends when the first line's function returns.
+    /// Lines are numbered from 1, and each is a function of its own as far as names go. The run ends when the first line's function returns.
     pub fn of(lines: &[&[Instruction]]) -> Self {
         let (mut listing, mut sites) = (CodeListing::default(), Sites::default());
         sites.code.push(OperationInfo::default());
         for (line, instructions) in (1..).zip(lines) {
             for (address, &(mut instruction)) in (line * LINE..).zip(*instructions) {
-                instruction.set_len(1);
+                // The last one reaches to the next line.
+                let is_last = address + 1 == line * LINE + instructions.len() as u64;
+                instruction.set_len(if is_last {
+                    (LINE - address % LINE) as usize
+                } else {
+                    1
+                });
                 instruction.set_ip(address);
                 let info = InstructionInfoFactory::new().info(&instruction).clone();
                 listing.operations.push(Operation::new(instruction, &info));
@@ -80,6 +92,7 @@ impl ToyProgram {
             }
             sites.all.push(Site {
                 line: Some(line as u32),
+                function: Some(format!("f{line}")),
                 ..Site::default()
             });
         }
@@ -96,6 +109,10 @@ impl ToyProgram {
 
     /// Runs it on an input of 32-bit words.
     pub fn run(&self, input: &[u32]) -> RunLog {
+        self.run_patched(input, None)
+    }
+
+    fn run_patched(&self, input: &[u32], patch: Option<&CodePatch>) -> RunLog {
         let words = input.iter().map(|&it| u64::from(it));
         let mut machine = Machine {
             memory: (BUFFER..).step_by(4).zip(words).collect(),
@@ -113,6 +130,9 @@ impl ToyProgram {
             let (number, operation): (u64, _) = found.unwrap();
             let mut record = vec![0; 1 + operation.slots];
             record[0] = number | machine.stack << 32;
+            machine.patch = patch
+                .filter(|it| it.offset == operation.instruction.ip())
+                .map(|it| it.kind);
             has_crashed = machine.execute(operation, &mut record[1..]).is_none();
             writer.add(0, &record, &self.listing);
             writer.cut(0, &self.listing);
@@ -155,12 +175,72 @@ impl ToyProgram {
         compare::check_repeat(&one, &other, &self.sites, &self.crash_of(&one))
     }
 
-    pub fn explain(&self, clean: &[u32], crashing: &[u32]) -> Explanation {
-        let (clean, crashing) = (self.trace(clean), self.trace(crashing));
+    /// The first input is the result, and the second a passing one that lacks its one survivor.
+    pub fn explain(&self, inputs: &[&[u32]]) -> (Explanation, Vec<Remedy>) {
+        let (crashing, clean) = (self.trace(inputs[0]), self.trace(inputs[1]));
         assert_eq!(clean.fault, None);
-        let crash = self.crash_of(&crashing);
-        let clues = compare::clues(&crashing, &clean, &self.sites, &crash).unwrap();
-        trail::compose(&[(Mask::full(1), clues)], &self.sites.all, &crash)
+        let (crash, sites, listing) = (&self.crash_of(&crashing), &self.sites, &self.listing);
+        let path = Rc::new(CrashPath::of(&crashing, sites, crash).unwrap());
+        let mut profiler = Profiler::new(path.clone());
+        let mut profiles = inputs.iter().map(|input| {
+            let log = self.run(input);
+            log.chunks
+                .iter()
+                .for_each(|it| profiler.add(0, &it.words, listing));
+            (
+                profiler.take(),
+                log.crash.map_or(RunEnd::Accepted, |_| RunEnd::Crashed),
+            )
+        });
+        let mut population = Population::around(profiles.next().unwrap().0);
+        profiles.for_each(|(profile, end)| population.add(&profile, end));
+        let slice = compare::slice(&crashing, &clean, sites, crash, &path).unwrap();
+        let needed = slice.needed.iter().copied().collect();
+        let proposals = experiment::propose(
+            &path,
+            &population,
+            (listing, sites),
+            &needed,
+            &profiler.not_zero,
+        );
+        let run = |patch: &CodePatch, number: usize| {
+            let log = self.run_patched(inputs[number], Some(patch));
+            let steps =
+                |log: &RunLog| Vec::from_iter(log.chunks.iter().map(|it| it.words[0] as u32));
+            let exited = PatchedEnd::Exited {
+                is_as_before: steps(&log) == steps(&self.run(inputs[number])),
+                passed_crash: steps(&log).contains(&path.crash),
+            };
+            Ok::<_, ()>(log.crash.map_or(exited, |_| PatchedEnd::Failed))
+        };
+        let remedies = Vec::from_iter(
+            proposals
+                .iter()
+                .filter_map(|it| it.test(&population, run).unwrap()),
+        );
+        let evidence = Evidence {
+            crash,
+            listing,
+            sites,
+            path: &path,
+            population: &population,
+            slices: &[(Some(Mask::full(1)), slice)],
+            remedies: &remedies,
+        };
+        (trail::compose(&evidence, &evidence.rank(), self), remedies)
+    }
+}
+
+impl DebugInformation for ToyProgram {
+    fn source(&self, _: &Site) -> Option<String> {
+        None
+    }
+
+    fn variable(&self, _: u32, places: &[(u64, Storage)]) -> Option<String> {
+        places
+            .iter()
+            .any(|it| it.1 == Storage::Register(0))
+            .then(|| "x".into())
     }
 }
 
@@ -172,6 +252,8 @@ struct Machine {
     stack: u64,
     next: u64,
     compared: (u32, u32),
+    /// For the instruction that is being executed.
+    patch: Option<PatchKind>,
 }
 
 impl Machine {
@@ -192,11 +274,15 @@ impl Machine {
         }
         let content = self.memory.get(&address).copied().unwrap_or(0);
         let operand = match instruction.op1_kind() {
+            OpKind::Immediate32 if let Some(PatchKind::Constant(more)) = self.patch => {
+                instruction.immediate32().wrapping_add_signed(more.into())
+            }
             OpKind::Immediate32 => instruction.immediate32(),
             _ => content as u32,
         };
         self.next = instruction.next_ip();
         match instruction.mnemonic() {
+            _ if self.patch == Some(PatchKind::Skip) => {}
             Mnemonic::Mov if operation.store.is_some() => {
                 self.memory.insert(address, self.eax.into());
             }
@@ -209,7 +295,7 @@ impl Machine {
                 (self.stack, self.next) = (address, instruction.near_branch_target());
             }
             Mnemonic::Ret => (self.stack, self.next) = (address + 8, content),
-            _ if self.holds(instruction.condition_code()) => {
+            _ if self.holds(&instruction) => {
                 self.next = instruction.near_branch_target();
             }
             _ => {}
@@ -221,13 +307,21 @@ impl Machine {
         Some(())
     }
 
-    fn holds(&self, condition: ConditionCode) -> bool {
+    fn holds(&self, jump: &Instruction) -> bool {
+        let relation = match self.patch {
+            Some(PatchKind::Always) => None,
+            Some(PatchKind::Condition(relation)) => Some(relation),
+            _ => Relation::of(jump),
+        };
         let (left, right) = self.compared;
-        match condition {
-            ConditionCode::None => true,
-            ConditionCode::e => left == right,
-            ConditionCode::a => left > right,
+        let signed = [left, right].map(u32::cast_signed);
+        relation.is_none_or(|relation| match relation {
+            Relation::Equal => left == right,
+            Relation::Unequal => left != right,
+            Relation::Above => left > right,
+            Relation::AboveOrEqual => left >= right,
+            Relation::Greater => signed[0] > signed[1],
             other => unimplemented!("{other:?}"),
-        }
+        })
     }
 }

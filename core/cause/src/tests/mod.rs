@@ -1,5 +1,6 @@
 //! Tests on the logs of made-up programs.
 
+mod evidence;
 mod logs;
 mod machine;
 mod runs;

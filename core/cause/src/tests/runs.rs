@@ -1,10 +1,9 @@
-//! Pairing two runs, and following their differences.
+//! Pairing the steps of two runs.
 
 use iced_x86::Code::{
     Add_rm32_imm32 as ADD, Call_rel32_64 as CALL, Cmp_rm32_imm32 as CMP, Ja_rel32_64 as JA,
     Je_rel32_64 as JE, Jmp_rel32_64 as JMP, Mov_r32_imm32 as SET, Sub_rm32_imm32 as SUB,
 };
-use unflip_core::explanation::{Explanation, StepRole};
 
 use super::machine::{BUFFER, ToyProgram, at, entry, go, load, ret, store, with};
 use crate::align::StepPairing;
@@ -13,18 +12,6 @@ use crate::trace::NONE;
 
 const INDEX: u64 = 0x2000;
 const OTHER: u64 = 0x2100;
-/// It has 16 entries, and then the mapped memory ends.
-const TABLE: u64 = 0x1_0000 - 64;
-
-fn first_suspect(explanation: &Explanation) -> (u32, StepRole) {
-    let first = &explanation.suspects[0];
-    (first.site.line.unwrap(), first.role)
-}
-
-fn trail(explanation: &Explanation) -> Vec<(u32, StepRole)> {
-    let steps = explanation.trail.iter();
-    Vec::from_iter(steps.map(|it| (it.site.line.unwrap(), it.role)))
-}
 
 /// The lines of the first run's steps that the second run has no step for.
 fn unpaired_lines(program: &ToyProgram, inputs: [&[u32]; 2]) -> Vec<u64> {
@@ -84,64 +71,6 @@ fn runs_meet_again_after_two_cases_of_a_switch_that_can_end_its_loop() {
             "{unpaired:?}"
         );
     }
-}
-
-#[test]
-fn the_trail_follows_a_value_through_memory_and_leaves_out_what_the_crash_does_not_use() {
-    let program = ToyProgram::of(&[
-        &[load(at(BUFFER))],
-        &[store(at(INDEX))],
-        &[load(at(BUFFER + 4)), store(at(OTHER))],
-        &[load(at(INDEX)), load(entry(TABLE)), ret()],
-    ]);
-    let found = program.explain(&[3, 7], &[99, 7]);
-    let expected = [
-        (1, StepRole::Reads),
-        (2, StepRole::Stores),
-        (4, StepRole::Crashes),
-    ];
-    assert_eq!(trail(&found), expected);
-    assert_eq!(first_suspect(&found), (2, StepRole::Stores));
-    let values = [&found.trail[1].clean, &found.trail[1].crashing];
-    assert_eq!(values.map(|it| it.as_deref()), [Some("3"), Some("99")]);
-}
-
-#[test]
-fn a_subtraction_that_wraps_is_the_first_suspect() {
-    let program = ToyProgram::of(&[
-        &[load(at(BUFFER))],
-        &[with(SUB, 4)],
-        &[store(at(INDEX))],
-        &[load(at(INDEX)), load(entry(TABLE)), ret()],
-    ]);
-    let found = program.explain(&[8], &[2]);
-    assert_eq!(first_suspect(&found), (2, StepRole::Computes));
-}
-
-#[test]
-fn a_check_that_is_off_by_one_is_the_first_suspect() {
-    let program = ToyProgram::of(&[
-        &[load(at(BUFFER))],
-        &[with(CMP, 16), go(JA, 5)],
-        &[store(at(INDEX))],
-        &[load(at(INDEX)), load(entry(TABLE))],
-        &[ret()],
-    ]);
-    let found = program.explain(&[8], &[16]);
-    assert_eq!(first_suspect(&found), (2, StepRole::Passes));
-}
-
-#[test]
-fn a_branch_that_skips_a_store_is_the_first_suspect() {
-    let program = ToyProgram::of(&[
-        &[load(at(BUFFER))],
-        &[with(CMP, 8), go(JA, 4)],
-        &[with(SET, 0x1000), store(at(INDEX))],
-        &[load(at(INDEX)), load(entry(0)), ret()],
-    ]);
-    let found = program.explain(&[8], &[9]);
-    assert_eq!(first_suspect(&found), (2, StepRole::Branches));
-    assert!(trail(&found).contains(&(3, StepRole::Skips)), "{found:#?}");
 }
 
 #[test]

@@ -63,6 +63,15 @@ impl Comparison {
         differences
     }
 
+    /// The changes of `mask` whose values matter. If only its length does, that is all of them.
+    pub fn needed(&self, mask: &Mask, placeholders: &Mask) -> Mask {
+        let bystanders = self.bystanders(mask, placeholders);
+        let own = mask.without(&bystanders.derived);
+        Some(own.without(&bystanders.placeholders))
+            .filter(|it| !it.is_empty())
+            .unwrap_or(own)
+    }
+
     /// `tried` are the blank bytes with which the result has given the crash for another value too.
     pub fn bystanders(&self, mask: &Mask, tried: &Mask) -> Bystanders {
         let fields = self.structure.iter().flat_map(|structure| {

@@ -11,6 +11,7 @@
 
 mod document;
 mod havoc;
+mod nearby;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -22,6 +23,10 @@ use std::ops::Range;
 
 use document::{Document, Splice};
 use havoc::Havoc;
+pub use nearby::{Cuts, NearbyInput, Neighbourhood, SurvivorProbe};
+use unflip_core::Mask;
+
+use crate::Comparison;
 
 /// Of a result with more surviving bytes, only the first are varied one by one.
 const MOST_SURVIVORS: usize = 512;
@@ -49,6 +54,20 @@ pub struct NeededBytes {
     pub offset: usize,
     /// The bytes, in hex.
     pub hex: String,
+}
+
+impl NeededBytes {
+    /// Those of the changes of `result` that are `needed`.
+    pub fn of(comparison: &Comparison, result: &Mask, needed: &Mask) -> Vec<Self> {
+        let survivors = comparison
+            .survivors(result, needed, MOST_PROBED)
+            .into_iter();
+        Vec::from_iter(survivors.map(|it| Self {
+            is_packed: it.member.is_some(),
+            offset: it.result_offset as usize,
+            hex: it.new,
+        }))
+    }
 }
 
 impl Original {

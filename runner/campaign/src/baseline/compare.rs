@@ -128,7 +128,7 @@ impl Baseline {
         for bug in found().filter(|it| !is_known(it)) {
             let hashes = bug.parts.iter().map(|it| it.hash().to_owned());
             // Unexplained files in a bucket with several known bugs may belong to any of them.
-            if bug.example.is_none() && bug.parts.iter().all(|it| known.contains(it.hash())) {
+            if !bug.has_evidence && bug.parts.iter().all(|it| known.contains(it.hash())) {
                 continue;
             }
             let mut stacks = bug.parts.iter().flat_map(|it| &it.stacks);

@@ -67,7 +67,7 @@ pub fn hand_on(
         }
         (is_open || bug.files.iter().any(is_written_on)).then(|| EarlierBug {
             id: bug.id().into(),
-            has_evidence: has_evidence || bug.example.is_some(),
+            has_evidence: has_evidence || bug.has_evidence,
             is_open,
             parts,
         })

@@ -3,17 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use unflip_bug::{Annotations, Diagnosis, file_id};
+use unflip_bug::{Annotations, TestedFile, file_id};
 use unflip_core::reproduce::Rate;
 
 use crate::baseline::{Inherited, Retest};
 use crate::findings::{Bucket, Findings};
 use crate::fuzzers::name_of;
-use crate::record::{Entry, Verdict};
-
-/// A file that could be neither explained nor placed goes with its bucket's cause if at least this
-/// many explained files there have that cause, and none has another.
-const UNANIMOUS: usize = 8;
+use crate::record::{Entry, Example, Verdict};
 
 /// One content. Several paths may hold it.
 #[derive(Clone)]
@@ -119,32 +115,48 @@ pub fn all<'a>(
     files
 }
 
-/// By digest, for the files whose cause has been looked for.
-pub fn diagnoses(findings: &Findings) -> HashMap<&str, Diagnosis> {
-    let examples: Vec<_> = findings.examples.values().collect();
-    let numbers = unflip_bug::causes(&Vec::from_iter(examples.iter().map(|it| it.explained())));
-    let (mut causes, mut by_hash) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
-    for (example, number) in examples.iter().zip(numbers) {
-        causes.insert(
-            &*example.digest,
-            number.map_or(Diagnosis::Unknown, Diagnosis::Known),
-        );
-        by_hash.entry(&example.hash).or_default().push(number);
-    }
-    by_hash.retain(|_, all| {
-        all.len() >= UNANIMOUS && all.iter().all(|it| it.is_some() && *it == all[0])
-    });
-    for (digest, with) in &findings.placed {
-        let is_unanimous = findings
-            .hash_of(digest)
-            .is_some_and(|it| by_hash.contains_key(it));
-        let unplaced = if is_unanimous {
-            Diagnosis::NotSought
-        } else {
-            Diagnosis::Unknown
+/// By digest, for the files whose cause joins or splits buckets. `bucket` names a hash's bucket.
+pub fn causes<'a>(
+    findings: &'a Findings,
+    bucket: impl Fn(&'a str) -> &'a str,
+) -> HashMap<&'a str, usize> {
+    let examples = Vec::from_iter(findings.examples.values());
+    let repairs = |example: &'a Example| example.repairs.as_ref().map_or(&[][..], |it| &it.list);
+    let tested = |owner: &&'a Example| {
+        let row = |at: usize| {
+            let on = |file: &&'a Example| {
+                let tried = findings
+                    .tried
+                    .get(&file.digest)
+                    .and_then(|it| it.get(&owner.digest)?.get(at).copied());
+                // Two shards may each have found the same repair.
+                let is_shared = || {
+                    repairs(file)
+                        .iter()
+                        .any(|it| it.patch.is_like(&repairs(owner)[at].patch))
+                };
+                tried.or_else(|| is_shared().then_some(true))
+            };
+            Vec::from_iter(examples.iter().map(on))
         };
-        let cause = with.as_deref().and_then(|it| causes.get(it)).copied();
-        causes.entry(digest).or_insert(cause.unwrap_or(unplaced));
-    }
-    causes
+        TestedFile {
+            bucket: bucket(&owner.hash),
+            repairs: Vec::from_iter((0..repairs(owner).len()).map(row)),
+        }
+    };
+    let numbers = unflip_bug::causes(&Vec::from_iter(examples.iter().map(tested)));
+    let known = examples
+        .iter()
+        .zip(numbers)
+        .filter_map(|(it, number)| Some((&*it.digest, number?)));
+    let known = HashMap::<_, _>::from_iter(known);
+    let others = findings
+        .tried
+        .iter()
+        .filter(|it| !findings.examples.contains_key(it.0));
+    let others = others.filter_map(|(digest, tried)| {
+        let mut stopping = tried.iter().filter(|it| it.1.contains(&true));
+        Some((&**digest, *stopping.find_map(|it| known.get(&**it.0))?))
+    });
+    others.chain(known.clone()).collect()
 }

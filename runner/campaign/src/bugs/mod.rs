@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 pub use files::CrashFile;
-use unflip_bug::{Annotations, BaselineBug, BugAnnotations, Decision, Diagnosis, FileFacts};
+use unflip_bug::{Annotations, BaselineBug, BugAnnotations, Decision, FileFacts};
 use unflip_core::class::CrashClass;
 use unflip_core::explanation::Suspect;
 
@@ -22,7 +22,9 @@ pub struct Bug<'a> {
     pub files: Vec<CrashFile<'a>>,
     /// The largest first. A bug of the baseline that no file shows any more has none.
     pub parts: Vec<FilesInBucket<'a>>,
-    /// `None` if its cause is not known.
+    /// Whether an experiment has joined it from several buckets, or split it from another bug.
+    pub has_evidence: bool,
+    /// One of its explained files: a sure one, if there is any.
     pub example: Option<&'a Example>,
     /// The worst of its parts'.
     pub class: Option<CrashClass>,
@@ -57,17 +59,17 @@ pub fn bugs<'a>(findings: &'a Findings, annotations: &Annotations) -> Vec<Bug<'a
         .flat_map(|bucket| bucket.hashes.iter().map(move |&hash| (hash, bucket)))
         .collect();
     let name = |hash| by_hash.get(hash).map_or(hash, |it| it.hash());
-    let (files, diagnoses) = (
+    let (files, causes) = (
         files::all(findings, &buckets, annotations),
-        files::diagnoses(findings),
+        files::causes(findings, name),
     );
     let origins: HashMap<_, _> = findings.inherited.keys().zip(0..).collect();
     let facts = files.iter().map(|file| {
-        let cause = file.crash.and_then(|_| diagnoses.get(file.digest));
+        let cause = file.crash.and_then(|_| causes.get(file.digest).copied());
         FileFacts {
             id: &file.id,
             bucket: file.crash.map(|it| it.0).or(file.presumed_hash()).map(name),
-            cause: cause.copied().unwrap_or(Diagnosis::NotSought),
+            cause,
             origin: file.earlier.map(|it| BaselineBug {
                 bug: origins[&it.bug.id],
                 has_evidence: it.bug.has_evidence,
@@ -94,6 +96,8 @@ pub fn bugs<'a>(findings: &'a Findings, annotations: &Annotations) -> Vec<Bug<'a
         let parts = parts.into_iter().map(part).collect();
         let written = annotations.on(files.iter().map(|it| &*it.id));
         let mut bug = Bug::new(files, parts, written, &decisions);
+        bug.has_evidence =
+            (bug.files.iter()).any(|it| it.crash.is_some() && causes.contains_key(it.digest));
         bug.evidence = wording::evidence(&bug, findings);
         bug
     };
@@ -217,14 +221,16 @@ impl<'a> Bug<'a> {
         decisions: &[&Decision],
     ) -> Self {
         parts.sort_by_key(|it| (Reverse(it.entries().count()), it.hash()));
-        let mut examples = parts.iter().flat_map(|it| it.examples.iter().copied());
+        let examples = parts.iter().flat_map(|it| it.examples.iter().copied());
+        let examples = examples.filter(|it| !it.explanation.suspects.is_empty());
         let ids: HashSet<_> = files.iter().map(|it| &it.id).collect();
         let own =
             |side: &Vec<String>| Vec::from_iter(side.iter().filter(|it| ids.contains(it)).cloned());
         let mut joins = (decisions.iter().filter(|it| it.joined))
             .map(|it| Vec::from_iter(it.sides.iter().map(own).filter(|it| !it.is_empty())));
         Self {
-            example: examples.find(|it| !it.explanation.suspects.is_empty()),
+            example: examples.min_by_key(|it| !it.explanation.sure),
+            has_evidence: false,
             class: ranking::worst(parts.iter().flat_map(|it| &it.class)).cloned(),
             joined_from: joins.find(|it| it.len() > 1),
             evidence: String::new(),
@@ -264,9 +270,18 @@ impl<'a> Bug<'a> {
         self.example.map_or(&[], |it| &it.explanation.suspects)
     }
 
-    /// Its first suspect, or else its crash.
+    /// Its first suspect, unless that is only a guess.
+    pub fn culprit(&self) -> Option<&'a Suspect> {
+        self.example
+            .filter(|it| it.explanation.sure)?
+            .explanation
+            .suspects
+            .first()
+    }
+
+    /// Its culprit, or else its crash.
     pub fn title(&self) -> String {
-        (self.suspects().first()).map_or_else(|| self.crash(), |it| it.site.to_string())
+        (self.culprit()).map_or_else(|| self.crash(), |it| it.site.to_string())
     }
 
     /// The ids of its files as people can part them: as they were before the last join, or else by

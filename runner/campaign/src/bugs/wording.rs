@@ -9,26 +9,19 @@ use unflip_session::report::words::counted;
 use super::{Bug, FilesInBucket};
 use crate::findings::Findings;
 
-const PLACED: &str =
-    "with the survivors of an explained file, and no crash once those are reverted";
-
 /// Why the bug's files are together, and apart from the others in its buckets.
 pub fn evidence(bug: &Bug, findings: &Findings) -> String {
     let examples = || bug.parts.iter().flat_map(|it| &it.examples);
-    let firsts = Vec::from_iter(examples().filter_map(|it| it.explanation.suspects.first()));
-    let explained = match firsts.iter().all(|it| it.site == firsts[0].site) {
-        _ if firsts.len() < 2 => "explained",
-        true => "explained, with the same first suspect",
-        false => "explained, with different first suspects",
-    };
     let mut counts = BTreeMap::<_, u64>::new();
     for file in bug.parts.iter().flat_map(|it| &it.files) {
-        let basis = match (
-            findings.examples.get(file.digest),
-            findings.placed.get(file.digest),
-        ) {
-            (Some(it), _) if !it.explanation.suspects.is_empty() => (0, explained),
-            (_, Some(Some(_))) => (1, PLACED),
+        let is_own = |digest: &String| examples().any(|it| it.digest == *digest);
+        let mut trials = findings.tried.get(file.digest).into_iter().flatten();
+        let basis = match findings.examples.get(file.digest) {
+            Some(it) if it.explanation.failure.is_none() => (0, "explained"),
+            _ if trials.any(|it| is_own(it.0) && it.1.contains(&true)) => (
+                1,
+                "stopped by a change to the program that stops an explained file",
+            ),
             _ if file.earlier.is_some() => (2, "followed from the baseline"),
             _ => (3, "by stack alone"),
         };
@@ -37,6 +30,9 @@ pub fn evidence(bug: &Bug, findings: &Findings) -> String {
     let told =
         (counts.iter()).map(|((_, words), &count)| format!("{} {words}", counted(count, "file")));
     let mut text = Vec::from_iter(told).join("; ") + ".";
+    if bug.has_evidence && bug.parts.len() > 1 {
+        text += " One change to the program stops the explained files of its buckets.";
+    }
     if bug.joined_from.is_some() {
         text += " Someone joined it from several bugs.";
     }
@@ -44,8 +40,8 @@ pub fn evidence(bug: &Bug, findings: &Findings) -> String {
         text += " It is taken for the baseline's bug by its signature, since none of that one's files could be run.";
     }
     let failure = examples().find_map(|it| it.explanation.failure.as_deref());
-    if let Some(why) = failure.filter(|_| firsts.is_empty()) {
-        text += &format!(" Its cause is unknown, since {why}.");
+    if let Some(why) = failure.filter(|_| bug.example.is_none()) {
+        text += &format!(" It could not be explained, since {why}.");
     }
     for hash in bug
         .parts
@@ -53,7 +49,7 @@ pub fn evidence(bug: &Bug, findings: &Findings) -> String {
         .filter(|it| it.is_split)
         .map(FilesInBucket::hash)
     {
-        text += &format!(" Bucket {hash} also has files that do not show this cause.");
+        text += &format!(" Bucket {hash} also has files of another bug.");
     }
     text
 }
@@ -62,12 +58,10 @@ pub fn evidence(bug: &Bug, findings: &Findings) -> String {
 /// first suspect, a caller, the crash's detail, or else the name of a file.
 pub fn distinguish(bugs: &mut [Bug]) {
     // Each is what must be unique, with the words for it. The first needs no words.
-    let features = |suspects: &[Suspect], part: &FilesInBucket| {
+    let features = |culprit: Option<&Suspect>, part: &FilesInBucket| {
         let signature = part.stacks.first().map(|it| it.signature.clone());
         let Signature { frames, detail, .. } = signature.unwrap_or_default();
-        let suspect = suspects
-            .first()
-            .map(|it| format!("first suspect {}", it.site));
+        let suspect = culprit.map(|it| format!("first suspect {}", it.site));
         let mut all = vec![(String::new(), None)];
         all.extend(suspect.map(|it| (it.clone(), Some(it))));
         let callers = frames.iter().enumerate();
@@ -79,14 +73,14 @@ pub fn distinguish(bugs: &mut [Bug]) {
     };
     let mut counts = HashMap::<_, usize>::new();
     for bug in &*bugs {
-        for (key, _) in bug.parts.iter().flat_map(|it| features(bug.suspects(), it)) {
+        for (key, _) in bug.parts.iter().flat_map(|it| features(bug.culprit(), it)) {
             *counts.entry(key).or_default() += 1;
         }
     }
     for bug in bugs {
-        let suspects = bug.suspects();
+        let culprit = bug.culprit();
         for part in &mut bug.parts {
-            let unique = features(suspects, part).find(|it| counts[&it.0] == 1);
+            let unique = features(culprit, part).find(|it| counts[&it.0] == 1);
             let file = || Some(format!("as in {}", part.example().name()));
             part.distinction = unique.map_or_else(file, |it| it.1);
         }

@@ -39,6 +39,8 @@ pub struct BugRow {
     #[serde(flatten)]
     pub result: ResultRow,
     pub suspects: Vec<Suspect>,
+    /// Whether the first suspect is more than a guess.
+    pub sure: bool,
     /// Of one of its files.
     pub trail: Vec<TrailStep>,
     pub evidence: String,
@@ -117,6 +119,7 @@ impl BugRow {
             counts: parts.iter().map(|it| it.entries().count()).collect(),
             count: files.len(),
             files,
+            sure: bug.culprit().is_some(),
             suspects: bug.suspects().to_vec(),
             trail: bug
                 .example

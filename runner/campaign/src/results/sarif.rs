@@ -200,7 +200,11 @@ fn suspects(bug: &BugRow, root: Option<&Path>) -> Option<Value> {
     let suspects = ranked.enumerate().map(|(id, (rank, suspect))| {
         let mut place = site(
             &suspect.site,
-            &format!("Suspect {rank}: {}", suspect.reason),
+            &format!(
+                "{} {rank}: {}",
+                if bug.sure { "Suspect" } else { "Guess" },
+                suspect.reason
+            ),
             root,
         );
         place["id"] = id.into();

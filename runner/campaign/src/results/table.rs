@@ -164,9 +164,13 @@ fn cause(bug: &BugRow, results: &Results) -> Vec<String> {
     let files = counted(bug.count as u64, "file");
     let mut lines = vec![format!("Bug {}, {files}: {}", bug.id, bug.title)];
     if let Some(suspect) = bug.suspects.first() {
+        if !bug.sure {
+            lines.push(format!("  A guess: {}", suspect.site));
+        }
         let source = (bug.trail.get(suspect.step as usize)).and_then(|it| it.source.as_ref());
         lines.extend(source.map(|source| format!("    {source}")));
-        lines.push(format!("  First suspect: {}", suspect.reason));
+        let label = if bug.sure { "First suspect:" } else { " " };
+        lines.push(format!("  {label} {}", suspect.reason));
     }
     lines.extend(
         bug.bisections
@@ -204,8 +208,8 @@ fn remarks(results: &Results) -> Vec<String> {
         } else if result.bits.is_some_and(|bits| bits > 1) && !result.finished {
             lines.push(format!("{id} may get smaller: its search was cut short."));
         }
-        // An explanation says more than a shared place does.
-        for place in result.places.iter().filter(|_| bug.suspects.is_empty()) {
+        // A sure explanation says more than a shared place does.
+        for place in result.places.iter().filter(|_| !bug.sure) {
             sharing.entry(place).or_default().push(id.clone());
         }
     }

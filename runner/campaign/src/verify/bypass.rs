@@ -303,21 +303,13 @@ fn originals(
                 .map(|()| bytes)
                 .map_err(PairError::Rebuild)
         };
-        // If only the result's length matters, all of it is varied.
-        let bystanders = pair.bystanders(&progress.best, &progress.placeholders);
-        let own = progress.best.without(&bystanders.derived);
-        let needed = Some(own.without(&bystanders.placeholders)).filter(|it| !it.is_empty());
-        let survivors = pair.survivors(&progress.best, &needed.unwrap_or(own), 4096);
-        let survivors = survivors.into_iter().map(|it| NeededBytes {
-            is_packed: it.member.is_some(),
-            offset: it.result_offset as usize,
-            hex: it.new,
-        });
+        let needed = pair.needed(&progress.best, &progress.placeholders);
+        let survivors = NeededBytes::of(pair, &progress.best, &needed);
         let seed = (pair.changes().has_seed().then(|| file(&Mask::default()))).transpose()?;
         originals.push(Original::minimized(
             file(&progress.best)?,
             seed.clone(),
-            survivors.collect(),
+            survivors,
         ));
         originals.extend(seed.map(Original::new));
     }

@@ -1,27 +1,17 @@
 //! Explaining a session's result, and storing the explanation with it.
 
-use std::time::Duration;
-
+use unflip_core::explanation::Site;
 use unflip_core::session::Event;
-use unflip_target::exec::Cancel;
 
 use super::{DriveError, Runner};
-use crate::explain::{self, ExplainRequest};
+use crate::explain::{self, ExplainOptions, ExplainRequest, Repairs};
 use crate::report::{is_edited, source_line};
 use crate::store::SessionError;
 
-/// How long an explanation may take unless the user says otherwise.
-pub const EXPLAIN_TIME: Duration = Duration::from_secs(60);
-
 impl Runner {
-    /// Follows the confirmed result's survivors. Returns false if it was cancelled before there was
-    /// anything to store. `progress` is told how many comparisons are done, and of how many.
-    pub fn explain_result(
-        &self,
-        time: Duration,
-        cancel: &Cancel,
-        progress: &dyn Fn(usize, usize),
-    ) -> Result<bool, DriveError> {
+    /// Explains the confirmed result, and returns the changes to the program that mend its crash.
+    /// Returns nothing if it was cancelled before there was anything to store.
+    pub fn explain_result(&self, options: ExplainOptions) -> Result<Option<Repairs>, DriveError> {
         self.sign_again()?;
         let state = self.session.state();
         let confirmation = state.confirmation.as_ref().ok_or(DriveError::NoResult)?;
@@ -29,25 +19,18 @@ impl Runner {
             engine: &self.intake.target.engine,
             pair: self.session.pair(),
             input_name: &self.input_name,
-            result: &state.progress.best,
+            found: &state.progress,
             crash: &confirmation.crash,
-            hashes: &state.progress.hashes,
-            rate: state.progress.result_rate(),
-            time,
-            cancel,
-            progress,
+            source: &|site: &Site| {
+                let file = site.file.as_deref().unwrap_or_default();
+                source_line(site, &self.session.header().command)
+                    .filter(|_| !is_edited(&self.session, file, Some(&site.module)))
+            },
+            options,
         };
-        let Some(mut explanation) = explain::explain(&request) else {
-            return Ok(false);
+        let Some((explanation, repairs)) = explain::explain(&request) else {
+            return Ok(None);
         };
-        for step in &mut explanation.trail {
-            let (file, module) = (
-                step.site.file.as_deref().unwrap_or_default(),
-                &step.site.module,
-            );
-            step.source = source_line(&step.site, &self.session.header().command)
-                .filter(|_| !is_edited(&self.session, file, Some(module)));
-        }
         self.note_provenance(&confirmation.crash, &explanation.suspects)?;
         let explanation = Box::new(explanation);
         self.session.record_with(|now| {
@@ -57,6 +40,6 @@ impl Runner {
             ))
         })?;
         self.session.journal().sync()?;
-        Ok(true)
+        Ok(Some(repairs))
     }
 }

@@ -42,7 +42,6 @@ pub use crash_line::CrashLine;
 pub use creation::Inputs;
 pub use earlier::{EarlierRun, is_variable_name, read_conditions, record_conditions};
 pub use error::DriveError;
-pub use explaining::EXPLAIN_TIME;
 pub use identity::{Identity, Mismatch, ModuleRecord};
 pub use intake::{Intake, RunSettings};
 pub use lease::Tab;

@@ -19,11 +19,9 @@ pub enum Obstacle {
     Unrecordable(String),
     #[error(transparent)]
     Incomparable(#[from] Incomparable),
-    #[error(
-        "every survivor can be reverted without losing the crash, so there is no run to compare with"
-    )]
+    #[error("no file near the result was seen to pass, so there is no run to compare with")]
     NoCleanRun,
-    #[error("time ran out before any survivor had been followed; --explain-time allows more")]
+    #[error("time ran out before any two runs had been compared; --explain-time allows more")]
     OutOfTime,
     #[error("it was cancelled")]
     Cancelled,

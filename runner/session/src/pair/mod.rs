@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 pub use error::PairError;
-pub use nearest::nearest;
+pub use nearest::{files_in, nearest};
 pub use options::PairOptions;
 pub use patcher::Patcher;
 pub use repair::{Repair, RepairError};

@@ -49,8 +49,7 @@ pub(super) fn choose(
     crash: &[u8],
     referee: &mut Referee,
 ) -> Result<(Input, String), PairError> {
-    let mut files = Vec::new();
-    list(folder, &mut files).map_err(|cause| PairError::Unreadable {
+    let files = files_in(folder).map_err(|cause| PairError::Unreadable {
         role: "seed folder",
         path: folder.to_owned(),
         cause,
@@ -81,6 +80,12 @@ pub(super) fn choose(
 }
 
 /// Hidden folders hold a fuzzer's own state. Links to folders are not followed, so there is no loop.
+/// The files in a folder and below it, but not in hidden folders.
+pub fn files_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    list(folder, &mut files).map(|()| files)
+}
+
 fn list(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;

@@ -27,9 +27,15 @@ pub fn summary(report: &Report) -> String {
         sections.push(super::disagreement::side_by_side(report));
         sections.push(survivors(report));
         sections.push(recomputed(report));
-        sections.push(trail::trail(report));
-        sections.push(trail::suspects(report.explanation.as_ref()));
+        // A guess goes below the stack, which is a fact.
+        let explained = [
+            trail::trail(report),
+            trail::suspects(report.explanation.as_ref()),
+        ];
+        let is_sure = report.explanation.as_ref().is_some_and(|it| it.sure);
+        sections.extend(explained.iter().filter(|_| is_sure).cloned());
         sections.push(crash(report));
+        sections.extend(explained.into_iter().filter(|_| !is_sure));
         sections.extend(report.bisections.iter().map(super::bisection_lines));
         sections.extend(causes(report));
         sections.push(other_crashes(report));

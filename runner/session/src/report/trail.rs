@@ -6,7 +6,7 @@ use unflip_core::report::Report;
 const SHOWN_FUNCTION: usize = 28;
 const SHOWN_SOURCE: usize = 56;
 
-/// Each step on a line, with `>` before the first suspect, or why there is no trail.
+/// Each step on a line, with `>` before a sure first suspect, or why there is no trail.
 pub(super) fn trail(report: &Report) -> Vec<String> {
     let Some(explanation) = &report.explanation else {
         return Vec::new();
@@ -21,8 +21,12 @@ pub(super) fn trail(report: &Report) -> Vec<String> {
         .collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths = [0, 1, 2, 3].map(|column| width(column).unwrap_or(0));
-    let first = explanation.suspects.first().map(|it| it.step as usize);
-    let mut lines = vec!["Trail, with each value in the clean run -> in the crashing one:".into()];
+    let first = explanation
+        .suspects
+        .first()
+        .filter(|_| explanation.sure)
+        .map(|it| it.step as usize);
+    let mut lines = vec!["Trail, with each value in a passing run -> in the crashing one:".into()];
     lines.extend(rows.iter().enumerate().map(|(at, row)| {
         let padded = (row.iter().zip(widths).filter(|&(_, width)| width > 0))
             .map(|(cell, width)| format!("{cell:width$}  "));
@@ -57,10 +61,27 @@ fn shortened(text: Option<&str>, most: usize) -> String {
     }
 }
 
+/// Each function, and below it its lines with their evidence.
 pub(super) fn suspects(explanation: Option<&Explanation>) -> Vec<String> {
-    let suspects = explanation.map_or(&[][..], |it| &it.suspects);
-    let heading = (!suspects.is_empty()).then(|| "Suspects, likeliest first:".to_owned());
-    let lines = (1..).zip(suspects);
-    let lines = lines.map(|(rank, it)| format!("  {rank}. {}: {}", it.site, it.reason));
-    heading.into_iter().chain(lines).collect()
+    let Some(explanation) = explanation.filter(|it| !it.suspects.is_empty()) else {
+        return Vec::new();
+    };
+    let mut lines = vec![match explanation.sure {
+        true => "Suspects, likeliest first:".to_owned(),
+        false => {
+            "Guesses, likeliest first; the evidence does not single out a function:".to_owned()
+        }
+    }];
+    let functions = explanation
+        .suspects
+        .chunk_by(|a, b| a.site.function == b.site.function);
+    for (rank, suspects) in (1..).zip(functions) {
+        lines.push(format!(
+            "  {rank}. {}: {}",
+            suspects[0].site, suspects[0].reason
+        ));
+        let others = suspects[1..].iter();
+        lines.extend(others.map(|it| format!("     {}: {}", it.site.place(), it.reason)));
+    }
+    lines
 }

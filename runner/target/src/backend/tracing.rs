@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use unflip_cause::{ChunkDigests, CodeListing, RunLog};
+use unflip_cause::{CodeListing, CodePatch, LogWriter, RunLog};
 
 use super::{Backend, Execution};
 use crate::gdb::process::Installation;
@@ -25,6 +25,8 @@ pub trait Tracing: Send + Sync {
     fn fork_server(&self, execution: Execution) -> Result<Box<dyn Backend>, String>;
     /// A backend that adds to `read` the offsets at which a run reads its input.
     fn read_tracker<'a>(&self, read: &'a mut Vec<Range<u64>>) -> Box<dyn Backend + 'a>;
+    /// If it `forks`, its runs are copies of a snapshot.
+    fn experimenter(&self, forks: bool) -> Box<dyn PatchingBackend>;
     /// Of a run's processes, it records only one that has loaded one of the `modules`.
     fn recorder(&self, modules: Vec<String>) -> Result<Box<dyn RecordingBackend>, Unrecordable>;
 }
@@ -41,8 +43,8 @@ pub fn for_target(_gdb: &Installation) -> Option<Box<dyn Tracing>> {
 
 /// A backend that logs every instruction of a run.
 pub trait RecordingBackend: Backend {
-    /// Has the next run's log leave out the chunks that have these digests.
-    fn leave_out(&mut self, shared: ChunkDigests);
+    /// Says what the next run's log is to keep.
+    fn write_with(&mut self, writer: LogWriter);
     /// At first the stack lies at one place whatever the size of the environment. From now on it
     /// lies where it would in an ordinary run, which a crash that reaches past its top may need.
     fn unpin_stack(&mut self);
@@ -51,6 +53,22 @@ pub trait RecordingBackend: Backend {
     fn listing(&self) -> &CodeListing;
     /// The mapping that held each operation of the listing.
     fn mappings(&self) -> &[Option<Rc<Mapping>>];
+}
+
+/// A backend that changes one instruction of a run. A changed run may have only those effects
+/// outside itself that the backend has seen in unchanged runs.
+pub trait PatchingBackend: Backend {
+    /// For the runs from now on. `crash` is the module and offset of an instruction to watch for.
+    fn prepare(&mut self, patch: Option<CodePatch>, crash: Option<(String, u64)>);
+    /// How the latest run exited. Nothing if it crashed, had to be ended, or could not be changed.
+    fn take_exit(&mut self) -> Option<PatchedExit>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PatchedExit {
+    pub status: i32,
+    /// Whether it executed the instruction that was watched for.
+    pub passed_crash: bool,
 }
 
 /// Why a target's runs cannot be recorded.

@@ -54,6 +54,12 @@ impl Forking {
         lock(&self.state).is_possible
     }
 
+    /// Whether forked runs have been checked, and have all ended as fresh ones do.
+    pub fn is_proved(&self) -> bool {
+        let state = lock(&self.state);
+        state.is_possible && state.checked.len() > 1
+    }
+
     /// Returns whether it was possible.
     pub(super) fn turn_off(&self) -> bool {
         std::mem::take(&mut lock(&self.state).is_possible)

@@ -16,7 +16,7 @@ use super::{End, Engine, Mode, Run, sanitizer};
 use crate::backend::Backend;
 use crate::backend::fault::PANIC_STATUS;
 use crate::backend::reports::KnownReports;
-use crate::process::monitor::Limit;
+use crate::process::monitor::{Limit, Observation};
 use crate::process::scratch::WriteCandidate;
 use crate::process::{Cancel, ExecError};
 use crate::util::sync::lock;
@@ -179,7 +179,7 @@ impl Worker {
         write: &mut WriteCandidate,
         time: Duration,
         cancel: &Cancel,
-    ) -> Result<(), ExecError> {
+    ) -> Result<Observation, ExecError> {
         let workspace = &mut self.workspace;
         workspace.scratch.fill(write)?;
         let limit = Limit {
@@ -197,9 +197,9 @@ impl Worker {
             cancel,
         };
         let ran = backend.run(workspace.begin(&launch, limit, &request));
-        workspace.monitor.finish();
+        let seen = workspace.monitor.finish();
         cancel.check()?;
-        ran.map(drop)
+        ran.map(|_| seen)
     }
 
     /// The offsets at which the target reads the candidate, if that can be seen within `time`.

@@ -1,6 +1,7 @@
 //! Which of the executed code is the target's own, and the source line of each instruction.
 
 mod statements;
+mod variables;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
@@ -8,7 +9,9 @@ use std::rc::Rc;
 
 use iced_x86::{Mnemonic, OpKind};
 use statements::NEAR_LINES;
+use unflip_cause::names::short_name;
 use unflip_cause::sites::{Heap, OperationInfo, Sites};
+use unflip_cause::storage::Storage;
 use unflip_cause::{CodeListing, Operation};
 use unflip_core::explanation::Site;
 use unflip_core::signature::{Crash, Frame, is_runtime_module};
@@ -59,7 +62,7 @@ impl SiteFinder {
                     offset: frame.line.is_none().then(|| format!("{offset:#x}")),
                     file: frame.file,
                     line: frame.line,
-                    function: frame.function,
+                    function: frame.function.as_deref().map(short_name),
                     module: module.clone(),
                 });
                 code.sites = sites.map(|site| self.number(site)).collect();
@@ -67,6 +70,20 @@ impl SiteFinder {
             self.sites.code.push(code);
         }
         self.find_merged(first, &places);
+    }
+
+    /// The variable in the first of these places that holds one. Their addresses lie in `mapping`.
+    pub fn variable(&self, mapping: &Mapping, places: &[(u64, Storage)]) -> Option<String> {
+        let &(first, _) = places.first()?;
+        let CodeLocation::Code(module, offset) = mapping.locate(first, &self.modules) else {
+            return None;
+        };
+        let bias = first.wrapping_sub(module.elf.as_ref()?.base.wrapping_add(offset));
+        let places = Vec::from_iter(places.iter().map(|&(at, it)| (at.wrapping_sub(bias), it)));
+        variables::names(&module.path, &places)
+            .into_iter()
+            .flatten()
+            .next()
     }
 
     /// For the operations from `first` on, which lie at `places`.

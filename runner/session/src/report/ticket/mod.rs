@@ -81,13 +81,19 @@ impl Ticket<'_> {
             let causes = summary::causes(it).flatten().filter(|_| !hides_changes);
             causes.chain(summary::other_crashes(it)).collect()
         };
+        let is_sure = report
+            .and_then(|it| it.explanation.as_ref())
+            .is_some_and(|it| it.sure);
         let sections = [
             lines("What went wrong", &summary::failure_details),
             lines("Beside the reference", &super::disagreement::side_by_side),
             section("Stack", self.stack()),
             self.said(),
             section("History", self.history()),
-            section("Suspects", self.suspects()),
+            section(
+                if is_sure { "Suspects" } else { "Guesses" },
+                self.suspects(),
+            ),
             lines("Trail", &trail::trail),
             lines("Changes", &if_result(summary::survivors)).filter(|_| !hides_changes),
             lines("Derived fields", &if_result(summary::recomputed)),

@@ -7,6 +7,8 @@ mod allocations;
 mod asan;
 mod capture;
 mod core_file;
+mod effects;
+mod experiment;
 mod first_touch;
 mod follow;
 mod hang;
@@ -37,7 +39,7 @@ use tracees::Tracees;
 
 use super::fault::Termination;
 use super::reports::ErrorKey;
-use super::tracing::{RecordingBackend, Tracing, Unrecordable};
+use super::tracing::{PatchingBackend, RecordingBackend, Tracing, Unrecordable};
 use super::{Backend, Execution};
 use crate::process::ExecError;
 use crate::process::launch::Launch;
@@ -71,6 +73,10 @@ impl Tracing for Arc<StackCache> {
 
     fn read_tracker<'a>(&self, read: &'a mut Vec<Range<u64>>) -> Box<dyn Backend + 'a> {
         Box::new(reads::ReadTracker { read })
+    }
+
+    fn experimenter(&self, forks: bool) -> Box<dyn PatchingBackend> {
+        Box::new(experiment::Experimenter::new(forks))
     }
 
     fn recorder(&self, modules: Vec<String>) -> Result<Box<dyn RecordingBackend>, Unrecordable> {

@@ -17,7 +17,7 @@ use std::rc::Rc;
 
 use libc::user_regs_struct;
 use nix::sys::signal::Signal;
-use unflip_cause::{Checkpoint, ChunkDigests, CodeListing, CrashKind, LogWriter, RunLog};
+use unflip_cause::{Checkpoint, CodeListing, CrashKind, LogWriter, RunLog};
 
 use super::first_touch::touches_input;
 use super::memory::Memory;
@@ -38,7 +38,8 @@ use turns::{Pause, Turns};
 
 pub struct Recorder {
     pins_stack: bool,
-    shared: ChunkDigests,
+    /// It is never written to. A process that is recorded gets one like it.
+    writer: LogWriter,
     /// Of a run's processes, only one that has loaded one of these files is recorded.
     modules: Vec<String>,
     tracees: Tracees,
@@ -52,7 +53,7 @@ impl Recorder {
     pub fn new(modules: Vec<String>) -> Result<Self, Unrecordable> {
         Ok(Self {
             pins_stack: true,
-            shared: ChunkDigests::new(),
+            writer: LogWriter::default(),
             modules,
             tracees: Tracees::default(),
             cache: Cache::new()?,
@@ -63,8 +64,8 @@ impl Recorder {
 }
 
 impl RecordingBackend for Recorder {
-    fn leave_out(&mut self, shared: ChunkDigests) {
-        self.shared = shared;
+    fn write_with(&mut self, writer: LogWriter) {
+        self.writer = writer;
     }
 
     fn unpin_stack(&mut self) {
@@ -96,7 +97,7 @@ impl Backend for Recorder {
         let mut run = Recording {
             execution,
             modules: &self.modules,
-            shared: std::mem::take(&mut self.shared),
+            writer: std::mem::take(&mut self.writer),
             pins_stack: self.pins_stack,
             first_layout: &mut self.first_layout,
             idle_cache: Some(&mut self.cache),
@@ -127,7 +128,7 @@ type Observed = Result<Reaction<RecordingEnd>, Unrecordable>;
 struct Recording<'a> {
     execution: Execution<'a>,
     modules: &'a [String],
-    shared: ChunkDigests,
+    writer: LogWriter,
     pins_stack: bool,
     first_layout: &'a mut Option<Vec<(PathBuf, u64)>>,
     /// The cache, while no subject has it.
@@ -315,7 +316,7 @@ impl Recording<'_> {
             return Ok(Reaction::Resume);
         };
         recorded.entering(thread, call)?;
-        let reports = opens_report(thread, call, recorded.process);
+        let reports = opens_report(thread, call);
         if reports || call.orig_rax == libc::SYS_exit_group as u64 {
             let handling = interrupted(&mut self.unwinder, recorded, thread, *call, self.execution);
             let blamed = self.faults.exiting(thread.id, &handling).map(|it| it.stack);
@@ -359,7 +360,7 @@ impl Recording<'_> {
             return Err(Unrecordable::Randomized);
         }
         let cache = self.idle_cache.take().ok_or(Unrecordable::NeverReads)?;
-        let log = LogWriter::dropping(self.shared.clone());
+        let log = self.writer.afresh();
         self.recorded = Some(RecordedProcess::attach(thread, tracees, cache, log)?);
         Ok(())
     }
@@ -384,12 +385,14 @@ fn interrupted(
 }
 
 /// Whether a sanitizer is about to write its report, which takes millions of instructions.
-fn opens_report(thread: Thread, call: &user_regs_struct, process: i32) -> bool {
+pub(super) fn opens_report(thread: Thread, call: &user_regs_struct) -> bool {
     let path = match call.orig_rax.cast_signed() {
         libc::SYS_open => call.rdi,
         libc::SYS_openat => call.rsi,
         _ => return false,
     };
     let path = Memory::of(thread).string(path);
-    path.is_some_and(|it| it.ends_with(format!("/report.{process}").as_bytes()))
+    let name = ProcessStatus::of(thread.id).map(|it| format!("/report.{}", it.process));
+    path.zip(name.ok())
+        .is_some_and(|(path, name)| path.ends_with(name.as_bytes()))
 }

@@ -1,0 +1,284 @@
+//! Chooses the instructions to change, and judges each change by the runs that it is tried on.
+//!
+//! The population says beforehand which runs a change can *touch*: those in which the changed
+//! instruction would act differently. Only one that touches the crashing runs can stop them.
+
+use std::collections::HashSet;
+
+use iced_x86::{Mnemonic, Register};
+use serde::{Deserialize, Serialize};
+
+use crate::patch::{CodePatch, PatchKind, Relation};
+use crate::path::CrashPath;
+use crate::population::{Population, Predicate, RunSet, share};
+use crate::profile::seen;
+use crate::sites::Sites;
+use crate::{CodeListing, Operation};
+
+/// A change is tried on so many crashing runs, and if it stops them all on so many passing ones.
+const SAMPLE: usize = 8;
+
+pub struct Proposal {
+    pub entry: usize,
+    pub patch: CodePatch,
+    /// Whether it only moves the edge of a check, and so leaves the check in force.
+    pub is_slight: bool,
+    touched: RunSet,
+    /// The passing runs that it is judged against: those that get as far as the instruction.
+    controls: RunSet,
+}
+
+/// How a changed run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PatchedEnd {
+    Exited {
+        /// Whether its status and output are those of the unchanged run.
+        is_as_before: bool,
+        /// Whether it executed the instruction at which the result crashes.
+        passed_crash: bool,
+    },
+    /// It crashed or hung, or had to be ended before it did something new outside itself.
+    Failed,
+}
+
+/// A change that stopped every crash that it was tried on.
+#[derive(Clone, Debug)]
+pub struct Remedy {
+    pub entry: usize,
+    pub patch: CodePatch,
+    pub is_slight: bool,
+    /// How many crashing runs it was tried on, and how many of those still came to the crash's place.
+    pub stopped: u32,
+    pub passed_crash: u32,
+    /// The passing runs that it touches, and all that get that far.
+    pub touched: [u32; 2],
+    /// The passing runs that ended as before, and all that were tried.
+    pub kept: [u32; 2],
+}
+
+/// A remedy that [mends something](Remedy::is_repair), as it is stored and tried on other files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repair {
+    #[serde(flatten)]
+    pub patch: CodePatch,
+    pub is_slight: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Repairs {
+    pub list: Vec<Repair>,
+    /// The module and offset of the instruction at which the unchanged program crashes.
+    pub crash: Option<(String, u64)>,
+}
+
+impl Proposal {
+    fn touched_passing(&self) -> [u32; 2] {
+        [self.touched & self.controls, self.controls].map(|it| it.count())
+    }
+
+    /// Tries it by way of `run`, which is given the number of a run in the population.
+    pub fn test<E>(
+        &self,
+        population: &Population,
+        mut run: impl FnMut(&CodePatch, usize) -> Result<PatchedEnd, E>,
+    ) -> Result<Option<Remedy>, E> {
+        let mut remedy = Remedy {
+            entry: self.entry,
+            patch: self.patch.clone(),
+            is_slight: self.is_slight,
+            stopped: 0,
+            passed_crash: 0,
+            touched: self.touched_passing(),
+            kept: [0; 2],
+        };
+        for number in spread(population.crashing & self.touched) {
+            let PatchedEnd::Exited { passed_crash, .. } = run(&self.patch, number)? else {
+                return Ok(None);
+            };
+            remedy.stopped += 1;
+            remedy.passed_crash += u32::from(passed_crash);
+        }
+        let touched_first =
+            spread(self.controls & self.touched).chain(spread(self.controls.without(self.touched)));
+        for number in touched_first.take(SAMPLE) {
+            let end = run(&self.patch, number)?;
+            remedy.kept[0] += u32::from(matches!(
+                end,
+                PatchedEnd::Exited {
+                    is_as_before: true,
+                    ..
+                }
+            ));
+            remedy.kept[1] += 1;
+        }
+        Ok(Some(remedy))
+    }
+}
+
+/// A sample that begins with the first run and covers them all evenly.
+fn spread(runs: RunSet) -> impl Iterator<Item = usize> {
+    runs.iter()
+        .step_by((runs.count() as usize).div_ceil(SAMPLE).max(1))
+}
+
+impl Remedy {
+    /// The share of the passing runs that it leaves as they were: those that it does not touch, and
+    /// as many of the others as in the sample.
+    pub fn unchanged(&self) -> f64 {
+        let ratio = |[some, all]: [u32; 2]| f64::from(some) / f64::from(all.max(1));
+        1.0 - ratio(self.touched) * (1.0 - ratio(self.kept))
+    }
+
+    /// Whether it only keeps runs away from the crash. It does more if a check stays in force, or
+    /// if the code that crashed still runs.
+    pub fn is_gate(&self) -> bool {
+        !self.is_slight && self.passed_crash < self.stopped
+    }
+
+    /// Whether it mends something: it is no gate, and touches only a minority of the passing runs.
+    pub fn is_repair(&self) -> bool {
+        !self.is_gate() && share(self.touched) < 0.5 && self.kept[0] > 0
+    }
+}
+
+/// The changes that could stop every crash, those that touch the fewest passing runs first.
+/// `needed` are the entries that the crash depends on, and `not_zero` has a value for each entry.
+pub fn propose(
+    path: &CrashPath,
+    population: &Population,
+    (listing, sites): (&CodeListing, &Sites),
+    needed: &HashSet<usize>,
+    not_zero: &[u64],
+) -> Vec<Proposal> {
+    let operation = |entry: usize| &listing.operations[path.entries[entry].operation as usize];
+    let mut all = Vec::new();
+    for (entry, on_path) in path.entries.iter().enumerate() {
+        // Such a change would only hide the error, or leave out the call that has it.
+        if path.detector == Some(entry) || on_path.is_on_stack {
+            continue;
+        }
+        let reached = population.runs_with(entry, Predicate::Runs);
+        let comparison = on_path.comparison.map(|it| (it, operation(it)));
+        let mut changes = slight_changes(entry, operation(entry), comparison);
+        let slight = changes.len();
+        if on_path.site != path.crash_site {
+            let value = needed.contains(&entry).then_some(not_zero[entry].max(1));
+            changes.extend(
+                blunt_changes(operation(entry), value)
+                    .into_iter()
+                    .map(|it| (entry, it.0, it.1)),
+            );
+        }
+        for (at, (changed, kind, predicate)) in changes.into_iter().enumerate() {
+            let touched = population.runs_with(entry, predicate);
+            let place = &sites.code[path.entries[changed].operation as usize].place;
+            let Some((module, offset)) = place.clone().filter(|_| touched.contains(0)) else {
+                continue;
+            };
+            let asked = if predicate == Predicate::Runs {
+                population.passing
+            } else {
+                reached
+            };
+            let controls = asked & population.passing;
+            // A test for equality in place of an ordering turns most values the other way, unless
+            // the two sides are equal in most runs.
+            let is_drastic = matches!(
+                kind,
+                PatchKind::Condition(Relation::Equal | Relation::Unequal)
+            ) && share([touched & controls, controls].map(|it| it.count())) >= 0.5;
+            all.push(Proposal {
+                entry: changed,
+                patch: CodePatch {
+                    module,
+                    offset,
+                    kind,
+                },
+                is_slight: at < slight && !is_drastic,
+                touched,
+                controls,
+            });
+        }
+    }
+    let missed = |it: &Proposal| population.crashing.without(it.touched).count();
+    all.retain(|it| {
+        let [touched, controls] = it.touched_passing();
+        10 * missed(it) <= population.crashing.count() && touched < controls
+    });
+    all.sort_by(|a, b| share(a.touched_passing()).total_cmp(&share(b.touched_passing())));
+    all
+}
+
+/// Each has the entry to change, and what a run must do at `entry` to be touched.
+fn slight_changes(
+    entry: usize,
+    operation: &Operation,
+    comparison: Option<(usize, &Operation)>,
+) -> Vec<(usize, PatchKind, Predicate)> {
+    let instruction = &operation.instruction;
+    if let Some((relation, (compared, comparison))) = Relation::of(instruction).zip(comparison) {
+        let change = |&other: &Relation| {
+            let differing = relation.bits() ^ other.bits();
+            (
+                entry,
+                PatchKind::Condition(other),
+                Predicate::Sees(differing),
+            )
+        };
+        let mut changes = Vec::from_iter(relation.neighbours().iter().map(change));
+        // The first of those moves the edge to one side of the constant, and this to the other.
+        if !changes.is_empty() && comparison.constant().is_some() && !comparison.is_test() {
+            let holds = |bits: u16| relation.bits() & bits != 0;
+            changes.push(match holds(seen::EQUAL) == holds(seen::BELOW_LESS) {
+                true => (
+                    compared,
+                    PatchKind::Constant(1),
+                    Predicate::Sees(seen::ONE_ABOVE),
+                ),
+                false => (
+                    compared,
+                    PatchKind::Constant(-1),
+                    Predicate::Sees(seen::ONE_BELOW),
+                ),
+            });
+        }
+        return changes;
+    }
+    // A compiler checks a range by subtracting its start, so a value just before that gives -1.
+    let is_sum =
+        instruction.memory_index() == Register::None && !instruction.is_ip_rel_memory_operand();
+    let more = match instruction.mnemonic() {
+        Mnemonic::Lea if is_sum => Some(1),
+        Mnemonic::Add => operation.constant().map(|_| 1),
+        Mnemonic::Sub => operation.constant().map(|_| -1),
+        _ => None,
+    };
+    let change = more.zip(operation.watched()).map(|(more, value)| {
+        (
+            entry,
+            PatchKind::Constant(more),
+            Predicate::AtLeast(u64::MAX >> (64 - value.width())),
+        )
+    });
+    Vec::from_iter(change)
+}
+
+/// `not_zero` is given if the crash depends on the instruction.
+fn blunt_changes(operation: &Operation, not_zero: Option<u64>) -> Vec<(PatchKind, Predicate)> {
+    if operation.is_branch() && operation.is_conditional() {
+        return vec![
+            (PatchKind::Always, Predicate::Sees(seen::NOT_TAKEN)),
+            (PatchKind::Skip, Predicate::Sees(seen::TAKEN)),
+        ];
+    }
+    let Some(value) = not_zero else {
+        return Vec::new();
+    };
+    let is_store = operation.store.is_some() && !operation.instruction.is_stack_instruction();
+    let gives_value = operation.watched().is_some() && !operation.is_comparison();
+    let changes = [
+        (is_store || operation.is_call()).then_some((PatchKind::Skip, Predicate::Runs)),
+        gives_value.then_some((PatchKind::NotZero(value), Predicate::AtMost(0))),
+    ];
+    Vec::from_iter(changes.into_iter().flatten())
+}

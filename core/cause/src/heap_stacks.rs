@@ -1,0 +1,62 @@
+//! The line at which a sanitizer says that the crash's block was freed, or else allocated.
+
+use unflip_core::explanation::{Site, StepRole};
+use unflip_core::signature::{Crash, PrintedFrame, SanitizerReport};
+
+use crate::names::bare_name;
+use crate::sites::Sites;
+
+/// A function with one of these in its name is taken to allocate or free for its caller.
+const WRAPPERS: [&str; 9] = [
+    "alloc", "free", "release", "delete", "destroy", "reserve", "resize", "grow", "drop",
+];
+
+/// The stack's first line of the target's own that is not in a wrapper of the allocator.
+pub fn line(crash: &Crash, sites: &Sites) -> Option<(usize, StepRole)> {
+    let report = crash
+        .sanitizer_report
+        .as_deref()
+        .and_then(SanitizerReport::find);
+    let is_wrapper = |&site: &usize| {
+        let name = sites.all[site].function.as_deref().unwrap_or_default();
+        WRAPPERS
+            .iter()
+            .any(|it| bare_name(name).to_lowercase().contains(it))
+    };
+    let stacks = [
+        ("freed by", StepRole::Frees),
+        ("allocated by", StepRole::Sizes),
+    ];
+    let line = |(heading, role)| {
+        let stack = report?.stack_under(heading)?;
+        let own = Vec::from_iter(stack.iter().flat_map(|it| sites_of(it, sites)));
+        Some((
+            *own.iter().find(|it| !is_wrapper(it)).or(own.first())?,
+            role,
+        ))
+    };
+    stacks.into_iter().find_map(line)
+}
+
+fn sites_of(frame: &PrintedFrame, sites: &Sites) -> Vec<usize> {
+    let last_part = |path: &str| path.rsplit('/').next().map(String::from);
+    if let Some((module, offset)) = frame.place {
+        // A frame's address lies in its call, which is the last operation at or before it.
+        let module = last_part(module).map(|it| (it, offset));
+        let is_before = |place: &Option<(String, u64)>| {
+            *place <= module && place.as_ref().map(|it| &it.0) == module.as_ref().map(|it| &it.0)
+        };
+        let call = sites
+            .code
+            .iter()
+            .filter(|it| is_before(&it.place))
+            .max_by_key(|it| &it.place);
+        return call.map_or(Vec::new(), |it| it.sites.clone());
+    }
+    let is_there = |site: &Site| {
+        site.line.is_some()
+            && site.line == frame.named.line
+            && site.file.as_deref().and_then(last_part).as_deref() == frame.named.file_name()
+    };
+    Vec::from_iter(sites.all.iter().position(is_there))
+}

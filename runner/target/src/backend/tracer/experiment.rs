@@ -1,0 +1,323 @@
+//! A backend that runs the target with one instruction changed.
+//!
+//! A changed program can do what no input could make it do. So the change is made only once the
+//! input has been touched, and the run is ended before any system call with an outside effect that
+//! no unchanged run has made.
+
+use std::collections::HashSet;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
+use libc::user_regs_struct;
+use unflip_cause::{CodePatch, PatchKind};
+
+use super::effects::{self, Effect, Reach};
+use super::first_touch::{self, touches_input};
+use super::follow::plant_panic_breakpoint;
+use super::record::opens_report;
+use super::snapshot::Snapshot;
+use super::thread::{self, BREAKPOINT, NO_CALL, Thread, WaitStatus};
+use super::tracees::{Reaction, Tracees, Until, Watched};
+use crate::backend::fault::{Termination, crash_signal};
+use crate::backend::tracing::{PatchedExit, PatchingBackend};
+use crate::backend::{Backend, Execution};
+use crate::process::ExecError;
+use crate::process::address_space::AddressSpace;
+
+/// No instruction is longer.
+const LONGEST: usize = 15;
+
+#[derive(Default)]
+pub(super) struct Experimenter {
+    forks: bool,
+    patch: Option<CodePatch>,
+    /// The module and offset of the instruction at which the unchanged program crashes.
+    crash: Option<(String, u64)>,
+    /// What unchanged runs have done.
+    known: HashSet<Effect>,
+    /// For an input file of this generation. Without a snapshot, each run starts anew.
+    snapshot: Option<(u64, Option<Snapshot>)>,
+    tracees: Tracees,
+    exit: Option<PatchedExit>,
+}
+
+impl PatchingBackend for Experimenter {
+    fn prepare(&mut self, patch: Option<CodePatch>, crash: Option<(String, u64)>) {
+        (self.patch, self.crash) = (patch, crash);
+    }
+
+    fn take_exit(&mut self) -> Option<PatchedExit> {
+        self.exit.take()
+    }
+}
+
+impl Backend for Experimenter {
+    fn run(&mut self, execution: Execution) -> Result<Termination, ExecError> {
+        let generation = execution.input_generation;
+        if self.forks && self.snapshot.as_ref().is_none_or(|it| it.0 != generation) {
+            self.discard_snapshot();
+            self.snapshot = Some((generation, self.take_snapshot(execution)?));
+        }
+        let (tracees, snapshot) = (&mut self.tracees, self.snapshot.as_mut());
+        let mut snapshot = snapshot.and_then(|it| it.1.as_mut());
+        let first = match &mut snapshot {
+            Some(snapshot) => snapshot.next_copy(tracees).map_err(ExecError::Trace)?,
+            None => tracees.start(execution.launch, execution.monitor)?,
+        };
+        execution
+            .monitor
+            .guard(first.id, nix::sys::signal::Signal::SIGKILL);
+        let mut run = PatchedRun {
+            execution,
+            pending: self.patch.as_ref(),
+            crash: self.crash.as_ref(),
+            is_changed: false,
+            has_touched: false,
+            known: &mut self.known,
+            substitution: None,
+            landmark: None,
+            passed_crash: false,
+        };
+        if snapshot.is_none() {
+            plant_panic_breakpoint(first, execution.modules).map_err(ExecError::Trace)?;
+        }
+        first.resume_to_system_call(0);
+        let watched = tracees.watch(Until::SystemCall, |tracees, thread, status| {
+            run.observe(tracees, thread, status)
+        });
+        execution.monitor.release();
+        let collected = snapshot.map_or(Ok(()), |it| it.collect(tracees));
+        tracees.kill_all();
+        collected.map_err(ExecError::Trace)?;
+        // A changed program may well break what we need in order to follow it.
+        self.exit = match watched {
+            Ok(Watched::Exited(status)) if status <= 128 && run.pending.is_none() => {
+                let passed_crash = run.passed_crash;
+                Some(PatchedExit {
+                    status,
+                    passed_crash,
+                })
+            }
+            _ => None,
+        };
+        Ok(Termination::Exit(0))
+    }
+}
+
+impl Experimenter {
+    pub fn new(forks: bool) -> Self {
+        let mut new = Self::default();
+        new.forks = forks;
+        new
+    }
+
+    fn take_snapshot(&mut self, execution: Execution) -> Result<Option<Snapshot>, ExecError> {
+        let (tracees, monitor) = (&mut self.tracees, execution.monitor);
+        let first = tracees.start(execution.launch, monitor)?;
+        let touch = first_touch::run_up_to(first, tracees, execution);
+        monitor.release();
+        let snapshot = touch.and_then(|it| Snapshot::take(first, it, tracees, monitor.sink()));
+        tracees.kill_all();
+        Ok(snapshot.ok())
+    }
+
+    fn discard_snapshot(&mut self) {
+        if let Some((_, Some(snapshot))) = self.snapshot.take() {
+            snapshot.discard(&mut self.tracees);
+        }
+    }
+}
+
+impl Drop for Experimenter {
+    fn drop(&mut self) {
+        self.discard_snapshot();
+    }
+}
+
+/// A breakpoint, and the byte that it hides.
+type Planted = (u64, u8);
+
+struct PatchedRun<'a> {
+    execution: Execution<'a>,
+    /// The patch, until its module has been loaded and changed.
+    pending: Option<&'a CodePatch>,
+    crash: Option<&'a (String, u64)>,
+    is_changed: bool,
+    has_touched: bool,
+    known: &'a mut HashSet<Effect>,
+    /// The instruction that is to give this value in place of 0.
+    substitution: Option<(Planted, Instruction, u64)>,
+    landmark: Option<Planted>,
+    passed_crash: bool,
+}
+
+impl PatchedRun<'_> {
+    fn observe(
+        &mut self,
+        tracees: &mut Tracees,
+        thread: Thread,
+        status: WaitStatus,
+    ) -> io::Result<Reaction<()>> {
+        match status {
+            WaitStatus::SystemCall => self.system_call(thread),
+            WaitStatus::Signal(libc::SIGTRAP) => self.trap(tracees, thread),
+            WaitStatus::Signal(signal) if crash_signal(signal).is_some() => {
+                Ok(Reaction::Finish(()))
+            }
+            WaitStatus::Executed => {
+                plant_panic_breakpoint(thread, self.execution.modules).map(|()| Reaction::Resume)
+            }
+            _ => Ok(Reaction::Resume),
+        }
+    }
+
+    fn system_call(&mut self, thread: Thread) -> io::Result<Reaction<()>> {
+        let call = thread.registers()?;
+        if !thread::is_entering(&call) {
+            return Ok(Reaction::Resume);
+        }
+        self.has_touched = self.has_touched || touches_input(thread, &call, self.execution);
+        if !self.has_touched {
+            return Ok(Reaction::Resume);
+        }
+        if let Some(patch) = self.pending {
+            self.change(thread, patch)?;
+        }
+        let is_allowed = match effects::reach(thread, &call) {
+            Reach::Inside => true,
+            _ if opens_report(thread, &call) => false,
+            Reach::Outside(effect) if self.is_changed => self.known.contains(&effect),
+            Reach::Outside(effect) => {
+                self.known.insert(effect);
+                true
+            }
+            Reach::Unknown => !self.is_changed,
+        };
+        if is_allowed {
+            return Ok(Reaction::Resume);
+        }
+        // Whatever else happens to the thread, the kernel now has no call to make for it.
+        thread.set_registers(user_regs_struct {
+            orig_rax: NO_CALL,
+            ..call
+        })?;
+        Ok(Reaction::Finish(()))
+    }
+
+    /// Does nothing in a process that has not loaded the module.
+    fn change(&mut self, thread: Thread, patch: &CodePatch) -> io::Result<()> {
+        let space = AddressSpace::of(thread.id)?;
+        let find = |name: &str, offset: u64| {
+            let module =
+                (self.execution.modules).of_file(space.code_files().find(|it| it.ends_with(name))?);
+            let address = space
+                .bias(&module)?
+                .wrapping_add(module.elf.as_ref()?.base)
+                .wrapping_add(offset);
+            space
+                .executable_at(address)
+                .filter(|it| !it.is_shared())
+                .map(|_| address)
+        };
+        let Some(address) = find(&patch.module, patch.offset) else {
+            return Ok(());
+        };
+        if space
+            .mappings
+            .iter()
+            .any(|it| it.is_shared() && it.is_writable())
+        {
+            return Err(io::Error::other(
+                "it could change a file without a system call",
+            ));
+        }
+        let (memory, mut code) = (thread.open_memory()?, [0; LONGEST]);
+        memory.read_at(&mut code, address)?;
+        (self.pending, self.is_changed) = (None, true);
+        let plant = |address: u64| {
+            let mut byte = [0];
+            memory.read_exact_at(&mut byte, address)?;
+            memory
+                .write_all_at(&[BREAKPOINT], address)
+                .map(|()| (address, byte[0]))
+        };
+        if let PatchKind::NotZero(value) = patch.kind {
+            let instruction = Decoder::with_ip(64, &code, address, DecoderOptions::NONE).decode();
+            self.substitution = Some((plant(address)?, instruction, value));
+        } else {
+            let bytes = patch
+                .kind
+                .apply(&code)
+                .ok_or_else(|| io::Error::other("the patch does not fit"))?;
+            memory.write_all_at(&bytes, address)?;
+        }
+        let crash = self
+            .crash
+            .and_then(|(module, offset)| find(module, *offset));
+        self.landmark = crash.filter(|&it| it != address).map(plant).transpose()?;
+        Ok(())
+    }
+
+    /// Any trap but our own two is a crash, or the start of a panic.
+    fn trap(&mut self, tracees: &mut Tracees, thread: Thread) -> io::Result<Reaction<()>> {
+        let mut before = thread.registers()?;
+        before.rip = before.rip.wrapping_sub(1);
+        let mut planted = self
+            .landmark
+            .into_iter()
+            .chain(self.substitution.map(|it| it.0));
+        let Some((address, byte)) = planted.find(|it| it.0 == before.rip) else {
+            return Ok(Reaction::Finish(()));
+        };
+        thread.patch(address, &[byte])?;
+        thread.set_registers(before)?;
+        let Some((_, instruction, value)) = self.substitution.filter(|it| it.0.0 == address) else {
+            self.passed_crash = true;
+            return Ok(Reaction::Suppress);
+        };
+        // A stored patch may name any instruction, and a step would make a system call unseen.
+        if instruction.flow_control() != iced_x86::FlowControl::Next {
+            return Ok(Reaction::Finish(()));
+        }
+        thread.step(0);
+        tracees.expect(thread, WaitStatus::Signal(libc::SIGTRAP))?;
+        thread.patch(address, &[BREAKPOINT])?;
+        substitute(thread, before, &instruction, value).map(|()| Reaction::Suppress)
+    }
+}
+
+/// For a thread that has just executed `instruction`, from the registers `before`.
+fn substitute(
+    thread: Thread,
+    mut before: user_regs_struct,
+    instruction: &Instruction,
+    value: u64,
+) -> io::Result<()> {
+    let register = instruction.op0_register();
+    if register.is_gpr() {
+        let (mut after, mask) = (thread.registers()?, u64::MAX >> (64 - 8 * register.size()));
+        let result = thread::general_register(&mut after, register.full_register().number());
+        if *result & mask == 0 {
+            *result |= value & mask;
+            thread.set_registers(after)?;
+        }
+        return Ok(());
+    }
+    let address = instruction.virtual_address(0, 0, |register, _, _| match register {
+        Register::FS => Some(before.fs_base),
+        _ if register.is_gpr64() => Some(*thread::general_register(&mut before, register.number())),
+        _ => Some(0).filter(|_| register.is_segment_register()),
+    });
+    let size = instruction.memory_size().size().min(8);
+    if let Some(address) = address.filter(|_| instruction.op0_kind() == OpKind::Memory) {
+        let mut stored = [0; 8];
+        thread
+            .open_memory()?
+            .read_exact_at(&mut stored[..size], address)?;
+        if stored == [0; 8] {
+            thread.patch(address, &value.to_le_bytes()[..size])?;
+        }
+    }
+    Ok(())
+}
