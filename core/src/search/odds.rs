@@ -3,12 +3,14 @@
 //! `distance` is the note's N, the changes still in the file; `needed` is its M, the guess at how
 //! many of them the crash needs; `kept` is its n, the size of a candidate.
 
+use statrs::function::gamma::ln_gamma;
+
 /// Equation 7: the chance that `kept` changes drawn from `distance` include all `needed` ones.
 pub fn hit_chance(distance: u32, needed: u32, kept: u32) -> f64 {
     if kept < needed || kept > distance {
         return 0.0;
     }
-    let ln_factorial = |value: u32| libm::lgamma(f64::from(value) + 1.0);
+    let ln_factorial = |value: u32| ln_gamma(f64::from(value) + 1.0);
     let ln_falling = |value: u32| ln_factorial(value) - ln_factorial(value - needed);
     (ln_falling(kept) - ln_falling(distance)).exp()
 }
