@@ -199,7 +199,7 @@ export type Steering = { "kind": "moved", member: string | null, result_offset: 
   | { "kind": "fixed", tries: number, hits: number, }
   | { "kind": "unstable" };
 
-export type StepRole = "reads" | "computes" | "passes" | "branches" | "enters" | "skips" | "sizes" | "frees" | "stores" | "crashes";
+export type StepRole = "reads" | "computes" | "passes" | "branches" | "enters" | "skips" | "sizes" | "frees" | "stores" | "crashes" | "changed";
 
 export type StopReason = "one_change" | "exhausted" | "confidence" | "each_needed" | "stalled" | "max_runs" | "max_time" | "interrupted";
 

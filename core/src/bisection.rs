@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::explanation::Site;
+use crate::explanation::{Lead, Site, StepRole};
 
 /// How many hex digits of a commit's hash people are shown.
 pub const SHORT_HASH: usize = 12;
@@ -91,12 +91,34 @@ impl Bisection {
         Some(format!("{} {}", self.commit.as_ref()?, first.hunk))
     }
 
-    /// The same for the program with this digest. Another build's lines may have moved.
-    pub fn for_build(mut self, digest: &str) -> Self {
+    /// Its changed lines that the failing run executes, or if there are none, those next to its changes.
+    pub fn leads(&self) -> Vec<Lead> {
+        let (lines, change) = match self.lines.is_empty() {
+            false => (&self.lines, "changed this line"),
+            true => (&self.nearby, "changed or removed lines next to this one"),
+        };
+        let is_sure = lines
+            .iter()
+            .all(|it| it.site.function == lines[0].site.function);
+        let commit = self.label();
+        let lead = |line: &ChangedLine| Lead {
+            site: line.site.clone(),
+            role: StepRole::Changed,
+            reason: format!(
+                "Commit {commit}, which brought the bug in, {change}, and the failing run executes it."
+            ),
+            source: Some(line.source.clone()),
+            is_sure,
+            rank: 0,
+        };
+        lines.iter().map(lead).collect()
+    }
+
+    /// Drops its lines unless they are of the program with this digest. Another build's may have moved.
+    pub fn keep_to_build(&mut self, digest: &str) {
         if self.build != digest {
             (self.lines, self.nearby) = Default::default();
         }
-        self
     }
 }
 

@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Mask;
+use crate::bisection::Bisection;
+
+const MOST_SUSPECTS: usize = 5;
 
 /// What many runs around the result, and experiments on the program, say about a crash.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,6 +61,8 @@ pub enum StepRole {
     Frees,
     Stores,
     Crashes,
+    /// The commit that brought the bug in changed it, or the lines next to it.
+    Changed,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,7 +93,84 @@ pub struct Suspect {
     pub step: u32,
 }
 
+/// A line that a bisection or a reference build points to. That is better evidence than any other.
+#[derive(Clone, Debug)]
+pub struct Lead {
+    pub site: Site,
+    pub role: StepRole,
+    pub reason: String,
+    /// The text of the line.
+    pub source: Option<String>,
+    /// Whether its function is more than a guess.
+    pub is_sure: bool,
+    /// The lowest is the likeliest. Several may share one.
+    pub rank: usize,
+}
+
 impl Explanation {
+    /// The `stored` one, if any, with the lines that the `bisections` have found as its first suspects.
+    pub fn after(stored: Option<&Self>, bisections: &[Bisection]) -> Option<Self> {
+        let leads = Vec::from_iter(bisections.iter().flat_map(Bisection::leads));
+        let explanation = stored
+            .cloned()
+            .or((!leads.is_empty()).then(Self::default))?;
+        Some(explanation.led_by(&leads))
+    }
+
+    /// Makes the `leads` the first suspects. Those that the trail lacks go at its start.
+    pub fn led_by(mut self, leads: &[Lead]) -> Self {
+        let is_same = |one: &Site, other: &Site| one.place() == other.place();
+        // Among the leads that are equally good, the other evidence decides.
+        let mut leads = Vec::from_iter(leads);
+        let rank = |lead: &Lead| {
+            self.suspects
+                .iter()
+                .position(|it| is_same(&it.site, &lead.site))
+        };
+        leads.sort_by_key(|it| (it.rank, rank(it).unwrap_or(usize::MAX)));
+        if let Some(lead) = leads.first() {
+            let agrees =
+                (self.suspects.first()).is_some_and(|it| it.site.function == lead.site.function);
+            self.sure = lead.is_sure || self.sure && agrees;
+        }
+        for lead in leads.iter().take(MOST_SUSPECTS).rev() {
+            let known = self
+                .trail
+                .iter()
+                .position(|it| is_same(&it.site, &lead.site));
+            if known.is_none() {
+                self.suspects.iter_mut().for_each(|it| it.step += 1);
+                let step = TrailStep {
+                    site: lead.site.clone(),
+                    role: lead.role,
+                    source: lead.source.clone(),
+                    clean: None,
+                    crashing: None,
+                    detail: lead.reason.clone(),
+                    changes: Mask::default(),
+                };
+                self.trail.insert(0, step);
+            }
+            let earlier = self
+                .suspects
+                .extract_if(.., |it| is_same(&it.site, &lead.site))
+                .last();
+            let suspect = Suspect {
+                site: lead.site.clone(),
+                role: lead.role,
+                reason: lead.reason.clone()
+                    + &earlier.map_or(String::new(), |it| format!(" {}", it.reason)),
+                step: known.unwrap_or(0) as u32,
+            };
+            self.suspects.insert(0, suspect);
+            let failure = self.failure.take();
+            (self.caveats)
+                .extend(failure.map(|why| format!("There is no other evidence, since {why}.")));
+        }
+        self.suspects.truncate(MOST_SUSPECTS);
+        self
+    }
+
     pub fn failed(why: impl ToString) -> Self {
         Self {
             failure: Some(why.to_string()),
@@ -142,5 +224,41 @@ impl TrailStep {
             clean.unwrap_or("-"),
             crashing.unwrap_or("-")
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lead(line: u32, rank: usize) -> Lead {
+        Lead {
+            site: Site {
+                file: Some("a.c".into()),
+                line: Some(line),
+                ..Site::default()
+            },
+            role: StepRole::Changed,
+            reason: format!("Line {line}."),
+            source: None,
+            is_sure: false,
+            rank,
+        }
+    }
+
+    #[test]
+    fn leads_come_first_and_the_other_evidence_breaks_their_ties() {
+        let earlier = Explanation::failed("why").led_by(&[lead(7, 0), lead(2, 1), lead(4, 2)]);
+        let led = earlier.led_by(&[lead(1, 0), lead(2, 0), lead(4, 1)]);
+        let lines = Vec::from_iter(led.suspects.iter().filter_map(|it| it.site.line));
+        assert_eq!(
+            (lines, led.trail.len(), led.failure),
+            (vec![2, 1, 4, 7], 4, None)
+        );
+        assert!(
+            led.suspects
+                .iter()
+                .all(|it| led.trail[it.step as usize].site == it.site)
+        );
     }
 }

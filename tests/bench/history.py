@@ -135,6 +135,8 @@ def bisect(folder: Path, case: Json, scratch: Path) -> tuple[bool, str]:
     is_renumbered = case["cause"]["file"] != history.path.name
     wanted = (case["cause"]["file"], edit["line"]) if is_renumbered else (history.source().name, history.line())
     is_first = bool(places) and (edit["to"] in bug["lines"][0]["source"] and places[0][0] == wanted[0] if is_renumbered else places[0] == wanted)
+    [row] = json.loads((scratch / "bugs/triage.json").read_text())["bugs"]
+    is_first = is_first and (Path(row["suspects"][0]["file"]).name, row["suspects"][0]["line"]) == places[0]
     is_right = bug["commit"] == culprit
     return is_right and (is_first or not edit["to"]), (
         f"commit {'right' if is_right else 'WRONG: ' + bug['answer']}, line {'first' if is_first else f'NOT first: {places[:3]} for {wanted}'}, "
@@ -143,7 +145,7 @@ def bisect(folder: Path, case: Json, scratch: Path) -> tuple[bool, str]:
 
 def reference(folder: Path, case: Json, scratch: Path) -> tuple[bool, str]:
     builds, cause = ARGS.outdir.resolve() / folder.name, case["cause"]
-    report = unflip("minimize", "--seed", folder / case["seed"], "--crash", folder / case["near"], "-o", "out", "--explain",
+    report = unflip("minimize", "--seed", folder / case["seed"], "--crash", folder / case["near"], "-o", "out", "--max-runs", "100", "--explain",
                     "--reference", builds / "sound", "--", builds / "faulty", *case.get("args", ["@@"]), cwd=scratch, state=scratch / "state")
     suspects = report["explanation"]["suspects"]
     is_cause = [Path(it["file"] or "").name == cause["file"] and it["line"] in cause["lines"] for it in suspects]

@@ -333,6 +333,12 @@ fn a_commit_is_found_in_a_submodule_and_stays_with_its_bugs() {
         commit
     );
 
+    let first = &sarif["runs"][0]["results"][0]["relatedLocations"][0];
+    assert_eq!(
+        first["physicalLocation"]["region"]["startLine"], 8,
+        "{sarif:#}"
+    );
+
     for (revision, status) in [("main~1", 1), ("main~2", 0), ("main~3", 125)] {
         project.sh(&format!(
             "git checkout -qf --recurse-submodules {revision}; {build}"

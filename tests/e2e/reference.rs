@@ -21,13 +21,19 @@ fn a_wrong_answer_shrinks_without_becoming_a_refusal() {
     sandbox.write("crash", "S:12934;rest");
     let minimized = run(
         &sandbox,
-        "minimize --crash crash -o out --json",
+        "minimize --crash crash -o out --explain --json",
         ["WRONG", "SOUND"],
     );
     let report = minimized.exited(0).json();
     assert_eq!(sandbox.read("out"), b"S:9;");
     let row = json!({ "place": "2", "target": "sum 0", "reference": "sum 9", "differs": true });
     assert_eq!(report["crash"]["disagreement"]["rows"][1], row);
+    let first = &report["explanation"]["suspects"][0];
+    assert_eq!(
+        (&first["function"], &first["line"]),
+        (&json!("digit"), &json!(12)),
+        "{report:#}"
+    );
 
     let id = report["session"].as_str().unwrap();
     for command in [vec!["sessions", "show", id], vec!["ticket", id]] {

@@ -2,12 +2,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static int digit(int c) {
 #ifdef WRONG
-    if (c > '0' && c < '9')
+#define LAST_DIGIT '8'
 #else
-    if (c > '0' && c <= '9')
+#define LAST_DIGIT '9'
 #endif
+
+static int digit(int c) {
+    if (c > '0' && c <= LAST_DIGIT)
         return c - '0';
     return 0;
 }

@@ -8,9 +8,9 @@
 mod annotations;
 mod bisecting;
 mod causes;
+mod code_file;
 mod grouping;
 mod matcher;
-mod source_text;
 pub mod verdicts;
 
 use sha2::{Digest, Sha256};
@@ -18,9 +18,9 @@ use sha2::{Digest, Sha256};
 pub use annotations::{Annotation, Annotations, BugAnnotations, Topic, Words};
 pub use bisecting::{CommitChoice, ExitStatuses, Occurrence, next_commit};
 pub use causes::{TestedFile, causes};
+pub use code_file::{CodeFile, Hunk, LineFinder};
 pub use grouping::{BaselineBug, Decision, FileFacts, group};
 pub use matcher::{KnownCrash, Matcher, Sighting, is_bad_access};
-pub use source_text::{Hunk, LineFinder, SourceText};
 
 /// How many hex digits an id has. A signature's hash has more.
 pub const ID_LENGTH: usize = 12;

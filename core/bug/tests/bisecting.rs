@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use unflip_bug::{CommitChoice, ExitStatuses, LineFinder, Occurrence, SourceText, next_commit};
+use unflip_bug::{CodeFile, CommitChoice, ExitStatuses, LineFinder, Occurrence, next_commit};
 
 /// Bisects commits `1..=count` in a line. Gives the candidates that are left, and the number of builds.
 fn bisect(count: usize, culprit: usize, is_broken: impl Fn(usize) -> bool) -> (Vec<usize>, usize) {
@@ -83,9 +83,9 @@ fn function(name: &str) -> String {
 #[test]
 fn a_line_is_followed_through_moves_and_edits_and_is_not_taken_for_its_twin() {
     let (one, other) = (function("one"), function("other"));
-    let older = SourceText::new("a.c", &format!("{one}{other}"));
+    let older = CodeFile::new("a.c", &format!("{one}{other}"));
     let find = |files: &[(&str, String)]| {
-        let files = Vec::from_iter(files.iter().map(|it| SourceText::new(it.0, &it.1)));
+        let files = Vec::from_iter(files.iter().map(|it| CodeFile::new(it.0, &it.1)));
         let (file, at) = LineFinder::new(&files).find(&older, 6)?;
         let line = &file.lines[at];
         Some(format!(
@@ -125,8 +125,8 @@ fn a_line_is_followed_through_moves_and_edits_and_is_not_taken_for_its_twin() {
 
 #[test]
 fn only_a_change_of_code_is_a_hunk() {
-    let older = SourceText::new("a.c", "a();\nb(\"//x\");\nc();\nd();\n");
-    let newer = SourceText::new("a.c", "// new\n  a(); // why\nb(\"//y\");\nc();\n");
+    let older = CodeFile::new("a.c", "a();\nb(\"//x\");\nc();\nd();\n");
+    let newer = CodeFile::new("a.c", "// new\n  a(); // why\nb(\"//y\");\nc();\n");
     let hunks = newer.hunks_since(&older);
     let ranges = Vec::from_iter(hunks.into_iter().map(|it| (it.removed, it.added)));
     assert_eq!(ranges, [(1..2, 1..2), (3..4, 3..3)]);

@@ -64,12 +64,23 @@ pub struct Checkpoint {
     tail: VecDeque<Chunk>,
 }
 
+/// Takes a run's whole records as they come, so that they need not be kept.
+pub trait RecordSink {
+    fn add(&mut self, thread: usize, words: &[u64], listing: &CodeListing);
+}
+
+impl RecordSink for Profiler {
+    fn add(&mut self, thread: usize, words: &[u64], listing: &CodeListing) {
+        Profiler::add(self, thread, words, listing);
+    }
+}
+
 #[derive(Default)]
 pub struct LogWriter {
     log: RunLog,
     shared: ChunkDigests,
     /// If there is one, it gets the records, and the log stays empty.
-    profiler: Option<Rc<RefCell<Profiler>>>,
+    profiler: Option<Rc<RefCell<dyn RecordSink>>>,
     threads: Vec<OpenChunk>,
     tail: VecDeque<Chunk>,
     seen_words: u64,
@@ -95,7 +106,7 @@ impl LogWriter {
     }
 
     /// Keeps no records, but hands them to `profiler`.
-    pub fn counting(profiler: Rc<RefCell<Profiler>>) -> Self {
+    pub fn counting(profiler: Rc<RefCell<dyn RecordSink>>) -> Self {
         Self {
             profiler: Some(profiler),
             ..Self::default()

@@ -174,5 +174,6 @@ pub fn slice(line: &SliceLine) -> String {
             format!("It stores {value}{instead}, and the crash depends on what is read back.")
         }
         StepRole::Crashes => "The program crashes here.".into(),
+        StepRole::Changed => "The commit that brought the bug in changed it.".into(),
     }
 }

@@ -15,6 +15,8 @@ use super::record::{Attempt, Entry, Example, LedgerRecord, Sequence, Stack, Verd
 #[derive(Default)]
 pub struct Findings {
     pub is_finished: bool,
+    /// Of the build that they are about.
+    pub program_digest: String,
     /// Whether a release began it that kept what people wrote in the journals.
     pub predates_store: bool,
     pub settings: FuzzerSettings,

@@ -121,7 +121,11 @@ impl Ledger {
                 }
                 (Log::resume(file, span), findings)
             }
-            None => (Log::begin(file, &header), Findings::under(header.rules)),
+            None => {
+                let mut findings = Findings::under(header.rules);
+                findings.program_digest.clone_from(&header.program_digest);
+                (Log::begin(file, &header), findings)
+            }
         };
         let (rules, is_outdated) = (header.rules, findings.rules < header.rules);
         let ledger = Self {
@@ -170,6 +174,9 @@ fn load(
         return Ok(None);
     };
     let mut findings = Findings::under(contents.header.rules);
+    findings
+        .program_digest
+        .clone_from(&contents.header.program_digest);
     findings.predates_store = contents.header.format < 3;
     for (record, line) in contents.entries.into_iter().zip(2..) {
         if !record.is_sound() {

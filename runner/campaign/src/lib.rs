@@ -243,12 +243,7 @@ fn publish(
     results::write(&results, folder)?;
     drop(store);
     if renews_reports {
-        results::renew_reports(
-            folder,
-            &findings,
-            &annotations,
-            &ledger.header.program_digest,
-        )?;
+        results::renew_reports(folder, &findings, &annotations)?;
     }
     Ok(results)
 }

@@ -131,7 +131,7 @@ impl Regression {
         let ticket = Ticket {
             report: None,
             bug: bug.as_ref(),
-            bisections: &row.map_or(Vec::new(), |it| it.bisections(&self.earlier.program_digest)),
+            bisections: row.map_or(&[], |it| &it.written.bisections),
             signature: Some(&stack.signature),
             class: part.class.as_ref(),
             backtrace: &stack.frames,

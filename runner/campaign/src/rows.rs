@@ -138,7 +138,7 @@ impl BugList {
             })
         };
         session.show(events, row.summary(), row.verification.clone());
-        session.show_bisections(row.bisections(&session.header().program_digest));
+        session.show_bisections(row.written.bisections.clone());
         Some(row)
     }
 }
@@ -157,12 +157,6 @@ impl ListedBug {
                 .map(|it| (it.hash.clone(), it.crash.clone()))
                 .collect(),
         }
-    }
-
-    /// As they hold for the program with this digest.
-    pub fn bisections(&self, program_digest: &str) -> Vec<Bisection> {
-        let all = self.written.bisections.iter().cloned();
-        all.map(|it| it.for_build(program_digest)).collect()
     }
 
     pub fn session(&self) -> Option<&str> {

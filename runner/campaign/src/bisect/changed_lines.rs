@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
-use unflip_bug::{Hunk, LineFinder, SourceText};
+use unflip_bug::{CodeFile, Hunk, LineFinder};
 use unflip_core::bisection::ChangedLine;
 use unflip_core::explanation::Site;
 
@@ -90,7 +90,7 @@ pub fn find(
     let (at_bad, today) = (LineFinder::new(&at_bad), LineFinder::new(&today));
     let tracked: HashSet<_> = tracked.iter().map(Path::new).collect();
 
-    let follow = |file: &SourceText, at: usize, hunk: &Hunk| {
+    let follow = |file: &CodeFile, at: usize, hunk: &Hunk| {
         let (later, place) = at_bad.find(file, at)?;
         let line = &later.lines[place];
         let own = Path::new(line.file.as_ref().unwrap_or(&later.path));
@@ -162,7 +162,7 @@ fn changed_files(
     prefix: &str,
     [old, new]: [&str; 2],
     is_source: &dyn Fn(&str) -> bool,
-    versions: &mut Vec<[SourceText; 2]>,
+    versions: &mut Vec<[CodeFile; 2]>,
 ) -> Result<(), BisectError> {
     // Each entry is `:MODE MODE BLOB BLOB STATUS` and then its path, or both paths of a rename.
     let mut words =
@@ -198,7 +198,7 @@ fn changed_files(
     Ok(())
 }
 
-fn read_all<'a>(tree: &Repository, paths: impl IntoIterator<Item = &'a String>) -> Vec<SourceText> {
+fn read_all<'a>(tree: &Repository, paths: impl IntoIterator<Item = &'a String>) -> Vec<CodeFile> {
     let read = |path: &String| {
         let file = tree.0.join(path);
         let is_fit =
@@ -208,6 +208,6 @@ fn read_all<'a>(tree: &Repository, paths: impl IntoIterator<Item = &'a String>) 
     paths.into_iter().filter_map(read).collect()
 }
 
-fn decode(path: &str, bytes: &[u8]) -> SourceText {
-    SourceText::new(path, &encoding_rs::UTF_8.decode(bytes).0)
+fn decode(path: &str, bytes: &[u8]) -> CodeFile {
+    CodeFile::new(path, &encoding_rs::UTF_8.decode(bytes).0)
 }

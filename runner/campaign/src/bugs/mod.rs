@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 pub use files::CrashFile;
 use unflip_bug::{Annotations, BaselineBug, BugAnnotations, Decision, FileFacts};
 use unflip_core::class::CrashClass;
-use unflip_core::explanation::Suspect;
+use unflip_core::explanation::{Explanation, Suspect};
 
 use super::findings::{self, Bucket, Findings};
 use super::ledger::{Folder, Ledger};
@@ -24,8 +24,8 @@ pub struct Bug<'a> {
     pub parts: Vec<FilesInBucket<'a>>,
     /// Whether an experiment has joined it from several buckets, or split it from another bug.
     pub has_evidence: bool,
-    /// One of its explained files: a sure one, if there is any.
-    pub example: Option<&'a Example>,
+    /// That of one of its files, after the lines that a bisection has found.
+    pub explanation: Option<Explanation>,
     /// The worst of its parts'.
     pub class: Option<CrashClass>,
     pub written: BugAnnotations,
@@ -94,7 +94,8 @@ pub fn bugs<'a>(findings: &'a Findings, annotations: &Annotations) -> Vec<Bug<'a
             parts.entry(name(hash)).or_default().push(file.clone());
         }
         let parts = parts.into_iter().map(part).collect();
-        let written = annotations.on(files.iter().map(|it| &*it.id));
+        let mut written = annotations.on(files.iter().map(|it| &*it.id));
+        (written.bisections.iter_mut()).for_each(|it| it.keep_to_build(&findings.program_digest));
         let mut bug = Bug::new(files, parts, written, &decisions);
         bug.has_evidence =
             (bug.files.iter()).any(|it| it.crash.is_some() && causes.contains_key(it.digest));
@@ -228,8 +229,9 @@ impl<'a> Bug<'a> {
             |side: &Vec<String>| Vec::from_iter(side.iter().filter(|it| ids.contains(it)).cloned());
         let mut joins = (decisions.iter().filter(|it| it.joined))
             .map(|it| Vec::from_iter(it.sides.iter().map(own).filter(|it| !it.is_empty())));
+        let example = examples.min_by_key(|it| !it.explanation.sure);
         Self {
-            example: examples.min_by_key(|it| !it.explanation.sure),
+            explanation: Explanation::after(example.map(|it| &it.explanation), &written.bisections),
             has_evidence: false,
             class: ranking::worst(parts.iter().flat_map(|it| &it.class)).cloned(),
             joined_from: joins.find(|it| it.len() > 1),
@@ -266,15 +268,15 @@ impl<'a> Bug<'a> {
             .map_or(String::new(), FilesInBucket::crash)
     }
 
-    pub fn suspects(&self) -> &'a [Suspect] {
-        self.example.map_or(&[], |it| &it.explanation.suspects)
+    pub fn suspects(&self) -> &[Suspect] {
+        self.explanation.as_ref().map_or(&[], |it| &it.suspects)
     }
 
     /// Its first suspect, unless that is only a guess.
-    pub fn culprit(&self) -> Option<&'a Suspect> {
-        self.example
-            .filter(|it| it.explanation.sure)?
-            .explanation
+    pub fn culprit(&self) -> Option<&Suspect> {
+        self.explanation
+            .as_ref()
+            .filter(|it| it.sure)?
             .suspects
             .first()
     }

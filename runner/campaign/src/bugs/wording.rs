@@ -40,7 +40,7 @@ pub fn evidence(bug: &Bug, findings: &Findings) -> String {
         text += " It is taken for the baseline's bug by its signature, since none of that one's files could be run.";
     }
     let failure = examples().find_map(|it| it.explanation.failure.as_deref());
-    if let Some(why) = failure.filter(|_| bug.example.is_none()) {
+    if let Some(why) = failure.filter(|_| bug.explanation.is_none()) {
         text += &format!(" It could not be explained, since {why}.");
     }
     for hash in bug
@@ -78,9 +78,9 @@ pub fn distinguish(bugs: &mut [Bug]) {
         }
     }
     for bug in bugs {
-        let culprit = bug.culprit();
+        let culprit = bug.culprit().cloned();
         for part in &mut bug.parts {
-            let unique = features(culprit, part).find(|it| counts[&it.0] == 1);
+            let unique = features(culprit.as_ref(), part).find(|it| counts[&it.0] == 1);
             let file = || Some(format!("as in {}", part.example().name()));
             part.distinction = unique.map_or_else(file, |it| it.1);
         }

@@ -83,7 +83,6 @@ pub fn renew_reports(
     folder: &Folder,
     findings: &Findings,
     annotations: &Annotations,
-    program_digest: &str,
 ) -> Result<(), TriageError> {
     #[derive(Deserialize)]
     struct Reported {
@@ -111,10 +110,7 @@ pub fn renew_reports(
         };
         let is_current = old.name == row.written.name().unwrap_or(&old.crash_name)
             && (old.status, &old.verification) == (row.written.status, &row.verification)
-            && row.written.bisections.iter().all(|new| {
-                old.bisections
-                    .contains(&new.clone().for_build(program_digest))
-            })
+            && old.bisections == row.written.bisections
             && old.bug == Some(row.summary())
             && old.reproduce.iter().all(|it| without_values(it) == *it)
             && (to.join(blanked_name(&old.crash_name)).exists()

@@ -70,7 +70,6 @@ impl BugRow {
         bug: &Bug,
         verification: Option<Verification>,
         folder: &Folder,
-        program_digest: &str,
     ) -> Option<Self> {
         let parts: Vec<&FilesInBucket> = bug
             .parts
@@ -90,10 +89,7 @@ impl BugRow {
                 .iter()
                 .find(|it| !it.is_fix())
                 .and_then(|it| it.commit.clone()),
-            bisections: bisections
-                .iter()
-                .map(|it| it.clone().for_build(program_digest))
-                .collect(),
+            bisections: bisections.clone(),
             result,
             other_parts: results.collect(),
             oldest_bucket: parts
@@ -121,10 +117,8 @@ impl BugRow {
             files,
             sure: bug.culprit().is_some(),
             suspects: bug.suspects().to_vec(),
-            trail: bug
-                .example
-                .map_or(Vec::new(), |it| it.explanation.trail.clone()),
-            explanation: bug.example.map(|it| it.explanation.clone()),
+            trail: (bug.explanation.as_ref()).map_or(Vec::new(), |it| it.trail.clone()),
+            explanation: bug.explanation.clone(),
             evidence: bug.evidence.clone(),
         })
     }

@@ -72,12 +72,7 @@ pub fn rewrite(folder: &Folder) -> Result<(), TriageError> {
     write(&results, folder)?;
     // A triage that is under way fills the buckets' folders itself, and renews them when it ends.
     match findings.is_finished {
-        true => renew_reports(
-            folder,
-            &findings,
-            store.annotations(),
-            &header.program_digest,
-        ),
+        true => renew_reports(folder, &findings, store.annotations()),
         false => Ok(()),
     }
 }

@@ -146,8 +146,8 @@ impl Results {
     ) -> Self {
         let (buckets, found) = (findings.buckets(), bugs(findings, annotations));
         let verdicts = verifications(&found, &StoredVerdicts::read(&folder.0));
-        let rows = (found.iter().zip(verdicts))
-            .filter_map(|(bug, it)| BugRow::new(bug, it, folder, &header.program_digest));
+        let rows =
+            (found.iter().zip(verdicts)).filter_map(|(bug, it)| BugRow::new(bug, it, folder));
         let rows: Vec<_> = rows.collect();
         let by_path: HashMap<_, _> = (rows
             .iter()

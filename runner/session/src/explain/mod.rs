@@ -3,6 +3,7 @@
 mod executed;
 mod inquiry;
 mod obstacle;
+mod parting;
 mod patched;
 mod repeat;
 mod request;
@@ -26,9 +27,40 @@ pub fn explain(request: &ExplainRequest) -> Option<(Explanation, Repairs)> {
     let is_native = has_native_frames
         && !crash.comes_after_error()
         && (crash.signal.is_some() || crash.signature.kind == "panic");
-    let outcome = match is_native {
-        false => Err(Obstacle::NotNative),
-        true => inquiry::run(request),
+    // A reference that crashes too is no evidence.
+    let survives = (crash.disagreement.as_ref()).is_some_and(|it| it.reference_status <= 128);
+    let reference = (request.engine.reference()).filter(|_| survives || crash.is_wrong_answer());
+    let (leads, outcome) = match reference.map(|it| parting::find(request, it)) {
+        Some(Err(Obstacle::Cancelled)) => return None,
+        parted if is_native => {
+            let time = request.options.time.saturating_sub(began.elapsed());
+            let options = ExplainOptions {
+                time,
+                ..request.options
+            };
+            let mut outcome = inquiry::run(&ExplainRequest {
+                options,
+                ..*request
+            });
+            if let (Some(Err(why)), Ok((explanation, _))) = (&parted, &mut outcome) {
+                (explanation.caveats).push(format!("The reference gave no evidence, since {why}."));
+                explanation.is_final &= why.is_final();
+            }
+            // The other evidence keeps some room among the suspects.
+            (
+                parted.into_iter().flatten().flatten().take(2).collect(),
+                outcome,
+            )
+        }
+        Some(Ok(leads)) => {
+            let explanation = Explanation {
+                is_final: true,
+                ..Explanation::default()
+            };
+            (leads, Ok((explanation, Repairs::default())))
+        }
+        Some(Err(obstacle)) => (Vec::new(), Err(obstacle)),
+        None => (Vec::new(), Err(Obstacle::NotNative)),
     };
     let (explanation, repairs) = match outcome {
         Err(Obstacle::Cancelled) => return None,
@@ -48,7 +80,7 @@ pub fn explain(request: &ExplainRequest) -> Option<(Explanation, Repairs)> {
     Some((
         Explanation {
             seconds,
-            ..explanation
+            ..explanation.led_by(&leads)
         },
         repairs,
     ))

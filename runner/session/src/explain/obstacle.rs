@@ -21,6 +21,11 @@ pub enum Obstacle {
     Incomparable(#[from] Incomparable),
     #[error("no file near the result was seen to pass, so there is no run to compare with")]
     NoCleanRun,
+    #[error(
+        "the target and the reference were not seen to part at any source line, other than where they do on \
+         passing files; both need debug information and the same optimization"
+    )]
+    NoParting,
     #[error("time ran out before any two runs had been compared; --explain-time allows more")]
     OutOfTime,
     #[error("it was cancelled")]
@@ -38,6 +43,7 @@ impl Obstacle {
                 | Self::NoTracer
                 | Self::Unrecordable(_)
                 | Self::NoCleanRun
+                | Self::NoParting
                 | Self::Incomparable(Incomparable::NoOwnCode)
         )
     }

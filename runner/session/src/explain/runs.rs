@@ -106,6 +106,7 @@ impl<'a> Runs<'a> {
     pub fn plain(&mut self, input: &NearbyInput, mode: Mode) -> Result<Run, Obstacle> {
         self.time_left()?;
         let write = &mut |file: &File, intact| self.writer.write(input, file, intact);
+        self.worker.runs_reference = false;
         Ok((self.worker).run(write, &self.timer, mode, self.request.options.cancel)?)
     }
 

@@ -1,6 +1,7 @@
 //! Makes the report on a session's state.
 
 use unflip_core::Mask;
+use unflip_core::explanation::Explanation;
 use unflip_core::report::{Cause, OtherCrash, Report};
 use unflip_core::search::Progress;
 use unflip_core::session::State;
@@ -30,6 +31,13 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
             unlisted: cause.unlisted,
         }
     });
+    // A report on another crash that the search met has none of this one's history.
+    let is_own = session.peek().progress.hashes.first() == progress.hashes.first();
+    let bisections = if is_own {
+        session.bisections()
+    } else {
+        Vec::new()
+    };
     let mut report = Report {
         answer: String::new(),
         session: header.id.clone(),
@@ -70,9 +78,9 @@ pub(super) fn report(session: &Session, names: &FieldNames, state: &State) -> Re
         rate_after: progress.rate_after,
         causes: causes.collect(),
         other_crashes: other_crashes(session, state),
-        explanation: state.explanation.clone(),
+        explanation: Explanation::after(state.explanation.as_ref(), &bisections),
         verification: session.verification(&progress.hashes),
-        bisections: session.bisections(),
+        bisections,
         settings: state.settings.clone(),
         notices: state.notices.clone(),
         notes: state.notes.values().cloned().collect(),

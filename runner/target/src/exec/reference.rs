@@ -5,16 +5,17 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use regex::bytes::Regex;
 use unflip_core::signature::{Crash, Disagreement, ProgramAnswer};
 
 use super::sanitizer::Checks;
 use super::workspace::{RunRequest, Workspace};
-use super::{End, Mode, Run, Timer, Worker};
-use crate::backend::Backend;
+use super::{End, Engine, Mode, Run, Timer, Worker};
 use crate::backend::fault::Termination;
 use crate::backend::untraced::Untraced;
+use crate::backend::{Backend, Execution};
 use crate::process::launch::Launch;
 use crate::process::scratch::WriteCandidate;
 use crate::process::{Cancel, ExecError};
@@ -51,16 +52,29 @@ impl Reference {
     }
 }
 
-impl Workspace {
-    /// The target's `launch`, for the reference if there is one.
-    pub fn for_reference(&self, launch: &Launch) -> Rc<Launch> {
-        let mut launch = launch.clone();
-        if let Some(reference) = &self.engine.program.reference {
-            launch.command[0] = reference.path.clone().into();
-        }
-        launch.into()
-    }
+/// Has a backend start the reference in place of the target.
+struct OnReference<'a>(&'a mut dyn Backend, &'a Path);
 
+impl Backend for OnReference<'_> {
+    fn run(&mut self, execution: Execution) -> Result<Termination, ExecError> {
+        let mut launch = Launch::clone(execution.launch);
+        launch.command[0] = self.1.into();
+        let launch = &Rc::new(launch);
+        self.0.run(Execution {
+            launch,
+            ..execution
+        })
+    }
+}
+
+impl Engine {
+    /// The absolute path of the `--reference` build.
+    pub fn reference(&self) -> Option<&Path> {
+        Some(&self.program.reference.as_ref()?.path)
+    }
+}
+
+impl Workspace {
     /// `None` if it runs out of time. It needs no backtrace, so it is not traced.
     fn run_reference(
         &mut self,
@@ -70,11 +84,9 @@ impl Workspace {
         self.scratch.fill(request.write)?;
         let launch = self.launch(false, Checks::FirstError);
         // Only the target's runs have set the usual limit, and the reference may be much slower.
-        let (launch, limit) = (
-            self.for_reference(&launch),
-            self.reference_timer.limit(request.mode),
-        );
-        let ended = Untraced.run(self.begin(&launch, limit, request));
+        let limit = self.reference_timer.limit(request.mode);
+        let ended =
+            OnReference(&mut Untraced, &reference.path).run(self.begin(&launch, limit, request));
         let mut seen = self.monitor.finish();
         self.report.take_all();
         request.cancel.check()?;
@@ -106,7 +118,12 @@ impl Worker {
         };
         let mut run = self.run_target(request)?;
         let engine = self.workspace.engine.clone();
-        let Some(reference) = &engine.program.reference else {
+        let Some(reference) = engine
+            .program
+            .reference
+            .as_ref()
+            .filter(|_| self.runs_reference)
+        else {
             return Ok(run);
         };
         let status = match run.end {
@@ -153,6 +170,19 @@ impl Worker {
             }
         }
         Ok(run)
+    }
+
+    /// As [`run_on`](Self::run_on), for the reference.
+    pub fn run_reference_on(
+        &mut self,
+        backend: &mut dyn Backend,
+        write: &mut WriteCandidate,
+        time: Duration,
+        cancel: &Cancel,
+    ) -> Result<(), ExecError> {
+        let engine = self.workspace.engine.clone();
+        let backend = &mut OnReference(backend, engine.reference().ok_or(ExecError::NoProgram)?);
+        self.run_on(backend, write, time, cancel).map(drop)
     }
 
     /// Whether both programs give their `answers` again. If not, their difference means nothing. That

@@ -37,6 +37,8 @@ pub struct Worker {
     pub(super) workspace: Workspace,
     /// How the crash file of a search differs from the reference. Its candidates are held to that.
     pub sought: Option<Disagreement>,
+    /// Whether the reference, if there is one, is run after the target. At first it is.
+    pub runs_reference: bool,
     /// Whether the runs of a search are forked where they can be. At first, only with `--snapshot`.
     pub forks: bool,
 }
@@ -54,6 +56,7 @@ impl Worker {
             backends: HashMap::new(),
             fork_server: None,
             sought: None,
+            runs_reference: true,
             workspace: Workspace::new(engine, input_name)?,
             forks: engine.forking.is_asked_for(),
         })

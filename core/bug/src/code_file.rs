@@ -22,7 +22,7 @@ static LINE_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The lines of one file that have code on them.
-pub struct SourceText {
+pub struct CodeFile {
     pub path: String,
     pub lines: Vec<CodeLine>,
 }
@@ -37,13 +37,13 @@ pub struct CodeLine {
     pub code: String,
 }
 
-/// One change of a commit, as positions in [`SourceText::lines`].
+/// One change of a commit, as positions in [`CodeFile::lines`].
 pub struct Hunk {
     pub removed: Range<usize>,
     pub added: Range<usize>,
 }
 
-impl SourceText {
+impl CodeFile {
     pub fn new(path: &str, text: &str) -> Self {
         let (mut lines, mut number, mut file) = (Vec::new(), 0u32, None);
         for line in text.lines().map(str::trim) {
@@ -91,13 +91,13 @@ impl SourceText {
 /// Finds lines again by their text and their neighbours', so it follows them when they move to
 /// another place or file, and when they are edited while their neighbours stay.
 pub struct LineFinder<'a> {
-    files: &'a [SourceText],
+    files: &'a [CodeFile],
     /// For each text of a line, the files and positions that have it.
     places: HashMap<&'a str, Vec<(usize, usize)>>,
 }
 
 impl<'a> LineFinder<'a> {
-    pub fn new(files: &'a [SourceText]) -> Self {
+    pub fn new(files: &'a [CodeFile]) -> Self {
         let mut places = HashMap::<_, Vec<_>>::new();
         for (index, file) in files.iter().enumerate() {
             for (at, line) in file.lines.iter().enumerate() {
@@ -108,7 +108,7 @@ impl<'a> LineFinder<'a> {
     }
 
     /// The file and position of the line that stood at `at` in `older`, unless it is gone.
-    pub fn find(&self, older: &SourceText, at: usize) -> Option<(&'a SourceText, usize)> {
+    pub fn find(&self, older: &CodeFile, at: usize) -> Option<(&'a CodeFile, usize)> {
         let offsets = -(CONTEXT as isize)..=CONTEXT as isize;
         let context = Vec::from_iter(offsets.filter_map(|it| Some((it, older.code(at, it)?))));
         let places = |code| self.places.get(code).map_or(&[][..], Vec::as_slice);
@@ -133,7 +133,7 @@ impl<'a> LineFinder<'a> {
             (score >= own + own.div_ceil(4) || is_same && is_unique())
                 .then_some((score, file, place))
         });
-        let order = |&(score, file, place): &(usize, &SourceText, usize)| {
+        let order = |&(score, file, place): &(usize, &CodeFile, usize)| {
             (
                 score,
                 file.path == older.path,
