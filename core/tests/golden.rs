@@ -113,3 +113,22 @@ fn a_file_with_no_seed_follows_its_transcript() {
     bytes.sort();
     assert_eq!(bytes, b"!<__");
 }
+
+/// The passes that weigh their moves by floats, and take turns by what they gain.
+#[test]
+fn a_file_whose_numbers_must_fall_follows_its_transcript() {
+    let crash = [&b"\x01L\x00\x2d"[..], &[7; 20], b"!", &[9; 24], b"END"].concat();
+    let changes = Arc::new(crate::seedless::list(&crash));
+    let target = |mask: &Mask| {
+        let bytes = changes.apply(&[], &crash, mask);
+        let body = bytes
+            .strip_prefix(b"\x01L\0")
+            .and_then(|it| it.strip_suffix(b"END"));
+        let body = body.and_then(<[u8]>::split_first);
+        crash_if(
+            body.is_some_and(|(&size, it)| it.len() == usize::from(size) && it.contains(&b'!')),
+        )
+    };
+    let best = check_transcript("numbers", Strategy::Auto, changes.clone(), target).best;
+    assert_eq!(changes.apply(&[], &crash, &best), b"\x01L\0\x01!END");
+}

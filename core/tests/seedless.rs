@@ -6,7 +6,7 @@ use unflip_core::changes::{Builder, Contents, Outline, Toward, Unit, is_text};
 use unflip_core::number::Encoding;
 use unflip_core::{ChangeList, Ending, Mask, Search, Settings, syntax};
 
-fn list(crash: &[u8]) -> ChangeList {
+pub fn list(crash: &[u8]) -> ChangeList {
     let (fill, nodes) = match is_text(crash) {
         true => (b'0', syntax::tree(crash)),
         false => (0, Vec::new()),
@@ -210,6 +210,69 @@ fn a_number_falls_to_the_least_that_crashes() {
         (value >= 137).then_some(())
     };
     assert_eq!(shrink(b"set 4043309056", 500, crashes), b"set 137");
+}
+
+#[test]
+fn the_number_of_a_page_falls_with_the_pages_before_it() {
+    let mut crash = noise(16 * 512, 1);
+    crash[..4].copy_from_slice(b"DB\x01\x0f");
+    crash[15 * 512..][..4].copy_from_slice(b"ROOT");
+    let crashes = |bytes: &[u8]| {
+        let page = *bytes
+            .strip_prefix(b"DB\x01")?
+            .first()
+            .filter(|&&it| it > 0)?;
+        (bytes.get(512 * usize::from(page)..)?.starts_with(b"ROOT")).then_some(())
+    };
+    assert_eq!(shrink(&crash, 1500, crashes).len(), 512 + 4);
+}
+
+#[test]
+fn a_count_rises_in_the_place_of_filler() {
+    // Room is set aside for some items, and then the data overflows what is left.
+    let crash = [&b"AR\x00\x9d"[..], &noise(143, 1)].concat();
+    let crashes = |bytes: &[u8]| {
+        let data = &mut bytes.strip_prefix(b"AR")?;
+        let reserved = number(Encoding::Big(2), data).filter(|&it| it < 300)?;
+        (reserved + data.len() >= 300).then_some(())
+    };
+    assert_eq!(shrink(&crash, 1500, crashes), b"AR\x01\x2b\0");
+}
+
+#[test]
+fn a_negative_number_moves_toward_zero_and_frees_what_it_had_to_wrap_around() {
+    let crash = [&b"\x01W\x38\xff\xff\xff"[..], &noise(200, 1)].concat();
+    let crashes = |bytes: &[u8]| {
+        let data = &mut bytes.strip_prefix(b"\x01W")?;
+        let length = number(Encoding::Little(4), data).filter(|it| it % 4 == 0)?;
+        (length + data.len() >= 1 << 32).then_some(())
+    };
+    assert_eq!(
+        shrink(&crash, 1500, crashes),
+        b"\x01W\xfc\xff\xff\xff\0\0\0\0"
+    );
+}
+
+#[test]
+fn passes_that_gain_nothing_stop_by_themselves() {
+    let (crash, runs) = (noise(40, 1), std::cell::Cell::new(0));
+    let crashes = |bytes: &[u8]| {
+        runs.set(runs.get() + 1);
+        (bytes == crash).then_some(())
+    };
+    assert_eq!(shrink(&crash, 10_000, crashes), crash);
+    assert!(runs.get() < 25 * crash.len(), "{}", runs.get());
+}
+
+#[test]
+fn a_call_is_repeated_in_the_place_of_the_loop_that_made_it() {
+    let crash = b"def f{drop};for(index=0;index<3;index++){f()}";
+    let crashes = |bytes: &[u8]| {
+        let rest = str::from_utf8(bytes).ok()?.strip_prefix("def f{drop};")?;
+        let is_unrolled = rest.split(';').eq(["f()"; 3]);
+        (is_unrolled || bytes == crash).then_some(())
+    };
+    assert_eq!(shrink(crash, 1500, crashes), b"def f{drop};f();f();f()");
 }
 
 #[test]

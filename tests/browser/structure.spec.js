@@ -89,10 +89,30 @@ test("with no seed, bytes that fill space are told from those that matter, and e
   );
 
   await expect(page.locator("h1")).toContainText(/^2 of 100,000 bytes cause .* 99,989 more only fill space/);
+  const whole = page.getByRole("group", { name: "The result, 99,991 bytes" });
+  await expect(whole).toHaveText("[33,333 bytes] 42 [66,656 bytes] 58");
+  await expect(whole.locator("mark")).toHaveText(["42", "58"]);
   await expect(survivorRows(page)).toHaveCount(2);
   await page.keyboard.press("n");
   await expect(byteAt(page, "result", 33_333)).toHaveClass(/survivor/);
   await expect(byteAt(page, "result", 33_334)).toHaveClass(/placeholder/);
   await survivorRows(page).first().getByRole("checkbox").uncheck();
   await expect(page.locator(".what-if")).toContainText("1 byte toggled");
+});
+
+test("a result that is text is shown whole and as text, with the bytes that matter marked", async ({
+  workshop,
+  visit,
+}) => {
+  execFileSync("cc", ["-g", "-o", workshop.path("target"), join(ROOT, "tests/targets/tagged_text.c")]);
+  const crash = workshop.write("crash", "Some prose, <b>hey! and more of it.\n");
+  const page = await finished(
+    await visit(await workshop.serve("open", "--crash", crash, "--", workshop.path("target"), "@@")),
+  );
+
+  const whole = page.getByRole("group", { name: "The result, 7 bytes" });
+  await expect(whole).toHaveText("<b>000!");
+  await expect(whole.locator("mark")).toHaveText(["<b>", "!"]);
+  await expect(whole.getByTitle("Only fills space")).toHaveText("000");
+  await expectAccessible(page);
 });

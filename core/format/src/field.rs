@@ -108,9 +108,13 @@ fn from_hex(text: &[u8]) -> Vec<u8> {
 impl Rule {
     /// The size of the range in bytes.
     pub fn length(encoding: Encoding) -> Self {
+        Self::biased_length(encoding, 0)
+    }
+
+    pub fn biased_length(encoding: Encoding, bias: i64) -> Self {
         Self::Length {
             encoding,
-            bias: 0,
+            bias,
             unit: 1,
         }
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::field::{DerivedField, Rule, overlap};
 use super::packed::Stream;
 
-/// A guess with this many bits of evidence stands even where no run could bear it out.
+/// A guess with this many bits of evidence is unlikely to be chance, so others may build on it.
 pub const STRONG: f64 = 12.0;
 
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,18 @@ pub struct Record {
     pub guess: usize,
     /// What must go with it, such as the data that a directory's entry points to.
     pub tied: Option<Range<usize>>,
+}
+
+impl Record {
+    pub fn new(range: Range<usize>, body: Range<usize>, list: usize, guess: usize) -> Self {
+        Self {
+            range,
+            body,
+            list,
+            guess,
+            tied: None,
+        }
+    }
 }
 
 impl Layout {
@@ -65,13 +77,7 @@ impl Layout {
     /// Adds records that have no length field, and so can only go whole.
     pub fn add_list(&mut self, guess: usize, ranges: impl Iterator<Item = Range<usize>>) {
         let list = self.next_list();
-        let record = |range: Range<usize>| Record {
-            body: range.end..range.end,
-            range,
-            list,
-            guess,
-            tied: None,
-        };
+        let record = |it: Range<usize>| Record::new(it.clone(), it.end..it.end, list, guess);
         self.records.extend(ranges.map(record));
     }
 

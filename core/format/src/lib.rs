@@ -24,6 +24,6 @@ pub use comparison::{
 pub use field::{DerivedField, Rule, contains, overlap};
 pub use layout::{Guess, Guesses, Layout, Record};
 pub use mend::{Draft, Mended, Mender};
-pub use packed::{Chunk, Codec, Inflater, Packer, Stream, archive_contents, blank_labels};
+pub use packed::{Chunk, Codec, Inflater, Packer, Stream, archive_contents};
 pub use structure::Adjustments;
 pub use survey::{Surveyor, without_conflicts};

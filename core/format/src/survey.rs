@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use unflip_core::changes::is_text;
-
 use super::field::{DerivedField, contains};
 use super::layout::{Guesses, Layout};
 use super::packed::{self, Inflater};
-use super::records::{self, Aim, Shapes};
-use super::sums::{self, Files, Patterns};
+use super::records::{self, RecordModel};
+use super::sums::{self, FilePair, Pattern};
 
 /// Nothing smaller has room for a structure.
 const LEAST_SIZE: usize = 8;
+/// How many stretches are searched for new shapes of records: where no length can change, so that
+/// records serve only to place sums and streams, and otherwise.
+const SEARCHES_IN_PLACE: usize = 2;
+const SEARCHES: usize = 10;
 /// How many of the sums within another's range are checked for covering it in turn.
 const NEIGHBOURS: usize = 16;
 
@@ -20,8 +22,8 @@ const NEIGHBOURS: usize = 16;
 #[derive(Default)]
 pub struct Surveyor {
     pub guesses: Guesses,
-    shapes: Shapes,
-    patterns: Patterns,
+    models: Vec<RecordModel>,
+    patterns: Vec<Pattern>,
 }
 
 impl Surveyor {
@@ -45,13 +47,15 @@ impl Surveyor {
         }
         packed::find_gzip(bytes, inflater, guesses, &mut layout);
         let is_gzip = !layout.streams.is_empty() && bytes.starts_with(b"\x1f\x8b");
-        if !is_brief && !is_gzip {
-            let aim = match other {
-                None => Aim::Shrinking,
-                Some(other) if other.len() == bytes.len() => Aim::Sums,
-                Some(_) => Aim::Pairing,
+        let is_searched = !is_brief && !is_gzip;
+        let is_in_place = other.is_some_and(|other| is_in_place(bytes, other));
+        if is_searched {
+            let searches = if is_in_place {
+                SEARCHES_IN_PLACE
+            } else {
+                SEARCHES
             };
-            records::find(bytes, aim, &mut self.shapes, guesses, &mut layout);
+            records::find(bytes, searches, &mut self.models, guesses, &mut layout);
         }
         packed::find_deflate(bytes, inflater, guesses, &mut layout);
         // Packed bytes have no records of their own, whatever chance has found in them.
@@ -68,39 +72,16 @@ impl Surveyor {
         layout.records.retain(|it| is_whole(&it.range));
         let is_certain = |field: &DerivedField| guesses.all[field.guess].is_certain();
         (layout.fields).retain(|it| is_certain(it) || is_whole(&it.range));
-        if !is_brief && !is_gzip {
-            sums::find(
-                Files { bytes, other },
-                &mut self.patterns,
-                guesses,
-                &mut layout,
-            );
+        if is_searched {
+            let files = FilePair { bytes, other };
+            sums::find(files, &mut self.patterns, guesses, &mut layout);
         }
-        // Loose lengths are often false, and the search finds the true ones by itself. But it cannot
-        // recompute a sum, so they are kept if they frame sums.
-        let has_sums = |layout: &Layout, guesses: &Guesses| {
-            (layout.fields.iter()).any(|it| it.rule.is_sum() && guesses.all[it.guess].is_strong())
-        };
-        let is_binary = !is_brief && !is_gzip && !is_text(bytes);
-        if is_binary && other.is_none() && layout.streams.is_empty() && !has_sums(&layout, guesses)
-        {
-            let (mut loose, known) = (layout.clone(), guesses.all.len());
-            records::find_loose(bytes, guesses, &mut loose);
-            if guesses.all.len() > known {
-                sums::find(
-                    Files { bytes, other },
-                    &mut self.patterns,
-                    guesses,
-                    &mut loose,
-                );
-                if has_sums(&loose, guesses) {
-                    return loose;
-                }
-            }
+        if is_searched && !is_in_place {
+            records::counts::find(bytes, guesses, &mut layout);
         }
         // Where nothing has moved, lengths matter only as a way to sums and streams.
         let has_sums = layout.fields.iter().any(|field| field.rule.is_sum());
-        if (Files { bytes, other }).is_in_place() && !has_sums && layout.streams.is_empty() {
+        if is_in_place && !has_sums && layout.streams.is_empty() {
             return Layout::default();
         }
         layout
@@ -108,8 +89,15 @@ impl Surveyor {
 
     /// What one file has shown is a hint for its other version, and misleads in an unrelated one.
     pub fn forget(&mut self) {
-        (self.shapes, self.patterns) = Default::default();
+        (self.models, self.patterns) = Default::default();
     }
+}
+
+/// Whether the files differ only here and there, and not as if bytes had moved.
+fn is_in_place(bytes: &[u8], other: &[u8]) -> bool {
+    let differing = |one: &[u8], other| one.iter().zip(other).filter(|(a, b)| a != b).count();
+    let mut blocks = bytes.chunks_exact(16).zip(other.chunks_exact(16));
+    bytes.len() == other.len() && blocks.all(|(a, b)| a == b || differing(a, b) <= 12)
 }
 
 /// Where fields share a place, or two sums cover each other, the one with more evidence stays.

@@ -111,6 +111,65 @@ fn numbers_in_plain_text_are_not_taken_for_lengths() {
 }
 
 #[test]
+fn the_numbers_of_a_mesh_in_text_are_not_taken_for_lengths() {
+    let [seed, crash] = [
+        &include_bytes!("../../../tests/real/tinyobj-vertex-colors/seed.obj")[..],
+        include_bytes!("../../../tests/real/tinyobj-vertex-colors/crash.obj"),
+    ];
+    // A reader that objects to most edits would make any guess look needed.
+    let run = |bytes: &[u8]| {
+        Some(
+            bytes.iter().fold(0, |all, byte| all ^ byte) % 2
+                == crash.iter().fold(0, |all, byte| all ^ byte) % 2,
+        )
+    };
+    for seed in [Some(seed), None] {
+        let (comparison, notices) = compare(OPTIONS, seed, crash, run);
+        assert!(!comparison.has_derived_fields(), "{notices:?}");
+    }
+}
+
+#[test]
+fn a_length_that_no_run_has_shown_to_matter_is_not_recomputed() {
+    let seed = png(&Vec::from_iter(0..=255), 0, 64);
+    let mut pixels = Vec::from_iter(0..=255);
+    (pixels[10], pixels[100], pixels[200]) = (0, 0, 0);
+    // Stored data keeps its size, so no revert alters a chunk's length.
+    let run = |bytes: &[u8]| Some(png_pixels(bytes)?[10] == 0);
+    let options = CompareOptions {
+        may_unpack: false,
+        ..OPTIONS
+    };
+    let (_, notices) = compare(options, Some(&seed), &png(&pixels, 0, 64), run);
+    assert!(!notices.concat().contains("length"), "{notices:?}");
+}
+
+#[test]
+fn records_are_found_in_a_holder_whose_end_is_damaged_and_has_junk_after_it() {
+    let dice = &mut Dice(5);
+    let mut junk = |size| Vec::from_iter((0..size).map(|_| dice.below(200) as u8));
+    let record =
+        |tag: u8, body: &[u8]| [&[tag][..], &(body.len() as u16).to_be_bytes(), body].concat();
+    let mut body = Vec::from_iter((0..30).flat_map(|index| record(b'd', &junk(20 + index))));
+    body.extend([record(b'd', b"\xee\xee"), junk(300)].concat());
+    let crash = [record(b'G', &body), b"\xfe".into(), junk(100)].concat();
+    let run = |bytes: &[u8]| {
+        let next = |rest: &mut &[u8], tag: u8| {
+            let header = rest.split_off(..3).filter(|it| it[0] == tag)?;
+            rest.split_off(..usize::from(header[1]) << 8 | usize::from(header[2]))
+                .map(Vec::from)
+        };
+        let rest = &mut &*bytes;
+        let body = next(rest, b'G').filter(|_| rest.starts_with(b"\xfe"))?;
+        let body = &mut &body[..];
+        Some(std::iter::from_fn(|| next(body, b'd')).any(|it| it == b"\xee\xee"))
+    };
+    let done = minimize(None, &crash, 300, run);
+    assert!(done.comparison.has_derived_fields());
+    assert_eq!(done.result, b"G\0\x05d\0\x02\xee\xee\xfe");
+}
+
+#[test]
 fn the_digit_of_a_magic_word_is_no_count() {
     let crash = [&b"REC1\x01"[..], &[0; 11], b"aaaaaa\x09aaaaaaaaa"].concat();
     let run = |bytes: &[u8]| Some(bytes.starts_with(b"REC1") && bytes.len() >= 16);

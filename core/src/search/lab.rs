@@ -106,6 +106,11 @@ impl Lab {
         self.0.findings.take()
     }
 
+    /// How many different candidates have been run.
+    pub fn candidates_tried(&self) -> u32 {
+        self.0.cache.borrow().len() as u32
+    }
+
     /// A hit if `mask` ever gave one, else what it did when it was last run.
     pub fn recall(&self, mask: &Mask) -> Option<Outcome> {
         self.0.cache.borrow().get(&digest(mask)).cloned()

@@ -19,7 +19,7 @@ const AFFORDABLE: u32 = 1024;
 /// In a larger file with fixed offsets, blocks are not even tried for cuts.
 const LARGE: u32 = 64 << 10;
 /// How many runs the passes that know nothing of numbers get, for each sixteenth that they cut.
-const PLAIN_PATIENCE: u32 = 600;
+const PLAIN_PATIENCE: u32 = 250;
 
 pub(super) async fn minimize(lab: &Lab) -> StopReason {
     let mut levels = Levels { lab, begun: false };
@@ -119,11 +119,6 @@ impl Levels<'_> {
             shrinker.take_all_as_needed();
         }
         shrinker.run(is_fixed).await;
-        if !shrinker.has_tried_each_byte() {
-            self.blank().await;
-            shrinker.take_all_as_needed();
-            shrinker.run(is_fixed).await;
-        }
         if is_fixed && self.size() > AFFORDABLE && lab.settings().effort == Effort::Normal {
             auto::close(lab, &self.unblanked_units()).await;
             return StopReason::EachNeeded;

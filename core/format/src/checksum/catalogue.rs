@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::family::{Family, State};
+use super::family::{Family, Register};
 use crate::polynomial::Polynomial;
 
 /// How the state becomes the number in the file.
@@ -33,7 +33,7 @@ pub(super) struct CatalogueEntry {
     pub name: String,
     pub family: usize,
     pub bits: u32,
-    pub first: State,
+    pub first: Register,
     pub finish: Finish,
     pub cost: f64,
 }
@@ -171,7 +171,7 @@ impl Catalogue {
         }
     }
 
-    fn add(&mut self, name: String, bits: u32, first: State, finish: Finish) {
+    fn add(&mut self, name: String, bits: u32, first: Register, finish: Finish) {
         let family = self.families.len() - 1;
         let cost = match &*name {
             "CRC-32" => 2.0,

@@ -5,7 +5,7 @@
 
 use crate::polynomial::Polynomial;
 
-pub type State = [u32; 4];
+pub type Register = [u32; 4];
 
 /// What several checksums share: how bytes change the state.
 pub enum Family {
@@ -18,7 +18,7 @@ pub enum Family {
 }
 
 impl Family {
-    pub fn update(&self, mut state: State, bytes: &[u8]) -> State {
+    pub fn update(&self, mut state: Register, bytes: &[u8]) -> Register {
         match self {
             Self::Crc(polynomial) => state[0] = polynomial.update(state[0], bytes),
             Self::Fletcher(modulus) => {
@@ -46,7 +46,7 @@ impl Family {
 
     /// The state after `count` zero bytes.
     #[inline]
-    pub fn shift(&self, mut state: State, count: usize) -> State {
+    pub fn shift(&self, mut state: Register, count: usize) -> Register {
         match self {
             Self::Crc(polynomial) => state[0] = polynomial.shift(state[0], count),
             Self::Fletcher(modulus) => {
@@ -61,7 +61,7 @@ impl Family {
     }
 
     #[inline]
-    pub fn plus(&self, [a, b, c, d]: State, [e, f, g, h]: State) -> State {
+    pub fn plus(&self, [a, b, c, d]: Register, [e, f, g, h]: Register) -> Register {
         match self {
             Self::Crc(_) | Self::Xor => [a ^ e, b ^ f, c ^ g, d ^ h],
             Self::Fletcher(modulus) => [(a + e) % modulus, (b + f) % modulus, 0, 0],
@@ -74,7 +74,7 @@ impl Family {
         }
     }
 
-    pub fn minus(&self, state: State, other: State) -> State {
+    pub fn minus(&self, state: Register, other: Register) -> Register {
         let negated = match self {
             Self::Crc(_) | Self::Xor => other,
             Self::Fletcher(modulus) => other.map(|sum| modulus - sum),

@@ -4,7 +4,7 @@ mod catalogue;
 mod family;
 
 use catalogue::{CATALOGUE, CatalogueEntry, Finish, Sign};
-pub use family::{Family, State};
+pub use family::{Family, Register};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// One checksum. It is stored by name.
@@ -55,7 +55,7 @@ impl Checksum {
     }
 
     /// The state before any byte, or that which goes on from the sum `previous`.
-    pub fn start(self, previous: Option<u32>) -> State {
+    pub fn start(self, previous: Option<u32>) -> Register {
         let Some(previous) = previous else {
             return self.entry().first;
         };
@@ -86,7 +86,7 @@ impl Checksum {
 
     /// The sum of `length` bytes that have led to `state`.
     #[inline]
-    pub fn finish(self, state: State, length: usize) -> u32 {
+    pub fn finish(self, state: Register, length: usize) -> u32 {
         let (entry, family) = (self.entry(), self.family());
         let value = match (family, entry.finish) {
             (Family::Crc(polynomial), Finish::Crc { xor }) => polynomial.oriented(state[0]) ^ xor,

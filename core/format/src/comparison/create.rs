@@ -6,10 +6,11 @@ use unflip_core::changes::{Builder, Override, Toward, Unit, is_text};
 use unflip_core::{ChangeError, ChangeList, Mask};
 
 use super::Comparison;
-use super::inference::Inference;
+use super::inference::{GuessTesting, Inference};
 use super::trials::{CrashCheck, REPACKED_TRIES, RunError};
 use crate::packed::{
-    Archive, ArchiveFormat, MatchedArchives, Packer, UnpackError, blank_gzip_headers, is_bgzf,
+    Archive, ArchiveFormat, MatchedArchives, Packer, UnpackError, blank_gzip_headers, blank_labels,
+    is_bgzf,
 };
 use crate::structure::Adjustments;
 
@@ -71,6 +72,9 @@ pub enum Prepared {
     Plain(ChangeList),
 }
 
+/// A comparison, the notices about it, and the crash file if that has lost any of its labels.
+type Unlabelled = (Prepared, Vec<String>, Option<Vec<u8>>);
+
 impl Prepared {
     /// Compares the files. `target` is asked whether unpacking and recomputing keep the crash.
     /// The strings are notices for the user.
@@ -80,33 +84,35 @@ impl Prepared {
         options: CompareOptions,
         target: &mut dyn CrashCheck,
     ) -> Result<(Self, Vec<String>), CompareError> {
-        let mut comparer = Comparer {
-            seed,
-            crash,
-            options,
-            target,
-            notices: Vec::new(),
-            why_raw: None,
-            is_irregular: false,
-        };
-        let unpacked = comparer.unpacked()?;
-        let prepared = match comparer.structured(unpacked.as_ref())?.or(unpacked) {
-            Some(comparison) => Prepared::Whole(Box::new(comparison)),
-            None => Prepared::Plain(comparer.raw()?),
-        };
-        let toward = match &prepared {
-            Prepared::Whole(comparison) => comparison.changes.toward(),
-            Prepared::Plain(changes) => changes.toward(),
-        };
-        let raw = comparer.why_raw;
-        let raw = raw.map(|reason| format!("Using the raw bytes, because {reason}."));
-        let notices = raw.into_iter().chain(comparer.notices);
-        Ok((prepared, notices.chain(describe(toward)).collect()))
+        Comparer::new(seed, crash, options, target).prepare()
+    }
+
+    /// Likewise for a crash file with no seed, once the names, comments and times in its archives have
+    /// been blanked. It also returns that file, if the crash could do without any of them.
+    pub fn without_labels(
+        crash: &[u8],
+        options: CompareOptions,
+        target: &mut dyn CrashCheck,
+    ) -> Result<Unlabelled, CompareError> {
+        let outer = blank_labels(crash, target)?;
+        let crash = outer.as_deref().unwrap_or(crash);
+        let mut comparer = Comparer::new(None, crash, options, target);
+        comparer.testing = GuessTesting::UnlessLabelled;
+        let (prepared, notices) = comparer.prepare()?;
+        let is_tested = comparer.testing != GuessTesting::PutOff;
+        let inner = prepared.blank_inner_labels(crash, target)?;
+        if is_tested && inner.is_none() {
+            return Ok((prepared, notices, outer));
+        }
+        drop(prepared);
+        let (prepared, notices) =
+            Self::new(None, inner.as_deref().unwrap_or(crash), options, target)?;
+        Ok((prepared, notices, inner.or(outer)))
     }
 
     /// The file `crash`, which this was made from, with the names and comments of the gzip streams
     /// within it blanked. `None` if it has none that the crash can do without.
-    pub fn blank_inner_labels(
+    fn blank_inner_labels(
         &self,
         crash: &[u8],
         target: &mut dyn CrashCheck,
@@ -155,6 +161,7 @@ struct Comparer<'a> {
     crash: &'a [u8],
     options: CompareOptions,
     target: &'a mut dyn CrashCheck,
+    testing: GuessTesting,
     notices: Vec<String>,
     /// Why files that start like archives are not unpacked.
     why_raw: Option<String>,
@@ -162,7 +169,41 @@ struct Comparer<'a> {
     is_irregular: bool,
 }
 
-impl Comparer<'_> {
+impl<'a> Comparer<'a> {
+    fn new(
+        seed: Option<&'a [u8]>,
+        crash: &'a [u8],
+        options: CompareOptions,
+        target: &'a mut dyn CrashCheck,
+    ) -> Self {
+        Self {
+            seed,
+            crash,
+            options,
+            target,
+            testing: GuessTesting::Always,
+            notices: Vec::new(),
+            why_raw: None,
+            is_irregular: false,
+        }
+    }
+
+    fn prepare(&mut self) -> Result<(Prepared, Vec<String>), CompareError> {
+        let unpacked = self.unpacked()?;
+        let prepared = match self.structured(unpacked.as_ref())?.or(unpacked) {
+            Some(comparison) => Prepared::Whole(Box::new(comparison)),
+            None => Prepared::Plain(self.raw()?),
+        };
+        let toward = match &prepared {
+            Prepared::Whole(comparison) => comparison.changes.toward(),
+            Prepared::Plain(changes) => changes.toward(),
+        };
+        let raw = self.why_raw.take();
+        let raw = raw.map(|reason| format!("Using the raw bytes, because {reason}."));
+        let notices = raw.into_iter().chain(self.notices.drain(..));
+        Ok((prepared, notices.chain(describe(toward)).collect()))
+    }
+
     fn raw(&mut self) -> Result<ChangeList, CompareError> {
         let (toward, unit) = self.goal(self.crash);
         let stand_in = toward.stand_in(self.crash, unit);
@@ -199,7 +240,7 @@ impl Comparer<'_> {
             ),
             options: self.options,
         };
-        let (found, notices) = inference.run(self.target)?;
+        let (found, notices) = inference.run(self.target, &mut self.testing)?;
         let has_streams = found.as_ref().is_some_and(|it| it.parts().len() > 1);
         if is_closed && has_streams {
             self.why_raw = None;

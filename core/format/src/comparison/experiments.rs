@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use unflip_core::Mask;
-use unflip_core::changes::Override;
+use unflip_core::changes::{Override, Toward};
 
 use super::Comparison;
 use crate::field::{DerivedField, Rule, columns};
@@ -167,6 +167,8 @@ impl Experiments {
             let found = match changes.has_seed() {
                 true => self.reverts(&sources, *at),
                 false if field.is_checksum() => Vec::from_iter(self.flip(&sources, *at)),
+                // Blanking alters a length only through a stream, and one byte seldom changes its size.
+                false if matches!(changes.toward(), Toward::Fill(_)) => self.reverts(&sources, *at),
                 false => self.cuts(field, &sources, *at),
             };
             for edit in found {
@@ -184,7 +186,9 @@ impl Experiments {
             let picked = all.by_rank(first..first + count);
             self.reverting(&picked.iter().map(|it| changes.column(it)).collect())
         };
-        [1, all.len().div_ceil(8)].map(revert).into()
+        [1, all.len().div_ceil(8), all.len().div_ceil(3)]
+            .map(revert)
+            .into()
     }
 
     /// Flips the lowest bit of a byte in the longest run of `sources`, which is likeliest to be data.
@@ -221,10 +225,12 @@ impl Experiments {
         let records = Vec::from_iter(self.records.iter().filter(is_inside));
         let record = records.get(records.len() * (15 - sixteenths) / 16);
         let record = record.map(|it| Mask::from_ranges(it.ranges.iter().cloned()));
-        let size = match field.rule {
-            Rule::Length { unit, .. } => unit.into(),
-            _ => 1,
+        // Padding that made up for the cut would keep the file's size, whatever the lengths mean.
+        let block = |it: &DerivedField| match it.rule {
+            Rule::Padding { block, .. } => Some(usize::from(block)),
+            _ => None,
         };
+        let size = self.fields_of(field.guess).find_map(block).unwrap_or(1);
         let run = sources.ranges().max_by_key(Range::len);
         let bytes = run.filter(|run| run.len() >= size).map(|run| {
             let start = run.end - size as u32 - ((run.len() - size) * sixteenths / 16) as u32;

@@ -7,10 +7,21 @@ use unflip_core::changes::{Toward, Unit};
 
 use super::trials::{self, CrashCheck, RunError, TrialInput};
 use super::{CompareOptions, Comparison, Part};
+use crate::packed::has_gzip_labels;
 use crate::structure::{MOST_DEPTH, MOST_UNPACKED, Proposal, SurveyedPart};
 
 const STAYS_PACKED: &str = "Compressed data is left as it is, because the file that unflip \
     rebuilt from its contents did not give the same crash.";
+
+/// When guesses are tested. A file whose gzip labels are blanked is another file, and is compared
+/// anew, so testing the first would be in vain.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum GuessTesting {
+    Always,
+    UnlessLabelled,
+    /// There were such labels, so the comparison has the strong guesses, untested.
+    PutOff,
+}
 
 pub(super) struct Inference<'a> {
     pub seed: Option<&'a [u8]>,
@@ -26,6 +37,7 @@ impl<'a> Inference<'a> {
     pub fn run(
         &self,
         target: &mut dyn CrashCheck,
+        testing: &mut GuessTesting,
     ) -> Result<(Option<Comparison>, Vec<String>), RunError> {
         let (mut notices, mut may_unpack) = (Vec::new(), self.options.may_unpack);
         loop {
@@ -44,6 +56,11 @@ impl<'a> Inference<'a> {
                 members: self.unpacked.and_then(|it| it.members.as_ref()),
                 crash_file: self.crash,
             };
+            if *testing == GuessTesting::UnlessLabelled && proposal.contents().any(has_gzip_labels)
+            {
+                *testing = GuessTesting::PutOff;
+                return Ok((input.untested(), notices));
+            }
             match trials::prove(&input, target)? {
                 None if may_unpack && proposal.opens_streams() => {
                     may_unpack = false;

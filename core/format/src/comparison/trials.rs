@@ -7,11 +7,9 @@
 use std::collections::BTreeSet;
 
 use unflip_core::Mask;
-use unflip_core::changes::Toward;
 
 use super::Comparison;
 use super::experiments::{Experiments, TestEdit};
-use crate::field::Rule;
 use crate::packed::{Members, Packer};
 use crate::structure::{Adjustments, FieldValues, Proposal};
 
@@ -52,6 +50,13 @@ impl TrialInput<'_> {
             comparison.crash_file = self.crash_file.into();
         }
         Some(Experiments::new(comparison, it.records))
+    }
+
+    /// The comparison with the strong guesses, which serves only to make files that are then run.
+    pub fn untested(&self) -> Option<Comparison> {
+        let mut guesses = self.proposal.guesses().clone();
+        guesses.retain(|&guess| self.proposal.guess(guess).is_strong());
+        Some(self.assemble(&guesses)?.comparison)
     }
 
     /// Whether the crash file still gives its crash once it is rebuilt.
@@ -151,17 +156,6 @@ impl Trials<'_> {
                 self.test(guess)?;
             }
         }
-        // Records deep in a file are often all needed, but have lengths like those further out.
-        let rule = |guess: &usize| experiments.fields_of(*guess).map(|it| &it.rule).next();
-        let lengths = self.proved.iter().filter_map(rule);
-        let lengths = Vec::from_iter(lengths.filter(|it| matches!(it, Rule::Length { .. })));
-        for guess in self.open.clone() {
-            if proposal.guess(guess).is_strong()
-                && rule(&guess).is_some_and(|it| lengths.contains(&it))
-            {
-                self.accept(guess);
-            }
-        }
         let proved = self.proved.clone();
         (self.proved).retain(|&guess| !experiments.counts_unproved(guess, &proved));
         for guess in wrong {
@@ -203,7 +197,7 @@ impl Trials<'_> {
         let (proposal, experiments) = (self.proposal, self.experiments);
         let has_seed = experiments.comparison.changes.has_seed();
         let sure = &(&self.proved | &self.needed) | &GuessSet::from([guess]);
-        if !has_seed && self.hits(&experiments.no_edit(), &sure, Some(guess))? == Some(true) {
+        if !has_seed && self.hits(&experiments.no_edit(), &sure, Some(guess), 1)? == Some(true) {
             self.open.remove(&guess);
             return Ok(());
         }
@@ -225,7 +219,7 @@ impl Trials<'_> {
             choices.dedup();
             for others in choices {
                 let mut active = &sure | &others;
-                if self.hits(&edit, &active, None)? != Some(true) {
+                if self.hits(&edit, &active, None, 1)? != Some(true) {
                     continue;
                 }
                 for other in self.by_evidence(&(&(&active & &altered) & &self.open)) {
@@ -235,11 +229,6 @@ impl Trials<'_> {
                 }
                 break;
             }
-        }
-        // No revert that was tried alters these fields, so they do no harm, and another may need them.
-        let cuts = !has_seed && !matches!(experiments.comparison.changes.toward(), Toward::Fill(_));
-        if !cuts && tried == 0 && self.runs < MOST_RUNS && proposal.guess(guess).is_strong() {
-            self.accept(guess);
         }
         Ok(())
     }
@@ -257,29 +246,36 @@ impl Trials<'_> {
         active: &mut GuessSet,
     ) -> Result<bool, RunError> {
         active.remove(&guess);
-        let is_needed = self.hits(edit, active, None)? == Some(false);
+        // A flaky crash may miss by chance, which must not prove what the bytes leave in doubt.
+        let tries = if self.proposal.guess(guess).is_strong() {
+            1
+        } else {
+            REPACKED_TRIES
+        };
+        let is_needed = self.hits(edit, active, None, tries)? == Some(false);
         active.extend(is_needed.then_some(guess));
         Ok(is_needed)
     }
 
-    /// Fields that are wrong in the crash file stand or fall with those that are right. If there
-    /// are none to test, they stay if the crash needs them to be wrong.
+    /// Fields that are wrong in the crash file stand with those that are right. If those are not
+    /// proved, they stay if the crash needs them to be wrong.
     fn stays_wrong(&mut self, guess: usize) -> Result<bool, RunError> {
         let right = self.proposal.guess(guess).wrong_copy_of;
-        if let Some(right) = right.filter(|right| self.all.contains(right)) {
-            return Ok(self.proved.contains(&right));
+        if right.is_some_and(|right| self.proved.contains(&right)) {
+            return Ok(true);
         }
         let active = &self.proved | &GuessSet::from([guess]);
-        Ok(self.hits(&self.experiments.mending(guess), &active, None)? == Some(false))
+        Ok(self.hits(&self.experiments.mending(guess), &active, None, 1)? == Some(false))
     }
 
-    /// Runs `edit`, with only the fields of the `active` guesses recomputed, and those of `spoiled`
-    /// made wrong. `None` once the runs are used up.
+    /// Runs `edit` up to `tries` times, with only the fields of the `active` guesses recomputed, and those
+    /// of `spoiled` made wrong. `None` once the runs are used up.
     fn hits(
         &mut self,
         edit: &TestEdit,
         active: &GuessSet,
         spoiled: Option<usize>,
+        tries: u32,
     ) -> Result<Option<bool>, RunError> {
         if self.runs == MOST_RUNS {
             return Ok(None);
@@ -292,6 +288,6 @@ impl Trials<'_> {
         };
         let comparison = &self.experiments.comparison;
         let file = comparison.rebuild(&edit.mask, adjustments, &mut self.packer);
-        Ok(Some(self.target.gives_crash(&file.concat(), 1)?))
+        Ok(Some(self.target.gives_crash(&file.concat(), tries)?))
     }
 }

@@ -165,9 +165,9 @@ impl Archive {
     }
 }
 
-type Listing = Result<(Vec<ListedMember>, Template), &'static str>;
+type ArchiveListing = Result<(Vec<ListedMember>, Template), &'static str>;
 
-fn list_zip(bytes: &[u8], inflater: &mut Inflater) -> Listing {
+fn list_zip(bytes: &[u8], inflater: &mut Inflater) -> ArchiveListing {
     let directory = CentralDirectory::read(bytes).ok_or("its directory cannot be read")?;
     if directory.entries.len() > MOST_ZIP_MEMBERS {
         return Err("it has more than 32,767 members");
@@ -191,7 +191,7 @@ fn list_zip(bytes: &[u8], inflater: &mut Inflater) -> Listing {
     Ok((members, end))
 }
 
-fn list_gzip(bytes: &[u8], inflater: &mut Inflater) -> Listing {
+fn list_gzip(bytes: &[u8], inflater: &mut Inflater) -> ArchiveListing {
     let (mut members, mut at) = (Vec::new(), 0);
     while at < bytes.len() {
         let member = gzip::member(bytes, at, inflater).ok_or("a member is corrupt")?;

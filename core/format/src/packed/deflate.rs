@@ -6,7 +6,7 @@ use super::inflater::Inflater;
 use super::packer::Codec;
 use super::stream::{MOST_STREAMS, Stream};
 use crate::checksum::Checksum;
-use crate::field::{Rule, contains, overlap};
+use crate::field::{Rule, overlap};
 use crate::layout::{Guesses, Layout, Record};
 use unflip_core::number::Encoding;
 
@@ -200,14 +200,6 @@ fn add(bytes: &[u8], stream: Stream, guesses: &mut Guesses, layout: &mut Layout)
     let unpacked: Vec<_> = sums.chain([(None, size)]).collect();
     let number = layout.add_stream(stream, guesses.certain());
     let mut taken: Vec<Range<usize>> = Vec::new();
-    // The length of the record around the stream needs no second guess.
-    let is_known = |layout: &Layout, guesses: &Guesses, place: &Range<usize>| {
-        (layout.fields.iter()).any(|it| {
-            overlap(&it.place, place)
-                && contains(&it.range, &span)
-                && guesses.all[it.guess].is_strong()
-        })
-    };
     let entry = layout
         .records
         .iter()
@@ -245,10 +237,7 @@ fn add(bytes: &[u8], stream: Stream, guesses: &mut Guesses, layout: &mut Layout)
                     },
                     span.end..span.end,
                 ),
-                None if value == span.len()
-                    && !entry.contains(&at)
-                    && !is_known(layout, guesses, &place) =>
-                {
+                None if value == span.len() && !entry.contains(&at) => {
                     (Rule::length(encoding), span.clone())
                 }
                 None => continue,

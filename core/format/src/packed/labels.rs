@@ -38,9 +38,24 @@ pub fn blank_gzip_headers(
     pack: &dyn Fn(&[u8]) -> Vec<u8>,
     target: &mut dyn CrashCheck,
 ) -> Result<Option<Vec<u8>>, RunError> {
+    blank(contents, gzip_labels(contents).collect(), pack, target)
+}
+
+/// Whether [`blank_gzip_headers`] would have anything to try.
+pub fn has_gzip_labels(contents: &[u8]) -> bool {
+    let is_new = |(at, blank): &(usize, Vec<u8>)| {
+        contents
+            .get(*at..at + blank.len())
+            .is_some_and(|it| it != blank)
+    };
+    gzip_labels(contents).any(|label| label.iter().any(is_new))
+}
+
+fn gzip_labels(contents: &[u8]) -> impl Iterator<Item = Label> {
     let starts = memchr::memmem::find_iter(contents, gzip::MAGIC).take(MOST_RUNS);
-    let labels = starts.filter_map(|start| of_gzip_header(contents, start));
-    blank(contents, labels.flatten().collect(), pack, target)
+    starts
+        .filter_map(|start| of_gzip_header(contents, start))
+        .flatten()
 }
 
 fn blank(

@@ -19,7 +19,7 @@ pub use archive::{Archive, ArchiveFormat, UnpackError, archive_contents};
 pub use deflate::find as find_deflate;
 pub use gzip::{find as find_gzip, is_bgzf};
 pub use inflater::Inflater;
-pub use labels::{blank_gzip_headers, blank_labels};
+pub use labels::{blank_gzip_headers, blank_labels, has_gzip_labels};
 pub use members::{MatchedArchives, MemberContents, Members};
 pub use packer::{BLOCK_SIZE, Chunk, Codec, Packed, Packer};
 pub use stream::Stream;

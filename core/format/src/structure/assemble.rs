@@ -22,7 +22,7 @@ pub struct Proposal<'a> {
     guesses: BTreeSet<usize>,
 }
 
-pub struct Assembled {
+pub struct AssembledContents {
     pub seed: Vec<u8>,
     pub crash: Vec<u8>,
     pub changes: ChangeList,
@@ -105,6 +105,11 @@ impl<'a> Proposal<'a> {
         &self.survey.guesses.all[number]
     }
 
+    /// The bytes of the crash file, or of its members, and of each stream in it.
+    pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
+        self.survey.parts.iter().map(|part| &part.crash[..])
+    }
+
     pub fn is_limited(&self) -> bool {
         self.survey.is_limited
     }
@@ -114,14 +119,14 @@ impl<'a> Proposal<'a> {
     }
 
     /// `None` if there is nothing to revert, or too much.
-    pub fn assemble(&self, kept: &BTreeSet<usize>) -> Option<Assembled> {
+    pub fn assemble(&self, kept: &BTreeSet<usize>) -> Option<AssembledContents> {
         match self.toward {
             Toward::Seed => self.with_seed(kept),
             _ => self.without_seed(kept),
         }
     }
 
-    fn with_seed(&self, kept: &BTreeSet<usize>) -> Option<Assembled> {
+    fn with_seed(&self, kept: &BTreeSet<usize>) -> Option<AssembledContents> {
         let mut builder = Builder::new(self.unit, self.toward);
         let (mut seed, mut crash, mut sections, mut twins) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -215,7 +220,7 @@ impl<'a> Proposal<'a> {
             .collect();
         let outline = (!nodes.is_empty()).then(|| Outline::new(nodes, Vec::new(), true));
         let structure = stored(sections, wrong.into_iter().collect());
-        Some(Assembled {
+        Some(AssembledContents {
             seed,
             crash,
             changes: changes.with_outline(outline),
@@ -224,7 +229,7 @@ impl<'a> Proposal<'a> {
         })
     }
 
-    fn without_seed(&self, kept: &BTreeSet<usize>) -> Option<Assembled> {
+    fn without_seed(&self, kept: &BTreeSet<usize>) -> Option<AssembledContents> {
         let mut builder = Builder::new(self.unit, self.toward);
         let (mut seed, mut crash, mut sections) = (Vec::new(), Vec::new(), Vec::<Section>::new());
         let (mut nodes, mut ties, mut records, mut streams) =
@@ -301,7 +306,7 @@ impl<'a> Proposal<'a> {
             !records.is_empty() || fields.any(|field| matches!(field.rule, Rule::Length { .. }));
         let outline = shrinks.then(|| Outline::new(nodes, ties, has_records));
         let changes = builder.finish().ok()?.with_outline(outline);
-        Some(Assembled {
+        Some(AssembledContents {
             seed,
             crash,
             changes,

@@ -13,22 +13,22 @@ use crate::Mask;
 use crate::search::Phase;
 
 #[derive(Clone, Copy)]
-enum Move {
+enum EscapeMove {
     Elsewhere,
     Swap(usize),
     Vote,
     Restart,
 }
 
-const MOVES: [Move; 8] = [
-    Move::Elsewhere,
-    Move::Swap(1),
-    Move::Vote,
-    Move::Swap(2),
-    Move::Swap(1),
-    Move::Vote,
-    Move::Restart,
-    Move::Vote,
+const MOVES: [EscapeMove; 8] = [
+    EscapeMove::Elsewhere,
+    EscapeMove::Swap(1),
+    EscapeMove::Vote,
+    EscapeMove::Swap(2),
+    EscapeMove::Swap(1),
+    EscapeMove::Vote,
+    EscapeMove::Restart,
+    EscapeMove::Vote,
 ];
 
 /// How many runs without a smaller result end the walk, for each cluster of the result. Finding a
@@ -120,12 +120,12 @@ impl Walk<'_> {
         self.minima.iter().any(is_twin)
     }
 
-    async fn make(&mut self, next: Move) -> Option<Mask> {
+    async fn make(&mut self, next: EscapeMove) -> Option<Mask> {
         match next {
-            Move::Elsewhere => self.elsewhere().await,
-            Move::Swap(count) => self.swap(count).await,
-            Move::Vote => self.vote().await,
-            Move::Restart => self.restart().await,
+            EscapeMove::Elsewhere => self.elsewhere().await,
+            EscapeMove::Swap(count) => self.swap(count).await,
+            EscapeMove::Vote => self.vote().await,
+            EscapeMove::Restart => self.restart().await,
         }
     }
 

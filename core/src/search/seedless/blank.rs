@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::editor::Editor;
+use super::editor::{Editor, is_outdated};
 use crate::Mask;
 use crate::search::auto;
 
@@ -22,43 +22,60 @@ const WINDOW: usize = 32;
 pub(super) struct Blanker {
     /// The places that have missed when they were blanked alone.
     pub needed: Mask,
-    /// The best mask when blocks were last tried.
-    tried_blocks_of: Mask,
+    /// Those of them that are to be tried again, since the file has changed much.
+    doubted: Mask,
+    size_when_doubted: u32,
     tried_in_windows: Mask,
 }
 
 impl Blanker {
     /// The places that have values, and have not been tried alone.
-    pub fn open(&self, editor: &Editor) -> Mask {
+    fn untried(&self, editor: &Editor) -> Mask {
         (editor.changes().unblanked(&editor.best())).without(&self.needed)
     }
 
-    /// Blanks blocks while that pays, and then one batch of single bytes.
-    pub async fn round(&mut self, editor: &Editor<'_>) {
-        self.blocks(editor).await;
-        // Between blocks and bytes lies the data of small records.
-        let (open, size) = (self.open(editor), self.open(editor).len());
-        let untried = open.without(&self.tried_in_windows);
-        if size > 4 * BATCH && !untried.is_empty() {
-            let window = (size / (2 * BATCH)).max(SHORTEST_WINDOW);
-            let batch = untried.by_rank(0..window * BATCH);
-            blank(editor, &batch, window).await;
-            self.tried_in_windows = self.tried_in_windows.union(&batch);
-            if self.open(editor).len() + batch.len() / 4 < size {
-                return;
-            }
-        }
-        let batch = likeliest_headers(editor, self.open(editor));
-        blank(editor, &batch, 1).await;
-        let left = editor.changes().unblanked(&editor.best());
-        self.needed = self.needed.union(&batch).intersection(&left);
+    pub fn take_all_as_needed(&mut self, editor: &Editor) {
+        self.needed = editor.changes().unblanked(&editor.best());
+        self.size_when_doubted = editor.size();
     }
 
-    pub async fn blocks(&mut self, editor: &Editor<'_>) {
-        let mut open = self.open(editor);
-        if self.tried_blocks_of == editor.best() {
-            return;
+    pub fn doubt_all(&mut self) {
+        self.doubted = self.needed.clone();
+    }
+
+    /// Blanks what it can of one batch of bytes. Returns whether there was none left.
+    pub async fn batch(&mut self, editor: &Editor<'_>) -> bool {
+        // Between blocks and bytes lies the data of small records.
+        let mut open = self.untried(editor);
+        let fresh = open.without(&self.tried_in_windows);
+        if open.len() > 4 * BATCH && !fresh.is_empty() && !self.needed.is_empty() {
+            let window = (open.len() / (2 * BATCH)).max(SHORTEST_WINDOW);
+            let batch = fresh.by_rank(0..window * BATCH);
+            blank(editor, &batch, window).await;
+            self.tried_in_windows = self.tried_in_windows.union(&batch);
+            if self.untried(editor).len() + batch.len() / 4 < open.len() {
+                return false;
+            }
+            open = self.untried(editor);
         }
+        if self.needed.is_empty() || is_outdated(self.size_when_doubted, editor.size()) {
+            self.size_when_doubted = editor.size();
+            self.doubt_all();
+        }
+        let valued = || editor.changes().unblanked(&editor.best());
+        if open.is_empty() {
+            open = self.doubted.intersection(&valued());
+        }
+        let batch = likeliest_headers(editor, open);
+        blank(editor, &batch, 1).await;
+        self.needed = self.needed.union(&batch).intersection(&valued());
+        self.doubted = self.doubted.without(&batch);
+        batch.is_empty()
+    }
+
+    /// Blanks ever smaller blocks for as long as that pays. It always finishes.
+    pub async fn blocks(&mut self, editor: &Editor<'_>) -> bool {
+        let mut open = self.untried(editor);
         // Bytes that are blank as they are, and those that are recomputed, cost only one run.
         if let Some(contents) = editor.changes().contents() {
             let (best, changes) = (editor.best(), editor.changes());
@@ -66,17 +83,17 @@ impl Blanker {
             let free = Mask::from_iter(open.iter().filter(is_free)).union(&contents.derived);
             if open.len() <= BATCH || free.ranges().count() < open.len() as usize / 512 {
                 blank_at_once(editor, &free.intersection(&open)).await;
-                open = self.open(editor);
+                open = self.untried(editor);
             }
         }
         while open.len() > BATCH {
             blank(editor, &open, open.len().div_ceil(BLOCKS)).await;
-            let before = std::mem::replace(&mut open, self.open(editor));
+            let before = std::mem::replace(&mut open, self.untried(editor));
             if 4 * open.len() > 3 * before.len() {
                 break;
             }
         }
-        self.tried_blocks_of = editor.best();
+        true
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tries moves on the best file, and keeps the numbers that runs have tied to its size in step.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
@@ -14,6 +14,11 @@ use crate::search::{Effort, Finding, Lab, auto};
 const LONGEST_NUMBER: usize = 20;
 /// How many times as long each pass goes on with `--effort thorough`.
 const THOROUGH_FACTOR: u32 = 16;
+
+/// Whether what runs showed of a file of size `then` may no longer hold, since it has this `size`.
+pub(super) fn is_outdated(then: u32, size: u32) -> bool {
+    size < then - then / 5
+}
 
 /// A number that starts at `place`, and goes on in whichever places are left after that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,8 +96,9 @@ pub(in crate::search) struct Editor<'a> {
     pub lab: &'a Lab,
     /// Those that a hit has borne out.
     pub relations: RefCell<Vec<Relation>>,
-    /// The keys of moves that have missed. A pass that starts again goes past them at no cost.
-    missed: RefCell<BTreeSet<u64>>,
+    /// The keys of moves that have missed, each with the file's size at that time. A pass that starts
+    /// again goes past them at no cost, until the file has shrunk much.
+    missed: RefCell<BTreeMap<u64, u32>>,
     /// How many more runs may miss before the pass under way gives up.
     patience: Cell<u32>,
     granted: Cell<u32>,
@@ -123,6 +129,16 @@ impl<'a> Editor<'a> {
 
     pub fn size(&self) -> u32 {
         self.kept().len()
+    }
+
+    /// How many of its bytes are not blank.
+    pub fn unblanked(&self) -> u32 {
+        self.changes().unblanked(&self.lab.progress().best).len()
+    }
+
+    /// Only text is blanked with something other than zeros.
+    pub fn is_text(&self) -> bool {
+        self.fill() != 0
     }
 
     /// What a blank byte holds.
@@ -171,11 +187,15 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Begins a pass that gives up after this many more misses than its hits have earned back.
+    /// Begins a pass with as much `patience` as the user's effort allows.
     pub fn begin_pass(&self, patience: u32) {
-        let patience = self.with_effort(patience);
-        self.patience.set(patience);
-        self.granted.set(patience);
+        self.allow_misses(self.with_effort(patience));
+    }
+
+    /// The editor gets tired after this many more misses than hits have earned back.
+    pub fn allow_misses(&self, misses: u32) {
+        self.patience.set(misses);
+        self.granted.set(misses);
     }
 
     /// As many runs as the user's effort allows where the normal one allows `runs`.
@@ -184,10 +204,6 @@ impl<'a> Editor<'a> {
             Effort::Normal => runs,
             Effort::Thorough => runs.saturating_mul(THOROUGH_FACTOR),
         }
-    }
-
-    pub fn patience_spent(&self) -> u32 {
-        self.granted.get() - self.patience.get()
     }
 
     pub fn is_tired(&self) -> bool {
@@ -201,7 +217,11 @@ impl<'a> Editor<'a> {
 
     /// Makes the first of `moves` that keeps the crash and has not missed before, and says which.
     pub async fn make_first(&self, moves: &[Move]) -> Option<usize> {
-        let is_open = |step: &&Move| !self.missed.borrow().contains(&step.key());
+        let size = self.size();
+        let is_open = |step: &&Move| {
+            let missed = self.missed.borrow().get(&step.key()).copied();
+            missed.is_none_or(|then| is_outdated(then, size))
+        };
         for (index, step) in moves.iter().enumerate().filter(|(_, it)| is_open(it)) {
             if self.is_tired() {
                 break;
@@ -210,7 +230,7 @@ impl<'a> Editor<'a> {
             if self.make(step, later).await {
                 return Some(index);
             }
-            self.missed.borrow_mut().insert(step.key());
+            self.missed.borrow_mut().insert(step.key(), size);
         }
         None
     }
@@ -228,7 +248,13 @@ impl<'a> Editor<'a> {
         let (Some(candidate), before) = (self.candidate(step), self.size()) else {
             return false;
         };
-        let is_new = self.lab.recall(&candidate).is_none();
+        let known = self.lab.recall(&candidate);
+        let weight = |it: &Mask| self.changes().weight(it);
+        let is_new = known.is_none();
+        // Moves that cut nothing could lead round in a circle.
+        if known.is_some_and(|it| it.is_hit()) && weight(&candidate) >= weight(&self.best()) {
+            return false;
+        }
         let guesses = |count| {
             let later = later
                 .clone()

@@ -17,9 +17,9 @@ fn byte_at(place: u32) -> Number {
 }
 
 /// Lowers each number in decimal digits, and in a binary file each byte that is `needed`.
-pub(super) async fn lower_all(editor: &Editor<'_>, needed: &Mask, is_text: bool) {
+pub(super) async fn lower_all(editor: &Editor<'_>, needed: &Mask) {
     let Some(file) = editor.file() else { return };
-    let bytes = &file.bytes;
+    let (bytes, is_text) = (&file.bytes, editor.is_text());
     let is_digit = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_digit);
     for at in (0..bytes.len()).filter(|&at| is_digit(at) && !is_digit(at.wrapping_sub(1))) {
         if is_text || is_digit(at + 1) && needed.contains(file.places[at]) {
@@ -37,11 +37,28 @@ pub(super) async fn lower_all(editor: &Editor<'_>, needed: &Mask, is_text: bool)
     };
     let is_open = |&at: &usize| needed.contains(file.places[at]) && !is_in_word(at);
     let mut alike: BTreeMap<u64, Vec<Number>> = BTreeMap::new();
-    // Numbers have blank bytes beside them more often than data has.
+    // Numbers have zeros, or the ones of a negative number, beside them more often than data has.
     let mut open = Vec::from_iter((0..bytes.len()).filter(is_open));
-    open.sort_by_key(|&at| at >= 32 && !bytes[at - 1..bytes.len().min(at + 2)].contains(&0));
+    let is_padded = |at: usize| {
+        bytes[at - 1..]
+            .iter()
+            .take(3)
+            .any(|it| matches!(it, 0 | 0xff))
+    };
+    open.sort_by_key(|&at| at >= 32 && !is_padded(at));
     for at in open {
         let number = byte_at(file.places[at]);
+        // The smallest of negative numbers is -1, or the next that keeps it aligned.
+        let beside = [at + 1, at.wrapping_sub(2)].map(|from| bytes.get(from..)?.first_chunk());
+        if beside.contains(&Some(&[0xff; 2])) {
+            let nearer_zero = (0..8).map(|power| 0xff << power);
+            let moves = nearer_zero.take_while(|&it| it > bytes[at]).map(|it| Move {
+                writes: vec![(number.place, it)],
+                ..Move::default()
+            });
+            editor.make_first(&Vec::from_iter(moves)).await;
+            continue;
+        }
         // The last byte of a varint goes when the one before it loses its high bit.
         if bytes[at] >= 0x80 && is_open(&(at + 1).min(bytes.len() - 1)) {
             let encoding = Encoding::Leb128;

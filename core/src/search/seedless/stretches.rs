@@ -1,6 +1,6 @@
 //! The stretches of the best file that may be worth cutting, each with the chance that it can go.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::editor::{BestFile, Editor};
@@ -18,8 +18,6 @@ const LONGEST_HEADER: usize = 24;
 const LEAST_CHANCE: f64 = 0.08;
 /// How far before the first record of a row its count may stand.
 const COUNT_REACH: u32 = 16;
-/// How much of a file is searched for bytes that come again.
-const MOST_FOR_REPEATS: usize = 256 << 10;
 
 pub(super) struct Stretch {
     pub places: Mask,
@@ -84,12 +82,13 @@ pub(super) fn others(
             all.extend((stretch.worth() >= least).then_some(stretch));
         }
     };
-    records(numbers, &mut add);
-    repeats(&file.bytes, fill, &mut add);
+    records(&file.bytes, fill, numbers, &mut add);
+
     if file.bytes.iter().filter(|&&it| it != fill).count() <= 4 * MOST_FOR_WINDOWS {
         between_islands(&file.bytes, fill, &mut add);
         windows(&file.bytes, fill, &mut add);
     }
+
     // Spaces, or any other byte that repeats, may be filler too.
     let mut end = 0;
     for run in file.bytes.chunk_by(|one, next| one == next) {
@@ -105,7 +104,12 @@ pub(super) fn others(
 
 /// The records that likely lengths stand for: their bodies, each whole, and rows of them.
 /// A number that equals the count of a row just after it is made likelier to be a count.
-fn records(numbers: &mut Numbers, add: &mut impl FnMut(Range<usize>, u64, f64)) {
+fn records(
+    bytes: &[u8],
+    fill: u8,
+    numbers: &mut Numbers,
+    add: &mut impl FnMut(Range<usize>, u64, f64),
+) {
     let mut lengths: BTreeMap<usize, &LikelyRelation> = BTreeMap::new();
     for it in numbers.relations.iter().filter(|it| it.is_length) {
         let rival = lengths
@@ -159,30 +163,14 @@ fn records(numbers: &mut Numbers, add: &mut impl FnMut(Range<usize>, u64, f64)) 
             let start = body + skipped;
             add(start..start + size.saturating_sub(spared), 0, weight);
         }
-        for lead in [0, 1, 2, 4] {
+        // A name may stand before the length, which may count itself.
+        let before = bytes[..own.at.start].iter().rev().take(LONGEST_HEADER);
+        let blank = before.clone().take_while(|&&it| it == fill).count();
+        let named = blank + before.skip(blank).take_while(|&&it| it != fill).count();
+        for lead in [0, 1, 2, 4, named] {
             add(own.at.start.saturating_sub(lead)..body + size, 1, weight);
         }
-    }
-}
-
-/// From some bytes to the next place that has them is likely to be whole records, of any kind.
-fn repeats(bytes: &[u8], fill: u8, add: &mut impl FnMut(Range<usize>, u64, f64)) {
-    let (mut last_seen, mut last_distance) = (HashMap::new(), 0);
-    for (at, word) in bytes
-        .array_windows::<4>()
-        .enumerate()
-        .take(MOST_FOR_REPEATS)
-    {
-        let earlier = (word[0] != fill)
-            .then(|| last_seen.insert(word, at))
-            .flatten();
-        if let Some(earlier) = earlier.filter(|it| at - it != last_distance) {
-            let pairs = bytes[earlier..at].iter().zip(&bytes[at..]).take(24);
-            let alike = pairs.take_while(|(one, other)| one == other);
-            let alike = alike.filter(|(byte, _)| **byte != fill).count();
-            add(earlier..at, 1, 0.012 * alike.min(8) as f64);
-            last_distance = at - earlier;
-        }
+        add(own.at.start - named..own.at.start + size, 1, weight);
     }
 }
 
@@ -203,6 +191,13 @@ fn between_islands(bytes: &[u8], fill: u8, add: &mut impl FnMut(Range<usize>, u6
             };
             add(start..end, 1, weight * if is_alike { 3.0 } else { 1.0 });
         }
+    }
+    // Of a record with nothing in it that matters, only the tag is left.
+    for &end in &ends {
+        let next = starts[starts
+            .partition_point(|&it| it <= end)
+            .min(starts.len() - 1)];
+        add(end - 1..next, 1, 0.3);
     }
     for &[one, next] in ends.array_windows() {
         add(one..next, 1, 0.2);

@@ -6,14 +6,19 @@
 
 mod cutter;
 mod lift;
+mod names;
 mod rewrite;
 mod siblings;
+mod source_text;
+mod token_runs;
 mod tokens;
+mod values;
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use cutter::Cutter;
+pub(super) use rewrite::shrink_text;
 
 use super::seedless::{BestFile, Editor};
 use super::{Finding, Phase};
@@ -74,29 +79,6 @@ fn parse(editor: &Editor, region: &Range<u32>) -> Outline {
     let nodes = syntax::tree(&file.bytes[start..file.offset(region.end)]).into_iter();
     let nodes = nodes.map(|(it, role)| (file.span(&(start + it.start..start + it.end)), role));
     Outline::new(nodes.collect(), Vec::new(), false)
-}
-
-/// Shrinks the text in `region`. It is parsed again after each turn, since cuts join and part tokens.
-pub(super) async fn shrink_text(editor: &Editor<'_>, region: Range<u32>) {
-    let mut size_when_fresh = editor.size();
-    loop {
-        let before = editor.best();
-        let outline = parse(editor, &region);
-        let cutter = &Cutter::new(editor, &outline);
-        cut_nodes(cutter).await;
-        tokens::drop_spaces(cutter).await;
-        tokens::dedent(cutter).await;
-        tokens::close_empty_elements(cutter).await;
-        tokens::shorten_bytes(cutter, &[NodeRole::Bytes]).await;
-        if editor.size() < size_when_fresh - size_when_fresh / 4 {
-            editor.forget_misses();
-            size_when_fresh = editor.size();
-        }
-        rewrite::simplify(editor, &region).await;
-        if editor.best() == before && !rewrite::try_unlikely(editor, &region).await {
-            return;
-        }
-    }
 }
 
 /// Turns what can go of the text in `region` into spaces, so that nothing moves. Returns the places

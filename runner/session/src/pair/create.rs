@@ -4,9 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use unflip_format::{
-    CompareError, CrashCheck, InputFile, Prepared, REPACKED_TRIES, RunError, blank_labels,
-};
+use unflip_format::{CompareError, CrashCheck, InputFile, Prepared, REPACKED_TRIES, RunError};
 
 use super::input::{self, CRASH_FILE, Input, SEED};
 use super::referee::{Referee, Reproduction, referee};
@@ -39,8 +37,11 @@ impl Pair {
         target.check_repair(&crash.bytes)?;
 
         let seed_bytes = seed.as_ref().map(|seed| &seed.bytes[..]);
-        let is_private = seed.is_none() && options.blanks_labels();
-        let prepared = prepare(seed_bytes, &crash.bytes, options, is_private, &mut target);
+        let prepared = match seed.is_none() && options.blanks_labels() {
+            true => Prepared::without_labels(&crash.bytes, options.compare(), &mut target),
+            false => Prepared::new(seed_bytes, &crash.bytes, options.compare(), &mut target)
+                .map(|(prepared, notices)| (prepared, notices, None)),
+        };
         let (prepared, more, blanked) =
             prepared.map_err(|it| with_path(it, seed.as_ref(), &crash))?;
         notices.extend(blanked.is_some().then(|| LABELS_BLANKED.to_owned()));
@@ -80,30 +81,6 @@ impl Pair {
         };
         Ok((pair, notices))
     }
-}
-
-/// The comparison, the notices about it, and the crash file if that has lost any of its labels.
-type Preparation = (Prepared, Vec<String>, Option<Vec<u8>>);
-
-fn prepare(
-    seed: Option<&[u8]>,
-    crash: &[u8],
-    options: &PairOptions,
-    is_private: bool,
-    target: &mut dyn CrashCheck,
-) -> Result<Preparation, CompareError> {
-    let blanked = if is_private {
-        blank_labels(crash, target)?
-    } else {
-        None
-    };
-    let crash = blanked.as_deref().unwrap_or(crash);
-    let (prepared, notices) = Prepared::new(seed, crash, options.compare(), target)?;
-    if is_private && let Some(crash) = prepared.blank_inner_labels(crash, target)? {
-        let (prepared, notices) = Prepared::new(seed, &crash, options.compare(), target)?;
-        return Ok((prepared, notices, Some(crash)));
-    }
-    Ok((prepared, notices, blanked))
 }
 
 fn read_seed(
