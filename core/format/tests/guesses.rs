@@ -16,7 +16,7 @@ fn one_pixel_of_a_smooth_or_a_large_png_is_one_bit() {
         (96, 32, 2, 6, 1),
         (128, 32, 7, 6, 8192),
         (192, 32, 4, 9, 8192),
-        (1024, 512, 0, 1, 1 << 20),
+        (1024, 1024, 0, 6, 1 << 21),
     ] {
         // Each row starts with its filter. With no slope, the pixels are noise.
         let mut pixel = |at: usize| match at % (row + 1) {

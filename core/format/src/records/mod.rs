@@ -138,7 +138,10 @@ impl RecordFinder<'_> {
         least: f64,
     ) -> Option<(usize, List)> {
         let mut trees = Vec::new();
-        for (number, model) in self.models.iter().enumerate() {
+        // The seed's outermost shape is the first. One from within it must not take over the whole file.
+        let is_whole = place.range.len() == self.entropy.bytes.len();
+        let count = if is_whole { 1 } else { MOST_SHAPES };
+        for (number, model) in self.models.iter().enumerate().take(count) {
             let is_near = place.reach < FAR_REACH;
             if Some(number) != tried && (is_near || model.shape.encoding.width() > Some(1)) {
                 let range = place.range.start + model.lead..place.range.end + model.lead;

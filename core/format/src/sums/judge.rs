@@ -10,12 +10,16 @@ use crate::layout::STRONG;
 
 /// How many frames are asked about a pattern.
 const WITNESSES: usize = 12;
+/// A larger frame is costly to search, so any other sample comes first.
+const LARGE_FRAME: usize = 64 << 10;
 const MOST_PATTERNS: usize = 3;
 /// What a frame that lacks the sum counts against a pattern.
 const MISS: f64 = 5.0;
 
 pub struct SumJudge<'a> {
     files: FilePair<'a>,
+    /// Searching a large frame must not leave too little to weigh what it has found.
+    for_search: Budget,
     budget: Budget,
     /// How many bits of evidence a sum of one byte gives, by its value. Common values give fewer.
     byte_bits: [f64; 256],
@@ -28,6 +32,7 @@ impl<'a> SumJudge<'a> {
         let bits = |count: f64| ((sample.len() as f64 + 512.0) / count).log2().min(8.0);
         Self {
             files,
+            for_search: Budget(budget.0),
             budget,
             byte_bits: counts.map(bits),
         }
@@ -52,6 +57,7 @@ impl<'a> SumJudge<'a> {
 
         // Only the first of a chain of sums starts afresh, and any one frame may have a wrong sum.
         let mut samples = vec![smallest, 0, changed[changed.len() / 2]];
+        samples.sort_by_key(|&index| size(index) > LARGE_FRAME);
         samples.dedup();
         for index in samples {
             let mut patterns = hex::patterns(files.bytes, &frames[index]);
@@ -59,7 +65,7 @@ impl<'a> SumJudge<'a> {
                 files,
                 &frames[index],
                 is_lone,
-                &mut self.budget,
+                &mut self.for_search,
             ));
             for (cost, mut pattern) in patterns {
                 found.push((self.weigh(frames, index, &pattern) - cost, pattern));
