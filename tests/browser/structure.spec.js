@@ -90,8 +90,8 @@ test("with no seed, bytes that fill space are told from those that matter, and e
 
   await expect(page.locator("h1")).toContainText(/^2 of 100,000 bytes cause .* 99,989 more only fill space/);
   const whole = page.getByRole("group", { name: "The result, 99,991 bytes" });
-  await expect(whole).toHaveText("[33,333 bytes] 42 [66,656 bytes] 58");
-  await expect(whole.locator("mark")).toHaveText(["42", "58"]);
+  await expect(whole).toHaveText("[33,333 bytes]B[66,656 bytes]X");
+  await expect(whole.locator("mark")).toHaveText(["B", "X"]);
   await expect(survivorRows(page)).toHaveCount(2);
   await page.keyboard.press("n");
   await expect(byteAt(page, "result", 33_333)).toHaveClass(/survivor/);
