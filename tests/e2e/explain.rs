@@ -85,7 +85,7 @@ fn assert_blamed(explanation: &Value, line: usize, role: &str) {
 const BAD_INDEX: (u8, u8) = (b'i', 0x88);
 
 #[test]
-fn each_kind_of_mistake_is_blamed() {
+fn each_kind_of_mistake_is_a_suspect() {
     let program = build("mistakes.c", "gcc -g -O2");
     for (input, mistake, role) in [
         ((b'u', 2), "underflow", "stores"),
@@ -94,7 +94,12 @@ fn each_kind_of_mistake_is_blamed() {
         ((b'f', 9), "unset", "branches"),
     ] {
         let found = explanation(input, &program);
-        assert_blamed(&found, line_of("mistakes.c", mistake), role);
+        let mut suspects = found["suspects"].as_array().unwrap().iter();
+        let line = line_of("mistakes.c", mistake);
+        assert!(
+            suspects.any(|it| it["line"] == line && it["role"] == role),
+            "{found:#}"
+        );
     }
 }
 

@@ -122,7 +122,17 @@ function reasons({ trail, suspects, caveats, sure }) {
       "li",
       { class: suspect.step === state.step ? "chosen" : null, onclick: () => chooseStep(suspect.step) },
       h("span.rank", { class: index === 0 && sure ? "first" : null }, h("span", null, index + 1)),
-      h("p", null, suspect.function !== suspects[index - 1]?.function && [h("b", null, visible(suspect.function ?? "")), " "], h("button.link", null, place(suspect)), " ", visible(suspect.reason)),
+      h(
+        "p",
+        null,
+        suspect.function !== suspects[index - 1]?.function && [
+          h("b", null, visible(suspect.function ?? "")),
+          " ",
+        ],
+        h("button.link", null, place(suspect)),
+        " ",
+        visible(suspect.reason),
+      ),
     );
   return [
     chosen &&
@@ -149,11 +159,26 @@ define("uf-trail", (host, effect) => {
     if (following && !following.draft) return section(progress(following));
     if (!explanation) {
       const invitation = "Follow the survivors to the lines that may need fixing.";
-      return canRun() && section(heading(invitation, button("Find the trail", () => explain())));
+      return (
+        canRun() &&
+        section(
+          heading(
+            invitation,
+            button("Find the trail", () => explain()),
+          ),
+        )
+      );
     }
     if (explanation.failure) {
       const why = h("p.caveat", null, `${capitalized(visible(explanation.failure))}.`);
-      const retry = !explanation.is_final && h("span.more", null, button("Try again", () => explain()), longer());
+      const retry =
+        !explanation.is_final &&
+        h(
+          "span.more",
+          null,
+          button("Try again", () => explain()),
+          longer(),
+        );
       return section(heading("There is none; the result stands.", retry), why);
     }
     const { trail, suspects, sure, is_final } = explanation;
@@ -165,9 +190,15 @@ define("uf-trail", (host, effect) => {
     const scroller = (/** @type {string} */ label, /** @type {Child} */ content) =>
       h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, content);
     const title = sure ? "Suspects" : "Guesses";
-    const standing = sure ? (view.isFolded ? place(suspects[0]) : "Likeliest first") : "No function stands out";
+    const standing = sure
+      ? view.isFolded
+        ? place(suspects[0])
+        : "Likeliest first"
+      : "No function stands out";
     return section(
-      following ? progress(following) : heading(`${counted(trail.length, "line")} from the survivors to the crash`, fold),
+      following
+        ? progress(following)
+        : heading(`${counted(trail.length, "line")} from the survivors to the crash`, fold),
       h(
         "div.heading.suspects",
         null,

@@ -34,6 +34,8 @@ pub enum PatchedEnd {
     Exited {
         /// Whether its status and output are those of the unchanged run.
         is_as_before: bool,
+        /// Whether the unchanged run prints nothing, so that little could show a difference.
+        is_silent: bool,
         /// Whether it executed the instruction at which the result crashes.
         passed_crash: bool,
     },
@@ -54,6 +56,8 @@ pub struct Remedy {
     pub touched: [u32; 2],
     /// The passing runs that ended as before, and all that were tried.
     pub kept: [u32; 2],
+    /// How many of the former have shown that by their output.
+    shown: u32,
 }
 
 /// A remedy that [mends something](Remedy::is_repair), as it is stored and tried on other files.
@@ -90,6 +94,7 @@ impl Proposal {
             passed_crash: 0,
             touched: self.touched_passing(),
             kept: [0; 2],
+            shown: 0,
         };
         for number in spread(population.crashing & self.touched) {
             let PatchedEnd::Exited { passed_crash, .. } = run(&self.patch, number)? else {
@@ -102,13 +107,15 @@ impl Proposal {
             spread(self.controls & self.touched).chain(spread(self.controls.without(self.touched)));
         for number in touched_first.take(SAMPLE) {
             let end = run(&self.patch, number)?;
-            remedy.kept[0] += u32::from(matches!(
-                end,
-                PatchedEnd::Exited {
-                    is_as_before: true,
-                    ..
-                }
-            ));
+            if let PatchedEnd::Exited {
+                is_as_before: true,
+                is_silent,
+                ..
+            } = end
+            {
+                remedy.kept[0] += 1;
+                remedy.shown += u32::from(!is_silent);
+            }
             remedy.kept[1] += 1;
         }
         Ok(Some(remedy))
@@ -123,10 +130,10 @@ fn spread(runs: RunSet) -> impl Iterator<Item = usize> {
 
 impl Remedy {
     /// The share of the passing runs that it leaves as they were: those that it does not touch, and
-    /// as many of the others as in the sample.
+    /// as many of the others as have shown that in the sample.
     pub fn unchanged(&self) -> f64 {
         let ratio = |[some, all]: [u32; 2]| f64::from(some) / f64::from(all.max(1));
-        1.0 - ratio(self.touched) * (1.0 - ratio(self.kept))
+        1.0 - ratio(self.touched) * (1.0 - ratio([self.shown, self.kept[1]]))
     }
 
     /// Whether it only keeps runs away from the crash. It does more if a check stays in force, or

@@ -209,6 +209,7 @@ impl ToyProgram {
                 |log: &RunLog| Vec::from_iter(log.chunks.iter().map(|it| it.words[0] as u32));
             let exited = PatchedEnd::Exited {
                 is_as_before: steps(&log) == steps(&self.run(inputs[number])),
+                is_silent: false,
                 passed_crash: steps(&log).contains(&path.crash),
             };
             Ok::<_, ()>(log.crash.map_or(exited, |_| PatchedEnd::Failed))

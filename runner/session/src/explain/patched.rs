@@ -87,6 +87,7 @@ impl PatchedRuns {
         Ok(PatchedEnd::Exited {
             is_as_before: before.is_some_and(|it| it.status == exit.status)
                 && (!repeats || *printed == output),
+            is_silent: printed.is_empty(),
             passed_crash: exit.passed_crash,
         })
     }
