@@ -20,7 +20,7 @@ test("Firefox runs the search, a what-if, a note and an export", async ({ worksh
     await page.setViewport({ width: 1280, height: 900 });
     await page.goto(link);
     await text(".pill").toBe("Finished");
-    await text(".trail .first").toContain("choose_layout");
+    await text(".trail").toContain("choose_layout");
     await text("h1").toBe(JSON.parse(workshop.run("sessions", "show", workshop.sessionId, "--json")).answer);
 
     await page.click(".survivors tbody tr .change");

@@ -7,6 +7,7 @@ import { backtrace, evidence, fold } from "www/views/backtrace.js";
 import { causeCard } from "www/views/causes.js";
 import { otherCrashCards } from "www/views/other-crashes.js";
 import { copyable } from "www/views/parts.js";
+import { guesses } from "www/views/trail.js";
 
 /** @import { Child } from "../lib/dom.js" */
 
@@ -62,6 +63,7 @@ function draw() {
         `One file alternates between ${hashes.length} stacks, which all count: ${hashes.join(", ")}.`,
       ),
     backtrace(crash),
+    guesses(),
     h(
       "div.folds",
       null,

@@ -143,6 +143,14 @@ function reasons({ trail, suspects, caveats, sure }) {
   ];
 }
 
+/** What the evidence points to where it singles out no function. It belongs below the stack. */
+export function guesses() {
+  const explanation = shownExplanation();
+  if (!explanation || explanation.sure || explanation.suspects.length === 0) return null;
+  const hint = state.activity?.following ? "So far." : "The evidence does not single out a function.";
+  return h("div.guesses", null, h("h3", null, "Guesses"), h("p.hint", null, hint), reasons(explanation));
+}
+
 define("uf-trail", (host, effect) => {
   const view = reactive({ isFolded: false });
   effect(() => {
@@ -189,24 +197,26 @@ define("uf-trail", (host, effect) => {
     );
     const scroller = (/** @type {string} */ label, /** @type {Child} */ content) =>
       h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, content);
-    const title = sure ? "Suspects" : "Guesses";
-    const standing = sure
-      ? view.isFolded
-        ? place(suspects[0])
-        : "Likeliest first"
-      : "No function stands out";
-    return section(
-      following
-        ? progress(following)
-        : heading(`${counted(trail.length, "line")} from the survivors to the crash`, fold),
-      h(
-        "div.heading.suspects",
-        null,
-        h("h2", null, title),
-        h("span.aside", null, following ? "So far" : standing),
-        !following && !(sure && is_final) && h("span.more", null, longer()),
-      ),
-      !view.isFolded && [scroller("Steps", steps(explanation)), scroller(title, reasons(explanation))],
+    const more = !(sure && is_final) && longer();
+    const steady = heading(
+      `${counted(trail.length, "line")} from the survivors to the crash`,
+      h("span.more", null, more, fold),
+    );
+    return h(
+      "section.trail-view",
+      { "aria-label": "Trail", class: sure ? null : "unsure" },
+      following ? progress(following) : steady,
+      sure &&
+        h(
+          "div.heading.suspects",
+          null,
+          h("h2", null, "Suspects"),
+          h("span.aside", null, view.isFolded ? place(suspects[0]) : "Likeliest first"),
+        ),
+      !view.isFolded && [
+        scroller("Steps", steps(explanation)),
+        sure && scroller("Suspects", reasons(explanation)),
+      ],
     );
   };
 });

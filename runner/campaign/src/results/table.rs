@@ -46,8 +46,9 @@ fn overview(results: &Results) -> String {
         counted(results.buckets.len() as u64, "bucket"),
         counted(counts.files as u64, "file"),
     );
+    let is_explained = results.bugs.iter().any(|it| it.explanation.is_some());
     let bugs = match results.bugs.len() {
-        count if count == results.buckets.len() => String::new(),
+        count if count == results.buckets.len() && !is_explained => String::new(),
         count => counted(count as u64, "bug") + " in ",
     };
     format!("{bugs}{buckets} from {files}: {}.", parts.join(", "))
