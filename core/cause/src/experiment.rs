@@ -7,13 +7,15 @@ use std::collections::HashSet;
 
 use iced_x86::{Mnemonic, Register};
 use serde::{Deserialize, Serialize};
+use unflip_core::explanation::StepRole;
+use unflip_core::signature::Crash;
 
 use crate::patch::{CodePatch, PatchKind, Relation};
-use crate::path::CrashPath;
+use crate::path::{CrashPath, PathEntry};
 use crate::population::{Population, Predicate, RunSet, share};
-use crate::profile::seen;
+use crate::profile::{ADDRESS, seen};
 use crate::sites::Sites;
-use crate::{CodeListing, Operation};
+use crate::{CodeListing, Operation, heap_stacks};
 
 /// A change is tried on so many crashing runs, and if it stops them all on so many passing ones.
 const SAMPLE: usize = 8;
@@ -214,6 +216,53 @@ pub fn propose(
     });
     all.sort_by(|a, b| share(a.touched_passing()).total_cmp(&share(b.touched_passing())));
     all
+}
+
+/// Changes that may make the crash's block larger, where a sanitizer says that it was allocated.
+/// Any overflow of the block can be stopped so, which says nothing about the faulty line. But it
+/// does show which crashes have come from too small a block.
+pub fn enlargements(
+    path: &CrashPath,
+    population: &Population,
+    (listing, sites): (&CodeListing, &Sites),
+    crash: &Crash,
+) -> Vec<Proposal> {
+    let allocation = heap_stacks::lines(crash, sites)
+        .into_iter()
+        .find(|it| it.1 == StepRole::Sizes);
+    let proposal = |(entry, on_path): (usize, &PathEntry)| {
+        let operation = &listing.operations[on_path.operation as usize];
+        let is_number = !population
+            .runs_with(entry, Predicate::AtLeast(ADDRESS))
+            .contains(0);
+        let gives_value = operation.watched().is_some()
+            && !operation.is_comparison()
+            && operation.store.is_none();
+        let is_wanted = on_path.site == allocation?.0 && gives_value && is_number;
+        let (module, offset) = sites.code[on_path.operation as usize]
+            .place
+            .clone()
+            .filter(|_| is_wanted)?;
+        let touched = population.runs_with(entry, Predicate::Runs);
+        Some(Proposal {
+            entry,
+            patch: CodePatch {
+                module,
+                offset,
+                kind: PatchKind::Larger,
+            },
+            is_slight: false,
+            touched,
+            controls: touched & population.passing,
+        })
+    };
+    Vec::from_iter(
+        path.entries
+            .iter()
+            .enumerate()
+            .filter_map(proposal)
+            .take(2 * SAMPLE),
+    )
 }
 
 /// Each has the entry to change, and what a run must do at `entry` to be touched.

@@ -1,4 +1,4 @@
-//! The line at which a sanitizer says that the crash's block was freed, or else allocated.
+//! The lines at which a sanitizer says that the crash's block was freed and allocated.
 
 use unflip_core::explanation::{Site, StepRole};
 use unflip_core::signature::{Crash, PrintedFrame, SanitizerReport};
@@ -11,8 +11,8 @@ const WRAPPERS: [&str; 9] = [
     "alloc", "free", "release", "delete", "destroy", "reserve", "resize", "grow", "drop",
 ];
 
-/// The stack's first line of the target's own that is not in a wrapper of the allocator.
-pub fn line(crash: &Crash, sites: &Sites) -> Option<(usize, StepRole)> {
+/// For each stack, its first line of the target's own that is not in a wrapper of the allocator.
+pub fn lines(crash: &Crash, sites: &Sites) -> Vec<(usize, StepRole)> {
     let report = crash
         .sanitizer_report
         .as_deref()
@@ -35,7 +35,7 @@ pub fn line(crash: &Crash, sites: &Sites) -> Option<(usize, StepRole)> {
             role,
         ))
     };
-    stacks.into_iter().find_map(line)
+    Vec::from_iter(stacks.into_iter().filter_map(line))
 }
 
 fn sites_of(frame: &PrintedFrame, sites: &Sites) -> Vec<usize> {

@@ -29,6 +29,8 @@ pub enum PatchKind {
     Constant(i8),
     /// Whenever the instruction gives 0, it gives this instead.
     NotZero(u64),
+    /// The instruction gives twice its value, and a page more.
+    Larger,
 }
 
 /// The values are the processor's own codes. *Below* and *above* compare without a sign.
@@ -99,6 +101,15 @@ impl Relation {
 }
 
 impl PatchKind {
+    /// For a patch that acts on an instruction's result, what it makes of one.
+    pub fn result(self, old: u64) -> Option<u64> {
+        match self {
+            Self::NotZero(value) => Some(if old == 0 { value } else { old }),
+            Self::Larger => Some(old.wrapping_mul(2).wrapping_add(4096)),
+            _ => None,
+        }
+    }
+
     /// The bytes that replace the instruction at the start of `code`, if the patch fits it.
     pub fn apply(self, code: &[u8]) -> Option<Vec<u8>> {
         let mut decoder = Decoder::new(64, code, DecoderOptions::NONE);
@@ -131,7 +142,7 @@ impl PatchKind {
                 let new = old.checked_add(i64::from(more) << (64 - 8 * size))? >> (64 - 8 * size);
                 field.copy_from_slice(&new.to_le_bytes()[..size]);
             }
-            Self::Always | Self::Skip | Self::NotZero(_) => return None,
+            Self::Always | Self::Skip | Self::NotZero(_) | Self::Larger => return None,
         }
         Some(bytes)
     }

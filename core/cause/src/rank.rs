@@ -206,7 +206,7 @@ impl<'a> Evidence<'a> {
                 );
             }
         }
-        if let Some((site, role)) = heap_stacks::line(self.crash, self.sites) {
+        if let Some(&(site, role)) = heap_stacks::lines(self.crash, self.sites).first() {
             lines[site].heap = Some(role);
             lines[site].shares.raise(Share::Heap, 1.0);
         }
@@ -258,8 +258,9 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// The changes that mend the crash in one of the suspected functions, the best first.
-    pub fn repairs(&self, ranking: &Ranking) -> Repairs {
+    /// The changes that mend the crash in one of the suspected functions, the best first. Unless
+    /// one of them mends a check, they end with any `enlargement` of the crash's block.
+    pub fn repairs(&self, ranking: &Ranking, enlargement: Option<&Remedy>) -> Repairs {
         let function = |site: usize| &self.sites.all[site].function;
         let is_suspected = |remedy: &Remedy| {
             let own = function(self.path.entries[remedy.entry].site);
@@ -278,12 +279,15 @@ impl<'a> Evidence<'a> {
                 .cmp(&a.is_slight)
                 .then(b.unchanged().total_cmp(&a.unchanged()))
         });
+        found.truncate(MOST_REPAIRS);
+        let mends_check = found.iter().any(|it| it.is_slight);
+        found.extend(enlargement.filter(|_| !mends_check));
         let repair = |it: &Remedy| Repair {
             patch: it.patch.clone(),
             is_slight: it.is_slight,
         };
         Repairs {
-            list: found.into_iter().take(MOST_REPAIRS).map(repair).collect(),
+            list: found.into_iter().map(repair).collect(),
             crash: self.sites.code[self.path.crash as usize].place.clone(),
         }
     }

@@ -111,6 +111,7 @@ pub fn remedy(remedy: &Remedy, operation: &Operation, source: Option<&str>) -> S
         }
         PatchKind::Constant(_) => "the check's limit moved by one".into(),
         PatchKind::NotZero(_) => "another value in place of 0".into(),
+        PatchKind::Larger => "a larger block".into(),
         _ if operation.is_call() => "the call left out".into(),
         _ if operation.store.is_some() => "the store left out".into(),
         _ => "the branch always going the other way".into(),

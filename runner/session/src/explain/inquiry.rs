@@ -10,7 +10,9 @@ use std::time::Instant;
 use unflip_cause::compare;
 use unflip_cause::experiment::{self, Remedy, Repairs};
 use unflip_cause::rank::Evidence;
-use unflip_cause::{CrashPath, Population, Profiler, RunEnd, RunLog, RunTrace, SliceLines, trail};
+use unflip_cause::{
+    CodePatch, CrashPath, Population, Profiler, RunEnd, RunLog, RunTrace, SliceLines, trail,
+};
 use unflip_core::Mask;
 use unflip_core::explanation::Explanation;
 use unflip_core::wire::Following;
@@ -61,6 +63,7 @@ struct Inquiry<'a> {
     sliced: Vec<usize>,
     slices: Vec<(Option<Mask>, SliceLines)>,
     remedies: Vec<Remedy>,
+    enlargement: Option<Remedy>,
     has_lost_steps: bool,
     /// Whether a stage has used up its share of the time.
     is_cut_short: Rc<Cell<bool>>,
@@ -136,6 +139,7 @@ impl<'a> Inquiry<'a> {
             slices: Vec::new(),
             is_cut_short: Rc::default(),
             remedies: Vec::new(),
+            enlargement: None,
             has_lost_steps: false,
         })
     }
@@ -224,7 +228,10 @@ impl<'a> Inquiry<'a> {
         explanation
             .caveats
             .extend(self.has_lost_steps.then(|| lost.into()));
-        (explanation, evidence.repairs(&ranking))
+        (
+            explanation,
+            evidence.repairs(&ranking, self.enlargement.as_ref()),
+        )
     }
 
     fn populate(&mut self, neighbourhood: &Neighbourhood) -> Result<(), Obstacle> {
@@ -386,14 +393,22 @@ impl<'a> Inquiry<'a> {
                 &mut |file: &File, intact| writer.write(&self.members[number].input, file, intact);
             patched.learn(number, worker, write, cancel)?;
         }
+        let mut run = |patch: &CodePatch, number: usize| {
+            let write =
+                &mut |file: &File, intact| writer.write(&self.members[number].input, file, intact);
+            patched.run((patch, number), worker, write, cancel)
+        };
+        for proposal in
+            experiment::enlargements(&self.path, &self.population, code, self.request.crash)
+        {
+            if self.enlargement.is_none() && has_time() {
+                let remedy = proposal.test(&self.population, &mut run)?;
+                self.enlargement = remedy.filter(|it| !it.is_gate() && it.kept[0] == it.kept[1]);
+            }
+        }
         for proposal in proposals.iter().take(size).take_while(|_| has_time()) {
             self.remedies
-                .extend(proposal.test(&self.population, |patch, number| {
-                    let write = &mut |file: &File, intact| {
-                        writer.write(&self.members[number].input, file, intact)
-                    };
-                    patched.run((patch, number), worker, write, cancel)
-                })?);
+                .extend(proposal.test(&self.population, &mut run)?);
         }
         Ok(())
     }

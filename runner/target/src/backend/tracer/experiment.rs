@@ -146,8 +146,8 @@ struct PatchedRun<'a> {
     is_changed: bool,
     has_touched: bool,
     known: &'a mut HashSet<Effect>,
-    /// The instruction that is to give this value in place of 0.
-    substitution: Option<(Planted, Instruction, u64)>,
+    /// The instruction whose result is to be changed.
+    substitution: Option<(Planted, Instruction, PatchKind)>,
     landmark: Option<Planted>,
     passed_crash: bool,
 }
@@ -242,9 +242,9 @@ impl PatchedRun<'_> {
                 .write_all_at(&[BREAKPOINT], address)
                 .map(|()| (address, byte[0]))
         };
-        if let PatchKind::NotZero(value) = patch.kind {
+        if patch.kind.result(0).is_some() {
             let instruction = Decoder::with_ip(64, &code, address, DecoderOptions::NONE).decode();
-            self.substitution = Some((plant(address)?, instruction, value));
+            self.substitution = Some((plant(address)?, instruction, patch.kind));
         } else {
             let bytes = patch
                 .kind
@@ -272,7 +272,7 @@ impl PatchedRun<'_> {
         };
         thread.patch(address, &[byte])?;
         thread.set_registers(before)?;
-        let Some((_, instruction, value)) = self.substitution.filter(|it| it.0.0 == address) else {
+        let Some((_, instruction, kind)) = self.substitution.filter(|it| it.0.0 == address) else {
             self.passed_crash = true;
             return Ok(Reaction::Suppress);
         };
@@ -283,7 +283,7 @@ impl PatchedRun<'_> {
         thread.step(0);
         tracees.expect(thread, WaitStatus::Signal(libc::SIGTRAP))?;
         thread.patch(address, &[BREAKPOINT])?;
-        substitute(thread, before, &instruction, value).map(|()| Reaction::Suppress)
+        substitute(thread, before, &instruction, kind).map(|()| Reaction::Suppress)
     }
 }
 
@@ -292,17 +292,16 @@ fn substitute(
     thread: Thread,
     mut before: user_regs_struct,
     instruction: &Instruction,
-    value: u64,
+    kind: PatchKind,
 ) -> io::Result<()> {
-    let register = instruction.op0_register();
+    let (register, new) = (instruction.op0_register(), |old| {
+        kind.result(old).unwrap_or(old)
+    });
     if register.is_gpr() {
         let (mut after, mask) = (thread.registers()?, u64::MAX >> (64 - 8 * register.size()));
         let result = thread::general_register(&mut after, register.full_register().number());
-        if *result & mask == 0 {
-            *result |= value & mask;
-            thread.set_registers(after)?;
-        }
-        return Ok(());
+        *result = *result & !mask | new(*result & mask) & mask;
+        return thread.set_registers(after);
     }
     let address = instruction.virtual_address(0, 0, |register, _, _| match register {
         Register::FS => Some(before.fs_base),
@@ -315,9 +314,10 @@ fn substitute(
         thread
             .open_memory()?
             .read_exact_at(&mut stored[..size], address)?;
-        if stored == [0; 8] {
-            thread.patch(address, &value.to_le_bytes()[..size])?;
-        }
+        thread.patch(
+            address,
+            &new(u64::from_le_bytes(stored)).to_le_bytes()[..size],
+        )?;
     }
     Ok(())
 }
