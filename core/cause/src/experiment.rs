@@ -41,7 +41,9 @@ pub enum PatchedEnd {
         /// Whether it executed the instruction at which the result crashes.
         passed_crash: bool,
     },
-    /// It crashed or hung, or had to be ended before it did something new outside itself.
+    /// It ran out of time. A run that is past its crash may have much more to do.
+    Unfinished,
+    /// It crashed, or had to be ended before it did something new outside itself.
     Failed,
 }
 
@@ -98,12 +100,17 @@ impl Proposal {
             kept: [0; 2],
             shown: 0,
         };
+        let mut unfinished = 0;
         for number in spread(population.crashing & self.touched) {
-            let PatchedEnd::Exited { passed_crash, .. } = run(&self.patch, number)? else {
-                return Ok(None);
-            };
-            remedy.stopped += 1;
-            remedy.passed_crash += u32::from(passed_crash);
+            match run(&self.patch, number)? {
+                PatchedEnd::Exited { passed_crash, .. } => {
+                    remedy.stopped += 1;
+                    remedy.passed_crash += u32::from(passed_crash);
+                }
+                // Such a run says nothing, but a change that makes most runs hang is no remedy.
+                PatchedEnd::Unfinished if unfinished < remedy.stopped => unfinished += 1,
+                PatchedEnd::Unfinished | PatchedEnd::Failed => return Ok(None),
+            }
         }
         let touched_first =
             spread(self.controls & self.touched).chain(spread(self.controls.without(self.touched)));

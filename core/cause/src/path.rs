@@ -36,10 +36,11 @@ pub struct CrashPath {
     pub entries: Vec<PathEntry>,
     /// For each operation of the listing, its entry.
     positions: Vec<u32>,
-    /// The last operation of the target's own.
+    /// The last operation of the target's own. If that only calls for AddressSanitizer's report, it
+    /// is the start of the check instead, which a run that passes executes too.
     pub crash: u32,
     pub crash_site: usize,
-    /// Where the program gave up by itself, the check that made it do so.
+    /// Where the program gave up by itself, its own check that made it do so.
     pub detector: Option<usize>,
     /// The source file of the entry point, if the run also has code in others.
     pub harness: Option<String>,
@@ -50,6 +51,8 @@ pub struct CrashPath {
 struct ShadowTaint {
     registers: u64,
     spills: HashSet<u64>,
+    /// The latest step that has looked at the shadow memory.
+    latest: Option<u32>,
 }
 
 impl ShadowTaint {
@@ -61,6 +64,9 @@ impl ShadowTaint {
         let is_spill = |it| operation.load.is_some() && self.spills.contains(&it);
         let is_tainted = operation.reads & self.registers != 0
             || address.is_some_and(|it| SHADOW.contains(&it) || is_spill(it));
+        if address.is_some_and(|it| SHADOW.contains(&it)) {
+            self.latest = Some(step);
+        }
         match is_tainted {
             true => self.registers |= operation.writes,
             false => self.registers &= !operation.writes,
@@ -86,7 +92,11 @@ impl CrashPath {
             detector: None,
             harness: None,
         };
-        for thread in &trace.threads {
+        let is_raised = trace.fault != Some(own);
+        let is_asans =
+            (crash.sanitizer_report.as_ref()).is_some_and(|it| it.contains("AddressSanitizer"));
+        for (number, thread) in (0..).zip(&trace.threads) {
+            let is_raised = is_raised && number == trace.step(own).thread;
             let (mut taint, mut branch, mut flags) = (ShadowTaint::default(), None, None);
             for &step in thread.iter().take_while(|&&it| it <= last) {
                 let Some(operation) = trace.operation(step) else {
@@ -101,8 +111,11 @@ impl CrashPath {
                     flags = entry.filter(|_| operation.compared().is_some());
                 }
                 branch = entry.filter(|_| operation.is_branch());
-                if operation.is_conditional() && step < own && trace.fault != Some(own) {
-                    path.detector = entry.or(path.detector);
+                if operation.is_conditional() && attribution.is_own(step) && is_raised && step < own
+                {
+                    path.detector = entry.filter(|_| !is_asans);
+                    let check = taint.latest.filter(|_| entry.is_none());
+                    path.crash = trace.step(check.unwrap_or(own)).operation;
                 }
             }
         }

@@ -118,7 +118,7 @@ pub fn remedy(remedy: &Remedy, operation: &Operation, source: Option<&str>) -> S
     };
     let crashing = match remedy.stopped {
         1 => "the crash stops".into(),
-        count => format!("all {count} crashes that were tried stop"),
+        count => format!("{count} of {count} crashes stop"),
     };
     let [kept, tried] = remedy.kept;
     format!("With {change}, {crashing}, and {kept} of {tried} passing runs end as before.")

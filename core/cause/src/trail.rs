@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use unflip_core::Mask;
 use unflip_core::explanation::{Explanation, Site, StepRole, Suspect, TrailStep};
 
-use crate::population::Predicate;
+use crate::population::{Predicate, Separation};
 use crate::rank::{Evidence, RankedLine, Ranking};
 use crate::slice_lines::SliceLine;
 use crate::storage::{self, Storage};
@@ -14,6 +14,8 @@ use crate::{Operation, sentences};
 const LONGEST_TRAIL: usize = 16;
 /// So many of its lines are those that first read a survivor.
 const MOST_READS: usize = 4;
+/// A weaker separation is not told beside an experiment or a sanitizer's word.
+const WORTH_TELLING: f64 = 0.25;
 /// Of what one line does, the first of these is shown.
 const ROLES: [StepRole; 10] = {
     use StepRole::*;
@@ -156,7 +158,10 @@ impl Composer<'_> {
 
     fn reason(&self, line: &RankedLine, step: &TrailStep) -> String {
         let entries = &self.evidence.path.entries;
-        let separation = line.separation.map(|found| {
+        let is_telling = |it: &Separation| {
+            it.strength() >= WORTH_TELLING || line.remedy.is_none() && line.heap.is_none()
+        };
+        let separation = line.separation.filter(is_telling).map(|found| {
             let is_relation = matches!(found.predicate, Predicate::Sees(_));
             let entry = entries[found.entry]
                 .comparison

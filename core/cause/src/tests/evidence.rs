@@ -68,7 +68,7 @@ fn a_check_that_is_off_by_one_is_a_sure_suspect_with_its_evidence_in_numbers() {
     assert_eq!(
         found.suspects[0].reason,
         "`x` equals 16 here in all 2 crashing runs, and in none of 24 passing runs that get this far. \
-         With the check's limit moved by one, all 2 crashes that were tried stop, and 8 of 8 passing runs end as before."
+         With the check's limit moved by one, 2 of 2 crashes stop, and 8 of 8 passing runs end as before."
     );
     assert_eq!(remedies.iter().filter(|it| it.is_repair()).count(), 1);
 }

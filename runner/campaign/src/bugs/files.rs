@@ -129,13 +129,16 @@ pub fn causes<'a>(
                     .tried
                     .get(&file.digest)
                     .and_then(|it| it.get(&owner.digest)?.get(at).copied());
-                // Two shards may each have found the same repair.
+                // Two files may each have the same repair, although one goes on to another crash.
                 let is_shared = || {
                     repairs(file)
                         .iter()
                         .any(|it| it.patch.is_like(&repairs(owner)[at].patch))
                 };
-                tried.or_else(|| is_shared().then_some(true))
+                tried
+                    .filter(|_| file.digest == owner.digest)
+                    .or_else(|| is_shared().then_some(true))
+                    .or(tried)
             };
             Vec::from_iter(examples.iter().map(on))
         };

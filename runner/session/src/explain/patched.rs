@@ -19,8 +19,8 @@ const FILE_LIMIT: Duration = Duration::from_secs(30);
 const PATIENCE: u32 = 4;
 const SLACK: Duration = Duration::from_millis(50);
 
-/// A run's exit, if it had one, and its output.
-type Seen = (Option<PatchedExit>, String);
+/// A run's exit, if it had one, its output, and whether it ran out of time.
+type Seen = (Option<PatchedExit>, String, bool);
 
 pub struct PatchedRuns {
     backend: Box<dyn PatchingBackend>,
@@ -80,10 +80,12 @@ impl PatchedRuns {
         cancel: &Cancel,
     ) -> Result<PatchedEnd, ExecError> {
         self.learn(number, worker, write, cancel)?;
-        let (Some(exit), output) = self.once(Some(patch), worker, write, cancel)? else {
-            return Ok(PatchedEnd::Failed);
+        let (exit, output) = match self.once(Some(patch), worker, write, cancel)? {
+            (Some(exit), output, _) => (exit, output),
+            (None, _, true) => return Ok(PatchedEnd::Unfinished),
+            (None, _, false) => return Ok(PatchedEnd::Failed),
         };
-        let ((before, printed), repeats) = &self.unchanged[&number];
+        let ((before, printed, _), repeats) = &self.unchanged[&number];
         Ok(PatchedEnd::Exited {
             is_as_before: before.is_some_and(|it| it.status == exit.status)
                 && (!repeats || *printed == output),
@@ -108,6 +110,7 @@ impl PatchedRuns {
         Ok((
             self.backend.take_exit().filter(|_| !seen.timed_out),
             seen.output.finish().0,
+            seen.timed_out,
         ))
     }
 }
@@ -154,7 +157,7 @@ impl RepairTester {
         let (number, write) = (self.files, &mut whole_file(file));
         self.runs.unchanged.remove(&number);
         self.runs.learn(number, &mut self.worker, write, cancel)?;
-        let ((exit, _), _) = self.runs.unchanged[&number];
+        let ((exit, ..), _) = self.runs.unchanged[&number];
         let mut stops = |repair: &Repair| {
             let end = self
                 .runs
