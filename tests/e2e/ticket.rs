@@ -78,7 +78,7 @@ fn a_ticket_has_the_stacks_the_source_and_the_commit_and_its_commands_work_elsew
     let (freed, allocated) = freed.split_once("allocated by").unwrap();
     assert_contains(freed, "in drop_name src/reader.c:16");
     assert_contains(allocated, "in set_name src/reader.c:11");
-    let suspects = section(&ticket, "Suspects");
+    let suspects = section(&ticket, "Guesses");
     assert_eq!(
         suspects.matches("\n**").count(),
         suspects.matches("\n> ").count()

@@ -41,8 +41,9 @@ pub enum PatchedEnd {
         /// Whether it executed the instruction at which the result crashes.
         passed_crash: bool,
     },
-    /// It ran out of time. A run that is past its crash may have much more to do.
-    Unfinished,
+    /// It shows nothing: it ran out of time, as a run that is past its crash may, or the crash did
+    /// not come in the unchanged run either.
+    Inconclusive,
     /// It crashed, or had to be ended before it did something new outside itself.
     Failed,
 }
@@ -100,7 +101,7 @@ impl Proposal {
             kept: [0; 2],
             shown: 0,
         };
-        let mut unfinished = 0;
+        let mut inconclusive = 0;
         for number in spread(population.crashing & self.touched) {
             match run(&self.patch, number)? {
                 PatchedEnd::Exited { passed_crash, .. } => {
@@ -108,8 +109,8 @@ impl Proposal {
                     remedy.passed_crash += u32::from(passed_crash);
                 }
                 // Such a run says nothing, but a change that makes most runs hang is no remedy.
-                PatchedEnd::Unfinished if unfinished < remedy.stopped => unfinished += 1,
-                PatchedEnd::Unfinished | PatchedEnd::Failed => return Ok(None),
+                PatchedEnd::Inconclusive if inconclusive < remedy.stopped => inconclusive += 1,
+                PatchedEnd::Inconclusive | PatchedEnd::Failed => return Ok(None),
             }
         }
         let touched_first =
@@ -250,7 +251,9 @@ pub fn enlargements(
             .place
             .clone()
             .filter(|_| is_wanted)?;
-        let touched = population.runs_with(entry, Predicate::Runs);
+        // Another crashing file may need still more, so only the result has to stop.
+        let controls = population.runs_with(entry, Predicate::Runs) & population.passing;
+        let touched = controls | RunSet::RESULT;
         Some(Proposal {
             entry,
             patch: CodePatch {
@@ -260,7 +263,7 @@ pub fn enlargements(
             },
             is_slight: false,
             touched,
-            controls: touched & population.passing,
+            controls,
         })
     };
     Vec::from_iter(

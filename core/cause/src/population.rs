@@ -17,6 +17,13 @@ const MOST_STORED: usize = 4 << 20;
 pub struct RunSet([u64; WORDS]);
 
 impl RunSet {
+    /// The result's run alone.
+    pub const RESULT: Self = {
+        let mut words = [0; WORDS];
+        words[0] = 1;
+        Self(words)
+    };
+
     fn set(&mut self, run: usize, is_member: bool) {
         self.0[run / 64] &= !(1 << (run % 64));
         self.0[run / 64] |= u64::from(is_member) << (run % 64);

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use unflip_cause::compare;
-use unflip_cause::experiment::{self, Remedy, Repairs};
+use unflip_cause::experiment::{self, PatchedEnd, Remedy, Repairs};
 use unflip_cause::rank::Evidence;
 use unflip_cause::{
     CodePatch, CrashPath, Population, Profiler, RunEnd, RunLog, RunTrace, SliceLines, trail,
@@ -194,6 +194,10 @@ impl<'a> Inquiry<'a> {
         }
         self.show(3);
         self.slice_all(self.stage(SLICING_TIME))?;
+        // A flaky crash stops by itself, whatever is changed.
+        if request.found.result_rate().misses() > 0 {
+            return Ok(());
+        }
         self.show(4);
         self.experiment()
     }
@@ -396,7 +400,11 @@ impl<'a> Inquiry<'a> {
         let mut run = |patch: &CodePatch, number: usize| {
             let write =
                 &mut |file: &File, intact| writer.write(&self.members[number].input, file, intact);
-            patched.run((patch, number), worker, write, cancel)
+            patched.learn(number, worker, write, cancel)?;
+            match self.population.crashing.contains(number) && !patched.crashes(number) {
+                true => Ok(PatchedEnd::Inconclusive),
+                false => patched.run((patch, number), worker, write, cancel),
+            }
         };
         for proposal in
             experiment::enlargements(&self.path, &self.population, code, self.request.crash)

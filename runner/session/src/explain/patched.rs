@@ -72,6 +72,11 @@ impl PatchedRuns {
         Ok(())
     }
 
+    /// Whether the unchanged run of an input that has been [learnt](Self::learn) crashes.
+    pub fn crashes(&self, number: usize) -> bool {
+        matches!(self.unchanged[&number].0, (None, _, false))
+    }
+
     pub fn run(
         &mut self,
         (patch, number): (&CodePatch, usize),
@@ -82,7 +87,7 @@ impl PatchedRuns {
         self.learn(number, worker, write, cancel)?;
         let (exit, output) = match self.once(Some(patch), worker, write, cancel)? {
             (Some(exit), output, _) => (exit, output),
-            (None, _, true) => return Ok(PatchedEnd::Unfinished),
+            (None, _, true) => return Ok(PatchedEnd::Inconclusive),
             (None, _, false) => return Ok(PatchedEnd::Failed),
         };
         let ((before, printed, _), repeats) = &self.unchanged[&number];
@@ -157,7 +162,7 @@ impl RepairTester {
         let (number, write) = (self.files, &mut whole_file(file));
         self.runs.unchanged.remove(&number);
         self.runs.learn(number, &mut self.worker, write, cancel)?;
-        let ((exit, ..), _) = self.runs.unchanged[&number];
+        let crashes = self.runs.crashes(number);
         let mut stops = |repair: &Repair| {
             let end = self
                 .runs
@@ -166,12 +171,7 @@ impl RepairTester {
                 matches!(end, PatchedEnd::Exited { passed_crash, .. } if passed_crash || repair.is_slight),
             )
         };
-        let tried = |list: &&[Repair]| {
-            list.iter()
-                .filter(|_| exit.is_none())
-                .map(&mut stops)
-                .collect()
-        };
+        let tried = |list: &&[Repair]| list.iter().filter(|_| crashes).map(&mut stops).collect();
         lists.iter().map(tried).collect()
     }
 }

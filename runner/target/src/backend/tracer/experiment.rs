@@ -16,6 +16,7 @@ use super::effects::{self, Effect, Reach};
 use super::first_touch::{self, touches_input};
 use super::follow::plant_panic_breakpoint;
 use super::record::opens_report;
+use super::record::repeatable::prepare_program;
 use super::snapshot::Snapshot;
 use super::thread::{self, BREAKPOINT, NO_CALL, Thread, WaitStatus};
 use super::tracees::{Reaction, Tracees, Until, Watched};
@@ -63,7 +64,7 @@ impl Backend for Experimenter {
         let mut snapshot = snapshot.and_then(|it| it.1.as_mut());
         let first = match &mut snapshot {
             Some(snapshot) => snapshot.next_copy(tracees).map_err(ExecError::Trace)?,
-            None => tracees.start(execution.launch, execution.monitor)?,
+            None => start(tracees, execution)?,
         };
         execution
             .monitor
@@ -114,7 +115,7 @@ impl Experimenter {
 
     fn take_snapshot(&mut self, execution: Execution) -> Result<Option<Snapshot>, ExecError> {
         let (tracees, monitor) = (&mut self.tracees, execution.monitor);
-        let first = tracees.start(execution.launch, monitor)?;
+        let first = start(tracees, execution)?;
         let touch = first_touch::run_up_to(first, tracees, execution);
         monitor.release();
         let snapshot = touch.and_then(|it| Snapshot::take(first, it, tracees, monitor.sink()));
@@ -127,6 +128,13 @@ impl Experimenter {
             snapshot.discard(&mut self.tracees);
         }
     }
+}
+
+/// A changed run may use what lies on the stack, so that must not depend on the environment.
+fn start(tracees: &mut Tracees, execution: Execution) -> Result<Thread, ExecError> {
+    let first = tracees.start(execution.launch, execution.monitor)?;
+    prepare_program(first, true).map_err(ExecError::Trace)?;
+    Ok(first)
 }
 
 impl Drop for Experimenter {

@@ -7,7 +7,7 @@ mod assembler;
 mod cache;
 mod limits;
 mod recorded;
-mod repeatable;
+pub(super) mod repeatable;
 mod signals;
 mod translate;
 mod turns;

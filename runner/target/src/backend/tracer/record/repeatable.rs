@@ -20,7 +20,7 @@ pub(super) fn overwrite_randomness(thread: Thread, address: u64, length: u64) ->
 }
 
 /// For a thread that is stopped before the first instruction of a program.
-pub(super) fn prepare_program(thread: Thread, pins_stack: bool) -> io::Result<()> {
+pub(in super::super) fn prepare_program(thread: Thread, pins_stack: bool) -> io::Result<()> {
     if !thread::is_64_bit(&thread.registers()?) {
         return Ok(());
     }
