@@ -3,8 +3,6 @@
 //! Only these are counted in other runs or changed in an experiment, since a cause has to come
 //! before its crash.
 
-use std::collections::HashSet;
-
 use unflip_core::signature::{Crash, ENTRY_POINTS};
 
 use crate::attribution::Attribution;
@@ -50,7 +48,8 @@ pub struct CrashPath {
 #[derive(Default)]
 struct ShadowTaint {
     registers: u64,
-    spills: HashSet<u64>,
+    /// Where unoptimized code has put the latest such value.
+    spill: Option<u64>,
     /// The latest step that has looked at the shadow memory.
     latest: Option<u32>,
 }
@@ -61,7 +60,7 @@ impl ShadowTaint {
         let address = operation
             .content_access()
             .map(|it| trace.span(step, it).start);
-        let is_spill = |it| operation.load.is_some() && self.spills.contains(&it);
+        let is_spill = |it| operation.load.is_some() && self.spill == Some(it);
         let is_tainted = operation.reads & self.registers != 0
             || address.is_some_and(|it| SHADOW.contains(&it) || is_spill(it));
         if address.is_some_and(|it| SHADOW.contains(&it)) {
@@ -71,11 +70,13 @@ impl ShadowTaint {
             true => self.registers |= operation.writes,
             false => self.registers &= !operation.writes,
         }
-        match address.filter(|it| operation.store.is_some() && !SHADOW.contains(it)) {
-            Some(address) if is_tainted => self.spills.insert(address),
-            Some(address) if !self.spills.is_empty() => self.spills.remove(&address),
-            _ => false,
-        };
+        if operation.store.is_some() && (is_tainted || address == self.spill) {
+            self.spill = address.filter(|_| is_tainted);
+        }
+        // No check reaches across a call, and a library's writes are not seen here.
+        if operation.is_call() || operation.is_return() {
+            (self.registers, self.spill) = (0, None);
+        }
         is_tainted
     }
 }
