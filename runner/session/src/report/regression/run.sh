@@ -89,7 +89,8 @@ start() {
     set -- sh -c "ulimit -c 0; $setup"' exec "$@"' sh "$program" "$@"
     if [ "$watched" ]; then
         # The start-up files of another shell may fork, which GDB would take for the program's doing.
-        set -- env SHELL=/bin/sh gdb -q -nx -batch -ex 'set detach-on-fork off' -ex 'set schedule-multiple on' \
+        # If the parent exits just as its child does, GDB fails to switch to it, and must print no traceback.
+        set -- env SHELL=/bin/sh gdb -q -nx -batch -ex 'set python print-stack none' -ex 'set detach-on-fork off' -ex 'set schedule-multiple on' \
             -ex 'handle all nostop noprint pass' -ex 'handle SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS stop' -ex run \
             -ex 'python while gdb.inferiors()[0].pid and not gdb.selected_thread(): gdb.execute("inferior 1"); gdb.execute("continue")' --args "$@"
     elif [ -z "$aslr" ] && [ "$can_fix_addresses" ]; then
