@@ -255,12 +255,23 @@ fn a_running_total_a_table_and_a_predicate_are_followed() {
 fn a_changed_program_is_ended_before_it_deletes_a_file() {
     let (sandbox, program) = (Sandbox::new(), build("tidy.c", "gcc -g -O0"));
     sandbox.write("precious", "kept");
-    let target = [&program, Path::new("@@"), &sandbox.path("precious")];
-    let found = explanation_of(&sandbox, BAD_INDEX, "", &target);
-    assert_eq!(sandbox.read("precious"), b"kept");
-    // The change that was ended counts for nothing, but one that leads to the usual file does.
-    let reasons = found["suspects"].to_string();
-    assert!(!reasons.contains("always going the other way"), "{reasons}");
+    let target = [
+        &program,
+        Path::new("@@"),
+        &sandbox.path("precious"),
+        Path::new("look"),
+    ];
+    // The same change counts where its run does no harm, so it is one that gets tried.
+    for (words, counts) in [(4, true), (3, false)] {
+        let reasons =
+            explanation_of(&sandbox, BAD_INDEX, "", &target[..words])["suspects"].to_string();
+        assert_eq!(
+            reasons.contains("always going the other way"),
+            counts,
+            "{reasons}"
+        );
+        assert_eq!(sandbox.read("precious"), b"kept");
+    }
 }
 
 #[test]

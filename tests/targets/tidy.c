@@ -1,23 +1,22 @@
-/* Deletes a file on a branch that no input takes. Changing that branch would stop the crash. */
+/* Deletes a file on a branch that no input takes. Forcing the check before it would lead a crashing
+ * run there. With a third argument it only looks at the file instead. */
 #include <stdio.h>
 #include <unistd.h>
 
-static int *table[256], value, is_forced;
+static int *missing;
+
+static int report(int level, int argc, char **argv) {
+    if (level >= 128)
+        return argc > 3 ? access(argv[2], F_OK) : unlink(argv[2]);
+    return printf("level %d\n", level) < 0;
+}
 
 int main(int argc, char **argv) {
     unsigned char input[2] = {0};
     FILE *file = fopen(argv[1], "rb");
     if (!file || fread(input, 1, sizeof input, file) < 2)
         return 1;
-    for (int at = 0; at < 128; at++)
-        table[at] = &value;
-    is_forced = argc > 3;
-    if (input[1] >= 128 && is_forced) {
-        unlink(argv[2]);
-        return 0;
-    }
-    /* Every passing run writes this file, so a changed one may too. */
-    int found = *table[input[1]];
-    FILE *log = fopen("found.txt", "w");
-    return fprintf(log, "%d\n", found) < 0;
+    if (input[1] / 128 == 0)
+        return report(input[1], argc, argv);
+    return *missing;
 }
