@@ -23,9 +23,17 @@ fn what_the_target_never_reads_goes_before_the_search_begins() {
         ];
         let command = [&start[..], &["--", program.to_str().unwrap(), "@@"], extra].concat();
         sandbox.run(command).exited(3);
-        let out = sandbox.read("out");
-        assert_eq!(out.len(), first_size);
-        assert!(out.iter().filter(|&&byte| byte != 0).count() <= 16);
+        let journal = sandbox.read(sandbox.sessions()[0].join("journal.jsonl"));
+        let events =
+            serde_json::Deserializer::from_slice(&journal).into_iter::<serde_json::Value>();
+        let mut before = events
+            .map(Result::unwrap)
+            .take_while(|it| it["type"] != "started");
+        let first = before.find(|it| it["type"] == "accepted").unwrap();
+        // A mask has one change for each byte, and one more for each that is not blank.
+        let kept = first["mask"].as_array().unwrap().iter().skip(1).step_by(2);
+        let kept: u64 = kept.map(|it| it.as_u64().unwrap()).sum();
+        assert!((first_size..=first_size + 16).contains(&kept), "{first}");
     }
 }
 

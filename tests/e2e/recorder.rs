@@ -176,6 +176,7 @@ fn the_acceptance_cases_run_as_they_do_natively() {
 }
 
 #[test]
+#[ignore = "slow; scripts/test --all runs it"]
 fn the_planted_causes_run_as_they_do_natively() {
     check_cases("causes");
 }
