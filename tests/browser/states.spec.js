@@ -109,6 +109,7 @@ test("a result stands as it was when a later search fails or is stopped", async 
   workshop.release();
   const page = await finished(await visit(await workshop.serve("open", "--strategy", "cert", ...args)));
   await expect(page.locator(".trail")).toBeVisible();
+  await expect(page.getByRole("progressbar", { name: "Explaining" })).toBeHidden();
   const [answer, rows] = [await headline(page).textContent(), await survivorRows(page).allTextContents()];
   async function expectItStands(notice) {
     await expect(page.locator(".notices > li")).toHaveText([notice]);

@@ -28,10 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 }
 
 #ifndef HARNESS
-/* As a server does, it holds the port in $PORT for the whole run. */
+/* As a server does, it holds the port in $PORT for the whole run, which takes $HOLD_MS. */
 static int takes_port(void) {
     struct sockaddr_in address = {AF_INET, htons(atoi(getenv("PORT"))), {htonl(INADDR_LOOPBACK)}};
-    return !bind(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, sizeof address) && !usleep(15000);
+    return !bind(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, sizeof address) && !usleep(1000 * atoi(getenv("HOLD_MS")));
 }
 
 int main(int argc, char **argv) {

@@ -257,7 +257,7 @@ fn runs_that_fight_over_a_port_go_on_one_at_a_time() {
     // The loser exits quietly, or else aborts.
     for (outdir, fatal) in [("quiet", "NOTHING"), ("loud", "FATAL")] {
         let words = format!(
-            "in --seeds seeds -o {outdir} --per-bucket 1 --jobs 4 --env PORT={port} --env {fatal}=1"
+            "in --seeds seeds -o {outdir} --per-bucket 1 --jobs 4 --env PORT={port} --env HOLD_MS=30 --env {fatal}=1"
         );
         let results = sandbox
             .run(arguments(&words, &program))
@@ -269,8 +269,10 @@ fn runs_that_fight_over_a_port_go_on_one_at_a_time() {
             json!([[4, false, null], [4, false, null]])
         );
     }
-    let words =
-        format!("minimize --seed seeds/one --crash in/6 --jobs 4 --env PORT={port} --json --");
+    // So short a search overlaps only a few runs, which must meet even on a busy machine.
+    let words = format!(
+        "minimize --seed seeds/one --crash in/6 --jobs 4 --env PORT={port} --env HOLD_MS=250 --json --"
+    );
     let report = sandbox
         .run(words.split(' ').chain([program.to_str().unwrap(), "@@"]))
         .exited(0)
