@@ -12,12 +12,14 @@ const AFTER: usize = 5;
 const GAPS: Range<isize> = -8..17;
 /// How many places on each side show how alike the bytes are by chance.
 const CONTROLS: usize = 64;
+/// By what factor a byte that differs speaks for two headers being alike.
+const UNLIKE: f64 = 0.6;
 /// Headers that are less alike than this are not looked at further.
 const LEAST_LIKENESS: f64 = 6.0;
 
-pub(super) struct Headers<'a> {
-    /// The crash file, by place. Blanking would make all headers alike.
-    original: &'a [u8],
+pub(super) struct Headers {
+    /// What the crash file has at each offset of the best file. Blanking would make all headers alike.
+    original: Vec<u8>,
     /// By what factor it speaks for two headers being alike that both have this byte in one place.
     rarity: [f64; 256],
 }
@@ -30,11 +32,12 @@ pub(super) fn anchor(encoding: Encoding, at: &Range<usize>) -> usize {
     }
 }
 
-impl<'a> Headers<'a> {
-    pub fn new(original: &'a [u8], file: &BestFile) -> Self {
+impl Headers {
+    pub fn new(crash_file: &[u8], file: &BestFile) -> Self {
         let mut counts = [1.0; 256];
-        let sample = file.places.iter().step_by(file.places.len() / 65_536 + 1);
-        sample.for_each(|&place| counts[usize::from(original[place as usize])] += 1.0);
+        let original = Vec::from_iter(file.places.iter().map(|&it| crash_file[it as usize]));
+        let sample = original.iter().step_by(original.len() / 65_536 + 1);
+        sample.for_each(|&byte| counts[usize::from(byte)] += 1.0);
         let total: f64 = counts.iter().sum();
         let rarity = counts.map(|count| (0.5 + 0.5 * total / count).min(30.0));
         Self { original, rarity }
@@ -59,17 +62,23 @@ impl<'a> Headers<'a> {
             Encoding::Big(_) | Encoding::Little(_) => anchor + 1,
             _ => anchor + read(anchor).map_or(1, |(_, width)| width),
         };
-        let byte = |at: usize| Some(self.original[*file.places.get(at)? as usize]);
-        let own_after = after(own);
+        let around = |anchor: usize| -> [Option<u8>; BEFORE + AFTER] {
+            let next = after(anchor);
+            std::array::from_fn(|index| {
+                let at = match index.checked_sub(BEFORE) {
+                    Some(on) => next + on,
+                    None => anchor.wrapping_sub(index + 1),
+                };
+                self.original.get(at).copied()
+            })
+        };
+        let (own_after, own_bytes) = (after(own), around(own));
+        let if_alike = own_bytes.map(|it| it.map_or(UNLIKE, |it| self.rarity[usize::from(it)]));
         let likeness = |other: usize| {
-            let other_after = after(other);
-            let before = (1..=BEFORE).map(|back| [own, other].map(|it| it.wrapping_sub(back)));
-            let pairs = before.chain((0..AFTER).map(|on| [own_after + on, other_after + on]));
-            let factor = |[one, other]: [usize; 2]| match (byte(one), byte(other)) {
-                (Some(one), Some(other)) if one == other => self.rarity[usize::from(one)],
-                _ => 0.6,
-            };
-            pairs.map(factor).product::<f64>()
+            let bytes = around(other);
+            let factor =
+                |at: usize| [UNLIKE, if_alike[at]][usize::from(bytes[at] == own_bytes[at])];
+            (0..BEFORE + AFTER).map(factor).product::<f64>()
         };
         let reach = own_after.max(at.end) + value;
         let share = |gap: isize| match gap {

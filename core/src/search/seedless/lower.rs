@@ -1,6 +1,7 @@
 //! Makes numbers smaller, which often frees the bytes that they size.
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 
 use super::editor::{BestFile, Editor, Move, Number};
 use crate::Mask;
@@ -62,7 +63,7 @@ pub(super) async fn lower_all(editor: &Editor<'_>, needed: &Mask) {
         // The last byte of a varint goes when the one before it loses its high bit.
         if bytes[at] >= 0x80 && is_open(&(at + 1).min(bytes.len() - 1)) {
             let encoding = Encoding::Leb128;
-            set(editor, &[Number { encoding, ..number }], 1).await;
+            set(editor, &[Number { encoding, ..number }], &[1]).await;
         }
         if !lower(editor, &[number]).await {
             let value = editor.read(number).map_or(0, |(value, _)| value);
@@ -80,49 +81,45 @@ fn value_of(editor: &Editor, numbers: &[Number]) -> u64 {
     editor.read(numbers[0]).map_or(0, |(value, _)| value)
 }
 
-/// Gives all of `numbers`, which have one value, a lower one.
-async fn set(editor: &Editor<'_>, numbers: &[Number], value: u64) -> bool {
-    let by = value_of(editor, numbers).saturating_sub(value);
-    let known = editor.relations.borrow().clone();
-    let is_around = |extent: &std::ops::Range<u32>| extent.contains(&numbers[0].place);
-    let step = Move {
-        lowered: numbers.iter().map(|&number| (number, by as i64)).collect(),
-        relations: known
-            .into_iter()
-            .filter(|it| is_around(&it.extent))
-            .collect(),
+/// Gives all of `numbers`, which have one value, the first of the lower `values` that hits, and says which.
+async fn set(editor: &Editor<'_>, numbers: &[Number], values: &[u64]) -> Option<usize> {
+    let before = value_of(editor, numbers);
+    let mut around = editor.relations.borrow().clone();
+    around.retain(|it| it.extent.contains(&numbers[0].place));
+    let step = |&value: &u64| Move {
+        lowered: Vec::from_iter(numbers.iter().map(|&it| (it, (before - value) as i64))),
+        relations: around.clone(),
         ..Move::default()
     };
-    by > 0 && editor.make_one(step).await
+    let moves = Vec::from_iter(values.iter().take_while(|&&it| it < before).map(step));
+    editor.make_first(&moves).await
 }
 
 /// Bisects for the lowest value above zero that hits, and returns whether that is a new one.
 async fn lower(editor: &Editor<'_>, numbers: &[Number]) -> bool {
     let before = value_of(editor, numbers);
-    if before < 2 {
-        return false;
-    } else if set(editor, numbers, 1).await {
-        return true;
-    }
     // Most bytes are tags, which must be as they are. A size may have to stay even or a power of two.
-    let may_halve = before.is_multiple_of(2) && before > 2;
-    if !(set(editor, numbers, before - 1).await
-        || may_halve && set(editor, numbers, before / 2).await)
-    {
-        return false;
+    let mut first = vec![1, before.saturating_sub(1)];
+    first.extend((before.is_multiple_of(2) && before > 2).then_some(before / 2));
+    match set(editor, numbers, &first).await {
+        None => return false,
+        Some(0) => return true,
+        Some(_) => {}
     }
     let mut too_low = 1;
     loop {
         let high = value_of(editor, numbers);
-        let middle = match high / too_low {
-            _ if high <= too_low + 1 => return true,
+        let middle = |&low: &u64| match high / low {
+            _ if high <= low + 1 => None,
             // The least value is likelier to be near the low end, so the digits are bisected first.
-            4.. => 1 << (high.ilog2() + too_low.ilog2()).div_ceil(2),
-            _ => too_low.midpoint(high),
+            4.. => Some(1 << (high.ilog2() + low.ilog2()).div_ceil(2)),
+            _ => Some(low.midpoint(high)),
         };
-        if !set(editor, numbers, middle).await {
-            too_low = middle;
-        }
+        let rising = Vec::from_iter(successors(Some(too_low), middle));
+        let Some(index) = set(editor, numbers, &rising[1..]).await else {
+            return true;
+        };
+        too_low = rising[index];
     }
 }
 
@@ -162,11 +159,11 @@ async fn borrow(editor: &Editor<'_>, [high, low]: [u32; 2]) -> Option<bool> {
         writes: vec![(high, value as u8 - 1), (low, low_value)],
         ..Move::default()
     };
-    if value == 1 && editor.make_one(with(1)).await {
+    let (before, values) = (editor.best(), &[1, 0xff][usize::from(value > 1)..]);
+    let moves = Vec::from_iter(values.iter().copied().map(with));
+    if values[editor.make_first(&moves).await?] == 1 {
         return Some(false);
     }
-    let before = editor.best();
-    editor.make_one(with(0xff)).await.then_some(())?;
     lower(editor, &[byte_at(low)]).await;
     if value_of(editor, &[byte_at(low)]) == 1 {
         editor.accept(before);

@@ -30,7 +30,7 @@ pub(super) struct NumberScan<'a> {
     extents: Vec<Range<usize>>,
     /// The chance of each value for a byte that matters.
     chances: [f64; 256],
-    headers: Headers<'a>,
+    headers: Headers,
     /// By what factors lengths and offsets are less likely, since runs have shown only the others.
     shares: [f64; 2],
 }

@@ -93,7 +93,10 @@ impl<'a> SourceFile<'a> {
         let is_fit = file.is_file() && file.len() <= LARGEST_SOURCE;
         let bytes = is_fit.then(|| fs::read(path))?.ok()?;
         is_built_from(program, path, &bytes).then_some(())?;
-        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let text = encoding_rs::UTF_8
+            .decode_without_bom_handling(&bytes)
+            .0
+            .into_owned();
         Some(Self { frame, text })
     }
 

@@ -19,11 +19,9 @@ const MANY_RUNS: usize = 2000;
 /// as GDB needs to read a real program's symbols. Until then they cost nothing, and most searches end.
 const SLOW_START: Duration = Duration::from_millis(4);
 const TIME_BEFORE_SNAPSHOT: Duration = Duration::from_millis(200);
-/// Candidates are run ahead of their turn only if a run takes this long, since some of those runs are
-/// wasted.
+/// A short search runs candidates ahead of their turn only if a run takes this long, since some of those
+/// runs are wasted.
 const SLOW_RUN: Duration = Duration::from_millis(10);
-/// The same threshold for a long search.
-const SLOW_RUN_OF_MANY: Duration = Duration::from_millis(2);
 
 pub(super) struct RunPolicy {
     /// A search without a seed takes hundreds of runs, so it counts as long from the start.
@@ -115,13 +113,9 @@ impl RunPolicy {
 
     /// Whether to run the likeliest next candidates early. `forks` says that runs can be forked.
     pub fn guesses_ahead(&self, forks: bool) -> bool {
-        let slow = if self.is_long() {
-            SLOW_RUN_OF_MANY
-        } else {
-            SLOW_RUN
-        };
         let forks = forks && (self.does_forking_pay() || self.has_forked());
-        (if forks { self.forked } else { self.fresh }) >= Some(slow)
+        (if forks { self.forked } else { self.fresh })
+            .is_some_and(|run| self.is_long() || run >= SLOW_RUN)
     }
 
     pub fn key(&self, mask: &Mask) -> u64 {

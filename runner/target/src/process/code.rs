@@ -46,6 +46,7 @@ pub struct ModuleCode {
 }
 
 /// The instructions that lead up to a call.
+#[derive(Clone)]
 pub struct CallSite {
     /// Whether several paths meet on the way, as when the compiler has merged two calls.
     pub is_joined: bool,

@@ -1,6 +1,7 @@
 //! What a program or library says of how it was built.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::path::Path;
@@ -37,7 +38,7 @@ pub fn compiler(module: &Path, file_names: &[&str]) -> Option<String> {
 /// Whether the file at `source`, which holds `text`, is as it was when `module` was built. Clang records
 /// each file's MD5 in DWARF 5. Without that, the file must not have been written since the module.
 pub fn is_built_from(module: &Path, source: &Path, text: &[u8]) -> bool {
-    let (md5, mut has_other_md5) = (Md5::digest(text), false);
+    let (md5, mut has_other_md5) = (LazyCell::new(|| Md5::digest(text)), false);
     let has_md5 = find_in_units(module, 5, |unit| {
         let header = unit.line_program.as_ref()?.header();
         let is_namesake = |file: &&gimli::FileEntry<_>| {

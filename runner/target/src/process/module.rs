@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use memchr::memmem::find;
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
-use unflip_core::signature::{Frame, is_runtime_module};
+use unflip_core::signature::{Frame, MessagePlace, is_runtime_module};
 
 use super::aarch64::Aarch64;
-use super::code::{CallEnd, ModuleCode};
+use super::code::{CallEnd, CallSite, ModuleCode};
 use super::mapped::map;
 use super::panic_site::PanicSite;
 use super::symbols::Symbols;
@@ -44,7 +44,13 @@ struct OnDemand {
     code: OnceLock<Option<ModuleCode>>,
     aarch64: OnceLock<Option<Aarch64>>,
     symbols: OnceLock<Mutex<Symbols>>,
+    /// Every run with a known crash asks for these again, and each takes a whole function's code to find.
+    call_sites: Mutex<HashMap<u64, Option<CallSite>>>,
+    line_owners: Mutex<HashMap<LineInFunction, Option<String>>>,
 }
+
+/// An address in a function, and a file's name and line.
+type LineInFunction = (u64, String, u32);
 
 /// A place in a module's code, by the address that the file gives it. For a frame that made a
 /// call it lies inside the call, since the return address may belong to the next line or function.
@@ -189,6 +195,28 @@ impl CodeAddress {
             Some(code) => code.callers(*address),
             None => module.aarch64()?.callers(*address),
         }
+    }
+
+    /// The instructions that lead up to the call here.
+    pub fn call_site(&self) -> Option<CallSite> {
+        let (mut known, address) = (lock(&self.module.on_demand.call_sites), self.address);
+        let find = || self.module.code()?.call_site(address);
+        known.entry(address).or_insert_with(find).clone()
+    }
+
+    /// The function that has `place`, going by that line's code in the function here.
+    pub fn owner_of(&self, place: MessagePlace) -> Option<String> {
+        let find = || {
+            let instructions = self.module.code()?.instructions(self.address)?;
+            let mut frames = instructions.iter().flat_map(|it| {
+                let (module, address) = (self.module.clone(), it.ip());
+                Self { module, address }.frames()
+            });
+            frames.find(|it| place.is_at(it))?.function
+        };
+        let mut known = lock(&self.module.on_demand.line_owners);
+        let key = (self.address, place.file.into(), place.line);
+        known.entry(key).or_insert_with(find).clone()
     }
 
     /// The function and line here, then each function that it is inlined in.

@@ -28,12 +28,7 @@ impl Witness<'_> {
         if is_shown && self.place.column.is_none() {
             return false;
         }
-        let site = |at: usize| {
-            places
-                .get(at)?
-                .as_ref()
-                .and_then(|it| it.module.code()?.call_site(it.address))
-        };
+        let site = |at: usize| places.get(at)?.as_ref()?.call_site();
         let is_joined = site(culprit).is_some_and(|site| site.is_joined);
         let is_constant =
             |at| site(at).is_some_and(|site| site.constants.contains(&self.place.line.into()));
@@ -66,21 +61,11 @@ impl Witness<'_> {
                     .is_some_and(|it| it.contains(name.rsplit("::").next().unwrap_or(name)))
             };
             let host = places.get(culprit).and_then(Option::as_ref);
-            let name = (self.place.function.map(Into::into)).or_else(|| self.function_in(host?));
+            let name = (self.place.function.map(Into::into)).or_else(|| host?.owner_of(self.place));
             if let Some(name) = name.filter(|name| !is_named(name)) {
                 frame.function = Some(name);
             }
         }
-    }
-
-    /// The function that has the place, going by the other code of that line in `host`.
-    fn function_in(&self, host: &CodeAddress) -> Option<String> {
-        let instructions = host.module.code()?.instructions(host.address)?;
-        let mut frames = instructions.iter().flat_map(|it| {
-            let (module, address) = (host.module.clone(), it.ip());
-            CodeAddress { module, address }.frames()
-        });
-        frames.find(|it| self.place.is_at(it))?.function
     }
 
     pub fn words(&self) -> String {
