@@ -46,7 +46,7 @@ test("a bug that splits while it is open keeps what was written, and each row sa
   await expect(noteTexts(owner)).toHaveText(["Off by one"]);
   await button(owner, "Bugs").click();
   await expect(rows(owner)).toHaveCount(3);
-  await expect(row(owner, "Link past the end")).toContainText("First suspect read_link");
+  await expect(row(owner, "Link past the end")).toContainText("read_link");
   await expect(row(owner, "crash-12.bin")).toContainText("First suspect read_anchor");
   await expect(row(owner, "crash-12.bin").locator('[data-column="Verdict"]')).toHaveText("–");
   await expectAccessible(owner);

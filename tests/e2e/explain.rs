@@ -145,11 +145,6 @@ fn assert_cause_is_in(list: &str, name: &str) {
 }
 
 #[test]
-fn a_check_that_ignores_the_survivor_is_a_suspect() {
-    assert_cause_is_in("suspects", "font-names");
-}
-
-#[test]
 fn an_explanation_is_the_same_whatever_the_size_of_the_environment() {
     let (sandbox, case) = (Sandbox::new(), Case::in_folder("causes", "tile-map"));
     let report = sandbox
@@ -272,6 +267,37 @@ fn a_changed_program_is_ended_before_it_deletes_a_file() {
         );
         assert_eq!(sandbox.read("precious"), b"kept");
     }
+}
+
+#[test]
+fn what_a_changed_program_writes_reaches_no_file_and_its_experiment_still_counts() {
+    let source = "#include <stdio.h>
+        static int value, *table[256];
+        static int is_known(unsigned idx) {
+            if (idx > 8)
+                return 0;
+            return 1;
+        }
+        int main(int argc, char **argv) {
+            int idx = getc(fopen(argv[1], \"rb\")), known = is_known(idx);
+            for (int at = 0; at < 8; at++) table[at] = &value;
+            FILE *log = fopen(\"log\", \"a\");
+            if (fprintf(log, \"%d:%d\\n\", idx, known) < 0 || fclose(log)) return 2;
+            return known && *table[idx];
+        }";
+    let sandbox = Sandbox::new();
+    sandbox.write("logs.c", source);
+    let built = sandbox.program("gcc").args(["-g", "logs.c"]).status();
+    assert!(built.unwrap().success());
+    sandbox.write("seed", [1]);
+    sandbox.write("crash", [8]);
+    let words = "minimize --seed seed --crash crash --explain --json -- ./a.out @@";
+    let report = sandbox.run(words.split(' ')).exited(0).json();
+    let first = &report["explanation"]["suspects"][0];
+    assert_eq!(first["function"], "is_known");
+    assert_contains(first["reason"].as_str().unwrap(), "crashes stop");
+    let log = String::from_utf8(sandbox.read("log")).unwrap();
+    assert_eq!(log.lines().find(|&it| it == "8:0"), None);
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub struct Proposal {
     /// Whether it only moves the edge of a check, and so leaves the check in force.
     pub is_slight: bool,
     touched: RunSet,
-    /// The passing runs that it is judged against: those that get as far as the instruction.
+    /// The passing runs that it is judged against.
     controls: RunSet,
 }
 
@@ -36,9 +36,7 @@ pub enum PatchedEnd {
     Exited {
         /// Whether its status and output are those of the unchanged run.
         is_as_before: bool,
-        /// Whether the unchanged run prints nothing, so that little could show a difference.
-        is_silent: bool,
-        /// Whether it executed the instruction at which the result crashes.
+        /// Whether it executed the instruction at which the result crashes, as often as the unchanged run.
         passed_crash: bool,
     },
     /// It shows nothing: it ran out of time, as a run that is past its crash may, or the crash did
@@ -57,12 +55,10 @@ pub struct Remedy {
     /// How many crashing runs it was tried on, and how many of those still came to the crash's place.
     pub stopped: u32,
     pub passed_crash: u32,
-    /// The passing runs that it touches, and all that get that far.
+    /// The passing runs that it touches, and all that it is judged against.
     pub touched: [u32; 2],
     /// The passing runs that ended as before, and all that were tried.
     pub kept: [u32; 2],
-    /// How many of the former have shown that by their output.
-    shown: u32,
 }
 
 /// A remedy that [mends something](Remedy::is_repair), as it is stored and tried on other files.
@@ -99,7 +95,6 @@ impl Proposal {
             passed_crash: 0,
             touched: self.touched_passing(),
             kept: [0; 2],
-            shown: 0,
         };
         let mut inconclusive = 0;
         for number in spread(population.crashing & self.touched) {
@@ -117,15 +112,8 @@ impl Proposal {
             spread(self.controls & self.touched).chain(spread(self.controls.without(self.touched)));
         for number in touched_first.take(SAMPLE) {
             let end = run(&self.patch, number)?;
-            if let PatchedEnd::Exited {
-                is_as_before: true,
-                is_silent,
-                ..
-            } = end
-            {
-                remedy.kept[0] += 1;
-                remedy.shown += u32::from(!is_silent);
-            }
+            let is_kept = matches!(end, PatchedEnd::Exited { is_as_before, .. } if is_as_before);
+            remedy.kept[0] += u32::from(is_kept);
             remedy.kept[1] += 1;
         }
         Ok(Some(remedy))
@@ -139,11 +127,9 @@ fn spread(runs: RunSet) -> impl Iterator<Item = usize> {
 }
 
 impl Remedy {
-    /// The share of the passing runs that it leaves as they were: those that it does not touch, and
-    /// as many of the others as have shown that in the sample.
-    pub fn unchanged(&self) -> f64 {
-        let ratio = |[some, all]: [u32; 2]| f64::from(some) / f64::from(all.max(1));
-        1.0 - ratio(self.touched) * (1.0 - ratio([self.shown, self.kept[1]]))
+    /// The share of the passing runs that it does not touch.
+    pub fn untouched(&self) -> f64 {
+        1.0 - share(self.touched)
     }
 
     /// Whether it only keeps runs away from the crash. It does more if a check stays in force, or
@@ -154,7 +140,7 @@ impl Remedy {
 
     /// Whether it mends something: it is no gate, and touches only a minority of the passing runs.
     pub fn is_repair(&self) -> bool {
-        !self.is_gate() && share(self.touched) < 0.5 && self.kept[0] > 0
+        !self.is_gate() && self.untouched() > 0.5 && self.kept[0] > 0
     }
 }
 
@@ -168,7 +154,7 @@ pub fn propose(
     not_zero: &[u64],
 ) -> Vec<Proposal> {
     let operation = |entry: usize| &listing.operations[path.entries[entry].operation as usize];
-    let mut all = Vec::new();
+    let (mut all, nearest) = (Vec::new(), population.nearest_passing());
     for (entry, on_path) in path.entries.iter().enumerate() {
         // Such a change would only hide the error, or leave out the call that has it.
         if path.detector == Some(entry) || on_path.is_on_stack {
@@ -197,13 +183,18 @@ pub fn propose(
             } else {
                 reached
             };
-            let controls = asked & population.passing;
-            // A test for equality in place of an ordering turns most values the other way, unless
-            // the two sides are equal in most runs.
-            let is_drastic = matches!(
-                kind,
-                PatchKind::Condition(Relation::Equal | Relation::Unequal)
-            ) && share([touched & controls, controls].map(|it| it.count())) >= 0.5;
+            if (asked & population.passing).without(touched).count() == 0 {
+                continue;
+            }
+            // A run that is refused anyway stays so under almost any change. So a change is judged
+            // against whichever kind of passing run it touches most.
+            let share_touched = |runs: &RunSet| {
+                f64::from((touched & *runs).count()) / f64::from(runs.count().max(1))
+            };
+            let kinds = [population.accepted, nearest, population.passing].map(|it| asked & it);
+            let controls = (kinds.into_iter())
+                .max_by(|a, b| share_touched(a).total_cmp(&share_touched(b)))
+                .unwrap_or_default();
             all.push(Proposal {
                 entry: changed,
                 patch: CodePatch {
@@ -211,17 +202,14 @@ pub fn propose(
                     offset,
                     kind,
                 },
-                is_slight: at < slight && !is_drastic,
+                is_slight: at < slight,
                 touched,
                 controls,
             });
         }
     }
     let missed = |it: &Proposal| population.crashing.without(it.touched).count();
-    all.retain(|it| {
-        let [touched, controls] = it.touched_passing();
-        10 * missed(it) <= population.crashing.count() && touched < controls
-    });
+    all.retain(|it| 10 * missed(it) <= population.crashing.count());
     all.sort_by(|a, b| share(a.touched_passing()).total_cmp(&share(b.touched_passing())));
     all
 }
@@ -237,7 +225,7 @@ pub fn enlargements(
 ) -> Vec<Proposal> {
     let allocation = heap_stacks::lines(crash, sites)
         .into_iter()
-        .find(|it| it.1 == StepRole::Sizes);
+        .find(|it| it.role == StepRole::Sizes);
     let proposal = |(entry, on_path): (usize, &PathEntry)| {
         let operation = &listing.operations[on_path.operation as usize];
         let is_number = !population
@@ -246,7 +234,7 @@ pub fn enlargements(
         let gives_value = operation.watched().is_some()
             && !operation.is_comparison()
             && operation.store.is_none();
-        let is_wanted = on_path.site == allocation?.0 && gives_value && is_number;
+        let is_wanted = gives_value && is_number;
         let (module, offset) = sites.code[on_path.operation as usize]
             .place
             .clone()
@@ -266,10 +254,15 @@ pub fn enlargements(
             controls,
         })
     };
+    // A function that also keeps the size as its limit must be given a larger one by its caller.
+    let lines = allocation
+        .into_iter()
+        .flat_map(|it| [Some(it.site), it.caller])
+        .flatten();
+    let on_line = |site| (path.entries.iter().enumerate()).filter(move |it| it.1.site == site);
     Vec::from_iter(
-        path.entries
-            .iter()
-            .enumerate()
+        lines
+            .flat_map(on_line)
             .filter_map(proposal)
             .take(2 * SAMPLE),
     )

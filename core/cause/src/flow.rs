@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use iced_x86::{Code, Register};
+
 use super::align::StepPairing;
 use super::blocks::ARGUMENTS;
 use super::trace::{NONE, RunTrace};
@@ -63,6 +65,15 @@ struct Writers {
     /// For each thread. The value is that of a general register.
     registers: Vec<[(u32, u64); REGISTERS]>,
     pages: HashMap<u64, Box<[u32; PAGE as usize]>>,
+    /// By its address on the stack.
+    saved: HashMap<u64, SavedRegister>,
+}
+
+/// A register that a function has pushed, to give it back to its caller as it was.
+struct SavedRegister {
+    number: usize,
+    push: u32,
+    writer: u32,
 }
 
 const PAGE: u64 = 256;
@@ -72,6 +83,7 @@ impl Writers {
         Self {
             registers: vec![[(NONE, 0); REGISTERS]; threads],
             pages: HashMap::new(),
+            saved: HashMap::new(),
         }
     }
 
@@ -79,8 +91,12 @@ impl Writers {
         let Some(operation) = trace.operation(step) else {
             return;
         };
+        let restored = self.save_or_restore(trace, step, operation);
         let registers = &mut self.registers[trace.step(step).thread as usize];
         bits(operation.writes).for_each(|number| registers[number].0 = step);
+        if let Some(saved) = restored {
+            registers[saved.number].0 = saved.writer;
+        }
         for (register, value) in trace.results(step).filter(|_| !operation.is_comparison()) {
             if let Some(number) = register_number(register) {
                 registers[number].1 = value.bits;
@@ -96,6 +112,38 @@ impl Writers {
                 self.pages.entry(page).or_insert_with(fresh)[within].fill(step);
             }
         }
+    }
+
+    /// A call that only saves and restores a register has no part in its value, so the register gets its
+    /// earlier writer back. Otherwise the value would seem to depend on whatever led to that call.
+    fn save_or_restore(
+        &mut self,
+        trace: &RunTrace,
+        step: u32,
+        operation: &Operation,
+    ) -> Option<SavedRegister> {
+        let instruction = &operation.instruction;
+        let register = match instruction.code() {
+            Code::Push_r64 | Code::Pop_r64 => instruction.op0_register(),
+            Code::Leaveq => Register::RBP,
+            _ => return None,
+        };
+        let number = register_number(register)?;
+        if let Some(store) = operation.store {
+            let writer = self.registers[trace.step(step).thread as usize][number].0;
+            let saved = SavedRegister {
+                number,
+                push: step,
+                writer,
+            };
+            self.saved.insert(trace.span(step, store).start, saved);
+            return None;
+        }
+        let (slot, mut writers) = (trace.span(step, operation.load?), Vec::new());
+        let saved = self.saved.remove(&slot.start)?;
+        // An overflow of the stack may have written there since.
+        self.of(slot, &mut writers);
+        (saved.number == number && writers == [saved.push]).then_some(saved)
     }
 
     /// The different steps that wrote the bytes.

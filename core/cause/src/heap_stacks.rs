@@ -11,17 +11,31 @@ const WRAPPERS: [&str; 9] = [
     "alloc", "free", "release", "delete", "destroy", "reserve", "resize", "grow", "drop",
 ];
 
-/// For each stack, its first line of the target's own that is not in a wrapper of the allocator.
-pub fn lines(crash: &Crash, sites: &Sites) -> Vec<(usize, StepRole)> {
+/// A function around a wrapper is one itself only if it runs no more lines than this.
+const WRAPPER_LINES: usize = 8;
+
+/// A stack's first line of the target's own that is not in a wrapper of the allocator.
+pub struct HeapLine {
+    pub site: usize,
+    pub role: StepRole,
+    /// The lines of the wrappers that it calls.
+    pub wrappers: Vec<usize>,
+    /// The line that calls its function.
+    pub caller: Option<usize>,
+}
+
+/// The freeing of the block comes first.
+pub fn lines(crash: &Crash, sites: &Sites) -> Vec<HeapLine> {
     let report = crash
         .sanitizer_report
         .as_deref()
         .and_then(SanitizerReport::find);
-    let is_wrapper = |&site: &usize| {
-        let name = sites.all[site].function.as_deref().unwrap_or_default();
-        WRAPPERS
-            .iter()
-            .any(|it| bare_name(name).to_lowercase().contains(it))
+    let is_wrapper = |depth: usize, site: usize| {
+        let function = &sites.all[site].function;
+        let name = bare_name(function.as_deref().unwrap_or_default()).to_lowercase();
+        let lines = sites.all.iter().filter(|it| it.function == *function);
+        WRAPPERS.iter().any(|it| name.contains(it))
+            && (depth == 0 || lines.count() <= WRAPPER_LINES)
     };
     let stacks = [
         ("freed by", StepRole::Frees),
@@ -30,10 +44,15 @@ pub fn lines(crash: &Crash, sites: &Sites) -> Vec<(usize, StepRole)> {
     let line = |(heading, role)| {
         let stack = report?.stack_under(heading)?;
         let own = Vec::from_iter(stack.iter().flat_map(|it| sites_of(it, sites)));
-        Some((
-            *own.iter().find(|it| !is_wrapper(it)).or(own.first())?,
+        let depth = (0..own.len())
+            .find(|&it| !is_wrapper(it, own[it]))
+            .unwrap_or(0);
+        Some(HeapLine {
+            site: *own.get(depth)?,
             role,
-        ))
+            wrappers: own[..depth].to_vec(),
+            caller: own.get(depth + 1).copied(),
+        })
     };
     Vec::from_iter(stacks.into_iter().filter_map(line))
 }

@@ -3,6 +3,7 @@
 //! Each predicate says that *some* execution of an instruction did something. A crash cuts a run
 //! short, so what a run never did would only show that it has crashed.
 
+use std::cmp::Reverse;
 use std::ops::{BitAnd, BitOr};
 
 use crate::path::CrashPath;
@@ -193,6 +194,14 @@ impl Population {
             }
         }
         self.nearness.push(nearness);
+    }
+
+    /// The quarter of the passing runs that have the most in common with the result's.
+    pub fn nearest_passing(&self) -> RunSet {
+        let (mut runs, mut nearest) = (Vec::from_iter(self.passing.iter()), RunSet::default());
+        runs.sort_by_key(|&it| Reverse(self.nearness[it]));
+        (runs[..runs.len() / 4].iter()).for_each(|&it| nearest.set(it, true));
+        nearest
     }
 
     /// The runs in which `predicate` holds at `entry`.

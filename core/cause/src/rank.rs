@@ -20,8 +20,8 @@ use crate::{CodeListing, heap_stacks};
 const MOST_FUNCTIONS: usize = 3;
 const MOST_SUSPECTS: usize = 5;
 const MOST_REPAIRS: usize = 4;
-/// A function is more than a guess if it leads the next by a whole kind of evidence.
-const SURE_LEAD: f64 = 1.0;
+/// A function is more than a guess if it leads the next by clearly more than any one kind of evidence gives.
+const SURE_LEAD: f64 = 1.25;
 /// A line this many lines from the crash has half the closeness of the crash's own.
 const HALF_CLOSE: f64 = 4.0;
 
@@ -42,11 +42,11 @@ pub struct Evidence<'a> {
 enum Share {
     /// How well a predicate tells the crashing runs from the passing ones.
     Separation,
-    /// The passing runs that a change leaves as they were, if it stops every crash and is no gate.
+    /// A change to it [mends something](Remedy::is_repair).
     Repair,
     /// The sanitizer names it.
     Heap,
-    /// As a repair, but for any change that stops every crash.
+    /// The passing runs that a change does not touch, if it stops every crash.
     Remedy,
     /// How much better it separates than every line before it. A symptom only repeats its cause.
     Gain,
@@ -153,14 +153,14 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// The harness hands the input on, so every value passes through it. Only an experiment or the
+    /// The harness hands the input on, so every value passes through it. Only a mended check or the
     /// freeing of the block can make it a suspect.
     fn may_be_blamed(&self, line: &RankedLine) -> bool {
         let is_harness =
             self.path.harness.is_some() && self.sites.all[line.site].file == self.path.harness;
         !is_harness
             || line.heap == Some(StepRole::Frees)
-            || line.remedy.is_some_and(Remedy::is_repair)
+            || line.remedy.is_some_and(|it| it.is_slight && it.is_repair())
     }
 
     fn lines(&self) -> Vec<RankedLine<'a>> {
@@ -190,25 +190,28 @@ impl<'a> Evidence<'a> {
                 .flat_map(|it| self.sites_of(it))
             {
                 let (line, order) = (&mut lines[site], |it: &Remedy| {
-                    (!it.is_gate(), it.unchanged())
+                    (it.is_repair(), it.untouched())
                 });
                 if line.remedy.is_none_or(|it| order(it) < order(remedy)) {
                     line.remedy = Some(remedy);
                 }
-                line.shares.raise(Share::Remedy, remedy.unchanged());
-                line.shares.raise(
-                    Share::Repair,
-                    if remedy.is_gate() {
-                        0.0
-                    } else {
-                        remedy.unchanged()
-                    },
-                );
+                line.shares.raise(Share::Remedy, remedy.untouched());
+                line.shares
+                    .raise(Share::Repair, u8::from(remedy.is_repair()).into());
             }
         }
-        if let Some(&(site, role)) = heap_stacks::lines(self.crash, self.sites).first() {
-            lines[site].heap = Some(role);
-            lines[site].shares.raise(Share::Heap, 1.0);
+        if let Some(found) = heap_stacks::lines(self.crash, self.sites).first() {
+            // A wrapper allocates or frees for its caller, so a change to that call is the caller's too.
+            for kind in [Share::Remedy, Share::Repair] {
+                let shares = found
+                    .wrappers
+                    .iter()
+                    .map(|&it| lines[it].shares.0[kind as usize]);
+                let share = shares.fold(0.0, f64::max);
+                lines[found.site].shares.raise(kind, share);
+            }
+            lines[found.site].heap = Some(found.role);
+            lines[found.site].shares.raise(Share::Heap, 1.0);
         }
         lines.retain(|it| it.shares.total() > 0.0);
         lines
@@ -277,7 +280,7 @@ impl<'a> Evidence<'a> {
         found.sort_by(|a, b| {
             b.is_slight
                 .cmp(&a.is_slight)
-                .then(b.unchanged().total_cmp(&a.unchanged()))
+                .then(b.untouched().total_cmp(&a.untouched()))
         });
         found.truncate(MOST_REPAIRS);
         let mends_check = found.iter().any(|it| it.is_slight);

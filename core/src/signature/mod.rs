@@ -210,7 +210,15 @@ impl Frame {
         let parameters = function.match_indices('(').find(|&(at, _)| {
             // Go names a method `package.(*Type).method`.
             let is_in_name = function[..at].ends_with("operator") || function[..at].ends_with('.');
-            !function[at..].starts_with("(anonymous") && !is_in_name
+            // A template's argument may be a cast or a function's type, as in `Reader<(char)44>::next`.
+            let path = function[..at]
+                .split("::operator")
+                .next()
+                .unwrap_or_default();
+            let closed = path.matches('>').count() - path.matches("->").count();
+            let is_in_template =
+                path.matches('<').count() > closed && !path.starts_with("operator");
+            !function[at..].starts_with("(anonymous") && !is_in_name && !is_in_template
         });
         Some(parameters.map_or(function, |(at, _)| &function[..at]))
     }

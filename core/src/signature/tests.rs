@@ -249,3 +249,27 @@ fn the_call_that_freed_memory_is_the_same_with_and_without_names() {
     assert_eq!(freed_by(bare).unwrap(), "2be a+0x12be");
     assert_eq!(freed_by("<empty stack>"), None);
 }
+
+#[test]
+fn a_bare_name_loses_its_parameters_and_nothing_else() {
+    for (name, parameters) in [
+        ("read", "(char const*)"),
+        (
+            "io::Reader<4u, io::trim<(char)32> >::next",
+            "(unsigned long)",
+        ),
+        ("apply<void (*)(int)>", "(void (*)(int))"),
+        ("call::<fn(u8) -> u8>", ""),
+        ("(anonymous namespace)::parse", "()"),
+        ("Box<int>::operator<", "(Box<int> const&) const"),
+        ("operator<<", "(std::ostream&, int)"),
+        ("Task::operator()", "(int)"),
+        ("main.(*Parser).next", ""),
+    ] {
+        let frame = Frame {
+            function: Some(format!("{name}{parameters}")),
+            ..Frame::default()
+        };
+        assert_eq!(frame.bare_function(), Some(name));
+    }
+}

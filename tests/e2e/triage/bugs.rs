@@ -41,6 +41,23 @@ fn one_offset_in_two_seeds_does_not_join_two_bugs_with_one_stack() {
 }
 
 #[test]
+fn a_bound_check_that_every_file_passes_through_joins_no_bugs() {
+    let (sandbox, folder) = (Sandbox::new(), tests_path("causes/campaign"));
+    std::os::unix::fs::symlink(&folder, sandbox.path("in")).unwrap();
+    let compile = ["gcc", "-g", "-O0", "-o", "{out}", "{src}"];
+    let program = compile_with(&folder.join("target.c"), &compile);
+    let files = ["01", "03", "06", "11", "12"].map(|it| format!("in/crashes/crash-{it}.bin"));
+    let words = files.join(" ") + " --seeds in/seeds --per-bucket 1 --explain -o out";
+    let results = sandbox.run(arguments(&words, &program)).exited(0).json();
+    let wanted = [
+        BTreeSet::from(["crash-01.bin", "crash-03.bin", "crash-11.bin"]),
+        BTreeSet::from(["crash-06.bin"]),
+        BTreeSet::from(["crash-12.bin"]),
+    ];
+    assert_eq!(groups(results["bugs"].as_array().unwrap()), wanted.into());
+}
+
+#[test]
 #[ignore = "slow; scripts/test --all runs it"]
 fn a_campaign_gives_its_four_bugs_whole_and_in_shards() {
     let (sandbox, folder) = (Sandbox::new(), tests_path("causes/campaign"));

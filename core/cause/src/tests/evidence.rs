@@ -1,9 +1,10 @@
 //! From a population, a slice and experiments to suspects.
 
 use iced_x86::Code::{
-    Cmp_rm32_imm32 as CMP, Ja_rel32_64 as JA, Je_rel32_64 as JE, Mov_r32_imm32 as SET,
-    Sub_rm32_imm32 as SUB,
+    Call_rel32_64 as CALL, Cmp_rm32_imm32 as CMP, Ja_rel32_64 as JA, Je_rel32_64 as JE,
+    Mov_r32_imm32 as SET, Pop_r64 as POP, Push_r64 as PUSH, Sub_rm32_imm32 as SUB,
 };
+use iced_x86::{Instruction, Register};
 use unflip_core::explanation::{Explanation, StepRole};
 
 use super::machine::{BUFFER, ToyProgram, at, entry, go, load, ret, store, with};
@@ -51,6 +52,25 @@ fn the_trail_follows_a_value_through_memory_and_leaves_out_what_the_crash_does_n
         !found.sure,
         "a check is missing, and could go on any of the lines"
     );
+}
+
+#[test]
+fn a_call_that_only_saves_and_restores_the_value_is_not_on_the_trail() {
+    let [push, pop] = [PUSH, POP].map(|code| Instruction::with1(code, Register::RAX).unwrap());
+    let program = ToyProgram::of(&[
+        &[load(at(BUFFER))],
+        &[with(CMP, 3), go(JE, 3), go(CALL, 4)],
+        &[load(entry(TABLE)), ret()],
+        &[push, with(SET, 1), store(at(OTHER)), pop, ret()],
+    ]);
+    let (found, _) = explain(&program, 99, 3);
+    // The check is listed because it sees the value, not because the crash depends on its branch.
+    let expected = [
+        (1, StepRole::Reads),
+        (2, StepRole::Passes),
+        (3, StepRole::Crashes),
+    ];
+    assert_eq!(trail(&found), expected);
 }
 
 #[test]

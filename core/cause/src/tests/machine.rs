@@ -209,7 +209,6 @@ impl ToyProgram {
                 |log: &RunLog| Vec::from_iter(log.chunks.iter().map(|it| it.words[0] as u32));
             let exited = PatchedEnd::Exited {
                 is_as_before: steps(&log) == steps(&self.run(inputs[number])),
-                is_silent: false,
                 passed_crash: steps(&log).contains(&path.crash),
             };
             Ok::<_, ()>(log.crash.map_or(exited, |_| PatchedEnd::Failed))
@@ -295,6 +294,11 @@ impl Machine {
                 self.memory.insert(address, self.next);
                 (self.stack, self.next) = (address, instruction.near_branch_target());
             }
+            Mnemonic::Push => {
+                self.memory.insert(address, self.eax.into());
+                self.stack = address;
+            }
+            Mnemonic::Pop => (self.stack, self.eax) = (address + 8, content as u32),
             Mnemonic::Ret => (self.stack, self.next) = (address + 8, content),
             _ if self.holds(&instruction) => {
                 self.next = instruction.near_branch_target();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use unflip_cause::CodePatch;
 use unflip_cause::experiment::{PatchedEnd, Repair};
-use unflip_target::backend::tracing::{PatchedExit, PatchingBackend};
+use unflip_target::backend::tracing::{PatchedOutcome, PatchingBackend};
 use unflip_target::exec::{Cancel, Engine, ExecError, Worker, whole_file};
 use unflip_target::process::scratch::WriteCandidate;
 
@@ -19,8 +19,24 @@ const FILE_LIMIT: Duration = Duration::from_secs(30);
 const PATIENCE: u32 = 4;
 const SLACK: Duration = Duration::from_millis(50);
 
-/// A run's exit, if it had one, its output, and whether it ran out of time.
-type Seen = (Option<PatchedExit>, String, bool);
+/// Each execution of the crash's instruction costs two stops, so only this many are counted.
+const MOST_VISITS: u32 = 200;
+
+struct Seen {
+    outcome: PatchedOutcome,
+    output: String,
+    timed_out: bool,
+}
+
+impl Seen {
+    fn status(&self) -> Option<i32> {
+        self.outcome.status.filter(|_| !self.timed_out)
+    }
+
+    fn is_crash(&self) -> bool {
+        self.outcome.status.is_none() && !self.timed_out
+    }
+}
 
 pub struct PatchedRuns {
     backend: Box<dyn PatchingBackend>,
@@ -63,10 +79,14 @@ impl PatchedRuns {
         if !self.unchanged.contains_key(&number) {
             // Only the very first run prints what the target does before it reads.
             if self.unchanged.is_empty() {
-                self.once(None, worker, write, cancel)?;
+                self.once(None, 0, worker, write, cancel)?;
             }
-            let first = self.once(None, worker, write, cancel)?;
-            let repeats = first.0.is_some() && self.once(None, worker, write, cancel)?.1 == first.1;
+            let mut first = self.once(None, 0, worker, write, cancel)?;
+            if first.is_crash() {
+                first = self.once(None, MOST_VISITS, worker, write, cancel)?;
+            }
+            let repeats = first.status().is_some()
+                && self.once(None, 0, worker, write, cancel)?.output == first.output;
             self.unchanged.insert(number, (first, repeats));
         }
         Ok(())
@@ -74,7 +94,7 @@ impl PatchedRuns {
 
     /// Whether the unchanged run of an input that has been [learnt](Self::learn) crashes.
     pub fn crashes(&self, number: usize) -> bool {
-        matches!(self.unchanged[&number].0, (None, _, false))
+        self.unchanged[&number].0.is_crash()
     }
 
     pub fn run(
@@ -85,38 +105,41 @@ impl PatchedRuns {
         cancel: &Cancel,
     ) -> Result<PatchedEnd, ExecError> {
         self.learn(number, worker, write, cancel)?;
-        let (exit, output) = match self.once(Some(patch), worker, write, cancel)? {
-            (Some(exit), output, _) => (exit, output),
-            (None, _, true) => return Ok(PatchedEnd::Inconclusive),
-            (None, _, false) => return Ok(PatchedEnd::Failed),
-        };
-        let ((before, printed, _), repeats) = &self.unchanged[&number];
-        Ok(PatchedEnd::Exited {
-            is_as_before: before.is_some_and(|it| it.status == exit.status)
-                && (!repeats || *printed == output),
-            is_silent: printed.is_empty(),
-            passed_crash: exit.passed_crash,
+        // The instruction may have run many times before it crashed, and only the last one counts.
+        let before = &self.unchanged[&number].0;
+        let visits = before.outcome.visits.max(before.is_crash().into());
+        let seen = self.once(Some(patch), visits, worker, write, cancel)?;
+        let (before, repeats) = &self.unchanged[&number];
+        Ok(match seen.status() {
+            None if seen.timed_out => PatchedEnd::Inconclusive,
+            None => PatchedEnd::Failed,
+            status => PatchedEnd::Exited {
+                is_as_before: before.status() == status
+                    && (!repeats || before.output == seen.output),
+                passed_crash: seen.outcome.visits >= visits,
+            },
         })
     }
 
     fn once(
         &mut self,
         patch: Option<&CodePatch>,
+        most_visits: u32,
         worker: &mut Worker,
         write: &mut WriteCandidate,
         cancel: &Cancel,
     ) -> Result<Seen, ExecError> {
         let time = patch.map_or(self.limit, |_| self.slowest * PATIENCE + SLACK);
-        self.backend.prepare(patch.cloned(), self.crash.clone());
+        (self.backend).prepare(patch.cloned(), self.crash.clone(), most_visits);
         let seen = worker.run_on(&mut *self.backend, write, time, cancel)?;
         if patch.is_none() && !seen.timed_out {
             self.slowest = self.slowest.max(seen.elapsed);
         }
-        Ok((
-            self.backend.take_exit().filter(|_| !seen.timed_out),
-            seen.output.finish().0,
-            seen.timed_out,
-        ))
+        Ok(Seen {
+            outcome: self.backend.take_outcome(),
+            output: seen.output.finish().0,
+            timed_out: seen.timed_out,
+        })
     }
 }
 

@@ -58,17 +58,19 @@ pub trait RecordingBackend: Backend {
 /// A backend that changes one instruction of a run. A changed run may have only those effects
 /// outside itself that the backend has seen in unchanged runs.
 pub trait PatchingBackend: Backend {
-    /// For the runs from now on. `crash` is the module and offset of an instruction to watch for.
-    fn prepare(&mut self, patch: Option<CodePatch>, crash: Option<(String, u64)>);
-    /// How the latest run exited. Nothing if it crashed, had to be ended, or could not be changed.
-    fn take_exit(&mut self) -> Option<PatchedExit>;
+    /// For the runs from now on. `crash` is the module and offset of an instruction whose
+    /// executions are counted, up to `most_visits`.
+    fn prepare(&mut self, patch: Option<CodePatch>, crash: Option<(String, u64)>, most_visits: u32);
+    /// How the latest run went.
+    fn take_outcome(&mut self) -> PatchedOutcome;
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct PatchedExit {
-    pub status: i32,
-    /// Whether it executed the instruction that was watched for.
-    pub passed_crash: bool,
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PatchedOutcome {
+    /// Its exit status. Nothing if it crashed, had to be ended, or could not be changed.
+    pub status: Option<i32>,
+    /// How often it came to the instruction that was watched for.
+    pub visits: u32,
 }
 
 /// Why a target's runs cannot be recorded.

@@ -165,6 +165,36 @@ pub(super) fn reach(thread: Thread, call: &user_regs_struct) -> Reach {
     }
 }
 
+/// What a call does with the content of a file.
+pub(super) enum Transfer {
+    Reads,
+    /// So many bytes.
+    Writes(u64),
+}
+
+/// For a thread that is entering `call`, with the file's path. Nothing for a pipe or a socket.
+pub(super) fn transfer(thread: Thread, call: &user_regs_struct) -> Option<(Vec<u8>, Transfer)> {
+    let (descriptor, transfer) = match call.orig_rax.cast_signed() {
+        libc::SYS_read | libc::SYS_readv | libc::SYS_pread64 | libc::SYS_preadv => {
+            (call.rdi, Transfer::Reads)
+        }
+        libc::SYS_mmap => (call.r8, Transfer::Reads),
+        libc::SYS_write | libc::SYS_pwrite64 => (call.rdi, Transfer::Writes(call.rdx)),
+        libc::SYS_writev | libc::SYS_pwritev => {
+            let mut memory = Memory::of(thread);
+            let length = |at: u64| memory.word(call.rsi.wrapping_add(16 * at + 8));
+            let lengths = (0..call.rdx.min(libc::UIO_MAXIOV as u64)).map_while(length);
+            (
+                call.rdi,
+                Transfer::Writes(lengths.fold(0, u64::wrapping_add)),
+            )
+        }
+        _ => return None,
+    };
+    let path = target_of(thread, descriptor).filter(|it| it.starts_with(b"/"))?;
+    Some((path, transfer))
+}
+
 /// What a descriptor stands for.
 fn target_of(thread: Thread, descriptor: u64) -> Option<Vec<u8>> {
     let path = match descriptor as i32 {

@@ -2,7 +2,7 @@
 //!
 //! A changed program can do what no input could make it do. So the change is made only once the
 //! input has been touched, and the run is ended before any system call with an outside effect that
-//! no unchanged run has made.
+//! no unchanged run has made. What it writes to a file is dropped, since it may be what no run has written.
 
 use std::collections::HashSet;
 use std::io;
@@ -12,7 +12,7 @@ use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 use libc::user_regs_struct;
 use unflip_cause::{CodePatch, PatchKind};
 
-use super::effects::{self, Effect, Reach};
+use super::effects::{self, Effect, Reach, Transfer};
 use super::first_touch::{self, touches_input};
 use super::follow::plant_panic_breakpoint;
 use super::record::opens_report;
@@ -21,7 +21,7 @@ use super::snapshot::Snapshot;
 use super::thread::{self, BREAKPOINT, NO_CALL, Thread, WaitStatus};
 use super::tracees::{Reaction, Tracees, Until, Watched};
 use crate::backend::fault::{Termination, crash_signal};
-use crate::backend::tracing::{PatchedExit, PatchingBackend};
+use crate::backend::tracing::{PatchedOutcome, PatchingBackend};
 use crate::backend::{Backend, Execution};
 use crate::process::ExecError;
 use crate::process::address_space::AddressSpace;
@@ -35,21 +35,27 @@ pub(super) struct Experimenter {
     patch: Option<CodePatch>,
     /// The module and offset of the instruction at which the unchanged program crashes.
     crash: Option<(String, u64)>,
+    most_visits: u32,
     /// What unchanged runs have done.
     known: HashSet<Effect>,
     /// For an input file of this generation. Without a snapshot, each run starts anew.
     snapshot: Option<(u64, Option<Snapshot>)>,
     tracees: Tracees,
-    exit: Option<PatchedExit>,
+    outcome: PatchedOutcome,
 }
 
 impl PatchingBackend for Experimenter {
-    fn prepare(&mut self, patch: Option<CodePatch>, crash: Option<(String, u64)>) {
-        (self.patch, self.crash) = (patch, crash);
+    fn prepare(
+        &mut self,
+        patch: Option<CodePatch>,
+        crash: Option<(String, u64)>,
+        most_visits: u32,
+    ) {
+        (self.patch, self.crash, self.most_visits) = (patch, crash, most_visits);
     }
 
-    fn take_exit(&mut self) -> Option<PatchedExit> {
-        self.exit.take()
+    fn take_outcome(&mut self) -> PatchedOutcome {
+        std::mem::take(&mut self.outcome)
     }
 }
 
@@ -72,13 +78,15 @@ impl Backend for Experimenter {
         let mut run = PatchedRun {
             execution,
             pending: self.patch.as_ref(),
-            crash: self.crash.as_ref(),
+            crash: self.crash.as_ref().filter(|_| self.most_visits > 0),
             is_changed: false,
             has_touched: false,
             known: &mut self.known,
+            unwritten: HashSet::new(),
             substitution: None,
             landmark: None,
-            passed_crash: false,
+            visits: 0,
+            most_visits: self.most_visits,
         };
         if snapshot.is_none() {
             plant_panic_breakpoint(first, execution.modules).map_err(ExecError::Trace)?;
@@ -92,16 +100,12 @@ impl Backend for Experimenter {
         tracees.kill_all();
         collected.map_err(ExecError::Trace)?;
         // A changed program may well break what we need in order to follow it.
-        self.exit = match watched {
-            Ok(Watched::Exited(status)) if status <= 128 && run.pending.is_none() => {
-                let passed_crash = run.passed_crash;
-                Some(PatchedExit {
-                    status,
-                    passed_crash,
-                })
-            }
+        let status = match watched {
+            Ok(Watched::Exited(status)) if status <= 128 && run.pending.is_none() => Some(status),
             _ => None,
         };
+        let visits = run.visits;
+        self.outcome = PatchedOutcome { status, visits };
         Ok(Termination::Exit(0))
     }
 }
@@ -143,21 +147,52 @@ impl Drop for Experimenter {
     }
 }
 
-/// A breakpoint, and the byte that it hides.
-type Planted = (u64, u8);
+/// An instruction behind a breakpoint.
+#[derive(Clone, Copy)]
+struct Watch {
+    instruction: Instruction,
+    first_byte: u8,
+}
+
+impl Watch {
+    fn plant(thread: Thread, address: u64) -> io::Result<Self> {
+        let code = code_at(thread, address)?;
+        thread.patch(address, &[BREAKPOINT])?;
+        Ok(Self {
+            instruction: Decoder::with_ip(64, &code, address, DecoderOptions::NONE).decode(),
+            first_byte: code[0],
+        })
+    }
+
+    /// A stored patch may name any instruction, and a step would make a system call unseen.
+    fn can_step(self) -> bool {
+        use iced_x86::Mnemonic::{Int, Syscall, Sysenter};
+        !matches!(self.instruction.mnemonic(), Int | Syscall | Sysenter)
+    }
+}
+
+fn code_at(thread: Thread, address: u64) -> io::Result<[u8; LONGEST]> {
+    let mut code = [0; LONGEST];
+    thread.open_memory()?.read_at(&mut code, address)?;
+    Ok(code)
+}
 
 struct PatchedRun<'a> {
     execution: Execution<'a>,
-    /// The patch, until its module has been loaded and changed.
+    /// These two wait until their modules have been loaded.
     pending: Option<&'a CodePatch>,
     crash: Option<&'a (String, u64)>,
     is_changed: bool,
     has_touched: bool,
     known: &'a mut HashSet<Effect>,
+    /// The files that lack what this run wrote to them. It is ended if it reads one.
+    unwritten: HashSet<Vec<u8>>,
     /// The instruction whose result is to be changed.
-    substitution: Option<(Planted, Instruction, PatchKind)>,
-    landmark: Option<Planted>,
-    passed_crash: bool,
+    substitution: Option<(Watch, PatchKind)>,
+    /// The instruction at which the unchanged program crashes.
+    landmark: Option<Watch>,
+    visits: u32,
+    most_visits: u32,
 }
 
 impl PatchedRun<'_> {
@@ -189,8 +224,8 @@ impl PatchedRun<'_> {
         if !self.has_touched {
             return Ok(Reaction::Resume);
         }
-        if let Some(patch) = self.pending {
-            self.change(thread, patch)?;
+        if self.pending.is_some() || self.crash.is_some() {
+            self.change(thread)?;
         }
         let is_allowed = match effects::reach(thread, &call) {
             Reach::Inside => true,
@@ -202,19 +237,32 @@ impl PatchedRun<'_> {
             }
             Reach::Unknown => !self.is_changed,
         };
-        if is_allowed {
-            return Ok(Reaction::Resume);
-        }
+        let transfer = self
+            .is_changed
+            .then(|| effects::transfer(thread, &call))
+            .flatten();
+        let (rax, reaction) = match transfer {
+            _ if !is_allowed => (call.rax, Reaction::Finish(())),
+            Some((file, Transfer::Reads)) if self.unwritten.contains(&file) => {
+                (call.rax, Reaction::Finish(()))
+            }
+            Some((file, Transfer::Writes(length))) => {
+                self.unwritten.insert(file);
+                (length, Reaction::Resume)
+            }
+            _ => return Ok(Reaction::Resume),
+        };
         // Whatever else happens to the thread, the kernel now has no call to make for it.
         thread.set_registers(user_regs_struct {
             orig_rax: NO_CALL,
+            rax,
             ..call
         })?;
-        Ok(Reaction::Finish(()))
+        Ok(reaction)
     }
 
     /// Does nothing in a process that has not loaded the module.
-    fn change(&mut self, thread: Thread, patch: &CodePatch) -> io::Result<()> {
+    fn change(&mut self, thread: Thread) -> io::Result<()> {
         let space = AddressSpace::of(thread.id)?;
         let find = |name: &str, offset: u64| {
             let module =
@@ -228,42 +276,29 @@ impl PatchedRun<'_> {
                 .filter(|it| !it.is_shared())
                 .map(|_| address)
         };
-        let Some(address) = find(&patch.module, patch.offset) else {
-            return Ok(());
-        };
-        if space
-            .mappings
-            .iter()
-            .any(|it| it.is_shared() && it.is_writable())
-        {
-            return Err(io::Error::other(
-                "it could change a file without a system call",
-            ));
+        let patched = (self.pending).and_then(|it| Some((it.kind, find(&it.module, it.offset)?)));
+        if let Some((kind, address)) = patched {
+            if (space.mappings.iter()).any(|it| it.is_shared() && it.is_writable()) {
+                return Err(io::Error::other(
+                    "it could change a file without a system call",
+                ));
+            }
+            (self.pending, self.is_changed) = (None, true);
+            if kind.result(0).is_some() {
+                self.substitution = Some((Watch::plant(thread, address)?, kind));
+            } else {
+                let bytes = kind.apply(&code_at(thread, address)?);
+                let bytes = bytes.ok_or_else(|| io::Error::other("the patch does not fit"))?;
+                thread.open_memory()?.write_all_at(&bytes, address)?;
+            }
         }
-        let (memory, mut code) = (thread.open_memory()?, [0; LONGEST]);
-        memory.read_at(&mut code, address)?;
-        (self.pending, self.is_changed) = (None, true);
-        let plant = |address: u64| {
-            let mut byte = [0];
-            memory.read_exact_at(&mut byte, address)?;
-            memory
-                .write_all_at(&[BREAKPOINT], address)
-                .map(|()| (address, byte[0]))
-        };
-        if patch.kind.result(0).is_some() {
-            let instruction = Decoder::with_ip(64, &code, address, DecoderOptions::NONE).decode();
-            self.substitution = Some((plant(address)?, instruction, patch.kind));
-        } else {
-            let bytes = patch
-                .kind
-                .apply(&code)
-                .ok_or_else(|| io::Error::other("the patch does not fit"))?;
-            memory.write_all_at(&bytes, address)?;
+        let crash = self.crash.filter(|_| self.pending.is_none());
+        if let Some(address) = crash.and_then(|(module, offset)| find(module, *offset)) {
+            self.crash = None;
+            if patched.is_none_or(|it| it.1 != address) {
+                self.landmark = Some(Watch::plant(thread, address)?);
+            }
         }
-        let crash = self
-            .crash
-            .and_then(|(module, offset)| find(module, *offset));
-        self.landmark = crash.filter(|&it| it != address).map(plant).transpose()?;
         Ok(())
     }
 
@@ -271,27 +306,28 @@ impl PatchedRun<'_> {
     fn trap(&mut self, tracees: &mut Tracees, thread: Thread) -> io::Result<Reaction<()>> {
         let mut before = thread.registers()?;
         before.rip = before.rip.wrapping_sub(1);
-        let mut planted = self
-            .landmark
-            .into_iter()
-            .chain(self.substitution.map(|it| it.0));
-        let Some((address, byte)) = planted.find(|it| it.0 == before.rip) else {
+        let is_here = |it: &Watch| it.instruction.ip() == before.rip;
+        let substitution = self.substitution.filter(|it| is_here(&it.0));
+        let Some(watch) = (substitution.map(|it| it.0)).or(self.landmark.filter(is_here)) else {
             return Ok(Reaction::Finish(()));
         };
-        thread.patch(address, &[byte])?;
+        thread.patch(before.rip, &[watch.first_byte])?;
         thread.set_registers(before)?;
-        let Some((_, instruction, kind)) = self.substitution.filter(|it| it.0.0 == address) else {
-            self.passed_crash = true;
-            return Ok(Reaction::Suppress);
-        };
-        // A stored patch may name any instruction, and a step would make a system call unseen.
-        if instruction.flow_control() != iced_x86::FlowControl::Next {
+        if substitution.is_none() {
+            self.visits += 1;
+            if self.visits >= self.most_visits || !watch.can_step() {
+                return Ok(Reaction::Suppress);
+            }
+        } else if !watch.can_step() {
             return Ok(Reaction::Finish(()));
         }
         thread.step(0);
         tracees.expect(thread, WaitStatus::Signal(libc::SIGTRAP))?;
-        thread.patch(address, &[BREAKPOINT])?;
-        substitute(thread, before, &instruction, kind).map(|()| Reaction::Suppress)
+        thread.patch(before.rip, &[BREAKPOINT])?;
+        if let Some((_, kind)) = substitution {
+            substitute(thread, before, &watch.instruction, kind)?;
+        }
+        Ok(Reaction::Suppress)
     }
 }
 
