@@ -3,6 +3,7 @@ import {
   button,
   byteAt,
   expect,
+  explained,
   finished,
   goTo,
   invite,
@@ -106,6 +107,7 @@ test("following brings the whole view along, into a smaller window too", async (
   const link = await workshop.serve("open", ...workshop.record());
   const owner = await finished(await visit(link, { viewport: { width: 1600, height: 1400 } }));
   const guest = await finished(await visit(await invite(owner, "Reviewer"), SMALL));
+  await explained(owner);
   await button(guest, "Follow Owner").click();
 
   await byteAt(owner, "seed", LENGTH + 200).click();
@@ -135,7 +137,7 @@ test("keys work after a click on a survivor, and a Keep box says what the byte i
     await expect(byte).toHaveText(digits);
     await expect(box).toBeChecked({ checked });
   }
-  await expect(page.locator(".trail")).toBeVisible();
+  await explained(page);
   await survivorRows(page).first().click();
   await page.keyboard.press("t");
   await expectByte("20", false);

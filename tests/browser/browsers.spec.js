@@ -21,6 +21,8 @@ test("Firefox runs the search, a what-if, a note and an export", async ({ worksh
     await page.goto(link);
     await text(".pill").toBe("Finished");
     await text(".trail").toContain("choose_layout");
+    // Clicks go by position here, so nothing may move any more.
+    await page.waitForSelector("progress[aria-label=Explaining]", { hidden: true, timeout: 120_000 });
     await text("h1").toBe(JSON.parse(workshop.run("sessions", "show", workshop.sessionId, "--json")).answer);
 
     await page.click(".survivors tbody tr .change");

@@ -46,12 +46,14 @@ test("a bug that splits while it is open keeps what was written, and each row sa
   await expect(noteTexts(owner)).toHaveText(["Off by one"]);
   await button(owner, "Bugs").click();
   await expect(rows(owner)).toHaveCount(3);
-  await expect(row(owner, "Link past the end")).toContainText("read_link");
+  await expect(row(owner, "Link past the end")).toContainText("SIGSEGV in print_links");
+  // Its cause is only a guess, which names nothing.
+  await expect(row(owner, "Link past the end")).not.toContainText("read_link");
   await expect(row(owner, "crash-12.bin")).toContainText("First suspect read_anchor");
   await expect(row(owner, "crash-12.bin").locator('[data-column="Verdict"]')).toHaveText("–");
   await expectAccessible(owner);
   for (const [words, found] of [
-    ["off by", "read_link"],
+    ["off by", "Link past the end"],
     ["crash-11", "read_style"],
     ["set_block", "read_style"],
   ]) {
@@ -63,7 +65,7 @@ test("a bug that splits while it is open keeps what was written, and each row sa
   const first = owner.url();
   await owner.locator(".banner.parts").getByRole("button").first().click();
   await expect(owner).not.toHaveURL(first);
-  await expect(owner.locator(".trail .first")).toContainText("slot");
+  await expect(owner.locator(".trail")).toContainText("slot");
 
   const source = readFileSync(join(CASE, "target.c"), "utf8");
   const patched = workshop.write("patched.c", source.replace("    print_links();\n", ""));

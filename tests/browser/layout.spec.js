@@ -1,5 +1,5 @@
 import { SMALL, expectNothingCut } from "./support/layout.js";
-import { button, expect, finished, test } from "./support/test.js";
+import { button, expect, explained, finished, test } from "./support/test.js";
 
 async function minimizeText(workshop, visit, seed, crash, ...flags) {
   const files = ["--seed", workshop.write("seed.txt", seed), "--crash", workshop.write("crash.txt", crash)];
@@ -9,7 +9,7 @@ async function minimizeText(workshop, visit, seed, crash, ...flags) {
 
 test("long source lines wrap, in the crash and in the trail", async ({ workshop, visit }) => {
   const page = await finished(await visit(await workshop.serve("demo"), SMALL));
-  await expect(page.locator(".trail")).toBeVisible();
+  await explained(page);
   await expect(page.locator(".source > *")).toHaveCount(7);
   await expectNothingCut(page);
   await button(page.locator(".frames"), "Enlarge").click();

@@ -6,6 +6,7 @@ import {
   button,
   byteAt,
   expect,
+  explained,
   exported,
   finished,
   headline,
@@ -108,8 +109,7 @@ test("a result stands as it was when a later search fails or is stopped", async 
   const args = workshop.record({ held: true });
   workshop.release();
   const page = await finished(await visit(await workshop.serve("open", "--strategy", "cert", ...args)));
-  await expect(page.locator(".trail")).toBeVisible();
-  await expect(page.getByRole("progressbar", { name: "Explaining" })).toBeHidden();
+  await explained(page);
   const [answer, rows] = [await headline(page).textContent(), await survivorRows(page).allTextContents()];
   async function expectItStands(notice) {
     await expect(page.locator(".notices > li")).toHaveText([notice]);
@@ -182,7 +182,7 @@ test("a sweep shows its progress, can be stopped in a run that hangs, and goes o
   const args = workshop.record({ held: true });
   workshop.release();
   const page = await finished(await visit(await workshop.serve("open", ...args)));
-  await expect(page.locator(".trail")).toBeVisible();
+  await explained(page);
   await survivorRows(page).last().click();
   await expect(byteAt(page, "result", FLAGS)).toHaveClass(/selected/);
   workshop.write("gate", "");

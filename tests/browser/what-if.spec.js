@@ -5,6 +5,7 @@ import {
   button,
   byteAt,
   expect,
+  explained,
   finished,
   goTo,
   headline,
@@ -21,6 +22,7 @@ test("in the demo, a Keep box leaves its neighbour alone, and a step's bytes com
   visit,
 }) => {
   const page = await finished(await visit(await workshop.serve("demo"), SMALL));
+  await explained(page);
   const step = page.locator(".trail tbody tr", { hasText: "wav->channels = le16" });
   await step.click();
   await expect(byteAt(page, "result", 0x16)).toBeInViewport({ ratio: 1 });
@@ -57,7 +59,7 @@ test("an edit does not wait for the hang of the one before", async ({ workshop, 
   const args = workshop.record({ held: true });
   workshop.release();
   const page = await finished(await visit(await workshop.serve("open", "--jobs", "1", ...args)));
-  await expect(page.locator(".trail")).toBeVisible();
+  await explained(page);
   workshop.hold();
   await goTo(page, LENGTH);
   await page.keyboard.type("33");

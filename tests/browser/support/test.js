@@ -55,6 +55,13 @@ export async function finished(page) {
   return page;
 }
 
+/** Until then its runs go on, and each new draft of the trail moves what is below it. */
+export async function explained(page) {
+  await expect(page.locator(".trail")).toBeVisible();
+  await expect(page.getByRole("progressbar", { name: "Explaining" })).toBeHidden();
+  return page;
+}
+
 export async function goTo(page, offset) {
   await page.getByLabel("Go to offset").fill(String(offset));
   await page.keyboard.press("Enter");
