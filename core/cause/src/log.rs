@@ -10,8 +10,8 @@ use std::rc::Rc;
 
 use crate::{CodeListing, Profiler};
 
-/// How many instructions are kept before only chunks with rarely run code are, up to as many again.
-/// Comparing two runs takes about 150 bytes for each instruction of one.
+/// How many instructions are kept before only chunks with rarely run code are, up to half as many again.
+/// Comparing two runs takes up to 250 bytes for each instruction of one.
 const BUDGET: usize = 2 << 20;
 /// Code is rare until this many of its executions have been kept.
 const RARE: u32 = 16;
@@ -36,7 +36,7 @@ pub struct Chunk {
     pub words: Vec<u64>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RunLog {
     pub chunks: Vec<Chunk>,
     /// Of every chunk, kept or not.
@@ -188,7 +188,7 @@ impl LogWriter {
     fn has_room_for(&self, chunk: &Chunk, listing: &CodeListing) -> bool {
         let is_rare = |block: usize| self.kept_executions.get(block).is_none_or(|&it| it < RARE);
         self.kept_steps < BUDGET
-            || self.kept_steps < 2 * BUDGET && blocks(&chunk.words, listing).any(is_rare)
+            || self.kept_steps < BUDGET + BUDGET / 2 && blocks(&chunk.words, listing).any(is_rare)
     }
 
     fn keep(&mut self, mut chunk: Chunk, listing: &CodeListing) {

@@ -1,5 +1,6 @@
 //! Gathers the evidence for one explanation, in the order in which it is of most use.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -344,8 +345,12 @@ impl<'a> Inquiry<'a> {
         // Only the nearest run says how far the two have to differ.
         self.has_lost_steps |=
             self.slices.is_empty() && again.as_ref().is_some_and(|it| it.overflowed);
-        let logs = [again.as_ref().unwrap_or(whole), &clean];
-        let [crashing, clean] = logs.map(|it| RunTrace::new(it, self.runs.recorder.listing()));
+        // A trace has its own copy of the words, so each new log is freed once it has been read.
+        let logs = [
+            again.map_or(Cow::Borrowed(whole), Cow::Owned),
+            Cow::Owned(clean),
+        ];
+        let [crashing, clean] = logs.map(|it| RunTrace::new(&it, self.runs.recorder.listing()));
         Ok(compare::slice(
             &crashing,
             &clean,
