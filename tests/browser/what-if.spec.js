@@ -89,6 +89,33 @@ for (const finder of ["a what-if", "a sweep"]) {
   });
 }
 
+test("an opened crash stays in sight while what is above it grows, until the analyst acts", async ({
+  workshop,
+  visit,
+}) => {
+  const page = await finished(await visit(await workshop.serve("open", ...workshop.record()), SMALL));
+  await explained(page);
+  await survivorRows(page).last().getByRole("checkbox").uncheck();
+  await expect(byteAt(page, "result", FLAGS)).toHaveText("00");
+  await goTo(page, LENGTH);
+  await page.keyboard.type("31");
+  await button(page.locator(".what-if", { hasText: "SIGILL" }), "Open the crash").click();
+  const minimize = button(page.locator(".card", { hasText: "SIGILL" }), "Minimize");
+  await expect(minimize).toBeInViewport();
+  // The browser's own anchoring is off, as it would follow the card for some sizes of window.
+  const grow = (pixels) =>
+    page.locator("uf-crash").evaluate(async (crash, pixels) => {
+      crash.style.overflowAnchor = "none";
+      crash.querySelector(".folds").style.height = `${pixels}px`;
+      for (let frames = 0; frames < 3; frames++) await new Promise(requestAnimationFrame);
+    }, pixels);
+  await grow(2000);
+  await expect(minimize).toBeInViewport();
+  await page.keyboard.press("Shift");
+  await grow(4000);
+  await expect(minimize).not.toBeInViewport();
+});
+
 test("a trail that cannot be had is not offered again", async ({ workshop, visit }) => {
   const [seed, crash] = ["good", "gbod"].map((text) => workshop.write(text, text));
   const script = ["--script", "--", "sh", "-c", 'grep -q b "$0"', "@@"];

@@ -17,6 +17,9 @@ export function start(backend) {
   setBackend(backend);
   if (state.overview) selectFromAddress();
   addEventListener("hashchange", obeyAddress);
+  // A summoned view is kept in sight only until the analyst does something.
+  for (const type of ["pointerdown", "wheel", "keydown"])
+    addEventListener(type, () => (state.summoned = null), { capture: true, passive: true });
   keepAddress();
   keepFetching();
   runDrafts();
