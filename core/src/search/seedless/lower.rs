@@ -11,6 +11,8 @@ use crate::number::{Encoding, Width};
 const MOST_ALIKE: usize = 4;
 /// This many letters in a row are a word, not numbers.
 const SHORTEST_WORD: usize = 3;
+/// Borrowing goes on for no more bytes. A byte that has ceased to matter would never stop it.
+const WIDEST_NUMBER: usize = 8;
 
 fn byte_at(place: u32) -> Number {
     let encoding = Encoding::Little(1);
@@ -137,6 +139,7 @@ pub(super) async fn borrow_all(editor: &Editor<'_>, needed: &Mask) {
             let (before, mut high, mut has_threshold) = (editor.best(), start, false);
             while let Some(low) = high.checked_add_signed(toward_low)
                 && low < file.bytes.len()
+                && low.abs_diff(start) < WIDEST_NUMBER
                 && let Some(is_least) = borrow(editor, [high, low].map(|at| file.places[at])).await
             {
                 (high, has_threshold) = (low, has_threshold || is_least);

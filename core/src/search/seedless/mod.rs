@@ -12,6 +12,7 @@ mod numbers;
 mod readings;
 mod relations;
 mod resize;
+mod rows;
 mod schedule;
 mod stretches;
 

@@ -10,8 +10,7 @@ const SHORT_RUN: usize = 4;
 const MOST_PAIRED: usize = 48;
 
 /// The runs of each of these numbers of tokens.
-fn runs(text: &SourceText, sizes: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
-    let tokens = text.tokens();
+fn runs(tokens: &[Range<usize>], sizes: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
     let runs = sizes.flat_map(|size| tokens.windows(size));
     runs.map(|run| run[0].start..run[run.len() - 1].end)
         .collect()
@@ -26,7 +25,7 @@ fn is_balanced<'b>(bytes: impl Iterator<Item = &'b u8> + Clone) -> bool {
 }
 
 pub(super) fn cut_short_runs(text: &SourceText) -> Vec<Rewrite> {
-    let mut runs = runs(text, 1..=SHORT_RUN);
+    let mut runs = runs(&pieces(text), 1..=SHORT_RUN);
     // Most readers reject a stray bracket, but one at the very end is often never reached.
     let is_likely = |it: &Range<usize>| {
         it.len() == 1 || it.end == text.bytes.len() || is_balanced(text.bytes[it.clone()].iter())
@@ -35,15 +34,34 @@ pub(super) fn cut_short_runs(text: &SourceText) -> Vec<Rewrite> {
     runs.into_iter().map(|it| vec![(it, Vec::new())]).collect()
 }
 
+/// The tokens, with each word parted where letters and digits meet. The target may read two there.
+fn pieces(text: &SourceText) -> Vec<Range<usize>> {
+    let is_one = |one: &u8, next: &u8| {
+        let both = [one, next];
+        !(both.iter().any(|it| it.is_ascii_digit())
+            && both.iter().any(|it| it.is_ascii_alphabetic()))
+    };
+    let mut pieces = Vec::new();
+    for token in text.tokens() {
+        let mut start = token.start;
+        for piece in text.bytes[token].chunk_by(is_one) {
+            pieces.push(start..start + piece.len());
+            start += piece.len();
+        }
+    }
+    pieces
+}
+
 pub(super) fn cut_long_runs(text: &SourceText) -> Vec<Rewrite> {
-    let mut runs = runs(text, 2..=MOST_PAIRED);
+    let mut runs = runs(&pieces(text), 2..=MOST_PAIRED);
     runs.sort_by_cached_key(|it| !is_balanced(text.bytes[it.clone()].iter()));
     runs.into_iter().map(|it| vec![(it, Vec::new())]).collect()
 }
 
 /// Two runs that only go together, such as what opens something and what closes it.
 pub(super) fn cut_two_runs(text: &SourceText) -> Vec<Rewrite> {
-    let runs = runs(text, (1..=3).filter(|_| text.tokens().len() <= MOST_PAIRED));
+    let tokens = text.tokens();
+    let runs = runs(&tokens, (1..=3).filter(|_| tokens.len() <= MOST_PAIRED));
     let pairs = runs
         .iter()
         .flat_map(|one| runs.iter().map(move |other| [one, other]));
