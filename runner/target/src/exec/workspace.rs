@@ -15,7 +15,7 @@ use super::background::Survived;
 use super::launcher::Variant;
 use super::provisional::Unconfirmed;
 use super::sanitizer::{self, Checks, ReportFile};
-use super::{End, Engine, Mode, Run, Timer, signer, sources};
+use super::{End, Engine, Mode, Run, SignatureChoice, Timer, signer, sources};
 use crate::backend::fault::{Termination, Trigger};
 use crate::backend::reports::KnownReports;
 use crate::backend::{Backend, Execution, Shortcuts};
@@ -117,6 +117,7 @@ impl Workspace {
             shortcuts: Shortcuts {
                 cached_stacks: request.mode != Mode::Confirm,
                 provisional_stacks: self.is_provisional && !self.runs_past_errors,
+                unseen_panic_frames: options.signature != SignatureChoice::Cert,
                 preload: is_search && self.last_elapsed < QUICK_RUN && self.may_preload,
                 known_reports: (is_search && sanitizer::first_error_decides(options))
                     .then_some(&self.reports),

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::Regex;
-use unflip_core::signature::{Frame, is_runtime_module};
+use unflip_core::signature::{DEEP_STACK, Frame, is_runtime_module};
 
 use super::libraries::list_frames;
 use super::mi::MiValue;
@@ -99,14 +99,20 @@ impl Backtrace {
     }
 }
 
+/// The frames above those that GDB is shown, which are named without it. GDB's first frame is then
+/// inside its call.
+pub struct SkippedFrames {
+    pub places: Vec<CodeAddress>,
+    /// The true program counter, if the instruction there is of interest.
+    pub pc: Option<u64>,
+}
+
 /// What a backtrace is made from, besides GDB's answers.
 #[derive(Clone, Copy)]
 pub struct StackContext<'a> {
     pub space: &'a AddressSpace,
     pub modules: &'a Modules,
-    /// The true program counter and the frames above those that GDB is shown, if they have no
-    /// unwind tables. GDB's first frame is then inside its call.
-    pub skipped: Option<&'a (u64, Vec<CodeAddress>)>,
+    pub skipped: Option<&'a SkippedFrames>,
     pub cancel: &'a Cancel,
 }
 
@@ -126,7 +132,7 @@ pub fn read(gdb: &mut Gdb, reading: StackContext) -> Result<(Backtrace, Vec<u64>
         .collect();
 
     let mut backtrace = Backtrace::default();
-    for place in skipped.iter().flat_map(|(_, places)| places) {
+    for place in skipped.iter().flat_map(|it| &it.places) {
         for frame in place.frames() {
             backtrace.push(frame, Some(place.clone()));
         }
@@ -163,8 +169,11 @@ pub fn read(gdb: &mut Gdb, reading: StackContext) -> Result<(Backtrace, Vec<u64>
     if skipped.is_none() {
         name_library_routine(gdb, &mut backtrace.frames, &listed, cancel)?;
     }
-    let pc = skipped.map_or(pc, |&(pc, _)| pc);
-    backtrace.instruction = instruction(gdb, pc, cancel)?;
+    backtrace.frames.truncate(DEEP_STACK);
+    backtrace.places.truncate(DEEP_STACK);
+    if let Some(pc) = skipped.map_or(Some(pc), |it| it.pc) {
+        backtrace.instruction = instruction(gdb, pc, cancel)?;
+    }
     Ok((backtrace, interrupted))
 }
 

@@ -12,7 +12,7 @@ use crate::backend::fault::{
     CRASH_SIGNALS, Fault, FaultDetails, ProcessStatus, SurvivedFaults, Termination, Trigger,
     has_address,
 };
-use crate::gdb::backtrace::{self, Backtrace, StackContext};
+use crate::gdb::backtrace::{self, Backtrace, SkippedFrames, StackContext};
 use crate::gdb::mi::MiValue;
 use crate::gdb::process::{Gdb, POLL, silent};
 use crate::gdb::registers;
@@ -333,7 +333,8 @@ impl<'a> LiveRun<'a> {
             };
             if let Some((frames, caller)) = tableless::skip(thread, top, &space, modules) {
                 self.move_to(caller)?;
-                skipped = Some((top, (pc, frames)));
+                let (places, pc) = (frames, Some(pc));
+                skipped = Some((top, SkippedFrames { places, pc }));
             }
         }
         let reading = StackContext {

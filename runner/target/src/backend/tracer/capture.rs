@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use libc::user_regs_struct;
 use nix::sys::signal::Signal;
-use unflip_core::signature::Register;
+use unflip_core::signature::{Frame, Register, is_runtime};
 
 use super::core_file::Core;
 use super::memory::Memory;
@@ -13,6 +13,7 @@ use super::stack_cache::{CapturedStack, StackCache};
 use super::thread::Thread;
 use super::unwind::{Fingerprint, Unwinder, Unwound};
 use crate::backend::fault::{Fault, Trigger};
+use crate::gdb::backtrace::SkippedFrames;
 use crate::process::address_space::AddressSpace;
 use crate::process::module::{CodeAddress, Modules};
 use crate::process::tableless::{self, Position};
@@ -25,6 +26,8 @@ pub(super) struct Inspector<'a> {
     pub cache: Option<&'a StackCache>,
     /// Whether a stack is named without waiting for GDB, if it lies wholly in programs and libraries.
     pub is_provisional: bool,
+    /// Whether GDB is spared the [`panic_frames`].
+    pub skips_panic_frames: bool,
 }
 
 impl Inspector<'_> {
@@ -35,28 +38,41 @@ impl Inspector<'_> {
             return Ok(());
         };
         let (space, mut memory) = (Arc::new(self.space(thread)?), Memory::of(thread));
-        let Unwound {
-            fingerprint,
-            interrupted,
-            frames,
-        } = self
-            .unwinder
-            .unwind(registers, &mut memory, &space, self.modules);
+        let unwound = (self.unwinder).unwind(registers, &mut memory, &space, self.modules);
         details.stack_exhausted = details.event == Trigger::Signal(Signal::SIGSEGV)
             && details
                 .address
                 .is_some_and(|address| space.is_past_stack_end(address, registers.rsp));
-        (details.registers, details.interrupted, details.space) =
-            (list(registers), interrupted, Some(space.clone()));
+        details.interrupted.clone_from(&unwound.interrupted);
+        (details.registers, details.space) = (list(registers), Some(space.clone()));
 
-        let is_provisional =
-            self.is_provisional && fingerprint.as_ref().map(Vec::len) == Some(frames.len());
+        let fingerprint = &unwound.fingerprint;
+        let is_whole = fingerprint.as_ref().map(Vec::len) == Some(unwound.frames.len());
+        let is_provisional = self.is_provisional && is_whole;
         let cached = (self.cache.zip(fingerprint.as_ref()))
             .and_then(|(cache, key)| cache.get(key, is_provisional));
         fault.stack = match cached {
             Some(backtrace) => CapturedStack::Cached(backtrace),
             None => {
-                let (skipped, shown) = self.skip_tableless(thread, registers, &space);
+                let is_plain_panic =
+                    details.event == Trigger::Panic && is_whole && unwound.interrupted.is_empty();
+                let depth = match self.skips_panic_frames && is_plain_panic {
+                    true => panic_frames(&unwound.frames),
+                    false => 0,
+                };
+                let ((places, shown), pc) = match depth {
+                    0 => (
+                        self.skip_tableless(thread, registers, &space),
+                        Some(registers.rip),
+                    ),
+                    _ => (
+                        (
+                            unwound.frames[..depth].into(),
+                            unwound.inside_call(depth, registers),
+                        ),
+                        None,
+                    ),
+                };
                 let mut core = Core::take(
                     thread,
                     &shown,
@@ -65,10 +81,13 @@ impl Inspector<'_> {
                     self.modules,
                     fingerprint.is_some(),
                 )?;
-                core.skipped = (!skipped.is_empty()).then_some((registers.rip, skipped));
-                match (Box::new(core), fingerprint.filter(|_| self.cache.is_some())) {
+                core.skipped = (!places.is_empty()).then_some(SkippedFrames { places, pc });
+                match (
+                    Box::new(core),
+                    unwound.fingerprint.filter(|_| self.cache.is_some()),
+                ) {
                     (core, Some(key)) if is_provisional => {
-                        CapturedStack::Provisional(core, key, frames)
+                        CapturedStack::Provisional(core, key, unwound.frames)
                     }
                     (core, key) => CapturedStack::New(core, key),
                 }
@@ -135,6 +154,22 @@ impl Inspector<'_> {
             },
         )
     }
+}
+
+/// How many frames on top of a panic's stack GDB need not see. They are the runtime's, so no hash
+/// covers them, and reading the standard library's symbols takes GDB as long as all the rest.
+///
+/// The last of the runtime's frames is left to it, since it finds a tail call only between two frames.
+fn panic_frames(stack: &[CodeAddress]) -> usize {
+    let is_runtime_source = |frame: &Frame| frame.file.is_some() && is_runtime(frame);
+    let first_other = stack
+        .iter()
+        .position(|it| !it.frames().iter().all(is_runtime_source));
+    // With no frame of the target's own, the runtime's are hashed.
+    let is_own = |&depth: &usize| !stack[depth].frames().iter().all(is_runtime);
+    first_other
+        .filter(is_own)
+        .map_or(0, |depth| depth.saturating_sub(1))
 }
 
 /// The general registers in GDB's order.

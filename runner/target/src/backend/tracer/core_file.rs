@@ -8,8 +8,9 @@ use libc::user_regs_struct;
 
 use super::memory::{Memory, PAGE};
 use super::thread::Thread;
+use crate::gdb::backtrace::SkippedFrames;
 use crate::process::address_space::{AddressSpace, CodeLocation, read_proc};
-use crate::process::module::{CodeAddress, Modules};
+use crate::process::module::Modules;
 
 /// How much stack is kept besides the pages that our own unwinder read.
 const STACK_IF_UNWOUND: u64 = 64 << 10;
@@ -27,8 +28,8 @@ const SEGMENT_HEADER_SIZE: u16 = 56;
 pub(super) struct Core {
     pub bytes: Vec<u8>,
     pub space: Arc<AddressSpace>,
-    /// The frames that the core leaves out, as in a `StackContext`.
-    pub skipped: Option<(u64, Vec<CodeAddress>)>,
+    /// The frames that the core leaves out.
+    pub skipped: Option<SkippedFrames>,
 }
 
 impl Core {

@@ -34,6 +34,26 @@ pub(super) struct Unwound {
     pub interrupted: Vec<u64>,
     /// The frames in programs and libraries, as far as they could be followed.
     pub frames: Vec<CodeAddress>,
+    /// One set for each of those.
+    registers: Vec<Registers>,
+}
+
+impl Unwound {
+    /// The registers of a thread that is stopped inside the call that the frame at `depth` makes.
+    pub fn inside_call(&self, depth: usize, top: &user_regs_struct) -> user_regs_struct {
+        let [_, _, _, rbx, _, _, rbp, rsp, .., r12, r13, r14, r15, pc] = self.registers[depth];
+        user_regs_struct {
+            rbx,
+            rbp,
+            rsp,
+            r12,
+            r13,
+            r14,
+            r15,
+            rip: pc - 1,
+            ..*top
+        }
+    }
 }
 
 #[derive(Default)]
@@ -78,6 +98,7 @@ impl Unwinder {
             interrupted: true,
         };
         let (mut marks, mut interrupted, mut frames) = (Vec::new(), Vec::new(), Vec::new());
+        let mut all_registers = Vec::new();
         let stop = loop {
             let is_top = marks.is_empty();
             let caller = match space.locate(frame.registers[PC], modules) {
@@ -87,6 +108,7 @@ impl Unwinder {
                         offset,
                     });
                     let code = CodeAddress::new(module, offset, !frame.interrupted);
+                    all_registers.push(frame.registers);
                     self.caller(frames.push_mut(code), &frame.registers, memory)
                 }
                 place => {
@@ -113,6 +135,7 @@ impl Unwinder {
             fingerprint: matches!(stop, NoCaller::End).then_some(marks),
             interrupted,
             frames,
+            registers: all_registers,
         }
     }
 
