@@ -177,6 +177,75 @@ fn a_count_falls_with_its_items_and_an_exponent_with_its_table() {
 }
 
 #[test]
+fn records_with_no_lengths_go_with_their_count() {
+    // A name runs up to a mark, and all records are read before any is looked at.
+    let record = |(index, size): (u64, &u8)| {
+        let name = noise(20 + usize::from(size % 32), index).into_iter();
+        let kind = if index == 45 { 7 } else { 1 };
+        Vec::from_iter(name.map(|it| it % 128).chain([0xc0, 0x8c, 0, kind]))
+    };
+    let records = Vec::from_iter((0..).zip(&noise(60, 1)).flat_map(record));
+    let crash = [&b"Q\0\x3c"[..], &records].concat();
+    let crashes = |bytes: &[u8]| {
+        let (rest, mut kinds) = (&mut bytes.strip_prefix(b"Q")?, Vec::new());
+        for _ in 0..number(Encoding::Big(2), rest)? {
+            let name = rest.iter().position(|&it| it >= 0x80)?;
+            *rest = rest[name..]
+                .strip_prefix(b"\xc0\x8c")
+                .filter(|_| name >= 20)?;
+            kinds.push(number(Encoding::Big(2), rest).filter(|&it| it > 0)?);
+        }
+        (rest.is_empty() && kinds.contains(&7)).then_some(())
+    };
+    assert!(shrink(&crash, 2500, crashes).len() <= 3 + 2 * (20 + 4));
+    assert_eq!(shrink(&crash, 4000, crashes).len(), 3 + 20 + 4);
+}
+
+#[test]
+fn a_count_that_has_fallen_in_one_record_is_found_in_the_others() {
+    // The records are numbered, so none can go. Each has a count of items of six bytes.
+    let record = |(index, count): (u8, &u8)| {
+        let count = 3 + count % 20;
+        [
+            &[index + 1, count][..],
+            &noise(6 * usize::from(count), index.into()),
+        ]
+        .concat()
+    };
+    let crash = Vec::from_iter((0..).zip(&noise(40, 1)).flat_map(record));
+    let crashes = |mut bytes: &[u8]| {
+        for index in 1..=40 {
+            bytes = bytes.strip_prefix(&[index])?;
+            let count = number(Encoding::Little(1), &mut bytes)?;
+            bytes = bytes.get(6 * count..)?;
+        }
+        Some(())
+    };
+    assert_eq!(shrink(&crash, 2500, crashes).len(), 2 * 40);
+}
+
+#[test]
+fn a_byte_that_has_ceased_to_matter_is_not_carried_through_the_zeros_beside_it() {
+    let (mut crash, runs) = (vec![0; 3000], std::cell::Cell::new(0));
+    (crash[1], crash[1500]) = (9, 5);
+    let crashes = |bytes: &[u8]| {
+        runs.set(runs.get() + 1);
+        (bytes.len() == 3000 && (bytes[1] == 1 || bytes[1] > 0 && bytes[1500] == 5)).then_some(())
+    };
+    assert_eq!(shrink(&crash, 10_000, crashes)[1], 1);
+    assert!(runs.get() < 1500, "{}", runs.get());
+}
+
+#[test]
+fn a_cut_may_end_inside_a_word() {
+    let crashes = |bytes: &[u8]| {
+        let forms: [&[u8]; 3] = [b"t=1979-05-27T24:00Z", b"t=1979-05-27T24:00", b"t=24:00"];
+        forms.contains(&bytes).then_some(())
+    };
+    assert_eq!(shrink(b"t=1979-05-27T24:00Z", 1000, crashes), b"t=24:00");
+}
+
+#[test]
 fn data_that_must_all_be_there_goes_once_the_number_that_sizes_it_has_fallen() {
     let data = noise(20_000, 1);
     let crash = [&b"IM\x28"[..], &data, b"!"].concat();

@@ -25,6 +25,51 @@ pub(super) struct ProvedCount {
     pub size: u32,
 }
 
+/// Where a count that has hit stood before its items. Other records of that kind have theirs there too.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct CountLayout {
+    encoding: Encoding,
+    /// How many bytes there are from the count to its first blank item.
+    distance: u32,
+    /// How many bytes went with one item.
+    size: u32,
+}
+
+impl CountLayout {
+    /// `None` unless the count stands just before the `cut` with which it has fallen.
+    pub fn of(editor: &Editor, count: ProvedCount, cut: &Mask) -> Option<Self> {
+        let between = count.number.place..cut.iter().next()?;
+        let distance = Mask::from(between).intersection(&editor.kept()).len();
+        (1..=COUNT_REACH).contains(&distance).then_some(Self {
+            encoding: count.number.encoding,
+            distance,
+            size: count.size,
+        })
+    }
+
+    /// Ways to cut all the items of a gap that is laid out like this, or all but one.
+    pub fn choices(self, editor: &Editor, gap: &Mask) -> Option<[CutChoice; 2]> {
+        let before = editor.kept().intersection(&Mask::full(gap.iter().next()?));
+        let rank = before.len().checked_sub(self.distance)?;
+        let number = Number {
+            place: before.by_rank(rank..rank + 1).iter().next()?,
+            encoding: self.encoding,
+        };
+        let (value, _) = editor.read(number)?;
+        let items = u32::try_from(value)
+            .ok()
+            .filter(|it| (2..=gap.len() / self.size).contains(it))?;
+        Some(
+            [(items, 1.0), (items - 1, 0.6)].map(|(by, weight)| CutChoice {
+                lowered: vec![(number, by.into())],
+                code: Mask::default(),
+                size: by * self.size,
+                weight,
+            }),
+        )
+    }
+}
+
 /// How much to cut of a stretch, and what goes with that other than lengths and offsets.
 #[derive(Clone, Default)]
 pub(super) struct CutChoice {

@@ -195,8 +195,16 @@ impl<'a> Shrinker<'a> {
         if editor.is_text() && is_text(&file.bytes) {
             tree::shrink_text(editor, 0..editor.changes().places()).await;
         } else {
+            let mut tried_at_gain = editor.lab.candidates_tried();
             for region in tree::text_regions(&file) {
+                let before = editor.best();
                 self.shrink_region(region).await;
+                let tried = editor.lab.candidates_tried();
+                if editor.best() != before {
+                    tried_at_gain = tried;
+                } else if tried.saturating_sub(tried_at_gain) > editor.with_effort(STEP_PATIENCE) {
+                    break;
+                }
             }
         }
         self.size_after_text = editor.size();

@@ -4,7 +4,7 @@
 //! falls. Each choice has a weight, and moves are tried in the order of their products. What a hit
 //! shows is kept as likely for every later cut, and is dropped when a hit does without it.
 
-use super::counts::{self, CutChoice, ProvedCount};
+use super::counts::{self, CountLayout, CutChoice, ProvedCount};
 use super::editor::{Editor, Move, Relation};
 use super::numbers::Numbers;
 use super::relations::{self, Weighed, widened};
@@ -16,6 +16,8 @@ const MOST_MOVES: usize = 400;
 const MOVES_PER_WORTH: f64 = 2.5;
 /// What all gaps together are worth for their share of the file, beside what each is for its size.
 const WORTH_OF_FILE: f64 = 32.0;
+/// How many of the layouts that have hit are tried on each gap.
+const MOST_LAYOUTS: usize = 3;
 /// A number that counts more bytes than this as one counts pages or rows.
 const WORD: u32 = 4;
 /// The sizes of most records divide the largest of these that fits.
@@ -24,6 +26,8 @@ const ROUND_SIZES: [u32; 9] = [720_720, 64_000, 5040, 840, 240, 60, 48, 24, 12];
 pub(super) struct Resizer<'a> {
     editor: &'a Editor<'a>,
     counts: Vec<ProvedCount>,
+    /// The latest comes last.
+    layouts: Vec<CountLayout>,
     /// The sizes of cuts that hit where smaller ones did not.
     periods: Vec<u32>,
 }
@@ -39,6 +43,7 @@ impl<'a> Resizer<'a> {
         Self {
             editor,
             counts: Vec::new(),
+            layouts: Vec::new(),
             periods: Vec::new(),
         }
     }
@@ -111,7 +116,12 @@ impl<'a> Resizer<'a> {
         for &(number, by) in &hit.lowered {
             let size = (u64::from(hit.cut.len()) / by.unsigned_abs()).max(1) as u32;
             self.counts.retain(|it| it.number != number);
-            self.counts.push(ProvedCount { number, size });
+            let count = ProvedCount { number, size };
+            self.counts.push(count);
+            if let Some(layout) = CountLayout::of(self.editor, count, &hit.cut) {
+                self.layouts.retain(|it| *it != layout);
+                self.layouts.push(layout);
+            }
         }
     }
 
@@ -234,7 +244,22 @@ impl<'a> Resizer<'a> {
             let own = proved.iter().find(|it| it.number == number);
             own.map(|it| it.size).or(period)
         };
-        let mut choices = self.sizes(stretch);
+        let mut choices = Vec::new();
+        for layout in self
+            .layouts
+            .iter()
+            .rev()
+            .take(MOST_LAYOUTS)
+            .filter(|_| stretch.is_gap)
+        {
+            choices.extend(
+                layout
+                    .choices(editor, &stretch.places)
+                    .into_iter()
+                    .flatten(),
+            );
+        }
+        choices.extend(self.sizes(stretch));
         choices.extend(counts::with_counts(
             editor, stretch, &likely, item_size, least,
         ));

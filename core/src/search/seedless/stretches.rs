@@ -202,8 +202,10 @@ fn between_islands(bytes: &[u8], fill: u8, add: &mut impl FnMut(Range<usize>, u6
             .min(starts.len() - 1)];
         add(end - 1..next, 1, 0.3);
     }
-    for &[one, next] in ends.array_windows() {
-        add(one..next, 1, 0.2);
+    for (index, &start) in ends.iter().enumerate() {
+        for (count, &end) in (1..=3).zip(&ends[index + 1..]) {
+            add(start..end, 1, 0.2 / f64::from(count));
+        }
     }
 }
 
