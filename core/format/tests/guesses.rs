@@ -71,6 +71,19 @@ fn a_large_png_is_opened_with_no_seed() {
 }
 
 #[test]
+fn a_stream_that_the_crash_does_not_need_is_cut_like_any_other_bytes() {
+    // The reader wants a whole header, and never looks at the chunks behind it.
+    let run = |bytes: &[u8]| (bytes.len() >= 29).then(|| bytes[1..4] == *b"PNG");
+    let done = minimize(None, &png(&[7; 600], 6, 8192), 1000, run);
+    assert_eq!((done.result.len(), done.comparison.parts().len()), (29, 1));
+    assert!(
+        !done.notices.concat().contains("packed"),
+        "{:?}",
+        done.notices
+    );
+}
+
+#[test]
 fn numbers_in_plain_text_are_not_taken_for_lengths() {
     for number in 0..8 {
         let dice = &mut Dice(number);

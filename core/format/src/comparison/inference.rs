@@ -42,6 +42,15 @@ impl<'a> Inference<'a> {
         let (mut notices, mut may_unpack) = (Vec::new(), self.options.may_unpack);
         loop {
             let proposal = Proposal::new(self.outermost(), self.goal, may_unpack);
+            // A stream that is opened can go only whole, while plain bytes can go one by one.
+            if self.seed.is_none()
+                && let Some(blanked) = proposal.with_streams_blanked()
+                && target.crash_file_crashes()?
+                && target.gives_crash(&blanked, 1)?
+            {
+                may_unpack = false;
+                continue;
+            }
             if proposal.is_limited() {
                 notices.push(format!(
                     "Some compressed data is left as it is: it lies more than {MOST_DEPTH} deep, or unpacks to more than the limit of {} MiB.",
@@ -98,7 +107,7 @@ fn describe(comparison: &Comparison) -> Option<String> {
         .map(|(name, count)| format!("{name} ({count})"))
         .collect();
     Some(format!(
-        "Recomputing in each candidate: {}; --no-structure does not.",
+        "Recomputing in each candidate: {}. --no-structure turns that off.",
         kinds.join(", ")
     ))
 }

@@ -118,6 +118,25 @@ impl<'a> Proposal<'a> {
         self.survey.parts.iter().any(|part| part.codec.is_some())
     }
 
+    /// The crash file with zeros for the streams that are opened in it. `None` if there are none, or
+    /// if they are an archive's members, whose headers are only found by opening them.
+    pub fn with_streams_blanked(&self) -> Option<Vec<u8>> {
+        let file = self
+            .survey
+            .parts
+            .first()
+            .filter(|it| it.member.is_none() && !it.opened.is_empty())?;
+        let mut bytes = file.crash.to_vec();
+        for opened in &file.opened {
+            let stream = Some(&file.in_crash.streams[opened.crash]).filter(|it| !it.is_member)?;
+            stream
+                .pieces
+                .iter()
+                .for_each(|piece| bytes[piece.clone()].fill(0));
+        }
+        Some(bytes)
+    }
+
     /// `None` if there is nothing to revert, or too much.
     pub fn assemble(&self, kept: &BTreeSet<usize>) -> Option<AssembledContents> {
         match self.toward {
