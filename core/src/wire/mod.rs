@@ -1,20 +1,25 @@
 //! The messages on the websocket, one JSON object to a text frame. `README.md` in this folder has the order.
 
+mod activity;
 mod campaign;
+mod people;
 mod query;
 #[cfg(test)]
 mod typescript;
+mod upload;
 
 use std::sync::Arc;
 
+pub use activity::{Activity, Following, Stage};
 pub use campaign::{BucketLabel, BugLabel, BugPart, CommitLabel, Presence, VerdictLabel};
+pub use people::{Link, Person, Role, View, WhatIfView};
 pub use query::{Answer, Experiment, ExportFormat, Query, Subject};
 use serde::{Deserialize, Serialize};
+pub use upload::{Corpus, FileInfo, Reverting, Seedless};
 
-use crate::changes::Unit;
 use crate::class::CrashClass;
-use crate::search::{Finding, Outcome, Progress};
-use crate::session::{Anchor, Author, Event, Header, Status};
+use crate::search::{Finding, Progress};
+use crate::session::{Anchor, Event, Header, Status};
 use crate::{ChangeList, Ending, Mask, Settings};
 
 /// What a page says.
@@ -266,58 +271,11 @@ pub struct Restart {
 /// The close code that tells a page not to reconnect: its token is wrong or has been revoked.
 pub const CLOSE_DENIED: u16 = 4401;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    Owner,
-    Guest,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct FileInfo {
-    pub name: String,
-    #[cfg_attr(test, ts(type = "number"))]
-    pub size: u64,
-}
-
-/// A folder of possible seeds. Its files' names are labels, not paths, and must differ.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Corpus {
-    pub name: String,
-    pub files: Vec<FileInfo>,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct RunOrder {
     pub id: u32,
     pub mask: Mask,
-}
-
-/// What to revert in an upload. Where a field is `None`, the runner's command line decides.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Reverting {
-    pub unit: Option<Unit>,
-    pub toward: Option<Seedless>,
-    /// Whether to look inside zip and gzip files.
-    pub unpack: Option<bool>,
-    /// Whether to look for checksums, lengths and syntax.
-    #[serde(default)]
-    #[cfg_attr(test, ts(optional))]
-    pub structure: Option<bool>,
-}
-
-/// What becomes of a crash file that has no seed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub enum Seedless {
-    Empty,
-    Fill,
 }
 
 /// One row of the list of sessions.
@@ -354,106 +312,4 @@ pub struct Listing {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub bucket: Option<BucketLabel>,
-}
-
-/// How far an explanation has come.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Following {
-    /// Its stages that have ended, and all of them.
-    pub done: u32,
-    pub all: u32,
-    /// What it is doing, such as "trying changes to the program".
-    pub doing: String,
-    /// Its time limit.
-    pub seconds: u32,
-    /// The answer so far.
-    pub draft: Option<Box<crate::explanation::Explanation>>,
-}
-
-/// What the runner is doing for a session right now. None of it is stored.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Activity {
-    pub stage: Stage,
-    /// The person whose tab holds the lease; `None` when the runner drives, or nobody does.
-    pub driver: Option<u32>,
-    /// Why this session cannot run its target.
-    pub cannot_run: Option<String>,
-    /// Why the last search failed, where the journal could not record that, as on a full disk.
-    pub trouble: Option<String>,
-    /// Whether notes and marks are refused too.
-    pub read_only: bool,
-    /// While an explanation is under way.
-    pub following: Option<Following>,
-    pub runs: u32,
-    pub seconds: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    Idle,
-    /// A search is due, and no owner's tab is here to drive it.
-    Waiting,
-    Searching,
-    Paused,
-    Confirming,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Person {
-    pub id: u32,
-    pub role: Role,
-    pub author: Author,
-    pub view: View,
-}
-
-/// Enough of someone's view for another to follow it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(default)]
-pub struct View {
-    pub selection: Option<Anchor>,
-    /// The first column in sight.
-    pub column: u32,
-    /// The page's name for the panel in sight.
-    pub panel: String,
-    /// The selection's moving end, if it is in sight.
-    pub cursor: Option<u32>,
-    /// The chosen step of the trail.
-    pub step: Option<u32>,
-    /// The try that the map has been taken back to.
-    pub scrubbed: Option<u32>,
-    /// The hash of the other crash that is unfolded.
-    pub other_crash: Option<String>,
-    pub what_if: Option<WhatIfView>,
-}
-
-/// An owner's what-if, as those who follow them see it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct WhatIfView {
-    /// The changes in which it differs from the best mask.
-    pub toggled: Mask,
-    /// Columns, each with the byte that was typed there.
-    pub typed: Vec<(u32, u8)>,
-    pub recomputes: bool,
-    /// `None` until the run has ended.
-    pub outcome: Option<Outcome>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Link {
-    pub id: u32,
-    pub label: String,
-    /// Whether it is for the whole campaign.
-    pub campaign: bool,
-    /// What it shows, by the name that this had when the link was made.
-    pub subject: String,
-    /// The earlier guest whom it is for, if it is for one.
-    pub author: Option<String>,
 }
