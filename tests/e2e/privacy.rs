@@ -161,7 +161,11 @@ fn a_test_carries_a_shrunk_and_blanked_file_in_place_of_the_seed() {
         &text(&sandbox.read(test.join(".gitignore"))),
         "\n/minimized\n",
     );
-    let ticket = sandbox.run(["ticket", &session]).exited(0).stdout;
+    let ticket = sandbox
+        .run(["ticket", &session])
+        .exited(0)
+        .said(&["the ticket has no file"])
+        .stdout;
     assert_contains(&ticket, "It is left out");
     assert!(
         !ticket.contains("base64") && !ticket.contains("PRIVATE"),
@@ -184,6 +188,25 @@ fn a_file_whose_blanking_was_cut_short_is_not_handed_over() {
         assert_contains(&read(".gitignore"), "\n/minimized\n");
         assert!(!read("report.md").contains("PRIVATE"), "{flags}");
     }
+}
+
+#[test]
+fn a_triage_says_that_a_blanking_was_cut_short_and_the_next_one_ends_it() {
+    let sandbox = Sandbox::new();
+    let padding = "PRIVATE comment ".repeat(40);
+    sandbox.write("seeds/one", format!("{padding}BOOL{padding}"));
+    sandbox.write("in/one", format!("{padding}BOOM{padding}"));
+    let triage = |flags: &str| {
+        sandbox
+            .run(with_reader(&format!(
+                "triage in --seeds seeds -o bugs {flags}"
+            )))
+            .exited(0)
+    };
+    triage("--max-runs 20").said(&["has not been blanked to the end"]);
+    assert!(!triage("").stderr.contains("has not been blanked"));
+    let bucket = sandbox.list("bugs/buckets").remove(0);
+    assert_eq!(text(&sandbox.read(bucket.join("blanked"))), "BOOM");
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub enum TriageStage {
     Minimizing,
     Explaining,
     Sorting,
+    Blanking,
     Comparing,
     Verifying,
     Varying,

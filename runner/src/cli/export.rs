@@ -82,7 +82,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     if exported.unblanked > 0 {
         console::say(&format!(
             "{} could not be blanked, so Git is told to ignore what may hold private content; \
-             let the triage or the search finish on the build that crashed and export again, or look through each file and `git add -f` it",
+             run the triage or the search again with no limits on the build that crashed and export again, or look through each file and `git add -f` it",
             counted(exported.unblanked as u64, "file")
         ));
     }

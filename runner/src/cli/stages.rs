@@ -32,6 +32,7 @@ impl Watcher for Stages {
             TriageStage::Minimizing => "buckets minimized",
             TriageStage::Explaining => "buckets explained",
             TriageStage::Sorting => "buckets sorted into bugs",
+            TriageStage::Blanking => "results blanked for their tests and tickets",
             TriageStage::Verifying => "files run",
             TriageStage::Varying => "buckets tried with other values",
             TriageStage::Building => "builds done, by the present estimate",

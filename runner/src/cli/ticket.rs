@@ -57,6 +57,12 @@ pub fn run(Arguments { source, bug, state }: Arguments) -> Result<Exit, Failure>
     let store = state.store()?;
     let (session, _folder) = reopen::read(&store, &name)?;
     reopen::prepare_handover(&session, &store)?;
+    let best = session.peek().progress.best.clone();
+    if session.blanked().is_none() && session.is_unblanked(&best) {
+        console::say(
+            "the ticket has no file, since that has not been blanked; run the triage or the search again with no limits on the build that crashed",
+        );
+    }
     let mut ticket = Vec::new();
     Reporter::new(Arc::new(session), false).export(
         ExportFormat::Markdown,

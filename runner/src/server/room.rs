@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use unflip_core::Settings;
 use unflip_core::wire::{Activity, Answer, ExportFormat, Listing, Person, Query, Stage, ToPage};
 use unflip_session::drive::{
-    Controls, Runner, SearchCommand, Supervisor, Tab, blank_stored_result,
+    BLANKING_WAIT, Controls, Runner, SearchCommand, Supervisor, Tab, blank_stored_result,
 };
 use unflip_session::report::{Downloads, Reporter};
 use unflip_session::store::Session;
@@ -205,7 +205,11 @@ impl Room {
         } = query
         {
             match &self.runner {
-                Ok(runner) => drop(runner.intake().blank_result(&self.session)?),
+                Ok(runner) => drop(runner.intake().blank_result(
+                    &self.session,
+                    BLANKING_WAIT,
+                    None,
+                )?),
                 Err(_) => blank_stored_result(&self.session, &setup.store, setup.stop.clone())?,
             }
         }

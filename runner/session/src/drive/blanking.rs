@@ -15,8 +15,8 @@ use super::{DriveError, Inputs, Intake, RunSettings, Runner, Supervisor, Target,
 use crate::pair::{PairError, PairOptions};
 use crate::store::{self, BLANKED_FOLDER, Session, Store};
 
-/// For one file, unless the user has set a limit. The next call goes on from there.
-const TIME: Duration = Duration::from_secs(20);
+/// For one file, while someone waits for it.
+pub const BLANKING_WAIT: Duration = Duration::from_secs(20);
 
 /// Makes the file that a test or a ticket of one of the user's own sessions carries, if its build is at hand.
 pub fn blank_stored_result(
@@ -33,7 +33,7 @@ pub fn blank_stored_result(
             settings,
             stop,
         }
-        .blank_result(session)?;
+        .blank_result(session, BLANKING_WAIT, None)?;
     }
     Ok(())
 }
@@ -41,7 +41,14 @@ pub fn blank_stored_result(
 impl Intake {
     /// Minimizes the confirmed result of `session` with no seed, in the session that
     /// [`Session::blanked`] opens. Does nothing once that has ended. Returns how many runs it made.
-    pub fn blank_result(&self, session: &Session) -> Result<u32, DriveError> {
+    ///
+    /// It stops after `max_runs`, or after `time` unless the user has set another. The next call goes on from there.
+    pub fn blank_result(
+        &self,
+        session: &Session,
+        time: Duration,
+        max_runs: Option<u32>,
+    ) -> Result<u32, DriveError> {
         let state = session.state();
         if session.blanks_its_result() || state.confirmation.is_none() {
             return Ok(0);
@@ -49,13 +56,14 @@ impl Intake {
         let intake = Self {
             settings: RunSettings {
                 jobs: self.settings.jobs,
-                max_time: self.settings.max_time.or(Some(TIME)),
+                max_time: self.settings.max_time.or(Some(time)),
                 ..RunSettings::default()
             },
             ..self.clone()
         };
         let mut settings = state.settings.unwrap_or_default();
         (settings.strategy, settings.effort) = (Strategy::Auto, Effort::Normal);
+        settings.max_runs = max_runs;
         let has_ended = |own: &State| {
             let is_spent = match own.progress.stop_reason {
                 Some(StopReason::MaxRuns) => own.settings.as_ref() == Some(&settings),

@@ -36,7 +36,7 @@ mod supervisor;
 mod target;
 mod unread;
 
-pub use blanking::blank_stored_result;
+pub use blanking::{BLANKING_WAIT, blank_stored_result};
 pub use controls::{Controls, SearchCommand};
 pub use crash_line::CrashLine;
 pub use creation::Inputs;
