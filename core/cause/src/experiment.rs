@@ -254,11 +254,8 @@ pub fn enlargements(
             controls,
         })
     };
-    // A function that also keeps the size as its limit must be given a larger one by its caller.
-    let lines = allocation
-        .into_iter()
-        .flat_map(|it| [Some(it.site), it.caller])
-        .flatten();
+    // The size may have been worked out at any line of the stack.
+    let lines = (allocation.into_iter()).flat_map(|it| [it.site].into_iter().chain(it.callers));
     let on_line = |site| (path.entries.iter().enumerate()).filter(move |it| it.1.site == site);
     Vec::from_iter(
         lines

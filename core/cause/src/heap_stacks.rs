@@ -20,8 +20,8 @@ pub struct HeapLine {
     pub role: StepRole,
     /// The lines of the wrappers that it calls.
     pub wrappers: Vec<usize>,
-    /// The line that calls its function.
-    pub caller: Option<usize>,
+    /// The lines that lead to its function, the nearest first.
+    pub callers: Vec<usize>,
 }
 
 /// The freeing of the block comes first.
@@ -51,7 +51,7 @@ pub fn lines(crash: &Crash, sites: &Sites) -> Vec<HeapLine> {
             site: *own.get(depth)?,
             role,
             wrappers: own[..depth].to_vec(),
-            caller: own.get(depth + 1).copied(),
+            callers: own[depth + 1..].to_vec(),
         })
     };
     Vec::from_iter(stacks.into_iter().filter_map(line))
