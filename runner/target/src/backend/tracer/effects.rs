@@ -173,12 +173,17 @@ pub(super) enum Transfer {
 }
 
 /// For a thread that is entering `call`, with the file's path. Nothing for a pipe or a socket.
-pub(super) fn transfer(thread: Thread, call: &user_regs_struct) -> Option<(Vec<u8>, Transfer)> {
+/// Finding the path costs a system call, so reads are given only to a caller that `wants_reads`.
+pub(super) fn transfer(
+    thread: Thread,
+    call: &user_regs_struct,
+    wants_reads: bool,
+) -> Option<(Vec<u8>, Transfer)> {
     let (descriptor, transfer) = match call.orig_rax.cast_signed() {
-        libc::SYS_read | libc::SYS_readv | libc::SYS_pread64 | libc::SYS_preadv => {
+        libc::SYS_read | libc::SYS_readv | libc::SYS_pread64 | libc::SYS_preadv if wants_reads => {
             (call.rdi, Transfer::Reads)
         }
-        libc::SYS_mmap => (call.r8, Transfer::Reads),
+        libc::SYS_mmap if wants_reads => (call.r8, Transfer::Reads),
         libc::SYS_write | libc::SYS_pwrite64 => (call.rdi, Transfer::Writes(call.rdx)),
         libc::SYS_writev | libc::SYS_pwritev => {
             let mut memory = Memory::of(thread);

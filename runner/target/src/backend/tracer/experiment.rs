@@ -239,7 +239,7 @@ impl PatchedRun<'_> {
         };
         let transfer = self
             .is_changed
-            .then(|| effects::transfer(thread, &call))
+            .then(|| effects::transfer(thread, &call, !self.unwritten.is_empty()))
             .flatten();
         let (rax, reaction) = match transfer {
             _ if !is_allowed => (call.rax, Reaction::Finish(())),
