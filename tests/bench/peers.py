@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Runs unflip and one peer in turns on the same jobs, and prints what each cost and achieved.
 
-`afl-tmin` and `shrinkray` shrink the crash file with no seed. `release` is an earlier unflip, with the seed. A referee
-says whether each result is still the planted bug, and a case in which a tool has left it gives no ratio.
+`afl-tmin` and `shrinkray` shrink the crash file with no seed. `release` is an earlier unflip, with the seed, and
+`no-structure` this one with that option, with the seed and with none. A referee says whether each result is still
+the planted bug, and a case in which a tool has left it gives no ratio.
 """
 import argparse
 import bisect
@@ -181,8 +182,18 @@ def against_release(args: argparse.Namespace, cases: list[Case]) -> None:
     spread("unflip's runs over the release's (goal: 1)", [ours.runs / theirs.runs for ours, theirs in pairs])
 
 
+def against_no_structure(args: argparse.Namespace, cases: list[Case]) -> None:
+    for job, has_seed in (("with a seed", True), ("with none", False)):
+        def race(case: Case) -> list[Trial]:
+            flags = ["--max-runs", "10000", *(["--seed", case.seed] if has_seed else [])]
+            return compare(case, [unflip(args.unflip, *flags, "--no-structure"), unflip(args.unflip, *flags)], 1, has_seed)
+        pairs = table("--no-structure", cases, race)
+        spread(f"size over that with --no-structure, {job} (goal: never over 1)", [ours.size / plain.size for ours, plain in pairs])
+
+
 def main() -> None:
-    jobs = {"afl-tmin": against_afl_tmin, "shrinkray": against_shrinkray, "release": against_release}
+    jobs = {"afl-tmin": against_afl_tmin, "shrinkray": against_shrinkray, "release": against_release,
+            "no-structure": against_no_structure}
     absolute = lambda path: Path(path).absolute()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("unflip", type=absolute)
@@ -195,7 +206,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=os.environ.get("SHRINKRAY_SECONDS", 600),
                         help="when shrinkray and unflip are stopped, and scored on what they have reached")
     args = parser.parse_intermixed_args()
-    if args.job != "afl-tmin" and not args.peer:
+    if args.job in ("shrinkray", "release") and not args.peer:
         parser.error(f"{args.job} needs --peer")
     names = args.names or os.environ.get("CASES", "").split()
     if args.small:
