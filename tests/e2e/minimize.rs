@@ -203,6 +203,17 @@ fn the_demo_minimizes_a_real_crash() {
         .json();
     assert!(report["start_bits"].as_u64().unwrap() > 1000);
     assert!(report["bits"].as_u64().unwrap() < 20);
+    let line = report["reproduce"].as_str().unwrap();
+    let mut shell = sandbox.program("sh");
+    let shown = shell
+        .args(["-c", line])
+        .stdin(Stdio::null())
+        .output()
+        .unwrap();
+    assert_contains(
+        &String::from_utf8_lossy(&shown.stdout),
+        "received signal SIG",
+    );
     let program = sandbox.path("state/unflip/demo/wavpeak");
     let hash = [
         "hash",

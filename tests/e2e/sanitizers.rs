@@ -195,6 +195,19 @@ fn a_rust_panic_that_unwinds_counts_only_if_it_ends_the_program() {
 }
 
 #[test]
+fn the_runtimes_frames_on_top_of_a_panic_change_no_hash_whoever_names_them() {
+    let program = build("late_panic.rs", "rustc -g -O");
+    // The `gdb` engine has GDB name every frame.
+    assert_contains(
+        hash_in_both(&program, &[], &["ii"]).culprit("ii"),
+        "late_panic::main",
+    );
+    // CERT's rule hashes those frames, so they keep GDB's names.
+    let literal = hash(&program, &["--signature=cert"], &["ii"]);
+    assert_eq!(literal.functions("ii")[0], "std::panicking::rust_panic");
+}
+
+#[test]
 fn rust_panics_that_abort_differ_even_without_symbols() {
     for flags in ["-g", "-O -Cstrip=symbols"] {
         let program = build(

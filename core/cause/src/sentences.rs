@@ -16,6 +16,7 @@ pub type OperandNames = [Option<String>; 2];
 /// `operation` has the operands that the predicate is about.
 pub fn separation(found: &Separation, operation: &Operation, names: OperandNames) -> String {
     let [left, right] = names.map(|it| it.map(|name| format!("`{name}`")));
+    let is_named = left.is_some();
     let bytes = operation.watched().map_or(8, |it| it.width() as usize / 8);
     let subject = left.unwrap_or_else(|| {
         let verb = match (operation.store, operation.load) {
@@ -54,7 +55,11 @@ pub fn separation(found: &Separation, operation: &Operation, names: OperandNames
             let (subject, other) = match operation.is_test() {
                 true if is_same => (subject, "0".into()),
                 true => ("The value of the bits tested".into(), "0".into()),
-                false => (subject, constant.or(right).unwrap_or("the other".into())),
+                false => match constant.or(right) {
+                    Some(other) => (subject, other),
+                    None if is_named => (subject, "what it is compared with".into()),
+                    None => ("The first value compared".into(), "the second".into()),
+                },
             };
             format!("{subject} {} {other} here", relation(bits))
         }
@@ -106,7 +111,7 @@ pub fn remedy(remedy: &Remedy, operation: &Operation, source: Option<&str>) -> S
                     None => "the check's limit moved by one".into(),
                 },
                 Some(1) => "the check's signedness changed".into(),
-                _ => "a check for equality in its place".into(),
+                _ => "the check changed to one for equality".into(),
             }
         }
         PatchKind::Constant(_) => "the check's limit moved by one".into(),

@@ -48,13 +48,16 @@ pub struct Arguments {
 
 pub fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
     arguments.reporting.explain = true;
-    let demo = crate::demo::unpack(&arguments.state.store()?.demo_folder())?;
+    let folder = arguments.state.store()?.demo_folder();
+    let demo = crate::demo::unpack(&folder)?;
+    // With a result of its own, the command that reproduces the crash can be run as it is printed.
+    let beside = arguments.headless.then(|| folder.join("crash.min.wav"));
     let command = vec![demo.program.into(), "@@".into()];
     let job = Job {
         session: None,
         seed: Some(demo.seed),
         crash: Some(demo.crash),
-        output: arguments.output,
+        output: arguments.output.or(beside),
         state: arguments.state,
         search: arguments.search,
         pair: PairOptions::default(),

@@ -40,11 +40,11 @@ pub struct Arguments {
     #[arg(long)]
     bisect: bool,
 
-    /// Try at most this many variations for each bug; 0 runs only its files
+    /// Try at most this many variations for each bucket of a bug; 0 runs only its files
     #[arg(long, value_name = "N", default_value_t = 5000)]
     max_runs: u32,
 
-    /// Try variations for at most this long for each bug [default: 1m, or until 500 are tried]
+    /// Try variations for at most this long for each bucket [default: 1m, or until 500 are tried]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     max_time: Option<Duration>,
 

@@ -204,7 +204,7 @@ impl<'a> CaseRuns<'a> {
             return format!("{start}. No variations were tried.");
         }
         let mut words = format!(
-            "{start}, and none of {} other values, sizes and crossings of them gives the crash",
+            "{start}, and none of {} variations of them gives the crash",
             number(varied.tried)
         );
         if varied.timed_out > 0 {
