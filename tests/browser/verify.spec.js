@@ -27,5 +27,5 @@ test("a verdict on a new build shows in the session that is open meanwhile", asy
   execFileSync("cc", ["-g", "-o", workshop.path("record"), fixed]);
   verify(workshop.path("record"));
   await page.reload();
-  await expect(verdict).toContainText(/Fixed 2 files passed in \d+ runs, and none of 20 other values/);
+  await expect(verdict).toContainText(/Fixed 2 files passed in \d+ runs, and none of 20 variations/);
 });

@@ -89,7 +89,7 @@ for (const finder of ["a what-if", "a sweep"]) {
   });
 }
 
-test("an opened crash stays in sight while what is above it grows, until the analyst acts", async ({
+test("an opened crash stays in sight while guesses arrive above it, until the analyst acts", async ({
   workshop,
   visit,
 }) => {
@@ -102,17 +102,21 @@ test("an opened crash stays in sight while what is above it grows, until the ana
   await button(page.locator(".what-if", { hasText: "SIGILL" }), "Open the crash").click();
   const minimize = button(page.locator(".card", { hasText: "SIGILL" }), "Minimize");
   await expect(minimize).toBeInViewport();
-  // The browser's own anchoring is off, as it would follow the card for some sizes of window.
-  const grow = (pixels) =>
-    page.locator("uf-crash").evaluate(async (crash, pixels) => {
-      crash.style.overflowAnchor = "none";
-      crash.querySelector(".folds").style.height = `${pixels}px`;
+  // This stands for guesses that come late, which no test can time.
+  const arrive = (count) =>
+    page.evaluate(async (count) => {
+      const { state } = await import("www/model/state.js");
+      const { explanation } = state.report;
+      const suspects = Array(count).fill(explanation.suspects[0]);
+      // The browser's own anchoring follows the card only where that is the first thing in sight.
+      document.querySelector("uf-crash").style.overflowAnchor = "none";
+      state.report = { ...state.report, explanation: { ...explanation, sure: false, suspects } };
       for (let frames = 0; frames < 3; frames++) await new Promise(requestAnimationFrame);
-    }, pixels);
-  await grow(2000);
+    }, count);
+  await arrive(20);
   await expect(minimize).toBeInViewport();
   await page.keyboard.press("Shift");
-  await grow(4000);
+  await arrive(40);
   await expect(minimize).not.toBeInViewport();
 });
 

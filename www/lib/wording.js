@@ -9,7 +9,10 @@ const PHRASES = [
   ["--effort thorough tries", "searching again with the effort “thorough” tries"],
   ["use --no-unpack to", "set Archives to “Use the raw bytes” to"],
   ["--no-unpack uses", "a new session with Archives set to “Use the raw bytes” uses"],
-  ["--no-structure does not", "a new session with “Checksums and syntax” set to “Ignore them” does not"],
+  [
+    "--no-structure turns that off",
+    "a new session with “Checksums and syntax” set to “Ignore them” turns that off",
+  ],
   ["try --toward empty, or another fill byte", "set “With no seed” to “Only shrink”"],
   ["a coarser --unit, or --toward empty", "a larger “Smallest piece”, or no seed and “Only shrink”"],
 ];

@@ -1,6 +1,6 @@
 // The panel on the session's crash, and on the other causes and crashes that were met.
 
-import { define, h, measure } from "www/lib/dom.js";
+import { define, h } from "www/lib/dom.js";
 import { capitalized, visible } from "www/lib/format.js";
 import { state } from "www/model/state.js";
 import { backtrace, evidence, fold } from "www/views/backtrace.js";
@@ -87,12 +87,11 @@ function draw() {
   ];
 }
 
-define("uf-crash", (host, effect) => {
-  const sizes = [host, document.body].map(measure);
-  // The trail and its guesses may arrive later and push the card down, so it is followed.
-  effect(() => {
-    if (state.summoned?.view === "other_crash" && sizes.every(({ height }) => height > 0))
-      host.querySelector(".unfolded > .buttons")?.scrollIntoView({ block: "center" });
-  });
-  return draw;
+define("uf-crash", (host) => () => {
+  // Guesses may arrive later and push the card down, so it is followed through each drawing.
+  if (state.summoned?.view === "other_crash")
+    requestAnimationFrame(() =>
+      host.querySelector(".unfolded > .buttons")?.scrollIntoView({ block: "center" }),
+    );
+  return draw();
 });
