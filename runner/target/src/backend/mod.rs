@@ -48,7 +48,7 @@ pub struct Shortcuts<'a> {
     /// Name a stack without waiting for GDB.
     pub provisional_stacks: bool,
     /// Name the runtime's frames on top of a Rust panic without GDB.
-    pub unseen_panic_frames: bool,
+    pub skips_panic_frames: bool,
     /// End a run as soon as its sanitizer is about to make one of these reports again.
     pub known_reports: Option<&'a KnownReports>,
     /// Load the next run's process while this one runs.

@@ -117,7 +117,7 @@ impl Workspace {
             shortcuts: Shortcuts {
                 cached_stacks: request.mode != Mode::Confirm,
                 provisional_stacks: self.is_provisional && !self.runs_past_errors,
-                unseen_panic_frames: options.signature != SignatureChoice::Cert,
+                skips_panic_frames: options.signature != SignatureChoice::Cert,
                 preload: is_search && self.last_elapsed < QUICK_RUN && self.may_preload,
                 known_reports: (is_search && sanitizer::first_error_decides(options))
                     .then_some(&self.reports),

@@ -331,10 +331,15 @@ impl<'a> LiveRun<'a> {
                 stack_pointer: self.evaluate("$rsp")?,
                 frame_pointer: self.evaluate("$rbp")?,
             };
-            if let Some((frames, caller)) = tableless::skip(thread, top, &space, modules) {
+            if let Some((places, caller)) = tableless::skip(thread, top, &space, modules) {
                 self.move_to(caller)?;
-                let (places, pc) = (frames, Some(pc));
-                skipped = Some((top, SkippedFrames { places, pc }));
+                skipped = Some((
+                    top,
+                    SkippedFrames {
+                        places,
+                        pc: Some(pc),
+                    },
+                ));
             }
         }
         let reading = StackContext {

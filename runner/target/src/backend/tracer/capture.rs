@@ -54,25 +54,11 @@ impl Inspector<'_> {
         fault.stack = match cached {
             Some(backtrace) => CapturedStack::Cached(backtrace),
             None => {
-                let is_plain_panic =
-                    details.event == Trigger::Panic && is_whole && unwound.interrupted.is_empty();
-                let depth = match self.skips_panic_frames && is_plain_panic {
-                    true => panic_frames(&unwound.frames),
-                    false => 0,
-                };
-                let ((places, shown), pc) = match depth {
-                    0 => (
-                        self.skip_tableless(thread, registers, &space),
-                        Some(registers.rip),
-                    ),
-                    _ => (
-                        (
-                            unwound.frames[..depth].into(),
-                            unwound.inside_call(depth, registers),
-                        ),
-                        None,
-                    ),
-                };
+                let is_whole_panic = details.event == Trigger::Panic && is_whole;
+                let (skipped, shown) = (is_whole_panic
+                    .then(|| self.skip_panic(registers, &unwound))
+                    .flatten())
+                .unwrap_or_else(|| self.skip_tableless(thread, registers, &space));
                 let mut core = Core::take(
                     thread,
                     &shown,
@@ -81,7 +67,7 @@ impl Inspector<'_> {
                     self.modules,
                     fingerprint.is_some(),
                 )?;
-                core.skipped = (!places.is_empty()).then_some(SkippedFrames { places, pc });
+                core.skipped = Some(skipped).filter(|it| !it.places.is_empty());
                 match (
                     Box::new(core),
                     unwound.fingerprint.filter(|_| self.cache.is_some()),
@@ -117,11 +103,28 @@ impl Inspector<'_> {
         let unwound =
             self.unwinder
                 .unwind(&registers, &mut Memory::of(thread), space, self.modules);
-        Ok([skipped, unwound.frames].concat())
+        Ok([skipped.places, unwound.frames].concat())
     }
 
     pub fn space(&self, thread: Thread) -> io::Result<AddressSpace> {
         AddressSpace::of(thread.id).inspect(|space| self.modules.note_loaded(space.code_files()))
+    }
+
+    /// The [`panic_frames`] of a stack that has been followed to its end, and the registers below them.
+    fn skip_panic(
+        &self,
+        top: &user_regs_struct,
+        unwound: &Unwound,
+    ) -> Option<(SkippedFrames, user_regs_struct)> {
+        if !self.skips_panic_frames || !unwound.interrupted.is_empty() {
+            return None;
+        }
+        let depth = Some(panic_frames(&unwound.frames)).filter(|&it| it > 0)?;
+        let places = unwound.frames[..depth].into();
+        Some((
+            SkippedFrames { places, pc: None },
+            unwound.inside_call(depth, top),
+        ))
     }
 
     fn skip_tableless(
@@ -129,7 +132,7 @@ impl Inspector<'_> {
         thread: Thread,
         top: &user_regs_struct,
         space: &AddressSpace,
-    ) -> (Vec<CodeAddress>, user_regs_struct) {
+    ) -> (SkippedFrames, user_regs_struct) {
         let mut position = Position {
             pc: top.rip,
             stack_pointer: top.rsp,
@@ -145,7 +148,10 @@ impl Inspector<'_> {
             frame_pointer: rbp,
         } = position;
         (
-            skipped,
+            SkippedFrames {
+                places: skipped,
+                pc: Some(top.rip),
+            },
             user_regs_struct {
                 rip,
                 rsp,

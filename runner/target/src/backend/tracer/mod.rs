@@ -164,7 +164,7 @@ impl Tracer {
             modules: execution.modules,
             cache: execution.shortcuts.cached_stacks.then_some(&self.stacks),
             is_provisional: execution.shortcuts.provisional_stacks,
-            skips_panic_frames: execution.shortcuts.unseen_panic_frames,
+            skips_panic_frames: execution.shortcuts.skips_panic_frames,
         };
         (&mut self.tracees, inspector)
     }
