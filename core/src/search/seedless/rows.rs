@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::editor::BestFile;
 use super::numbers::LikelyCount;
 use super::resize::sort_by_weight;
 
@@ -23,18 +24,17 @@ const LEAST_CHANCE: f64 = 0.1;
 /// Adds the records of each row whose size is about the value of a number before it, and makes
 /// that number likelier to be a count.
 pub(super) fn counted(
-    bytes: &[u8],
+    file: &BestFile,
     fill: u8,
-    offset: impl Fn(&LikelyCount) -> usize,
     counts: &mut [LikelyCount],
     add: &mut impl FnMut(Range<usize>, u64, f64),
 ) {
-    let bytes = &bytes[..bytes.len().min(MOST_BYTES)];
+    let bytes = &file.bytes[..file.bytes.len().min(MOST_BYTES)];
     let rows = PATTERN_SIZES
         .into_iter()
         .flat_map(|size| commonest(bytes, fill, size));
     let rows = rows.filter_map(|row| {
-        let before = counts.partition_point(|it| offset(it) < row[0]);
+        let before = counts.partition_point(|it| it.number.place < file.places[row[0]]);
         Some((count_of(&counts[..before], row.len())?, row))
     });
     let mut rows = Vec::from_iter(rows);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::editor::{BestFile, Editor};
-use super::numbers::{LikelyCount, LikelyRelation, Numbers};
+use super::numbers::{LikelyRelation, Numbers};
 use super::rows;
 use crate::Mask;
 use crate::search::offsets::blank_runs;
@@ -84,8 +84,7 @@ pub(super) fn others(
         }
     };
     records(&file.bytes, fill, numbers, &mut add);
-    let offset = |count: &LikelyCount| file.offset(count.number.place);
-    rows::counted(&file.bytes, fill, offset, &mut numbers.counts, &mut add);
+    rows::counted(file, fill, &mut numbers.counts, &mut add);
 
     if file.bytes.iter().filter(|&&it| it != fill).count() <= 4 * MOST_FOR_WINDOWS {
         between_islands(&file.bytes, fill, &mut add);
